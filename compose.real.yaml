@@ -36,6 +36,12 @@ services:
       DROVER_KUBECONFIG: *kubeconfig-path
     volumes: [*kubeconfig]
 
+  autoscaler:
+    networks: [inside, outside]
+    environment:
+      DROVER_KUBECONFIG: *kubeconfig-path
+    volumes: [*kubeconfig]
+
   aws-actuator:
     networks: [inside, outside]
     environment:

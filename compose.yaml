@@ -48,6 +48,7 @@ x-control-plane: &control-plane
 x-settings: &settings
   DROVER_NATS_URL: nats://nats:4222
   DROVER_LOG_LEVEL:
+  DROVER_OBSERVE_ONLY:
 
 services:
   init:
@@ -99,6 +100,8 @@ services:
       DROVER_CLUSTER_TIMEOUT:
       DROVER_VOLUME_DETACH_TIMEOUT:
       DROVER_APPROVE_CERTIFICATES:
+      DROVER_HISTORY_RETENTION:
+      DROVER_COMPACT_EVERY:
     # Last up and first down, so that no call of its own finds an actuator away.
     depends_on:
       nats: { condition: service_healthy }
@@ -155,6 +158,23 @@ services:
       DROVER_METRICS_RETENTION:
     depends_on:
       nats: { condition: service_healthy }
+
+  autoscaler:
+    <<: *service
+    command: [node, dist/services/autoscaler/main.js]
+    environment:
+      <<: *settings
+      DROVER_GRPC_LISTEN: 0.0.0.0:7440
+      DROVER_HTTP_LISTEN: 0.0.0.0:7441
+      DROVER_CONTROLLER: machine-controller:7400
+      DROVER_KUBECONFIG: /var/lib/drover/demo-kubeconfig
+      DROVER_CLUSTER_TIMEOUT:
+      DROVER_SCALE_UP_SETTLE:
+      DROVER_SCALE_UP_BACKOFF:
+      DROVER_SCALE_DOWN_GRACE:
+      DROVER_SCAN_INTERVAL:
+    depends_on:
+      machine-controller: { condition: service_healthy }
 
   prometheus:
     <<: *container

@@ -1,10 +1,11 @@
 import { defineConfig } from 'vitest/config';
 import { BaseSequencer, type TestSpecification } from 'vitest/node';
 
-/** Each runs on its own, as `npm run test:MODE`: they need the npm registry, Docker, or an idle machine. */
+/** Each runs on its own, as `npm run test:MODE`: they need the npm registry, Docker, minutes, or an idle machine. */
 const SUITES: Record<string, string> = {
   package: 'test/integration/package.test.ts',
   compose: 'test/compose/*.test.ts',
+  soak: 'test/soak/*.test.ts',
   bench: 'test/bench/*.bench.ts',
 };
 

@@ -2,9 +2,12 @@
 import { createRequire } from 'node:module';
 import { Command, CommanderError } from 'commander';
 import { DEFAULT_NAMESPACE } from '../libs/resources/kinds.js';
+import { registerAdvice } from './advice/command.js';
 import { registerObjectCommands } from './commands/register.js';
+import { registerInit } from './init/command.js';
 import { normalizeArguments, parseNamespace } from './options.js';
 import { failWith, printableLines, survivePipeErrors } from './output/terminal.js';
+import { registerOversight } from './oversight/command.js';
 import { registerUp } from './up/command.js';
 
 const { version } = createRequire(import.meta.url)('../../package.json');
@@ -21,6 +24,9 @@ const program = new Command('drover')
 
 registerUp(program);
 registerObjectCommands(program);
+registerInit(program);
+registerOversight(program);
+registerAdvice(program);
 
 survivePipeErrors();
 try {

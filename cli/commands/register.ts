@@ -61,7 +61,11 @@ export function registerObjectCommands(program: Command): void {
     .addOption(recursive())
     .addOption(noHeaders())
     .addOption(ignoreNotFound());
-  get.action(async (args) => (await import('./get.js')).runGet(args, get.optsWithGlobals()));
+  get.action(async (args) =>
+    /^strays?$/i.test(args.join(' '))
+      ? (await import('../oversight/strays.js')).runGetStrays(get.optsWithGlobals())
+      : (await import('./get.js')).runGet(args, get.optsWithGlobals()),
+  );
 
   const scale = program
     .command('scale')

@@ -93,7 +93,7 @@ export async function preparePlan(options: PlanOptions, ports: Ports): Promise<P
       serviceSpec('azure-actuator', wiring),
       serviceSpec('metrics', wiring),
     ],
-    [serviceSpec('machine-controller', wiring)],
+    [serviceSpec('machine-controller', wiring), serviceSpec('autoscaler', wiring)],
   ].map((stage, index) => [...stage, ...(cluster?.stages[index] ?? [])]);
   return { stages, endpoints };
 }

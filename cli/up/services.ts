@@ -1,5 +1,6 @@
 import { join } from 'node:path';
 import {
+  autoscalerSettings,
   awsActuatorSettings,
   azureActuatorSettings,
   controllerSettings,
@@ -14,6 +15,7 @@ const SERVICES = {
   'azure-actuator': azureActuatorSettings,
   'machine-controller': controllerSettings,
   metrics: metricsSettings,
+  autoscaler: autoscalerSettings,
 };
 
 export type ServiceName = keyof typeof SERVICES;
@@ -51,6 +53,7 @@ export function serviceSpec(name: ServiceName, wiring: Wiring): ChildSpec {
   const { grpc, http } = wiring.addresses[name];
   return nodeService(name, wiring, http, {
     grpcListen: grpc,
+    controller: wiring.addresses['machine-controller'].grpc,
     awsActuator: wiring.addresses['aws-actuator'].grpc,
     azureActuator: wiring.addresses['azure-actuator'].grpc,
   });

@@ -1,12 +1,14 @@
 import { statSync } from 'node:fs';
 import { resolve } from 'node:path';
 import {
+  autoscalerTuning,
   awsActuatorTuning,
   azureActuatorTuning,
   clusterSettings,
   commonSettings,
   controllerTuning,
   metricsTuning,
+  oversightSettings,
 } from '../../libs/service/catalog.js';
 import { flagOf, loadSettings, type SettingTable, variableOf } from '../../libs/service/settings.js';
 import { UserError } from '../../libs/util/errors.js';
@@ -14,7 +16,9 @@ import { UserError } from '../../libs/util/errors.js';
 /** What `drover up` takes as flags and hands on to the services. It picks their addresses itself. */
 export const tuning: SettingTable = {
   ...clusterSettings,
+  ...oversightSettings,
   ...controllerTuning,
+  ...autoscalerTuning,
   ...awsActuatorTuning,
   ...azureActuatorTuning,
   ...metricsTuning,

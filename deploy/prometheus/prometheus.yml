@@ -24,6 +24,12 @@ scrape_configs:
     static_configs:
       - targets: [metrics:7421]
 
+  - job_name: autoscaler
+    static_configs:
+      - targets: [autoscaler:7441]
+        # OpenShift's alerts and dashboards select by it.
+        labels: { service: cluster-autoscaler-default }
+
   # Found by DNS, so that a stack without the simulator has no such target. The final dot keeps
   # the host's search domains out of the look-up.
   - job_name: cloud-simulator

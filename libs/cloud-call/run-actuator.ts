@@ -1,7 +1,11 @@
 import { joinBus, NATS } from '../eventlog/bus.js';
 import { publishCall } from '../eventlog/calls.js';
 import { ActuatorDefinition, type ActuatorServiceImplementation } from '../gen/drover/v1/actuator.js';
-import { serveGrpc } from '../service/grpc-server.js';
+import {
+  NetworkActuatorDefinition,
+  type NetworkActuatorServiceImplementation,
+} from '../gen/drover/v1/network_actuator.js';
+import { grpcApi, serveGrpc } from '../service/grpc-server.js';
 import { serveHttp } from '../service/http.js';
 import type { Logger } from '../service/logger.js';
 import { Readiness } from '../service/readiness.js';
@@ -22,6 +26,7 @@ export interface ActuatorPorts {
 
 export interface RunningActuator {
   implementation: ActuatorServiceImplementation;
+  network?: NetworkActuatorServiceImplementation;
   /** Sends nothing new, and resolves once every call has ended and has its event. */
   stop(): Promise<void>;
 }
@@ -43,7 +48,7 @@ export async function runActuator(
   await serveHttp(service, { readiness });
   const bus = await joinBus(service, readiness);
 
-  const { implementation, stop } = create({
+  const { implementation, network, stop } = create({
     secrets: await openSecrets(settings, log),
     publish: (event) => publishCall(bus, event),
     callTimeoutMs: settings.cloudCallTimeout,
@@ -54,6 +59,11 @@ export async function runActuator(
   const stopped = new Promise((resolve) => service.stopping.addEventListener('abort', () => resolve(stop())));
   service.onStop(() => stopped);
 
-  await serveGrpc(service, readiness, { definition: ActuatorDefinition, implementation });
+  await serveGrpc(
+    service,
+    readiness,
+    grpcApi(ActuatorDefinition, implementation),
+    ...(network ? [grpcApi(NetworkActuatorDefinition, network)] : []),
+  );
   readiness.set('gRPC', true);
 }

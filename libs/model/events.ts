@@ -14,3 +14,6 @@ export interface Occasion {
   object: ObjectRef;
   time: number;
 }
+
+/** The events of a family that has a proto file of its own, such as a Network's. */
+export type FamilyEvent<Family extends { kind?: unknown }> = NonNullable<Family['kind']>;

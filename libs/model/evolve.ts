@@ -3,6 +3,7 @@ import type { Cascade } from '../gen/drover/v1/controller.js';
 import type { Commit, LogStarted } from '../gen/drover/v1/log.js';
 import { required } from '../util/errors.js';
 import { ACCOUNT } from './account.js';
+import { AUTOSCALER, type Autoscaler, evolveAutoscaler } from './autoscaler.js';
 import { CLUSTER, type Cluster, evolveCluster, NO_CLUSTER } from './cluster.js';
 import type { DomainEvent, Occasion } from './events.js';
 import { evolveFailures, type Failures } from './failures.js';
@@ -10,6 +11,8 @@ import { createHealthCheck, evolveHealthCheck, type HealthCheck } from './health
 import { createLaunch, evolveLaunch, type Launch } from './launch.js';
 import { createMachine, evolveMachine, type Machine } from './machine.js';
 import { createMachineSet, evolveMachineSet, type MachineSet } from './machine-set.js';
+import { createNetwork, evolveNetwork, type Network } from './network.js';
+import { evolveOversight, OVERSIGHT, type Oversight } from './oversight.js';
 import { createResource, evolveResource, type Resource } from './resource.js';
 
 /** What lives on one subject. */
@@ -17,6 +20,9 @@ export type Aggregate =
   | { type: 'machine'; state: Machine }
   | { type: 'machineSet'; state: MachineSet }
   | { type: 'healthCheck'; state: HealthCheck }
+  | { type: 'network'; state: Network }
+  | { type: 'oversight'; state: Oversight }
+  | { type: 'autoscaler'; state: Autoscaler }
   | { type: 'cluster'; state: Cluster }
   | { type: 'resource'; state: Resource }
   | { type: 'launch'; state: Launch }
@@ -68,6 +74,12 @@ function evolve(
       return { type: 'machineSet', state: evolveMachineSet(aggregate.state, event, time) };
     case 'healthCheck':
       return { type: 'healthCheck', state: evolveHealthCheck(aggregate.state, event, time) };
+    case 'network':
+      return { type: 'network', state: evolveNetwork(aggregate.state, event, time) };
+    case 'oversight':
+      return { type: 'oversight', state: evolveOversight(aggregate.state, event, occasion) };
+    case 'autoscaler':
+      return { type: 'autoscaler', state: evolveAutoscaler(aggregate.state, event, occasion) };
     case 'cluster':
       return { type: 'cluster', state: evolveCluster(aggregate.state, event, time) };
     case 'resource':
@@ -86,11 +98,14 @@ function begin(event: DomainEvent, occasion: Occasion): Aggregate | undefined {
   if (kind === ACCOUNT) return account({}, event, occasion);
   if (kind === CLUSTER.kind)
     return { type: 'cluster', state: evolveCluster(NO_CLUSTER, event, occasion.time) };
+  if (kind === OVERSIGHT) return { type: 'oversight', state: evolveOversight(undefined, event, occasion) };
+  if (kind === AUTOSCALER) return { type: 'autoscaler', state: evolveAutoscaler(undefined, event, occasion) };
   if (event.$case === 'logStarted') return { type: 'log', state: { ...event.value, ref: occasion.object } };
   if (event.$case === 'launchSealed') return { type: 'launch', state: createLaunch(event.value, occasion) };
   if (event.$case !== 'objectCreated') return undefined;
   if (kind === 'Machine') return { type: 'machine', state: createMachine(event.value, occasion) };
   if (kind === 'MachineSet') return { type: 'machineSet', state: createMachineSet(event.value, occasion) };
+  if (kind === 'Network') return { type: 'network', state: createNetwork(event.value, occasion) };
   if (kind === 'MachineHealthCheck')
     return { type: 'healthCheck', state: createHealthCheck(event.value, occasion) };
   return { type: 'resource', state: createResource(event.value, occasion) };

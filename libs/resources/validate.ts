@@ -13,9 +13,9 @@ import { machineHealthCheckSpecSchema } from './machine-health-check.js';
 import type { Admission, AdmissionContext, Manifest } from './manifest.js';
 import { admitMetadata, withoutServerFields } from './metadata.js';
 import { LABEL_VALUE } from './names.js';
-import { networkSpecSchema } from './network.js';
 import { admitMachineSpec, withClusterLabel } from './rules/machine.js';
 import { admitMachineSetSpec } from './rules/machine-set.js';
+import { admitNetworkSpec } from './rules/network.js';
 import { quote } from './schema/messages.js';
 import { read } from './schema/read.js';
 import { Report } from './schema/report.js';
@@ -43,7 +43,7 @@ const ADMIT_SPEC: Record<KindName, AdmitSpec> = {
   MachineAutoscaler: (given, _metadata, _context, report) => read(machineAutoscalerSpecSchema, given, report),
   ClusterAutoscaler: (given, _metadata, _context, report) => admitClusterAutoscalerSpec(given, report),
   Infrastructure: (given, _metadata, _context, report) => read(infrastructureSpecSchema, given ?? {}, report),
-  Network: (given, _metadata, _context, report) => read(networkSpecSchema, given, report),
+  Network: admitNetworkSpec,
 };
 
 const part = z.unknown().optional();

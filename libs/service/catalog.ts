@@ -11,6 +11,10 @@ export const clusterSettings = {
   clusterTimeout: setting.duration('10s', 'How long one call to the Kubernetes API may take'),
 };
 
+export const oversightSettings = {
+  observeOnly: setting.boolean('Write to no cloud and no cluster, and report what would have been done'),
+};
+
 export const controllerTuning = {
   pendingRequeue: setting.duration('20s', 'Delay before a pending resource is looked at again'),
   resync: setting.duration('60s', 'How often each account and region is listed'),
@@ -19,6 +23,18 @@ export const controllerTuning = {
   retryMax: setting.duration('2m', 'Longest delay after a failed step'),
   volumeDetachTimeout: setting.duration('2m', "How long a drain waits for a Node's volumes to detach"),
   approveCertificates: setting.boolean("Approve the certificate requests of the Machines' kubelets"),
+  historyRetention: setting.duration('720h', 'How long the log keeps history'),
+  compactEvery: setting.duration('1h', 'How often older history is compacted'),
+};
+
+export const autoscalerTuning = {
+  scaleUpSettle: setting.duration('200ms', 'How long newly pending pods may gather into one scale-up'),
+  scaleUpBackoff: setting.duration(
+    '5m',
+    "A set's first back-off after a failed scale-up; it doubles up to six times this",
+  ),
+  scaleDownGrace: setting.duration('5s', "Delay between a Node's cordon and the second check of its pods"),
+  scanInterval: setting.duration('10s', 'How often the autoscaler looks for unneeded Nodes'),
 };
 
 export const awsActuatorTuning = {
@@ -47,6 +63,7 @@ const grpcListen = (port: number) => setting.address(`127.0.0.1:${port}`, 'Addre
 export const controllerSettings = {
   ...commonSettings,
   ...clusterSettings,
+  ...oversightSettings,
   ...controllerTuning,
   natsUrl,
   grpcListen: grpcListen(7400),
@@ -58,6 +75,7 @@ export const controllerSettings = {
 export const awsActuatorSettings = {
   ...commonSettings,
   ...clusterSettings,
+  ...oversightSettings,
   ...awsActuatorTuning,
   natsUrl,
   grpcListen: grpcListen(7410),
@@ -67,6 +85,7 @@ export const awsActuatorSettings = {
 export const azureActuatorSettings = {
   ...commonSettings,
   ...clusterSettings,
+  ...oversightSettings,
   ...azureActuatorTuning,
   natsUrl,
   grpcListen: grpcListen(7430),
@@ -79,4 +98,15 @@ export const metricsSettings = {
   natsUrl,
   grpcListen: grpcListen(7420),
   httpListen: httpListen(7421),
+};
+
+export const autoscalerSettings = {
+  ...commonSettings,
+  ...clusterSettings,
+  ...oversightSettings,
+  ...autoscalerTuning,
+  natsUrl,
+  grpcListen: grpcListen(7440),
+  httpListen: httpListen(7441),
+  controller: setting.address('127.0.0.1:7400', "The machine-controller's gRPC address"),
 };

@@ -4,6 +4,7 @@ import {
   type CallContext,
   type CompatServiceDefinition,
   createServer,
+  type Server,
   ServerError,
   type ServerMiddleware,
   type ServiceImplementation,
@@ -22,18 +23,25 @@ import { formatHostPort, type HostPort } from './settings.js';
 const DRAIN_LIMIT_MS = 5000;
 const DESCRIPTORS = new URL('../gen/descriptors.binpb', import.meta.url);
 
-export interface GrpcApi<Definition extends CompatServiceDefinition> {
-  definition: Definition & { fullName: string };
-  implementation: ServiceImplementation<Definition>;
+export interface GrpcApi {
+  name: string;
+  addTo(server: ReturnType<Server['with']>): void;
 }
 
-/** Serves the API beside standard health and reflection. All but health need the token. */
-export async function serveGrpc<Definition extends CompatServiceDefinition>(
+export function grpcApi<Definition extends CompatServiceDefinition>(
+  definition: Definition & { fullName: string },
+  implementation: NoInfer<ServiceImplementation<Definition>>,
+): GrpcApi {
+  return { name: definition.fullName, addTo: (server) => server.add<Definition>(definition, implementation) };
+}
+
+/** Serves the APIs beside standard health and reflection. All but health need the token. */
+export async function serveGrpc(
   service: Service<{ grpcListen: HostPort }>,
   readiness: Readiness,
-  api?: GrpcApi<Definition>,
+  ...apis: GrpcApi[]
 ): Promise<void> {
-  const names = api ? [api.definition.fullName] : [];
+  const names = apis.map(({ name }) => name);
   const server = createServer(MESSAGE_LIMITS);
 
   const health = HealthState();
@@ -47,7 +55,7 @@ export async function serveGrpc<Definition extends CompatServiceDefinition>(
   const guarded = server.with(authenticate(readCredential(service.dataDir, 'grpc-token')));
   const described = [...names, HealthDefinition.fullName];
   guarded.add(ServerReflectionService, ServerReflection(readFileSync(DESCRIPTORS), described));
-  if (api) guarded.with(correlateAndReport(service.log)).add<Definition>(api.definition, api.implementation);
+  for (const api of apis) api.addTo(guarded.with(correlateAndReport(service.log)));
 
   await server.listen(formatHostPort(service.settings.grpcListen));
   service.onStop(async () => {

@@ -1,27 +1,40 @@
 import { randomUUID } from 'node:crypto';
 import { joinBus, NATS } from '../../libs/eventlog/bus.js';
-import { appender, followLog, readCommits } from '../../libs/eventlog/commits.js';
+import { appender, followLog } from '../../libs/eventlog/commits.js';
 import { ConsumerLag } from '../../libs/eventlog/lag.js';
 import { LOG } from '../../libs/eventlog/streams.js';
 import { consumeWakeUps, scheduleWakeUp } from '../../libs/eventlog/wake-ups.js';
 import { ActuatorDefinition } from '../../libs/gen/drover/v1/actuator.js';
+import { AdviceDefinition } from '../../libs/gen/drover/v1/advice.js';
+import { ArchiveDefinition } from '../../libs/gen/drover/v1/archive.js';
 import { ControllerDefinition } from '../../libs/gen/drover/v1/controller.js';
+import { NetworkActuatorDefinition } from '../../libs/gen/drover/v1/network_actuator.js';
+import { ObjectsDefinition } from '../../libs/gen/drover/v1/objects.js';
+import { OversightDefinition } from '../../libs/gen/drover/v1/oversight.js';
+import { ScalingDefinition } from '../../libs/gen/drover/v1/scaling.js';
 import { openKubeApi } from '../../libs/kube/api.js';
 import { Fleet } from '../../libs/model/fleet.js';
 import { controllerSettings } from '../../libs/service/catalog.js';
 import { readCredential } from '../../libs/service/data-dir.js';
 import { connectGrpc } from '../../libs/service/grpc-client.js';
-import { serveGrpc } from '../../libs/service/grpc-server.js';
+import { grpcApi, serveGrpc } from '../../libs/service/grpc-server.js';
 import { serveHttp } from '../../libs/service/http.js';
 import { Readiness } from '../../libs/service/readiness.js';
 import { runService } from '../../libs/service/run-service.js';
 import { formatHostPort, type HostPort } from '../../libs/service/settings.js';
 import { systemClock } from '../../libs/util/clock.js';
 import { UserError } from '../../libs/util/errors.js';
+import { adviceService } from './advice/service.js';
+import { archiveService } from './archive/service.js';
+import { startUpkeep } from './archive/upkeep.js';
 import { connectCluster } from './cluster/connection.js';
+import { commandPorts } from './commands/ports.js';
 import { controllerService } from './commands/service.js';
 import { Controller } from './controller.js';
 import { CONTROLLER } from './core/store.js';
+import { objectsService } from './objects/service.js';
+import { oversightService } from './oversight/service.js';
+import { scalingService } from './scaling/service.js';
 
 const REPLAY = 'the replay of the log';
 
@@ -38,15 +51,18 @@ runService(CONTROLLER, controllerSettings, async (service) => {
   const bus = await joinBus(service, readiness);
 
   const connectActuator = (address: HostPort) => {
-    const { client, close } = connectGrpc(ActuatorDefinition, {
+    const peer = {
       address: formatHostPort(address),
       token: readCredential(service.dataDir, 'grpc-token'),
       actor: CONTROLLER,
       deadlineMs: 120_000,
       connectMs: 10_000,
-    });
-    service.onStop(close);
-    return client;
+    };
+    const machines = connectGrpc(ActuatorDefinition, peer);
+    const networks = connectGrpc(NetworkActuatorDefinition, peer);
+    service.onStop(machines.close);
+    service.onStop(networks.close);
+    return { ...machines.client, ...networks.client };
   };
   const actuators = new Map([
     ['aws', connectActuator(settings.awsActuator)],
@@ -79,9 +95,17 @@ runService(CONTROLLER, controllerSettings, async (service) => {
   void consumeWakeUps(bus, CONTROLLER, (object) => controller.woken(object));
   bus.onReconnect(() => controller.rearmAll());
 
-  await serveGrpc<ControllerDefinition>(service, readiness, {
-    definition: ControllerDefinition,
-    implementation: controllerService(controller.shell, readiness, (name) => readCommits(bus, name)),
-  });
+  const ports = commandPorts(controller.shell, bus, readiness);
+  startUpkeep(ports, settings, service.stopping);
+  await serveGrpc(
+    service,
+    readiness,
+    grpcApi(ControllerDefinition, controllerService(ports)),
+    grpcApi(ObjectsDefinition, objectsService(ports)),
+    grpcApi(OversightDefinition, oversightService(ports)),
+    grpcApi(ArchiveDefinition, archiveService(ports)),
+    grpcApi(AdviceDefinition, adviceService(ports)),
+    grpcApi(ScalingDefinition, scalingService(ports)),
+  );
   readiness.set(REPLAY, true);
 });

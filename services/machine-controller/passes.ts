@@ -17,9 +17,11 @@ import { Observer } from './machine/observer.js';
 import { Terminator } from './machine/terminator.js';
 import { decideMachineSet } from './machine-set/decide.js';
 import { SetKeeper } from './machine-set/keeper.js';
+import { createNetworkPass } from './network/pass.js';
 import { Drainer } from './node/drainer.js';
 import { NodeKeeper } from './node/keeper.js';
 import { Resync } from './resync/resync.js';
+import { createBoundsPass } from './scaling/pass.js';
 
 /** Pairs each kind's decider with the code that runs its effects. */
 export function createPasses(
@@ -36,6 +38,8 @@ export function createPasses(
   const terminator = new Terminator(shell, configurer);
   const nodes = cluster && new NodeKeeper(shell, cluster);
   const drainer = cluster && new Drainer(shell, cluster, observer);
+  const networkPass = createNetworkPass(shell);
+  const boundsPass = createBoundsPass(shell);
 
   function decide(aggregate: Aggregate, world: World): Pass {
     switch (aggregate.type) {
@@ -72,8 +76,12 @@ export function createPasses(
       }
       case 'cluster':
         return { events: grantControlPlaneDrain(world) };
+      case 'network':
+        return networkPass(aggregate.state, world);
       case 'resource':
-        return { events: removeIfFinalized(aggregate.state) };
+        return aggregate.state.ref.kind === 'MachineAutoscaler'
+          ? boundsPass(aggregate.state, world)
+          : { events: removeIfFinalized(aggregate.state) };
       default:
         return {};
     }

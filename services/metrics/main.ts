@@ -14,7 +14,9 @@ import { Checkpoint } from './checkpoint.js';
 import { clusterSeries } from './cluster-series.js';
 import { render } from './family.js';
 import { fleetSeries } from './fleet-series.js';
+import { networkSeries } from './network-series.js';
 import { overdueSeries } from './overdue-series.js';
+import { oversightSeries } from './oversight-series.js';
 import { countCall, countCommit, expire } from './tally.js';
 import { tallySeries } from './tally-series.js';
 
@@ -57,6 +59,8 @@ runService('metrics', metricsSettings, async (service) => {
   const families = () => [
     ...fleetSeries(fleet, readiness.ready),
     ...clusterSeries(fleet),
+    ...networkSeries(fleet),
+    ...oversightSeries(fleet),
     blockedSeries(fleet),
     ...overdueSeries(fleet, Date.now()),
     ...tallySeries(liveTally()),

@@ -40,6 +40,8 @@ export interface StackOptions {
   cluster?: boolean | ClusterOptions;
   /** The clouds whose actuators start. Only AWS, unless given. */
   clouds?: ('aws' | 'azure')[];
+  /** The services that start only on request. */
+  also?: ServiceName[];
 }
 
 export type Stack = Awaited<ReturnType<typeof startStack>>;
@@ -115,7 +117,8 @@ async function assemble(options: StackOptions, onStop: (cleanup: () => unknown) 
     writeEndpoints(dataDir, { ...endpoints, pids: Object.fromEntries(pids) });
   };
   const actuators = (options.clouds ?? ['aws']).map((cloud) => `${cloud}-actuator`);
-  const wanted = services.filter(([name]) => !name.endsWith('-actuator') || actuators.includes(name));
+  const names = ['machine-controller', 'metrics', ...actuators, ...(options.also ?? [])];
+  const wanted = services.filter(([name]) => names.includes(name));
   await Promise.all(wanted.map(([, service]) => service.start()));
   publish();
 

@@ -4,6 +4,7 @@ import { healthCheckView } from './health-check.js';
 import { machineView } from './machine.js';
 import { machineSetView } from './machine-set.js';
 import { headerOf } from './metadata.js';
+import { networkView } from './network.js';
 
 export type ObjectView = ReturnType<typeof headerOf> & { spec: object; status?: object };
 
@@ -16,6 +17,8 @@ export function objectView(fleet: Fleet, aggregate: Aggregate | undefined): Obje
       return machineSetView(fleet, aggregate.state);
     case 'healthCheck':
       return healthCheckView(fleet, aggregate.state);
+    case 'network':
+      return networkView(fleet, aggregate.state);
     case 'resource': {
       const { state } = aggregate;
       return { ...headerOf(state, fleet.sequenceOf(state.ref)), spec: state.spec, status: state.status };

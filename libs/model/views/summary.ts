@@ -2,9 +2,14 @@ import type { Instance, ObjectRef } from '../../gen/drover/v1/cloud.js';
 import { AttemptOutcome, type MapChange } from '../../gen/drover/v1/log.js';
 import { lastWord } from '../../util/enums.js';
 import { listOf } from '../../util/text.js';
-import type { DomainEvent, EventBody, EventType } from '../events.js';
+import type { DomainEvent } from '../events.js';
 import { describeError } from '../failures.js';
+import { AUTOSCALER_SUMMARIES } from './autoscaler-summary.js';
 import { timestamp } from './metadata.js';
+import { NETWORK_SUMMARIES } from './network-summary.js';
+import { OVERSIGHT_SUMMARIES } from './oversight-summary.js';
+import { ROLLOUT_SUMMARIES } from './rollout-summary.js';
+import { type Summaries, type Summary, summarizeWith } from './summaries.js';
 
 const names = (objects: ObjectRef[]) => listOf(objects.map(({ name }) => name));
 
@@ -19,7 +24,11 @@ function instanceState(instance: Instance | undefined): string {
   return `${instance?.id} is ${instance?.state}${instance?.stateReason ? ` (${instance.stateReason})` : ''}`;
 }
 
-const SUMMARIES: { [Type in EventType]: (body: EventBody<Type>) => string } = {
+const SUMMARIES: Summaries<
+  Exclude<DomainEvent, { $case: 'network' | 'rollout' | 'oversight' | 'autoscaler' }>
+> = {
+  snapshot: () => 'earlier history has been compacted',
+  managersChanged: () => 'field ownership changed',
   logStarted: ({ logId, epoch }) => `log ${logId}, epoch ${epoch}`,
   objectCreated: ({ owners: [owner] }) => (owner ? `created for ${owner.kind} ${owner.name}` : 'created'),
   labelsChanged: mapChange,
@@ -97,8 +106,17 @@ const SUMMARIES: { [Type in EventType]: (body: EventBody<Type>) => string } = {
   surplusTerminated: ({ instanceIds }) => `terminated ${listOf(instanceIds)}, which no Machine holds`,
 };
 
-/** The event's name and one plain line, for people. */
-export function summarize({ $case, value }: DomainEvent): { type: string; summary: string } {
-  const summary = (SUMMARIES[$case] as (body: DomainEvent['value']) => string)(value);
-  return { type: $case.charAt(0).toUpperCase() + $case.slice(1), summary };
+export function summarize(event: DomainEvent): Summary {
+  switch (event.$case) {
+    case 'network':
+      return summarizeWith(NETWORK_SUMMARIES, event.value.kind);
+    case 'rollout':
+      return summarizeWith(ROLLOUT_SUMMARIES, event.value.kind);
+    case 'oversight':
+      return summarizeWith(OVERSIGHT_SUMMARIES, event.value.kind);
+    case 'autoscaler':
+      return summarizeWith(AUTOSCALER_SUMMARIES, event.value.kind);
+    default:
+      return summarizeWith(SUMMARIES, event);
+  }
 }

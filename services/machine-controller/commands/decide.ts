@@ -14,7 +14,7 @@ import { evolveMachineSet, type MachineSet } from '../../../libs/model/machine-s
 import { evolveResource } from '../../../libs/model/resource.js';
 import { admitApply } from '../../../libs/resources/admission.js';
 import { textAt } from '../../../libs/resources/json.js';
-import type { Manifest } from '../../../libs/resources/manifest.js';
+import type { Admission, AdmissionContext, Manifest } from '../../../libs/resources/manifest.js';
 import { MACHINE_FINALIZER } from '../../../libs/resources/well-known.js';
 import type { World } from '../core/decision.js';
 import { removeIfFinalized } from '../core/finalizers.js';
@@ -32,11 +32,22 @@ export function decideApply(
   strict: boolean,
   world: World,
 ): ApplyDecision {
+  return decideWrite(applied, (context) => admitApply(applied, context), fresh, strict, world);
+}
+
+/** `given` is the object as the client sent it, and `admit` makes of it what is to be stored. */
+export function decideWrite(
+  _given: unknown,
+  admit: (context: AdmissionContext) => Admission,
+  fresh: ObjectRef,
+  strict: boolean,
+  world: World,
+): ApplyDecision {
   const { fleet, now } = world;
   const aggregate = fleet.get({ ...fresh, uid: '' });
   const current = manifestOf(aggregate);
   const deleting = resourceOf(aggregate)?.deletion !== undefined;
-  const admission = admitApply(applied, {
+  const admission = admit({
     current,
     deleting,
     infrastructure: fleet.infrastructure(),

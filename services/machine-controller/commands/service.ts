@@ -1,42 +1,33 @@
 import { ServerError, type ServiceImplementation, Status } from 'nice-grpc';
-import { AppendRefused } from '../../../libs/eventlog/commits.js';
-import type { ObjectRef } from '../../../libs/gen/drover/v1/cloud.js';
+import { readCommits } from '../../../libs/eventlog/commits.js';
 import { ApplyOutcome, Cascade, type ControllerDefinition } from '../../../libs/gen/drover/v1/controller.js';
-import type { Aggregate } from '../../../libs/model/evolve.js';
-import type { Fleet } from '../../../libs/model/fleet.js';
 import { objectView } from '../../../libs/model/views/object.js';
 import { identify } from '../../../libs/resources/admission.js';
-import { DEFAULT_NAMESPACE, isKindName, KINDS, type KindInfo } from '../../../libs/resources/kinds.js';
 import { MAX_REPLICAS } from '../../../libs/resources/limits.js';
 import { matches, parseSelector } from '../../../libs/resources/selector.js';
 import { actorOf } from '../../../libs/service/grpc-server.js';
-import type { Readiness } from '../../../libs/service/readiness.js';
 import { chunks } from '../../../libs/util/collections.js';
-import { required, UserError } from '../../../libs/util/errors.js';
-import { generateIdentity } from '../core/names.js';
-import type { Shell } from '../core/shell.js';
+import { UserError } from '../../../libs/util/errors.js';
 import { decideApply, decideDelete, decideScale } from './decide.js';
-import { historyOf, type ReadCommits } from './history.js';
+import { historyOf } from './history.js';
+import type { CommandPorts } from './ports.js';
+import {
+  compareRefs,
+  find,
+  kindOf,
+  label,
+  normalize,
+  notFound,
+  parseJson,
+  unavailable,
+  unusedRef,
+} from './requests.js';
 
 const PAGE_SIZE = 200;
 
 /** The gRPC face of the commands and queries. */
-export function controllerService(
-  { store, fleet, newId }: Shell,
-  readiness: Readiness,
-  readCommits: ReadCommits,
-): ServiceImplementation<ControllerDefinition> {
-  /** A command taken during an outage could take effect long after its sender has given up. */
-  async function upToDate(): Promise<void> {
-    if (!readiness.ready) {
-      throw new ServerError(
-        Status.UNAVAILABLE,
-        `the controller is waiting for ${readiness.awaited.join(', ')}`,
-      );
-    }
-    await store.catchUp();
-  }
-
+export function controllerService(ports: CommandPorts): ServiceImplementation<ControllerDefinition> {
+  const { store, fleet, newId, bus, upToDate } = ports;
   return {
     async apply({ objectJson, strict, dryRun }, context) {
       await upToDate();
@@ -45,7 +36,9 @@ export function controllerService(
       if ('errors' in identity) return { outcome: ApplyOutcome.REFUSED, errors: identity.errors };
 
       const { kind, namespace, name, generateName } = identity;
-      const fresh = name ? { kind, namespace, name, uid: newId() } : unusedRef(kind, namespace, generateName);
+      const fresh = name
+        ? { kind, namespace, name, uid: newId() }
+        : unusedRef(ports, kind, namespace, generateName);
       if (dryRun) return decideApply(applied, fresh, strict, store.world());
       const origin = { reason: 'apply', actor: actorOf(context) };
       return store
@@ -107,56 +100,7 @@ export function controllerService(
       const ref = normalize(object);
       await upToDate();
       if (fleet.sequenceOf(ref) === 0) throw notFound(ref);
-      yield* await historyOf(ref, readCommits);
+      yield* await historyOf(ref, (name) => readCommits(bus, name));
     },
   };
-
-  function unusedRef(kind: string, namespace: string, prefix: string): ObjectRef {
-    const ref = { kind, namespace, ...generateIdentity(prefix, newId()) };
-    return fleet.sequenceOf(ref) === 0 ? ref : unusedRef(kind, namespace, prefix);
-  }
-}
-
-/** The parser's own message quotes the text, which may be a Secret. */
-function parseJson(text: string): unknown {
-  try {
-    return JSON.parse(text);
-  } catch {
-    throw new UserError('object_json is not valid JSON');
-  }
-}
-
-function kindOf(kind: string): KindInfo {
-  if (!isKindName(kind))
-    throw new UserError(`unknown kind "${kind}"; Drover has ${Object.keys(KINDS).join(', ')}`);
-  return KINDS[kind];
-}
-
-function normalize(given: ObjectRef | undefined): ObjectRef {
-  const ref = required(given, 'the object');
-  return { ...ref, namespace: kindOf(ref.kind).namespaced ? ref.namespace || DEFAULT_NAMESPACE : '' };
-}
-
-function find(fleet: Fleet, ref: ObjectRef): Aggregate {
-  const aggregate = fleet.get(ref);
-  if (!aggregate) throw notFound(ref);
-  return aggregate;
-}
-
-function label({ kind, name }: ObjectRef): string {
-  const { plural, group } = kindOf(kind);
-  return `${plural}.${group} "${name}"`;
-}
-
-function notFound(ref: ObjectRef): ServerError {
-  return new ServerError(Status.NOT_FOUND, `${label(ref)} not found`);
-}
-
-function unavailable(error: unknown): never {
-  throw error instanceof AppendRefused ? new ServerError(Status.UNAVAILABLE, error.message) : error;
-}
-
-function compareRefs(a: ObjectRef, b: ObjectRef): number {
-  const [left, right] = a.namespace === b.namespace ? [a.name, b.name] : [a.namespace, b.namespace];
-  return left < right ? -1 : 1;
 }

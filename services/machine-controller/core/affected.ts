@@ -10,12 +10,22 @@ import {
 } from '../../../libs/model/fleet.js';
 import type { Machine } from '../../../libs/model/machine.js';
 import { isControlPlaneNode } from '../cluster/decide.js';
+import { affectedThroughNetwork } from '../network/pass.js';
 import { machinesConcernedWith } from '../node/link.js';
+import { affectedThroughBounds } from '../scaling/pass.js';
 
 const refs = (objects: { ref: ObjectRef }[]) => objects.map(({ ref }) => ref);
 
 /** The objects whose next step may have changed with a commit. */
-export function affectedBy({ object, before, after }: Change, fleet: Fleet): ObjectRef[] {
+export function affectedBy(change: Change, fleet: Fleet): ObjectRef[] {
+  return [
+    ...affectedDirectly(change, fleet),
+    ...affectedThroughNetwork(change, fleet),
+    ...affectedThroughBounds(change, fleet),
+  ];
+}
+
+function affectedDirectly({ object, before, after }: Change, fleet: Fleet): ObjectRef[] {
   switch ((after ?? before)?.type) {
     case 'machine': {
       const [was, is] = [machineOf(before), machineOf(after)];

@@ -1,6 +1,7 @@
 import type { Client } from 'nice-grpc';
 import type { ActuatorDefinition, Scope } from '../../../libs/gen/drover/v1/actuator.js';
 import { type Account, CloudError, ErrorClass, type Purpose } from '../../../libs/gen/drover/v1/cloud.js';
+import type { NetworkActuatorDefinition } from '../../../libs/gen/drover/v1/network_actuator.js';
 import type { Fleet } from '../../../libs/model/fleet.js';
 import { type DeadlineOption, PeerUnreachable } from '../../../libs/service/grpc-client.js';
 import { messageOf } from '../../../libs/util/errors.js';
@@ -8,7 +9,8 @@ import { messageOf } from '../../../libs/util/errors.js';
 /** Only a restart with other settings brings a missing actuator. */
 const NO_ACTUATOR_RETRY_MS = 600_000;
 
-export type Actuator = Client<ActuatorDefinition, DeadlineOption>;
+export type Actuator = Client<ActuatorDefinition, DeadlineOption> &
+  Client<NetworkActuatorDefinition, DeadlineOption>;
 
 /** The actuator gave no answer. */
 export interface NoAnswer {

@@ -19,6 +19,7 @@ export interface Origin {
   reason: string;
   actor?: string;
   object?: ObjectRef;
+  detail?: string;
 }
 
 export interface Proposal {
@@ -106,12 +107,12 @@ export class Store {
       const result = decide(world);
       if (!result.events?.length) return result;
 
-      const { reason, actor = CONTROLLER, object } = result.origin ?? fallback;
+      const { reason, actor = CONTROLLER, object, detail = '' } = result.origin ?? fallback;
       const commit = {
         id: newId(),
         time: world.now,
         actor,
-        cause: { reason, object, correlationId: correlationId() ?? '' },
+        cause: { reason, object, detail, correlationId: correlationId() ?? '' },
         formatVersion: FORMAT_VERSION,
         object: result.object ?? fleet.get(name)?.state.ref,
         events: result.events.map((kind) => ({ kind })),

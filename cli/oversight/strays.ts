@@ -1,0 +1,1 @@
+export async function runGetStrays(_options: object): Promise<void> {}

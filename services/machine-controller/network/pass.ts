@@ -1,0 +1,16 @@
+import type { ObjectRef } from '../../../libs/gen/drover/v1/cloud.js';
+import type { Change, Fleet } from '../../../libs/model/fleet.js';
+import type { Network } from '../../../libs/model/network.js';
+import type { World } from '../core/decision.js';
+import { removeIfFinalized } from '../core/finalizers.js';
+import type { Pass } from '../core/reconciler.js';
+import type { Shell } from '../core/shell.js';
+
+export function createNetworkPass(_shell: Shell): (state: Network, world: World) => Pass {
+  return (state) => ({ events: removeIfFinalized(state) });
+}
+
+/** The further objects whose next step may have changed with a commit of any kind. */
+export function affectedThroughNetwork(_change: Change, _fleet: Fleet): ObjectRef[] {
+  return [];
+}
