@@ -1,7 +1,9 @@
+import { asMachineAutoscaler } from '../autoscaler-bounds.js';
 import type { Aggregate } from '../evolve.js';
 import type { Fleet } from '../fleet.js';
 import { healthCheckView } from './health-check.js';
 import { machineView } from './machine.js';
+import { machineAutoscalerView } from './machine-autoscaler.js';
 import { machineSetView } from './machine-set.js';
 import { headerOf } from './metadata.js';
 import { networkView } from './network.js';
@@ -21,6 +23,8 @@ export function objectView(fleet: Fleet, aggregate: Aggregate | undefined): Obje
       return networkView(fleet, aggregate.state);
     case 'resource': {
       const { state } = aggregate;
+      if (state.ref.kind === 'MachineAutoscaler')
+        return machineAutoscalerView(fleet, asMachineAutoscaler(state));
       return { ...headerOf(state, fleet.sequenceOf(state.ref)), spec: state.spec, status: state.status };
     }
     default:

@@ -1,16 +1,31 @@
 import type { ObjectRef } from '../../../libs/gen/drover/v1/cloud.js';
+import { asMachineAutoscaler, machineAutoscalers } from '../../../libs/model/autoscaler-bounds.js';
 import type { Change, Fleet } from '../../../libs/model/fleet.js';
 import type { Resource } from '../../../libs/model/resource.js';
 import type { World } from '../core/decision.js';
-import { removeIfFinalized } from '../core/finalizers.js';
 import type { Pass } from '../core/reconciler.js';
 import type { Shell } from '../core/shell.js';
+import { boundsChange, concerns, decideBounds } from './bounds.js';
 
-export function createBoundsPass(_shell: Shell): (state: Resource, world: World) => Pass {
-  return (state) => ({ events: removeIfFinalized(state) });
+export function createBoundsPass({ store, tasks }: Shell): (state: Resource, world: World) => Pass {
+  const annotate = (target: ObjectRef, autoscaler: ObjectRef) =>
+    store.change(target, { reason: 'bounds', object: autoscaler }, ({ fleet }) => {
+      const set = fleet.machineSet(target);
+      return { events: set && boundsChange(set, fleet) };
+    });
+  return (state, { fleet }) => {
+    const { events, effects: sets = [] } = decideBounds(asMachineAutoscaler(state), fleet);
+    const act = () => {
+      for (const set of sets) tasks.run(state.ref, `annotate/${set.uid}`, () => annotate(set, state.ref));
+    };
+    return { events, act };
+  };
 }
 
 /** The further objects whose next step may have changed with a commit of any kind. */
-export function affectedThroughBounds(_change: Change, _fleet: Fleet): ObjectRef[] {
-  return [];
+export function affectedThroughBounds({ object, before, after }: Change, fleet: Fleet): ObjectRef[] {
+  if (object.kind === 'MachineAutoscaler') return machineAutoscalers(fleet).map(({ ref }) => ref);
+  if (after?.type !== 'machineSet') return [];
+  if (before?.type === 'machineSet' && before.state.annotations === after.state.annotations) return [];
+  return machineAutoscalers(fleet).flatMap((each) => (concerns(each, after.state) ? each.ref : []));
 }
