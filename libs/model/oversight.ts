@@ -1,23 +1,90 @@
 import type { ObjectRef } from '../gen/drover/v1/cloud.js';
-import type { DomainEvent, Occasion } from './events.js';
+import type { OversightEvent, StraysChanged } from '../gen/drover/v1/oversight_log.js';
+import { type DomainEvent, event, type FamilyEvent, type Occasion } from './events.js';
 import type { Fleet } from './fleet.js';
 
 /** The kind of the subjects for observe-only mode, restores and strays. */
 export const OVERSIGHT = 'Oversight';
 
+const oversightRef = (name: string): ObjectRef => ({ kind: OVERSIGHT, namespace: '', name, uid: name });
+
+export const MODE = oversightRef('mode');
+export const straysRef = (accountKey: string) => oversightRef(`strays/${accountKey}`);
+
+export interface Restore {
+  at: number;
+  backupTakenAt: number;
+  epoch: number;
+  confirmed: boolean;
+}
+
 export interface Oversight {
   ref: ObjectRef;
+  /** The controller last started with the setting observeOnly. */
+  observing?: boolean;
+  /** The latest one. */
+  restore?: Restore;
+  /** When observe-only mode last ended. */
+  resumedAt?: number;
+  /** By action. */
+  withheld?: Record<string, number>;
+  /** Only on an account's subject. */
+  strays?: StraysChanged;
+}
+
+export function oversightEvent(kind: FamilyEvent<OversightEvent>): DomainEvent {
+  return event('oversight', { kind });
 }
 
 export function evolveOversight(
   state: Oversight | undefined,
-  _event: DomainEvent,
-  { object }: Occasion,
+  happened: DomainEvent,
+  { object, time }: Occasion,
 ): Oversight {
-  return state ?? { ref: object };
+  const before = state ?? { ref: object };
+  const kind = happened.$case === 'oversight' ? happened.value.kind : undefined;
+  const after = { ...before, ...(kind && changeOf(before, kind, time)) };
+  return holdsWrites(before) && !holdsWrites(after) ? { ...after, resumedAt: time, withheld: {} } : after;
 }
 
+function changeOf({ restore }: Oversight, kind: FamilyEvent<OversightEvent>, at: number): Partial<Oversight> {
+  switch (kind.$case) {
+    case 'observingStarted':
+      return { observing: true };
+    case 'observingEnded':
+      return { observing: false };
+    case 'logRestored':
+      return { restore: { ...kind.value, at, confirmed: false } };
+    case 'restoreConfirmed':
+      return restore ? { restore: { ...restore, confirmed: true } } : {};
+    case 'withheldCounted':
+      return { withheld: kind.value.counts };
+    case 'straysChanged':
+      return { strays: kind.value };
+  }
+}
+
+const holdsWrites = ({ observing, restore }: Oversight) => observing === true || restore?.confirmed === false;
+
+export function oversightAt(ref: ObjectRef, fleet: Fleet): Oversight {
+  const aggregate = fleet.get(ref);
+  return aggregate?.type === 'oversight' ? aggregate.state : { ref };
+}
+
+export const modeOf = (fleet: Fleet): Oversight => oversightAt(MODE, fleet);
+
 /** While this holds, nothing may write to a cloud or to the cluster. */
-export function isObserveOnly(_fleet: Fleet): boolean {
-  return false;
+export function isObserveOnly(fleet: Fleet): boolean {
+  return holdsWrites(modeOf(fleet));
+}
+
+/** 0 if Drover has never been observe-only. A timer that waits on Drover's own work starts no sooner. */
+export function resumedAt(fleet: Fleet): number {
+  return modeOf(fleet).resumedAt ?? 0;
+}
+
+/** The log has lost what came of work that began before a restore, so its record proves nothing surplus. */
+export function predatesRestore(time: number, fleet: Fleet): boolean {
+  const { restore } = modeOf(fleet);
+  return restore !== undefined && time <= restore.at;
 }

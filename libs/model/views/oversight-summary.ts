@@ -3,5 +3,15 @@ import type { FamilyEvent } from '../events.js';
 import type { Summaries } from './summaries.js';
 
 export const OVERSIGHT_SUMMARIES: Summaries<FamilyEvent<OversightEvent>> = {
-  observingStarted: () => '',
+  observingStarted: () => 'Started with --observe-only',
+  observingEnded: () => 'Started without --observe-only',
+  logRestored: ({ backupTakenAt, epoch }) =>
+    `Restored the backup of ${new Date(backupTakenAt).toISOString()} as epoch ${epoch}`,
+  restoreConfirmed: () => 'The differences from the cloud were confirmed',
+  withheldCounted: ({ counts }) => {
+    const parts = Object.entries(counts).map(([action, count]) => `${action} ${count}`);
+    return `Withheld: ${parts.join(', ') || 'nothing'}`;
+  },
+  straysChanged: ({ strays, moreUnclaimed, moreReleased }) =>
+    `Resources with the cluster's tag and no Machine: ${strays.length + moreUnclaimed + moreReleased}`,
 };

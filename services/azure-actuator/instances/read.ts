@@ -1,15 +1,16 @@
 import { callContext, inStep } from '../../../libs/cloud-call/call-context.js';
 import { allFinished } from '../../../libs/cloud-call/failure.js';
 import { redact } from '../../../libs/cloud-call/redact.js';
-import type { InstanceRef, Sighting, Sightings } from '../../../libs/gen/drover/v1/actuator.js';
+import { type InstanceRef, type Sighting, Sightings } from '../../../libs/gen/drover/v1/actuator.js';
 import { groupBy } from '../../../libs/util/collections.js';
 import type { Arm, Target } from '../account/accounts.js';
 import { keyOf, locate } from '../ids.js';
 import { readAll } from '../sdk/calls.js';
-import { isInCluster, LAUNCH_TAG, type Tagged, tagValue } from '../tags.js';
+import { isInCluster, LAUNCH_TAG, MACHINE_TAG, type Tagged, tagValue } from '../tags.js';
 import { detailOf } from './configure.js';
 import { faultOf, goneInstanceOf, instanceOf, isForeign, type Reading } from './instance.js';
 import { getVm, readingIn, readOne, takeInventory } from './inventory.js';
+import { looseParts } from './loose-parts.js';
 
 /** Each VM is read in its own subscription: in the secret's, if that has changed, it would seem gone. */
 export async function describe(target: Target, refs: InstanceRef[]): Promise<Sighting[]> {
@@ -21,7 +22,7 @@ export async function describe(target: Target, refs: InstanceRef[]): Promise<Sig
 }
 
 export async function list(target: Target, clusterIds: string[]): Promise<Sightings> {
-  if (clusterIds.length === 0) return { sightings: [], leftoverLaunchIds: [] };
+  if (clusterIds.length === 0) return Sightings.create();
   const location = await target.location();
   const arm = await target.connect();
   const [inventory, sets] = await allFinished([
@@ -31,10 +32,10 @@ export async function list(target: Target, clusterIds: string[]): Promise<Sighti
   const isOurs = (resource: Tagged & { location?: string }) =>
     resource.location?.toLowerCase() === location && clusterIds.some((id) => isInCluster(resource, id));
 
-  // The controller asks by id for a VM that is left out here.
-  const readings = [...inventory.vms.values()]
-    .filter(isOurs)
-    .flatMap(({ id }) => readingIn(inventory, id) ?? []);
+  const vms = [...inventory.vms.values()].filter(isOurs);
+  const readings = vms.flatMap(({ id }) => readingIn(inventory, id) ?? []);
+  // The controller asks by id for a Machine's VM that is among these.
+  const partial = vms.filter(({ id }) => !readingIn(inventory, id));
   // The list of sets leaves their members out.
   const setsInUse = new Set(
     [...inventory.vms.values()].map(({ availabilitySet }) => keyOf(availabilitySet?.id)),
@@ -49,6 +50,8 @@ export async function list(target: Target, clusterIds: string[]): Promise<Sighti
     leftoverLaunchIds: [
       ...new Set(unused.filter(isOurs).flatMap((each) => tagValue(each, LAUNCH_TAG) ?? [])),
     ],
+    partialSightings: partial.map((vm) => sightingWith({ vm, nics: [], publicIps: [] }, '')),
+    looseParts: looseParts(inventory, isOurs),
   };
 }
 
@@ -91,5 +94,14 @@ async function sightingOf(arm: Arm, reading: Reading): Promise<Sighting> {
   const lookUp = () =>
     arm.faults.get(`${vmId} ${etag}`, async () => faultOf((await getVm(arm, id)) ?? reading.vm));
   const fault = provisioningState === 'Failed' ? faultOf(reading.vm) || (await lookUp()) : '';
-  return { instance: instanceOf(reading, redact(fault, callContext().secrets)), detail: detailOf(reading) };
+  return sightingWith(reading, redact(fault, callContext().secrets));
+}
+
+function sightingWith(reading: Reading, fault: string): Sighting {
+  return {
+    instance: instanceOf(reading, fault),
+    detail: detailOf(reading),
+    name: reading.vm.name,
+    machineUid: tagValue(reading.vm, MACHINE_TAG),
+  };
 }
