@@ -17,11 +17,71 @@ export interface KubeSelector {
   matchExpressions?: Requirement[];
 }
 
+export interface NodeSelectorTerm {
+  matchExpressions?: Requirement[];
+  matchFields?: Requirement[];
+}
+
+export interface NodeSelector {
+  nodeSelectorTerms: NodeSelectorTerm[];
+}
+
+export interface PodAffinityTerm {
+  topologyKey: string;
+  labelSelector?: KubeSelector;
+  namespaces?: string[];
+  namespaceSelector?: KubeSelector;
+}
+
+export interface Affinity {
+  nodeAffinity?: { requiredDuringSchedulingIgnoredDuringExecution?: NodeSelector };
+  podAffinity?: { requiredDuringSchedulingIgnoredDuringExecution?: PodAffinityTerm[] };
+  podAntiAffinity?: { requiredDuringSchedulingIgnoredDuringExecution?: PodAffinityTerm[] };
+}
+
+export interface SpreadConstraint {
+  topologyKey: string;
+  maxSkew: number;
+  whenUnsatisfiable: string;
+  labelSelector?: KubeSelector;
+  matchLabelKeys?: string[];
+  minDomains?: number;
+  nodeAffinityPolicy?: string;
+  nodeTaintsPolicy?: string;
+}
+
+export interface Toleration {
+  key?: string;
+  operator?: string;
+  value?: string;
+  effect?: string;
+}
+
+export interface ResourceRequirements {
+  requests?: ResourceList;
+  limits?: ResourceList;
+}
+
+export interface Container {
+  name: string;
+  resources?: ResourceRequirements;
+  ports?: { containerPort?: number; hostPort?: number; hostIP?: string; protocol?: string }[];
+  /** `Always` makes an init container a sidecar. */
+  restartPolicy?: string;
+}
+
+export interface ContainerStatus {
+  name: string;
+  resources?: ResourceRequirements;
+  allocatedResources?: ResourceList;
+}
+
 export interface Volume {
   name: string;
   hostPath?: object;
   emptyDir?: { medium?: string };
   persistentVolumeClaim?: { claimName: string };
+  ephemeral?: object;
 }
 
 export interface PodSpec {
@@ -29,6 +89,15 @@ export interface PodSpec {
   priority?: number;
   terminationGracePeriodSeconds?: number;
   volumes?: Volume[];
+  containers?: Container[];
+  initContainers?: Container[];
+  resources?: ResourceRequirements;
+  overhead?: ResourceList;
+  hostNetwork?: boolean;
+  nodeSelector?: Record<string, string>;
+  affinity?: Affinity;
+  tolerations?: Toleration[];
+  topologySpreadConstraints?: SpreadConstraint[];
 }
 
 export interface Pod extends KubeObject {
@@ -38,6 +107,8 @@ export interface Pod extends KubeObject {
     phase?: string;
     nominatedNodeName?: string;
     conditions?: { type: string; status: string; reason?: string }[];
+    containerStatuses?: ContainerStatus[];
+    initContainerStatuses?: ContainerStatus[];
   };
 }
 
@@ -50,13 +121,17 @@ export interface DaemonSet extends KubeObject {
 }
 
 export interface VolumeClaim extends KubeObject {
-  spec: { volumeName?: string; storageClassName?: string };
+  metadata: ObjectMeta & { ownerReferences?: { uid?: string }[] };
+  spec: { volumeName?: string; storageClassName?: string; accessModes?: string[] };
+  status?: { phase?: string };
 }
 
 export interface PersistentVolume extends KubeObject {
-  spec: object;
+  spec: { nodeAffinity?: { required?: NodeSelector } };
 }
 
 export interface StorageClass extends KubeObject {
+  provisioner?: string;
   volumeBindingMode?: string;
+  allowedTopologies?: { matchLabelExpressions?: { key: string; values: string[] }[] }[];
 }

@@ -1,0 +1,85 @@
+import type { Affinity, Container, ContainerStatus, Pod, Volume } from '../../../libs/kube/scheduling.js';
+import { oncePerObject } from './memo.js';
+import { needsOf } from './needs.js';
+import { isHard } from './pod-terms.js';
+import { claimNamesOf } from './volumes.js';
+
+/** Controllers number their pods with these. */
+const ORDINAL_LABELS = new Set([
+  'statefulset.kubernetes.io/pod-name',
+  'apps.kubernetes.io/pod-index',
+  'batch.kubernetes.io/job-completion-index',
+]);
+
+/**
+ * Equal for pods that schedule alike, unless another pod's anti-affinity singles one out by its ordinal.
+ * Pods with claims of their own differ. `Simulation.groupAlike` has neither limit.
+ */
+export const shapeOf: (pod: Pod) => string = oncePerObject((pod: Pod) => {
+  const labels = Object.entries(pod.metadata.labels ?? {})
+    .filter(([key]) => !ORDINAL_LABELS.has(key))
+    .sort(([a], [b]) => (a < b ? -1 : 1));
+  return needsOf(pod).key + JSON.stringify([labels, claimNamesOf(pod)]);
+});
+
+/** Drops what the autoscaler never reads, which is most of a pod. */
+export function trimPod({ metadata, spec, status }: Pod): Pod {
+  const { managedFields: _, ...kept }: Pod['metadata'] & { managedFields?: unknown } = metadata;
+  return {
+    metadata: kept,
+    spec: {
+      nodeName: spec.nodeName,
+      priority: spec.priority,
+      terminationGracePeriodSeconds: spec.terminationGracePeriodSeconds,
+      volumes: spec.volumes?.flatMap(trimVolume),
+      containers: spec.containers?.map(trimContainer),
+      initContainers: spec.initContainers?.map(trimContainer),
+      resources: spec.resources,
+      overhead: spec.overhead,
+      nodeSelector: spec.nodeSelector,
+      affinity: spec.affinity && trimAffinity(spec.affinity),
+      tolerations: spec.tolerations,
+      topologySpreadConstraints: spec.topologySpreadConstraints?.filter(isHard),
+    },
+    status: {
+      phase: status.phase,
+      nominatedNodeName: status.nominatedNodeName,
+      conditions: status.conditions?.map(({ type, status, reason }) => ({ type, status, reason })),
+      containerStatuses: status.containerStatuses?.map(trimStatus),
+      initContainerStatuses: status.initContainerStatuses?.map(trimStatus),
+    },
+  };
+}
+
+function trimVolume({ name, hostPath, emptyDir, persistentVolumeClaim, ephemeral }: Volume): Volume[] {
+  if (ephemeral) return [{ name, ephemeral: {} }];
+  return hostPath || emptyDir || persistentVolumeClaim
+    ? [{ name, hostPath, emptyDir, persistentVolumeClaim }]
+    : [];
+}
+
+function trimContainer({ name, resources, ports, restartPolicy }: Container): Container {
+  return {
+    name,
+    resources: resources && { requests: resources.requests },
+    ports: ports?.filter(({ hostPort }) => hostPort),
+    restartPolicy,
+  };
+}
+
+function trimStatus({ name, resources, allocatedResources }: ContainerStatus): ContainerStatus {
+  return { name, resources: resources && { requests: resources.requests }, allocatedResources };
+}
+
+function trimAffinity({ nodeAffinity, podAffinity, podAntiAffinity }: Affinity): Affinity {
+  return {
+    nodeAffinity: onlyRequired(nodeAffinity),
+    podAffinity: onlyRequired(podAffinity),
+    podAntiAffinity: onlyRequired(podAntiAffinity),
+  };
+}
+
+function onlyRequired<T>(rules: { requiredDuringSchedulingIgnoredDuringExecution?: T } | undefined) {
+  const required = rules?.requiredDuringSchedulingIgnoredDuringExecution;
+  return required === undefined ? undefined : { requiredDuringSchedulingIgnoredDuringExecution: required };
+}
