@@ -6,6 +6,8 @@ import type { CloudFailure } from './failure.js';
 export interface CloudCallContext {
   account: Account;
   purpose: Purpose;
+  /** Calls that would write are refused. */
+  observeOnly?: boolean;
   /** The objects that a failure holds back. */
   objects: readonly ObjectRef[];
   /** The `reason` label that a failure gets in mapi_instance_*_failed. */

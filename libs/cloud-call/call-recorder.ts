@@ -6,6 +6,7 @@ import { correlationId, type Logger } from '../service/logger.js';
 import { callContext } from './call-context.js';
 import { CloudFailure, labelSafeCode } from './failure.js';
 import { redact } from './redact.js';
+import { refuseWriteIfObserving } from './write-guard.js';
 
 const MAX_NAMES_LOGGED = 10;
 
@@ -31,6 +32,7 @@ export class CallRecorder {
 
   /** Returns, or throws a CloudFailure, only once the event is stored. */
   async record<Reply>(attempt: Attempt<Reply>): Promise<Reply> {
+    refuseWriteIfObserving(attempt.action);
     const { account, purpose, failureReason, objects } = callContext();
     const startedAt = Date.now();
     const started = performance.now();

@@ -48,10 +48,11 @@ export class RpcRunner {
 
     const lastSendAt = this.#clock.now() + limits.perRpcMs;
     const patienceMs = () => Math.min(limits.perCallMs, lastSendAt - this.#clock.now());
-    const { purpose } = scope;
+    const { purpose, observeOnly } = scope;
     const context = {
       account,
       purpose,
+      observeOnly,
       objects,
       failureReason,
       signal,

@@ -15,6 +15,7 @@ import type { PublishCall } from './call-recorder.js';
 import { type Clock, systemClock } from './clock.js';
 import { openSecrets, type SecretSettings } from './open-secrets.js';
 import type { SecretSource } from './secrets.js';
+import { observingOnly } from './write-guard.js';
 
 export interface ActuatorPorts {
   secrets: SecretSource;
@@ -36,6 +37,7 @@ interface ActuatorSettings extends SecretSettings {
   grpcListen: HostPort;
   httpListen: HostPort;
   cloudCallTimeout: number;
+  observeOnly: boolean;
 }
 
 /** The wiring that every actuator's process shares. */
@@ -59,11 +61,12 @@ export async function runActuator(
   const stopped = new Promise((resolve) => service.stopping.addEventListener('abort', () => resolve(stop())));
   service.onStop(() => stopped);
 
+  const guarded = <Rpcs extends object>(rpcs: Rpcs) => (settings.observeOnly ? observingOnly(rpcs) : rpcs);
   await serveGrpc(
     service,
     readiness,
-    grpcApi(ActuatorDefinition, implementation),
-    ...(network ? [grpcApi(NetworkActuatorDefinition, network)] : []),
+    grpcApi(ActuatorDefinition, guarded(implementation)),
+    ...(network ? [grpcApi(NetworkActuatorDefinition, guarded(network))] : []),
   );
   readiness.set('gRPC', true);
 }

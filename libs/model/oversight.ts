@@ -6,6 +6,9 @@ import type { Fleet } from './fleet.js';
 /** The kind of the subjects for observe-only mode, restores and strays. */
 export const OVERSIGHT = 'Oversight';
 
+/** An epoch lasts a second or more, and far fewer commits fit in one. */
+const VERSIONS_PER_EPOCH = 1_000_000;
+
 const oversightRef = (name: string): ObjectRef => ({ kind: OVERSIGHT, namespace: '', name, uid: name });
 
 export const MODE = oversightRef('mode');
@@ -87,4 +90,9 @@ export function resumedAt(fleet: Fleet): number {
 export function predatesRestore(time: number, fleet: Fleet): boolean {
   const { restore } = modeOf(fleet);
   return restore !== undefined && time <= restore.at;
+}
+
+/** A restore uses sequences a second time, so a resourceVersion is this plus a sequence. */
+export function versionBase(fleet: Fleet): number {
+  return (modeOf(fleet).restore?.epoch ?? 0) * VERSIONS_PER_EPOCH;
 }

@@ -3,6 +3,7 @@ import type { ActuatorDefinition, Scope } from '../../../libs/gen/drover/v1/actu
 import { type Account, CloudError, ErrorClass, type Purpose } from '../../../libs/gen/drover/v1/cloud.js';
 import type { NetworkActuatorDefinition } from '../../../libs/gen/drover/v1/network_actuator.js';
 import type { Fleet } from '../../../libs/model/fleet.js';
+import { isObserveOnly } from '../../../libs/model/oversight.js';
 import { type DeadlineOption, PeerUnreachable } from '../../../libs/service/grpc-client.js';
 import { messageOf } from '../../../libs/util/errors.js';
 
@@ -24,8 +25,11 @@ export interface NoAnswer {
 export class Cloud {
   readonly #actuators: ReadonlyMap<string, Actuator>;
   readonly #fleet: Fleet;
+  readonly #observeOnly: boolean;
 
-  constructor(actuators: ReadonlyMap<string, Actuator>, fleet: Fleet) {
+  /** `observeOnly` is this process's own setting, which holds whatever another replica has recorded. */
+  constructor(actuators: ReadonlyMap<string, Actuator>, fleet: Fleet, observeOnly = false) {
+    this.#observeOnly = observeOnly;
     this.#actuators = actuators;
     this.#fleet = fleet;
   }
@@ -43,8 +47,9 @@ export class Cloud {
     }
     const infrastructure = this.#fleet.infrastructure();
     const infrastructureJson = infrastructure ? JSON.stringify(infrastructure) : '';
+    const observeOnly = this.#observeOnly || isObserveOnly(this.#fleet);
     try {
-      const { result } = await rpc(actuator, { account, purpose, infrastructureJson });
+      const { result } = await rpc(actuator, { account, purpose, infrastructureJson, observeOnly });
       if (result === undefined) throw new Error('its reply was empty');
       return result;
     } catch (error) {
