@@ -13,6 +13,7 @@ import { configure } from './instances/configure.js';
 import { describe, list } from './instances/read.js';
 import { findLaunched, launch } from './launch/launch.js';
 import { resolve } from './launch/resolve.js';
+import { networkService } from './network/service.js';
 import { REASONS } from './reasons.js';
 import { clear } from './removal/clear.js';
 import { terminate } from './removal/terminate.js';
@@ -139,6 +140,7 @@ export function createAzureActuator(options: AzureActuatorOptions): RunningActua
 
   return {
     implementation,
+    network: networkService(serve),
     async stop() {
       const cancelCutOff = clock.after(SHUTDOWN_GRACE_MS, () => agent.destroy());
       await runner.stop();

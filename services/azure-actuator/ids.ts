@@ -6,6 +6,9 @@ export const TYPES = {
   availabilitySet: 'Microsoft.Compute/availabilitySets',
   nic: 'Microsoft.Network/networkInterfaces',
   publicIp: 'Microsoft.Network/publicIPAddresses',
+  vnet: 'Microsoft.Network/virtualNetworks',
+  securityGroup: 'Microsoft.Network/networkSecurityGroups',
+  natGateway: 'Microsoft.Network/natGateways',
   identity: 'Microsoft.ManagedIdentity/userAssignedIdentities',
 } as const;
 
@@ -20,9 +23,15 @@ export interface Located extends Group {
 
 const RESOURCE_ID = /^\/subscriptions\/([^/]+)\/resourcegroups\/([^/]+)\/providers\/[^/]+\/[^/]+\/([^/]+)$/i;
 
-export function idOf({ subscription, group }: Group, type: keyof typeof TYPES, name: string): string {
-  return `/subscriptions/${subscription}/resourceGroups/${group}/providers/${TYPES[type]}/${name}`;
+export function groupIdOf({ subscription, group }: Group): string {
+  return `/subscriptions/${subscription}/resourceGroups/${group}`;
 }
+
+export function idOf(at: Group, type: keyof typeof TYPES, name: string): string {
+  return `${groupIdOf(at)}/providers/${TYPES[type]}/${name}`;
+}
+
+export const subscriptionOf = (id = ''): string | undefined => /^\/subscriptions\/([^/]+)\//i.exec(id)?.[1];
 
 export function locate(id: string): Located {
   const [, subscription, group, name] = RESOURCE_ID.exec(id) ?? [];

@@ -9,6 +9,10 @@ export const LAUNCH_TAG = `${OWN_PREFIX}launch`;
 export const MACHINE_TAG = `${OWN_PREFIX}machine`;
 /** The VM that the tags were written for, so that a copy of them proves nothing. */
 export const VM_TAG = `${OWN_PREFIX}vm`;
+/** On a Network's resources: its uid, the resource's key, and the token of the create. */
+export const NETWORK_TAG = `${OWN_PREFIX}network`;
+export const RESOURCE_TAG = `${OWN_PREFIX}resource`;
+export const TOKEN_TAG = `${OWN_PREFIX}token`;
 const OWNED = 'owned';
 const MAX_USER_TAGS = 45;
 

@@ -38,7 +38,7 @@ export async function startActuator(config = {}, options = {}) {
   const events = [];
   const logLines = [];
   let skippedMs = 0;
-  const { implementation, stop } = createAzureActuator({
+  const { implementation, network, stop } = createAzureActuator({
     secrets,
     env: {},
     overrides: { armEndpoint: simulator.azureUrl, authorityHost: simulator.azureUrl },
@@ -70,7 +70,10 @@ export async function startActuator(config = {}, options = {}) {
       clusterId: CLUSTER_ID,
       machineSet: world.machineSet,
     };
-    return implementation[method]({ scope, blueprint, ...request }, { signal: new AbortController().signal });
+    return { ...implementation, ...network }[method](
+      { scope, blueprint, ...request },
+      { signal: new AbortController().signal },
+    );
   };
   const resolve = () => call('resolve', { machines: [refOf('m')] });
   const orderFor = async (name: string) => {

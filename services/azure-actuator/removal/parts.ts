@@ -10,7 +10,7 @@ import { SET_SUFFIX } from '../launch/names.js';
 import { REASONS } from '../reasons.js';
 import { ifFound, submit } from '../sdk/calls.js';
 import { failureOfOperation, rememberOperation } from '../sdk/operations.js';
-import { isInCluster, type Tagged } from '../tags.js';
+import { isInCluster, NETWORK_TAG, type Tagged, tagValue } from '../tags.js';
 
 /** Resource ids. */
 export const partsSchema = z.object({
@@ -60,7 +60,8 @@ async function removeNic(arm: Arm, { nic: id, vm }: Parts, { owns }: Claim): Wai
 
 async function removePublicIp(arm: Arm, id: string, { nic }: Parts, { owns }: Claim): Wait {
   const ip = await getPublicIp(arm, id);
-  if (!ip || !owns(ip)) return undefined;
+  // A Network's address has the cluster's tag too, and no NIC.
+  if (!ip || !owns(ip) || ip.natGateway || tagValue(ip, NETWORK_TAG)) return undefined;
   if (ip.ipConfiguration) {
     // A NIC that is still there by now is not the caller's, and keeps its address.
     const holder = ip.ipConfiguration.id?.replace(/\/ipConfigurations\/[^/]+$/i, '');

@@ -1,4 +1,4 @@
-export type Api = 'compute' | 'network' | 'login';
+export type Api = 'compute' | 'network' | 'resources' | 'login';
 
 export interface Action {
   api: Api;
@@ -12,8 +12,18 @@ const SUBSCRIPTION_LISTS = new Map([
   ['ResourceSkus', 'List'],
 ]);
 
+const GROUP_ACTIONS = new Map<string, Omit<Action, 'api'>>([
+  ['PUT', { name: 'ResourceGroups.CreateOrUpdate', verb: 'write' }],
+  ['DELETE', { name: 'ResourceGroups.Delete', verb: 'delete' }],
+]);
+
 /** Names a request by its method and path, so that no call site has to. */
 export function actionOf(method: string, url: URL): Action {
+  const group = /\/subscriptions\/[^/]+\/resourcegroups\/[^/]+(\/resources)?$/i.exec(url.pathname);
+  if (group?.[1]) return { api: 'resources', name: 'Resources.ListByResourceGroup', verb: 'list' };
+  if (group)
+    return { api: 'resources', name: 'ResourceGroups.Get', verb: 'get', ...GROUP_ACTIONS.get(method) };
+
   const path = /\/subscriptions\/[^/]+(?:\/resourcegroups\/[^/]+)?\/providers\/microsoft\.(\w+)\/(.+)$/i.exec(
     url.pathname,
   );
@@ -26,6 +36,8 @@ export function actionOf(method: string, url: URL): Action {
   const kind = type === 'skus' ? 'ResourceSkus' : type.charAt(0).toUpperCase() + type.slice(1);
   if (method === 'PUT') return { api, name: `${kind}.CreateOrUpdate`, verb: 'write' };
   if (method === 'DELETE') return { api, name: `${kind}.Delete`, verb: 'delete' };
+  if (isList && /\/resourcegroups\//i.test(url.pathname))
+    return { api, name: `${kind}.${kind === 'Disks' ? 'ListByResourceGroup' : 'List'}`, verb: 'list' };
   if (isList) return { api, name: `${kind}.${SUBSCRIPTION_LISTS.get(kind) ?? 'ListAll'}`, verb: 'list' };
   return { api, name: `${kind}.Get`, verb: 'get' };
 }

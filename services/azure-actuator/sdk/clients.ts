@@ -1,6 +1,7 @@
 import { ComputeManagementClient } from '@azure/arm-compute';
 import { NetworkManagementClient } from '@azure/arm-network';
-import type { PipelinePolicy } from '@azure/core-rest-pipeline';
+import type { ResourceManagementClient } from '@azure/arm-resources';
+import type { Pipeline, PipelinePolicy } from '@azure/core-rest-pipeline';
 import type { AccessToken } from '@azure/identity';
 import { conceal } from '../../../libs/cloud-call/call-context.js';
 import { fault } from '../../../libs/cloud-call/failure.js';
@@ -11,6 +12,8 @@ import { callPolicy, type Instruments } from './policy.js';
 export interface Clients {
   compute: ComputeManagementClient;
   network: NetworkManagementClient;
+  /** Loaded at its first use, since only a Network needs it. */
+  resources(): Promise<ResourceManagementClient>;
 }
 
 export interface ClientOptions {
@@ -31,19 +34,27 @@ export function createClients({
 }: ClientOptions): Clients {
   const { arm: endpoint, scope } = endpoints;
   const credential = { getToken: async () => token };
-  const clients = {
-    compute: new ComputeManagementClient(credential, subscription, {
-      endpoint,
-      credentials: { scopes: [scope] },
-    }),
-    network: new NetworkManagementClient(credential, subscription, { endpoint, credentialScopes: scope }),
-  };
-  for (const { pipeline } of Object.values(clients)) {
+  const instrumented = <Client extends { pipeline: Pipeline }>(client: Client) => {
+    const { pipeline } = client;
     pipeline.removePolicy({ phase: 'Retry' });
     pipeline.addPolicy(guardToken(new URL(endpoint).origin, token), { phase: 'Serialize' });
     pipeline.addPolicy(callPolicy(instruments, onRejected), { afterPhase: 'Sign' });
-  }
-  return clients;
+    return client;
+  };
+  const options = { endpoint, credentialScopes: scope };
+  let resources: Promise<ResourceManagementClient> | undefined;
+  return {
+    compute: instrumented(
+      new ComputeManagementClient(credential, subscription, { endpoint, credentials: { scopes: [scope] } }),
+    ),
+    network: instrumented(new NetworkManagementClient(credential, subscription, options)),
+    resources() {
+      resources ??= import('@azure/arm-resources').then((sdk) =>
+        instrumented(new sdk.ResourceManagementClient(credential, subscription, options)),
+      );
+      return resources;
+    },
+  };
 }
 
 /** A reply's links are followed with the token, so they must stay on the endpoint. */

@@ -10,6 +10,14 @@ export interface Refusal {
 
 const oneOf = (...codes: string[]) => new RegExp(`^(?:${codes.join('|')})$`, 'i');
 
+/** Something still depends on what was to be deleted. */
+const IN_USE = oneOf(
+  'InUse\\w+CannotBeDeleted',
+  'PublicIPAddressCannotBeDeleted',
+  'CannotDeleteNatGatewayAssociatedToSubnet',
+  'NatGatewayInUseBySubnet',
+);
+
 const BY_CODE: [RegExp, ErrorClass][] = [
   [
     oneOf('SkuNotAvailable', '\\w*AllocationFailed', 'Overconstrained\\w*AllocationRequest', 'SubnetIsFull'),
@@ -25,10 +33,10 @@ const BY_CODE: [RegExp, ErrorClass][] = [
       'ReferencedResourceNotProvisioned',
       'NicReservedForAnotherVm',
       'NicInUse',
-      'PublicIPAddressCannotBeDeleted',
     ),
     ErrorClass.TRANSIENT,
   ],
+  [IN_USE, ErrorClass.TRANSIENT],
   [
     oneOf(
       'SubscriptionNotFound',
@@ -63,5 +71,7 @@ export function classOf({ api, status, code, message }: Refusal): ErrorClass {
     return /quota|LowPriorityCores/i.test(message) ? ErrorClass.QUOTA : ErrorClass.INVALID;
   return status === 409 ? ErrorClass.TRANSIENT : ErrorClass.INVALID;
 }
+
+export const isInUse = (code: string): boolean => IN_USE.test(code);
 
 export const mayBeLag = (code: string): boolean => MAY_BE_LAG.test(code);

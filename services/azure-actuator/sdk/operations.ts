@@ -1,7 +1,8 @@
 // Only a network resource's or disk's operation says why it failed. Its address is lost in a restart.
 import { createPipelineRequest } from '@azure/core-rest-pipeline';
 import { inStep } from '../../../libs/cloud-call/call-context.js';
-import { CloudFailure } from '../../../libs/cloud-call/failure.js';
+import { asFailure, CloudFailure } from '../../../libs/cloud-call/failure.js';
+import { ErrorClass } from '../../../libs/gen/drover/v1/cloud.js';
 import type { Arm } from '../account/accounts.js';
 import { keyOf } from '../ids.js';
 import { ifFound } from './calls.js';
@@ -19,12 +20,19 @@ export async function rememberOperation(
   if (operation) await arm.operations.get(`${method} ${keyOf(id)}`, async () => operation);
 }
 
+/** What was known of an earlier resource of that name says nothing about a new one. */
+export function forgetOperations(arm: Arm, id: string): void {
+  for (const method of ['PUT', 'DELETE']) arm.operations.forget(`${method} ${keyOf(id)}`);
+}
+
 /** Undefined if the last such operation is unknown, has not failed, or cannot be polled. */
-export async function failureOfOperation(
-  arm: Arm,
-  method: Method,
-  id: string,
-): Promise<CloudFailure | undefined> {
+export function failureOfOperation(arm: Arm, method: Method, id: string): Promise<CloudFailure | undefined> {
+  // A poll that fails has its own event, and says nothing about the operation.
+  return askOperation(arm, method, id).catch(() => undefined);
+}
+
+/** Like `failureOfOperation`, but throws if the poll fails and a later one may work. */
+export async function askOperation(arm: Arm, method: Method, id: string): Promise<CloudFailure | undefined> {
   const url = arm.operations.lastKnown(`${method} ${keyOf(id)}`);
   if (!url) return undefined;
   let failure: CloudFailure | undefined;
@@ -34,9 +42,14 @@ export async function failureOfOperation(
       error && new CloudFailure({ ...error, errorClass: classOf({ api: 'network', status: 409, ...error }) });
     return failure;
   };
-  // A poll that fails has its own event, and says nothing about the operation.
-  return inStep({ judge }, () => ifFound(arm.network.sendRequest(createPipelineRequest({ url })))).then(
-    () => undefined,
-    (thrown: unknown) => (failure && thrown instanceof CloudFailure ? thrown : undefined),
-  );
+  try {
+    await inStep({ judge }, () => ifFound(arm.network.sendRequest(createPipelineRequest({ url }))));
+    return undefined;
+  } catch (thrown) {
+    const recorded = asFailure(thrown);
+    if (failure) return recorded;
+    const { errorClass } = recorded.error;
+    if (errorClass === ErrorClass.TRANSIENT || errorClass === ErrorClass.THROTTLED) throw recorded;
+    return undefined;
+  }
 }

@@ -46,7 +46,7 @@ export function callPolicy(instruments: Instruments, onRejected?: () => void): P
         try {
           const response = await transmit(request, next, instruments);
           if (response.status === 401) onRejected?.();
-          const reply = readReply(action, response, Date.now());
+          const reply = readReply(action, response, Date.now(), callContext().purpose);
           if (nextLinkOf(reply.body) === request.url)
             throw fault(ErrorClass.TRANSIENT, 'EndlessPages', 'a page names itself as the next');
           settle();

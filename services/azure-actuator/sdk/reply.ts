@@ -1,7 +1,7 @@
 // Reads one HTTP reply: a success, an answer that the caller allows for, or a failure.
 import { z } from 'zod';
 import { CloudFailure } from '../../../libs/cloud-call/failure.js';
-import { ErrorClass } from '../../../libs/gen/drover/v1/cloud.js';
+import { ErrorClass, Purpose } from '../../../libs/gen/drover/v1/cloud.js';
 import type { Action } from './actions.js';
 import { classOf, mayBeLag } from './error-classes.js';
 
@@ -35,10 +35,17 @@ const loginReply = z.union([
 
 /** The resources that Drover makes itself. It asks for them to learn whether they exist. */
 const OWN_KINDS = /^(?:VirtualMachines|NetworkInterfaces|PublicIPAddresses|Disks|AvailabilitySets)\./;
+/** Those that it makes for a Network. A launch needs them, so there their absence is a failure. */
+const NETWORK_KINDS = /^(?:ResourceGroups|VirtualNetworks|Subnets|NetworkSecurityGroups|NatGateways)\./;
 const ABSENT = new Set(['ResourceNotFound', 'NotFound', 'ResourceGroupNotFound']);
 
 /** Throws a CloudFailure unless the reply is a whole success, or says what the request set out to learn. */
-export function readReply(action: Action, { status, bodyAsText, headers }: RawReply, now: number): Reply {
+export function readReply(
+  action: Action,
+  { status, bodyAsText, headers }: RawReply,
+  now: number,
+  purpose?: Purpose,
+): Reply {
   const requestId = headers.get('x-ms-request-id') ?? headers.get('x-ms-correlation-request-id') ?? '';
   const body = parseJson(bodyAsText ?? '');
   const reply = { status, body, requestId, operation: headers.get('azure-asyncoperation') };
@@ -55,7 +62,9 @@ export function readReply(action: Action, { status, bodyAsText, headers }: RawRe
       { mayHaveActed: true },
     );
   }
-  if (isExpected(action, status, error.code)) return reply;
+  const isOwn =
+    OWN_KINDS.test(action.name) || (purpose === Purpose.NETWORK && NETWORK_KINDS.test(action.name));
+  if (isOwn && isExpected(action, status, error.code)) return reply;
   const errorClass = classOf({ api: action.api, status, ...error });
   const lag = errorClass === ErrorClass.INVALID && mayBeLag(error.code);
   throw new CloudFailure(
@@ -81,7 +90,7 @@ function isWhole({ api, verb }: Action, body: unknown): boolean {
 }
 
 function isExpected({ name, verb }: Action, status: number, code: string): boolean {
-  if (!OWN_KINDS.test(name) || verb === 'list') return false;
+  if (verb === 'list') return false;
   if (verb === 'write') return status === 412;
   // A VM has joined the set since it was read.
   if (name === 'AvailabilitySets.Delete' && status === 409) return code === 'OperationNotAllowed';

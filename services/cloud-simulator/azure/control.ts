@@ -44,8 +44,8 @@ export function azureControl(cloud: AzureCloud): CloudControl {
     resources: settled(() => resourcesTruth(cloud)),
     seeders: {
       instances: seeder(seeds.instanceSeed, (seed) => handleOf(cloud, seeds.seedVm(cloud, seed))?.truth()),
-      'resource-groups': seeder(seeds.groupSeed, ({ subscription, resourceGroup, region }) =>
-        surroundings.addGroup(subscription, resourceGroup, region),
+      'resource-groups': seeder(seeds.groupSeed, ({ subscription, resourceGroup, region, exact }) =>
+        surroundings[exact ? 'addExactGroup' : 'addGroup'](subscription, resourceGroup, region),
       ),
       images: seeder(seeds.imageSeed, ({ id }) => known(id)),
       subnets: seeder(seeds.subnetSeed, (seed) =>

@@ -14,7 +14,12 @@ const group = { subscription: name, resourceGroup: name };
 const region = name.transform(canonicalLocation);
 const place = { ...group, name };
 
-export const groupSeed = z.strictObject({ ...group, region: region.optional() });
+export const groupSeed = z.strictObject({
+  ...group,
+  region: region.optional(),
+  /** No network in it is supplied. */
+  exact: z.boolean().optional(),
+});
 export const namedSeed = z.strictObject(place);
 export const imageSeed = z.strictObject({
   /** A resource id, or publisher:offer:sku:version. */

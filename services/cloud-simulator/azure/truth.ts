@@ -3,7 +3,9 @@ import { membersOf } from './model/availability-sets.js';
 import type { AzureCloud } from './model/cloud.js';
 import type { Resource } from './model/collection.js';
 import { parseId, providerIdOf } from './model/ids.js';
+import { gatewayOf, userOf } from './model/networks.js';
 import { reservedFor, usersOf } from './model/nics.js';
+import { nicIn } from './model/subnets.js';
 import type { LoadBalancer } from './model/surroundings.js';
 import { addressesOf, disksOf, isSpot, nicIdsOf, type Vm } from './model/vm.js';
 import { imageOf } from './model/vm-checks.js';
@@ -63,7 +65,7 @@ export function resourcesTruth(cloud: AzureCloud) {
     kind,
     id: row.id,
     name: row.name,
-    resourceGroup: parseId(row.id).group,
+    resourceGroup: row.id.split('/')[4],
     region: row.location,
     tags: row.tags,
     provisioningState: row.provisioning,
@@ -77,9 +79,16 @@ export function resourcesTruth(cloud: AzureCloud) {
     ...cloud.nics
       .all()
       .map((nic) => ({ ...entry('networkInterface', nic, nic.vm), reservedFor: reservedFor(cloud, nic) })),
-    ...cloud.publicIps.all().map((ip) => entry('publicIPAddress', ip, ip.usedBy)),
+    ...cloud.publicIps
+      .all()
+      .map((ip) => entry('publicIPAddress', ip, ip.usedBy ?? gatewayOf(cloud, ip.id)?.id)),
     ...cloud.disks.all().map((disk) => entry('disk', disk, disk.vm)),
     ...cloud.availabilitySets.all().map((set) => entry('availabilitySet', set, membersOf(cloud, set)[0]?.id)),
+    ...cloud.groups.all().map((group) => entry('resourceGroup', group)),
+    ...cloud.networks.all().map((network) => entry('virtualNetwork', network)),
+    ...cloud.subnets.all().map((subnet) => entry('subnet', subnet, nicIn(cloud, subnet.id))),
+    ...cloud.securityGroups.all().map((one) => entry('networkSecurityGroup', one, userOf(cloud, one.id))),
+    ...cloud.natGateways.all().map((one) => entry('natGateway', one, userOf(cloud, one.id))),
   ];
 }
 

@@ -116,8 +116,40 @@ export const availabilitySetBody = z.looseObject({
     .prefault({}),
 });
 
+export const groupBody = z.looseObject(located);
+
+export const networkBody = z.looseObject({
+  ...located,
+  properties: z.looseObject({
+    addressSpace: z.looseObject({ addressPrefixes: z.array(z.cidrv4()).min(1) }),
+    subnets: z.array(z.unknown()).max(0, 'the simulator takes subnets only by their own PUT').optional(),
+  }),
+});
+
+export const subnetBody = z.looseObject({
+  tags: z.undefined().optional(),
+  properties: z.looseObject({
+    addressPrefix: z.cidrv4(),
+    networkSecurityGroup: link.optional(),
+    natGateway: link.optional(),
+  }),
+});
+
+export const securityGroupBody = z.looseObject({ ...located, properties: z.looseObject({}).optional() });
+
+export const natGatewayBody = z.looseObject({
+  ...located,
+  sku: z.looseObject({ name: z.enum(['Standard', 'StandardV2']) }),
+  properties: z.looseObject({ publicIpAddresses: z.array(link).optional() }).optional(),
+});
+
 export const tagsBody = z.looseObject({ tags: tagsSchema.optional() });
 
+export type GroupBody = z.output<typeof groupBody>;
+export type NetworkBody = z.output<typeof networkBody>;
+export type SubnetBody = z.output<typeof subnetBody>;
+export type SecurityGroupBody = z.output<typeof securityGroupBody>;
+export type NatGatewayBody = z.output<typeof natGatewayBody>;
 export type VmBody = z.output<typeof vmBody>;
 export type DiskBody = z.output<typeof osDisk> | z.output<typeof dataDisk>;
 export type NicBody = z.output<typeof nicBody>;

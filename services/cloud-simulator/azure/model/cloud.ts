@@ -3,12 +3,15 @@ import type { World } from '../../core/world.js';
 import type { AvailabilitySet } from './availability-sets.js';
 import { Collection, type Resource } from './collection.js';
 import type { Doom } from './errors.js';
+import { collectionsOf, finishGroup } from './groups.js';
+import { finishNetworkPart, type NatGateway, type Network, type SecurityGroup } from './networks.js';
 import { type Nic, removeNic } from './nics.js';
 import { type Operation, type OperationKind, Operations } from './operations.js';
 import { PrivateAddresses } from './private-addresses.js';
 import { finishPublicIp, type PublicIp } from './public-ips.js';
 import { RateLimits } from './rate-limits.js';
 import { Sizes } from './sizes.js';
+import type { MadeSubnet } from './subnets.js';
 import { Surroundings } from './surroundings.js';
 import type { Disk, Vm } from './vm.js';
 import { finishVm } from './vm-writes.js';
@@ -28,6 +31,12 @@ export class AzureCloud {
   readonly nics: Collection<Nic>;
   readonly publicIps: Collection<PublicIp>;
   readonly availabilitySets: Collection<AvailabilitySet>;
+  /** These five hold what clients have made. What was there before is in `surroundings`. */
+  readonly groups: Collection<Resource>;
+  readonly networks: Collection<Network>;
+  readonly subnets: Collection<MadeSubnet>;
+  readonly securityGroups: Collection<SecurityGroup>;
+  readonly natGateways: Collection<NatGateway>;
   readonly addresses = new PrivateAddresses();
   readonly operations: Operations;
   readonly limits: RateLimits;
@@ -48,6 +57,11 @@ export class AzureCloud {
     this.nics = new Collection(world, 'nic');
     this.publicIps = new Collection(world, 'public-ip');
     this.availabilitySets = new Collection(world, 'availability-set');
+    this.groups = new Collection(world, 'made-group');
+    this.networks = new Collection(world, 'made-network');
+    this.subnets = new Collection(world, 'made-subnet');
+    this.securityGroups = new Collection(world, 'made-security-group');
+    this.natGateways = new Collection(world, 'nat-gateway');
     this.operations = new Operations(world);
     this.limits = new RateLimits(world);
     for (const { subnetId, address } of this.nics.all().flatMap(({ addresses }) => addresses)) {
@@ -73,8 +87,8 @@ export class AzureCloud {
   tidy(): void {
     const { clock, config } = this.world;
     this.#nextTidy = clock.now() + TIDY_EVERY_MS;
-    const { operations, vms, disks, nics, publicIps, availabilitySets } = this;
-    for (const part of [operations, vms, disks, nics, publicIps, availabilitySets]) part.tidy();
+    for (const part of [this.operations, this.groups, this.subnets]) part.tidy();
+    for (const [, rows] of collectionsOf(this)) rows.tidy();
     for (const { vmId, deletedAt = 0 } of this.deletedVms.values()) {
       if (deletedAt + config.terminatedVisibleMs < clock.now()) this.deletedVms.delete(vmId);
     }
@@ -94,6 +108,13 @@ export class AzureCloud {
     switch (kind) {
       case 'ip-put':
         finishPublicIp(this, operation);
+        break;
+      case 'network-put':
+      case 'network-delete':
+        finishNetworkPart(this, operation);
+        break;
+      case 'group-delete':
+        finishGroup(this, operation);
         break;
       case 'nic-fail':
       case 'nic-delete':

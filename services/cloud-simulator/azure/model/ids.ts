@@ -10,6 +10,8 @@ export const TYPES = {
   loadBalancer: 'Microsoft.Network/loadBalancers',
   securityGroup: 'Microsoft.Network/networkSecurityGroups',
   applicationGroup: 'Microsoft.Network/applicationSecurityGroups',
+  natGateway: 'Microsoft.Network/natGateways',
+  group: 'Microsoft.Resources/resourceGroups',
   identity: 'Microsoft.ManagedIdentity/userAssignedIdentities',
 } as const;
 
@@ -33,6 +35,9 @@ export const same = (a: string | undefined, b: string | undefined): boolean =>
 
 export const idOf = ({ subscription, group, type, name }: Ref): string =>
   `/subscriptions/${subscription}/resourceGroups/${group}/providers/${type}/${name}`;
+
+export const groupIdOf = ({ subscription, group }: Required<Scope>): string =>
+  `/subscriptions/${subscription}/resourceGroups/${group}`;
 
 export const prefixOf = ({ subscription, group }: Scope): string =>
   `/subscriptions/${subscription}/${group === undefined ? '' : `resourceGroups/${group}/`}`.toLowerCase();

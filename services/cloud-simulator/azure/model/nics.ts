@@ -3,6 +3,7 @@ import type { AzureCloud } from './cloud.js';
 import { checkLocation, type Resource } from './collection.js';
 import { AzureError, type Doom, invalidReference } from './errors.js';
 import { checkName, idOf, parseId, type Ref, same, TYPES } from './ids.js';
+import { gatewayOf, requireProvisioned } from './networks.js';
 import type { Written } from './operations.js';
 import { checkNotDeleting } from './public-ips.js';
 import type { Subnet } from './surroundings.js';
@@ -36,7 +37,8 @@ export function putNic(cloud: AzureCloud, ref: Ref, body: NicBody, doom?: Doom):
     checkNotReserved(cloud, existing);
   }
   const { networkSecurityGroup, ipConfigurations } = body.properties;
-  if (networkSecurityGroup) checkExists(cloud, networkSecurityGroup.id, TYPES.securityGroup, id);
+  if (networkSecurityGroup && !cloud.securityGroups.get(networkSecurityGroup.id))
+    checkExists(cloud, networkSecurityGroup.id, TYPES.securityGroup, id);
   const addresses = ipConfigurations.map((configuration, index) => {
     const subnet = checkConfiguration(cloud, id, body.location, configuration);
     const held = existing?.addresses[index];
@@ -128,7 +130,9 @@ function checkConfiguration(
   { properties }: IpConfiguration,
 ): Subnet {
   const network = parseId(properties.subnet.id, { type: TYPES.network, child: 'subnets' });
-  const subnet = cloud.surroundings.subnet(network, network.child[1] ?? '');
+  const subnet = cloud.networks.get(idOf(network))
+    ? requireProvisioned(cloud.subnets, properties.subnet.id, nicId, location)
+    : cloud.surroundings.subnet(network, network.child[1] ?? '');
   if (!subnet) throw invalidReference(properties.subnet.id, nicId);
   if (properties.privateIPAddressVersion === 'IPv6' && !subnet.ipv6Cidr) {
     throw new AzureError('SubnetHasNoIpv6Prefix', `Subnet ${subnet.id} has no IPv6 address prefix.`);
@@ -150,16 +154,11 @@ function checkConfiguration(
   return subnet;
 }
 
-function checkPublicIp({ publicIps }: AzureCloud, id: string, nicId: string, location: string): void {
+function checkPublicIp(cloud: AzureCloud, id: string, nicId: string, location: string): void {
   parseId(id, { type: TYPES.publicIp });
-  const ip = publicIps.get(id);
-  if (ip?.location !== location) throw invalidReference(id, nicId);
-  if (ip.provisioning !== 'Succeeded') {
-    const message = `Cannot proceed because resource ${id} used by resource ${nicId} is in ${ip.provisioning} state.`;
-    throw new AzureError('ReferencedResourceNotProvisioned', message);
-  }
-  if (ip.usedBy && !same(idOf(parseId(ip.usedBy)), nicId)) {
-    throw new AzureError('PublicIPAddressInUse', `Public IP address ${id} is allocated to ${ip.usedBy}.`);
+  const user = requireProvisioned(cloud.publicIps, id, nicId, location).usedBy ?? gatewayOf(cloud, id)?.id;
+  if (user && !same(idOf(parseId(user)), nicId)) {
+    throw new AzureError('PublicIPAddressInUse', `Public IP address ${id} is allocated to ${user}.`);
   }
 }
 

@@ -17,6 +17,10 @@ const DURATIONS = {
   'nic-delete': 'minorOperationMs',
   'ip-put': 'minorOperationMs',
   'ip-delete': 'minorOperationMs',
+  // Of a virtual network, subnet, security group or NAT gateway.
+  'network-put': 'minorOperationMs',
+  'network-delete': 'minorOperationMs',
+  'group-delete': 'shuttingDownMs',
 } as const satisfies Record<string, keyof SimulatorConfig>;
 const KEPT_MS = 3_600_000;
 

@@ -46,7 +46,7 @@ export function finishPublicIp({ publicIps }: AzureCloud, { target, failure }: O
   publicIps.change(target, { ...outcome, operationId: undefined });
 }
 
-export function checkPublicIpFree({ id, usedBy }: PublicIp): void {
+export function checkPublicIpFree(id: string, usedBy: string | undefined): void {
   if (!usedBy) return;
   const message = `Public IP address ${id} can not be deleted since it is still allocated to resource ${usedBy}.`;
   throw new AzureError('PublicIPAddressCannotBeDeleted', message);

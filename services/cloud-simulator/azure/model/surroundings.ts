@@ -6,6 +6,13 @@ import { idOf, prefixOf, type Ref, same, TYPES } from './ids.js';
 
 export const DEFAULT_LOCATION = 'eastus';
 
+export const GROUP_NAME = /^[\p{L}\p{N}_().-]{1,90}(?<!\.)$/u;
+/** What a client makes for itself when it builds a network. */
+const BUILT = /^(.*?\/)providers\/microsoft\.network\/(?:virtualnetworks|networksecuritygroups)\//;
+
+export const groupNotFound = (name: string) =>
+  new AzureError('ResourceGroupNotFound', `Resource group '${name}' could not be found.`);
+
 export interface Group {
   subscription: string;
   name: string;
@@ -36,6 +43,8 @@ export class Surroundings {
   readonly #balancers: Table<LoadBalancer>;
   /** Things of which only the existence matters, by id or by an image's URN. */
   readonly #known: Table<string>;
+  /** The groups in which no network is supplied. Once deleted, they are not supplied either. */
+  readonly #exact: Table<true>;
 
   constructor(world: World) {
     this.#world = world;
@@ -43,6 +52,7 @@ export class Surroundings {
     this.#subnets = world.store.table('azure/subnet');
     this.#balancers = world.store.table('azure/load-balancer');
     this.#known = world.store.table('azure/known');
+    this.#exact = world.store.table('azure/exact-group');
   }
 
   group(subscription: string, name: string): Group | undefined {
@@ -57,10 +67,28 @@ export class Surroundings {
     return group;
   }
 
+  addExactGroup(subscription: string, name: string, location?: string): Group {
+    this.#exact.set(prefixOf({ subscription, group: name }), true);
+    return this.addGroup(subscription, name, location);
+  }
+
+  removeGroup(id: string): void {
+    const prefix = `${id}/`.toLowerCase();
+    const inside = (ids: string[]) =>
+      ids.map((each) => each.toLowerCase()).filter((key) => key.startsWith(prefix));
+    for (const key of inside([...this.#known.values()])) this.#known.delete(key);
+    for (const table of [this.#subnets, this.#balancers]) {
+      for (const key of inside([...table.values()].map((row) => row.id))) table.delete(key);
+    }
+    this.#groups.delete(prefix);
+    this.#exact.set(prefix, true);
+  }
+
   requireGroup(subscription: string, name: string, location?: string): Group {
-    const supplied = this.#world.config.autoProvision && /^[\p{L}\p{N}_().-]{1,90}(?<!\.)$/u.test(name);
+    const exact = this.#exact.get(prefixOf({ subscription, group: name }));
+    const supplied = this.#world.config.autoProvision && !exact && GROUP_NAME.test(name);
     if (supplied || this.group(subscription, name)) return this.addGroup(subscription, name, location);
-    throw new AzureError('ResourceGroupNotFound', `Resource group '${name}' could not be found.`);
+    throw groupNotFound(name);
   }
 
   locationOf({ subscription, group }: Ref): string {
@@ -76,10 +104,19 @@ export class Surroundings {
     this.#known.set(id.toLowerCase(), id);
   }
 
+  knows(id: string): boolean {
+    return this.#known.get(id.toLowerCase()) !== undefined;
+  }
+
+  /** Supplies it, if that is allowed. */
   has(id: string): boolean {
-    if (this.#known.get(id.toLowerCase())) return true;
-    if (this.#world.config.autoProvision) this.add(id);
-    return this.#world.config.autoProvision;
+    if (!this.knows(id) && this.#supplies(id)) this.add(id);
+    return this.knows(id);
+  }
+
+  #supplies(id: string): boolean {
+    const [, group = ''] = BUILT.exec(id.toLowerCase()) ?? [];
+    return this.#world.config.autoProvision && !this.#exact.get(group);
   }
 
   /** By default the next /18 of 172.16.0.0/12, apart from AWS's addresses. */
@@ -95,7 +132,7 @@ export class Surroundings {
 
   subnet(network: Ref, name: string): Subnet | undefined {
     const existing = this.subnetsOf(network).find((subnet) => same(subnet.name, name));
-    return existing ?? (this.#world.config.autoProvision ? this.addSubnet(network, name) : undefined);
+    return existing ?? (this.#supplies(idOf(network)) ? this.addSubnet(network, name) : undefined);
   }
 
   subnetsOf(network: Ref): Subnet[] {

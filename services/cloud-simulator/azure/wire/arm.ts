@@ -3,10 +3,12 @@ import type { CloudCall, LaunchFaults, Reply } from '../../core/gateway.js';
 import { isRecord } from '../model/bodies.js';
 import type { AzureCloud } from '../model/cloud.js';
 import { AzureError } from '../model/errors.js';
+import { checkGroupWritable } from '../model/groups.js';
 import { canonicalLocation, idOf, notFound, type Ref, TYPES } from '../model/ids.js';
 import type { Demand } from '../model/rate-limits.js';
 import { authenticate, readToken } from '../model/tokens.js';
 import { COMPUTE_ROUTES } from './compute-routes.js';
+import { GROUP_ROUTES } from './group-routes.js';
 import { NETWORK_ROUTES } from './network-routes.js';
 import { OPERATION_ROUTES } from './operation-routes.js';
 import { type AzureRequest, errorOf, failureReply, replyOf } from './reply.js';
@@ -14,13 +16,20 @@ import type { Answer, Route } from './route.js';
 import { asParam, decodeBody } from './secrets.js';
 import { locationFilterOf, SKU_ROUTE } from './skus.js';
 import { reserveAfterRefusal, VM_PUT, VM_ROUTES } from './vm-routes.js';
+import { VNET_ROUTES } from './vnet-routes.js';
 
-const ROUTES = [...VM_ROUTES, ...COMPUTE_ROUTES, SKU_ROUTE, ...NETWORK_ROUTES, ...OPERATION_ROUTES].map(
-  (route) => {
-    const path = `/subscriptions/{subscription}${route.path}`.replaceAll('.', '\\.');
-    return { route, pattern: new RegExp(`^${path.replace(/\{(\w+)\}/g, '(?<$1>[^/]+)')}/?$`, 'i') };
-  },
-);
+const ROUTES = [
+  ...VM_ROUTES,
+  ...COMPUTE_ROUTES,
+  SKU_ROUTE,
+  ...NETWORK_ROUTES,
+  ...VNET_ROUTES,
+  ...GROUP_ROUTES,
+  ...OPERATION_ROUTES,
+].map((route) => {
+  const path = `/subscriptions/{subscription}${route.path}`.replaceAll('.', '\\.');
+  return { route, pattern: new RegExp(`^${path.replace(/\{(\w+)\}/g, '(?<$1>[^/]+)')}/?$`, 'i') };
+});
 
 export function decodeArm(cloud: AzureCloud, request: AzureRequest): CloudCall {
   const { method, url, headers } = request;
@@ -32,6 +41,7 @@ export function decodeArm(cloud: AzureCloud, request: AzureRequest): CloudCall {
   const { value: body, problem } = decodeBody(request.body);
   const conditions = { ifMatch: header('if-match'), ifNoneMatch: header('if-none-match') };
   const network = /\/providers\/Microsoft\.Network\//i.test(url.pathname);
+  const aboutGroup = route?.type === TYPES.group;
   const given = isRecord(body) && typeof body.location === 'string' ? body.location : undefined;
   const region = canonicalLocation(
     given ?? parts.location ?? locationFilterOf(url) ?? locationOf(cloud, ref),
@@ -69,7 +79,9 @@ export function decodeArm(cloud: AzureCloud, request: AzureRequest): CloudCall {
     }
     cloud.settle();
     const remaining = cloud.limits.admit(demand);
-    if (group !== undefined) cloud.surroundings.requireGroup(subscription, group, given && region);
+    if (group !== undefined && !aboutGroup)
+      cloud.surroundings.requireGroup(subscription, group, given && region);
+    if (access === 'writes') checkGroupWritable(cloud, ref);
     if (problem) throw problem;
     const doom = () => {
       const fault = faults.die({ ifNamed: true });
@@ -93,7 +105,7 @@ export function decodeArm(cloud: AzureCloud, request: AzureRequest): CloudCall {
   const action = route?.action ?? `${method} ${url.pathname}`;
   return {
     facts: {
-      service: network ? 'network' : 'compute',
+      service: network ? 'network' : aboutGroup ? 'resources' : 'compute',
       action,
       region,
       accessKeyId: principal,

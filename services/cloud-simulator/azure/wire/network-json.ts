@@ -7,12 +7,12 @@ import type { LoadBalancer, Subnet } from '../model/surroundings.js';
 import { guidOf, tagsJson } from './vm-json.js';
 
 const SUCCEEDED = { provisioningState: 'Succeeded' };
-const link = (id: string | undefined) => (id === undefined ? undefined : { id: withNetworkCase(id) });
+export const link = (id: string | undefined) => (id === undefined ? undefined : { id: withNetworkCase(id) });
 const links = (all?: { id: string }[]) => all?.map(({ id }) => link(id));
 
 export const weakEtagOf = ({ serial, version }: Resource): string => `W/"${guidOf(serial, version)}"`;
 
-const head = (row: Resource, type: string) => ({
+export const head = (row: Resource, type: string) => ({
   name: row.name,
   id: withNetworkCase(row.id),
   etag: weakEtagOf(row),
@@ -72,7 +72,7 @@ function dnsSuffixOf({ addresses }: Nic): string {
   return `${stableHex(26, network)}.bx.internal.cloudapp.net`;
 }
 
-export function publicIpJson(ip: PublicIp) {
+export function publicIpJson(ip: PublicIp, natGateway?: string) {
   const { properties, sku, zones } = ip.body;
   return {
     ...head(ip, TYPES.publicIp),
@@ -89,6 +89,7 @@ export function publicIpJson(ip: PublicIp) {
       ipAddress: ip.address,
       dnsSettings: properties?.dnsSettings && { ...properties.dnsSettings, fqdn: fqdnOf(ip) },
       ipConfiguration: link(ip.usedBy),
+      natGateway: link(natGateway),
     },
   };
 }

@@ -1,4 +1,5 @@
 import { AzureError } from '../model/errors.js';
+import { TYPES } from '../model/ids.js';
 import { type Answer, type Context, type Route, resultUrl, retryAfter } from './route.js';
 import { isoTime } from './vm-json.js';
 
@@ -15,6 +16,13 @@ export const OPERATION_ROUTES: Route[] = [
   route('Microsoft.Compute', 'DiskOperations'),
   route('Microsoft.Network', 'operations'),
   route('Microsoft.Network', 'operationResults'),
+  {
+    action: 'Operations.Get',
+    method: 'GET',
+    type: TYPES.group,
+    path: '/operationresults/{name}',
+    run: (context) => poll(context, true),
+  },
 ];
 
 /** `byLocation` tells the outcome by the HTTP status, as a Location URL does. */

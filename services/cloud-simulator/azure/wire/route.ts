@@ -3,7 +3,7 @@ import { BadPageToken, pageOf } from '../../core/paging.js';
 import type { AzureCloud } from '../model/cloud.js';
 import type { Conditions } from '../model/collection.js';
 import { AzureError, type Doom } from '../model/errors.js';
-import { parseId, type Ref, type Scope } from '../model/ids.js';
+import type { Ref, Scope } from '../model/ids.js';
 import type { Operation, Written } from '../model/operations.js';
 import type { ComputePolicy } from '../model/rate-limits.js';
 
@@ -92,18 +92,10 @@ const followUp = (context: Context, operation: Operation) => ({
 });
 
 function statusUrl({ url }: Context, { id, kind, target, location }: Operation): URL {
-  const { subscription, type } = parseId(target);
+  const [, , subscription, , , , provider] = target.split('/');
   const folder = kind === 'disk-delete' ? 'DiskOperations' : 'operations';
-  const parts = [
-    'subscriptions',
-    subscription,
-    'providers',
-    type.split('/')[0],
-    'locations',
-    location,
-    folder,
-    id,
-  ];
+  const under = provider ? ['providers', provider, 'locations', location, folder] : ['operationresults'];
+  const parts = ['subscriptions', subscription, ...under, id];
   const status = new URL(`/${parts.map((part = '') => encodeURIComponent(part)).join('/')}`, url);
   status.searchParams.set('api-version', url.searchParams.get('api-version') ?? '');
   return status;

@@ -1,0 +1,78 @@
+// The one resource that an RPC is about: where it is, whose it is, and how it is doing.
+import { fault } from '../../../libs/cloud-call/failure.js';
+import { type CloudError, ErrorClass } from '../../../libs/gen/drover/v1/cloud.js';
+import {
+  ResourceSighting,
+  ResourceState,
+  type ResourceTarget,
+} from '../../../libs/gen/drover/v1/network_actuator.js';
+import { required } from '../../../libs/util/errors.js';
+import type { Arm, Target } from '../account/accounts.js';
+import { keyOf, type Located, subscriptionOf } from '../ids.js';
+import { askOperation } from '../sdk/operations.js';
+import { NETWORK_TAG, RESOURCE_TAG, TOKEN_TAG, tagValue } from '../tags.js';
+import { GROUP_KEY, type Request, requestSchema } from './blueprint.js';
+import { type Found, type Handle, handleOf } from './handles.js';
+
+export interface Subject extends Handle {
+  arm: Arm;
+  at: Located;
+  request: Request;
+  key: string;
+  networkUid: string;
+  /** By `keyOf`: the ids that the log holds, of this resource and of its dependencies. */
+  logged: Set<string>;
+}
+
+const STATES = new Map([
+  ['Succeeded', ResourceState.READY],
+  ['Failed', ResourceState.FAILED],
+  ['Canceled', ResourceState.FAILED],
+  ['Deleting', ResourceState.DELETING],
+]);
+const PASSING: ErrorClass[] = [ErrorClass.TRANSIENT, ErrorClass.THROTTLED, ErrorClass.CAPACITY];
+
+/** A Network stays in the subscription of its group: in the secret's, if that has changed, it would seem gone. */
+export async function subjectOf(
+  target: Target,
+  given: ResourceTarget | undefined,
+  ids: string[],
+): Promise<Subject> {
+  const { network, resource, dependencyIds } = required(given, 'target');
+  const { key, name, requestJson } = required(resource, 'target.resource');
+  const request = requestSchema.parse(JSON.parse(requestJson));
+  const subscription =
+    subscriptionOf(ids[0] ?? dependencyIds[GROUP_KEY]) ?? (await target.credentials()).subscription;
+  const arm = await target.connect(subscription);
+  const at = { subscription, group: request.group, name };
+  const networkUid = required(network, 'target.network').uid;
+  const logged = new Set([...ids, ...Object.values(dependencyIds)].map(keyOf));
+  return { ...handleOf(arm, at, request), arm, at, request, key, networkUid, logged };
+}
+
+/** What has lost its tags is known by the log. A group is not, since the log holds borrowed ones too. */
+export function isOwn({ id, request, key, networkUid, logged }: Subject, found: Found): boolean {
+  const uid = tagValue(found, NETWORK_TAG);
+  if (request.kind === 'Subnet') {
+    const inOwnVnet = uid ? uid === networkUid : logged.has(keyOf(id.replace(/\/subnets\/[^/]+$/, '')));
+    return inOwnVnet && (!found.alien || logged.has(keyOf(id)));
+  }
+  if (uid) return uid === networkUid && (tagValue(found, RESOURCE_TAG) ?? key) === key;
+  return request.kind !== 'ResourceGroup' && logged.has(keyOf(id));
+}
+
+export async function sightingOf(subject: Subject, found: Found): Promise<ResourceSighting> {
+  const { id, request } = subject;
+  const state = STATES.get(found.provisioningState ?? '') ?? ResourceState.PENDING;
+  const borrowed = !isOwn(subject, found);
+  const token = borrowed || request.kind === 'Subnet' ? '' : tagValue(found, TOKEN_TAG);
+  const failure = state === ResourceState.FAILED ? await failureOf(subject) : undefined;
+  const replaceable = failure && !borrowed && PASSING.includes(failure.errorClass);
+  return ResourceSighting.fromPartial({ id, state, token, borrowed, failure, replaceable });
+}
+
+async function failureOf({ arm, id, at }: Subject): Promise<CloudError> {
+  const told = (await askOperation(arm, 'DELETE', id)) ?? (await askOperation(arm, 'PUT', id));
+  const untold = `${at.name} is in the state Failed; the activity log of the group ${at.group} has the reason`;
+  return (told ?? fault(ErrorClass.TRANSIENT, 'ProvisioningFailed', untold)).error;
+}
