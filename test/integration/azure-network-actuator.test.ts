@@ -240,7 +240,7 @@ test('stays in its subscription when the secret moves to another', async () => {
   const { net, cloud, world } = await start();
   await net.build(['resource-group']);
   world.secret.azure_subscription_id = 'another';
-  await net.build();
+  await net.build(KEYS.slice(1));
   expect(Object.values(net.ids).filter((id) => !id.includes(SUBSCRIPTION))).toEqual([]);
   await net.tearDown();
   expect(await azureInventory(cloud)).toEqual([]);

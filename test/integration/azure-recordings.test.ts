@@ -22,7 +22,8 @@ function recordings() {
     .flatMap((file) => parse(readFileSync(sharedPath(`azure-recordings/${file}`), 'utf8')).interactions)
     .filter(({ request }) => request.url.includes('/providers/') && request.method !== 'PATCH')
     .map(({ request, response }) => ({
-      action: actionOf(request.method, new URL(request.url)),
+      // A group's list stands in for the subscription's, which was not recorded.
+      action: actionOf(request.method, new URL(request.url.replace(/\/resourceGroups\/[^/]+/i, ''))),
       ...response,
     }));
   return interactions;

@@ -10,6 +10,7 @@ import type { CallRecorder } from '../../../libs/cloud-call/call-recorder.js';
 import { asFailure, fault } from '../../../libs/cloud-call/failure.js';
 import { networkFailure, type SocketError } from '../../../libs/cloud-call/network-failure.js';
 import { redact } from '../../../libs/cloud-call/redact.js';
+import { refuseWriteIfObserving } from '../../../libs/cloud-call/write-guard.js';
 import { ErrorClass } from '../../../libs/gen/drover/v1/cloud.js';
 import { actionOf } from './actions.js';
 import type { Pacer } from './pacing.js';
@@ -41,6 +42,7 @@ export function callPolicy(instruments: Instruments, onRejected?: () => void): P
     name: 'droverCalls',
     async sendRequest(request, next) {
       const action = actionOf(request.method, new URL(request.url));
+      refuseWriteIfObserving(action.name);
       const settle = await instruments.pacer.admit(action);
       const send = async () => {
         try {
