@@ -7,8 +7,9 @@ import { placementOf } from '../resources/placement.js';
 import type { DomainEvent, Occasion } from './events.js';
 import { evolveFailures, type Failures, without } from './failures.js';
 import { createResource, evolveResource, type Resource } from './resource.js';
+import { evolveRollout, NO_ROLLOUT, type RolloutState } from './rollout-state.js';
 
-export interface MachineSet extends Resource<MachineSetSpec> {
+export interface MachineSet extends Resource<MachineSetSpec>, RolloutState {
   /** The Machines that the set last decided to create. Some may exist already, or have come and gone. */
   planned: ObjectRef[];
   /** The Machines that the set last decided to delete. */
@@ -18,7 +19,13 @@ export interface MachineSet extends Resource<MachineSetSpec> {
 }
 
 export function createMachineSet(created: ObjectCreated, occasion: Occasion): MachineSet {
-  return { ...createResource<MachineSetSpec>(created, occasion), planned: [], retired: [], failures: {} };
+  return {
+    ...createResource<MachineSetSpec>(created, occasion),
+    ...NO_ROLLOUT,
+    planned: [],
+    retired: [],
+    failures: {},
+  };
 }
 
 export function evolveMachineSet(set: MachineSet, event: DomainEvent, time: number): MachineSet {
@@ -29,6 +36,8 @@ export function evolveMachineSet(set: MachineSet, event: DomainEvent, time: numb
       return { ...set, planned: event.value.machines };
     case 'machinesRetired':
       return { ...set, retired: event.value.machines };
+    case 'rollout':
+      return { ...set, ...evolveRollout(set, event.value.kind, time) };
     case 'capacityLearned':
       return {
         ...set,

@@ -1,7 +1,20 @@
+import type { ObjectRef } from '../../gen/drover/v1/cloud.js';
 import type { RolloutEvent } from '../../gen/drover/v1/rollout_log.js';
+import { listOf } from '../../util/text.js';
 import type { FamilyEvent } from '../events.js';
 import type { Summaries } from './summaries.js';
 
+const names = ({ machines }: { machines: ObjectRef[] }) => listOf(machines.map(({ name }) => name));
+
 export const ROLLOUT_SUMMARIES: Summaries<FamilyEvent<RolloutEvent>> = {
-  rolloutStarted: () => '',
+  rolloutStarted: ({ outdated }) => `Outdated Machines: ${outdated}`,
+  machinesReplaced: names,
+  rolloutStalled: ({ message }) => message,
+  rolloutResumed: () => 'Nothing holds the rollout up any more',
+  rolloutEnded: ({ completed }) => (completed ? 'Every Machine is up to date' : 'The strategy was changed'),
+  takeOverStarted: ({ awaited, arrived }) =>
+    awaited > arrived ? `Exported Machines to come: ${awaited - arrived}` : 'Exported Machines have come',
+  machinesArrived: names,
+  takeOverEnded: ({ reason }) => reason,
+  machinesHandedBack: names,
 };

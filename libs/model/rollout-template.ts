@@ -1,0 +1,67 @@
+// Whether a Machine's VM is the one that its set's template would give.
+import { createHash } from 'node:crypto';
+import { canonicalJson, isJsonObject, type Json, type JsonObject, withoutKeys } from '../resources/json.js';
+import { asksForRelease, SetOption } from '../resources/set-options.js';
+import type { Machine } from './machine.js';
+import type { MachineSet } from './machine-set.js';
+
+/** A change to these needs no new VM. */
+const NOT_OF_THE_VM = ['apiVersion', 'metadata', 'credentialsSecret', 'tags'];
+/** Here an empty map or a zero is a choice. Anywhere else, it is how exports write "unset". */
+const SET_WHEN_EMPTY = new Set(['spotMarketOptions', 'spotVMOptions', 'natRule']);
+const UNSET_WHEN_FALSE = new Set(['publicIP', 'acceleratedNetworking']);
+/** Azure ignores the case of these names (P4). */
+const CASELESS = new Set([
+  'location',
+  'resourceGroup',
+  'networkResourceGroup',
+  'vmSize',
+  'resourceID',
+  'vnet',
+]);
+
+/** Specs are immutable and shared, so each is hashed once. */
+const digests = new WeakMap<JsonObject, string>();
+
+/** Changes when the set's Machines need new VMs. */
+export function templateKeyOf({ spec: { template } }: MachineSet): string {
+  return `${vmDigest(template.spec.providerSpec.value)}/${template.metadata?.annotations?.[SetOption.revision] ?? ''}`;
+}
+
+/** One that is about to be handed back is not the rollout's to delete. */
+export function isOutdated(machine: Machine, { spec: { template } }: MachineSet): boolean {
+  if (asksForRelease(machine.annotations)) return false;
+  const revision = template.metadata?.annotations?.[SetOption.revision];
+  return (
+    (Boolean(revision) && machine.annotations[SetOption.revision] !== revision) ||
+    vmDigest(machine.spec.providerSpec.value) !== vmDigest(template.spec.providerSpec.value)
+  );
+}
+
+function vmDigest(providerSpec: JsonObject): string {
+  const known = digests.get(providerSpec);
+  if (known) return known;
+  const text = canonicalJson(essenceOf(withoutKeys(providerSpec, NOT_OF_THE_VM), ''));
+  const digest = createHash('sha256').update(text).digest('base64url');
+  digests.set(providerSpec, digest);
+  return digest;
+}
+
+/** One form for all the ways to write a value. Undefined for one that means "unset". */
+function essenceOf(value: Json | undefined, field: string): Json | undefined {
+  if (Array.isArray(value)) {
+    const items = value.map((item) => essenceOf(item, '')).filter((item) => item !== undefined);
+    return items.length > 0
+      ? items.sort((a, b) => (canonicalJson(a) < canonicalJson(b) ? -1 : 1))
+      : undefined;
+  }
+  if (isJsonObject(value)) {
+    const fields = Object.entries(value)
+      .map(([key, child]) => [key, essenceOf(child, key)] as const)
+      .filter(([, child]) => child !== undefined);
+    return fields.length > 0 || SET_WHEN_EMPTY.has(field) ? Object.fromEntries(fields) : undefined;
+  }
+  if (value === false) return UNSET_WHEN_FALSE.has(field) ? undefined : value;
+  if (!value) return value === 0 && SET_WHEN_EMPTY.has(field) ? value : undefined;
+  return typeof value === 'string' && CASELESS.has(field) ? value.toLowerCase() : value;
+}

@@ -1,0 +1,50 @@
+// Drover's own options for a MachineSet and its Machines, which users give as annotations.
+import { parseDuration } from './duration.js';
+
+export const SetOption = {
+  strategy: 'drover.dev/rollout-strategy',
+  maxSurge: 'drover.dev/rollout-max-surge',
+  maxUnavailable: 'drover.dev/rollout-max-unavailable',
+  deadline: 'drover.dev/rollout-deadline',
+  /** In a template: a new value makes every Machine outdated. */
+  revision: 'drover.dev/rollout-revision',
+  /** Acts on the write that carries it, and is not stored. */
+  takeOver: 'drover.dev/take-over',
+  release: 'drover.dev/release',
+  /** Drover puts this on a Machine that was being deleted when it was exported. */
+  wasDeleting: 'drover.dev/was-deleting',
+} as const;
+
+export const ROLLING_UPDATE = 'RollingUpdate';
+export const DEFAULT_MAX_SURGE = '1';
+export const DEFAULT_MAX_UNAVAILABLE = '0';
+const DEFAULT_DEADLINE_MS = 20 * 60_000;
+
+export interface RolloutLimits {
+  surge: number;
+  unavailable: number;
+  deadlineMs: number;
+}
+
+type Annotations = Record<string, string>;
+
+export function rollsOut(annotations: Annotations): boolean {
+  return annotations[SetOption.strategy] === ROLLING_UPDATE;
+}
+
+export function asksForRelease(annotations: Annotations): boolean {
+  return annotations[SetOption.release] === 'true';
+}
+
+/** As for a Deployment: the surge rounds up, the other limit down, and they are never both 0. */
+export function rolloutLimits(annotations: Annotations, replicas: number): RolloutLimits {
+  const amount = (text: string, round: (share: number) => number) =>
+    text.endsWith('%') ? round((replicas * Number.parseInt(text, 10)) / 100) : Number(text);
+  const surge = replicas && amount(annotations[SetOption.maxSurge] ?? DEFAULT_MAX_SURGE, Math.ceil);
+  const unavailable = amount(annotations[SetOption.maxUnavailable] ?? DEFAULT_MAX_UNAVAILABLE, Math.floor);
+  return {
+    surge,
+    unavailable: Math.min(surge === 0 ? Math.max(unavailable, 1) : unavailable, replicas),
+    deadlineMs: Math.ceil(parseDuration(annotations[SetOption.deadline] ?? '') ?? DEFAULT_DEADLINE_MS),
+  };
+}
