@@ -19,6 +19,18 @@ export interface Resource<Spec = JsonObject> {
   /** Only for a kind whose status is input. */
   status?: JsonObject;
   deletion?: { at: number; cascade: Cascade };
+  /** metadata.managedFields, and the values that they were recorded for. Only the Kubernetes API records them. */
+  managers?: { json: string; of: Written };
+}
+
+/** The parts of an object that users write. */
+export type Written = Pick<
+  Resource<unknown>,
+  'labels' | 'annotations' | 'finalizers' | 'owners' | 'spec' | 'status'
+>;
+
+export function writtenOf({ labels, annotations, finalizers, owners, spec, status }: Written): Written {
+  return { labels, annotations, finalizers, owners, spec, status };
 }
 
 /** The spec was validated before it was committed, so it is trusted to be a `Spec`. */
@@ -52,6 +64,10 @@ export function evolveResource<State extends Resource<object>>(
       return { ...state, spec: changeField(state.spec, event.value) };
     case 'statusFieldChanged':
       return { ...state, status: changeField(state.status ?? {}, event.value) };
+    case 'managersChanged': {
+      const json = event.value.managedFieldsJson;
+      return { ...state, managers: json ? { json, of: writtenOf(state) } : undefined };
+    }
     case 'deletionRequested':
       return { ...state, deletion: { at: time, cascade: event.value.cascade } };
     default:

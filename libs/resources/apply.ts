@@ -13,7 +13,7 @@ import { restrictTo, threeWayMerge, withoutNulls } from './merge.js';
 import { withoutServerFields } from './metadata.js';
 import { Annotation, MACHINE_FINALIZER } from './well-known.js';
 
-const LAST_APPLIED = ['metadata', 'annotations', Annotation.lastApplied];
+export const LAST_APPLIED = ['metadata', 'annotations', Annotation.lastApplied];
 
 const FINALIZERS = ['metadata', 'finalizers'];
 
@@ -40,10 +40,7 @@ export function mergeIntent(intent: JsonObject, current: Manifest | undefined): 
     (object, path) => withValueAt(object, path, undefined),
     lastApplied(current),
   );
-  const stored = PROVIDER_SPECS.reduce(
-    (object, path) => withoutStaleDefaults(object, intent, path),
-    withValueAt(asObject(current), LAST_APPLIED, undefined),
-  );
+  const stored = baseFor(intent, withValueAt(asObject(current), LAST_APPLIED, undefined));
   const merged = threeWayMerge(previous, withMetadataMaps(intent), stored);
 
   const lost = current.metadata.finalizers.includes(MACHINE_FINALIZER) && !namesFinalizer(merged);
@@ -72,13 +69,13 @@ export function withLastApplied(manifest: Manifest, intent: JsonObject): Manifes
   return { ...manifest, metadata: { ...manifest.metadata, annotations } };
 }
 
-function asObject({ kind, metadata, spec, status }: Manifest): JsonObject {
+export function asObject({ kind, metadata, spec, status }: Manifest): JsonObject {
   const ownerReferences = metadata.ownerReferences.map((owner) => withoutNulls({ ...owner }));
   const { apiVersion } = KINDS[kind];
   return { apiVersion, kind, metadata: { ...metadata, ownerReferences }, spec, ...(status && { status }) };
 }
 
-function lastApplied({ metadata }: Manifest): JsonObject {
+export function lastApplied({ metadata }: { metadata: Pick<Manifest['metadata'], 'annotations'> }): JsonObject {
   try {
     const record: unknown = JSON.parse(metadata.annotations[Annotation.lastApplied] ?? '{}');
     return isJsonObject(record) ? record : {};
@@ -90,6 +87,11 @@ function lastApplied({ metadata }: Manifest): JsonObject {
 /** A file that drops its `labels` removes its own, not those that others added. */
 function withMetadataMaps(intent: JsonObject): JsonObject {
   return { ...intent, metadata: { labels: {}, annotations: {}, ...objectAt(intent, 'metadata') } };
+}
+
+/** What of the stored object a file is merged into. */
+export function baseFor(intent: JsonObject, stored: JsonObject): JsonObject {
+  return PROVIDER_SPECS.reduce((object, path) => withoutStaleDefaults(object, intent, path), stored);
 }
 
 /** Another cloud's defaults, or a default image, would clash with what the file now gives. */

@@ -1,0 +1,118 @@
+// What each write of the Kubernetes API commits. A refusal is a thrown StatusError.
+import type { ObjectRef } from '../../../libs/gen/drover/v1/cloud.js';
+import { Commit } from '../../../libs/gen/drover/v1/log.js';
+import { type RemoveRequest, WriteMethod, type WriteRequest } from '../../../libs/gen/drover/v1/objects.js';
+import { conflict, invalid, notFound, resourceLabel, StatusError } from '../../../libs/kube/status.js';
+import type { DomainEvent } from '../../../libs/model/events.js';
+import { type Aggregate, evolveCommit, resourceOf } from '../../../libs/model/evolve.js';
+import { resolves, servedView } from '../../../libs/model/views/served.js';
+import { asObject, LAST_APPLIED } from '../../../libs/resources/apply.js';
+import { type Json, type JsonObject, textAt, valueAt, withValueAt } from '../../../libs/resources/json.js';
+import { MAX_REPLICAS } from '../../../libs/resources/limits.js';
+import type { Manager, Writer } from '../../../libs/resources/managers/entries.js';
+import { withoutServerFields } from '../../../libs/resources/metadata.js';
+import { scaleOf } from '../../../libs/resources/scale.js';
+import { validateObject } from '../../../libs/resources/validate.js';
+import { manifestOf } from '../commands/changes.js';
+import { decideDelete, decideScale, decideWrite } from '../commands/decide.js';
+import type { World } from '../core/decision.js';
+import { judge } from './findings.js';
+import { managersBefore, recordManagers, writerOf } from './managers.js';
+import { checkIdentity, checkPreconditions, checkUnchanged } from './preconditions.js';
+import { withGuards, withHiddenOwners, withoutDerived, withReplicas } from './preserve.js';
+import { appliedOf, documentOf, mergeApplied } from './requested.js';
+
+interface Write {
+  request: WriteRequest;
+  document: JsonObject;
+  before: Aggregate | undefined;
+  served: JsonObject | undefined;
+  managers: Manager[];
+  writer: Writer;
+}
+
+interface Change {
+  object: ObjectRef;
+  events: DomainEvent[];
+  warnings: string[];
+  asked: JsonObject;
+}
+
+/** `fresh` is the name written to, with the uid that the object gets if it is new. */
+export function decideRequest(request: WriteRequest, body: Json, fresh: ObjectRef, world: World) {
+  const { method, scale, force } = request;
+  const before = world.fleet.get({ ...fresh, uid: '' });
+  const current = resourceOf(before);
+  if (current && method === WriteMethod.CREATE)
+    throw new StatusError('AlreadyExists', `${resourceLabel(fresh)} already exists`);
+  const mayCreate = method === WriteMethod.CREATE || (method === WriteMethod.APPLY && !scale);
+  if (!current && (!mayCreate || request.expectedDigest)) throw notFound(fresh);
+
+  const view = current && JSON.parse(JSON.stringify(servedView(world.fleet, before)));
+  const served = view && withValueAt(view, ['metadata', 'resourceVersion'], request.resourceVersion);
+  const document = documentOf(request, body, served && scale ? scaleOf(served) : served);
+  checkIdentity(document, { ...fresh, name: request.object?.name ?? '' }, scale);
+  if (current) checkPreconditions(request, document, current);
+
+  const writer = writerOf(request, world.now);
+  const managers = managersBefore(request, document, writer, current);
+  const write = { request, document, before, served, managers, writer };
+  const { object, events, warnings, asked } = scale ? changeScale(write, world) : changeObject(write, fresh, world);
+
+  const after = resourceOf(foresee(before, object, events, world));
+  const all = [...events, ...(after ? recordManagers({ managers, writer, asked, force, before: current, after }) : [])];
+  const objectJson = JSON.stringify(servedView(world.fleet, foresee(before, object, all, world) ?? before));
+  return { object, events: all, response: { warnings, created: !current, objectJson } };
+}
+
+export function decideRemoval({ cascade, expectedDigest }: RemoveRequest, ref: ObjectRef, world: World) {
+  const before = world.fleet.get({ ...ref, uid: '' });
+  const current = resourceOf(before);
+  if (!before || !current) throw notFound(ref);
+  checkUnchanged(current, ref.uid, expectedDigest);
+  const events = decideDelete(before, cascade, world);
+  const after = foresee(before, current.ref, events, world);
+  return { events, response: { objectJson: JSON.stringify(servedView(world.fleet, after ?? before)), gone: !after } };
+}
+
+function foresee(before: Aggregate | undefined, object: ObjectRef, events: DomainEvent[], { now }: World) {
+  return evolveCommit(before, { ...Commit.create({ object, time: now }), events: events.map((kind) => ({ kind })) })
+    .after;
+}
+
+function changeObject(write: Write, fresh: ObjectRef, world: World): Change {
+  const { document, writer, request } = write;
+  const asked = writer.operation === 'Apply' ? appliedOf(document) : withoutServerFields(document);
+  const whole = withValueAt(wholeOf(write, asked, world), ['metadata', 'namespace'], fresh.namespace);
+  const decision = decideWrite(document, (context) => validateObject(whole, context), fresh, false, world);
+  const object = decision.object ?? fresh;
+  return { object, events: decision.events, warnings: judge(object, decision, request.fieldValidation), asked };
+}
+
+function wholeOf({ request, before, served, managers, writer }: Write, asked: JsonObject, { fleet }: World) {
+  const [manifest, current] = [manifestOf(before), resourceOf(before)];
+  if (!manifest || !current || !served) return asked;
+  const stored = asObject(manifest);
+  const requested = writer.operation === 'Apply' ? mergeApplied(asked, stored, managers, writer) : asked;
+  const hidden = current.owners.filter((owner) => !resolves(owner, current, fleet));
+  const whole = withReplicas(withHiddenOwners(withoutDerived(requested, served, stored), hidden), stored);
+
+  // Client-side apply sends a patch too, but it comes from a file.
+  const fromFile =
+    request.fieldManager === 'kubectl-client-side-apply' ||
+    textAt(asked, ...LAST_APPLIED) !== textAt(stored, ...LAST_APPLIED);
+  const patches = request.method === WriteMethod.MERGE_PATCH || request.method === WriteMethod.JSON_PATCH;
+  return patches && !fromFile ? whole : withGuards(whole, stored);
+}
+
+function changeScale({ before, document, writer }: Write, world: World): Change {
+  if (before?.type !== 'machineSet') throw new StatusError('NotFound', 'only a MachineSet can be scaled');
+  const set = before.state;
+  const given = valueAt(document, 'spec', 'replicas');
+  // Go's clients leave a 0 out.
+  const replicas = given ?? (writer.operation === 'Apply' ? set.spec.replicas : 0);
+  if (typeof replicas !== 'number' || !Number.isInteger(replicas) || replicas < 0 || replicas > MAX_REPLICAS)
+    throw invalid(set.ref, [{ field: 'spec.replicas', message: `must be a whole number from 0 to ${MAX_REPLICAS}` }]);
+  if (set.deletion) throw conflict(set.ref, 'it is being deleted');
+  return { object: set.ref, events: decideScale(set, replicas, world), warnings: [], asked: { spec: { replicas } } };
+}
