@@ -26,6 +26,9 @@ export type ServedObject = {
   status?: {
     phase?: string;
     errorMessage?: string;
+    /** A Network's. */
+    message?: string;
+    resources?: { state: string }[];
     conditions?: { type: string; status: string; reason?: string; message?: string }[];
     providerStatus?: JsonObject;
   };

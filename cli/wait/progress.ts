@@ -36,6 +36,7 @@ export function provisioningProgress(target: Ref, objects: ServedObject[]): Prog
   const object = find(target, objects);
   if (!object || isDeleting(object)) return { state: 'failed', summary: 'it was deleted', obstacles: [] };
   if (object.kind === 'MachineSet') return setProgress(object, machinesOwnedBy(object.metadata.uid, objects));
+  if (object.kind === 'Network') return networkProgress(object);
   if (isFailed(object))
     return { state: 'failed', summary: `Failed: ${object.status?.errorMessage}`, obstacles: [] };
   const done = isUp(object);
@@ -44,6 +45,22 @@ export function provisioningProgress(target: Ref, objects: ServedObject[]): Prog
     summary: phaseOf(object),
     obstacles: done ? [] : obstaclesOf(object),
   };
+}
+
+function networkProgress(network: ServedObject): Progress {
+  const { phase = 'Provisioning', message, resources = [] } = network.status ?? {};
+  if (phase === 'Failed') return { state: 'failed', summary: `Failed: ${message}`, obstacles: [] };
+  if (phase === 'Ready') return { state: 'done', summary: phase, obstacles: [] };
+  const ready = resources.filter(({ state }) => state === 'Ready').length;
+  const summary = resources.length > 0 ? `${ready} of ${resources.length} resources ready` : phase;
+  return { state: 'waiting', summary, obstacles: message ? [message] : [] };
+}
+
+function networkDeletionProgress({ status }: ServedObject): Progress | undefined {
+  const left = status?.resources?.filter(({ state }) => !['Waiting', 'Deleted', 'Kept'].includes(state));
+  if (!left?.length && !status?.message) return undefined;
+  const summary = `Deleting, with ${left?.length ?? 0} of ${status?.resources?.length ?? 0} resources left`;
+  return { state: 'waiting', summary, obstacles: status?.message ? [status.message] : [] };
 }
 
 function setProgress(set: ServedObject, owned: ServedObject[]): Progress {
@@ -75,6 +92,8 @@ export function deletionProgress(target: Ref, objects: ServedObject[]): Progress
     return { state: 'waiting', summary, obstacles: sharedObstacles(machines.filter(isDeleting)) };
   }
   if (!object) return { state: 'done', summary: 'gone', obstacles: [] };
+  const ofNetwork = object.kind === 'Network' && networkDeletionProgress(object);
+  if (ofNetwork) return ofNetwork;
   const { finalizers = [] } = object.metadata;
   const summary =
     finalizers.length > 0 ? `Deleting, with the finalizers ${finalizers.join(', ')}` : 'Deleting';

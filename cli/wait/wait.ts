@@ -20,7 +20,7 @@ export function waitUntilProvisioned(
   objects: Ref[],
   timeoutMs: number,
 ): Promise<void> {
-  const targets = objects.filter(({ kind }) => kind === 'Machine' || kind === 'MachineSet');
+  const targets = objects.filter(({ kind }) => ['Machine', 'MachineSet', 'Network'].includes(kind));
   return wait(controller, targets, provisioningProgress, timeoutMs);
 }
 

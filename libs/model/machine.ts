@@ -8,6 +8,7 @@ import {
 import type { MachineSpec } from '../resources/machine.js';
 import type { DomainEvent, Occasion } from './events.js';
 import { evolveFailures, type Failures, without } from './failures.js';
+import { evolveNetworkWait, type NetworkWait } from './network-wait.js';
 import { evolveNode, type NodeState } from './node.js';
 import { createResource, evolveResource, type Resource } from './resource.js';
 import { parseShared } from './shared-json.js';
@@ -37,6 +38,8 @@ export interface Vm {
 export interface Machine extends Resource<MachineSpec>, NodeState {
   /** The launch that may give this Machine an instance. */
   claim?: string;
+  /** The Network that keeps it from launching. */
+  networkWait?: NetworkWait;
   vm?: Vm;
   /** When the instance is next read by id. 0 leaves it to the periodic list. */
   lookAt: number;
@@ -74,6 +77,8 @@ export function evolveMachine(machine: Machine, event: DomainEvent, time: number
       return { ...machine, claim: event.value.launchId };
     case 'claimReleased':
       return { ...machine, claim: undefined };
+    case 'network':
+      return withStatus({ networkWait: evolveNetworkWait(event.value, time) });
     case 'instanceLaunched':
     case 'instanceTakenOver':
       return withStatus({

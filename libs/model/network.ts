@@ -1,14 +1,125 @@
+import type { Account } from '../gen/drover/v1/cloud.js';
 import type { ObjectCreated } from '../gen/drover/v1/log.js';
-import type { NetworkSpec } from '../resources/network.js';
-import type { DomainEvent, Occasion } from './events.js';
+import type { NetworkEvent, TeardownBlocked } from '../gen/drover/v1/network_log.js';
+import { NetworkAnnotation, type NetworkFacts, type NetworkSpec } from '../resources/network.js';
+import type { DomainEvent, FamilyEvent, Occasion } from './events.js';
+import type { Aggregate } from './evolve.js';
+import type { Failure } from './failures.js';
+import type { Fleet } from './fleet.js';
+import { createPart, evolvePart, failedAgain, type Part } from './network-part.js';
 import { createResource, evolveResource, type Resource } from './resource.js';
 
-export interface Network extends Resource<NetworkSpec> {}
+export const NETWORK_PHASES = ['Provisioning', 'Ready', 'Failed', 'Deleting'] as const;
+export type NetworkPhase = (typeof NETWORK_PHASES)[number];
+
+export interface Network extends Resource<NetworkSpec> {
+  /** In the order of the plan. */
+  parts: Part[];
+  plannedZones?: string[];
+  /** Final if its `retryAt` is 0. */
+  planFailure?: Failure;
+  /** The last time that all was ready. These zones stay in service while another is added. */
+  ready?: { zones: string[]; at: number };
+  /** The last value of the retry annotation that was acted on. */
+  retried: string;
+  blockedBy?: TeardownBlocked;
+  tearingDown: boolean;
+  phaseChangedAt: number;
+}
+
+type Happening = FamilyEvent<NetworkEvent>;
+
+export function networkEvent<Type extends Happening['$case']>(
+  type: Type,
+  value: Extract<Happening, { $case: Type }>['value'],
+): DomainEvent {
+  return { $case: 'network', value: { kind: { $case: type, value } as Happening } };
+}
 
 export function createNetwork(created: ObjectCreated, occasion: Occasion): Network {
-  return createResource<NetworkSpec>(created, occasion);
+  return {
+    ...createResource<NetworkSpec>(created, occasion),
+    parts: [],
+    retried: created.annotations[NetworkAnnotation.retry] ?? '',
+    tearingDown: false,
+    phaseChangedAt: occasion.time,
+  };
 }
 
 export function evolveNetwork(network: Network, event: DomainEvent, time: number): Network {
-  return evolveResource(network, event, time);
+  const next = evolve(network, event, time);
+  return networkPhaseOf(next) === networkPhaseOf(network) ? next : { ...next, phaseChangedAt: time };
+}
+
+function evolve(network: Network, event: DomainEvent, time: number): Network {
+  if (event.$case === 'specFieldChanged')
+    return { ...evolveResource(network, event, time), planFailure: undefined };
+  if (event.$case !== 'network') return evolveResource(network, event, time);
+  const { kind } = event.value;
+  if (!kind) return network;
+  switch (kind.$case) {
+    case 'networkPlanned': {
+      const parts = [...network.parts, ...kind.value.resources.map(createPart)];
+      return { ...network, parts, plannedZones: kind.value.zones, planFailure: undefined };
+    }
+    case 'networkPlanFailed':
+      return { ...network, planFailure: failedAgain(network.planFailure, kind.value, time) };
+    case 'networkReady':
+      return { ...network, ready: { zones: kind.value.zones, at: time } };
+    case 'networkRetried':
+      return {
+        ...network,
+        retried: kind.value.request,
+        planFailure: planIsRejected(network) ? undefined : network.planFailure,
+        parts: network.parts.map((part) => ({ ...part, recentReplacements: 0 })),
+      };
+    case 'teardownBlocked':
+      return { ...network, blockedBy: kind.value };
+    case 'teardownStarted':
+      return { ...network, blockedBy: undefined, tearingDown: true };
+    case 'networkAwaited':
+    case 'networkWaitEnded':
+      return network;
+    default: {
+      const parts = network.parts.map((part) =>
+        part.plan.key === kind.value.key ? evolvePart(part, kind, time) : part,
+      );
+      return { ...network, parts };
+    }
+  }
+}
+
+export const zonesOf = ({ spec }: Network): string[] => spec.aws?.zones ?? [];
+
+/** Zones are only ever appended, so their number tells whether the spec has outgrown the plan. */
+export const isPlanned = (network: Network) => network.plannedZones?.length === zonesOf(network).length;
+
+export const planIsRejected = ({ planFailure }: Network) => planFailure?.retryAt === 0;
+
+export function networkPhaseOf(network: Network): NetworkPhase {
+  if (network.deletion) return 'Deleting';
+  if (planIsRejected(network) || network.parts.some(({ failure }) => failure?.final)) return 'Failed';
+  return network.ready?.zones.length === zonesOf(network).length ? 'Ready' : 'Provisioning';
+}
+
+export function networkOf(aggregate: Aggregate | undefined): Network | undefined {
+  return aggregate?.type === 'network' ? aggregate.state : undefined;
+}
+
+export function networksOf(fleet: Fleet): Network[] {
+  return fleet.all('Network').flatMap((aggregate) => networkOf(aggregate) ?? []);
+}
+
+export function networkFactsOf(aggregate: Aggregate | undefined): NetworkFacts {
+  const network = networkOf(aggregate);
+  if (!network || !planIsRejected(network)) return {};
+  return { rejectedZones: zonesOf(network).slice(network.plannedZones?.length) };
+}
+
+export function networkAccountOf({ ref, spec: { aws, azure, credentialsSecret } }: Network): Account {
+  return {
+    provider: aws ? 'aws' : 'azure',
+    region: aws?.region ?? azure?.location.toLowerCase() ?? '',
+    credentials: credentialsSecret && { namespace: ref.namespace, name: credentialsSecret.name },
+  };
 }

@@ -15,8 +15,10 @@ export interface DueStep<Name> {
 /** For a Machine that is in no sealed launch. */
 export function nextCloudStep(machine: Machine): DueStep<CloudStep> | undefined {
   const { vm, deletion, drained, failed } = machine;
-  if (!vm)
-    return deletion || failed ? clearStep(machine) : { step: 'launch', dueAt: retryAt(machine, Step.LAUNCH) };
+  if (!vm) {
+    if (deletion || failed) return clearStep(machine);
+    return machine.networkWait ? undefined : { step: 'launch', dueAt: retryAt(machine, Step.LAUNCH) };
+  }
   // A VM that has ended is terminated too, since it may have left things behind in load balancers.
   if (drained && !terminationIsHeld(machine) && !vm.terminationAccepted) {
     return { step: 'terminate', dueAt: Math.max(vm.terminateAt, retryAt(machine, Step.TERMINATE)) };

@@ -60,7 +60,13 @@ export const COLUMNS: Record<KindName, Column[]> = {
   ],
   ClusterAutoscaler: [NAME, AGE],
   Infrastructure: [NAME, AGE],
-  Network: [NAME, column('Phase', 'status', 'phase'), column('CIDR', 'spec', 'cidr'), AGE],
+  Network: [
+    NAME,
+    column('Phase', 'status', 'phase'),
+    column('CIDR', 'spec', 'cidr'),
+    AGE,
+    column('Message', 'status', 'message'),
+  ],
 };
 
 const UNIT_SECONDS = { s: 1, m: 60, h: 3600, d: 86_400, y: 365 * 86_400 };

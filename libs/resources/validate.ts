@@ -15,7 +15,7 @@ import { admitMetadata, withoutServerFields } from './metadata.js';
 import { LABEL_VALUE } from './names.js';
 import { admitMachineSpec, withClusterLabel } from './rules/machine.js';
 import { admitMachineSetSpec } from './rules/machine-set.js';
-import { admitNetworkSpec } from './rules/network.js';
+import { admitNetworkSpec, withNetworkFinalizer } from './rules/network.js';
 import { quote } from './schema/messages.js';
 import { read } from './schema/read.js';
 import { Report } from './schema/report.js';
@@ -44,6 +44,11 @@ const ADMIT_SPEC: Record<KindName, AdmitSpec> = {
   ClusterAutoscaler: (given, _metadata, _context, report) => admitClusterAutoscalerSpec(given, report),
   Infrastructure: (given, _metadata, _context, report) => read(infrastructureSpecSchema, given ?? {}, report),
   Network: admitNetworkSpec,
+};
+
+const METADATA_DEFAULTS: Partial<Record<KindName, typeof withMachineDefaults>> = {
+  Machine: withMachineDefaults,
+  Network: withNetworkFinalizer,
 };
 
 const part = z.unknown().optional();
@@ -83,7 +88,7 @@ function readManifest(
   const { kind, ...names } = identity;
   read(topLevel, object, report);
   const given = admitMetadata(object, identity, context, report.at('metadata'));
-  const metadata = given && kind === 'Machine' ? withMachineDefaults(given, context, report) : given;
+  const metadata = given && (METADATA_DEFAULTS[kind]?.(given, context, report) ?? given);
 
   // The spec is read even after faulty metadata, so that one attempt shows every fault.
   const bare = { ...names, labels: {}, annotations: {}, finalizers: [], ownerReferences: [] };

@@ -3,6 +3,7 @@ import { describeError, type Failure } from '../failures.js';
 import { hooksOf } from '../hooks.js';
 import type { Launch } from '../launch.js';
 import { isGone, type Machine, type Vm } from '../machine.js';
+import { describeWait } from '../network-wait.js';
 import { type Condition, condition } from './metadata.js';
 
 /** What is recorded once, on another subject, and shows on each Machine that it concerns. */
@@ -24,6 +25,7 @@ export function conditionsOf(machine: Machine, surroundings: Surroundings): Cond
     ),
     machine.vm ? existence(machine, machine.vm, surroundings) : absence(machine, surroundings),
     stepCondition('InstanceTerminated', 'TerminationFailed', failures[Step.TERMINATE]),
+    networkCondition(machine),
     stepCondition('NodeSynced', 'KubernetesError', failures[Step.NODE]),
     hookCondition(machine, 'Terminable', 'preTerminate', 'Terminate'),
   ].filter((each) => each !== undefined);
@@ -35,6 +37,7 @@ export function launchTrouble(
   { launch }: Surroundings,
 ): { message: string; at: number } | undefined {
   if (machine.failed) return machine.failed;
+  if (machine.networkWait) return undefined;
   const failure = launch?.lastFailure ?? machine.failures[Step.LAUNCH];
   return failure && { message: describeError(failure.error), at: failure.at };
 }
@@ -43,6 +46,11 @@ function drainCondition({ drain, drained }: Machine): Condition | undefined {
   if (drained) return condition('Drained', 'True', drained.at, { message: drained.message });
   const reason = drain?.blocked ? 'DrainError' : 'Draining';
   return drain && condition('Drained', 'False', drain.messageSince, { reason, message: drain.message });
+}
+
+function networkCondition({ networkWait: wait }: Machine): Condition | undefined {
+  const reason = 'WaitingForNetwork';
+  return wait && condition('NetworkReady', 'False', wait.since, { reason, message: describeWait(wait) });
 }
 
 function absence(machine: Machine, surroundings: Surroundings): Condition {

@@ -1,7 +1,90 @@
+import type { CloudError } from '../../gen/drover/v1/cloud.js';
+import { ResourceState } from '../../gen/drover/v1/network_actuator.js';
+import { describeError } from '../failures.js';
 import type { Fleet } from '../fleet.js';
-import type { Network } from '../network.js';
-import { headerOf } from './metadata.js';
+import { type Network, networkPhaseOf } from '../network.js';
+import { chosenOf, isInDoubt, isReady, ownCopies, type Part } from '../network-part.js';
+import { isCleared } from '../network-steps.js';
+import { condition, headerOf, unlessEmpty } from './metadata.js';
+import { describeBlock } from './network-summary.js';
 
 export function networkView(fleet: Fleet, network: Network) {
-  return { ...headerOf(network, fleet.sequenceOf(network.ref)), spec: network.spec };
+  const phase = networkPhaseOf(network);
+  const message = messageOf(network);
+  const detail = phase === 'Ready' ? {} : { reason: phase, message };
+  return {
+    ...headerOf(network, fleet.sequenceOf(network.ref)),
+    spec: network.spec,
+    status: {
+      conditions: [condition('Ready', phase === 'Ready' ? 'True' : 'False', network.phaseChangedAt, detail)],
+      message,
+      phase,
+      resources: unlessEmpty(network.parts.map((part) => partView(network, part))),
+    },
+  };
+}
+
+/** The error of a call for this part that will be tried again. */
+export function retriedErrorOf(network: Network, part: Part): CloudError | undefined {
+  const deleting = ownCopies(part).find(({ deleteFailure }) => deleteFailure)?.deleteFailure;
+  const settled = network.tearingDown && isCleared(part);
+  const creating = network.deletion ? undefined : part.createFailure;
+  return settled ? undefined : (deleting ?? creating ?? part.lookFailure)?.error;
+}
+
+function errorOf(network: Network, part: Part): CloudError | undefined {
+  const failed = network.tearingDown ? undefined : part.failure;
+  return failed?.final ? failed.error : (retriedErrorOf(network, part) ?? failed?.error);
+}
+
+function partView(network: Network, part: Part) {
+  const error = errorOf(network, part);
+  const surplus = ownCopies(part).filter(({ id }) => id !== part.chosenId);
+  return {
+    kind: part.plan.kind,
+    name: part.plan.name,
+    id: part.chosenId,
+    state: network.tearingDown ? stateInTeardown(part) : stateOf(part),
+    reason: error?.code,
+    message: error && describeError({ ...error, code: '' }),
+    borrowed: chosenOf(part)?.borrowed || undefined,
+    replacements: part.replacements || undefined,
+    surplusIds: unlessEmpty(surplus.map(({ id }) => id)),
+  };
+}
+
+function stateOf(part: Part): string {
+  if (isReady(part)) return 'Ready';
+  if (part.failure?.final) return 'Failed';
+  if (part.chosenId) return 'Pending';
+  if (part.failure) return 'Replacing';
+  return part.attempts > 0 ? 'Creating' : 'Waiting';
+}
+
+function stateInTeardown(part: Part): string {
+  if (!isCleared(part)) return 'Deleting';
+  return chosenOf(part)?.borrowed ? 'Kept' : 'Deleted';
+}
+
+/** The one thing that a user most needs to know. */
+function messageOf(network: Network): string | undefined {
+  const { blockedBy, planFailure, deletion, parts } = network;
+  if (blockedBy) return describeBlock(blockedBy);
+  if (planFailure && !deletion) return describeError(planFailure.error);
+  const troubles = [...parts]
+    .sort((a, b) => gravityOf(b) - gravityOf(a))
+    .flatMap((part) => {
+      const error = errorOf(network, part);
+      return error ? `${part.plan.kind} ${part.plan.name}: ${describeError(error)}` : [];
+    });
+  if (troubles.length > 1) return `${troubles[0]} (and ${troubles.length - 1} more)`;
+  return troubles[0] ?? (network.tearingDown ? describeSearch(parts) : undefined);
+}
+
+const gravityOf = ({ failure }: Part) => (failure ? 1 + Number(failure.final) : 0);
+
+function describeSearch(parts: Part[]): string | undefined {
+  const isGone = ({ copies }: Part) => copies.every(({ state }) => state === ResourceState.GONE);
+  const plan = parts.find((part) => isInDoubt(part) && isGone(part))?.plan;
+  return plan && `${plan.kind} ${plan.name}: watching for what an unanswered create may have made`;
 }

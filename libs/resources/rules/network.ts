@@ -1,14 +1,121 @@
-import type { Json, JsonObject } from '../json.js';
+import { addressText, overlap, rangeOf } from '../cidr.js';
+import { type Json, type JsonObject, textAt } from '../json.js';
 import type { AdmissionContext, Manifest } from '../manifest.js';
-import { networkSpecSchema } from '../network.js';
+import {
+  NETWORK_FINALIZER,
+  NetworkAnnotation,
+  type NetworkFacts,
+  type NetworkSpec,
+  networkSpecSchema,
+} from '../network.js';
 import { read } from '../schema/read.js';
-import type { Report } from '../schema/report.js';
+import { Report } from '../schema/report.js';
+
+/** OpenShift's limit for a cluster id. With a suffix, it still fits a load balancer's 32 characters. */
+const MAX_NAME_LENGTH = 27;
+
+/** As for a Machine. On AWS, no secret means the SDK's default chain. */
+const AZURE_CREDENTIALS = 'azure-cloud-credentials';
+
+const LONGEST_PREFIX = 24;
+const CLOUDS = {
+  aws: { shortestPrefix: 16, reserved: ['0.0.0.0/8', '127.0.0.0/8', '169.254.0.0/16', '224.0.0.0/3'] },
+  azure: {
+    shortestPrefix: 8,
+    reserved: ['0.0.0.0/8', '127.0.0.0/8', '168.63.129.16/32', '169.254.0.0/16', '224.0.0.0/3'],
+  },
+};
+
+const FIXED_FIELDS = [
+  ['cidr'],
+  ['credentialsSecret', 'name'],
+  ['aws', 'region'],
+  ['aws', 'privateDomain'],
+  ['azure', 'location'],
+  ['azure', 'resourceGroup'],
+];
 
 export function admitNetworkSpec(
   given: Json | undefined,
-  _metadata: Manifest['metadata'],
-  _context: AdmissionContext,
+  metadata: Manifest['metadata'],
+  context: AdmissionContext & NetworkFacts,
   report: Report,
 ): JsonObject | undefined {
-  return read(networkSpecSchema, given, report);
+  const current = context.current?.spec as NetworkSpec | undefined;
+  const written = read(networkSpecSchema, given, report);
+  const spec = written?.azure ? { credentialsSecret: { name: AZURE_CREDENTIALS }, ...written } : written;
+  if (!current) checkName(metadata, spec, new Report(context.strict, report.errors, report.warnings));
+  if (!spec) return undefined;
+  if (!current) {
+    checkCidr(spec, report.at('cidr'));
+    return spec;
+  }
+  if (!spec.aws !== !current.aws) {
+    report.error(`a Network stays in its cloud, which is ${current.aws ? 'aws' : 'azure'}`);
+    return undefined;
+  }
+  for (const path of FIXED_FIELDS) {
+    const stored = textAt(current, ...path);
+    if (textAt(spec, ...path) === stored) continue;
+    report.at(...path).error(`cannot change; it is ${stored || 'unset'}, and a Network can only gain zones`);
+  }
+  if (!spec.aws || !current.aws) return spec;
+  const zones = extendZones(current.aws.zones, spec.aws.zones, context, report.at('aws', 'zones'));
+  return { ...spec, aws: { ...spec.aws, zones } };
+}
+
+/** Without its finalizer a Network would vanish and leave its gateways, so no edit takes it off. */
+export function withNetworkFinalizer(
+  metadata: Manifest['metadata'],
+  { current, deleting }: AdmissionContext,
+  report: Report,
+): Manifest['metadata'] {
+  const finished = deleting && !current?.metadata.finalizers.includes(NETWORK_FINALIZER);
+  if (finished || metadata.finalizers.includes(NETWORK_FINALIZER)) return metadata;
+  if (deleting) {
+    report
+      .at('metadata', 'finalizers')
+      .warn(
+        `${NETWORK_FINALIZER} stays; to leave the cloud's resources behind, set the annotation ${NetworkAnnotation.abandon} to "true"`,
+      );
+  }
+  return { ...metadata, finalizers: [...metadata.finalizers, NETWORK_FINALIZER] };
+}
+
+function checkName({ name }: Manifest['metadata'], spec: NetworkSpec | undefined, root: Report): void {
+  const report = root.at('metadata', 'name');
+  if (!name) report.error('is required, since Machines find a Network by its name');
+  else if (name.length > MAX_NAME_LENGTH || name.includes('.'))
+    report.error(
+      `must be at most ${MAX_NAME_LENGTH} characters with no ".", since it starts every resource's name`,
+    );
+  else if (spec?.aws && `${name}-`.startsWith('sg-'))
+    report.error('must not start with "sg-", which AWS forbids for a security group');
+  else if (spec?.aws?.privateDomain && `${name}-`.startsWith('internal-'))
+    report.error('must not start with "internal-", which AWS forbids for a load balancer');
+}
+
+function checkCidr({ cidr, aws }: NetworkSpec, report: Report): void {
+  const { shortestPrefix, reserved } = aws ? CLOUDS.aws : CLOUDS.azure;
+  const range = rangeOf(cidr);
+  const canonical = `${addressText(range.first)}/${range.prefix}`;
+  const clash = reserved.find((each) => overlap(rangeOf(each), range));
+  if (range.prefix < shortestPrefix || range.prefix > LONGEST_PREFIX)
+    report.error(`must be a /${shortestPrefix} to /${LONGEST_PREFIX} on ${aws ? 'AWS' : 'Azure'}`);
+  else if (canonical !== cidr) report.error(`must start at the first address of its range, as ${canonical}`);
+  else if (clash) report.error(`overlaps ${clash}, which the cloud reserves`);
+}
+
+/** A zone's subnets follow from its index, so the stored order stays and new zones go last. */
+function extendZones(
+  stored: string[],
+  given: string[],
+  { deleting, rejectedZones = [] }: AdmissionContext & NetworkFacts,
+  report: Report,
+): string[] {
+  const dropped = stored.filter((zone) => !given.includes(zone) && !rejectedZones.includes(zone));
+  const added = given.filter((zone) => !stored.includes(zone));
+  if (dropped.length > 0) report.error(`cannot lose ${dropped.join(', ')}; a Network can only gain zones`);
+  if (deleting && added.length > 0) report.error('cannot gain a zone while the Network is being deleted');
+  return [...stored.filter((zone) => given.includes(zone)), ...added];
 }

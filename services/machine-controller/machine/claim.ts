@@ -5,11 +5,13 @@ import { type DomainEvent, event } from '../../../libs/model/events.js';
 import { describeError } from '../../../libs/model/failures.js';
 import { type Launch, slotOf } from '../../../libs/model/launch.js';
 import type { Machine } from '../../../libs/model/machine.js';
-import { type Policy, stepFailed, type World } from '../core/decision.js';
+import { stepFailed, type World } from '../core/decision.js';
+import { networkMayYetAppear } from '../network/machines.js';
 import { blueprintKey, specDigest } from './blueprint.js';
 import { leftoversAfter } from './leftovers.js';
 
-export function followLaunch(machine: Machine, launch: Launch, { fleet, policy, now }: World): DomainEvent[] {
+export function followLaunch(machine: Machine, launch: Launch, world: World): DomainEvent[] {
+  const { fleet, policy, now } = world;
   const released = event('claimReleased', { launchId: launch.ref.name });
   const slot = slotOf(launch, machine.ref);
   if (slot < 0) return [released];
@@ -23,7 +25,7 @@ export function followLaunch(machine: Machine, launch: Launch, { fleet, policy, 
     ];
   }
   if (!launch.closed) return [];
-  return [released, ...leftoversAfter(machine, launch, fleet), ...inheritFailure(machine, launch, policy)];
+  return [released, ...leftoversAfter(machine, launch, fleet), ...inheritFailure(machine, launch, world)];
 }
 
 /** A member that was deleted or changed no longer wants what the launch asks for. */
@@ -31,14 +33,14 @@ export function stillWants(machine: Machine | undefined, launch: Launch): boolea
   return machine !== undefined && !machine.deletion && blueprintKey(machine) === launch.blueprintKey;
 }
 
-function inheritFailure(machine: Machine, launch: Launch, policy: Policy): DomainEvent[] {
+function inheritFailure(machine: Machine, launch: Launch, { fleet, policy }: World): DomainEvent[] {
   const { closed, lastFailure } = launch;
   // Another cluster label also makes another request, but only a new providerSpec cuts a delay short (P2).
   const sameSpec = launch.blueprintKey.endsWith(specDigest(machine.spec));
   if (!closed || !lastFailure || !sameSpec || machine.deletion || machine.failed) return [];
   const { error } = lastFailure;
   // Delays run from the launch's own times, so that its members come due together and share the next one.
-  const then = { policy, now: closed.at };
+  const then = { fleet, policy, now: closed.at };
   switch (closed.outcome) {
     case LaunchOutcome.REFUSED:
       return onLaunchError(machine, error, then);
@@ -55,11 +57,13 @@ function inheritFailure(machine: Machine, launch: Launch, policy: Policy): Domai
 export function onLaunchError(
   machine: Machine,
   error: CloudError,
-  when: Pick<World, 'policy' | 'now'>,
+  when: Pick<World, 'fleet' | 'policy' | 'now'>,
 ): DomainEvent[] {
   const earlier = machine.failures[Step.LAUNCH];
   const since = earlier?.error.code === error.code ? earlier.since : when.now;
-  const mayPass = error.mayBeLag && when.now - since < when.policy.missingTimeout;
+  const mayPass =
+    (error.mayBeLag && when.now - since < when.policy.missingTimeout) ||
+    (error.lacksNetwork && networkMayYetAppear(machine, when));
   if (error.errorClass !== ErrorClass.INVALID || mayPass)
     return [stepFailed(machine, Step.LAUNCH, error, when)];
   return [event('machineFailed', { reason: 'InvalidConfiguration', message: describeError(error) })];

@@ -5,6 +5,7 @@ import { type CloudStep, nextCloudStep } from '../../../libs/model/next-step.js'
 import { MACHINE_FINALIZER } from '../../../libs/resources/well-known.js';
 import { type Decision, together, type World, whenDue } from '../core/decision.js';
 import type { Proposal } from '../core/store.js';
+import { followNetwork } from '../network/machines.js';
 import { decideNode, type NodeEffect, nodeStepDueAt } from '../node/decide.js';
 import { decideDrain } from '../node/drain.js';
 import { nodeOf } from '../node/link.js';
@@ -34,6 +35,7 @@ export function decideMachine(machine: Machine, world: World): Decision<MachineE
 
   const next = nextCloudStep(machine);
   return together<MachineEffect>(
+    { events: followNetwork(machine, world.fleet) },
     { events: interruptionOf(machine, undefined, world.fleet) },
     machine.deletion ? decideDeletion(machine, world) : { events: failIfDead(machine) },
     next ? whenDue(next.dueAt, world.now, { effects: [next.step] }) : {},

@@ -1,0 +1,89 @@
+// Sends one call for a Network, and records how it ended.
+import { Purpose } from '../../../libs/gen/drover/v1/cloud.js';
+import type { ResourceTarget } from '../../../libs/gen/drover/v1/network_actuator.js';
+import type { DomainEvent } from '../../../libs/model/events.js';
+import { type Network, networkAccountOf, networkOf } from '../../../libs/model/network.js';
+import type { Part } from '../../../libs/model/network-part.js';
+import { dependenciesOf } from '../../../libs/model/network-steps.js';
+import type { World } from '../core/decision.js';
+import type { Shell } from '../core/shell.js';
+import type { NetworkEffect, PartEffect } from './decide.js';
+import { type CreateResult, onCreate, onDelete, onPlan } from './outcomes.js';
+import { onRead } from './sightings.js';
+
+export type BuilderPorts = Pick<Shell, 'cloud' | 'store' | 'clock'>;
+
+type Outcome<State extends unknown[]> = (world: World, ...state: State) => DomainEvent[];
+
+export async function runNetworkEffect(
+  ports: BuilderPorts,
+  network: Network,
+  effect: NetworkEffect,
+): Promise<void> {
+  const outcome = await (effect.type === 'plan' ? plan(ports, network) : forPart(ports, network, effect));
+  await ports.store.change(network.ref, { reason: effect.type }, (world) => {
+    const current = networkOf(world.fleet.get(network.ref));
+    return { events: current && outcome(world, current) };
+  });
+}
+
+async function plan({ cloud }: BuilderPorts, network: Network): Promise<Outcome<[Network]>> {
+  const result = await cloud.call(networkAccountOf(network), Purpose.NETWORK, (actuator, scope) =>
+    actuator.planNetwork({ scope, network: network.ref, specJson: JSON.stringify(network.spec) }),
+  );
+  return (world, current) => onPlan(current, network.generation, result, world);
+}
+
+async function forPart(
+  ports: BuilderPorts,
+  network: Network,
+  effect: PartEffect,
+): Promise<Outcome<[Network]>> {
+  const outcome = await send(ports, network, partOf(network, effect.key), effect);
+  return (world, current) => outcome(world, current, partOf(current, effect.key));
+}
+
+async function send(
+  { cloud, clock }: BuilderPorts,
+  network: Network,
+  part: Part,
+  effect: PartEffect,
+): Promise<Outcome<[Network, Part]>> {
+  const account = networkAccountOf(network);
+  const target = targetOf(network, part);
+  const at = clock.now();
+  switch (effect.type) {
+    case 'create': {
+      const reply = await cloud.call(account, Purpose.NETWORK, (actuator, scope) =>
+        actuator.createResource({ scope, target, token: effect.token }),
+      );
+      const result: CreateResult =
+        reply.$case === 'error' ? { $case: reply.sent ? 'unclear' : 'refused', value: reply.value } : reply;
+      return (world, ...current) => onCreate(...current, effect.attempt, result, world);
+    }
+    case 'look': {
+      const { copies, tokens, attempts } = part;
+      const result = await cloud.call(account, Purpose.NETWORK, (actuator, scope) =>
+        actuator.readResource({ scope, target, ids: copies.map(({ id }) => id), tokens }),
+      );
+      return (world, ...current) => onRead(...current, result, { at, attempts }, world);
+    }
+    case 'delete': {
+      const result = await cloud.call(account, Purpose.NETWORK, (actuator, scope) =>
+        actuator.deleteResource({ scope, target, id: effect.id }),
+      );
+      return (world, _network, current) => onDelete(current, effect.id, result, at, world);
+    }
+  }
+}
+
+function partOf({ parts }: Network, key: string): Part {
+  const part = parts.find(({ plan }) => plan.key === key);
+  if (!part) throw new Error(`the Network has no resource ${key}`);
+  return part;
+}
+
+function targetOf(network: Network, part: Part): ResourceTarget {
+  const ids = dependenciesOf(network, part).map(({ plan, chosenId = '' }) => [plan.key, chosenId] as const);
+  return { network: network.ref, resource: part.plan, dependencyIds: Object.fromEntries(ids) };
+}

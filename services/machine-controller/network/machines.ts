@@ -1,0 +1,32 @@
+// A Machine's side of a Network: it waits for one that is not ready, and does not fail meanwhile.
+import type { DomainEvent } from '../../../libs/model/events.js';
+import type { Fleet } from '../../../libs/model/fleet.js';
+import type { Machine } from '../../../libs/model/machine.js';
+import { networkEvent, networkPhaseOf, networksOf } from '../../../libs/model/network.js';
+import { expectsNetwork, networkHoldingBack, refersTo } from '../../../libs/model/network-use.js';
+import type { World } from '../core/decision.js';
+
+/** Long enough for the rest of a file, or of a folder, to be applied. */
+export const APPLY_GRACE_MS = 10_000;
+
+export function followNetwork(machine: Machine, fleet: Fleet): DomainEvent[] {
+  const { vm, deletion, failed, networkWait } = machine;
+  const network = vm || deletion || failed ? undefined : networkHoldingBack(machine, fleet);
+  if (!network) return networkWait ? [networkEvent('networkWaitEnded', {})] : [];
+  const phase = networkPhaseOf(network);
+  const known = networkWait?.network?.uid === network.ref.uid && networkWait.phase === phase;
+  return known ? [] : [networkEvent('networkAwaited', { network: network.ref, phase })];
+}
+
+/** Whether a subnet that the cloud does not know may only mean "not yet" (P6). */
+export function networkMayYetAppear(
+  machine: Machine,
+  { fleet, policy, now }: Pick<World, 'fleet' | 'policy' | 'now'>,
+): boolean {
+  if (now - machine.createdAt < APPLY_GRACE_MS && expectsNetwork(machine)) return true;
+  if (networkHoldingBack(machine, fleet)) return true;
+  return networksOf(fleet).some(
+    (network) =>
+      network.ready && now - network.ready.at < policy.missingTimeout && refersTo(machine, network),
+  );
+}

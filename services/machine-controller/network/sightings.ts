@@ -1,0 +1,143 @@
+// What a read commits. Absence proves nothing until it has lasted (P6).
+import { CloudError, ErrorClass } from '../../../libs/gen/drover/v1/cloud.js';
+import {
+  type ReadResourceResponse,
+  type ResourceSighting,
+  ResourceState,
+} from '../../../libs/gen/drover/v1/network_actuator.js';
+import type { DomainEvent } from '../../../libs/model/events.js';
+import { type Network, networkEvent } from '../../../libs/model/network.js';
+import {
+  type Copy,
+  chosenOf,
+  isReady,
+  isSuccessor,
+  type Part,
+  type Run,
+} from '../../../libs/model/network-part.js';
+import { backoff, type World } from '../core/decision.js';
+
+export const MAX_REPLACEMENTS = 3;
+/** So that an outage between two reads does not pass for a run of them. */
+const LEAST_READS = 3;
+
+const { PENDING, READY, FAILED, DELETING, GONE } = ResourceState;
+
+export type ReadResult = NonNullable<ReadResourceResponse['result']>;
+
+/** When a read was sent, and how many creates had been by then. */
+export interface ReadStart {
+  at: number;
+  attempts: number;
+}
+
+type Verdict = Pick<ResourceSighting, 'id' | 'failure' | 'replaceable' | 'borrowed'>;
+
+export function onRead(
+  network: Network,
+  part: Part,
+  result: ReadResult,
+  start: ReadStart,
+  world: World,
+): DomainEvent[] {
+  const { key } = part.plan;
+  const { policy, now } = world;
+  if (result.$case === 'error') {
+    const retryAt = now + backoff(part.lookFailure?.count ?? 0, result.value, policy);
+    return [networkEvent('resourceReadFailed', { key, error: result.value, retryAt })];
+  }
+  if (start.attempts !== part.attempts) return [];
+
+  const { sightings } = result.value;
+  const newcomers = sightings.filter((sighting) => isNew(part, sighting));
+  // With another of the part's tokens, it is a stale read of a predecessor that had the same name.
+  const seenOf = ({ id, token }: Copy) =>
+    sightings
+      .filter((each) => each.id === id && !newcomers.includes(each))
+      .find((each) => each.token === token || !part.tokens.includes(each.token));
+  const hasLasted = (run: Run | undefined) =>
+    run !== undefined && run.reads + 1 >= LEAST_READS && start.at - run.since >= policy.missingTimeout;
+
+  const awaited = network.tearingDown || isReady(part) || part.failure?.final ? undefined : chosenOf(part);
+  const seen = awaited && seenOf(awaited);
+  const missed = awaited !== undefined && !seen;
+  const verdict = awaited && (seen ? verdictOn(seen) : hasLasted(part.missing) && vanished(awaited));
+  // Others are built on one that is ready, so no read takes that back.
+  const watched = part.copies.filter(
+    (copy) => network.tearingDown || copy === awaited || copy.id !== part.chosenId,
+  );
+  return [
+    networkEvent('resourceRead', { key, missed, lookAt: now + policy.pendingRequeue }),
+    ...watched.flatMap((copy) => follow(key, copy, seenOf(copy))),
+    ...newcomers.map((sighting) => networkEvent('resourceObserved', { key, sighting })),
+    ...(verdict ? failOver(part, verdict, newcomers, world) : choose(network, part, newcomers, world)),
+    ...(!part.unanswered && hasLasted(part.search) ? [networkEvent('resourceSearchEnded', { key })] : []),
+  ];
+}
+
+export function isNew(part: Part, sighting: ResourceSighting): boolean {
+  const known = part.copies.find(({ id }) => id === sighting.id);
+  return !known || (isSuccessor(part, known, sighting) && sighting.state !== DELETING);
+}
+
+/** The first that is on record is used. Whatever comes later is a duplicate. */
+export function choose(
+  network: Network,
+  part: Part,
+  newcomers: ResourceSighting[],
+  world: World,
+): DomainEvent[] {
+  if (part.chosenId) return [];
+  const isCurrent = ({ token }: ResourceSighting) => token === '' || token === part.tokens.at(-1);
+  const best =
+    newcomers.find(({ state }) => state === READY) ??
+    newcomers.find(({ state }) => state === PENDING) ??
+    newcomers.find((sighting) => sighting.state === FAILED && isCurrent(sighting));
+  if (!best) return [];
+  const chosen = networkEvent('resourceChosen', { key: part.plan.key, id: best.id });
+  return best.state === FAILED && !network.tearingDown ? [chosen, ...fail(part, best, world)] : [chosen];
+}
+
+function follow(key: string, copy: Copy, sighting: ResourceSighting | undefined): DomainEvent[] {
+  if (!sighting) return copy.state === DELETING ? [networkEvent('resourceGone', { key, id: copy.id })] : [];
+  // A cloud goes on listing what has failed. One that works again is a stale read or a late create's.
+  const stillGone = copy.state === GONE && sighting.state !== PENDING && sighting.state !== READY;
+  return stillGone || sighting.state === copy.state
+    ? []
+    : [networkEvent('resourceObserved', { key, sighting })];
+}
+
+function verdictOn(sighting: ResourceSighting): Verdict | undefined {
+  if (sighting.state === FAILED) return sighting;
+  if (sighting.state !== DELETING && sighting.state !== GONE) return undefined;
+  return ownVerdict(sighting, 'ResourceDeleted', 'something else deleted it before it was ready');
+}
+
+function vanished(copy: Copy): Verdict {
+  return ownVerdict(copy, 'ResourceMissing', 'the cloud accepted it, but reads do not show it');
+}
+
+function ownVerdict({ id, borrowed }: ResourceSighting, code: string, message: string): Verdict {
+  const failure = CloudError.create({ errorClass: ErrorClass.TRANSIENT, code, message });
+  return { id, borrowed, failure, replaceable: true };
+}
+
+/** A duplicate that works takes the place of one that has failed. */
+function failOver(part: Part, verdict: Verdict, newcomers: ResourceSighting[], world: World): DomainEvent[] {
+  const heir = newcomers.find(({ id, state }) => id !== verdict.id && (state === READY || state === PENDING));
+  const chosen = heir ? [networkEvent('resourceChosen', { key: part.plan.key, id: heir.id })] : [];
+  return [...fail(part, verdict, world), ...chosen];
+}
+
+function fail(
+  part: Part,
+  { id, failure, replaceable, borrowed }: Verdict,
+  { policy, now }: World,
+): DomainEvent[] {
+  const { key } = part.plan;
+  const error = failure ?? CloudError.create({ code: 'Failed', message: 'the cloud gave no reason' });
+  const failed = networkEvent('resourceFailed', { key, id, error });
+  if (!replaceable || borrowed || part.recentReplacements >= MAX_REPLACEMENTS) return [failed];
+  const retryAt = now + Math.max(policy.pendingRequeue, backoff(part.recentReplacements, error, policy));
+  return [failed, networkEvent('resourceReplaced', { key, retryAt })];
+}
