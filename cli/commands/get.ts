@@ -1,5 +1,5 @@
 import { canonicalJson } from '../../libs/resources/json.js';
-import { withController } from '../client/controller.js';
+import { type Controller, withController } from '../client/controller.js';
 import { noteNoneFound, readTargets, selectObjects } from '../client/select.js';
 import type { ServedObject } from '../client/served.js';
 import { isNamed, type Target } from '../client/targets.js';
@@ -11,13 +11,22 @@ import { print, printLines } from '../output/terminal.js';
 export interface GetOptions extends SelectOptions {
   output?: 'wide' | 'json' | 'yaml' | 'name';
   headers: boolean;
+  at?: number;
 }
 
 export async function runGet(args: string[], options: GetOptions): Promise<void> {
   const targets = await readTargets(args, options);
   await withController(options, async (controller) => {
-    await show(await selectObjects(controller, targets, options), targets, options);
+    await show(await selectObjects(asOf(controller, options.at), targets, options), targets, options);
   });
+}
+
+function asOf(controller: Controller, at: number | undefined): Controller {
+  return {
+    ...controller,
+    get: (request, call) => controller.get({ ...request, at }, call),
+    listObjects: (request, call) => controller.listObjects({ ...request, at }, call),
+  };
 }
 
 async function show(objects: ServedObject[], targets: Target[], options: GetOptions): Promise<void> {
@@ -38,6 +47,6 @@ async function show(objects: ServedObject[], targets: Target[], options: GetOpti
       withNamespace: options.allNamespaces ?? false,
       withKind: new Set(targets.map(({ kind }) => kind)).size > 1,
     };
-    printLines(formatTables(objects, style, Date.now()));
+    printLines(formatTables(objects, style, options.at ?? Date.now()));
   }
 }

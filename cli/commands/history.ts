@@ -10,6 +10,7 @@ import { printLines } from '../output/terminal.js';
 export interface HistoryOptions extends GlobalOptions {
   output?: 'wide' | 'json' | 'yaml';
   headers: boolean;
+  calls: boolean;
 }
 
 type Entry = Omit<HistoryResponse, 'time'> & { time: string };
@@ -21,7 +22,7 @@ export async function runHistory(args: string[], options: HistoryOptions): Promi
 
   await withController(options, async (controller) => {
     const entries: Entry[] = [];
-    for await (const event of controller.history({ object })) {
+    for await (const event of controller.history({ object, withCalls: options.calls })) {
       entries.push({ ...event, time: new Date(event.time).toISOString() });
     }
     if (entries.length === 0) throw new UserError(notFoundMessage(object));
@@ -33,13 +34,13 @@ export async function runHistory(args: string[], options: HistoryOptions): Promi
 function rowsOf(entries: Entry[], { output, headers }: HistoryOptions): string[][] {
   const ifWide = (...cells: string[]) => (output === 'wide' ? cells : []);
   const header = ['SEQ', 'TIME', 'ACTOR', ...ifWide('CAUSE', 'OBJECT'), 'EVENT', 'SUMMARY'];
-  const rows = entries.map(({ sequence, time, actor, cause, object, type, summary }) => [
-    String(sequence),
+  const rows = entries.map(({ sequence, time, actor, cause, object, type, summary, detail }) => [
+    sequence > 0 ? String(sequence) : '-',
     time,
     actor,
     ...ifWide(cause, object ? `${object.kind}/${object.name}` : ''),
     type,
-    summary,
+    detail ? `${summary}: ${detail}` : summary,
   ]);
   return headers ? [header, ...rows] : rows;
 }

@@ -1,5 +1,6 @@
 import { type Command, Option } from 'commander';
 import { parseReplicas, parseTimeout } from '../options.js';
+import { parseMoment } from './moment.js';
 
 const DEFAULT_TIMEOUT = '15m';
 const TARGETS = 'KIND[,KIND...] [NAME...], or KIND/NAME...';
@@ -60,12 +61,16 @@ export function registerObjectCommands(program: Command): void {
     .addOption(filename())
     .addOption(recursive())
     .addOption(noHeaders())
-    .addOption(ignoreNotFound());
-  get.action(async (args) =>
-    /^strays?$/i.test(args.join(' '))
-      ? (await import('../oversight/strays.js')).runGetStrays(get.optsWithGlobals())
-      : (await import('./get.js')).runGet(args, get.optsWithGlobals()),
-  );
+    .addOption(ignoreNotFound())
+    .option('--at <time>', 'as they were at an RFC 3339 time, or a duration ago', (text) =>
+      parseMoment(text),
+    );
+  get.action(async (args) => {
+    if (!/^strays?$/i.test(args.join(' ')))
+      return (await import('./get.js')).runGet(args, get.optsWithGlobals());
+    if (get.opts().at !== undefined) get.error('error: --at does not apply to strays');
+    return (await import('../oversight/strays.js')).runGetStrays(get.optsWithGlobals());
+  });
 
   const scale = program
     .command('scale')
@@ -101,9 +106,10 @@ export function registerObjectCommands(program: Command): void {
 
   const history = program
     .command('history')
-    .description('show all that happened to an object, even a deleted one')
+    .description('show the events and cloud calls of an object, even a deleted one')
     .argument('<object...>', 'KIND NAME, or KIND/NAME')
     .addOption(output(['wide', 'json', 'yaml']))
+    .option('--no-calls', 'leave out the cloud calls')
     .addOption(noHeaders());
   history.action(async (args) => (await import('./history.js')).runHistory(args, history.optsWithGlobals()));
 }

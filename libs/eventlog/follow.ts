@@ -8,6 +8,9 @@ import { whileReliable } from './consume.js';
 const PULL_SIZE = 2000;
 const IDLE_CONSUMER_MS = 30_000;
 
+/** Called before a message that does not directly follow `position`. Gives the position to go on from. */
+export type OnGap = (position: number) => Promise<number>;
+
 /**
  * Hands each message of a stream to `handle` once and in order, through any outage. If `handle`
  * throws, or the stream turns out to have lost messages that were handled, the process ends:
@@ -17,15 +20,17 @@ export class Follower {
   readonly #bus: Bus;
   readonly #stream: string;
   readonly #handle: (message: JsMsg) => void;
+  readonly #onGap: OnGap | undefined;
   readonly #waiters = new Map<number, (() => void)[]>();
   #position: number;
 
   /** Starts after the sequence `after`. */
-  constructor(bus: Bus, stream: string, after: number, handle: (message: JsMsg) => void) {
+  constructor(bus: Bus, stream: string, after: number, handle: (message: JsMsg) => void, onGap?: OnGap) {
     this.#bus = bus;
     this.#stream = stream;
     this.#position = after;
     this.#handle = handle;
+    this.#onGap = onGap;
     void this.#run();
   }
 
@@ -93,6 +98,8 @@ export class Follower {
     for await (const message of whileReliable(this.#bus, messages)) {
       // A gap means that a delivery was lost.
       if (message.info.deliverySequence !== ++delivered) return;
+      if (this.#onGap && message.seq > this.#position + 1) this.#advance(await this.#onGap(this.#position));
+      if (message.seq <= this.#position) continue;
       this.#handle(message);
       this.#advance(message.seq);
     }

@@ -49,7 +49,7 @@ export class ConsumerLag {
   }
 }
 
-function inTime(probe: Probe): Promise<number> {
+export function inTime<Answer>(probe: () => Promise<Answer>): Promise<Answer> {
   return new Promise((resolve, reject) => {
     const timer = setTimeout(() => reject(new Error('NATS did not answer')), PATIENCE_MS);
     void probe()

@@ -16,3 +16,9 @@ export function escapeToken(text: string): string {
 export function keyOf({ kind, namespace, name }: ObjectName): string {
   return `${escapeToken(kind)}.${escapeToken(namespace)}.${escapeToken(name)}`;
 }
+
+/** The name of which `key` was made. */
+export function nameIn(key: string): string {
+  const token = key.slice(key.lastIndexOf('.') + 1);
+  return token === '_' ? '' : decodeURIComponent(token);
+}

@@ -1,7 +1,9 @@
 import type { StoredCommit } from '../eventlog/commits.js';
+import { SNAPSHOT } from '../eventlog/snapshots.js';
 import { keyOf, type ObjectName } from '../eventlog/subjects.js';
 import type { ObjectRef } from '../gen/drover/v1/cloud.js';
-import { Step } from '../gen/drover/v1/log.js';
+import { type LogStarted, Step } from '../gen/drover/v1/log.js';
+import type { Horizon } from '../gen/drover/v1/snapshot.js';
 import type { InfrastructureStatus } from '../resources/infrastructure.js';
 import { canonicalProviderId } from '../resources/provider-id.js';
 import { required } from '../util/errors.js';
@@ -9,10 +11,14 @@ import { MultiMap } from '../util/multimap.js';
 import { ACCOUNT, accountRef } from './account.js';
 import { canonicalDnsName, internalNamesOf } from './addresses.js';
 import { CLUSTER, type Cluster, NO_CLUSTER } from './cluster.js';
+import { Compaction } from './compaction.js';
+import { Departed } from './departed.js';
 import { type Aggregate, evolveCommit, resourceOf, type Tombstone } from './evolve.js';
 import type { Failure } from './failures.js';
+import { type Forgettable, forgettable } from './forget.js';
 import type { HealthCheck } from './health-check.js';
-import { LAUNCH, type Launch, launchRef } from './launch.js';
+import { type FleetImage, readImage } from './image.js';
+import { LAUNCH, type Launch, launchRef, mayHaveLeftParts } from './launch.js';
 import type { Machine } from './machine.js';
 import type { MachineSet } from './machine-set.js';
 import { controllerOf } from './resource.js';
@@ -35,8 +41,7 @@ export class Fleet {
   readonly #sequences = new Map<string, number>();
   readonly #live = new Map<string, Aggregate>();
   readonly #keysByUid = new Map<string, string>();
-  readonly #tombstones = new Map<string, Tombstone>();
-  readonly #released = new Set<string>();
+  readonly #departed = new Departed();
   readonly #membershipSequences = new Map<string, number>();
   readonly #byKind = new MultiMap<string, string>();
   readonly #byOwner = new MultiMap<string, string>();
@@ -45,40 +50,94 @@ export class Fleet {
   readonly #byAddress = new MultiMap<string, string>();
   readonly #byDnsName = new MultiMap<string, string>();
   readonly #launchesByMemberName = new MultiMap<string, string>();
-  readonly #namesOfFormerHolders = new Set<string>();
   readonly #byProviderId = new MultiMap<string, string>();
+  readonly #compaction = new Compaction();
+  #position = 0;
 
-  apply({ commit, sequence }: StoredCommit): Change {
+  apply({ commit, sequence, image }: StoredCommit): Change {
     const object = required(commit.object, 'object');
     const key = keyOf(object);
     const before = this.#live.get(key);
-    const { after, tombstone } = evolveCommit(before, commit);
+    this.#position = sequence;
+    if (image) {
+      this.#restore(readImage(image));
+      return { commit, sequence, object, before, after: before };
+    }
+    if (!this.#compaction.admit(commit, sequence)) {
+      return { commit: { ...commit, events: [] }, sequence, object, before, after: before };
+    }
 
     this.#sequences.set(key, sequence);
-    this.#byKind.move(key, before && object.kind, after && object.kind);
-    if (after) {
-      this.#live.set(key, after);
-      this.#keysByUid.set(object.uid, key);
-    } else {
-      this.#live.delete(key);
-      this.#keysByUid.delete(object.uid);
-      this.#membershipSequences.delete(object.uid);
+    if (object.kind === SNAPSHOT) {
+      const horizon = this.#compaction.note(commit);
+      if (horizon) this.forget(this.forgettable(horizon.sequence, commit.time));
+      return { commit, sequence, object, before, after: before };
     }
-    if (tombstone) this.#tombstones.set(object.uid, tombstone);
-    if (tombstone?.released && tombstone.providerId)
-      this.#released.add(canonicalProviderId(tombstone.providerId));
-    if (tombstone?.providerId) this.#namesOfFormerHolders.add(object.name);
-    if (!before && after?.type === 'launch' && after.state.footprint) {
-      for (const { name } of after.state.members)
-        this.#launchesByMemberName.move(object.name, undefined, name);
-    }
-    this.#indexMachine(key, machineOf(before), machineOf(after), sequence);
+
+    const { after, tombstone } = evolveCommit(before, commit);
+    if (tombstone) this.#departed.bury(tombstone, sequence);
+    this.#replace(object, before, after);
+    this.#noteMembership(machineOf(before), machineOf(after), sequence);
     return { commit, sequence, object, before, after };
   }
 
-  /** The expected sequence for the next append: 0 for a name that was never used. */
+  /** The sequence of the last commit that was applied. */
+  get position(): number {
+    return this.#position;
+  }
+
+  /** Commits up to here are gone from the log, or soon will be. All zero until the first compaction. */
+  get horizon(): Horizon {
+    return this.#compaction.horizon;
+  }
+
+  /** When the last snapshot was written, or 0. */
+  get compactedAt(): number {
+    return this.#compaction.finishedAt;
+  }
+
+  /** The commit is in the log, but was decided on a state older than a horizon, and counts for nothing. */
+  isVoid(sequence: number): boolean {
+    return this.#compaction.isVoid(sequence);
+  }
+
+  /** What ended at or before the commit `horizon`, and is of no more use at the time `now`. */
+  forgettable(horizon: number, now: number): Forgettable {
+    return forgettable(this, { sequences: this.#sequences, graves: this.#departed.graves(), horizon, now });
+  }
+
+  forget({ launches, uids, keys }: Forgettable): void {
+    for (const launch of launches) {
+      if (mayHaveLeftParts(launch)) for (const { name } of launch.members) this.#departed.retireName(name);
+      this.#replace(launch.ref, { type: 'launch', state: launch }, undefined);
+      this.#sequences.delete(keyOf(launch.ref));
+    }
+    for (const uid of uids) this.#departed.forget(uid);
+    for (const key of keys) this.#sequences.delete(key);
+  }
+
+  /** All that `apply` needs to become this fleet again. `time` is that of the last commit. */
+  image(time: number): FleetImage {
+    const holders = [...this.#byProviderId.keys()].map((id) => [...this.#byProviderId.get(id)]);
+    return {
+      horizon: { sequence: this.#position, time },
+      fence: this.#compaction.fence,
+      aggregates: this.everything(),
+      sequences: [...this.#sequences],
+      membershipSequences: [...this.#membershipSequences],
+      rivals: holders.filter((keys) => keys.length > 1).flat(),
+      ...this.#departed.image(),
+    };
+  }
+
+  /** The expected sequence for the next append: 0 for a name that was never used, or has been forgotten. */
   sequenceOf(name: ObjectName): number {
     return this.#sequences.get(keyOf(name)) ?? 0;
+  }
+
+  /** Whether the name with this key has been used, and not forgotten. */
+  knows(key: string): boolean {
+    return this.#sequences.has(key);
   }
 
   /** The last commit that changed the set's counts. */
@@ -127,6 +186,14 @@ export class Fleet {
     );
   }
 
+  /** Undefined until a controller has started on this log. */
+  log(): LogStarted | undefined {
+    const [aggregate] = this.all('Log');
+    return aggregate?.type === 'log'
+      ? { logId: aggregate.state.logId, epoch: aggregate.state.epoch }
+      : undefined;
+  }
+
   cluster(): Cluster {
     const aggregate = this.get(CLUSTER);
     return aggregate?.type === 'cluster' ? aggregate.state : NO_CLUSTER;
@@ -146,9 +213,9 @@ export class Fleet {
     return [...this.#launchesByMemberName.get(machineName)].flatMap((id) => this.launch(id) ?? []);
   }
 
-  /** Whether a Machine of this name, in any namespace, held an instance and has gone. */
+  /** Whether a Machine of this name, in any namespace, held an instance and has gone. In doubt, true. */
   hadHolderNamed(machineName: string): boolean {
-    return this.#namesOfFormerHolders.has(machineName);
+    return this.#departed.hadHolderNamed(machineName);
   }
 
   listFailure(accountKey: string): Failure | undefined {
@@ -174,7 +241,7 @@ export class Fleet {
   }
 
   tombstone(uid: string): Tombstone | undefined {
-    return this.#tombstones.get(uid);
+    return this.#departed.tombstone(uid);
   }
 
   ownedBy(ownerUid: string): Machine[] {
@@ -210,19 +277,47 @@ export class Fleet {
   }
 
   wasReleased(providerId: string): boolean {
-    return this.#released.has(canonicalProviderId(providerId));
+    return this.#departed.wasReleased(providerId);
   }
 
   #machinesAt(keys: Iterable<string>): Machine[] {
     return [...keys].flatMap((key) => machineOf(this.#live.get(key)) ?? []);
   }
 
-  #indexMachine(
-    key: string,
-    before: Machine | undefined,
-    after: Machine | undefined,
-    sequence: number,
-  ): void {
+  #restore(image: FleetImage): void {
+    if (this.#sequences.size > 0) throw new Error('only an empty fleet can take a snapshot in');
+    this.#compaction.restore(image);
+    this.#departed.restore(image);
+    for (const aggregate of image.aggregates) this.#replace(aggregate.state.ref, undefined, aggregate);
+    for (const [key, sequence] of image.sequences) this.#sequences.set(key, sequence);
+    for (const [uid, sequence] of image.membershipSequences) this.#membershipSequences.set(uid, sequence);
+    for (const key of image.rivals) {
+      const providerId = heldIdOf(machineOf(this.#live.get(key)));
+      this.#byProviderId.move(key, providerId, undefined);
+      this.#byProviderId.move(key, undefined, providerId);
+    }
+  }
+
+  #replace(object: ObjectRef, before: Aggregate | undefined, after: Aggregate | undefined): void {
+    const key = keyOf(object);
+    this.#byKind.move(key, before && object.kind, after && object.kind);
+    if (after) {
+      this.#live.set(key, after);
+      this.#keysByUid.set(object.uid, key);
+    } else {
+      this.#live.delete(key);
+      this.#keysByUid.delete(object.uid);
+      this.#membershipSequences.delete(object.uid);
+    }
+    const launch = after ?? before;
+    if (launch?.type === 'launch' && launch.state.footprint) {
+      for (const { name } of launch.state.members)
+        this.#launchesByMemberName.move(object.name, before && name, after && name);
+    }
+    this.#indexMachine(key, machineOf(before), machineOf(after));
+  }
+
+  #indexMachine(key: string, before: Machine | undefined, after: Machine | undefined): void {
     if (!before && !after) return;
     this.#byOwner.move(key, ownerUidOf(before), ownerUidOf(after));
     this.#byClaim.move(key, before?.claim, after?.claim);
@@ -234,6 +329,9 @@ export class Fleet {
       for (const name of internalNamesOf(before)) this.#byDnsName.move(key, name, undefined);
       for (const name of internalNamesOf(after)) this.#byDnsName.move(key, undefined, name);
     }
+  }
+
+  #noteMembership(before: Machine | undefined, after: Machine | undefined, sequence: number): void {
     if (!changesMembership(before, after) && before?.node === after?.node) return;
     for (const uid of [ownerUidOf(before), ownerUidOf(after)]) {
       if (uid && this.#keysByUid.has(uid)) this.#membershipSequences.set(uid, sequence);

@@ -1,10 +1,21 @@
 import { type ObjectStore, Objm } from '@nats-io/obj';
 import { type Bus, persist } from '../../libs/eventlog/bus.js';
 import { CALLS, LOG } from '../../libs/eventlog/streams.js';
+import type { LogStarted } from '../../libs/gen/drover/v1/log.js';
 import { emptyTally, type Tally } from './tally.js';
 
 const BUCKET = 'CHECKPOINTS';
 const NAME = 'metrics';
+
+export interface Saved extends Tally {
+  /** The log whose commits were counted. */
+  log?: LogStarted;
+}
+
+/** After a restore, the same sequences stand for other messages. */
+export function belongsTo({ log: counted }: Saved, log: LogStarted | undefined): boolean {
+  return !counted || (counted.logId === log?.logId && counted.epoch === log.epoch);
+}
 
 /**
  * Keeps the counts together with the stream positions that they include. A restart goes on from
@@ -28,10 +39,10 @@ export class Checkpoint {
     );
   }
 
-  load(): Promise<Tally> {
+  load(): Promise<Saved> {
     return persist(this.#bus, 'read the checkpoint', async () => {
       const bytes = await this.#store.getBlob(NAME);
-      const tally: Tally = { ...emptyTally(), ...(bytes && JSON.parse(Buffer.from(bytes).toString())) };
+      const tally: Saved = { ...emptyTally(), ...(bytes && JSON.parse(Buffer.from(bytes).toString())) };
       // After a power cut, a stream can end before the checkpoint does.
       const endOf = async (stream: string) => (await this.#bus.manager.streams.info(stream)).state.last_seq;
       return {
@@ -43,9 +54,9 @@ export class Checkpoint {
   }
 
   /** A failure costs nothing but a longer replay, so it is only logged. */
-  async save(tally: Tally): Promise<void> {
+  async save(tally: Tally, log: LogStarted | undefined): Promise<void> {
     const write = async () => {
-      const json = JSON.stringify(tally);
+      const json = JSON.stringify({ ...tally, log });
       if (json === this.#saved) return;
       await this.#store.putBlob({ name: NAME }, Buffer.from(json));
       this.#saved = json;

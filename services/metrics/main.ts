@@ -10,14 +10,15 @@ import { serveHttp } from '../../libs/service/http.js';
 import { Readiness } from '../../libs/service/readiness.js';
 import { runService } from '../../libs/service/run-service.js';
 import { blockedSeries } from './blocked-series.js';
-import { Checkpoint } from './checkpoint.js';
+import { belongsTo, Checkpoint } from './checkpoint.js';
 import { clusterSeries } from './cluster-series.js';
 import { render } from './family.js';
 import { fleetSeries } from './fleet-series.js';
+import { logSeries } from './log-series.js';
 import { networkSeries } from './network-series.js';
 import { overdueSeries } from './overdue-series.js';
 import { oversightSeries } from './oversight-series.js';
-import { countCall, countCommit, expire } from './tally.js';
+import { countCall, countCommit, emptyTally, expire } from './tally.js';
 import { tallySeries } from './tally-series.js';
 
 const REPLAY = 'the replay of the streams';
@@ -32,10 +33,17 @@ runService('metrics', metricsSettings, async (service) => {
   const bus = await joinBus(service, readiness);
 
   const checkpoint = await Checkpoint.open(bus);
-  const tally = await checkpoint.load();
+  const [saved, fresh] = [await checkpoint.load(), emptyTally()];
   const fleet = new Fleet();
-  const commits = followLog(bus, (stored) => countCommit(tally, fleet.apply(stored)));
+  // Only the end of the replay tells whether the checkpoint is of this log and epoch.
+  let counting = [saved, fresh];
+  const commits = followLog(bus, (stored) => {
+    const change = fleet.apply(stored);
+    for (const each of counting) countCommit(each, change);
+  });
   await commits.catchUp();
+  const tally = belongsTo(saved, fleet.log()) ? saved : fresh;
+  counting = [tally];
   const calls = followCalls(bus, tally.callsSequence, (call, sequence) =>
     countCall(tally, call, sequence, fleet),
   );
@@ -51,10 +59,11 @@ runService('metrics', metricsSettings, async (service) => {
     expire(tally, fleet, Date.now() - service.settings.metricsRetention);
     return tally;
   };
-  const timer = setInterval(() => readiness.ready && checkpoint.save(liveTally()), CHECKPOINT_EVERY_MS);
+  const save = () => readiness.ready && checkpoint.save(liveTally(), fleet.log());
+  const timer = setInterval(save, CHECKPOINT_EVERY_MS);
   service.onStop(() => {
     clearInterval(timer);
-    return readiness.ready && checkpoint.save(liveTally());
+    return save();
   });
   const families = () => [
     ...fleetSeries(fleet, readiness.ready),
@@ -65,6 +74,9 @@ runService('metrics', metricsSettings, async (service) => {
     ...overdueSeries(fleet, Date.now()),
     ...tallySeries(liveTally()),
   ];
-  scrape = async () => `${await lag.metrics()}\n${await render(families())}`;
+  scrape = async () => {
+    const [lags, ofLog] = await Promise.all([lag.metrics(), logSeries(bus, fleet)]);
+    return `${lags}\n${await render([...families(), ...ofLog])}`;
+  };
   readiness.set(REPLAY, true);
 });

@@ -27,7 +27,10 @@ function instanceState(instance: Instance | undefined): string {
 const SUMMARIES: Summaries<
   Exclude<DomainEvent, { $case: 'network' | 'rollout' | 'oversight' | 'autoscaler' }>
 > = {
-  snapshot: () => 'earlier history has been compacted',
+  snapshot: ({ horizon, part }) =>
+    part
+      ? `part ${part.index + 1} of ${part.count} of the state at commit ${horizon?.sequence}`
+      : `history up to commit ${horizon?.sequence} will be compacted`,
   managersChanged: () => 'field ownership changed',
   logStarted: ({ logId, epoch }) => `log ${logId}, epoch ${epoch}`,
   objectCreated: ({ owners: [owner] }) => (owner ? `created for ${owner.kind} ${owner.name}` : 'created'),

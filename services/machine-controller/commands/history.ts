@@ -1,28 +1,64 @@
 import type { StoredCommit } from '../../../libs/eventlog/commits.js';
-import type { ObjectName } from '../../../libs/eventlog/subjects.js';
-import type { HistoryResponse } from '../../../libs/gen/drover/v1/controller.js';
+import { keyOf, type ObjectName } from '../../../libs/eventlog/subjects.js';
+import { HistoryResponse } from '../../../libs/gen/drover/v1/controller.js';
 import type { Cause } from '../../../libs/gen/drover/v1/log.js';
+import { AUTOSCALER } from '../../../libs/model/autoscaler.js';
+import type { Fleet } from '../../../libs/model/fleet.js';
 import { LAUNCH, launchRef } from '../../../libs/model/launch.js';
 import { summarize } from '../../../libs/model/views/summary.js';
 
-export type ReadCommits = (name: ObjectName) => Promise<StoredCommit[]>;
+export type ReadCommits = (name: ObjectName) => AsyncIterable<StoredCommit>;
 
-/** All events under a name, and those of the launches that it took part in, oldest first. */
-export async function historyOf(name: ObjectName, read: ReadCommits): Promise<HistoryResponse[]> {
-  const commits = await read(name);
-  const events = commits.flatMap(({ commit }) => commit.events);
-  const launchIds = events.flatMap(({ kind }) =>
-    kind?.$case === 'launchClaimed' ? kind.value.launchId : [],
-  );
-  for (const id of launchIds) commits.push(...(await read(launchRef(id))));
+const CLUSTER_WIDE = { kind: AUTOSCALER, namespace: '', name: 'default' };
 
+/** The retained commits under a name, on its launches and of the autoscaler for it, oldest first. */
+export async function commitsAbout(
+  name: ObjectName,
+  fleet: Fleet,
+  read: ReadCommits,
+): Promise<StoredCommit[]> {
+  const commits: StoredCommit[] = [];
+  const gather = async (subject: ObjectName, wanted = (_: Cause | undefined) => true) => {
+    for await (const stored of read(subject)) if (wanted(stored.commit.cause)) commits.push(stored);
+  };
+  await gather(name);
+  for (const id of launchIdsIn(commits)) await gather(launchRef(id));
+  for (const subject of autoscalerSubjects(name)) {
+    await gather(subject, (cause) => cause?.object !== undefined && keyOf(cause.object) === keyOf(name));
+  }
   return commits
-    .sort((a, b) => a.sequence - b.sequence)
-    .flatMap(({ sequence, commit: { time, actor, cause, object, events } }) =>
-      events.flatMap(({ kind }) =>
-        kind ? { sequence, time, actor, cause: describeCause(cause), object, ...summarize(kind) } : [],
-      ),
-    );
+    .filter(({ sequence }) => sequence > fleet.horizon.sequence && !fleet.isVoid(sequence))
+    .sort((a, b) => a.sequence - b.sequence);
+}
+
+/** One entry for each event, after a note if the object's beginning has been compacted. */
+export function eventEntries(name: ObjectName, commits: StoredCommit[], fleet: Fleet): HistoryResponse[] {
+  const entries = commits.flatMap(({ sequence, commit: { time, actor, cause, object, events } }) => {
+    const shared = { sequence, time, actor, cause: describeCause(cause), object };
+    return events.flatMap(({ kind }, index) => {
+      const detail = index === 0 ? (cause?.detail ?? '') : '';
+      return kind ? { ...shared, detail, ...summarize(kind) } : [];
+    });
+  });
+  const first = entries.find(({ object }) => object?.kind === name.kind);
+  if (fleet.horizon.sequence === 0 || first?.type === 'ObjectCreated') return entries;
+  const summary = 'earlier history has been compacted';
+  return [HistoryResponse.create({ ...fleet.horizon, type: 'HistoryCompacted', summary }), ...entries];
+}
+
+function launchIdsIn(commits: StoredCommit[]): Set<string> {
+  const ids = commits
+    .flatMap(({ commit }) => commit.events)
+    .flatMap(({ kind }) => {
+      if (kind?.$case === 'instanceLaunched') return kind.value.instance?.launchId || [];
+      return kind?.$case === 'launchClaimed' || kind?.$case === 'claimReleased' ? kind.value.launchId : [];
+    });
+  return new Set(ids);
+}
+
+function autoscalerSubjects({ kind, namespace, name }: ObjectName): ObjectName[] {
+  if (kind === 'MachineSet') return [{ kind: AUTOSCALER, namespace, name }, CLUSTER_WIDE];
+  return kind === 'ClusterAutoscaler' ? [CLUSTER_WIDE] : [];
 }
 
 function describeCause(cause: Cause | undefined): string {

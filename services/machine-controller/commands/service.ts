@@ -1,5 +1,5 @@
 import { ServerError, type ServiceImplementation, Status } from 'nice-grpc';
-import { readCommits } from '../../../libs/eventlog/commits.js';
+import { replayLog, scanCommits } from '../../../libs/eventlog/commits.js';
 import { ApplyOutcome, Cascade, type ControllerDefinition } from '../../../libs/gen/drover/v1/controller.js';
 import { objectView } from '../../../libs/model/views/object.js';
 import { identify } from '../../../libs/resources/admission.js';
@@ -8,8 +8,10 @@ import { matches, parseSelector } from '../../../libs/resources/selector.js';
 import { actorOf } from '../../../libs/service/grpc-server.js';
 import { chunks } from '../../../libs/util/collections.js';
 import { UserError } from '../../../libs/util/errors.js';
+import { Past } from '../archive/past.js';
+import { callsAbout, interleave } from '../archive/timeline.js';
 import { decideApply, decideDelete, decideScale } from './decide.js';
-import { historyOf } from './history.js';
+import { commitsAbout, eventEntries } from './history.js';
 import type { CommandPorts } from './ports.js';
 import {
   compareRefs,
@@ -27,7 +29,16 @@ const PAGE_SIZE = 200;
 
 /** The gRPC face of the commands and queries. */
 export function controllerService(ports: CommandPorts): ServiceImplementation<ControllerDefinition> {
-  const { store, fleet, newId, bus, upToDate } = ports;
+  const { store, fleet, newId, bus, clock, upToDate } = ports;
+  const past = new Past(
+    fleet,
+    () => replayLog(bus),
+    () => clock.now(),
+  );
+  const fleetAt = async (time: number | undefined) => {
+    await upToDate();
+    return time === undefined ? fleet : past.at(time);
+  };
   return {
     async apply({ objectJson, strict, dryRun }, context) {
       await upToDate();
@@ -76,31 +87,38 @@ export function controllerService(ports: CommandPorts): ServiceImplementation<Co
         .catch(unavailable);
     },
 
-    async get({ object }) {
+    async get({ object, at }) {
       const ref = normalize(object);
-      await upToDate();
-      return { objectJson: JSON.stringify(objectView(fleet, find(fleet, ref))) };
+      const shown = await fleetAt(at);
+      return { objectJson: JSON.stringify(objectView(shown, find(shown, ref))) };
     },
 
-    async *listObjects({ kind, namespace, labelSelector }) {
+    async *listObjects({ kind, namespace, labelSelector, at }) {
       const everywhere = namespace === '' || !kindOf(kind).namespaced;
       const selector = parseSelector(labelSelector);
-      await upToDate();
-      const views = fleet
+      const shown = await fleetAt(at);
+      const views = shown
         .all(kindOf(kind).kind)
         .filter(({ state }) => everywhere || state.ref.namespace === namespace)
         .sort((a, b) => compareRefs(a.state.ref, b.state.ref))
-        .flatMap((aggregate) => objectView(fleet, aggregate) ?? [])
+        .flatMap((aggregate) => objectView(shown, aggregate) ?? [])
         .filter(({ metadata }) => matches(selector, metadata.labels ?? {}));
       for (const page of chunks(views, PAGE_SIZE))
         yield { objectsJson: page.map((view) => JSON.stringify(view)) };
     },
 
-    async *history({ object }) {
+    async *history({ object, withCalls }) {
       const ref = normalize(object);
       await upToDate();
-      if (fleet.sequenceOf(ref) === 0) throw notFound(ref);
-      yield* await historyOf(ref, (name) => readCommits(bus, name));
+      if (fleet.sequenceOf(ref) === 0) {
+        if (fleet.horizon.sequence === 0) throw notFound(ref);
+        const begins = new Date(fleet.horizon.time).toISOString();
+        const message = `${label(ref)} not found in the retained history, which begins at ${begins}`;
+        throw new ServerError(Status.NOT_FOUND, message);
+      }
+      const commits = await commitsAbout(ref, fleet, (name) => scanCommits(bus, name));
+      const events = eventEntries(ref, commits, fleet);
+      yield* withCalls ? interleave(events, await callsAbout(bus, ref, commits, events, fleet)) : events;
     },
   };
 }

@@ -104,6 +104,7 @@ export class Store {
     for (;;) {
       const world = this.world();
       const expected = fleet.sequenceOf(name);
+      const basis = fleet.position;
       const result = decide(world);
       if (!result.events?.length) return result;
 
@@ -114,16 +115,14 @@ export class Store {
         actor,
         cause: { reason, object, detail, correlationId: correlationId() ?? '' },
         formatVersion: FORMAT_VERSION,
+        basis,
         object: result.object ?? fleet.get(name)?.state.ref,
         events: result.events.map((kind) => ({ kind })),
       };
       if (!commit.object) throw new Error(`a commit on ${keyOf(name)} has no object`);
       const sequence = await this.#limit(() => append(commit, name, expected));
-      if (sequence !== 'conflict') {
-        await projection.reached(sequence);
-        return result;
-      }
-      await projection.catchUp();
+      await (sequence === 'conflict' ? projection.catchUp() : projection.reached(sequence));
+      if (sequence !== 'conflict' && !fleet.isVoid(sequence)) return result;
     }
   }
 }

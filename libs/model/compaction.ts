@@ -1,0 +1,49 @@
+import { snapshotIn } from '../eventlog/snapshots.js';
+import type { Commit } from '../gen/drover/v1/log.js';
+import type { Horizon } from '../gen/drover/v1/snapshot.js';
+import type { FleetImage } from './image.js';
+
+/** What the log says of its own compaction. */
+export class Compaction {
+  /** Of the newest complete snapshot. */
+  horizon: Horizon = { sequence: 0, time: 0 };
+  finishedAt = 0;
+  /** The highest horizon that was ever set, whether or not its snapshot followed. */
+  fence = 0;
+  /** Never forgotten while the process runs: a writer may ask late, and there are hardly any. */
+  readonly #void = new Set<number>();
+
+  /**
+   * An expected sequence proves nothing on a subject that has been emptied, so a writer that had
+   * not read up to the horizon could repeat what was done since. Every reader ignores its commit.
+   */
+  admit({ basis }: Commit, sequence: number): boolean {
+    if (basis === undefined || basis >= this.fence) return true;
+    this.#void.add(sequence);
+    return false;
+  }
+
+  isVoid(sequence: number): boolean {
+    return this.#void.has(sequence);
+  }
+
+  /** Gives the horizon up to which the commit asks readers to forget, if any. */
+  note(commit: Commit): Horizon | undefined {
+    const { horizon, part } = snapshotIn(commit) ?? {};
+    if (!horizon) return undefined;
+    if (!part) this.fence = Math.max(this.fence, horizon.sequence);
+    // The snapshot that this reader began with has already done what an earlier one asks.
+    if (horizon.sequence < this.horizon.sequence) return undefined;
+    if (!part) return horizon;
+    if (part.index === part.count - 1) {
+      this.horizon = horizon;
+      this.finishedAt = commit.time;
+    }
+    return undefined;
+  }
+
+  restore({ horizon, fence }: FleetImage): void {
+    this.horizon = horizon;
+    this.fence = fence;
+  }
+}

@@ -1,0 +1,83 @@
+import { type Append, FORMAT_VERSION, type StoredCommit } from '../../../libs/eventlog/commits.js';
+import { partsOf, SNAPSHOT, SNAPSHOT_DATA, SNAPSHOT_HORIZON } from '../../../libs/eventlog/snapshots.js';
+import type { ObjectRef } from '../../../libs/gen/drover/v1/cloud.js';
+import { Commit } from '../../../libs/gen/drover/v1/log.js';
+import type { Horizon, Snapshot } from '../../../libs/gen/drover/v1/snapshot.js';
+import { event } from '../../../libs/model/events.js';
+import type { Fleet } from '../../../libs/model/fleet.js';
+import type { Forgettable } from '../../../libs/model/forget.js';
+import { writeImage } from '../../../libs/model/image.js';
+import { CONTROLLER } from '../core/store.js';
+import { foldUntil } from './past.js';
+
+export interface CompactionPorts {
+  /** The live one. */
+  fleet: Fleet;
+  catchUp(): Promise<void>;
+  replay(): AsyncIterable<StoredCommit>;
+  append: Append;
+  now(): number;
+  newId(): string;
+  partBytes?: number;
+}
+
+/**
+ * Sets a horizon at `cutoff`, and appends the fleet as it was there. It removes nothing. Gives no
+ * horizon if there was nothing to gain, or another controller got in first.
+ */
+export async function writeSnapshot(ports: CompactionPorts, cutoff: number): Promise<Horizon | undefined> {
+  const { fleet } = ports;
+  await ports.catchUp();
+  // Taken before the work, so that the appends fail if another snapshot comes between.
+  const [lastHorizon, lastPart] = [fleet.sequenceOf(SNAPSHOT_HORIZON), fleet.sequenceOf(SNAPSHOT_DATA)];
+  const compacted = fleet.horizon.sequence;
+
+  let hasHistory = false;
+  const past = await foldUntil(ports.replay(), cutoff, ({ object, sequence }) => {
+    hasHistory ||= sequence > compacted && object.kind !== SNAPSHOT;
+  });
+  const horizon = { sequence: past.fleet.position, time: past.time };
+  if (horizon.sequence === 0 || horizon.sequence < compacted || horizon.time > cutoff) return undefined;
+  const unneeded = () =>
+    endedInBoth(past.fleet, fleet.forgettable(horizon.sequence, ports.now()), fleet, ports.now());
+  if (!hasHistory && isEmpty(unneeded())) return undefined;
+
+  if ((await append(ports, SNAPSHOT_HORIZON, { horizon }, lastHorizon)) === 'conflict') return undefined;
+  await ports.catchUp();
+  past.fleet.forget(endedInBoth(past.fleet, NOTHING, fleet, ports.now()));
+
+  let expected: number | 'conflict' = lastPart;
+  for (const part of await partsOf(writeImage(past.fleet.image(horizon.time)), ports.partBytes)) {
+    expected = await append(ports, SNAPSHOT_DATA, { horizon, part }, expected);
+    if (expected === 'conflict') return undefined;
+  }
+  return horizon;
+}
+
+const NOTHING: Forgettable = { launches: [], uids: [], keys: [] };
+
+const isEmpty = ({ launches, uids, keys }: Forgettable) => launches.length + uids.length + keys.length === 0;
+
+/** What the past has no use for, and the present has forgotten or is `about` to forget. */
+function endedInBoth(past: Fleet, about: Forgettable, present: Fleet, now: number): Forgettable {
+  const going = new Set([...about.launches.map(({ ref }) => ref.name), ...about.uids, ...about.keys]);
+  const { launches, uids, keys } = past.forgettable(past.position, now);
+  return {
+    launches: launches.filter(({ ref }) => going.has(ref.name) || !present.launch(ref.name)),
+    uids: uids.filter((uid) => going.has(uid) || !present.tombstone(uid)),
+    keys: keys.filter((key) => going.has(key) || !present.knows(key)),
+  };
+}
+
+function append(ports: CompactionPorts, object: ObjectRef, snapshot: Snapshot, expected: number) {
+  const commit = Commit.create({
+    id: ports.newId(),
+    time: ports.now(),
+    actor: CONTROLLER,
+    cause: { reason: 'compaction' },
+    formatVersion: FORMAT_VERSION,
+    object,
+    events: [{ kind: event('snapshot', snapshot) }],
+  });
+  return ports.append(commit, object, expected);
+}

@@ -1,0 +1,80 @@
+import { ServerError, Status } from 'nice-grpc';
+import pLimit from 'p-limit';
+import { Overtaken, type StoredCommit } from '../../../libs/eventlog/commits.js';
+import { type Change, Fleet } from '../../../libs/model/fleet.js';
+
+/** Between the sender's clock and the controller's. */
+const CLOCK_TOLERANCE_MS = 5000;
+/** One `get` can ask for many kinds and names. */
+const REUSE_MS = 5000;
+
+/**
+ * Folds the log up to its first commit after `until`, but always the snapshot that it begins with.
+ * `time` is that of the latest commit in the result, and `next` that of the first one left out.
+ */
+export async function foldUntil(
+  commits: AsyncIterable<StoredCommit>,
+  until: number,
+  applied?: (change: Change) => void,
+): Promise<{ fleet: Fleet; time: number; next?: number }> {
+  const fleet = new Fleet();
+  let time = 0;
+  for await (const stored of commits) {
+    // One commit from a clock that ran far ahead would otherwise hold up every later one.
+    const at = Math.min(stored.commit.time, stored.storedAt ?? stored.commit.time);
+    if (at > until && !stored.image) return { fleet, time, next: at };
+    const change = fleet.apply(stored);
+    applied?.(change);
+    time = Math.max(time, at);
+  }
+  return { fleet, time };
+}
+
+/** The fleet as it was. One replay runs at a time, in batches, beside the controller's own work. */
+export class Past {
+  readonly #present: Fleet;
+  readonly #replay: () => AsyncIterable<StoredCommit>;
+  readonly #now: () => number;
+  readonly #oneAtATime = pLimit(1);
+  #last: { at: number; fleet: Fleet; expiry: NodeJS.Timeout } | undefined;
+
+  constructor(present: Fleet, replay: () => AsyncIterable<StoredCommit>, now: () => number) {
+    this.#present = present;
+    this.#replay = replay;
+    this.#now = now;
+  }
+
+  async at(time: number): Promise<Fleet> {
+    if (time > this.#now() + CLOCK_TOLERANCE_MS) throw refusal(`${iso(time)} is in the future`);
+    if (time < this.#present.horizon.time) throw tooEarly(time, this.#present.horizon.time);
+    return this.#oneAtATime(async () => {
+      if (this.#last?.at === time) return this.#last.fleet;
+      const fleet = await this.#fold(time);
+      clearTimeout(this.#last?.expiry);
+      const expiry = setTimeout(() => {
+        this.#last = undefined;
+      }, REUSE_MS).unref();
+      this.#last = { at: time, fleet, expiry };
+      return fleet;
+    });
+  }
+
+  async #fold(time: number): Promise<Fleet> {
+    try {
+      const { fleet, next = 0 } = await foldUntil(this.#replay(), time);
+      const begins = fleet.position === 0 ? next : fleet.horizon.time;
+      if (time < begins) throw tooEarly(time, begins);
+      return fleet;
+    } catch (error) {
+      if (error instanceof Overtaken) return this.#fold(time);
+      throw error;
+    }
+  }
+}
+
+const iso = (time: number) => new Date(time).toJSON() ?? `the time ${time}`;
+
+const refusal = (message: string) => new ServerError(Status.FAILED_PRECONDITION, message);
+
+const tooEarly = (time: number, begins: number) =>
+  refusal(`${iso(time)} is before the retained history, which begins at ${iso(begins)}`);
