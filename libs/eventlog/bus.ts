@@ -6,7 +6,7 @@ import type { Logger } from '../service/logger.js';
 import type { Readiness } from '../service/readiness.js';
 import type { Service } from '../service/run-service.js';
 import { messageOf, UserError } from '../util/errors.js';
-import { ensureStreams } from './streams.js';
+import { ensureStreams, refuseUnfinishedRestore } from './streams.js';
 
 const RETRY_MS = 250;
 const REQUEST_TIMEOUT_MS = 3000;
@@ -43,6 +43,7 @@ export async function joinBus(service: Service<{ natsUrl: string }>, readiness: 
     onConnectivity: (connected) => readiness.set(NATS, connected),
   });
   service.onStop(() => bus.close());
+  await persist(bus, 'look for a restore', () => refuseUnfinishedRestore(bus.manager));
   return bus;
 }
 

@@ -12,6 +12,8 @@ import { UserError } from '../util/errors.js';
 export const LOG = 'LOG';
 export const WAKE = 'WAKE';
 export const CALLS = 'CALLS';
+/** Exists only from the start of a restore to its end. */
+export const RESTORING = 'RESTORING';
 
 /** A commit or call event names at most this many objects, since a message is capped at 1 MiB. */
 export const MAX_OBJECTS_PER_MESSAGE = 500;
@@ -44,6 +46,16 @@ export async function ensureStreams(manager: JetStreamManager, serverVersion: st
       throw new UserError(`a replicated LOG needs NATS 2.10.27 or later, and this is ${serverVersion}`);
     }
   }
+}
+
+export async function refuseUnfinishedRestore(manager: JetStreamManager): Promise<void> {
+  try {
+    await manager.streams.info(RESTORING);
+  } catch (error) {
+    if (hasApiCode(error, JetStreamApiCodes.StreamNotFound)) return;
+    throw error;
+  }
+  throw new UserError('a restore is under way or was interrupted; run "drover restore" again to finish it');
 }
 
 export function hasApiCode(error: unknown, code: number): boolean {

@@ -347,10 +347,12 @@ export function ownerUidOf(machine: Machine | undefined): string | undefined {
   return machine && (controllerOf(machine)?.uid ?? NO_OWNER);
 }
 
-/** Whether a commit on a Machine can change which Machines its set has. */
+/** Whether a commit on a Machine can change which Machines its set has, or how many are up to date. */
 export function changesMembership(before: Machine | undefined, after: Machine | undefined): boolean {
   return (
     before?.labels !== after?.labels ||
+    before?.annotations !== after?.annotations ||
+    before?.spec.providerSpec !== after?.spec.providerSpec ||
     before?.owners !== after?.owners ||
     before?.deletion !== after?.deletion
   );

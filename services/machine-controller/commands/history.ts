@@ -1,15 +1,15 @@
 import type { StoredCommit } from '../../../libs/eventlog/commits.js';
 import { keyOf, type ObjectName } from '../../../libs/eventlog/subjects.js';
 import { HistoryResponse } from '../../../libs/gen/drover/v1/controller.js';
-import type { Cause } from '../../../libs/gen/drover/v1/log.js';
-import { AUTOSCALER } from '../../../libs/model/autoscaler.js';
+import type { Cause, Event } from '../../../libs/gen/drover/v1/log.js';
+import { AUTOSCALER_REF } from '../../../libs/model/autoscaler.js';
 import type { Fleet } from '../../../libs/model/fleet.js';
 import { LAUNCH, launchRef } from '../../../libs/model/launch.js';
 import { summarize } from '../../../libs/model/views/summary.js';
 
 export type ReadCommits = (name: ObjectName) => AsyncIterable<StoredCommit>;
 
-const CLUSTER_WIDE = { kind: AUTOSCALER, namespace: '', name: 'default' };
+const SCALED_KINDS = ['Machine', 'MachineSet', 'ClusterAutoscaler'];
 
 /** The retained commits under a name, on its launches and of the autoscaler for it, oldest first. */
 export async function commitsAbout(
@@ -18,13 +18,13 @@ export async function commitsAbout(
   read: ReadCommits,
 ): Promise<StoredCommit[]> {
   const commits: StoredCommit[] = [];
-  const gather = async (subject: ObjectName, wanted = (_: Cause | undefined) => true) => {
-    for await (const stored of read(subject)) if (wanted(stored.commit.cause)) commits.push(stored);
-  };
-  await gather(name);
-  for (const id of launchIdsIn(commits)) await gather(launchRef(id));
-  for (const subject of autoscalerSubjects(name)) {
-    await gather(subject, (cause) => cause?.object !== undefined && keyOf(cause.object) === keyOf(name));
+  for await (const stored of read(name)) commits.push(stored);
+  for (const id of launchIdsIn(commits)) for await (const stored of read(launchRef(id))) commits.push(stored);
+  if (SCALED_KINDS.includes(name.kind)) {
+    for await (const { commit, sequence } of read(AUTOSCALER_REF)) {
+      const events = commit.events.filter((event) => concerns(name, event, commit.cause));
+      if (events.length > 0) commits.push({ commit: { ...commit, events }, sequence });
+    }
   }
   return commits
     .filter(({ sequence }) => sequence > fleet.horizon.sequence && !fleet.isVoid(sequence))
@@ -56,9 +56,11 @@ function launchIdsIn(commits: StoredCommit[]): Set<string> {
   return new Set(ids);
 }
 
-function autoscalerSubjects({ kind, namespace, name }: ObjectName): ObjectName[] {
-  if (kind === 'MachineSet') return [{ kind: AUTOSCALER, namespace, name }, CLUSTER_WIDE];
-  return kind === 'ClusterAutoscaler' ? [CLUSTER_WIDE] : [];
+function concerns(name: ObjectName, { kind }: Event, cause: Cause | undefined): boolean {
+  if (name.kind === 'ClusterAutoscaler') return true;
+  const body = (kind?.$case === 'autoscaler' && kind.value.kind?.value) || {};
+  const { machine, machineSet } = body as { machine?: ObjectName; machineSet?: ObjectName };
+  return [machine, machineSet, cause?.object].some((each) => each && keyOf(each) === keyOf(name));
 }
 
 function describeCause(cause: Cause | undefined): string {
