@@ -17,7 +17,9 @@ test('init prints what apply admits, and its notes apart, with no Drover running
   const { code, stdout, stderr } = await runDrover(dataDir, ['init', '-f', '-', ...flags], { stdin: CONFIG });
   expect(code).toBe(0);
   expect(stdout).toContain('value: "420"');
-  expect(stderr).toMatch(/no control plane.*Ignored:\n {2}pullSecret.*fleet\/worker-user-data.*id-worker-profile/s);
+  expect(stderr).toMatch(
+    /no control plane.*Ignored:\n {2}pullSecret.*fleet\/worker-user-data.*id-worker-profile/s,
+  );
   expect(stdout + stderr).not.toContain('bm9ib2R5');
 
   const applied = await runDrover(dataDir, ['apply', '-f', '-', '--dry-run=client'], { stdin: stdout });
