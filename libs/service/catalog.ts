@@ -23,7 +23,7 @@ export const controllerTuning = {
   retryMax: setting.duration('2m', 'Longest delay after a failed step'),
   volumeDetachTimeout: setting.duration('2m', "How long a drain waits for a Node's volumes to detach"),
   approveCertificates: setting.boolean("Approve the certificate requests of the Machines' kubelets"),
-  historyRetention: setting.duration('720h', 'How long the log keeps history'),
+  historyRetention: setting.age('720h', 'How long the log keeps history'),
   compactEvery: setting.duration('1h', 'How often older history is compacted'),
 };
 

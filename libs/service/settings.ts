@@ -65,6 +65,17 @@ export const setting = {
     },
   }),
 
+  /** As `duration`, for one that is only compared with times and never given to a timer. */
+  age: (fallback: string, help: string): Setting<number> => ({
+    help,
+    fallback,
+    expected: 'a duration of at least 1ms, such as 90m or 720h',
+    parse: (text) => {
+      const ms = Math.round(parseDuration(text) ?? 0);
+      return ms >= 1 ? ms : undefined;
+    },
+  }),
+
   positiveNumber: (fallback: string, help: string): Setting<number> => ({
     help,
     fallback,
