@@ -32,7 +32,9 @@ export function grpcApi<Definition extends CompatServiceDefinition>(
   definition: Definition & { fullName: string },
   implementation: NoInfer<ServiceImplementation<Definition>>,
 ): GrpcApi {
-  return { name: definition.fullName, addTo: (server) => server.add<Definition>(definition, implementation) };
+  // grpc-js refuses a service that has no methods.
+  const isEmpty = Object.keys(implementation).length === 0;
+  return { name: definition.fullName, addTo: (server) => isEmpty || server.add(definition, implementation) };
 }
 
 /** Serves the APIs beside standard health and reflection. All but health need the token. */
