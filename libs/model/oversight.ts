@@ -12,7 +12,8 @@ const VERSIONS_PER_EPOCH = 1_000_000;
 const oversightRef = (name: string): ObjectRef => ({ kind: OVERSIGHT, namespace: '', name, uid: name });
 
 export const MODE = oversightRef('mode');
-export const straysRef = (accountKey: string) => oversightRef(`strays/${accountKey}`);
+const STRAYS_OF = 'strays/';
+export const straysRef = (accountKey: string) => oversightRef(STRAYS_OF + accountKey);
 
 export interface Restore {
   at: number;
@@ -75,6 +76,12 @@ export function oversightAt(ref: ObjectRef, fleet: Fleet): Oversight {
 }
 
 export const modeOf = (fleet: Fleet): Oversight => oversightAt(MODE, fleet);
+
+/** Their keys. */
+export function accountsWithStrays(fleet: Fleet): string[] {
+  const names = fleet.all(OVERSIGHT).map(({ state }) => state.ref.name);
+  return names.flatMap((name) => (name.startsWith(STRAYS_OF) ? name.slice(STRAYS_OF.length) : []));
+}
 
 /** While this holds, nothing may write to a cloud or to the cluster. */
 export function isObserveOnly(fleet: Fleet): boolean {

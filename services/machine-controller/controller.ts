@@ -18,6 +18,7 @@ import { Reconciler } from './core/reconciler.js';
 import type { Shell } from './core/shell.js';
 import { Store, type StorePorts } from './core/store.js';
 import { Tasks } from './core/tasks.js';
+import { Overseer } from './oversight/overseer.js';
 import { createPasses } from './passes.js';
 import type { Resync } from './resync/resync.js';
 
@@ -33,6 +34,7 @@ export interface ControllerPorts extends Omit<StorePorts, 'now' | 'cluster'> {
   cluster: ClusterConnection | undefined;
   /** Given only if certificate requests are to be approved. */
   readPkcs10?: ReadPkcs10;
+  observeOnly?: boolean;
   /** By provider. */
   actuators: ReadonlyMap<string, Actuator>;
   scheduleWakeUp(object: ObjectRef, dueAt: number): Promise<void>;
@@ -43,6 +45,8 @@ export interface ControllerPorts extends Omit<StorePorts, 'now' | 'cluster'> {
 /** The whole controller behind its ports: it knows neither NATS nor the wall clock. */
 export class Controller {
   readonly shell: Shell;
+  readonly overseer: Overseer;
+  readonly #observeOnly: boolean;
   readonly #reconciler: Reconciler;
   readonly #resync: Resync;
   readonly #cluster: ClusterConnection | undefined;
@@ -51,15 +55,18 @@ export class Controller {
   #running = false;
 
   constructor(ports: ControllerPorts) {
-    const { fleet, clock, log, newId, scheduleWakeUp } = ports;
+    const { fleet, clock, log, newId, scheduleWakeUp, observeOnly = false } = ports;
     const store = new Store({
       ...ports,
       cluster: ports.cluster?.view ?? NO_CLUSTER_VIEW,
       now: () => clock.now(),
     });
     const tasks = new Tasks(clock, log, (object) => this.#reconciler.poke(object));
-    this.shell = { fleet, store, tasks, clock, log, newId, cloud: new Cloud(ports.actuators, fleet) };
-    const { decide, resync } = createPasses(this.shell, ports.cluster);
+    const cloud = new Cloud(ports.actuators, fleet, observeOnly);
+    this.shell = { fleet, store, tasks, clock, log, newId, cloud };
+    this.overseer = new Overseer(this.shell);
+    this.#observeOnly = observeOnly;
+    const { decide, resync } = createPasses(this.shell, ports.cluster, this.overseer);
     const settleMs = ({ kind }: ObjectRef) =>
       FLEET_WIDE_KINDS.includes(kind)
         ? Math.max(LEAST_SETTLE_MS, fleet.count('Machine') * SETTLE_MS_PER_MACHINE)
@@ -67,6 +74,7 @@ export class Controller {
     this.#cluster = ports.cluster;
     this.#approver =
       ports.cluster && ports.readPkcs10 && new Approver(this.shell, ports.cluster, ports.readPkcs10);
+    this.overseer.report.addSource(() => this.#approver?.withheld() ?? []);
     this.#resync = resync;
     this.#reconciler = new Reconciler({ store, clock, log, decide, settleMs, scheduleWakeUp });
   }
@@ -79,6 +87,7 @@ export class Controller {
       object: LOG_ITSELF,
       events: fleet.get(LOG_ITSELF) ? [] : [event('logStarted', { logId: newId(), epoch: 1 })],
     }));
+    await this.overseer.start(this.#observeOnly, this.#stopping.signal);
     this.#running = true;
     this.#reconciler.start();
     this.#pokeAll();
@@ -96,7 +105,9 @@ export class Controller {
   }
 
   committed(change: Change): void {
+    const resumed = this.overseer.committed(change);
     if (!this.#running) return;
+    if (resumed) this.#resume();
     withCorrelation(change.commit.cause?.correlationId, () => {
       this.#logEvents(change);
       this.#approver?.committed(change);
@@ -111,6 +122,13 @@ export class Controller {
   /** After an outage, any wake-up may have been lost. */
   rearmAll(): void {
     this.#reconciler.rearm(Number.POSITIVE_INFINITY);
+  }
+
+  /** Takes up all that observe-only mode held back. */
+  #resume(): void {
+    this.#pokeAll();
+    this.#approver?.resume();
+    this.#resync.run();
   }
 
   #pokeAll(): void {

@@ -1,3 +1,4 @@
+import { isObserveOnly } from '../../libs/model/oversight.js';
 import { randomUUID } from 'node:crypto';
 import { joinBus, NATS } from '../../libs/eventlog/bus.js';
 import { appender, followLog } from '../../libs/eventlog/commits.js';
@@ -13,6 +14,7 @@ import { ObjectsDefinition } from '../../libs/gen/drover/v1/objects.js';
 import { OversightDefinition } from '../../libs/gen/drover/v1/oversight.js';
 import { ScalingDefinition } from '../../libs/gen/drover/v1/scaling.js';
 import { openKubeApi } from '../../libs/kube/api.js';
+import { readOnlyWhile } from '../../libs/kube/read-only.js';
 import { Fleet } from '../../libs/model/fleet.js';
 import { controllerSettings } from '../../libs/service/catalog.js';
 import { readCredential } from '../../libs/service/data-dir.js';
@@ -73,7 +75,8 @@ runService(CONTROLLER, controllerSettings, async (service) => {
   const kube = settings.kubeconfig
     ? await openKubeApi(settings.kubeconfig, settings.clusterTimeout)
     : undefined;
-  const cluster = kube && connectCluster(kube, fleet, settings.clusterTimeout / 2);
+  const observing = () => settings.observeOnly || isObserveOnly(fleet);
+  const cluster = kube && connectCluster(readOnlyWhile(kube, observing), fleet, settings.clusterTimeout / 2);
   const pkcs10 = settings.approveCertificates ? await import('./certificates/pkcs10.js') : undefined;
   const projection = followLog(bus, (stored) => controller.committed(fleet.apply(stored)));
   lag.watchFollower(bus, LOG, CONTROLLER, projection);
@@ -82,6 +85,7 @@ runService(CONTROLLER, controllerSettings, async (service) => {
     cluster,
     readPkcs10: pkcs10?.readPkcs10,
     policy: settings,
+    observeOnly: settings.observeOnly,
     projection,
     append: appender(bus),
     scheduleWakeUp: (object, dueAt) => scheduleWakeUp(bus, object, dueAt),
@@ -102,7 +106,7 @@ runService(CONTROLLER, controllerSettings, async (service) => {
     readiness,
     grpcApi(ControllerDefinition, controllerService(ports)),
     grpcApi(ObjectsDefinition, objectsService(ports)),
-    grpcApi(OversightDefinition, oversightService(ports)),
+    grpcApi(OversightDefinition, oversightService(ports, controller.overseer)),
     grpcApi(ArchiveDefinition, archiveService(ports)),
     grpcApi(AdviceDefinition, adviceService(ports)),
     grpcApi(ScalingDefinition, scalingService(ports)),

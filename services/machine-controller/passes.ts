@@ -1,3 +1,4 @@
+import { isObserveOnly } from '../../libs/model/oversight.js';
 import type { Aggregate } from '../../libs/model/evolve.js';
 import type { ClusterConnection } from './cluster/connection.js';
 import { grantControlPlaneDrain } from './cluster/decide.js';
@@ -20,6 +21,8 @@ import { SetKeeper } from './machine-set/keeper.js';
 import { createNetworkPass } from './network/pass.js';
 import { Drainer } from './node/drainer.js';
 import { NodeKeeper } from './node/keeper.js';
+import { gateHealthCheck, gateLaunch, gateMachine, gateSet } from './oversight/mode.js';
+import type { Overseer } from './oversight/overseer.js';
 import { Resync } from './resync/resync.js';
 import { createBoundsPass } from './scaling/pass.js';
 
@@ -27,6 +30,7 @@ import { createBoundsPass } from './scaling/pass.js';
 export function createPasses(
   shell: Shell,
   cluster: ClusterConnection | undefined,
+  overseer: Overseer,
 ): {
   decide(aggregate: Aggregate, world: World): Pass;
   resync: Resync;
@@ -40,8 +44,11 @@ export function createPasses(
   const drainer = cluster && new Drainer(shell, cluster, observer);
   const networkPass = createNetworkPass(shell);
   const boundsPass = createBoundsPass(shell);
+  const resync = new Resync(shell, observer, overseer.strays);
+  overseer.report.addSource(() => [...configurer.withheld(), ...resync.withheld()]);
 
   function decide(aggregate: Aggregate, world: World): Pass {
+    const { fleet } = world;
     switch (aggregate.type) {
       case 'machine': {
         const machine = aggregate.state;
@@ -55,27 +62,27 @@ export function createPasses(
           drain: () => drainer?.drain(machine),
           deleteNode: () => nodes?.delete(machine),
         };
-        return bind(decideMachine(machine, world), (effect) => effects[effect]());
+        return bind(gateMachine(decideMachine(machine, world), fleet), (effect) => effects[effect]());
       }
       case 'machineSet': {
         const set = aggregate.state;
-        return bind(decideMachineSet(set, shell.newId(), world), (effect) => keeper.run(set, effect));
+        return bind(gateSet(decideMachineSet(set, shell.newId(), world), fleet), (effect) => keeper.run(set, effect));
       }
       case 'launch': {
         const launch = aggregate.state;
         // An attempt is due again only if its answer cannot come any more.
         if (shell.tasks.isRunning(launch.ref, LAUNCH_TASK)) return {};
-        return bind(decideLaunch(launch, world), (effect) => runLaunchEffect(shell, launch, effect));
+        return bind(gateLaunch(decideLaunch(launch, world), fleet), (effect) => runLaunchEffect(shell, launch, effect));
       }
       case 'healthCheck': {
         const check = aggregate.state;
         return bind(
-          decideHealthCheck(check, false, world),
+          gateHealthCheck(decideHealthCheck(check, false, world), fleet),
           (effect) => cluster && runHealthEffect(shell, cluster, check.ref, effect),
         );
       }
       case 'cluster':
-        return { events: grantControlPlaneDrain(world) };
+        return { events: isObserveOnly(fleet) ? [] : grantControlPlaneDrain(world) };
       case 'network':
         return networkPass(aggregate.state, world);
       case 'resource':
@@ -86,7 +93,7 @@ export function createPasses(
         return {};
     }
   }
-  return { decide, resync: new Resync(shell, observer) };
+  return { decide, resync };
 }
 
 function bind<Effect>(decision: Decision<Effect>, run: (effect: Effect) => void): Pass {

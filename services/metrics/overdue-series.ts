@@ -1,3 +1,4 @@
+import { isObserveOnly } from '../../libs/model/oversight.js';
 import type { Aggregate } from '../../libs/model/evolve.js';
 import type { Fleet } from '../../libs/model/fleet.js';
 import { LAUNCH } from '../../libs/model/launch.js';
@@ -38,10 +39,12 @@ export function overdueSeries(fleet: Fleet, now: number): Family[] {
 
 /** 0 if no step waits on a time. Whatever a step's outcome, recording it moves or clears this time. */
 export function dueTimeOf({ type, state }: Aggregate, fleet: Fleet): number {
-  if (type === 'launch') return state.closed ? 0 : state.retryAt;
+  const observing = isObserveOnly(fleet);
+  if (type === 'launch') return state.closed || observing ? 0 : state.retryAt;
   if (type === 'machineSet') return nextSetStep(state)?.dueAt ?? 0;
   if (type !== 'machine') return 0;
   // A Machine in a launch waits on the launch's time, and a released one on nothing.
   const released = state.deletion && !state.finalizers.includes(MACHINE_FINALIZER);
-  return released || fleet.launch(state.claim) ? 0 : (nextCloudStep(state)?.dueAt ?? 0);
+  const next = released || fleet.launch(state.claim) ? undefined : nextCloudStep(state);
+  return observing && next?.step !== 'look' ? 0 : (next?.dueAt ?? 0);
 }

@@ -1,4 +1,6 @@
+import { isObserveOnly } from '../../../libs/model/oversight.js';
 import { CloudError } from '../../../libs/gen/drover/v1/cloud.js';
+import type { Remark } from '../../../libs/gen/drover/v1/oversight.js';
 import { apiPath, tolerate } from '../../../libs/kube/api.js';
 import { Informer } from '../../../libs/kube/informer.js';
 import type { KubeNode } from '../../../libs/kube/objects.js';
@@ -12,6 +14,7 @@ import type { ClusterConnection } from '../cluster/connection.js';
 import { backoff } from '../core/decision.js';
 import type { Shell } from '../core/shell.js';
 import type { Store } from '../core/store.js';
+import { remark } from '../oversight/remark.js';
 import { backlogEvents, backlogOf, isOverLimit } from './backlog.js';
 import { type Approval, decideCertificate, type Verdict } from './decide.js';
 import { type Pending, PendingRequests } from './pending.js';
@@ -80,6 +83,19 @@ export class Approver {
     this.#work();
   }
 
+  withheld(): Remark[] {
+    return this.#pending.all().flatMap(({ request, withheldFor }) => {
+      const object = { kind: 'CertificateSigningRequest', namespace: '', name: request.metadata.name };
+      return withheldFor ? remark('approve', object, `Approve it for Node ${withheldFor}`) : [];
+    });
+  }
+
+  /** Observe-only mode has ended. */
+  resume(): void {
+    for (const pending of this.#pending.all()) this.#pending.markDue(pending);
+    this.#work();
+  }
+
   get #fresh(): boolean {
     return this.#requests.fresh && this.#cluster.view.fresh;
   }
@@ -126,6 +142,9 @@ export class Approver {
         await this.#cluster.reread(verdict.node);
         verdict = this.#decide(pending);
       }
+      const observing = isObserveOnly(store.world().fleet);
+      pending.withheldFor = observing && 'machine' in verdict ? verdict.node : undefined;
+      if (pending.withheldFor) return;
       if (!this.#fresh || !this.#pending.has(pending)) this.#pending.markDue(pending);
       else if ('machine' in verdict) await this.#approve(pending.request, verdict);
       else this.#report(pending, 'info', verdict.reason);

@@ -9,6 +9,8 @@ export interface Pending {
   asked?: Pkcs10 | Refusal;
   /** The reason that was logged last. */
   reason?: string;
+  /** The Node that it would be approved for, if Drover were not observe-only. */
+  withheldFor?: string;
   failures: number;
   /** Set after a failed call. */
   retryAt?: number;

@@ -1,4 +1,5 @@
 // Whether one Machine is healthy, and from when it may be remediated.
+import { resumedAt } from '../../../libs/model/oversight.js';
 import { conditionOf } from '../../../libs/kube/objects.js';
 import type { HealthCheck } from '../../../libs/model/health-check.js';
 import type { Machine } from '../../../libs/model/machine.js';
@@ -33,7 +34,9 @@ export function judge(machine: Machine, { spec }: HealthCheck, world: World): Ve
   }
   if (!node) {
     const timeout = parseDuration(spec.nodeStartupTimeout) ?? 0;
-    const at = expiry(machine.vm?.acquiredAt ?? machine.createdAt, timeout, world);
+    // While Drover only observed, it launched nothing and approved no certificate.
+    const since = Math.max(machine.vm?.acquiredAt ?? machine.createdAt, resumedAt(world.fleet));
+    const at = expiry(since, timeout, world);
     return {
       healthy: false,
       due: timeout > 0 ? { at, reason: `no Node joined within ${spec.nodeStartupTimeout}` } : undefined,

@@ -1,11 +1,15 @@
+import { isObserveOnly } from '../../../libs/model/oversight.js';
 import type { Sighting } from '../../../libs/gen/drover/v1/actuator.js';
 import type { ObjectRef, Purpose } from '../../../libs/gen/drover/v1/cloud.js';
+import { OBSERVE_ONLY } from '../../../libs/cloud-call/write-guard.js';
+import type { Remark } from '../../../libs/gen/drover/v1/oversight.js';
 import { Step } from '../../../libs/gen/drover/v1/log.js';
 import { accountKey, accountOf } from '../../../libs/model/account.js';
 import { isSettled, type Machine } from '../../../libs/model/machine.js';
 import { Batcher } from '../core/batcher.js';
 import { stepFailed, stepRecovered } from '../core/decision.js';
 import type { Shell } from '../core/shell.js';
+import { remark } from '../oversight/remark.js';
 import { blueprintKey, blueprintOf } from './blueprint.js';
 
 /** Naming takes a paced call for each instance, so a batch is slow and is kept small. */
@@ -24,6 +28,8 @@ export class Configurer {
   readonly #shell: Shell;
   readonly #batcher: Batcher<Item>;
   readonly #calls = new Map<string, Promise<unknown>>();
+  /** By the Machine's uid: the write that the actuator last refused, because Drover is observe-only. */
+  readonly #withheld = new Map<string, { ref: ObjectRef; action: string }>();
 
   constructor(shell: Shell) {
     this.#shell = shell;
@@ -42,6 +48,13 @@ export class Configurer {
     await this.#calls.get(ref.uid);
   }
 
+  withheld(): Remark[] {
+    for (const [uid, { ref }] of this.#withheld) if (!this.#due(ref)) this.#withheld.delete(uid);
+    return [...this.#withheld.values()].map(({ ref, action }) =>
+      remark('configure', ref, `Call ${action} for its instance`),
+    );
+  }
+
   #due(ref: ObjectRef): Machine | undefined {
     const machine = this.#shell.fleet.machine(ref);
     const retryAt = machine?.failures[Step.CONFIGURE]?.retryAt ?? 0;
@@ -58,6 +71,7 @@ export class Configurer {
     if (!first) return;
 
     const items = due.map(({ machine, sighting }) => ({ machine: machine.ref, sighting }));
+    const observing = isObserveOnly(this.#shell.fleet);
     const call = this.#shell.cloud.call(accountOf(first), purpose, async (actuator, scope) => ({
       result: await actuator.configure(
         { scope, blueprint: blueprintOf(first), items },
@@ -71,8 +85,11 @@ export class Configurer {
     await Promise.all(
       items.map(({ machine: ref, sighting }) => {
         const error = 'errors' in reply ? reply.errors[sighting.instance?.id ?? ''] : reply.value;
+        const withheld = observing && error?.code === OBSERVE_ONLY;
+        if (withheld) this.#withheld.set(ref.uid, { ref, action: error.action });
+        else this.#withheld.delete(ref.uid);
         return this.#shell.store.changeMachine(ref, { reason: 'configure' }, (machine, world) =>
-          error
+          error && !withheld
             ? [stepFailed(machine, Step.CONFIGURE, error, world)]
             : stepRecovered(machine, Step.CONFIGURE),
         );

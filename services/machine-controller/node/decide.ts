@@ -1,3 +1,4 @@
+import { isObserveOnly } from '../../../libs/model/oversight.js';
 import { Step } from '../../../libs/gen/drover/v1/log.js';
 import type { Machine } from '../../../libs/model/machine.js';
 import { type Decision, together, type World, whenDue } from '../core/decision.js';
@@ -14,7 +15,8 @@ export function nodeStepDueAt(machine: Machine): number {
 export function decideNode(machine: Machine, world: World): Decision<NodeEffect> {
   if (!world.cluster.fresh) return {};
   const node = nodeOf(machine, world);
-  const behind = nodeEvents(machine, world).length > 0 || (node && nodePatch(machine, node));
+  const needsPatch = node && !isObserveOnly(world.fleet) && nodePatch(machine, node);
+  const behind = nodeEvents(machine, world).length > 0 || needsPatch;
   // A deleting Machine's failure may be that of its Node's deletion, which a sync would wipe.
   const failing = machine.failures[Step.NODE] && !machine.deletion;
   const sync =

@@ -1,4 +1,5 @@
 // When a deleting Machine's Node is drained, and when that is over.
+import { isObserveOnly } from '../../../libs/model/oversight.js';
 import { Lifecycle } from '../../../libs/gen/drover/v1/cloud.js';
 import { DrainStage, type DrainWaiting } from '../../../libs/gen/drover/v1/log.js';
 import { isReady, type KubeNode } from '../../../libs/kube/objects.js';
@@ -38,6 +39,8 @@ export function wantsDrain(machine: Machine): boolean {
 export function decideDrain(machine: Machine, world: World): Decision<NodeEffect> {
   const { cluster, fleet, now } = world;
   const { node, vm, drain } = machine;
+  // Even "nothing to drain" may be untrue by the time that the instance may be terminated.
+  if (isObserveOnly(fleet)) return {};
   if (isExcludedFromDrain(machine)) return { events: finish('Node drain skipped') };
   if (drainIsHeld(machine)) return {};
   if (!node?.exists && (!cluster.attached || (vm && isGone(vm))))

@@ -1,3 +1,4 @@
+import { isObserveOnly } from '../../../libs/model/oversight.js';
 import { CloudError, ErrorClass } from '../../../libs/gen/drover/v1/cloud.js';
 import { Step } from '../../../libs/gen/drover/v1/log.js';
 import { KubeError, tolerate } from '../../../libs/kube/api.js';
@@ -32,7 +33,7 @@ export class NodeKeeper {
       const current = fleet.machine(machine.ref);
       const node = current && nodeOf(current, store.world());
       const body = node && nodePatch(current, node);
-      if (!body) return;
+      if (!body || isObserveOnly(fleet)) return;
       // After a conflict the next pass reads the Node again.
       const patched = await this.#cluster.api
         .request<KubeNode>('PATCH', nodePath(node.metadata.name), { body })

@@ -1,7 +1,56 @@
-import type { ServiceImplementation } from 'nice-grpc';
+import { ServerError, type ServiceImplementation, Status } from 'nice-grpc';
+import pLimit from 'p-limit';
 import type { OversightDefinition } from '../../../libs/gen/drover/v1/oversight.js';
+import { modeOf } from '../../../libs/model/oversight.js';
+import { actorOf } from '../../../libs/service/grpc-server.js';
+import { chunks } from '../../../libs/util/collections.js';
 import type { CommandPorts } from '../commands/ports.js';
+import { unavailable } from '../commands/requests.js';
+import { listingsToSurvey } from '../resync/accounts.js';
+import { runReview } from './confirmer.js';
+import { reasonToObserve } from './mode.js';
+import type { Overseer } from './overseer.js';
+import { survey } from './survey.js';
 
-export function oversightService(_ports: CommandPorts): ServiceImplementation<OversightDefinition> {
-  return {};
+const PAGE_SIZE = 1000;
+
+export function oversightService(
+  ports: CommandPorts,
+  overseer: Overseer,
+): ServiceImplementation<OversightDefinition> {
+  const { fleet, store, upToDate } = ports;
+  // Two confirmations at once could give one instance to two Machines.
+  const inTurn = pLimit(1);
+  return {
+    async *listWithheld() {
+      await upToDate();
+      const [reason, all] = [reasonToObserve(fleet), overseer.report.current()];
+      yield { reason };
+      for (const withheld of chunks(all, PAGE_SIZE)) yield { reason, withheld };
+    },
+
+    async *listStrays() {
+      await upToDate();
+      const world = store.world();
+      const listings = listingsToSurvey(world, overseer.strays.departures.recent(world));
+      const { reads, failures } = await survey(ports, overseer.strays, [...listings.values()]).catch(unavailable);
+      yield { failures: failures.map(({ message }) => message) };
+      // Two sets of credentials can see the same resource.
+      const byId = new Map(reads.flatMap(({ strays }) => strays).map((stray) => [stray.id, stray]));
+      for (const strays of chunks([...byId.values()], PAGE_SIZE)) yield { strays };
+    },
+
+    async *reviewRestore({ confirm }, context) {
+      await upToDate();
+      const { differences, pending, obstacles, ...facts } = await inTurn(() => {
+        const { restore } = modeOf(fleet);
+        if (!restore || restore.confirmed)
+          throw new ServerError(Status.FAILED_PRECONDITION, 'no restore awaits confirmation');
+        return runReview(ports, overseer, restore, confirm ? actorOf(context) : undefined).catch(unavailable);
+      });
+      yield { ...facts, obstacles };
+      for (const page of chunks(differences, PAGE_SIZE)) yield { ...facts, differences: page };
+      for (const page of chunks(pending, PAGE_SIZE)) yield { ...facts, pending: page };
+    },
+  };
 }

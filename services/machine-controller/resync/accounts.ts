@@ -4,6 +4,9 @@ import { accountKey, accountOf } from '../../../libs/model/account.js';
 import { type DomainEvent, event } from '../../../libs/model/events.js';
 import type { Fleet } from '../../../libs/model/fleet.js';
 import { isGone, type Machine } from '../../../libs/model/machine.js';
+import { placementOf } from '../../../libs/resources/placement.js';
+import { Label } from '../../../libs/resources/well-known.js';
+import type { Departure } from '../oversight/departures.js';
 import type { World } from '../core/decision.js';
 import { clusterIdOf } from '../machine/blueprint.js';
 import { mayLeaveSurplus } from './sweep.js';
@@ -11,29 +14,50 @@ import { mayLeaveSurplus } from './sweep.js';
 export interface Listing {
   account: Account;
   clusterIds: Set<string>;
+  /** Those that hold a live instance there. */
   machines: Machine[];
+  /** A Machine, a set or an open launch names the account. Otherwise it is only watched for what was left. */
+  inUse: boolean;
 }
 
-/** By account key: every account that holds a live instance, or may hold a surplus one. */
-export function listingsDue({ fleet, now }: World): Map<string, Listing> {
-  const listings = new Map<string, Listing>();
-  const listingFor = (account: Account, clusterId: string) => {
-    const listing = listings.get(accountKey(account)) ?? {
-      account,
-      clusterIds: new Set<string>(),
-      machines: [],
-    };
-    listings.set(accountKey(account), listing);
+/** By account key. */
+class Listings extends Map<string, Listing> {
+  add(account: Account, clusterId: string, inUse: boolean): Listing {
+    const key = accountKey(account);
+    const listing = this.get(key) ?? { account, clusterIds: new Set<string>(), machines: [], inUse };
+    this.set(key, listing);
     listing.clusterIds.add(clusterId);
+    listing.inUse ||= inUse;
     return listing;
-  };
+  }
+}
+
+/** Every account that holds a live instance, that a set names, or that may hold a surplus or released one. */
+export function listingsDue({ fleet, now }: World, departures: Departure[]): Listings {
+  const listings = new Listings();
   for (const machine of fleet.machines()) {
     if (machine.vm && !isGone(machine.vm))
-      listingFor(accountOf(machine), clusterIdOf(machine)).machines.push(machine);
+      listings.add(accountOf(machine), clusterIdOf(machine), true).machines.push(machine);
+  }
+  for (const { ref, spec } of fleet.machineSets()) {
+    const { provider, region, credentials } = placementOf(spec.template.spec.providerSpec.value, ref.namespace);
+    const clusterId = spec.template.metadata?.labels?.[Label.cluster];
+    if (clusterId) listings.add({ provider, region, credentials }, clusterId, true);
   }
   for (const launch of fleet.launches()) {
-    if (mayLeaveSurplus(launch, fleet, now)) listingFor(launch.account, launch.clusterId);
+    if (mayLeaveSurplus(launch, fleet, now)) listings.add(launch.account, launch.clusterId, false);
   }
+  for (const { account, clusterId, released } of departures) if (released) listings.add(account, clusterId, false);
+  return listings;
+}
+
+/** When a person asks, the accounts of Machines without a live instance are read too. */
+export function listingsToSurvey(world: World, departures: Departure[]): Listings {
+  const listings = listingsDue(world, departures);
+  for (const machine of world.fleet.machines())
+    listings.add(accountOf(machine), clusterIdOf(machine), !machine.failed);
+  for (const { closed, account, clusterId } of world.fleet.launches())
+    if (!closed) listings.add(account, clusterId, true);
   return listings;
 }
 

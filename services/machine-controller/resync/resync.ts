@@ -1,3 +1,4 @@
+import { accountsWithStrays, isObserveOnly } from '../../../libs/model/oversight.js';
 import { MAX_OBJECTS_PER_MESSAGE } from '../../../libs/eventlog/streams.js';
 import { type Account, type CloudError, type Instance, Purpose } from '../../../libs/gen/drover/v1/cloud.js';
 import { accountRef } from '../../../libs/model/account.js';
@@ -6,34 +7,50 @@ import { frozenPartOf, type Launch, launchRef } from '../../../libs/model/launch
 import { withCorrelation } from '../../../libs/service/logger.js';
 import { chunks, groupBy } from '../../../libs/util/collections.js';
 import type { Shell } from '../core/shell.js';
-import { nameIsRetired } from '../launch/names.js';
+import type { Remark } from '../../../libs/gen/drover/v1/oversight.js';
+import { remark } from '../oversight/remark.js';
+import type { StrayKeeper } from '../oversight/stray-keeper.js';
 import { type Observer, sightingsByMachine } from '../machine/observer.js';
 import { type Listing, listingsDue, onList } from './accounts.js';
-import { classify } from './sweep.js';
+import { classify, maySweepPartsOf } from './sweep.js';
 
 /** Lists each account, tells the Machines what it saw, and ends surplus instances. */
 export class Resync {
   readonly #shell: Shell;
   readonly #observer: Observer;
-  /** By account key, so that each stray is reported once. */
-  readonly #strays = new Map<string, Set<string>>();
+  readonly #strays: StrayKeeper;
+  /** By account key: what the sweep would have done after the last list, had Drover not been observe-only. */
+  readonly #withheld = new Map<string, Remark[]>();
 
-  constructor(shell: Shell, observer: Observer) {
+  constructor(shell: Shell, observer: Observer, strays: StrayKeeper) {
+    this.#strays = strays;
     this.#shell = shell;
     this.#observer = observer;
   }
 
   run(): void {
     const { store, tasks, fleet, newId } = this.#shell;
-    const listings = listingsDue(store.world());
-    for (const key of new Set([...listings.keys(), ...fleet.failingAccounts()])) {
+    const world = store.world();
+    const listings = listingsDue(world, this.#strays.departures.recent(world));
+    const remembered = [...fleet.failingAccounts(), ...accountsWithStrays(fleet), ...this.#withheld.keys()];
+    for (const key of new Set([...listings.keys(), ...remembered])) {
       const listing = listings.get(key);
       withCorrelation(newId(), () =>
         tasks.run(accountRef(key), 'list', () =>
-          listing ? this.#list(key, listing) : this.#record(key, undefined),
+          listing ? this.#list(key, listing) : this.#forget(key),
         ),
       );
     }
+  }
+
+  withheld(): Remark[] {
+    return [...this.#withheld.values()].flat();
+  }
+
+  async #forget(key: string): Promise<void> {
+    this.#withheld.delete(key);
+    await this.#record(key, undefined);
+    await this.#strays.forget(key);
   }
 
   async #list(key: string, { account, clusterIds, machines }: Listing): Promise<void> {
@@ -51,13 +68,19 @@ export class Resync {
 
     // Another replica may have just given one of these instances to a Machine.
     await store.catchUp();
-    const instances = result.value.sightings.flatMap(({ instance }) => instance ?? []);
-    const classes = groupBy(instances, (instance) => classify(instance, fleet));
-    this.#report(key, classes.get('stray') ?? []);
-    for (const batch of chunks(classes.get('surplus') ?? [], MAX_OBJECTS_PER_MESSAGE))
-      await this.#sweep(account, batch);
-    const littered = result.value.leftoverLaunchIds.flatMap((id) => fleet.launch(id) ?? []);
-    for (const launch of littered) if (nameIsRetired(launch, fleet)) this.#clear(account, launch);
+    await this.#strays.listed(account, result.value, readAt);
+    const surplus = result.value.sightings.flatMap(({ instance }) =>
+      instance && classify(instance, fleet) === 'surplus' ? instance : [],
+    );
+    const littered = result.value.leftoverLaunchIds
+      .flatMap((id) => fleet.launch(id) ?? [])
+      .filter((launch) => maySweepPartsOf(launch, fleet));
+    if (isObserveOnly(fleet)) {
+      this.#withheld.set(key, describeSweep(surplus, littered));
+      return;
+    }
+    for (const batch of chunks(surplus, MAX_OBJECTS_PER_MESSAGE)) await this.#sweep(account, batch);
+    for (const launch of littered) this.#clear(account, launch);
   }
 
   /** What is not finished here is still left over at the next list. */
@@ -78,18 +101,6 @@ export class Resync {
     }));
   }
 
-  #report(key: string, strays: Instance[]): void {
-    const known = this.#strays.get(key);
-    const ids = strays.map(({ id }) => id);
-    for (const instance of ids.filter((id) => !known?.has(id))) {
-      this.#shell.log.warn(
-        { account: key, instance },
-        "an instance has the cluster's tag but no Machine; leaving it alone",
-      );
-    }
-    this.#strays.set(key, new Set(ids));
-  }
-
   /** What fails here is still surplus at the next list. */
   async #sweep(account: Account, surplus: Instance[]): Promise<void> {
     const items = surplus.map((recorded) => ({ instance: { instanceId: recorded.id, recorded } }));
@@ -104,4 +115,13 @@ export class Resync {
       await this.#shell.store.change(launchRef(launchId), { reason: 'sweep' }, () => ({ events }));
     }
   }
+}
+
+function describeSweep(surplus: Instance[], littered: Launch[]): Remark[] {
+  return [
+    ...surplus.map(({ id, launchId }) =>
+      remark('sweep', { kind: 'Instance', namespace: '', name: id }, `Terminate this surplus of launch ${launchId}`),
+    ),
+    ...littered.map(({ ref }) => remark('sweep', ref, 'Remove what it left')),
+  ];
 }

@@ -1,21 +1,36 @@
 // Which instances nobody holds. The sweep acts on recorded proof, never on absence (P3).
+import { predatesRestore } from '../../../libs/model/oversight.js';
 import { type Instance, Lifecycle } from '../../../libs/gen/drover/v1/cloud.js';
 import { AttemptOutcome, LaunchOutcome } from '../../../libs/gen/drover/v1/log.js';
 import type { Fleet } from '../../../libs/model/fleet.js';
 import type { Launch } from '../../../libs/model/launch.js';
 import { canonicalProviderId } from '../../../libs/resources/provider-id.js';
+import { nameIsRetired } from '../launch/names.js';
 import { isNamesake } from '../machine/observation.js';
 
 /** How long after a launch closes its account is listed for that launch's sake alone. */
 export const SURPLUS_WATCH_MS = 7 * 24 * 3_600_000;
 
+type Standing = 'accounted' | 'surplus' | 'stray';
+
+export function isEnding({ lifecycle }: Instance): boolean {
+  return lifecycle === Lifecycle.TERMINATING || lifecycle === Lifecycle.GONE;
+}
+
 /** A stray is reported and left alone. */
-export function classify(instance: Instance, fleet: Fleet): 'accounted' | 'surplus' | 'stray' {
-  const ending = instance.lifecycle === Lifecycle.TERMINATING || instance.lifecycle === Lifecycle.GONE;
-  if (ending || fleet.holderOf(instance.providerId)) return 'accounted';
+export function classify(instance: Instance, fleet: Fleet): Standing {
+  if (isEnding(instance) || fleet.holderOf(instance.providerId)) return 'accounted';
   const launch = fleet.launch(instance.launchId);
   if (!launch || fleet.wasReleased(instance.providerId)) return 'stray';
+  const standing = standingIn(launch, instance, fleet);
+  return standing === 'surplus' && predatesRestore(launch.sealedAt, fleet) ? 'stray' : standing;
+}
 
+export function maySweepPartsOf(launch: Launch, fleet: Fleet): boolean {
+  return nameIsRetired(launch, fleet) && !predatesRestore(launch.sealedAt, fleet);
+}
+
+function standingIn(launch: Launch, instance: Instance, fleet: Fleet): Standing {
   const slot = launch.slots[instance.launchIndex];
   if (!slot || canonicalProviderId(slot.providerId) !== canonicalProviderId(instance.providerId))
     return launch.closed ? 'surplus' : 'accounted';

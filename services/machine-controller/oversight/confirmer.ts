@@ -1,0 +1,74 @@
+import type { ReviewRestoreResponse } from '../../../libs/gen/drover/v1/oversight.js';
+import { accountKey } from '../../../libs/model/account.js';
+import { MODE, modeOf, oversightEvent, type Restore } from '../../../libs/model/oversight.js';
+import type { Shell } from '../core/shell.js';
+import { listingsToSurvey } from '../resync/accounts.js';
+import type { Overseer } from './overseer.js';
+import { type Reunion, settleLaunch, settleMachine } from './reunion.js';
+import { type Evidence, reviewRestore } from './review.js';
+import { failureOf, machinesWithoutVm, survey } from './survey.js';
+
+/** With `confirmedBy`, it also ends the restore's hold if nothing stands in the way. */
+export async function runReview(
+  shell: Shell,
+  overseer: Overseer,
+  restore: Restore,
+  confirmedBy?: string,
+): Promise<ReviewRestoreResponse> {
+  const { store, fleet } = shell;
+  const evidence = await gather(shell, overseer);
+  const { reunions, ...review } = reviewRestore(restore, evidence, store.world());
+  if (confirmedBy !== undefined && review.obstacles.length === 0) {
+    const unread = hasUnreadAccount(shell, evidence);
+    if (unread || !(await confirm(shell, reunions, confirmedBy)))
+      review.obstacles.push('the fleet changed during the review; try again');
+  }
+  const { observing = false, restore: now } = modeOf(fleet);
+  return { ...review, backupTakenAt: restore.backupTakenAt, confirmed: now?.confirmed ?? false, observing };
+}
+
+async function gather(shell: Shell, { strays, report }: Overseer): Promise<Evidence> {
+  const world = shell.store.world();
+  const listings = listingsToSurvey(world, strays.departures.recent(world));
+  const { reads, failures } = await survey(shell, strays, [...listings.values()]);
+  const checks = reads.map(async (read) => {
+    const result = await machinesWithoutVm(shell, read);
+    if (Array.isArray(result)) return result;
+    failures.push(failureOf(read, result));
+    return [];
+  });
+  const vmless = (await Promise.all(checks)).flat();
+  return { reads, failures, vmless, withheld: report.current() };
+}
+
+function hasUnreadAccount({ store }: Shell, { reads }: Evidence): boolean {
+  const read = new Set(reads.map(({ account }) => accountKey(account)));
+  return [...listingsToSurvey(store.world(), [])].some(([key, { inUse }]) => inUse && !read.has(key));
+}
+
+/** Each step is safe to repeat, and nothing is launched before the last. */
+async function confirm({ store, fleet }: Shell, reunions: Reunion[], actor: string): Promise<boolean> {
+  const origin = { reason: 'restore', actor };
+  const open = fleet.launches().filter(({ closed }) => !closed);
+  await Promise.all(
+    open.map(({ ref }) =>
+      store.change(ref, origin, () => {
+        const launch = fleet.launch(ref.name);
+        return { events: launch && settleLaunch(launch, reunions) };
+      }),
+    ),
+  );
+  const outside = reunions.filter(({ ofOwnLaunch }) => !ofOwnLaunch);
+  const byUid = new Map(outside.map((reunion) => [reunion.machine.ref.uid, reunion]));
+  const empty = fleet.machines().filter(({ vm }) => !vm);
+  await Promise.all(
+    empty.map(({ ref }) =>
+      store.changeMachine(ref, origin, (machine, world) => settleMachine(machine, byUid.get(ref.uid), world)),
+    ),
+  );
+  if (outside.some(({ machine }) => !fleet.machine(machine.ref)?.vm)) return false;
+  await store.change(MODE, origin, () => ({
+    events: modeOf(fleet).restore?.confirmed ? [] : [oversightEvent({ $case: 'restoreConfirmed', value: {} })],
+  }));
+  return true;
+}

@@ -1,0 +1,42 @@
+import type { Account } from '../../../libs/gen/drover/v1/cloud.js';
+import { accountOf } from '../../../libs/model/account.js';
+import { type Change, type Fleet, machineOf } from '../../../libs/model/fleet.js';
+import { canonicalProviderId } from '../../../libs/resources/provider-id.js';
+import type { World } from '../core/decision.js';
+import { clusterIdOf } from '../machine/blueprint.js';
+import { SURPLUS_WATCH_MS } from '../resync/sweep.js';
+
+/** A Machine that held an instance has gone. */
+export interface Departure {
+  /** Canonical. */
+  providerId: string;
+  account: Account;
+  clusterId: string;
+  released: boolean;
+  at: number;
+}
+
+/** Folded from the commits, replay included. */
+export class Departures {
+  #all: Departure[] = [];
+
+  committed({ before, after, commit }: Change, fleet: Fleet): void {
+    const machine = after ? undefined : machineOf(before);
+    if (!machine?.vm) return;
+    this.#all.push({
+      providerId: canonicalProviderId(machine.vm.instance.providerId),
+      account: accountOf(machine),
+      clusterId: clusterIdOf(machine),
+      released: fleet.tombstone(machine.ref.uid)?.released ?? false,
+      at: commit.time,
+    });
+  }
+
+  /** Those whose ended instance a lagging list may still show, and those whose released one is still watched. */
+  recent({ now, policy }: World): Departure[] {
+    this.#all = this.#all.filter(
+      ({ at, released }) => now - at < (released ? SURPLUS_WATCH_MS : policy.missingTimeout),
+    );
+    return this.#all;
+  }
+}

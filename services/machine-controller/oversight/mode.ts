@@ -1,0 +1,48 @@
+// What observe-only mode does to decisions. Nothing is committed towards a write that will not happen.
+import type { DomainEvent } from '../../../libs/model/events.js';
+import type { Fleet } from '../../../libs/model/fleet.js';
+import { isObserveOnly, modeOf, oversightEvent } from '../../../libs/model/oversight.js';
+import type { Decision } from '../core/decision.js';
+import type { LaunchEffect } from '../launch/decide.js';
+import type { MachineEffect } from '../machine/decide.js';
+
+/** These go on. The actuator refuses a configuration's writes, and the Node keeper leaves its patch out. */
+const MACHINE_READS: MachineEffect[] = ['look', 'reconfigure', 'syncNode'];
+
+export function onStart(observeOnly: boolean, fleet: Fleet): DomainEvent[] {
+  if ((modeOf(fleet).observing ?? false) === observeOnly) return [];
+  return [oversightEvent({ $case: observeOnly ? 'observingStarted' : 'observingEnded', value: {} })];
+}
+
+/** Empty if Drover is not observe-only. */
+export function reasonToObserve(fleet: Fleet): string {
+  const { observing, restore } = modeOf(fleet);
+  return [
+    observing && 'it was started with --observe-only',
+    restore?.confirmed === false && 'a restore awaits "drover restore --confirm"',
+  ]
+    .filter(Boolean)
+    .join(', and ');
+}
+
+export function gateMachine<D extends Decision<MachineEffect>>(decision: D, fleet: Fleet): D {
+  if (!isObserveOnly(fleet)) return decision;
+  return { ...decision, effects: decision.effects?.filter((effect) => MACHINE_READS.includes(effect)) };
+}
+
+export function gateLaunch(decision: Decision<LaunchEffect>, fleet: Fleet): Decision<LaunchEffect> {
+  return isObserveOnly(fleet) && decision.effects?.some(({ type }) => type === 'attempt') ? {} : decision;
+}
+
+/** Machines that a set planned or retired now would be launched or ended later, on facts long out of date. */
+export function gateSet<D extends Decision<unknown>>(decision: D, fleet: Fleet): D {
+  const resizes = decision.events?.some(
+    ({ $case }) => $case === 'machinesPlanned' || $case === 'machinesRetired',
+  );
+  return resizes && isObserveOnly(fleet) ? { ...decision, events: [] } : decision;
+}
+
+/** A health check goes on counting. */
+export function gateHealthCheck<D extends Decision<unknown>>(decision: D, fleet: Fleet): D {
+  return isObserveOnly(fleet) ? { ...decision, effects: [] } : decision;
+}

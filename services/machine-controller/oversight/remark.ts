@@ -1,0 +1,12 @@
+import type { ObjectName } from '../../../libs/eventlog/subjects.js';
+import type { Remark } from '../../../libs/gen/drover/v1/oversight.js';
+
+export function remark(type: string, { kind, namespace, name }: ObjectName, detail: string): Remark {
+  return { type, kind, namespace, name, detail };
+}
+
+export const remarkKey = ({ type, kind, namespace, name }: Remark) => [type, kind, namespace, name].join(' ');
+
+export function inOrder(remarks: Remark[]): Remark[] {
+  return remarks.toSorted((a, b) => (remarkKey(a) < remarkKey(b) ? -1 : 1));
+}
