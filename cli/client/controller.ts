@@ -1,5 +1,5 @@
 import { userInfo } from 'node:os';
-import { ClientError, Status } from 'nice-grpc';
+import { ClientError, type CompatServiceDefinition, Status } from 'nice-grpc';
 import { ControllerDefinition } from '../../libs/gen/drover/v1/controller.js';
 import type { KindName } from '../../libs/resources/kinds.js';
 import { readCredential, resolveDataDir } from '../../libs/service/data-dir.js';
@@ -17,10 +17,18 @@ const DEADLINE_MS = 60_000;
 const CONNECT_MS = 5000;
 const REFUSALS = [Status.INVALID_ARGUMENT, Status.NOT_FOUND, Status.FAILED_PRECONDITION];
 
-/** Runs the work against the controller, and words any failure of the connection for the user. */
-export async function withController(
+export function withController(
   options: GlobalOptions,
   work: (controller: Controller) => Promise<void>,
+): Promise<void> {
+  return withService(ControllerDefinition, options, work);
+}
+
+/** Runs the work against one of the controller's services, and words any failure of the connection for the user. */
+export async function withService<Definition extends CompatServiceDefinition>(
+  definition: Definition,
+  options: GlobalOptions,
+  work: (client: GrpcConnection<Definition>['client']) => Promise<void>,
 ): Promise<void> {
   const dataDir = resolveDataDir(options.dataDir);
   const address = options.controller || process.env.DROVER_CONTROLLER || readEndpoints(dataDir)?.controller;
@@ -32,7 +40,7 @@ export async function withController(
 
   const token = readCredential(dataDir, 'grpc-token');
   const peer = { address, token, actor: osUser(), deadlineMs: DEADLINE_MS, connectMs: CONNECT_MS };
-  const connection = connectGrpc(ControllerDefinition, peer);
+  const connection = connectGrpc(definition, peer);
   try {
     await work(connection.client);
   } catch (error) {

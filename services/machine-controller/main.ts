@@ -1,4 +1,3 @@
-import { isObserveOnly } from '../../libs/model/oversight.js';
 import { randomUUID } from 'node:crypto';
 import { joinBus, NATS } from '../../libs/eventlog/bus.js';
 import { appender, followLog } from '../../libs/eventlog/commits.js';
@@ -16,6 +15,7 @@ import { ScalingDefinition } from '../../libs/gen/drover/v1/scaling.js';
 import { openKubeApi } from '../../libs/kube/api.js';
 import { readOnlyWhile } from '../../libs/kube/read-only.js';
 import { Fleet } from '../../libs/model/fleet.js';
+import { isObserveOnly } from '../../libs/model/oversight.js';
 import { controllerSettings } from '../../libs/service/catalog.js';
 import { readCredential } from '../../libs/service/data-dir.js';
 import { connectGrpc } from '../../libs/service/grpc-client.js';

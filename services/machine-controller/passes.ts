@@ -1,5 +1,5 @@
-import { isObserveOnly } from '../../libs/model/oversight.js';
 import type { Aggregate } from '../../libs/model/evolve.js';
+import { isObserveOnly } from '../../libs/model/oversight.js';
 import type { ClusterConnection } from './cluster/connection.js';
 import { grantControlPlaneDrain } from './cluster/decide.js';
 import type { Decision, World } from './core/decision.js';
@@ -66,13 +66,17 @@ export function createPasses(
       }
       case 'machineSet': {
         const set = aggregate.state;
-        return bind(gateSet(decideMachineSet(set, shell.newId(), world), fleet), (effect) => keeper.run(set, effect));
+        return bind(gateSet(decideMachineSet(set, shell.newId(), world), fleet), (effect) =>
+          keeper.run(set, effect),
+        );
       }
       case 'launch': {
         const launch = aggregate.state;
         // An attempt is due again only if its answer cannot come any more.
         if (shell.tasks.isRunning(launch.ref, LAUNCH_TASK)) return {};
-        return bind(gateLaunch(decideLaunch(launch, world), fleet), (effect) => runLaunchEffect(shell, launch, effect));
+        return bind(gateLaunch(decideLaunch(launch, world), fleet), (effect) =>
+          runLaunchEffect(shell, launch, effect),
+        );
       }
       case 'healthCheck': {
         const check = aggregate.state;

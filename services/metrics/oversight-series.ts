@@ -1,13 +1,27 @@
 import type { Fleet } from '../../libs/model/fleet.js';
-import { accountsWithStrays, isObserveOnly, modeOf, oversightAt, straysRef } from '../../libs/model/oversight.js';
+import {
+  accountsWithStrays,
+  isObserveOnly,
+  modeOf,
+  oversightAt,
+  straysRef,
+} from '../../libs/model/oversight.js';
 import { type Family, gauge } from './family.js';
 
 export function oversightSeries(fleet: Fleet): Family[] {
   const { restore, withheld = {} } = modeOf(fleet);
   const single = (holds: boolean) => [{ labels: {}, value: Number(holds) }];
   return [
-    gauge('drover_observe_only', 'Whether Drover writes to no cloud and no cluster', single(isObserveOnly(fleet))),
-    gauge('drover_restore_unconfirmed', 'Whether a restore awaits confirmation', single(restore?.confirmed === false)),
+    gauge(
+      'drover_observe_only',
+      'Whether Drover writes to no cloud and no cluster',
+      single(isObserveOnly(fleet)),
+    ),
+    gauge(
+      'drover_restore_unconfirmed',
+      'Whether a restore awaits confirmation',
+      single(restore?.confirmed === false),
+    ),
     gauge(
       'drover_withheld_actions',
       'What Drover would do now if it were not observe-only',
@@ -18,23 +32,34 @@ export function oversightSeries(fleet: Fleet): Family[] {
 }
 
 function straySeries(fleet: Fleet): Family[] {
-  const accounts = accountsWithStrays(fleet).flatMap((key) => oversightAt(straysRef(key), fleet).strays ?? []);
+  const accounts = accountsWithStrays(fleet).flatMap(
+    (key) => oversightAt(straysRef(key), fleet).strays ?? [],
+  );
   // Two sets of credentials can see the same resource.
   const byId = new Map(
     accounts.flatMap(({ provider, region, strays }) =>
-      strays.map(({ kind, id, released }) => [id, { provider, region, kind, id, released: String(released) }] as const),
+      strays.map(
+        ({ kind, id, released }) => [id, { provider, region, kind, id, released: String(released) }] as const,
+      ),
     ),
   );
   const named = [...byId.values()];
   const total = (released: string, unnamed: 'moreReleased' | 'moreUnclaimed') => ({
     labels: { released },
-    value: accounts.reduce((sum, account) => sum + account[unnamed], named.filter((each) => each.released === released).length),
+    value: accounts.reduce(
+      (sum, account) => sum + account[unnamed],
+      named.filter((each) => each.released === released).length,
+    ),
   });
   return [
     gauge('drover_strays', "Cloud resources that have the cluster's tag and no Machine", [
       total('false', 'moreUnclaimed'),
       total('true', 'moreReleased'),
     ]),
-    gauge('drover_stray_info', 'One of those resources, for at most 500 in each account', named.map((labels) => ({ labels, value: 1 }))),
+    gauge(
+      'drover_stray_info',
+      'One of those resources, for at most 500 in each account',
+      named.map((labels) => ({ labels, value: 1 })),
+    ),
   ];
 }

@@ -1,4 +1,3 @@
-import { isObserveOnly } from '../../../libs/model/oversight.js';
 import { CloudError } from '../../../libs/gen/drover/v1/cloud.js';
 import type { Remark } from '../../../libs/gen/drover/v1/oversight.js';
 import { apiPath, tolerate } from '../../../libs/kube/api.js';
@@ -8,6 +7,7 @@ import { internalNamesOf } from '../../../libs/model/addresses.js';
 import { CLUSTER } from '../../../libs/model/cluster.js';
 import { event } from '../../../libs/model/events.js';
 import { type Change, machineOf } from '../../../libs/model/fleet.js';
+import { isObserveOnly } from '../../../libs/model/oversight.js';
 import { withCorrelation } from '../../../libs/service/logger.js';
 import { messageOf } from '../../../libs/util/errors.js';
 import type { ClusterConnection } from '../cluster/connection.js';

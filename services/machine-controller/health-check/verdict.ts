@@ -1,8 +1,9 @@
 // Whether one Machine is healthy, and from when it may be remediated.
-import { resumedAt } from '../../../libs/model/oversight.js';
+
 import { conditionOf } from '../../../libs/kube/objects.js';
 import type { HealthCheck } from '../../../libs/model/health-check.js';
 import type { Machine } from '../../../libs/model/machine.js';
+import { resumedAt } from '../../../libs/model/oversight.js';
 import { parseDuration } from '../../../libs/resources/duration.js';
 import { Annotation } from '../../../libs/resources/well-known.js';
 import type { World } from '../core/decision.js';

@@ -1,11 +1,11 @@
-import { isObserveOnly } from '../../../libs/model/oversight.js';
+import { OBSERVE_ONLY } from '../../../libs/cloud-call/write-guard.js';
 import type { Sighting } from '../../../libs/gen/drover/v1/actuator.js';
 import type { ObjectRef, Purpose } from '../../../libs/gen/drover/v1/cloud.js';
-import { OBSERVE_ONLY } from '../../../libs/cloud-call/write-guard.js';
-import type { Remark } from '../../../libs/gen/drover/v1/oversight.js';
 import { Step } from '../../../libs/gen/drover/v1/log.js';
+import type { Remark } from '../../../libs/gen/drover/v1/oversight.js';
 import { accountKey, accountOf } from '../../../libs/model/account.js';
 import { isSettled, type Machine } from '../../../libs/model/machine.js';
+import { isObserveOnly } from '../../../libs/model/oversight.js';
 import { Batcher } from '../core/batcher.js';
 import { stepFailed, stepRecovered } from '../core/decision.js';
 import type { Shell } from '../core/shell.js';

@@ -1,6 +1,6 @@
-import { isObserveOnly } from '../../../libs/model/oversight.js';
 import { Step } from '../../../libs/gen/drover/v1/log.js';
 import type { Machine } from '../../../libs/model/machine.js';
+import { isObserveOnly } from '../../../libs/model/oversight.js';
 import { type Decision, together, type World, whenDue } from '../core/decision.js';
 import { decideAvailability, nodeEvents, nodeOf } from './link.js';
 import { nodePatch } from './sync.js';

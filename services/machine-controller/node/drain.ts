@@ -1,11 +1,12 @@
 // When a deleting Machine's Node is drained, and when that is over.
-import { isObserveOnly } from '../../../libs/model/oversight.js';
+
 import { Lifecycle } from '../../../libs/gen/drover/v1/cloud.js';
 import { DrainStage, type DrainWaiting } from '../../../libs/gen/drover/v1/log.js';
 import { isReady, type KubeNode } from '../../../libs/kube/objects.js';
 import { type DomainEvent, event } from '../../../libs/model/events.js';
 import { drainIsHeld, isExcludedFromDrain } from '../../../libs/model/hooks.js';
 import { isGone, type Machine } from '../../../libs/model/machine.js';
+import { isObserveOnly } from '../../../libs/model/oversight.js';
 import { listOf } from '../../../libs/util/text.js';
 import { isControlPlane } from '../cluster/decide.js';
 import { type Decision, type World, whenDue } from '../core/decision.js';

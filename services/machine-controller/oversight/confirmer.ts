@@ -68,7 +68,9 @@ async function confirm({ store, fleet }: Shell, reunions: Reunion[], actor: stri
   );
   if (outside.some(({ machine }) => !fleet.machine(machine.ref)?.vm)) return false;
   await store.change(MODE, origin, () => ({
-    events: modeOf(fleet).restore?.confirmed ? [] : [oversightEvent({ $case: 'restoreConfirmed', value: {} })],
+    events: modeOf(fleet).restore?.confirmed
+      ? []
+      : [oversightEvent({ $case: 'restoreConfirmed', value: {} })],
   }));
   return true;
 }

@@ -25,9 +25,12 @@ export class Overseer {
   /** Records the setting. Nothing may be decided before this has ended. */
   async start(observeOnly: boolean, stop: AbortSignal): Promise<void> {
     const { store, fleet, log } = this.#shell;
-    await store.change(MODE, { reason: 'start' }, () => ({ object: MODE, events: onStart(observeOnly, fleet) }));
+    await store.change(MODE, { reason: 'start' }, () => ({
+      object: MODE,
+      events: onStart(observeOnly, fleet),
+    }));
     if (isObserveOnly(fleet)) {
-      const advice = '"drover get withheld" shows what it would do';
+      const advice = '"drover withheld" shows what it would do';
       log.warn(`Drover writes to no cloud and no cluster, because ${reasonToObserve(fleet)}; ${advice}`);
     }
     void this.#keepReporting(stop);

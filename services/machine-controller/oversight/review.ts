@@ -38,7 +38,11 @@ export function reviewRestore(restore: Restore, evidence: Evidence, world: World
       .flatMap(({ strays }) => strays)
       .filter(({ id, released }) => !released && !found.has(id))
       .map(({ kind, id, name }) =>
-        remark('stray', { kind, namespace: '', name: id }, `${name || 'It'} has no Machine, and is left alone`),
+        remark(
+          'stray',
+          { kind, namespace: '', name: id },
+          `${name || 'It'} has no Machine, and is left alone`,
+        ),
       ),
   ];
   return {
@@ -62,14 +66,19 @@ function ambiguity({ waiting, nameless }: Matching): string[] {
   ];
 }
 
-function prematurity({ at }: Restore, matchings: Matching[], { fleet, cluster, policy, now }: World): string[] {
+function prematurity(
+  { at }: Restore,
+  matchings: Matching[],
+  { fleet, cluster, policy, now }: World,
+): string[] {
   const planning = fleet
     .machineSets()
     .some(({ planned, deletion }) => !deletion && planned.some((ref) => fleet.sequenceOf(ref) === 0));
   const waitMs = matchings.some(({ waiting }) => waiting.length > 0) ? at + policy.pendingRequeue - now : 0;
   return [
     planning && 'planned Machines are still being recorded; try again',
-    waitMs > 0 && `a VM launched just before the restore may not show yet; wait ${Math.ceil(waitMs / 1000)} s`,
+    waitMs > 0 &&
+      `a VM launched just before the restore may not show yet; wait ${Math.ceil(waitMs / 1000)} s`,
     cluster.attached && !cluster.fresh && "the cluster's Nodes cannot be read",
   ].filter((obstacle) => obstacle !== false);
 }

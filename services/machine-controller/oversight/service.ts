@@ -33,7 +33,9 @@ export function oversightService(
       await upToDate();
       const world = store.world();
       const listings = listingsToSurvey(world, overseer.strays.departures.recent(world));
-      const { reads, failures } = await survey(ports, overseer.strays, [...listings.values()]).catch(unavailable);
+      const { reads, failures } = await survey(ports, overseer.strays, [...listings.values()]).catch(
+        unavailable,
+      );
       yield { failures: failures.map(({ message }) => message) };
       // Two sets of credentials can see the same resource.
       const byId = new Map(reads.flatMap(({ strays }) => strays).map((stray) => [stray.id, stray]));

@@ -28,7 +28,10 @@ export class StrayKeeper {
     if (latest && latest.readAt > readAt) return strays;
 
     for (const { kind, id } of strays.filter(({ id, released }) => !released && !latest?.ids.has(id)))
-      log.warn({ account: key, kind, id }, "a resource has the cluster's tag but no Machine; leaving it alone");
+      log.warn(
+        { account: key, kind, id },
+        "a resource has the cluster's tag but no Machine; leaving it alone",
+      );
     this.#latest.set(key, { readAt, ids: new Set(strays.map(({ id }) => id)) });
     await this.#record(key, strays);
     return strays;

@@ -84,7 +84,9 @@ export function onStrays(accountKey: string, strays: Stray[], fleet: Fleet): Dom
   const value = {
     provider: first?.provider ?? '',
     region: first?.region ?? '',
-    strays: strays.slice(0, MAX_OBJECTS_PER_MESSAGE).map(({ kind, id, released }) => ({ kind, id, released })),
+    strays: strays
+      .slice(0, MAX_OBJECTS_PER_MESSAGE)
+      .map(({ kind, id, released }) => ({ kind, id, released })),
     moreUnclaimed: more.length - moreReleased,
     moreReleased,
   };

@@ -6,9 +6,9 @@ import type { Fleet } from '../../../libs/model/fleet.js';
 import { isGone, type Machine } from '../../../libs/model/machine.js';
 import { placementOf } from '../../../libs/resources/placement.js';
 import { Label } from '../../../libs/resources/well-known.js';
-import type { Departure } from '../oversight/departures.js';
 import type { World } from '../core/decision.js';
 import { clusterIdOf } from '../machine/blueprint.js';
+import type { Departure } from '../oversight/departures.js';
 import { mayLeaveSurplus } from './sweep.js';
 
 export interface Listing {
@@ -40,14 +40,18 @@ export function listingsDue({ fleet, now }: World, departures: Departure[]): Lis
       listings.add(accountOf(machine), clusterIdOf(machine), true).machines.push(machine);
   }
   for (const { ref, spec } of fleet.machineSets()) {
-    const { provider, region, credentials } = placementOf(spec.template.spec.providerSpec.value, ref.namespace);
+    const { provider, region, credentials } = placementOf(
+      spec.template.spec.providerSpec.value,
+      ref.namespace,
+    );
     const clusterId = spec.template.metadata?.labels?.[Label.cluster];
     if (clusterId) listings.add({ provider, region, credentials }, clusterId, true);
   }
   for (const launch of fleet.launches()) {
     if (mayLeaveSurplus(launch, fleet, now)) listings.add(launch.account, launch.clusterId, false);
   }
-  for (const { account, clusterId, released } of departures) if (released) listings.add(account, clusterId, false);
+  for (const { account, clusterId, released } of departures)
+    if (released) listings.add(account, clusterId, false);
   return listings;
 }
 

@@ -1,16 +1,16 @@
-import { accountsWithStrays, isObserveOnly } from '../../../libs/model/oversight.js';
 import { MAX_OBJECTS_PER_MESSAGE } from '../../../libs/eventlog/streams.js';
 import { type Account, type CloudError, type Instance, Purpose } from '../../../libs/gen/drover/v1/cloud.js';
+import type { Remark } from '../../../libs/gen/drover/v1/oversight.js';
 import { accountRef } from '../../../libs/model/account.js';
 import { event } from '../../../libs/model/events.js';
 import { frozenPartOf, type Launch, launchRef } from '../../../libs/model/launch.js';
+import { accountsWithStrays, isObserveOnly } from '../../../libs/model/oversight.js';
 import { withCorrelation } from '../../../libs/service/logger.js';
 import { chunks, groupBy } from '../../../libs/util/collections.js';
 import type { Shell } from '../core/shell.js';
-import type { Remark } from '../../../libs/gen/drover/v1/oversight.js';
+import { type Observer, sightingsByMachine } from '../machine/observer.js';
 import { remark } from '../oversight/remark.js';
 import type { StrayKeeper } from '../oversight/stray-keeper.js';
-import { type Observer, sightingsByMachine } from '../machine/observer.js';
 import { type Listing, listingsDue, onList } from './accounts.js';
 import { classify, maySweepPartsOf } from './sweep.js';
 
@@ -36,9 +36,7 @@ export class Resync {
     for (const key of new Set([...listings.keys(), ...remembered])) {
       const listing = listings.get(key);
       withCorrelation(newId(), () =>
-        tasks.run(accountRef(key), 'list', () =>
-          listing ? this.#list(key, listing) : this.#forget(key),
-        ),
+        tasks.run(accountRef(key), 'list', () => (listing ? this.#list(key, listing) : this.#forget(key))),
       );
     }
   }
@@ -120,7 +118,11 @@ export class Resync {
 function describeSweep(surplus: Instance[], littered: Launch[]): Remark[] {
   return [
     ...surplus.map(({ id, launchId }) =>
-      remark('sweep', { kind: 'Instance', namespace: '', name: id }, `Terminate this surplus of launch ${launchId}`),
+      remark(
+        'sweep',
+        { kind: 'Instance', namespace: '', name: id },
+        `Terminate this surplus of launch ${launchId}`,
+      ),
     ),
     ...littered.map(({ ref }) => remark('sweep', ref, 'Remove what it left')),
   ];

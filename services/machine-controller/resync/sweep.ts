@@ -1,9 +1,10 @@
 // Which instances nobody holds. The sweep acts on recorded proof, never on absence (P3).
-import { predatesRestore } from '../../../libs/model/oversight.js';
+
 import { type Instance, Lifecycle } from '../../../libs/gen/drover/v1/cloud.js';
 import { AttemptOutcome, LaunchOutcome } from '../../../libs/gen/drover/v1/log.js';
 import type { Fleet } from '../../../libs/model/fleet.js';
 import type { Launch } from '../../../libs/model/launch.js';
+import { predatesRestore } from '../../../libs/model/oversight.js';
 import { canonicalProviderId } from '../../../libs/resources/provider-id.js';
 import { nameIsRetired } from '../launch/names.js';
 import { isNamesake } from '../machine/observation.js';

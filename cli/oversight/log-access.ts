@@ -1,0 +1,88 @@
+// Reaches the log wherever it is: in a running Drover, in a NATS server of its own, or in a stopped data folder.
+import { connect } from '@nats-io/transport-node';
+import { pino } from 'pino';
+import { type Bus, openBus } from '../../libs/eventlog/bus.js';
+import { obtainNatsServer } from '../../libs/programs/nats-server.js';
+import { readCredential } from '../../libs/service/data-dir.js';
+import { messageOf, UserError } from '../../libs/util/errors.js';
+import { readEndpoints } from '../endpoints.js';
+import type { GlobalOptions } from '../options.js';
+import { note } from '../output/terminal.js';
+import { Child } from '../up/child.js';
+import { Claims } from '../up/claims.js';
+import { natsUrl, prepareNats } from '../up/nats.js';
+import { Ports } from '../up/ports.js';
+
+const CONNECT_MS = 5000;
+/** The server reads a long log before it takes clients. */
+const START_MS = 300_000;
+
+export interface LogOptions extends GlobalOptions {
+  natsUrl?: string;
+}
+
+interface Access<T> {
+  dataDir: string;
+  /** Runs only where no server is running, before one is started on the data folder. */
+  prepareFolder(): void;
+  work(bus: Bus): Promise<T>;
+}
+
+export async function withLog<T>(options: LogOptions, access: Access<T>): Promise<T> {
+  const { dataDir } = access;
+  if (options.controller)
+    throw new UserError('the log is reached through NATS; give --nats-url, not --controller');
+  const ofUp = options.natsUrl ? undefined : readEndpoints(dataDir)?.nats;
+  // One that was killed leaves its endpoints behind.
+  if (ofUp && (await whyUnreachable(ofUp, dataDir)) === undefined) return onBus(ofUp, access);
+
+  const url = options.natsUrl || process.env.DROVER_NATS_URL;
+  if (!url) return onOwnServer(access);
+  const reason = await whyUnreachable(url, dataDir);
+  if (reason !== undefined) throw new UserError(`cannot reach NATS: ${reason}`);
+  return onBus(url, access);
+}
+
+async function whyUnreachable(url: string, dataDir: string): Promise<string | undefined> {
+  try {
+    const token = readCredential(dataDir, 'nats-token');
+    await (await connect({ servers: url.split(','), token, reconnect: false, timeout: CONNECT_MS })).close();
+    return undefined;
+  } catch (error) {
+    return messageOf(error);
+  }
+}
+
+async function onBus<T>(url: string, { dataDir, work }: Access<T>): Promise<T> {
+  const token = readCredential(dataDir, 'nats-token');
+  const bus = await openBus({ url, token, name: 'drover', log: pino({ level: 'silent' }) });
+  try {
+    return await work(bus);
+  } finally {
+    await bus.close();
+  }
+}
+
+/** Holds the folder as `drover up` does, so that two servers never share its files. */
+async function onOwnServer<T>(access: Access<T>): Promise<T> {
+  const { dataDir } = access;
+  access.prepareFolder();
+  const claims = new Claims(dataDir);
+  await claims.lock();
+  const ports = new Ports();
+  let server: Child | undefined;
+  try {
+    const program = await obtainNatsServer({ env: process.env, say: note });
+    await claims.endLeftovers(note);
+    const port = await ports.reserve();
+    server = new Child(prepareNats(program, dataDir, port), () => {});
+    if (server.pid) claims.add('nats', server.pid);
+    await server.ready(START_MS);
+    return await onBus(natsUrl(port), access);
+  } finally {
+    await server?.stop();
+    if (server?.pid) claims.remove('nats', server.pid);
+    ports.release();
+    claims.unlock();
+  }
+}

@@ -1,0 +1,12 @@
+import type { Remark } from '../../libs/gen/drover/v1/oversight.js';
+import { DEFAULT_NAMESPACE } from '../../libs/resources/kinds.js';
+import { formatTable } from '../output/table.js';
+import { printLines } from '../output/terminal.js';
+
+export function printRemarks(heading: string, remarks: Remark[]): void {
+  const rows = remarks.map(({ type, kind, namespace, name, detail }) => {
+    const place = namespace && namespace !== DEFAULT_NAMESPACE ? `${namespace}/` : '';
+    return [type, kind, place + name, detail];
+  });
+  printLines(formatTable([[heading, 'KIND', 'NAME', 'DETAIL'], ...rows]));
+}

@@ -1,0 +1,99 @@
+import { readFile } from 'node:fs/promises';
+import { join } from 'node:path';
+import { buffer } from 'node:stream/consumers';
+import type { Bus } from '../../libs/eventlog/bus.js';
+import { LOG } from '../../libs/eventlog/streams.js';
+import type { Backup } from '../../libs/gen/drover/v1/oversight.js';
+import { ensureCredential, resolveDataDir } from '../../libs/service/data-dir.js';
+import { messageOf, UserError } from '../../libs/util/errors.js';
+import { print, printLines } from '../output/terminal.js';
+import { createDataFolder, initDataFolder, recordedMode } from '../up/data-folder.js';
+import { decodeBackup, stampOf, writeBackup } from './backup-file.js';
+import { copyLog } from './copy-log.js';
+import { type LogOptions, withLog } from './log-access.js';
+import {
+  markRestoring,
+  type Predecessor,
+  refuseReaders,
+  replaceLog,
+  unfinishedRestore,
+} from './replace-log.js';
+import { nextEpoch, type Replayed, replayBackup, restoredEntries } from './restored-log.js';
+
+const NEXT_STEPS = `Start Drover. It writes to no cloud and no cluster until you confirm:
+  drover restore --review     shows how the cloud differs from the backup
+  drover restore --confirm    accepts that`;
+
+interface RestoreOptions extends LogOptions {
+  replace?: boolean;
+}
+
+export async function runRestore(file: string, options: RestoreOptions): Promise<void> {
+  const dataDir = resolveDataDir(options.dataDir);
+  const replayed = await readBackup(file);
+  const { mode, takenAt } = replayed.backup;
+  const recorded = recordedMode(dataDir);
+  if (mode && recorded && mode !== recorded)
+    throw new UserError(`the backup is of a ${mode} fleet, and ${dataDir} is used for a ${recorded} one`);
+
+  await withLog(options, {
+    dataDir,
+    prepareFolder() {
+      createDataFolder(dataDir);
+      if (mode) initDataFolder(dataDir, mode === 'demo');
+      else ensureCredential(dataDir, 'nats-token');
+    },
+    async work(bus) {
+      await refuseReaders(bus);
+      const predecessor = (await unfinishedRestore(bus)) ?? (await begin(bus, dataDir, options));
+      const epoch = nextEpoch([replayed.log.epoch, predecessor.epoch], Date.now());
+      await replaceLog(bus, predecessor.config, restoredEntries(replayed, epoch, Date.now())).catch(
+        (error) => {
+          throw new UserError(`the restore is unfinished, so run it again: ${messageOf(error)}`);
+        },
+      );
+    },
+  });
+  const counts = `${replayed.fleet.count('MachineSet')} MachineSets and ${replayed.fleet.count('Machine')} Machines`;
+  print(`Restored ${counts}, as they were at ${new Date(takenAt).toISOString()}.`);
+  printLines(NEXT_STEPS);
+}
+
+async function readBackup(file: string): Promise<Replayed> {
+  const name = file === '-' ? 'standard input' : file;
+  const bytes = await (file === '-' ? buffer(process.stdin) : readFile(file)).catch((error: unknown) => {
+    throw new UserError(`cannot read ${name}: ${messageOf(error)}`);
+  });
+  let backup: Backup;
+  try {
+    backup = decodeBackup(bytes);
+  } catch (error) {
+    throw new UserError(`${name} ${messageOf(error)}`);
+  }
+  return replayBackup(backup).catch((error: unknown) => {
+    throw new UserError(`${name} cannot be restored: ${messageOf(error)}`);
+  });
+}
+
+/** The log that is there is safe on disk before anything is done to it. */
+async function begin(bus: Bus, dataDir: string, { replace }: RestoreOptions): Promise<Predecessor> {
+  const { config, state } = await bus.manager.streams.info(LOG);
+  const predecessor = { config, epoch: 0 };
+  if (state.messages > 0) {
+    if (!replace)
+      throw new UserError(
+        `there is a log of ${state.messages} commits already; give --replace to set it aside`,
+      );
+    const existing = await copyLog(bus, recordedMode(dataDir));
+    const path = join(dataDir, `replaced-${stampOf(existing.takenAt)}.backup`);
+    await writeBackup(path, existing);
+    print(`Set the existing log aside as ${path}.`);
+    // It may be damaged, which is a reason to restore.
+    predecessor.epoch = await replayBackup(existing).then(
+      ({ log }) => log.epoch,
+      () => 0,
+    );
+  }
+  await markRestoring(bus, predecessor);
+  return predecessor;
+}

@@ -1,0 +1,54 @@
+import { OversightDefinition, ReviewRestoreResponse } from '../../libs/gen/drover/v1/oversight.js';
+import { withService } from '../client/controller.js';
+import type { GlobalOptions } from '../options.js';
+import { printData } from '../output/data.js';
+import { fail, print } from '../output/terminal.js';
+import { printRemarks } from './remarks.js';
+
+/** It lists every account, and then reads the instances that the lists lack. */
+const DEADLINE_MS = 600_000;
+
+interface ReviewOptions extends GlobalOptions {
+  confirm?: boolean;
+  output?: 'json' | 'yaml';
+}
+
+export function runReview(options: ReviewOptions): Promise<void> {
+  return withService(OversightDefinition, options, async (oversight) => {
+    let review = ReviewRestoreResponse.create();
+    for await (const page of oversight.reviewRestore(
+      { confirm: options.confirm },
+      { deadlineMs: DEADLINE_MS },
+    )) {
+      review = {
+        ...page,
+        differences: [...review.differences, ...page.differences],
+        pending: [...review.pending, ...page.pending],
+        obstacles: [...review.obstacles, ...page.obstacles],
+      };
+    }
+    const backupTakenAt = new Date(review.backupTakenAt).toISOString();
+    if (options.output) await printData({ ...review, backupTakenAt }, options.output);
+    else show(review, backupTakenAt);
+    for (const obstacle of review.obstacles) fail(`the restore cannot be confirmed yet: ${obstacle}`);
+  });
+}
+
+function show(
+  { differences, pending, obstacles, confirmed, observing }: ReviewRestoreResponse,
+  takenAt: string,
+) {
+  print(`The log was restored from a backup taken at ${takenAt}.`);
+  print('');
+  if (differences.length > 0) printRemarks('DIFFERENCE', differences);
+  else print(obstacles.length > 0 ? 'No difference is known.' : 'The cloud does not differ from it.');
+  print('');
+  if (pending.length > 0) printRemarks('ONCE CONFIRMED', pending);
+  else print('No launch or deletion is pending.');
+  if (obstacles.length > 0) return;
+  print('');
+  if (!confirmed) print('To accept this, run "drover restore --confirm".');
+  else if (observing)
+    print('Confirmed. Drover goes on observing until it is started without --observe-only.');
+  else print('Confirmed. Drover manages the fleet again.');
+}
