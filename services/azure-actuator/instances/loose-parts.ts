@@ -1,8 +1,6 @@
 import type { LoosePart } from '../../../libs/gen/drover/v1/actuator.js';
-import { LAUNCH_TAG, MACHINE_TAG, type Tagged, tagValue } from '../tags.js';
+import { LAUNCH_TAG, MACHINE_TAG, NETWORK_TAG, type Tagged, tagValue } from '../tags.js';
 import type { Inventory } from './inventory.js';
-
-const NETWORK_TAG = 'drover.dev_network';
 
 interface Listed extends Tagged {
   id?: string;

@@ -1,4 +1,5 @@
 // What observe-only mode does to decisions. Nothing is committed towards a write that will not happen.
+import type { ObjectRef } from '../../../libs/gen/drover/v1/cloud.js';
 import type { DomainEvent } from '../../../libs/model/events.js';
 import type { Fleet } from '../../../libs/model/fleet.js';
 import { isObserveOnly, modeOf, oversightEvent } from '../../../libs/model/oversight.js';
@@ -36,10 +37,16 @@ export function gateLaunch(decision: Decision<LaunchEffect>, fleet: Fleet): Deci
 
 /** Machines that a set planned or retired now would be launched or ended later, on facts long out of date. */
 export function gateSet<D extends Decision<unknown>>(decision: D, fleet: Fleet): D {
-  const resizes = decision.events?.some(
-    ({ $case }) => $case === 'machinesPlanned' || $case === 'machinesRetired',
-  );
+  const resizes = decision.events?.some((each) => each.$case === 'machinesPlanned' || victimsIn(each));
   return resizes && isObserveOnly(fleet) ? { ...decision, events: [] } : decision;
+}
+
+/** Undefined for an event that retires no Machine. */
+export function victimsIn({ $case, value }: DomainEvent): ObjectRef[] | undefined {
+  if ($case === 'machinesRetired') return value.machines;
+  return $case === 'rollout' && value.kind?.$case === 'machinesReplaced'
+    ? value.kind.value.machines
+    : undefined;
 }
 
 /** A health check goes on counting. */

@@ -7,6 +7,7 @@ import type { HealthCheck } from '../../../libs/model/health-check.js';
 import { isExcludedFromDrain } from '../../../libs/model/hooks.js';
 import type { Machine } from '../../../libs/model/machine.js';
 import type { MachineSet } from '../../../libs/model/machine-set.js';
+import { pendingNetworkWrites } from '../../../libs/model/network-steps.js';
 import { placementOf } from '../../../libs/resources/placement.js';
 import { MACHINE_FINALIZER } from '../../../libs/resources/well-known.js';
 import type { World } from '../core/decision.js';
@@ -15,6 +16,7 @@ import { decideMachineSet } from '../machine-set/decide.js';
 import { nodeOf } from '../node/link.js';
 import { interruptionOf } from '../node/spot.js';
 import { nodePatch } from '../node/sync.js';
+import { victimsIn } from './mode.js';
 import { remark } from './remark.js';
 
 export function withheldWork(world: World): Remark[] {
@@ -32,6 +34,8 @@ function withheldFor({ type, state }: Aggregate, world: World): Remark[] {
       return ofSet(state, world);
     case 'healthCheck':
       return ofHealthCheck(state, world);
+    case 'network':
+      return pendingNetworkWrites(state, world.fleet).map((write) => remark('network', state.ref, write));
     default:
       return [];
   }
@@ -76,11 +80,11 @@ function ofLeftovers({ ref, leftovers }: Machine): Remark[] {
 
 function ofSet(set: MachineSet, world: World): Remark[] {
   const { name } = set.ref;
-  return (decideMachineSet(set, set.ref.uid, world).events ?? []).flatMap(({ $case, value }) => {
-    if ($case === 'machinesPlanned')
-      return remark('scale-up', set.ref, `Create and launch ${value.machines.length} more`);
-    if ($case !== 'machinesRetired') return [];
-    return value.machines.flatMap((ref) => deletionOf(ref, `MachineSet ${name} has too many`, world));
+  return (decideMachineSet(set, set.ref.uid, world).events ?? []).flatMap((each) => {
+    if (each.$case === 'machinesPlanned')
+      return remark('scale-up', set.ref, `Create and launch ${each.value.machines.length} more`);
+    const why = `MachineSet ${name} ${each.$case === 'rollout' ? 'rolls out a new template' : 'has too many'}`;
+    return (victimsIn(each) ?? []).flatMap((ref) => deletionOf(ref, why, world));
   });
 }
 
