@@ -2,6 +2,7 @@
 import { statSync } from 'node:fs';
 import { join } from 'node:path';
 import { afterAll, beforeAll, expect, it } from 'vitest';
+import { DEMO_SECRETS } from '../../cli/up/demo.js';
 import { AWS, AZURE, CLOUDS, withClouds } from '../support/clouds.js';
 import { instanceIdOf, metric, untilMachines, untilResyncs } from '../support/fleet.js';
 import { startStack, until } from '../support/index.js';
@@ -33,7 +34,7 @@ it('lists the strays of sets at 0 replicas, and none on a failed read', async ()
     name: 'old',
     region: LOCATION,
     resourceGroup: GROUP,
-    subscription: '00000000-0000-0000-0000-000000000000',
+    subscription: DEMO_SECRETS['azure-cloud-credentials'].azure_subscription_id,
     tags: { [`kubernetes.io_cluster.${CLUSTER_ID}`]: 'owned' },
   });
   await until('two strays', async () => (await metric(stack, 'drover_strays', { released: 'false' })) === 2);
