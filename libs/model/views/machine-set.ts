@@ -5,7 +5,8 @@ import { describeError } from '../failures.js';
 import type { Fleet } from '../fleet.js';
 import { type MachineSet, sizeKeyOf } from '../machine-set.js';
 import { membersOf } from '../membership.js';
-import { condition, headerOf } from './metadata.js';
+import { type Condition, condition, headerOf, unlessEmpty } from './metadata.js';
+import { rolloutConditions, updatedReplicas } from './rollout.js';
 
 const ARCHITECTURE = 'kubernetes.io/arch';
 
@@ -36,22 +37,24 @@ export function replicaCounts(fleet: Fleet, set: MachineSet): ReplicaCounts {
 /** The MachineSet as Kubernetes clients see it. */
 export function machineSetView(fleet: Fleet, set: MachineSet) {
   const resourceVersion = Math.max(fleet.sequenceOf(set.ref), fleet.membershipSequence(set.ref.uid));
-  const failure = set.failures[Step.CAPACITY];
   return {
     ...headerOf(set, resourceVersion, { annotations: capacityAnnotations(set) }),
     spec: set.spec,
     status: {
       ...replicaCounts(fleet, set),
-      conditions: failure && [
-        condition('CapacityKnown', 'False', failure.at, {
-          reason: 'CapacityLookupFailed',
-          message: describeError(failure.error),
-        }),
-      ],
+      updatedReplicas: updatedReplicas(fleet, set),
+      conditions: unlessEmpty([...capacityConditions(set), ...rolloutConditions(fleet, set)]),
       labelSelector: formatSelector(set.spec.selector),
       observedGeneration: set.generation,
     },
   };
+}
+
+function capacityConditions(set: MachineSet): Condition[] {
+  const failure = set.failures[Step.CAPACITY];
+  if (!failure) return [];
+  const detail = { reason: 'CapacityLookupFailed', message: describeError(failure.error) };
+  return [condition('CapacityKnown', 'False', failure.at, detail)];
 }
 
 /** The size of another instance type would mislead an autoscaler, so it is not shown. */

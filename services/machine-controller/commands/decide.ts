@@ -15,10 +15,16 @@ import { evolveResource } from '../../../libs/model/resource.js';
 import { admitApply } from '../../../libs/resources/admission.js';
 import { textAt } from '../../../libs/resources/json.js';
 import type { Admission, AdmissionContext, Manifest } from '../../../libs/resources/manifest.js';
+import { checkOptions } from '../../../libs/resources/rules/set-options.js';
+import { Report } from '../../../libs/resources/schema/report.js';
+import { asksForRelease } from '../../../libs/resources/set-options.js';
 import { MACHINE_FINALIZER } from '../../../libs/resources/well-known.js';
 import type { World } from '../core/decision.js';
 import { removeIfFinalized } from '../core/finalizers.js';
+import { inheritRelease } from '../machine/hand-back.js';
+import { takeInMachine } from '../machine/take-over.js';
 import { removeSet, victimsOf } from '../machine-set/decide.js';
+import { endTakeOver, SCALED, takeInSet } from '../machine-set/intake.js';
 import { changesBetween, creationOf, manifestOf } from './changes.js';
 
 export interface ApplyDecision extends ApplyResponse {
@@ -37,7 +43,7 @@ export function decideApply(
 
 /** `given` is the object as the client sent it, and `admit` makes of it what is to be stored. */
 export function decideWrite(
-  _given: unknown,
+  given: unknown,
   admit: (context: AdmissionContext) => Admission,
   fresh: ObjectRef,
   strict: boolean,
@@ -53,44 +59,57 @@ export function decideWrite(
     infrastructure: fleet.infrastructure(),
     strict,
   });
-  const { manifest } = admission;
   const object = aggregate?.state.ref ?? fresh;
-  const errors = manifest && !current ? instanceIsTaken(manifest, fleet) : admission.errors;
-  const warnings = [...admission.warnings, ...(deleting ? [deletionWarning(current, manifest)] : [])];
-
-  if (!manifest || errors.length > 0)
-    return { outcome: ApplyOutcome.REFUSED, object, warnings, errors, events: [] };
-  if (!current)
-    return { outcome: ApplyOutcome.CREATED, object, warnings, errors, events: creationOf(manifest, now) };
-  const changes = changesBetween(current, manifest);
-  const events = aggregate?.type === 'machineSet' ? withVictims(aggregate.state, changes, world) : changes;
-  return {
-    outcome: events.length > 0 ? ApplyOutcome.CONFIGURED : ApplyOutcome.UNCHANGED,
+  const { warnings, errors } = admission;
+  const report = new Report(strict, [...errors], [...warnings]);
+  const outcome = (kind: ApplyOutcome, events: DomainEvent[] = []): ApplyDecision => ({
+    outcome: kind,
     object,
-    warnings,
-    errors,
+    warnings: report.warnings,
+    errors: report.errors,
     events,
-  };
+  });
+  if (deleting) report.warnings.push(deletionWarning(current, admission.manifest));
+  if (!admission.manifest) return outcome(ApplyOutcome.REFUSED);
+  if (!current) report.errors.push(...instanceIsTaken(admission.manifest, fleet));
+  checkOptions(admission.manifest, report);
+  if (report.errors.length > 0) return outcome(ApplyOutcome.REFUSED);
+
+  const set = aggregate?.type === 'machineSet' ? aggregate.state : undefined;
+  const { manifest, events: intake } =
+    admission.manifest.kind === 'MachineSet'
+      ? takeInSet(given, admission.manifest, set, fleet, report)
+      : takeInMachine(given, admission.manifest, current, fleet, report);
+  if (!current) return outcome(ApplyOutcome.CREATED, [...creationOf(manifest, now), ...intake]);
+  const changes = [...changesBetween(current, manifest), ...intake];
+  const events = set ? withVictims(set, changes, world) : changes;
+  return outcome(events.length > 0 ? ApplyOutcome.CONFIGURED : ApplyOutcome.UNCHANGED, events);
 }
 
+/** A user's scale ends a take-over, even if it names the count that the set has. */
 export function decideScale(set: MachineSet, replicas: number, world: World): DomainEvent[] {
-  return set.spec.replicas === replicas
-    ? []
-    : withVictims(set, [event('replicasChanged', { replicas })], world);
+  const counted = set.spec.replicas === replicas ? [] : [event('replicasChanged', { replicas })];
+  return withVictims(set, [...counted, ...endTakeOver(set, SCALED)], world);
 }
 
 /** An object with nothing to wait for goes in the same commit. */
 export function decideDelete(aggregate: Aggregate, cascade: Cascade, { fleet, now }: World): DomainEvent[] {
   const resource = resourceOf(aggregate);
   if (!resource || resource.deletion) return [];
-  const requested = event('deletionRequested', {
-    cascade: cascade === Cascade.UNSPECIFIED ? Cascade.BACKGROUND : cascade,
-  });
+  const requested = event('deletionRequested', { cascade: cascadeFor(aggregate, cascade) });
   const removal =
     aggregate.type === 'machineSet'
       ? removeSet(evolveMachineSet(aggregate.state, requested, now), fleet)
       : removeIfFinalized(evolveResource(resource, requested, now));
-  return [requested, ...removal];
+  const release = aggregate.type === 'machine' ? inheritRelease(aggregate.state, fleet) : [];
+  return [...release, requested, ...removal];
+}
+
+/** A set that is handed back outlasts its Machines, since each learns of the release from it. */
+function cascadeFor(aggregate: Aggregate, asked: Cascade): Cascade {
+  const handsBack = aggregate.type === 'machineSet' && asksForRelease(aggregate.state.annotations);
+  if (handsBack && asked !== Cascade.ORPHAN) return Cascade.FOREGROUND;
+  return asked === Cascade.UNSPECIFIED ? Cascade.BACKGROUND : asked;
 }
 
 function withVictims(set: MachineSet, changes: DomainEvent[], { fleet, now }: World): DomainEvent[] {

@@ -10,6 +10,7 @@ import {
 } from '../../../libs/model/fleet.js';
 import type { Machine } from '../../../libs/model/machine.js';
 import { isControlPlaneNode } from '../cluster/decide.js';
+import { liveSetOf } from '../machine/ownership.js';
 import { affectedThroughNetwork } from '../network/pass.js';
 import { machinesConcernedWith } from '../node/link.js';
 import { affectedThroughBounds } from '../scaling/pass.js';
@@ -43,6 +44,7 @@ function affectedDirectly({ object, before, after }: Change, fleet: Fleet): Obje
       return [
         object,
         ...(concernsMachines ? refs(fleet.ownedBy(object.uid)) : []),
+        ...(is && is.handedBack !== was?.handedBack ? is.handedBack : []),
         ...refs(fleet.healthChecks()),
       ];
     }
@@ -52,6 +54,7 @@ function affectedDirectly({ object, before, after }: Change, fleet: Fleet): Obje
       return [
         object,
         ...refs(fleet.machines().filter(({ deletion }) => deletion)),
+        ...refs(fleet.machineSets().filter(({ rollout }) => rollout)),
         ...refs(fleet.healthChecks()),
       ];
     default:
@@ -62,7 +65,11 @@ function affectedDirectly({ object, before, after }: Change, fleet: Fleet): Obje
 /** The objects whose next step may have changed with a Node. */
 export function affectedByNode(node: KubeNode, fleet: Fleet): ObjectRef[] {
   const drains = isControlPlaneNode(node) ? [CLUSTER] : [];
-  return [...refs(machinesConcernedWith(node, fleet)), ...refs(fleet.healthChecks()), ...drains];
+  const machines = machinesConcernedWith(node, fleet);
+  const rollingOut = machines
+    .flatMap((each) => liveSetOf(each, fleet) ?? [])
+    .filter(({ rollout }) => rollout);
+  return [...refs(machines), ...refs(rollingOut), ...refs(fleet.healthChecks()), ...drains];
 }
 
 function concernedWithMachine(
@@ -72,8 +79,16 @@ function concernedWithMachine(
 ): { ref: ObjectRef }[] {
   const launch = fleet.launch(before?.claim);
   const launches = launch && !launch.closed ? [launch] : [];
-  if (!changesMembership(before, after)) return launches;
+  if (!changesMembership(before, after) && !concernsRollout(before, after, fleet)) return launches;
   const owners = [before, after].flatMap((machine) => fleet.withUid(ownerUidOf(machine) ?? '')?.state ?? []);
   const adoptable = after && !fleet.withUid(ownerUidOf(after) ?? '');
   return [...launches, ...owners, ...(adoptable ? fleet.machineSets() : [])];
+}
+
+/** What can make a Machine outdated or released, and during a rollout, available. */
+function concernsRollout(before: Machine | undefined, after: Machine | undefined, fleet: Fleet): boolean {
+  if (before?.spec !== after?.spec || before?.annotations !== after?.annotations) return true;
+  const changed =
+    before?.node !== after?.node || before?.vm !== after?.vm || before?.failed !== after?.failed;
+  return changed && after !== undefined && liveSetOf(after, fleet)?.rollout !== undefined;
 }

@@ -6,32 +6,37 @@ import type { Fleet } from '../../../libs/model/fleet.js';
 import type { MachineSet } from '../../../libs/model/machine-set.js';
 import { membersOf } from '../../../libs/model/membership.js';
 import { nextSetStep } from '../../../libs/model/next-step.js';
+import { awaitsTakeOver, isRollingOut } from '../../../libs/model/rollout.js';
 import { MACHINE_FINALIZER } from '../../../libs/resources/well-known.js';
-import { type Decision, type World, whenDue } from '../core/decision.js';
+import { type Decision, together, type World, whenDue } from '../core/decision.js';
 import { removeIfFinalized } from '../core/finalizers.js';
 import { generateIdentity } from '../core/names.js';
-import { canAdopt, ownerReferenceTo } from '../machine/ownership.js';
-import { inDeletionOrder } from './victims.js';
+import { adoptableBy, ownerReferenceTo } from '../machine/ownership.js';
+import { hasUnrecordedHandBacks, recordHandBacks } from './hand-back.js';
+import { decideRollout, markRollout } from './rollout.js';
+import { decideTakeOver, mustBeCounted } from './take-over.js';
+import { surplusOf } from './victims.js';
 
-export type FollowUp = { type: 'create' | 'retire' | 'adopt'; machines: ObjectRef[] };
+export type FollowUp = { type: 'create' | 'retire' | 'replace' | 'adopt'; machines: ObjectRef[] };
 export type SetEffect = FollowUp | { type: 'measure' };
 
 /** `seed` is random, and names the Machines that this decision plans. */
-export function decideMachineSet(set: MachineSet, seed: string, { fleet, now }: World): Decision<SetEffect> {
+export function decideMachineSet(set: MachineSet, seed: string, world: World): Decision<SetEffect> {
+  const { fleet, now } = world;
   if (set.deletion) return { events: removeSet(set, fleet) };
   const next = nextSetStep(set);
-  const { effects = [], wakeAt } = next
-    ? whenDue<SetEffect>(next.dueAt, now, { effects: [{ type: next.step }] })
-    : {};
+  const measuring = next ? whenDue<SetEffect>(next.dueAt, now, { effects: [{ type: next.step }] }) : {};
 
   const followUps = followUpsOf(set, fleet);
-  const events = followUps.length > 0 ? [] : [...plan(set, seed, fleet), ...retire(set, fleet)];
-  return { events, effects: [...followUps, ...effects], wakeAt };
+  const { events = [], wakeAt: countAt } = followUps.length > 0 ? {} : decideMembers(set, seed, world);
+  const { effects = [], wakeAt } = together<SetEffect>({ effects: followUps, wakeAt: countAt }, measuring);
+  return { events, effects, wakeAt };
 }
 
 /** For a commit that changes the count: a scale-down records its victims along with it. */
 export function victimsOf(set: MachineSet, fleet: Fleet): DomainEvent[] {
-  return set.deletion || followUpsOf(set, fleet).length > 0 ? [] : retire(set, fleet);
+  const unsettled = followUpsOf(set, fleet).length > 0 || adoptableBy(set, fleet).length > 0;
+  return set.deletion || unsettled || awaitsTakeOver(set, fleet) ? [] : retire(set, fleet);
 }
 
 export function removeSet(set: MachineSet, fleet: Fleet): DomainEvent[] {
@@ -58,20 +63,37 @@ export function createPlanned(set: MachineSet | undefined, machine: ObjectRef, f
 
 /** What earlier decisions still owe. The set counts its members only once there is none. */
 function followUpsOf(set: MachineSet, fleet: Fleet): FollowUp[] {
-  const adoptable = fleet.withoutLiveOwner().filter((machine) => canAdopt(set, machine, fleet));
+  const uncounted = mustBeCounted(set, fleet);
+  const adoptable = adoptableBy(set, fleet).filter((machine) => !uncounted(machine));
   const undeleted = (ref: ObjectRef) => fleet.machine(ref) !== undefined && !fleet.machine(ref)?.deletion;
   const followUps: FollowUp[] = [
     { type: 'create', machines: set.planned.filter((ref) => fleet.sequenceOf(ref) === 0) },
     { type: 'retire', machines: set.retired.filter(undeleted) },
+    { type: 'replace', machines: set.replaced.filter(undeleted) },
     { type: 'adopt', machines: adoptable.map(({ ref }) => ref) },
   ];
   return followUps.filter(({ machines }) => machines.length > 0);
 }
 
-function plan(set: MachineSet, seed: string, fleet: Fleet): DomainEvent[] {
-  const wanted = Math.min(set.spec.replicas - membersOf(fleet, set).length, MAX_OBJECTS_PER_MESSAGE);
+/** The first rule that has something to commit wins. */
+function decideMembers(set: MachineSet, seed: string, world: World): Decision {
+  const { fleet } = world;
+  const holding = together<never>({ events: recordHandBacks(set, fleet) }, decideTakeOver(set, world));
+  if (holding.events?.length || awaitsTakeOver(set, fleet) || hasUnrecordedHandBacks(set, fleet))
+    return holding;
+
+  const settling = together<never>({ events: markRollout(set, fleet) }, { events: retire(set, fleet) });
+  if (settling.events?.length) return settling;
+
+  const rollout = set.rollout && decideRollout(set, set.rollout, world);
+  const wanted =
+    rollout && isRollingOut(set, fleet) ? rollout.room : set.spec.replicas - membersOf(fleet, set).length;
+  return together({ events: plan(set, wanted, seed, fleet) }, rollout ?? {});
+}
+
+function plan(set: MachineSet, wanted: number, seed: string, fleet: Fleet): DomainEvent[] {
   const machines = new Map<string, ObjectRef>();
-  for (let index = 0; machines.size < wanted; index++) {
+  for (let index = 0; machines.size < Math.min(wanted, MAX_OBJECTS_PER_MESSAGE); index++) {
     const identity = generateIdentity(`${set.ref.name}-`, `${seed}/${index}`);
     const ref = { kind: 'Machine', namespace: set.ref.namespace, ...identity };
     if (fleet.sequenceOf(ref) === 0) machines.set(ref.name, ref);
@@ -80,9 +102,6 @@ function plan(set: MachineSet, seed: string, fleet: Fleet): DomainEvent[] {
 }
 
 function retire(set: MachineSet, fleet: Fleet): DomainEvent[] {
-  const members = membersOf(fleet, set);
-  const surplus = Math.min(members.length - set.spec.replicas, MAX_OBJECTS_PER_MESSAGE);
-  if (surplus <= 0) return [];
-  const victims = inDeletionOrder(members, set.spec.deletePolicy).slice(0, surplus);
-  return [event('machinesRetired', { machines: victims.map(({ ref }) => ref) })];
+  const victims = surplusOf(set, fleet).slice(0, MAX_OBJECTS_PER_MESSAGE);
+  return victims.length > 0 ? [event('machinesRetired', { machines: victims.map(({ ref }) => ref) })] : [];
 }

@@ -30,20 +30,28 @@ export class SetKeeper {
   }
 
   #followUp(type: FollowUp['type'], set: ObjectRef, ref: ObjectRef): Promise<unknown> {
-    const { store } = this.#shell;
+    const { store, fleet } = this.#shell;
     switch (type) {
       case 'create':
         this.#creations++;
         return store
-          .change(ref, { reason: 'scale-up', object: set }, ({ fleet }) => ({
-            object: ref,
-            events: createPlanned(fleet.machineSet(set), ref, fleet),
-          }))
+          .change(
+            ref,
+            { reason: fleet.machineSet(set)?.rollout ? 'rollout' : 'scale-up', object: set },
+            () => ({
+              object: ref,
+              events: createPlanned(fleet.machineSet(set), ref, fleet),
+            }),
+          )
           .finally(() => this.#creations--);
       case 'retire':
         return store.changeMachine(ref, { reason: 'scale-down', object: set }, requestDeletion);
+      case 'replace': {
+        const detail = "The Machine differed from its set's template";
+        return store.changeMachine(ref, { reason: 'rollout', object: set, detail }, requestDeletion);
+      }
       case 'adopt':
-        return store.changeMachine(ref, { reason: 'adopt', object: set }, (machine, { fleet }) => {
+        return store.changeMachine(ref, { reason: 'adopt', object: set }, (machine) => {
           const current = fleet.machineSet(set);
           return current && !current.deletion ? adopt(current, machine, fleet) : [];
         });

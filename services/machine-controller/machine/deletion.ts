@@ -7,12 +7,14 @@ import { isGone, type Machine } from '../../../libs/model/machine.js';
 import { MACHINE_FINALIZER } from '../../../libs/resources/well-known.js';
 import { stepFailed, stepRecovered, type World } from '../core/decision.js';
 import { removeIfFinalized } from '../core/finalizers.js';
+import { inheritRelease } from './hand-back.js';
 import { onMissed } from './observation.js';
 
 export type TerminationResult = NonNullable<Termination['result']>;
 
-export function requestDeletion({ deletion }: Machine): DomainEvent[] {
-  return deletion ? [] : [event('deletionRequested', { cascade: Cascade.BACKGROUND })];
+export function requestDeletion(machine: Machine, { fleet }: Pick<World, 'fleet'>): DomainEvent[] {
+  if (machine.deletion) return [];
+  return [...inheritRelease(machine, fleet), event('deletionRequested', { cascade: Cascade.BACKGROUND })];
 }
 
 export function onTermination(

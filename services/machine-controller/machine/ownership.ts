@@ -8,8 +8,10 @@ import type { MachineSet } from '../../../libs/model/machine-set.js';
 import { fitsSet } from '../../../libs/model/membership.js';
 import { controllerOf } from '../../../libs/model/resource.js';
 import { KINDS } from '../../../libs/resources/kinds.js';
+import { SetOption } from '../../../libs/resources/set-options.js';
 import type { Proposal } from '../core/store.js';
 import { requestDeletion } from './deletion.js';
+import { handBack } from './hand-back.js';
 
 export function ownerReferenceTo({ ref: { kind, name, uid } }: MachineSet): OwnerReference {
   return {
@@ -23,12 +25,13 @@ export function ownerReferenceTo({ ref: { kind, name, uid } }: MachineSet): Owne
 }
 
 /**
- * Carries a set's deletion on to its Machine. It takes recorded proof: an owner that this log has
- * never heard of, as in another cluster's export, deletes nothing.
+ * Carries a set's deletion on to its Machine, and a hand-back through with its set. It takes recorded
+ * proof: an owner that this log has never heard of, as in another cluster's export, deletes nothing.
  */
 export function followOwner(machine: Machine, fleet: Fleet): Proposal | undefined {
+  if (machine.deletion) return handBack(machine, liveSetOf(machine, fleet));
   const owner = controllerOf(machine);
-  if (!owner || machine.deletion) return undefined;
+  if (!owner) return undefined;
   const live = resourceOf(fleet.withUid(owner.uid));
   const ended = live?.deletion?.cascade === Cascade.FOREGROUND ? live : fleet.tombstone(owner.uid);
   if (ended?.ref.kind !== 'MachineSet' || ended.ref.namespace !== machine.ref.namespace) return undefined;
@@ -36,7 +39,7 @@ export function followOwner(machine: Machine, fleet: Fleet): Proposal | undefine
   const orphaned = fleet.tombstone(owner.uid)?.cascade === Cascade.ORPHAN;
   const events = orphaned
     ? [event('ownersChanged', { owners: withoutController(machine) })]
-    : requestDeletion(machine);
+    : requestDeletion(machine, { fleet });
   return { events, origin: { reason: 'owner-deleted', object: ended.ref } };
 }
 
@@ -46,8 +49,19 @@ export function liveSetOf(machine: Machine, fleet: Fleet): MachineSet | undefine
   return owner?.type === 'machineSet' && !owner.state.deletion ? owner.state : undefined;
 }
 
-export function canAdopt(set: MachineSet, machine: Machine, fleet: Fleet): boolean {
-  if (!fitsSet(machine, set)) return false;
+export function adoptableBy(set: MachineSet, fleet: Fleet): Machine[] {
+  return fleet.withoutLiveOwner().filter((machine) => canAdopt(set, machine, fleet));
+}
+
+/** It came in an export, and still names its set by the uid that the set had there. */
+export function awaitsItsSet(machine: Machine, fleet: Fleet): boolean {
+  const owner = controllerOf(machine);
+  const imported = machine.vm?.takenOver || machine.failed;
+  return Boolean(imported && owner && !fleet.withUid(owner.uid) && !fleet.tombstone(owner.uid));
+}
+
+function canAdopt(set: MachineSet, machine: Machine, fleet: Fleet): boolean {
+  if (!fitsSet(machine, set) || Object.hasOwn(machine.annotations, SetOption.wasDeleting)) return false;
   const owner = controllerOf(machine);
   if (!owner) return true;
   const tombstone = fleet.tombstone(owner.uid);

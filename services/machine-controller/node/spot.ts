@@ -17,5 +17,5 @@ export function interruptionOf(machine: Machine, node: KubeNode | undefined, fle
   const evidence = noticed
     ? 'the Node has the condition Terminating'
     : `the cloud took the instance back: ${instance.stateReason}`;
-  return [event('interruptionNoticed', { evidence }), ...requestDeletion(machine)];
+  return [event('interruptionNoticed', { evidence }), ...requestDeletion(machine, { fleet })];
 }

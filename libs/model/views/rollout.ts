@@ -1,0 +1,57 @@
+// What a set's status says of its rollout, take-over and hand-back.
+import { asksForRelease, rollsOut, SetOption } from '../../resources/set-options.js';
+import type { Fleet } from '../fleet.js';
+import type { MachineSet } from '../machine-set.js';
+import { membersOf } from '../membership.js';
+import { isRollingOut } from '../rollout.js';
+import type { TakeOver } from '../rollout-state.js';
+import { isOutdated } from '../rollout-template.js';
+import { type Condition, condition } from './metadata.js';
+
+/** Undefined for a set that has not opted in. */
+export function updatedReplicas(fleet: Fleet, set: MachineSet): number | undefined {
+  if (!rollsOut(set.annotations)) return undefined;
+  return membersOf(fleet, set).filter((each) => !isOutdated(each, set)).length;
+}
+
+export function rolloutConditions(fleet: Fleet, set: MachineSet): Condition[] {
+  const stall = set.rollout?.stall;
+  const handingBack = {
+    reason: 'ReleaseRequested',
+    message: `While it has the annotation ${SetOption.release}, the set creates and deletes no Machine, and a deletion leaves the VMs running`,
+  };
+  return [
+    asksForRelease(set.annotations) && condition('HandingBack', 'True', set.createdAt, handingBack),
+    rollsOut(set.annotations) && rolledOut(fleet, set),
+    stall &&
+      condition('RolloutStalled', 'True', stall.since, { reason: stall.reason, message: stall.message }),
+    set.takeOver && condition('TakenOver', 'False', set.takeOver.since, whyWaiting(set.takeOver, fleet, set)),
+  ].filter((each) => typeof each === 'object');
+}
+
+function rolledOut(fleet: Fleet, set: MachineSet): Condition {
+  const since = set.rollout?.since ?? set.rolledOutAt ?? set.createdAt;
+  if (!set.rollout && !isRollingOut(set, fleet)) return condition('RolledOut', 'True', since);
+  const stalled = set.rollout?.stall !== undefined;
+  const underWay = condition('RolledOut', 'False', since, {
+    reason: stalled ? 'Stalled' : 'InProgress',
+    message: `${updatedReplicas(fleet, set)} of ${set.spec.replicas} Machines are up to date`,
+  });
+  return stalled ? underWay : { ...underWay, severity: undefined };
+}
+
+function whyWaiting({ awaited, arrived, presumed }: TakeOver, fleet: Fleet, set: MachineSet) {
+  const { spec } = set;
+  const members = membersOf(fleet, set).length;
+  if (members > spec.replicas) {
+    return {
+      reason: 'SurplusMachines',
+      message: `The set has more Machines (${members}) than replicas (${spec.replicas}), and deletes none of its own accord. Scale it to the count that you want`,
+    };
+  }
+  const message =
+    presumed || arrived >= awaited
+      ? 'The set waits a few seconds for exported Machines, and then launches those that it lacks'
+      : `${arrived} of ${awaited} exported Machines have come, and the set launches none meanwhile. Apply the rest; if they will never come, scale the set or annotate it with ${SetOption.takeOver}=skip`;
+  return { reason: 'AwaitingMachines', message };
+}

@@ -1,0 +1,101 @@
+// The rules for Drover's own annotations on MachineSets and Machines.
+import { distance } from 'fastest-levenshtein';
+import { parseDuration } from '../duration.js';
+import { objectAt } from '../json.js';
+import { MAX_REPLICAS } from '../limits.js';
+import type { Manifest } from '../manifest.js';
+import { quote } from '../schema/messages.js';
+import type { Report } from '../schema/report.js';
+import {
+  asksForRelease,
+  DEFAULT_MAX_SURGE,
+  DEFAULT_MAX_UNAVAILABLE,
+  ROLLING_UPDATE,
+  SetOption,
+} from '../set-options.js';
+
+interface Rule {
+  expected: string;
+  accepts(value: string): boolean;
+}
+
+const LONGEST_DEADLINE_MS = 30 * 24 * 3_600_000;
+const TYPO_DISTANCE = 2;
+
+const oneOf = (...values: string[]): Rule => ({
+  expected: values.map(quote).join(' or '),
+  accepts: (value) => values.includes(value),
+});
+
+const amount: Rule = {
+  expected: `a whole number up to ${MAX_REPLICAS}, or a percentage from 0% to 100%`,
+  accepts: (value) =>
+    /^\d+%?$/.test(value) && Number.parseInt(value, 10) <= (value.endsWith('%') ? 100 : MAX_REPLICAS),
+};
+
+const ON_MACHINES: Record<string, Rule> = { [SetOption.release]: oneOf('true', 'false') };
+
+const LIMITS: Record<string, Rule> = {
+  [SetOption.maxSurge]: amount,
+  [SetOption.maxUnavailable]: amount,
+  [SetOption.deadline]: {
+    expected: 'a duration from 1s to 720h, such as 20m',
+    accepts: (value) => {
+      const ms = parseDuration(value) ?? 0;
+      return ms >= 1000 && ms <= LONGEST_DEADLINE_MS;
+    },
+  },
+};
+
+const ON_SETS: Record<string, Rule> = {
+  ...ON_MACHINES,
+  ...LIMITS,
+  [SetOption.strategy]: oneOf(ROLLING_UPDATE, 'OnDelete'),
+  [SetOption.takeOver]: oneOf('wait', 'skip'),
+};
+
+export function checkOptions({ kind, metadata: { annotations }, spec }: Manifest, report: Report): void {
+  if (kind !== 'Machine' && kind !== 'MachineSet') return;
+  const at = report.at('metadata', 'annotations');
+  checkValues(annotations, kind === 'Machine' ? ON_MACHINES : ON_SETS, at);
+  if (asksForRelease(annotations)) {
+    at.at(SetOption.release).warn(
+      kind === 'Machine'
+        ? 'when this Machine is deleted, its VM is left running'
+        : 'the set now creates and deletes no Machine, and when it or one of them is deleted, the VMs are left running',
+    );
+  }
+  if (kind === 'Machine') return;
+
+  checkLimits(annotations, at);
+  const inTemplate = ['template', 'metadata', 'annotations'];
+  for (const key of Object.keys(objectAt(spec, ...inTemplate)).filter((key) => Object.hasOwn(ON_SETS, key)))
+    report.at('spec', ...inTemplate, key).error("belongs in the set's own metadata.annotations");
+  if (Object.hasOwn(annotations, SetOption.revision))
+    at.at(SetOption.revision).warn('has no effect here; it belongs in spec.template.metadata.annotations');
+}
+
+function checkValues(annotations: Record<string, string>, rules: Record<string, Rule>, report: Report): void {
+  for (const [key, value] of Object.entries(annotations)) {
+    const meant = Object.entries(rules).find(([name]) => resembles(key, name));
+    if (!meant) continue;
+    const [name, { accepts, expected }] = meant;
+    // A misspelt release would end the VMs that it was to save.
+    if (name !== key) report.at(key).error(`is not an option of Drover's; did you mean ${name}?`);
+    else if (!accepts(value)) report.at(key).error(`must be ${expected}, not ${quote(value)}`);
+  }
+}
+
+function resembles(key: string, name: string): boolean {
+  return key === name.replace('rollout-', '') || distance(key.toLowerCase(), name) <= TYPO_DISTANCE;
+}
+
+function checkLimits(annotations: Record<string, string>, report: Report): void {
+  const surge = annotations[SetOption.maxSurge] ?? DEFAULT_MAX_SURGE;
+  const unavailable = annotations[SetOption.maxUnavailable] ?? DEFAULT_MAX_UNAVAILABLE;
+  if ([surge, unavailable].every((limit) => /^0+%?$/.test(limit)))
+    report.at(SetOption.maxSurge).error(`cannot be 0 while ${SetOption.maxUnavailable} is 0`);
+  const idle = Object.keys(LIMITS).find((key) => Object.hasOwn(annotations, key));
+  if (idle && !Object.hasOwn(annotations, SetOption.strategy))
+    report.at(idle).warn(`has no effect without ${SetOption.strategy}: ${ROLLING_UPDATE}`);
+}

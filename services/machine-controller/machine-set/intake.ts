@@ -1,0 +1,111 @@
+// Whether a write of a set starts or ends a take-over. Admission drops the fields that tell.
+import type { DomainEvent } from '../../../libs/model/events.js';
+import type { Fleet } from '../../../libs/model/fleet.js';
+import type { MachineSet } from '../../../libs/model/machine-set.js';
+import { membersOf } from '../../../libs/model/membership.js';
+import { setEvent } from '../../../libs/model/rollout-state.js';
+import { textAt, valueAt } from '../../../libs/resources/json.js';
+import { MAX_REPLICAS } from '../../../libs/resources/limits.js';
+import type { MachineSetSpec } from '../../../libs/resources/machine-set.js';
+import type { Manifest } from '../../../libs/resources/manifest.js';
+import type { Report } from '../../../libs/resources/schema/report.js';
+import { formatSelector } from '../../../libs/resources/selector.js';
+import { SetOption } from '../../../libs/resources/set-options.js';
+import type { Intake } from '../machine/take-over.js';
+
+export const SCALED = 'The set was scaled';
+
+interface Export {
+  originUid: string;
+  awaited: number;
+  presumed: boolean;
+}
+
+export function endTakeOver(set: MachineSet | undefined, reason: string): DomainEvent[] {
+  return set?.takeOver ? [setEvent('takeOverEnded', { reason })] : [];
+}
+
+export function takeInSet(
+  given: unknown,
+  admitted: Manifest,
+  current: MachineSet | undefined,
+  fleet: Fleet,
+  report: Report,
+): Intake {
+  // Were it stored, the set's next export would carry it into a take-over for which it was not meant.
+  const { [SetOption.takeOver]: wish, ...annotations } = admitted.metadata.annotations;
+  const manifest = { ...admitted, metadata: { ...admitted.metadata, annotations } };
+  if (wish === 'skip') return { manifest, events: endTakeOver(current, 'The wait was skipped') };
+
+  const { replicas } = admitted.spec as MachineSetSpec;
+  const found = exportIn(given, admitted, fleet);
+  const foreign = found?.originUid === current?.ref.uid ? undefined : found;
+  const origin =
+    wish === 'wait'
+      ? { originUid: '', awaited: current?.takeOver?.awaited || replicas, ...foreign, presumed: false }
+      : found;
+  const arrived = current ? membersOf(fleet, current).length : 0;
+  if (origin && (!current || startsAnew(origin, current, replicas, arrived))) {
+    if (origin.awaited > arrived + waitingMachines(admitted, fleet)) warnOfWait(origin, report);
+    const idle = replicas === 0 && origin.awaited === 0;
+    return { manifest, events: idle ? [] : [setEvent('takeOverStarted', { ...origin, arrived })] };
+  }
+  const scaled = current?.spec.replicas !== replicas && !foreign;
+  return { manifest, events: scaled ? endTakeOver(current, SCALED) : [] };
+}
+
+/** Undefined for a file that was written by hand, or is a copy of an export under another name. */
+function exportIn(given: unknown, { metadata, spec }: Manifest, fleet: Fleet): Export | undefined {
+  const originUid = textAt(given, 'metadata', 'uid').slice(0, 128);
+  const awaited = valueAt(given, 'status', 'replicas');
+  if (!originUid || typeof awaited !== 'number' || !Number.isInteger(awaited) || awaited < 0)
+    return undefined;
+
+  const selector = textAt(given, 'status', 'labelSelector');
+  const selfLink = textAt(given, 'metadata', 'selfLink');
+  const renamed =
+    (selector !== '' && selector !== formatSelector((spec as MachineSetSpec).selector)) ||
+    (selfLink !== '' && !selfLink.endsWith(`/${metadata.name}`)) ||
+    namesOf(originUid, fleet).some((name) => name !== metadata.name);
+  // Only status.labelSelector shows that the set still selects the Machines that it had.
+  return renamed
+    ? undefined
+    : { originUid, awaited: Math.min(awaited, MAX_REPLICAS), presumed: selector === '' };
+}
+
+/** The names under which this log knows the set that has, or had, the uid. */
+function namesOf(uid: string, fleet: Fleet): string[] {
+  const own = fleet.withUid(uid)?.state ?? fleet.tombstone(uid);
+  const takenOver = fleet
+    .machineSets()
+    .filter((set) => set.originUid === uid && membersOf(fleet, set).some(({ vm }) => vm?.takenOver));
+  return [...(own ? [own] : []), ...takenOver].map(({ ref }) => ref.name);
+}
+
+/** Users keep an export as the set's file, so applying one again seldom means that Machines will follow. */
+function startsAnew(origin: Export, set: MachineSet, replicas: number, members: number): boolean {
+  const { takeOver } = set;
+  // Through the Kubernetes API, every edit comes with the set's own uid and status.
+  const newer = origin.originUid !== set.ref.uid;
+  if (takeOver)
+    return newer && (origin.awaited !== takeOver.awaited || (takeOver.presumed && !origin.presumed));
+  const unseen = newer && origin.originUid !== '' && origin.originUid !== set.originUid;
+  return replicas > set.spec.replicas && origin.awaited > members && (unseen || set.handedBack.length > 0);
+}
+
+/** Those that came before their set. */
+function waitingMachines({ metadata: { name, namespace } }: Manifest, fleet: Fleet): number {
+  return fleet
+    .withoutLiveOwner()
+    .filter(({ ref, owners }) => ref.namespace === namespace && owners.some((owner) => owner.name === name))
+    .length;
+}
+
+function warnOfWait({ awaited, presumed }: Export, report: Report): void {
+  const machines = awaited === 1 ? 'its Machine' : `its ${awaited} Machines`;
+  report.warn(
+    presumed
+      ? `this looks like an export, so the set waits a few seconds for ${machines}, then launches new ones; to make it wait for them, annotate it with ${SetOption.takeOver}=wait`
+      : `this is an export, so the set launches nothing and waits for ${machines} to be applied; if none will come, scale it or annotate it with ${SetOption.takeOver}=skip`,
+  );
+}

@@ -1,0 +1,53 @@
+import type { Fleet } from '../../../libs/model/fleet.js';
+import type { Machine } from '../../../libs/model/machine.js';
+import type { MachineSet } from '../../../libs/model/machine-set.js';
+import { membersOf } from '../../../libs/model/membership.js';
+import { isOutdated } from '../../../libs/model/rollout-template.js';
+import { asksForRelease, rollsOut } from '../../../libs/resources/set-options.js';
+import { adoptableBy } from '../machine/ownership.js';
+import { mustBeCounted } from './take-over.js';
+import { inDeletionOrder, surplusOf } from './victims.js';
+
+export interface SetPreview {
+  /** How many Machines the set grows by. Each one in `replace` gives way to a new one besides. */
+  create: number;
+  adopt: Machine[];
+  remove: Machine[];
+  replace: Machine[];
+  /** Why the set creates and deletes nothing for now. */
+  held?: string;
+}
+
+/** Where the set's Machines would end up. `set` is as it would be after a write, and need not be in the fleet. */
+export function previewSet(set: MachineSet, fleet: Fleet): SetPreview {
+  const adopt = adoptableBy(set, fleet);
+  const retired = new Set(set.retired.map(({ uid }) => uid));
+  const present = [...membersOf(fleet, set), ...adopt];
+  const victims = present.filter(({ ref }) => retired.has(ref.uid));
+  const members = present.filter(({ ref }) => !retired.has(ref.uid));
+  const { replicas, deletePolicy } = set.spec;
+
+  const held = whyHeld(set, members.length, adopt.filter(mustBeCounted(set, fleet)).length);
+  if (held) return { create: 0, adopt, remove: victims, replace: [], held };
+
+  const surplus = new Set(surplusOf(set, fleet, members));
+  const kept = members.filter((each) => !surplus.has(each));
+  const outdated = rollsOut(set.annotations) ? kept.filter((each) => isOutdated(each, set)) : [];
+  // Those in the surge go with no successor.
+  const inOrder = inDeletionOrder(outdated, deletePolicy);
+  const surge = Math.max(0, kept.length - replicas);
+  return {
+    create: Math.max(0, replicas - kept.length),
+    adopt,
+    remove: [...victims, ...surplus, ...inOrder.slice(0, surge)],
+    replace: inOrder.slice(surge),
+  };
+}
+
+function whyHeld({ annotations, takeOver, spec }: MachineSet, members: number, arriving: number) {
+  if (asksForRelease(annotations)) return 'the set is being handed back';
+  const missing = takeOver && !takeOver.presumed ? takeOver.awaited - takeOver.arrived - arriving : 0;
+  if (missing > 0) return `the set waits for exported Machines: ${missing} to come`;
+  const overfull = (takeOver !== undefined || arriving > 0) && members > spec.replicas;
+  return overfull ? 'the set has taken over more Machines than it has replicas' : undefined;
+}

@@ -1,0 +1,80 @@
+// A rolling replacement. Its victims are committed on the set, so two replicas cannot both spend its limits.
+import { MAX_OBJECTS_PER_MESSAGE } from '../../../libs/eventlog/streams.js';
+import type { DomainEvent } from '../../../libs/model/events.js';
+import type { Fleet } from '../../../libs/model/fleet.js';
+import type { Machine } from '../../../libs/model/machine.js';
+import type { MachineSet } from '../../../libs/model/machine-set.js';
+import { membersOf } from '../../../libs/model/membership.js';
+import { beingReplaced, isRollingOut } from '../../../libs/model/rollout.js';
+import { type Rollout, setEvent } from '../../../libs/model/rollout-state.js';
+import { isOutdated, templateKeyOf } from '../../../libs/model/rollout-template.js';
+import { rolloutLimits, rollsOut } from '../../../libs/resources/set-options.js';
+import { type Decision, together, type World } from '../core/decision.js';
+import { availabilityIsKnown, isAvailable, servesNothing, whyNodesAreUnknown } from './availability.js';
+import { changeStall, judgeDeletions, judgeNewMachines, pause } from './stall.js';
+import { inDeletionOrder } from './victims.js';
+
+/** Starts a rollout, starts it again for another template, or gives it up. */
+export function markRollout(set: MachineSet, fleet: Fleet): DomainEvent[] {
+  if (!rollsOut(set.annotations)) return set.rollout ? [setEvent('rolloutEnded', { completed: false })] : [];
+  const templateKey = templateKeyOf(set);
+  if (set.rollout ? set.rollout.templateKey === templateKey : !isRollingOut(set, fleet)) return [];
+  const outdated = membersOf(fleet, set).filter((each) => isOutdated(each, set)).length;
+  return [setEvent('rolloutStarted', { templateKey, outdated })];
+}
+
+/** `room` is how many Machines may be created now. They come before the events. */
+export function decideRollout(set: MachineSet, rollout: Rollout, world: World): Decision & { room: number } {
+  const { fleet } = world;
+  const { replicas } = set.spec;
+  const members = membersOf(fleet, set);
+  const updated = members.filter((each) => !isOutdated(each, set));
+  const leaving = beingReplaced(set, fleet);
+  const slack = replicas + rolloutLimits(set.annotations, replicas).surge - members.length - leaving.length;
+  // A rollout that stands still keeps the set at its count, and no more.
+  const upToCount = Math.min(slack, replicas - members.length);
+
+  if (!availabilityIsKnown(members, world)) {
+    const why = whyNodesAreUnknown(members, fleet);
+    return { room: upToCount, events: why && !rollout.stall?.halts ? changeStall(rollout, pause(why)) : [] };
+  }
+  const starting = updated.filter((each) => !isAvailable(each, set, fleet));
+  const fault = judgeNewMachines(starting, set, rollout, world);
+  const blockage = judgeDeletions(leaving, set, world);
+  // Deleting the Machine at fault, as a health check does, proves nothing. Its replacement must join.
+  const doubt = rollout.stall?.halts && starting.length > 0 ? rollout.stall : undefined;
+  const stall = fault.stall ?? doubt ?? blockage.stall;
+
+  const victims = replaceable(members, set, fleet, stall?.halts ?? false)
+    .slice(0, MAX_OBJECTS_PER_MESSAGE - leaving.length)
+    .map(({ ref }) => ref);
+  const reserved = setEvent('machinesReplaced', { machines: [...leaving.map(({ ref }) => ref), ...victims] });
+  const done = updated.length === members.length && leaving.length + starting.length === 0;
+  return {
+    room: fault.stall ? upToCount : Math.min(slack, replicas - updated.length),
+    ...together(
+      { events: done ? [setEvent('rolloutEnded', { completed: true })] : changeStall(rollout, stall) },
+      { events: victims.length > 0 ? [reserved] : [] },
+      { wakeAt: fault.dueAt },
+      { wakeAt: blockage.dueAt },
+    ),
+  };
+}
+
+/** The outdated members that can go now. */
+function replaceable(members: Machine[], set: MachineSet, fleet: Fleet, halted: boolean): Machine[] {
+  const { replicas, deletePolicy } = set.spec;
+  const outdated = inDeletionOrder(
+    members.filter((each) => isOutdated(each, set)),
+    deletePolicy,
+  );
+  const idle = outdated.filter(servesNothing);
+  if (halted) return idle;
+
+  const needed = replicas - rolloutLimits(set.annotations, replicas).unavailable;
+  const available = members.filter((each) => isAvailable(each, set, fleet)).length;
+  // An old Node that is not ready may still run pods, so it goes only where a ready one could have.
+  const doubtful = outdated.filter((each) => !servesNothing(each) && !isAvailable(each, set, fleet));
+  const serving = outdated.filter((each) => !servesNothing(each) && isAvailable(each, set, fleet));
+  return [...idle, ...[...doubtful, ...serving].slice(0, Math.max(0, available + doubtful.length - needed))];
+}

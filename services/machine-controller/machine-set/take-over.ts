@@ -1,0 +1,49 @@
+// A set counts the exported Machines that come, and holds still until they are all there.
+import { MAX_OBJECTS_PER_MESSAGE } from '../../../libs/eventlog/streams.js';
+import type { Fleet } from '../../../libs/model/fleet.js';
+import type { Machine } from '../../../libs/model/machine.js';
+import type { MachineSet } from '../../../libs/model/machine-set.js';
+import { membersOf } from '../../../libs/model/membership.js';
+import { setEvent } from '../../../libs/model/rollout-state.js';
+import { type Decision, type World, whenDue } from '../core/decision.js';
+import { adoptableBy, awaitsItsSet } from '../machine/ownership.js';
+
+/** An apply that has sent nothing for this long is over. */
+const QUIET_MS = { least: 3000, most: 10_000 };
+
+/** Tells the Machines that the set must count before it adopts them. */
+export function mustBeCounted(set: MachineSet, fleet: Fleet): (machine: Machine) => boolean {
+  const counted = new Set(set.arrivals.map(({ uid }) => uid));
+  return (machine) =>
+    !counted.has(machine.ref.uid) && (set.takeOver !== undefined || awaitsItsSet(machine, fleet));
+}
+
+export function decideTakeOver(set: MachineSet, world: World): Decision {
+  const { fleet, now } = world;
+  const { takeOver } = set;
+  const arriving = adoptableBy(set, fleet).filter(mustBeCounted(set, fleet));
+  if (arriving.length > 0) {
+    // One that nobody expected starts a take-over too, or the set would delete a Machine to make room.
+    const start = setEvent('takeOverStarted', { originUid: '', awaited: 0, arrived: 0, presumed: false });
+    const machines = arriving.slice(0, MAX_OBJECTS_PER_MESSAGE).map(({ ref }) => ref);
+    return { events: [...(takeOver ? [] : [start]), setEvent('machinesArrived', { machines })] };
+  }
+  if (!takeOver) return {};
+
+  const lacking = set.spec.replicas - membersOf(fleet, set).length;
+  const complete = takeOver.arrived >= takeOver.awaited;
+  if (lacking < 0 || !(complete || takeOver.presumed)) return {};
+  const reason = complete ? 'The awaited Machines have come' : 'No exported Machine came, so the set is new';
+  const end = { events: [setEvent('takeOverEnded', { reason })] };
+  // An export lists the sets before the Machines, so it can hold more Machines than a set had counted.
+  return complete && lacking === 0 ? end : whenDue(quietAt(world), now, end);
+}
+
+function quietAt({ fleet, policy }: World): number {
+  const times = [
+    ...fleet.machineSets().map(({ takeOver }) => takeOver?.since ?? 0),
+    ...fleet.machines().map(({ vm, createdAt }) => (vm?.takenOver ? createdAt : 0)),
+  ];
+  const quiet = Math.min(Math.max(policy.pendingRequeue, QUIET_MS.least), QUIET_MS.most);
+  return times.reduce((latest, time) => Math.max(latest, time), 0) + quiet;
+}
