@@ -5,6 +5,7 @@ import { describeError } from '../failures.js';
 import type { Fleet } from '../fleet.js';
 import { type MachineSet, sizeKeyOf } from '../machine-set.js';
 import { membersOf } from '../membership.js';
+import { linkingConditions } from './machine-autoscaler.js';
 import { type Condition, condition, headerOf, unlessEmpty } from './metadata.js';
 import { rolloutConditions, updatedReplicas } from './rollout.js';
 
@@ -43,7 +44,11 @@ export function machineSetView(fleet: Fleet, set: MachineSet) {
     status: {
       ...replicaCounts(fleet, set),
       updatedReplicas: updatedReplicas(fleet, set),
-      conditions: unlessEmpty([...capacityConditions(set), ...rolloutConditions(fleet, set)]),
+      conditions: unlessEmpty([
+        ...capacityConditions(set),
+        ...linkingConditions(set),
+        ...rolloutConditions(fleet, set),
+      ]),
       labelSelector: formatSelector(set.spec.selector),
       observedGeneration: set.generation,
     },

@@ -4,6 +4,7 @@ import { parseDuration } from '../duration.js';
 import { objectAt } from '../json.js';
 import { MAX_REPLICAS } from '../limits.js';
 import type { Manifest } from '../manifest.js';
+import { readNodeGroup } from '../node-group.js';
 import { quote } from '../schema/messages.js';
 import type { Report } from '../schema/report.js';
 import {
@@ -68,11 +69,21 @@ export function checkOptions({ kind, metadata: { annotations }, spec }: Manifest
   if (kind === 'Machine') return;
 
   checkLimits(annotations, at);
+  for (const { annotation, message } of readNodeGroup(annotations).faults)
+    at.at(annotation).warn(`has no effect, since it ${message}`);
   const inTemplate = ['template', 'metadata', 'annotations'];
   for (const key of Object.keys(objectAt(spec, ...inTemplate)).filter((key) => Object.hasOwn(ON_SETS, key)))
     report.at('spec', ...inTemplate, key).error("belongs in the set's own metadata.annotations");
   if (Object.hasOwn(annotations, SetOption.revision))
     at.at(SetOption.revision).warn('has no effect here; it belongs in spec.template.metadata.annotations');
+}
+
+/** For a deleting object. A file that is applied a moment too soon must not end the VMs. */
+export function checkReleaseStands(current: Manifest, next: Manifest, report: Report): void {
+  if (!asksForRelease(current.metadata.annotations) || asksForRelease(next.metadata.annotations)) return;
+  report
+    .at('metadata', 'annotations', SetOption.release)
+    .error('cannot be taken back while the object is being deleted; apply it once it has gone');
 }
 
 function checkValues(annotations: Record<string, string>, rules: Record<string, Rule>, report: Report): void {

@@ -15,7 +15,7 @@ import { evolveResource } from '../../../libs/model/resource.js';
 import { admitApply } from '../../../libs/resources/admission.js';
 import { textAt } from '../../../libs/resources/json.js';
 import type { Admission, AdmissionContext, Manifest } from '../../../libs/resources/manifest.js';
-import { checkOptions } from '../../../libs/resources/rules/set-options.js';
+import { checkOptions, checkReleaseStands } from '../../../libs/resources/rules/set-options.js';
 import { Report } from '../../../libs/resources/schema/report.js';
 import { asksForRelease } from '../../../libs/resources/set-options.js';
 import { MACHINE_FINALIZER } from '../../../libs/resources/well-known.js';
@@ -73,6 +73,7 @@ export function decideWrite(
   if (!admission.manifest) return outcome(ApplyOutcome.REFUSED);
   if (!current) report.errors.push(...instanceIsTaken(admission.manifest, fleet));
   checkOptions(admission.manifest, report);
+  if (current && deleting) checkReleaseStands(current, admission.manifest, report);
   if (report.errors.length > 0) return outcome(ApplyOutcome.REFUSED);
 
   const set = aggregate?.type === 'machineSet' ? aggregate.state : undefined;

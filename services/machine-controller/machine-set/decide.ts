@@ -6,6 +6,7 @@ import type { Fleet } from '../../../libs/model/fleet.js';
 import type { MachineSet } from '../../../libs/model/machine-set.js';
 import { membersOf } from '../../../libs/model/membership.js';
 import { nextSetStep } from '../../../libs/model/next-step.js';
+import { isObserveOnly } from '../../../libs/model/oversight.js';
 import { awaitsTakeOver, isRollingOut } from '../../../libs/model/rollout.js';
 import { MACHINE_FINALIZER } from '../../../libs/resources/well-known.js';
 import { type Decision, together, type World, whenDue } from '../core/decision.js';
@@ -36,7 +37,8 @@ export function decideMachineSet(set: MachineSet, seed: string, world: World): D
 /** For a commit that changes the count: a scale-down records its victims along with it. */
 export function victimsOf(set: MachineSet, fleet: Fleet): DomainEvent[] {
   const unsettled = followUpsOf(set, fleet).length > 0 || adoptableBy(set, fleet).length > 0;
-  return set.deletion || unsettled || awaitsTakeOver(set, fleet) ? [] : retire(set, fleet);
+  const still = awaitsTakeOver(set, fleet) || isObserveOnly(fleet);
+  return set.deletion || unsettled || still ? [] : retire(set, fleet);
 }
 
 export function removeSet(set: MachineSet, fleet: Fleet): DomainEvent[] {
@@ -47,6 +49,7 @@ export function removeSet(set: MachineSet, fleet: Fleet): DomainEvent[] {
 /** A planned name was unused, so any commit on it means that the plan has been carried out. */
 export function createPlanned(set: MachineSet | undefined, machine: ObjectRef, fleet: Fleet): DomainEvent[] {
   if (!set || set.deletion || fleet.sequenceOf(machine) > 0) return [];
+  if (!set.planned.some(({ uid }) => uid === machine.uid)) return [];
   const { metadata, spec } = set.spec.template;
   return [
     event('objectCreated', {

@@ -7,6 +7,7 @@ import type { Fleet } from '../../../libs/model/fleet.js';
 import { drainIsHeld, terminationIsHeld } from '../../../libs/model/hooks.js';
 import type { Machine } from '../../../libs/model/machine.js';
 import type { MachineSet } from '../../../libs/model/machine-set.js';
+import { resumedAt } from '../../../libs/model/oversight.js';
 import { type Rollout, setEvent } from '../../../libs/model/rollout-state.js';
 import { rolloutLimits } from '../../../libs/resources/set-options.js';
 import type { World } from '../core/decision.js';
@@ -62,12 +63,12 @@ export function changeStall({ stall: before }: Rollout, stall: RolloutStalled | 
   return [stall ? setEvent('rolloutStalled', stall) : setEvent('rolloutResumed', {})];
 }
 
-/** No deadline runs during an outage of the cluster: each starts again at its end. */
+/** No deadline runs while the cluster is out of reach or Drover only observes: each starts again afterwards. */
 function firstLate(machines: Machine[], since: (machine: Machine) => number, set: MachineSet, world: World) {
   const [first] = machines.toSorted((a, b) => since(a) - since(b));
   if (!first) return {};
   const { deadlineMs } = rolloutLimits(set.annotations, set.spec.replicas);
-  const dueAt = Math.max(since(first), world.fleet.cluster().reachedAt) + deadlineMs;
+  const dueAt = Math.max(since(first), world.fleet.cluster().reachedAt, resumedAt(world.fleet)) + deadlineMs;
   return dueAt > world.now ? { dueAt } : { late: first };
 }
 

@@ -30,8 +30,9 @@ export function decideTakeOver(set: MachineSet, world: World): Decision {
   }
   if (!takeOver) return {};
 
-  const lacking = set.spec.replicas - membersOf(fleet, set).length;
-  const complete = takeOver.arrived >= takeOver.awaited;
+  const members = membersOf(fleet, set).length;
+  const lacking = set.spec.replicas - members;
+  const complete = Math.max(takeOver.arrived, members) >= takeOver.awaited;
   if (lacking < 0 || !(complete || takeOver.presumed)) return {};
   const reason = complete ? 'The awaited Machines have come' : 'No exported Machine came, so the set is new';
   const end = { events: [setEvent('takeOverEnded', { reason })] };

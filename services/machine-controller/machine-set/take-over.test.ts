@@ -1,0 +1,258 @@
+import fc from 'fast-check';
+import { describe, expect, it } from 'vitest';
+import { awaitsTakeOver } from '../../../libs/model/rollout.js';
+import { machineSet } from '../../../test/support/manifests.js';
+import { decideMachine } from '../machine/decide.js';
+import { previewSet } from './preview.js';
+import { SetStory } from './story.fixture.js';
+
+const RELEASE = { 'drover.dev/release': 'true' };
+const DAY = 24 * 3_600_000;
+
+/** A running set elsewhere, and its export. */
+function elsewhere(replicas = 3) {
+  const origin = new SetStory();
+  origin.write(machineSet('pool', { replicas }));
+  origin.converge();
+  const [set, ...machines] = origin.export();
+  return { origin, set, machines };
+}
+
+const edited = (object, part, fields) => ({ ...object, [part]: { ...object[part], ...fields } });
+const annotated = (object, annotations) => edited(object, 'metadata', { annotations });
+const names = (objects) => objects.map((each) => (each.ref ?? each.metadata).name).sort();
+
+/** Applies each with a long pause after it. */
+function applySlowly(story, objects) {
+  for (const object of objects) {
+    expect(story.write(object).errors).toBe('');
+    story.settleAll();
+    story.now += DAY;
+    story.settleAll();
+  }
+  return story;
+}
+
+function expectUntouched(story, machines) {
+  expect(names(story.fleet.machines())).toEqual(names(machines));
+  expect([...story.deleting, ...story.unlaunched]).toEqual([]);
+}
+
+describe('a take-over', () => {
+  it('creates and deletes nothing in any order, with any pause, and with repeats', () => {
+    const { set, machines } = elsewhere();
+    const twice = [set, set, ...machines, ...machines];
+    const property = fc.property(fc.shuffledSubarray(twice, { minLength: twice.length }), (objects) => {
+      const story = applySlowly(new SetStory(), objects);
+      expectUntouched(story, machines);
+      expect(story.members).toHaveLength(3);
+      expect(awaitsTakeOver(story.set, story.fleet)).toBe(false);
+      expect(objects.flatMap((each) => story.write(each).events)).toEqual([]);
+    });
+    fc.assert(property, { seed: 9, numRuns: 20 });
+  });
+
+  it('says what it waits for', () => {
+    const { set, machines } = elsewhere();
+    const story = new SetStory();
+    expect(story.write(set).warnings).toMatch(/waits for its 3 Machines.*take-over=skip/);
+    applySlowly(story, machines.slice(0, 1));
+    expect(story.condition('TakenOver').message).toContain('1 of 3');
+    expect(previewSet(story.set, story.fleet)).toMatchObject({
+      create: 0,
+      held: expect.stringContaining('2 to'),
+    });
+  });
+
+  it.each([
+    ['a scale to the same count', (story) => story.scale(3), 3],
+    [
+      'an edit of the count',
+      (story) => story.write(edited(story.served(story.set.ref), 'spec', { replicas: 2 })),
+      2,
+    ],
+    ['the annotation', (story, set) => story.write(annotated(set, { 'drover.dev/take-over': 'skip' })), 3],
+  ])('is given up by %s, and the same export does not start it again', (_, giveUp, count) => {
+    const { set } = elsewhere();
+    const story = applySlowly(new SetStory(), [set]);
+    giveUp(story, set);
+    story.settleSets();
+    expect(story.unlaunched).toHaveLength(count);
+    expect(story.set.annotations).not.toHaveProperty(['drover.dev/take-over']);
+    applySlowly(story, [set]);
+    expect(story.unlaunched).toHaveLength(3);
+  });
+
+  it('is not given up by an edit of something else', () => {
+    const story = applySlowly(new SetStory(), [elsewhere().set]);
+    applySlowly(story, [annotated(story.served(story.set.ref), { note: 'soon' })]);
+    expectUntouched(story, []);
+  });
+
+  it.each([0, 3])('deletes no surplus until the set is scaled, with the set in place %i', (place) => {
+    const { set, machines } = elsewhere();
+    const small = edited(edited(set, 'spec', { replicas: 2 }), 'status', { replicas: 2 });
+    const story = applySlowly(new SetStory(), machines.toSpliced(place, 0, small));
+    expectUntouched(story, machines);
+    expect(story.condition('TakenOver').reason).toBe('SurplusMachines');
+    story.scale(2);
+    story.settleSets();
+    expect(story.deleting).toHaveLength(1);
+  });
+
+  it('counts a Machine that came and was deleted', () => {
+    const { set, machines } = elsewhere(2);
+    const story = applySlowly(new SetStory(), [set, machines[0]]);
+    story.userDeletes(story.members[0]);
+    applySlowly(story, [machines[1]]);
+    expect(story.unlaunched).toHaveLength(1);
+  });
+
+  it('launches nothing for a Machine with no providerID, and keeps a deleting one outside the set', () => {
+    const origin = new SetStory();
+    origin.write(machineSet('pool', { replicas: 2 }));
+    origin.converge();
+    origin.userDeletes(origin.members[0]);
+    origin.scale(3);
+    origin.settleSets();
+    origin.fail(origin.unlaunched[0], 'InvalidAMIID.NotFound');
+    const [set, ...machines] = origin.export();
+
+    const story = applySlowly(new SetStory(), [set, ...machines, ...machines]);
+    expectUntouched(story, machines);
+    expect(story.status).not.toHaveProperty('conditions');
+    expect(names(story.members)).toEqual(names(origin.members));
+    expect(story.members.flatMap(({ failed }) => failed?.message ?? []).sort()).toEqual([
+      expect.stringMatching(/no providerID.*delete the Machine$/),
+      expect.stringContaining('InvalidAMIID.NotFound'),
+    ]);
+  });
+
+  it('launches a running Machine that was stripped of its providerID to make a new one', () => {
+    const story = new SetStory();
+    const { object } = story.write(edited(elsewhere(1).machines[0], 'spec', { providerID: undefined }));
+    expect(story.settle(object).effects).toEqual(['launch']);
+  });
+});
+
+describe('a copy of an export', () => {
+  const renamed = (set) => JSON.parse(JSON.stringify(set).replaceAll('"pool"', '"other"'));
+
+  it('launches at once under a new selector', () => {
+    const story = new SetStory();
+    expect(story.write(renamed(elsewhere().set)).warnings).not.toContain('export');
+    story.settleSets();
+    expect(story.unlaunched).toHaveLength(3);
+  });
+
+  it('launches at once beside its original, even if the name was replaced throughout', () => {
+    const { origin, set, machines } = elsewhere();
+    for (const story of [origin, applySlowly(new SetStory(), [set, ...machines])]) {
+      story.write(JSON.parse(JSON.stringify(set).replaceAll('pool', 'other')));
+      story.settleSets();
+      expect(story.unlaunched).toHaveLength(3);
+    }
+  });
+
+  it('with no status.labelSelector waits only while exported objects keep coming', () => {
+    const { set, machines } = elsewhere();
+    const old = edited(set, 'status', { labelSelector: undefined });
+    const story = new SetStory();
+    expect(story.write(old).warnings).toContain('a few seconds');
+    story.now += 9000;
+    story.write(renamed(machines[0]));
+    story.now += 9000;
+    story.settleSets();
+    expect(story.unlaunched).toEqual([]);
+    story.now = story.decide().wakeAt;
+    story.settleSets();
+    expect(story.unlaunched).toHaveLength(3);
+  });
+
+  it('with no status.labelSelector waits for good after a first Machine, or when told to', () => {
+    const { set, machines } = elsewhere();
+    const old = edited(set, 'status', { labelSelector: undefined });
+    const wait = { 'drover.dev/take-over': 'wait' };
+    expectUntouched(applySlowly(new SetStory(), [machines[0], old]), [machines[0]]);
+    expectUntouched(applySlowly(new SetStory(), [annotated(old, wait)]), []);
+    const later = new SetStory();
+    later.write(old);
+    expectUntouched(applySlowly(later, [annotated(later.served(later.set.ref), wait)]), []);
+  });
+});
+
+describe('a hand-back', () => {
+  const expectReleased = (story, machines) => {
+    for (const { spec, metadata } of machines) {
+      expect(story.fleet.wasReleased(spec.providerID)).toBe(true);
+      expect(names(story.fleet.machines())).not.toContain(metadata.name);
+    }
+  };
+
+  it.each(['set', 'Machines'])('of a set, deleting the %s first, can be taken over again', (first) => {
+    const { origin: story, set, machines } = elsewhere();
+    expect(story.write(annotated(set, RELEASE)).warnings).toContain('left running');
+    for (const each of first === 'set' ? [] : story.members.slice(1)) story.userDeletes(each);
+    story.settleAll();
+    expect(story.unlaunched).toEqual([]);
+    story.userDeletes(story.set);
+    story.settleAll();
+    expectReleased(story, machines);
+    expect(story.set).toBeUndefined();
+
+    applySlowly(story, [machines[0], machines[0], set, ...machines]);
+    expectUntouched(story, machines);
+    expect(story.members).toHaveLength(3);
+  });
+
+  it.each([0, 1])('of one Machine skips its hooks, lowers the count once, and is undone (%i)', (place) => {
+    const { origin: story, set, machines } = elsewhere();
+    const lifecycleHooks = { preDrain: [{ name: 'hold', owner: 'someone' }] };
+    const { object } = story.write(edited(annotated(machines[0], RELEASE), 'spec', { lifecycleHooks }));
+    story.userDeletes({ ref: object });
+    expect(decideMachine(story.machine(object), story.world)).toEqual({});
+    story.settleAll();
+    expectReleased(story, [machines[0]]);
+    expectUntouched(story, machines.slice(1));
+    expect(story.set.spec.replicas).toBe(2);
+
+    applySlowly(story, [machines[0]].toSpliced(place, 0, set));
+    expectUntouched(story, machines);
+    expect(story.status).not.toHaveProperty('conditions');
+  });
+
+  it('of more Machines than a commit names replaces none', () => {
+    const { origin: story } = elsewhere(501);
+    for (const { ref } of story.members) {
+      story.commit(ref, [{ $case: 'annotationsChanged', value: { set: RELEASE, removed: [] } }]);
+      story.userDeletes({ ref });
+    }
+    story.settleAll();
+    expect(story.fleet.machines()).toEqual([]);
+  });
+
+  it('cannot be turned into a termination by applying the export too soon', () => {
+    const { origin: story, set, machines } = elsewhere(1);
+    story.write(annotated(set, RELEASE));
+    story.userDeletes(story.set);
+    expect(story.write(set).errors).toContain('cannot be taken back');
+    story.settleAll();
+    expectReleased(story, machines);
+  });
+
+  it('leaves a deletion that began before it to end the VM', () => {
+    const { origin: story, set } = elsewhere();
+    story.userDeletes(story.members[0]);
+    story.write(annotated(set, RELEASE));
+    expect(story.settle(story.deleting[0].ref).effects).toContain('drain');
+  });
+
+  it.each([
+    [{ 'drover.dev/release': 'yes' }, 'must be "true" or "false"'],
+    [{ 'drover.dev/relaese': 'true' }, 'did you mean drover.dev/release?'],
+  ])('refuses %j, which would not save the VMs', (annotations, message) => {
+    const { origin, set, machines } = elsewhere(1);
+    for (const each of [set, ...machines])
+      expect(origin.write(annotated(each, annotations)).errors).toContain(message);
+  });
+});
