@@ -5,6 +5,7 @@ import { type ReplicaCounts, replicaCounts } from '../../libs/model/views/machin
 import { KINDS } from '../../libs/resources/kinds.js';
 import { groupBy } from '../../libs/util/collections.js';
 import { type Family, gauge } from './family.js';
+import { rolloutSeries } from './rollout-series.js';
 
 const nameLabels = ({ ref }: Resource<unknown>) => ({ name: ref.name, namespace: ref.namespace });
 const createdSeconds = ({ createdAt }: Resource<unknown>) => Math.floor(createdAt / 1000);
@@ -57,6 +58,7 @@ export function fleetSeries(fleet: Fleet, current: boolean): Family[] {
       'Members that have been ready for minReadySeconds',
       perSet('availableReplicas'),
     ),
+    ...rolloutSeries(fleet),
     gauge(
       'drover_machines',
       'Machines by phase',

@@ -37,6 +37,24 @@ groups:
           summary: "{{ $labels.provider }} keeps throttling Drover's calls."
           runbook: docs/alerts.md#droversustainedthrottling
 
+      - alert: DroverRolloutStalled
+        expr: max by (namespace, name) (drover_machineset_rollout_stalled) == 1
+        for: 10m
+        labels:
+          severity: warning
+        annotations:
+          summary: "MachineSet {{ $labels.namespace }}/{{ $labels.name }} has a stalled rollout."
+          runbook: docs/alerts.md#droverrolloutstalled
+
+      - alert: DroverTakeOverUnfinished
+        expr: max by (namespace, name) (drover_machineset_awaiting_take_over) == 1
+        for: 30m
+        labels:
+          severity: warning
+        annotations:
+          summary: "MachineSet {{ $labels.namespace }}/{{ $labels.name }} has been in a take-over for 30 minutes."
+          runbook: docs/alerts.md#drovertakeoverunfinished
+
       # A step stays overdue while its calls are in flight, and their deadlines add up to 7 minutes.
       - alert: DroverWakeUpsOverdue
         expr: max(drover_oldest_overdue_wakeup_seconds) > 300 unless min(mapi_mao_collector_up) == 0

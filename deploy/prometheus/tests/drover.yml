@@ -153,6 +153,40 @@ tests:
     alert_rule_test:
       - { alertname: DroverWakeUpsOverdue, eval_time: 15m, exp_alerts: [] }
 
+  - name: one rollout stays stalled and another is mended
+    interval: 1m
+    input_series:
+      - series: drover_machineset_rollout_stalled{namespace="fleet", name="stuck"}
+        values: 0 1x15
+      - series: drover_machineset_rollout_stalled{namespace="fleet", name="mended"}
+        values: 1x8 0x7
+    alert_rule_test:
+      - { alertname: DroverRolloutStalled, eval_time: 10m, exp_alerts: [] }
+      - alertname: DroverRolloutStalled
+        eval_time: 11m
+        exp_alerts:
+          - exp_labels: { severity: warning, namespace: fleet, name: stuck }
+            exp_annotations:
+              summary: MachineSet fleet/stuck has a stalled rollout.
+              runbook: docs/alerts.md#droverrolloutstalled
+
+  - name: one take-over waits on and another ends
+    interval: 1m
+    input_series:
+      - series: drover_machineset_awaiting_take_over{namespace="fleet", name="stuck"}
+        values: 0 1x35
+      - series: drover_machineset_awaiting_take_over{namespace="fleet", name="mended"}
+        values: 1x28 0x7
+    alert_rule_test:
+      - { alertname: DroverTakeOverUnfinished, eval_time: 30m, exp_alerts: [] }
+      - alertname: DroverTakeOverUnfinished
+        eval_time: 31m
+        exp_alerts:
+          - exp_labels: { severity: warning, namespace: fleet, name: stuck }
+            exp_annotations:
+              summary: MachineSet fleet/stuck has been in a take-over for 30 minutes.
+              runbook: docs/alerts.md#drovertakeoverunfinished
+
   - name: one consumer is stuck and another catches up between bursts
     interval: 1m
     input_series:

@@ -11,6 +11,7 @@ import { type DomainEvent, event } from '../../../libs/model/events.js';
 import { type Aggregate, resourceOf } from '../../../libs/model/evolve.js';
 import type { Fleet } from '../../../libs/model/fleet.js';
 import { evolveMachineSet, type MachineSet } from '../../../libs/model/machine-set.js';
+import { networkFactsOf } from '../../../libs/model/network.js';
 import { evolveResource } from '../../../libs/model/resource.js';
 import { admitApply } from '../../../libs/resources/admission.js';
 import { textAt } from '../../../libs/resources/json.js';
@@ -58,6 +59,7 @@ export function decideWrite(
     deleting,
     infrastructure: fleet.infrastructure(),
     strict,
+    ...networkFactsOf(aggregate),
   });
   const object = aggregate?.state.ref ?? fresh;
   const { warnings, errors } = admission;
