@@ -1,3 +1,4 @@
+import { MAX_ZONES } from '../../libs/resources/network.js';
 import { PROVIDER_SPEC_KINDS } from '../../libs/resources/placement.js';
 import type { Report } from '../../libs/resources/schema/report.js';
 import type { AwsConfig, AwsMachines } from './aws-schema.js';
@@ -14,7 +15,7 @@ import {
 const CREDENTIALS = { name: 'aws-cloud-credentials' };
 const DEFAULT_TYPES = { amd64: 'm6i.xlarge', arm64: 'm6g.xlarge' };
 const DEFAULT_VOLUME = { size: 120, type: 'gp3' };
-const NETWORK = { shortestPrefix: 16, longestPrefix: 24, maxZones: 7 };
+const NETWORK = { shortestPrefix: 16, longestPrefix: 24 };
 
 type Platform = AwsConfig['platform']['aws'];
 
@@ -100,12 +101,12 @@ function existingSubnets({ subnets = [], vpc }: Platform, draft: Draft): string[
 
 function addNetwork(draft: Draft, region: string, zones: string[]): void {
   const { cidr, at } = draft.machineNetwork();
-  const { shortestPrefix, longestPrefix, maxZones } = NETWORK;
+  const { shortestPrefix, longestPrefix } = NETWORK;
   const prefix = Number(cidr.split('/')[1]);
   if (prefix < shortestPrefix || prefix > longestPrefix)
     at.error(`must be from /${shortestPrefix} to /${longestPrefix} for a Network on AWS`);
-  if (zones.length > maxZones)
-    draft.report.at('compute').error(`names ${zones.length} zones, and a Network has at most ${maxZones}`);
+  if (zones.length > MAX_ZONES)
+    draft.report.at('compute').error(`names ${zones.length} zones, and a Network has at most ${MAX_ZONES}`);
   draft.addNetwork({
     cidr,
     credentialsSecret: CREDENTIALS,

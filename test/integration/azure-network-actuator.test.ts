@@ -257,6 +257,29 @@ test("keeps the gateway's address from a Machine whose own would have that name"
   expect(await azureInventory(cloud)).toContain(`publicIPAddress ${ID}-natgw-ip`);
 });
 
+test('tells a launch that lacks its network from one that lacks something else', async () => {
+  const { net, world, resolve, cloud, launch } = await start({ autoProvision: false });
+  for (const keys of [[], before('subnet/worker')]) {
+    await net.build(keys);
+    expect(unwrap(await resolve(), 'error')).toMatchObject({
+      errorClass: ErrorClass.INVALID,
+      lacksNetwork: true,
+    });
+  }
+  await net.build();
+  const message = `Resource ${net.ids['subnet/worker']} was not found.`;
+  await cloud.addFault({
+    kind: 'error',
+    code: 'InvalidResourceReference',
+    message,
+    action: 'NetworkInterfaces.CreateOrUpdate',
+  });
+  world.spec = { ...world.spec, publicLoadBalancer: '' };
+  expect(unwrap(await launch(), 'refused').lacksNetwork).toBe(true);
+  world.spec = { ...world.spec, publicLoadBalancer: 'absent' };
+  expect(unwrap(await resolve(), 'error')).toMatchObject({ mayBeLag: true, lacksNetwork: false });
+});
+
 test('refuses a spec that Azure cannot build', async () => {
   const actuator = await startActuator();
   for (const options of [{ cidr: '10.0.0.0/29' }, { azure: { resourceGroup: '../other' } }]) {

@@ -3,13 +3,12 @@ import { z } from 'zod';
 import { fault } from '../../../libs/cloud-call/failure.js';
 import { ErrorClass } from '../../../libs/gen/drover/v1/cloud.js';
 import type { PlannedResource } from '../../../libs/gen/drover/v1/network_actuator.js';
+import { addressText, rangeOf } from '../../../libs/resources/cidr.js';
 import { networkSpecSchema } from '../../../libs/resources/network.js';
 
 export const GROUP_KEY = 'resource-group';
-const MAX_VNET_NAME = 64;
 /** Azure's smallest subnet is a /29. */
 const LONGEST_PREFIX = 28;
-const GROUP_NAME = /^[\p{L}\p{N}_().-]{1,90}(?<!\.)$/u;
 
 const place = { group: z.string(), location: z.string() };
 
@@ -34,13 +33,10 @@ const invalid = (why: string) => fault(ErrorClass.INVALID, 'InvalidNetworkSpec',
 
 export function planNetwork(id: string, specJson: string): PlannedResource[] {
   const spec = networkSpecSchema.safeParse(JSON.parse(specJson)).data;
-  if (!spec?.azure) throw invalid('the spec is not that of a Network on Azure');
+  if (!spec?.azure) throw invalid('the spec is not a valid one for Azure');
   const at = { group: spec.azure.resourceGroup ?? `${id}-rg`, location: spec.azure.location.toLowerCase() };
   const names = { vnet: `${id}-vnet`, securityGroup: `${id}-nsg`, natGateway: `${id}-natgw` };
   const publicIp = `${id}-natgw-ip`;
-  if (!GROUP_NAME.test(at.group)) throw invalid(`"${at.group}" is not the name of a resource group`);
-  if (names.vnet.length > MAX_VNET_NAME)
-    throw invalid(`the name ${names.vnet} is longer than the ${MAX_VNET_NAME} characters that Azure allows`);
 
   const [masters, workers] = halvesOf(spec.cidr);
   const subnet = (cidr: string): Request => ({ ...at, kind: 'Subnet', cidr, ...names });
@@ -72,11 +68,8 @@ function planned(key: string, name: string, request: Request, dependsOn = [GROUP
 }
 
 function halvesOf(cidr: string): [string, string] {
-  const [address = '', length] = cidr.split('/');
-  const prefix = Number(length);
+  const { first, prefix } = rangeOf(cidr);
   if (prefix > LONGEST_PREFIX) throw invalid(`${cidr} is too small for two subnets`);
-  const start = address.split('.').reduce((sum, octet) => sum * 256 + Number(octet), 0);
-  const range = (first: number) =>
-    `${[24, 16, 8, 0].map((shift) => (first >>> shift) & 255).join('.')}/${prefix + 1}`;
-  return [range(start), range(start + 2 ** (31 - prefix))];
+  const half = (index: number) => `${addressText(first + index * 2 ** (31 - prefix))}/${prefix + 1}`;
+  return [half(0), half(1)];
 }

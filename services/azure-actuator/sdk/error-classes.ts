@@ -72,6 +72,14 @@ export function classOf({ api, status, code, message }: Refusal): ErrorClass {
   return status === 409 ? ErrorClass.TRANSIENT : ErrorClass.INVALID;
 }
 
+/** The group, virtual network, subnet or security group is missing, and a Network may yet make it. */
+export function lacksNetwork(action: string, { status, code, message }: Omit<Refusal, 'api'>): boolean {
+  if (code === 'ResourceGroupNotFound') return true;
+  if (code === 'InvalidResourceReference')
+    return /\/(?:virtualNetworks|networkSecurityGroups)\//i.test(message);
+  return status === 404 && /^(?:Subnets|NetworkSecurityGroups)\.Get$/.test(action);
+}
+
 export const isInUse = (code: string): boolean => IN_USE.test(code);
 
 export const mayBeLag = (code: string): boolean => MAY_BE_LAG.test(code);

@@ -3,7 +3,7 @@ import { z } from 'zod';
 import { CloudFailure } from '../../../libs/cloud-call/failure.js';
 import { ErrorClass, Purpose } from '../../../libs/gen/drover/v1/cloud.js';
 import type { Action } from './actions.js';
-import { classOf, mayBeLag } from './error-classes.js';
+import { classOf, lacksNetwork, mayBeLag } from './error-classes.js';
 
 /** So that one absurd header cannot stop a fleet for days. */
 const LONGEST_PAUSE_MS = 3_600_000;
@@ -68,7 +68,14 @@ export function readReply(
   const errorClass = classOf({ api: action.api, status, ...error });
   const lag = errorClass === ErrorClass.INVALID && mayBeLag(error.code);
   throw new CloudFailure(
-    { ...error, errorClass, requestId, retryAfterMs, mayBeLag: lag },
+    {
+      ...error,
+      errorClass,
+      requestId,
+      retryAfterMs,
+      mayBeLag: lag,
+      lacksNetwork: lag && lacksNetwork(action.name, { status, ...error }),
+    },
     { mayHaveActed: status >= 500 || status === 408 },
   );
 }

@@ -1,3 +1,4 @@
+import { overlap, rangeOf } from '../../../../libs/resources/cidr.js';
 import type { SubnetBody } from './bodies.js';
 import type { AzureCloud } from './cloud.js';
 import { AzureError, type Doom } from './errors.js';
@@ -58,19 +59,12 @@ export function checkSubnetFree(cloud: AzureCloud, { id, name }: Subnet): void {
 }
 
 function checkRange(cloud: AzureCloud, network: Network, id: string, cidr: string): void {
-  const { first, last } = boundsOf(cidr);
-  const spaces = network.body.properties.addressSpace.addressPrefixes.map(boundsOf);
-  if (!spaces.some((space) => space.first <= first && last <= space.last))
+  const range = rangeOf(cidr);
+  const spaces = network.body.properties.addressSpace.addressPrefixes.map(rangeOf);
+  if (!spaces.some((space) => space.prefix <= range.prefix && overlap(space, range)))
     throw new AzureError('NetcfgSubnetRangeOutsideVnet', `${cidr} is outside the range of ${network.name}.`);
   for (const other of subnetsIn(cloud, network.id)) {
-    const taken = boundsOf(other.cidr);
-    if (other.id !== id && taken.first <= last && first <= taken.last)
+    if (other.id !== id && overlap(rangeOf(other.cidr), range))
       throw new AzureError('NetcfgSubnetRangesOverlap', `${cidr} overlaps the subnet ${other.name}.`);
   }
-}
-
-function boundsOf(cidr: string): { first: number; last: number } {
-  const [address = '', length] = cidr.split('/');
-  const first = address.split('.').reduce((sum, octet) => sum * 256 + Number(octet), 0);
-  return { first, last: first + 2 ** (32 - Number(length)) - 1 };
 }
