@@ -11,6 +11,7 @@ import { describe, findLaunched, list } from './instances/read.js';
 import { terminate } from './instances/terminate.js';
 import { launch, launchOutcomeOf } from './launch/launch.js';
 import { resolve } from './launch/resolve.js';
+import { networkService } from './network/service.js';
 import { REASONS } from './reasons.js';
 import { Transport } from './sdk/transport.js';
 
@@ -116,6 +117,7 @@ export function createAwsActuator(options: AwsActuatorOptions): RunningActuator 
 
   return {
     implementation,
+    network: networkService(serve),
     async stop() {
       const cancelCutOff = clock.after(SHUTDOWN_GRACE_MS, () => transport.close());
       await runner.stop();

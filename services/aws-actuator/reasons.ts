@@ -16,4 +16,7 @@ export const REASONS = {
   instanceTypes: 'error describing instance types',
   tags: 'failed to update tags',
   hostTags: 'failed to tag dedicated host',
+  networkCreate: 'error creating network resource',
+  networkRead: 'error describing network resource',
+  networkDelete: 'error deleting network resource',
 } as const;

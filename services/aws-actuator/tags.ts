@@ -4,14 +4,18 @@ import type { AwsPlatform } from './inputs.js';
 
 export const NAME_TAG = 'Name';
 export const LAUNCH_TAG = 'drover.dev/launch';
+export const NETWORK_TAG = 'drover.dev/network';
+export const RESOURCE_TAG = 'drover.dev/resource';
+export const TOKEN_TAG = 'drover.dev/token';
 export const OWNED = 'owned';
 const CLUSTER_TAG_PREFIX = 'kubernetes.io/cluster/';
+const RESERVED_TAGS = new Set([NAME_TAG, LAUNCH_TAG, NETWORK_TAG, RESOURCE_TAG, TOKEN_TAG]);
 
 export const clusterTag = (clusterId: string): string => `${CLUSTER_TAG_PREFIX}${clusterId}`;
 
-/** The tags that all instances of a blueprint share, sorted by key. */
+/** The tags that all instances of a blueprint, or all resources of a Network, share, sorted by key. */
 export function sharedTags(
-  spec: AwsProviderSpec,
+  spec: Pick<AwsProviderSpec, 'tags'>,
   platform: AwsPlatform,
   clusterId: string,
 ): [string, string][] {
@@ -33,5 +37,5 @@ export function tagValue(tags: Tag[] | undefined, key: string): string | undefin
 }
 
 function isReserved(key: string): boolean {
-  return key === NAME_TAG || key === LAUNCH_TAG || key.startsWith(CLUSTER_TAG_PREFIX);
+  return RESERVED_TAGS.has(key) || key.startsWith(CLUSTER_TAG_PREFIX);
 }

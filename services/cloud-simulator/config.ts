@@ -37,6 +37,14 @@ const configSchema = z.strictObject({
   protectedInstanceCode: errorCode,
   elbThrottleCode: errorCode,
 
+  // AWS's networks.
+  autoProvisionNetwork: z.boolean(),
+  vpcQuota: z.int().min(0),
+  internetGatewayQuota: z.int().min(0),
+  addressQuota: z.int().min(0),
+  natGatewayQuota: z.int().min(0),
+  groupRuleQuota: z.int().min(0),
+
   // Azure.
   minorOperationMs: ms,
   pollAfterSeconds: z.int().min(0),
@@ -84,6 +92,13 @@ export const DEFAULT_CONFIG: SimulatorConfig = {
   instanceBucketCode: 'RequestLimitExceeded',
   protectedInstanceCode: 'OperationNotPermitted',
   elbThrottleCode: 'Throttling',
+
+  autoProvisionNetwork: true,
+  vpcQuota: 5,
+  internetGatewayQuota: 5,
+  addressQuota: 5,
+  natGatewayQuota: 5,
+  groupRuleQuota: 60,
 
   minorOperationMs: 500,
   pollAfterSeconds: 2,

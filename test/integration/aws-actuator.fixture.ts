@@ -28,7 +28,7 @@ export const machines = (count: number, prefix = 'm') =>
   });
 
 export const endpointsAt = (url: string) =>
-  ['ec2', 'elasticloadbalancing', 'sts'].map((name) => ({ name, url }));
+  ['ec2', 'elasticloadbalancing', 'route53', 'sts'].map((name) => ({ name, url }));
 
 export const namesIn = (event?: CallEvent) => event?.objects.map(({ name }) => name);
 
@@ -67,7 +67,11 @@ export async function startActuator(
   const events: CallEvent[] = [];
   const logLines: string[] = [];
   let skippedMs = 0;
-  const { implementation: rpc, stop } = createAwsActuator({
+  const {
+    implementation: rpc,
+    network: networkRpc,
+    stop,
+  } = createAwsActuator({
     secrets: folderSecrets(folder),
     publish: async (event) => void events.push(event),
     callTimeoutMs: 30_000,
@@ -127,6 +131,9 @@ export async function startActuator(
     cloud: simulator.control,
     url: simulator.url,
     folder,
+    networkRpc,
+    scope,
+    context,
     world,
     events,
     logLines,

@@ -1,6 +1,7 @@
 import { EC2Client } from '@aws-sdk/client-ec2';
 import { ElasticLoadBalancingClient } from '@aws-sdk/client-elastic-load-balancing';
 import { ElasticLoadBalancingV2Client } from '@aws-sdk/client-elastic-load-balancing-v2';
+import type * as Route53Sdk from '@aws-sdk/client-route-53';
 import { STSClient } from '@aws-sdk/client-sts';
 import type { AwsCredentialIdentity } from '@smithy/types';
 import type { AwsPlatform } from '../inputs.js';
@@ -20,6 +21,13 @@ export interface Clients {
   ec2: EC2Client;
   elb: ElasticLoadBalancingClient;
   elbv2: ElasticLoadBalancingV2Client;
+  /** Loaded at first use, since only a Network with a private domain needs it. */
+  route53(): Promise<Route53>;
+}
+
+interface Route53 {
+  client: Route53Sdk.Route53Client;
+  sdk: typeof Route53Sdk;
 }
 
 /** The credentials are fixed: the SDK's own refresh would call STS in the background, for no object. */
@@ -31,7 +39,20 @@ export function createClients(options: ClientOptions, credentials: AwsCredential
   instrument(ec2.middlewareStack, 'ec2', instruments);
   instrument(elb.middlewareStack, 'elb', instruments);
   instrument(elbv2.middlewareStack, 'elbv2', instruments);
-  return { ec2, elb, elbv2 };
+  let route53: Promise<Route53> | undefined;
+  return { ec2, elb, elbv2, route53: () => (route53 ??= createRoute53(options, credentials)) };
+}
+
+async function createRoute53(options: ClientOptions, credentials: AwsCredentialIdentity): Promise<Route53> {
+  const sdk = await import('@aws-sdk/client-route-53');
+  const config = configOf('route53', options, credentials);
+  // A partition has one Route 53, signed for one region. Given an endpoint, the SDK would forget that.
+  const { endpointProvider } = new sdk.Route53Client(config).config;
+  const { properties } = endpointProvider({ Region: options.region, UseFIPS: false, UseDualStack: false });
+  const region = properties?.authSchemes?.[0]?.signingRegion ?? options.region;
+  const client = new sdk.Route53Client({ ...config, region });
+  instrument(client.middlewareStack, 'route53', { ...options, secrets: secretsOf(credentials) });
+  return { client, sdk };
 }
 
 /** Without credentials it can only exchange a web identity token, a call that is not signed. */

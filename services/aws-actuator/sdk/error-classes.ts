@@ -1,6 +1,6 @@
 import { ErrorClass } from '../../../libs/gen/drover/v1/cloud.js';
 
-export type AwsService = 'ec2' | 'elb' | 'elbv2' | 'sts';
+export type AwsService = 'ec2' | 'elb' | 'elbv2' | 'route53' | 'sts';
 
 /** An error that AWS itself sent, with its code as on the wire. */
 export interface Refusal {
@@ -18,6 +18,7 @@ const THROTTLED = oneOf(
   'Throttling',
   '(?:EC2|Request)?Throttled',
   'TooManyRequests',
+  'PriorRequestNotComplete',
 );
 const AUTH = oneOf(
   'AuthFailure(?:\\..+)?',
@@ -50,7 +51,7 @@ const REQUEST_TOO_BIG = oneOf(
 const QUOTA = oneOf(
   '.+LimitExceeded',
   'MaxSpotInstanceCountExceeded',
-  'TooManyTargets',
+  'TooMany(?:Targets|TargetGroups|LoadBalancers|Listeners|HostedZones)',
   'TooManyRegistrations.*',
 );
 const NOT_THE_REQUEST = oneOf('InvalidPaginationToken', 'InvalidNextToken', 'InvalidAction', 'Unknown');
@@ -60,7 +61,24 @@ const ABOUT_THE_REQUEST = oneOf(
   'ValidationError',
   'VPCIdNotSpecified',
   'TagPolicyViolation',
+  'TooManyTags',
+  'ConflictingDomainExists',
   'EncryptedVolumesNotSupported',
+);
+/** A create has met something in its place, which an earlier attempt may have put there. */
+export const COLLISION = oneOf(
+  'InvalidSubnet\\.Conflict',
+  'Invalid(?:Group|Permission)\\.Duplicate',
+  'Resource\\.AlreadyAssociated',
+  '(?:Route|HostedZone)AlreadyExists',
+  'Duplicate(?:LoadBalancerName|TargetGroupName|Listener)',
+  'IdempotentParameterMismatch',
+);
+export const IN_USE = oneOf(
+  'DependencyViolation',
+  'Invalid(?:IPAddress|Group)\\.InUse',
+  'ResourceInUse',
+  'HostedZoneNotEmpty',
 );
 const UNKNOWN_RESOURCE = oneOf('.+\\.NotFound', 'InvalidID', 'InvalidTarget', 'InvalidInstance');
 
@@ -83,6 +101,7 @@ export function classOf({ service, action, status, code }: Refusal): ErrorClass 
   if (service === 'sts' || AUTH.test(code) || status === 401 || status === 403) return ErrorClass.AUTH;
   if (REQUEST_TOO_BIG.test(code)) return ErrorClass.INVALID;
   if (QUOTA.test(code)) return ErrorClass.QUOTA;
+  if (COLLISION.test(code) || IN_USE.test(code)) return ErrorClass.TRANSIENT;
   if (ACTS_ON_WHAT_WAS_SEEN.has(action) && UNKNOWN_RESOURCE.test(code)) return ErrorClass.TRANSIENT;
   return ABOUT_THE_REQUEST.test(code) && !NOT_THE_REQUEST.test(code)
     ? ErrorClass.INVALID

@@ -4,7 +4,7 @@ import { fault } from '../../../libs/cloud-call/failure.js';
 import { ErrorClass } from '../../../libs/gen/drover/v1/cloud.js';
 
 /** EC2 has the first, the load balancer APIs the second. */
-interface Page extends MetadataBearer {
+export interface Page extends MetadataBearer {
   NextToken?: string | undefined;
   NextMarker?: string | undefined;
 }

@@ -2,6 +2,7 @@ import type { HandlerExecutionContext, HttpResponse, MetadataBearer, MiddlewareS
 import { conceal } from '../../../libs/cloud-call/call-context.js';
 import type { CallRecorder } from '../../../libs/cloud-call/call-recorder.js';
 import { CloudFailure, fault } from '../../../libs/cloud-call/failure.js';
+import { refuseWriteIfObserving } from '../../../libs/cloud-call/write-guard.js';
 import { ErrorClass } from '../../../libs/gen/drover/v1/cloud.js';
 import { messageOf } from '../../../libs/util/errors.js';
 import type { AwsService } from './error-classes.js';
@@ -29,6 +30,7 @@ export function instrument<Input extends object, Output extends MetadataBearer>(
 
   stack.add(
     (next, context) => async (args) => {
+      refuseWriteIfObserving(actionOf(context));
       conceal(...secrets);
       try {
         return await next(args);

@@ -16,6 +16,8 @@ const EC2_REQUESTS = new Map([
   ['RunInstances', size(5, 2)],
   ['TerminateInstances', size(100, 5)],
   ['CreateTags', size(100, 10)],
+  ['CreateNatGateway', size(10, 1)],
+  ['DeleteNatGateway', size(10, 1)],
 ]);
 
 /** The second bucket of an action, which holds a token for each instance. */
@@ -28,6 +30,7 @@ const EC2_INSTANCES = new Map([
 function requestBucket(service: AwsService, action: string): [name: string, size: BucketSize] {
   const reads = action.startsWith('Describe');
   if (service === 'sts') return ['A request to STS', size(100, 20)];
+  if (service === 'route53') return ['A request to Route 53', size(5, 5)];
   if (service === 'ec2') return [action, EC2_REQUESTS.get(action) ?? (reads ? size(100, 20) : size(50, 5))];
   const api = service === 'elb' ? 'classic' : 'network';
   return reads
@@ -71,7 +74,7 @@ export class Pacer {
       request?.settle(failure?.error.errorClass === ErrorClass.THROTTLED ? 'throttled' : 'other');
       const unused = failure?.mayHaveActed === false;
       instances?.settle('other', unused ? 0 : undefined);
-      if (!unused && call.input.ClientToken) this.#markPaid(call.input.ClientToken);
+      if (instances && !unused && call.input.ClientToken) this.#markPaid(call.input.ClientToken);
       throw thrown;
     }
   }

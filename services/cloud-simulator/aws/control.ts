@@ -7,11 +7,13 @@ import { AwsError } from './model/errors.js';
 import { imageOf } from './model/images.js';
 import { BOOT, isEnding, reasonOf, STOP, type State, TERMINATION } from './model/lifecycle.js';
 import { groupOf } from './model/network.js';
+import { networkTruth } from './network-truth.js';
 import {
   dhcpSeed,
   imageSeed,
   instanceSeed,
   loadBalancerSeed,
+  natReadsSeed,
   securityGroupSeed,
   seedInstance,
   subnetSeed,
@@ -26,7 +28,12 @@ export function awsControl(cloud: AwsCloud): CloudControl {
     instances: () => instances.all().map((view) => instanceTruth(cloud, view)),
     instance: (id) => instances.get(id) && handleOf(cloud, id),
     loadBalancers: () => loadBalancers.all().map((balancer) => balancerTruth(cloud, balancer)),
+    resources: () => networkTruth(cloud),
     seeders: {
+      'nat-gateway-reads': seeder(natReadsSeed, (seed) => {
+        cloud.natGateways.script(seed.answers);
+        return seed;
+      }),
       instances: seeder(instanceSeed, (seed) => handleOf(cloud, seedInstance(cloud, seed)).truth()),
       images: seeder(imageSeed, (seed) =>
         withTagMap(images.put(imageOf(seed.region, seed, world.clock.now()))),

@@ -1,9 +1,13 @@
-import type { FastifyError, FastifyPluginAsync, FastifyReply } from 'fastify';
+import type { FastifyError, FastifyPluginAsync, FastifyReply, FastifyRequest } from 'fastify';
 import { uuidFrom } from '../core/environment.js';
 import type { Gateway, Reply } from '../core/gateway.js';
+import type { Params } from '../core/request-log.js';
 import type { AwsCloud } from './model/cloud.js';
 import { AwsError } from './model/errors.js';
-import { decodeCall, failureReply } from './wire/call.js';
+import { ROUTE53 } from './wire/apis.js';
+import { type AwsRequest, decodeCall, failureReply, queryRequest } from './wire/call.js';
+import { ROUTE53_PATHS } from './wire/network/route53.js';
+import { parseXmlBody } from './wire/parse-xml.js';
 
 const BODY_LIMIT = 2 * 1024 * 1024;
 
@@ -25,16 +29,26 @@ export function awsRoutes(
       return send(response, failureReply(refusal, uuidFrom(cloud.world.ids)));
     });
 
-    app.post<{ Body?: string }>(
-      '/',
-      { bodyLimit: BODY_LIMIT },
-      async ({ body = '', headers, raw }, response) => {
-        const reply = await gateway.handle(decodeCall(cloud, { body, authorization: headers.authorization }));
-        if (reply) return send(response, reply);
-        response.hijack();
-        raw.socket.destroy();
-        return response;
-      },
+    const answer = async (request: AwsRequest, { headers, raw }: FastifyRequest, response: FastifyReply) => {
+      const reply = await gateway.handle(decodeCall(cloud, request, headers.authorization));
+      if (reply) return send(response, reply);
+      response.hijack();
+      raw.socket.destroy();
+      return response;
+    };
+
+    app.post<{ Body?: string }>('/', { bodyLimit: BODY_LIMIT }, (request, response) =>
+      answer(queryRequest(request.body ?? ''), request, response),
     );
+    for (const { action: name, method, path } of ROUTE53_PATHS) {
+      app.route<{ Body?: string; Params: Params; Querystring: Params }>({
+        method,
+        url: `/2013-04-01/${path}`,
+        handler: (request, response) => {
+          const params = { ...parseXmlBody(request.body ?? ''), ...request.query, ...request.params };
+          return answer({ api: ROUTE53, name, params }, request, response);
+        },
+      });
+    }
   };
 }

@@ -9,6 +9,7 @@ import { createInstances, requireAddresses, requireInstanceType } from './model/
 import { disksOf, type LaunchRequest } from './model/launch-request.js';
 import { type Course, reasonOf, STATE_CODES, type State, startCourse } from './model/lifecycle.js';
 import { BALANCER_NAME } from './model/load-balancers.js';
+import { SCRIPTED_ANSWERS } from './model/network/nat-gateways.js';
 import { ZONE_TYPES } from './model/zones.js';
 
 const name = z.string().min(1);
@@ -94,6 +95,8 @@ export const loadBalancerSeed = z.strictObject({
     )
     .optional(),
 });
+
+export const natReadsSeed = z.strictObject({ answers: z.array(z.enum(SCRIPTED_ANSWERS)) });
 
 /** A state that passes is followed by the one that it leads to. */
 const NEXT_STATE: Partial<Record<State, State>> = {

@@ -3,6 +3,12 @@ import { ClientTokens } from './client-tokens.js';
 import { type Image, imageShelf } from './images.js';
 import { Instances } from './instances.js';
 import { LoadBalancers } from './load-balancers.js';
+import { Balancing } from './network/balancing.js';
+import { CreateTokens } from './network/create-tokens.js';
+import { Gateways } from './network/gateways.js';
+import { HostedZones } from './network/hosted-zones.js';
+import { NatGateways } from './network/nat-gateways.js';
+import { RouteTables } from './network/route-tables.js';
 import { Network } from './network.js';
 import { RateLimits } from './rate-limits.js';
 import { Sessions } from './sessions.js';
@@ -19,6 +25,12 @@ export class AwsCloud {
   readonly instances: Instances;
   readonly tokens: ClientTokens;
   readonly loadBalancers: LoadBalancers;
+  readonly gateways: Gateways;
+  readonly natGateways: NatGateways;
+  readonly routeTables: RouteTables;
+  readonly balancing: Balancing;
+  readonly hostedZones: HostedZones;
+  readonly createTokens: CreateTokens;
   readonly sessions: Sessions;
   readonly limits: RateLimits;
   #nextTidy = 0;
@@ -35,14 +47,21 @@ export class AwsCloud {
     this.network = new Network(world);
     this.instances = new Instances(world);
     this.tokens = new ClientTokens(world, this.instances);
-    this.loadBalancers = new LoadBalancers(world, this.instances);
+    this.loadBalancers = new LoadBalancers(world, this.instances, this.network);
+    this.gateways = new Gateways(this);
+    this.natGateways = new NatGateways(this);
+    this.routeTables = new RouteTables(this);
+    this.balancing = new Balancing(this);
+    this.hostedZones = new HostedZones(this);
+    this.createTokens = new CreateTokens(world);
     this.sessions = new Sessions(world);
     this.limits = new RateLimits(world);
   }
 
-  /** Drops what no request can reach any more. Cheap enough to call on every request. */
+  /** Moves gateways on, and drops what no request can reach any more. Cheap enough to call on every request. */
   tidy(): void {
     const { clock, config } = this.world;
+    this.natGateways.settle();
     if (clock.now() < this.#nextTidy) return;
     this.#nextTidy = clock.now() + TIDY_EVERY_MS;
     this.instances.forgetEndedBy(clock.now() - Math.max(config.terminatedVisibleMs, config.clientTokenMs));

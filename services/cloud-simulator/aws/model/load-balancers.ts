@@ -1,10 +1,12 @@
 import { isIP } from 'node:net';
 import { stableHex } from '../../core/environment.js';
-import type { Table } from '../../core/store.js';
 import type { World } from '../../core/world.js';
 import { AwsError } from './errors.js';
 import { arnOf, isId } from './ids.js';
 import type { Instances } from './instances.js';
+import { Lagged } from './lagged.js';
+import type { Network } from './network.js';
+import type { Tags } from './tags.js';
 
 export interface LoadBalancer {
   region: string;
@@ -13,6 +15,20 @@ export interface LoadBalancer {
   arn: string;
   /** Of a classic balancer. */
   instanceIds: string[];
+  // Of one that was made through the API.
+  vpcId?: string;
+  subnets?: { id: string; zone: string }[];
+  listeners?: Listener[];
+  tags?: Tags;
+  createdAt?: number;
+  /** Why it fails instead of turning active. */
+  failure?: string;
+}
+
+export interface Listener {
+  arn: string;
+  port: number;
+  groupArn: string;
 }
 
 export interface TargetGroupSpec {
@@ -24,7 +40,10 @@ export interface TargetGroupSpec {
 export interface TargetGroup extends TargetGroupSpec {
   region: string;
   arn: string;
+  /** Empty while no listener uses it. */
   balancerArn: string;
+  vpcId?: string;
+  tags?: Tags;
   targets: { id: string; port: number; drainsUntil?: number }[];
 }
 
@@ -43,44 +62,53 @@ export interface TargetHealth {
 export const BALANCER_NAME = /^(?!-)[A-Za-z0-9-]{1,32}(?<!-)$/;
 const MAX_TARGETS = 3000;
 
+/** As reads show it, or as a write needs it: existing, and shown by reads. */
+type View = 'seen' | 'known';
+
+export function checkBalancerName(name: string, noun = 'load balancer'): void {
+  if (BALANCER_NAME.test(name)) return;
+  const rule = 'must be 1 to 32 letters, digits and hyphens, with no hyphen at either end';
+  throw new AwsError('ValidationError', `The ${noun} name '${name}' ${rule}`);
+}
+
 export class LoadBalancers {
   readonly #world: World;
   readonly #instances: Instances;
-  readonly #balancers: Table<LoadBalancer>;
-  readonly #groups: Table<TargetGroup>;
+  readonly #network: Network;
+  readonly balancers: Lagged<LoadBalancer>;
+  readonly groups: Lagged<TargetGroup>;
 
-  constructor(world: World, instances: Instances) {
+  constructor(world: World, instances: Instances, network: Network) {
+    this.#network = network;
     this.#world = world;
     this.#instances = instances;
-    this.#balancers = world.store.table('aws/load-balancer');
-    this.#groups = world.store.table('aws/target-group');
+    this.balancers = new Lagged(world, 'aws/load-balancer', ({ arn }) => arn);
+    this.groups = new Lagged(world, 'aws/target-group', ({ arn }) => arn);
   }
 
   /** Replaces a balancer of the same name and type, along with its groups. */
   add(region: string, name: string, type: LoadBalancer['type'], groups = defaultGroups(name)): LoadBalancer {
     const balancer = { region, name, type, arn: balancerArn(region, name, type), instanceIds: [] };
-    for (const { arn } of this.groupsOf(balancer)) this.#groups.delete(arn);
-    this.#balancers.set(balancer.arn, balancer);
+    for (const { arn } of this.groupsOf(balancer)) this.groups.drop(arn);
+    this.balancers.put(balancer);
     for (const group of type === 'network' ? groups : []) {
       const resource = `targetgroup/${group.name}/${stableHex(16, balancer.arn, group.name)}`;
       const arn = arnOf('elasticloadbalancing', region, resource);
-      this.#groups.set(arn, { ...group, region, arn, balancerArn: balancer.arn, targets: [] });
+      this.groups.put({ ...group, region, arn, balancerArn: balancer.arn, targets: [] });
     }
     return balancer;
   }
 
   all(): LoadBalancer[] {
-    return [...this.#balancers.values()];
+    return this.balancers.all();
   }
 
   named(region: string, name: string, type: LoadBalancer['type']): LoadBalancer {
-    if (!BALANCER_NAME.test(name)) {
-      const rule = 'must be 1 to 32 letters, digits and hyphens, with no hyphen at either end';
-      throw new AwsError('ValidationError', `The load balancer name '${name}' ${rule}`);
-    }
-    const balancer = this.#balancers.get(balancerArn(region, name, type));
+    checkBalancerName(name);
+    const isIt = (one: LoadBalancer) => one.region === region && one.name === name && one.type === type;
+    const balancer = this.balancers.allSeen().find(isIt);
     if (balancer) return balancer;
-    if (this.#world.config.autoProvision) return this.add(region, name, type);
+    if (!this.all().some(isIt) && this.#network.mayInvent(region, name)) return this.add(region, name, type);
     throw new AwsError(
       'LoadBalancerNotFound',
       type === 'classic'
@@ -89,22 +117,22 @@ export class LoadBalancers {
     );
   }
 
-  byArn(region: string, arn: string): LoadBalancer {
-    const balancer = this.#balancers.get(arn);
+  byArn(region: string, arn: string, view: View = 'seen'): LoadBalancer {
+    const balancer = this.balancers[view](arn);
     if (balancer?.region === region) return balancer;
     throw new AwsError('LoadBalancerNotFound', `Load balancer '${arn}' not found`);
   }
 
   groupsOf({ arn }: LoadBalancer): TargetGroup[] {
-    return [...this.#groups.values()].filter((group) => group.balancerArn === arn);
+    return this.groups.all().filter((group) => group.balancerArn === arn);
   }
 
   groupsIn(region: string): TargetGroup[] {
-    return [...this.#groups.values()].filter((group) => group.region === region);
+    return this.groups.allSeen().filter((group) => group.region === region);
   }
 
-  group(region: string, arn: string): TargetGroup {
-    const group = this.#groups.get(arn);
+  group(region: string, arn: string, view: View = 'known'): TargetGroup {
+    const group = this.groups[view](arn);
     if (group?.region === region) return group;
     throw new AwsError('TargetGroupNotFound', `Target groups '${arn}' not found`);
   }
@@ -116,7 +144,7 @@ export class LoadBalancers {
     if (unfit !== undefined)
       throw new AwsError('InvalidInstance', `EC2 instance ${unfit} is not in running state.`);
     const instanceIds = [...new Set([...this.instancesOf(balancer), ...ids])];
-    this.#balancers.set(balancer.arn, { ...balancer, instanceIds });
+    this.balancers.put({ ...balancer, instanceIds });
     return instanceIds;
   }
 
@@ -138,7 +166,7 @@ export class LoadBalancers {
     if (targets.size > MAX_TARGETS) {
       throw new AwsError('TooManyTargets', `A load balancer cannot have more than ${MAX_TARGETS} targets`);
     }
-    this.#groups.set(group.arn, { ...group, targets: [...targets.values()] });
+    this.groups.put({ ...group, targets: [...targets.values()] });
   }
 
   deregister(group: TargetGroup, names: TargetName[]): void {
@@ -147,7 +175,7 @@ export class LoadBalancers {
     const targets = this.#current(group).map((target) =>
       leaving.has(keyOf(target)) ? { drainsUntil, ...target } : target,
     );
-    this.#groups.set(group.arn, { ...group, targets });
+    this.groups.put({ ...group, targets });
   }
 
   /** Of the named targets, registered or not, or else of all that are registered. */

@@ -1,4 +1,5 @@
 import { isSubnetCidr } from '../../core/addresses.js';
+import type { Table } from '../../core/store.js';
 import type { World } from '../../core/world.js';
 import { internalDomainOf, subnetBlock } from './addresses.js';
 import { ACCOUNT_ID, stableId } from './ids.js';
@@ -9,6 +10,8 @@ import { isZoneOf, Zones, zoneIdOf, zoneWithin } from './zones.js';
 export interface Vpc extends Resource {
   cidr: string;
   dhcpOptionsId: string;
+  enableDnsHostnames?: boolean;
+  enableDnsSupport?: boolean;
 }
 
 export interface DhcpOptions extends Resource {
@@ -27,6 +30,15 @@ export interface SecurityGroup extends Resource {
   vpcId: string;
   name: string;
   description: string;
+  ingress?: IngressRule[];
+}
+
+export interface IngressRule {
+  protocol: string;
+  fromPort?: number;
+  toPort?: number;
+  /** A range or a group's id. */
+  source: string;
 }
 
 export const defaultVpcId = (region: string): string => stableId('vpc', region);
@@ -37,8 +49,16 @@ export class Network {
   readonly dhcpOptions: Shelf<DhcpOptions>;
   readonly subnets: Shelf<Subnet>;
   readonly groups: Shelf<SecurityGroup>;
+  readonly #world: World;
+  /** Every VPC that CreateVpc has made. */
+  readonly #built: Table<{ region: string; id: string; cluster?: string }>;
 
   constructor(world: World) {
+    this.#world = world;
+    this.#built = world.store.table('aws/built-vpc');
+    const mayInvent = ({ region, tags, vpcId }: Resource & { vpcId?: string }) =>
+      !tags.some(({ key }) => key.startsWith('drover.dev/')) &&
+      this.mayInvent(region, tagValue(tags, 'Name') ?? '', vpcId);
     this.zones = new Zones(world);
     this.dhcpOptions = new Shelf<DhcpOptions>(world, {
       prefix: 'dopt',
@@ -60,6 +80,7 @@ export class Network {
         state: () => 'available',
       },
       invent: (region, { id = defaultVpcId(region), tags }) => ({ ...vpcOf(region, id), tags }),
+      mayInvent,
       onAdd: ({ region, dhcpOptionsId: id }) => {
         if (this.dhcpOptions.get(region, id)) return;
         this.dhcpOptions.put({ id, region, tags: [], domainName: internalDomainOf(region) });
@@ -81,6 +102,7 @@ export class Network {
         'vpc-id': (subnet) => subnet.vpcId,
       },
       invent: (region, wish) => this.#inventSubnet(region, wish),
+      mayInvent,
       onAdd: ({ region, zone, vpcId }) => {
         this.zones.add(region, zone);
         this.ensureVpc(region, vpcId);
@@ -99,8 +121,23 @@ export class Network {
         const [name, vpcId, description] = [field('group-name'), field('vpc-id'), field('description')];
         return groupOf(region, { id, tags, name, vpcId, description });
       },
+      mayInvent,
       onAdd: ({ region, vpcId }) => this.ensureVpc(region, vpcId),
     });
+  }
+
+  noteBuilt({ region, id, tags }: Vpc): void {
+    this.#built.set(id, { region, id, cluster: /^(.+)-vpc$/.exec(tagValue(tags, 'Name') ?? '')?.[1] });
+  }
+
+  /** A client that builds its own network must find in it, and under its names, only what it made. */
+  mayInvent(region: string, name: string, vpcId?: string): boolean {
+    const { autoProvision, autoProvisionNetwork } = this.#world.config;
+    const built = [...this.#built.values()].filter((vpc) => vpc.region === region);
+    const isTheirs = built.some(
+      ({ id, cluster }) => id === vpcId || (cluster && name.startsWith(`${cluster}-`)),
+    );
+    return autoProvision && autoProvisionNetwork && !isTheirs;
   }
 
   ensureVpc(region: string, id = defaultVpcId(region)): Vpc {
@@ -143,6 +180,6 @@ export function groupOf(region: string, given: Partial<SecurityGroup>): Security
   return { id, region, tags, vpcId, name, description: given.description ?? name };
 }
 
-function vpcOf(region: string, id: string): Vpc {
+export function vpcOf(region: string, id: string): Vpc {
   return { id, region, tags: [], cidr: '10.0.0.0/8', dhcpOptionsId: stableId('dopt', region, id) };
 }

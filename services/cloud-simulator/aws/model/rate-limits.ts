@@ -2,7 +2,7 @@ import { type Limit, TokenBuckets } from '../../core/token-buckets.js';
 import type { World } from '../../core/world.js';
 import { AwsError } from './errors.js';
 
-export type AwsService = 'ec2' | 'elb' | 'elbv2' | 'sts';
+export type AwsService = 'ec2' | 'elb' | 'elbv2' | 'route53' | 'sts';
 
 const limit = (capacity: number, perSecond: number): Limit => ({ capacity, perSecond });
 
@@ -10,6 +10,8 @@ const EC2_WRITES = new Map([
   ['RunInstances', limit(5, 2)],
   ['TerminateInstances', limit(100, 5)],
   ['CreateTags', limit(100, 10)],
+  ['CreateNatGateway', limit(10, 1)],
+  ['DeleteNatGateway', limit(10, 1)],
 ]);
 const INSTANCES = { RunInstances: limit(1000, 2), TerminateInstances: limit(1000, 20) };
 const COSTLY_WHEN_UNBOUNDED = new Set(['DescribeInstances', 'DescribeSecurityGroups']);
@@ -28,12 +30,16 @@ export class RateLimits {
   admitRequest(service: AwsService, region: string, action: string, bounded: boolean): void {
     const { rateLimits, elbThrottleCode } = this.#world.config;
     if (!rateLimits || service === 'sts') return;
+    if (service === 'route53') {
+      if (this.#buckets.take(service, limit(5, 5), 1)) return;
+      throw new AwsError('Throttling', 'Rate exceeded');
+    }
     const take = (bucket: string, size: Limit) =>
       this.#buckets.take(`${region}/${service}/${bucket}`, size, 1);
     const reads = action.startsWith('Describe');
 
     if (service !== 'ec2') {
-      if (reads ? take('reads', limit(40, 10)) : take('registration', limit(20, 4))) return;
+      if (reads ? take('reads', limit(40, 10)) : take('changes', limit(20, 4))) return;
       throw new AwsError(elbThrottleCode, 'Rate exceeded');
     }
     const admitted =

@@ -1,7 +1,7 @@
-import type { Table } from '../../core/store.js';
 import type { World } from '../../core/world.js';
 import { compileFilters, exampleOf, type Fields, type Filter } from './filters.js';
 import { checkId, type IdPrefix, isId, notFound } from './ids.js';
+import { Lagged } from './lagged.js';
 import type { Tags } from './tags.js';
 
 export interface Resource {
@@ -24,52 +24,96 @@ export interface ResourceKind<T> {
   fields: Fields<T>;
   /** For autoProvision. Stores nothing. */
   invent?(region: string, wish: Wish): T | undefined;
+  mayInvent?(resource: T): boolean;
   /** Makes what the resource refers to. */
   onAdd?(resource: T): void;
 }
 
-/** The resources of one kind that exist before any launch: look-up by id and filter, and autoProvision. */
+type Ref = Pick<Resource, 'region' | 'id'>;
+
+const keyOf = ({ region, id }: Ref) => `${region}/${id}`;
+
+/** The EC2 resources of one kind: look-up by id and filter, read lag, and autoProvision. */
 export class Shelf<T extends Resource> {
+  readonly prefix: IdPrefix;
   readonly #world: World;
   readonly #kind: ResourceKind<T>;
-  readonly #rows: Table<T>;
+  readonly #rows: Lagged<T>;
 
   constructor(world: World, kind: ResourceKind<T>) {
+    this.prefix = kind.prefix;
     this.#world = world;
     this.#kind = { ...kind, fields: { ...kind.fields, [kind.idFilter]: ({ id }) => id } };
-    this.#rows = world.store.table(`aws/${kind.prefix}`);
+    this.#rows = new Lagged<T>(world, `aws/${kind.prefix}`, keyOf);
+  }
+
+  newId(): string {
+    return `${this.prefix}-0${this.#world.ids.hex(16)}`;
   }
 
   get(region: string, id: string): T | undefined {
-    return this.#rows.get(`${region}/${id}`);
+    return this.#rows.get(keyOf({ region, id }));
+  }
+
+  seen(region: string, id: string): T | undefined {
+    return this.#rows.seen(keyOf({ region, id }));
+  }
+
+  known(region: string, id: string): T | undefined {
+    return this.#rows.known(keyOf({ region, id }));
+  }
+
+  everywhere(): T[] {
+    return this.#rows.all();
   }
 
   all(region: string): T[] {
-    return [...this.#rows.values()].filter((resource) => resource.region === region);
+    return this.everywhere().filter((resource) => resource.region === region);
   }
 
+  isCreated(resource: Ref): boolean {
+    return this.#rows.originOf(keyOf(resource)) === 'created';
+  }
+
+  created(region: string): T[] {
+    return this.all(region).filter((resource) => this.isCreated(resource));
+  }
+
+  /** Shows at once. */
   put(resource: T): T {
     this.#kind.onAdd?.(resource);
-    this.#rows.set(`${resource.region}/${resource.id}`, resource);
-    return resource;
+    return this.#rows.put(resource);
   }
 
-  /** `hints` shape the resource if it has to be invented. */
+  /** Shows once the lag has passed. */
+  write(resource: T, at?: number): T {
+    this.#kind.onAdd?.(resource);
+    return this.#rows.write(resource, at);
+  }
+
+  remove(resource: Ref, at?: number): void {
+    this.#rows.remove(keyOf(resource), at);
+  }
+
+  /** For a write, which lag keeps from a new resource too. `hints` shape one that has to be invented. */
   require(region: string, id: string, hints: Filter[] = []): T {
-    checkId(this.#kind.prefix, id);
-    const existing = this.get(region, id);
+    checkId(this.prefix, id);
+    const existing = this.known(region, id);
     if (existing) return existing;
     const invented = this.#invent(region, { ...wishOf(hints), id });
-    if (!invented) throw notFound(this.#kind.prefix, id);
+    if (!invented) throw notFound(this.prefix, id);
     return this.put(invented);
   }
 
   describe(region: string, ids: string[], filters: Filter[]): T[] {
     const matches = compileFilters(filters, this.#kind.fields);
-    if (ids.length > 0)
-      return [...new Set(ids)].map((id) => this.require(region, id, filters)).filter(matches);
+    if (ids.length > 0) {
+      return [...new Set(ids)]
+        .map((id) => this.seen(region, id) ?? this.require(region, id, filters))
+        .filter(matches);
+    }
     for (const alternative of alternativesOf(filters)) this.#supply(region, alternative);
-    return this.all(region).filter(matches);
+    return this.#rows.allSeen().filter((resource) => resource.region === region && matches(resource));
   }
 
   #supply(region: string, filters: Filter[]): void {
@@ -85,7 +129,10 @@ export class Shelf<T extends Resource> {
   }
 
   #invent(region: string, wish: Wish): T | undefined {
-    return this.#world.config.autoProvision ? this.#kind.invent?.(region, wish) : undefined;
+    const invented = this.#world.config.autoProvision ? this.#kind.invent?.(region, wish) : undefined;
+    // What the API made or deleted is only missing from reads.
+    if (!invented || this.#rows.originOf(keyOf(invented))) return undefined;
+    return this.#kind.mayInvent?.(invented) === false ? undefined : invented;
   }
 }
 

@@ -49,7 +49,7 @@ export function readParams<Schema extends z.ZodType>(
   const ec2Code = missing ? 'MissingParameter' : 'InvalidParameterValue';
   const shown = typeof input === 'string' ? ` (${input})` : '';
   throw new AwsError(
-    context.service === 'ec2' ? ec2Code : 'ValidationError',
+    context.service === 'ec2' ? ec2Code : context.service === 'route53' ? 'InvalidInput' : 'ValidationError',
     missing
       ? `The request must contain the parameter ${name}`
       : `Value${shown} for parameter ${name} is invalid. ${message}`,

@@ -3,6 +3,11 @@ import type { AwsService } from '../model/rate-limits.js';
 import type { Action } from './action.js';
 import { ec2Actions } from './ec2.js';
 import { elbActions, elbv2Actions } from './elb.js';
+import { balancingActions } from './network/balancing.js';
+import { gatewayActions } from './network/gateways.js';
+import { route53Actions } from './network/route53.js';
+import { routingActions } from './network/routing.js';
+import { vpcActions } from './network/vpcs.js';
 import { stsActions } from './sts.js';
 import { type XmlFields, xmlDocument } from './xml.js';
 
@@ -18,7 +23,7 @@ export interface Api {
 export const EC2: Api = {
   service: 'ec2',
   signedAs: 'ec2',
-  actions: new Map(Object.entries(ec2Actions)),
+  actions: new Map(Object.entries({ ...ec2Actions, ...vpcActions, ...gatewayActions, ...routingActions })),
   success: (action, result, requestId) =>
     xmlDocument(
       `${action}Response`,
@@ -57,10 +62,22 @@ function queryApi(
   };
 }
 
+/** Its errors have the Query protocol's shape. Its lists name their entries in the singular. */
+export const ROUTE53: Api = {
+  ...queryApi('route53', 'route53', '2013-04-01', route53Actions),
+  success: (action, result) =>
+    xmlDocument(`${action}Response`, 'https://route53.amazonaws.com/doc/2013-04-01/', result, (list) =>
+      list.slice(0, -1),
+    ),
+};
+
 /** All share one address, and the version tells them apart. */
 export const API_BY_VERSION = new Map([
   ['2016-11-15', EC2],
   ['2012-06-01', queryApi('elb', 'elasticloadbalancing', '2012-06-01', elbActions)],
-  ['2015-12-01', queryApi('elbv2', 'elasticloadbalancing', '2015-12-01', elbv2Actions)],
+  [
+    '2015-12-01',
+    queryApi('elbv2', 'elasticloadbalancing', '2015-12-01', { ...elbv2Actions, ...balancingActions }),
+  ],
   ['2011-06-15', queryApi('sts', 'sts', '2011-06-15', stsActions)],
 ]);

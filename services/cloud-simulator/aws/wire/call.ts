@@ -8,9 +8,9 @@ import { API_BY_VERSION, type Api, EC2 } from './apis.js';
 import { nestQuery } from './query.js';
 import type { XmlFields } from './xml.js';
 
-export interface AwsRequest {
-  body: string;
-  authorization?: string;
+export interface AwsRequest extends Pick<ActionContext, 'params' | 'userData'> {
+  api: Api | undefined;
+  name: string;
 }
 
 const CREDENTIAL_SCOPE = /Credential=([^/,\s]+)\/\d{8}\/([^/,\s]+)\/([^/,\s]+)\/aws4_request/;
@@ -25,24 +25,24 @@ const STOCK_MESSAGES = new Map([
   ['UnauthorizedOperation', 'You are not authorized to perform this operation.'],
 ]);
 
-/** Signatures are not verified: the simulator knows no secret key. */
-export function decodeCall(cloud: AwsCloud, { body, authorization = '' }: AwsRequest): CloudCall {
+export function queryRequest(body: string): AwsRequest {
   const form = new URLSearchParams(body);
-  const name = form.get('Action') ?? '';
-  const knownApi = API_BY_VERSION.get(form.get('Version') ?? '');
-  const api = knownApi ?? EC2;
-  const action = knownApi?.actions.get(name);
-  const [, accessKeyId = '', region = '', signedAs] = CREDENTIAL_SCOPE.exec(authorization) ?? [];
-  const requestId = uuidFrom(cloud.world.ids);
-  const params = paramsOf(form);
-  const { service } = api;
-  const context: ActionContext = {
-    cloud,
-    service,
-    region,
-    params,
+  return {
+    api: API_BY_VERSION.get(form.get('Version') ?? ''),
+    name: form.get('Action') ?? '',
+    params: paramsOf(form),
     userData: form.get('UserData') ?? undefined,
   };
+}
+
+/** Signatures are not verified: the simulator knows no secret key. */
+export function decodeCall(cloud: AwsCloud, request: AwsRequest, authorization = ''): CloudCall {
+  const { api = EC2, name, params, userData } = request;
+  const action = request.api?.actions.get(name);
+  const [, accessKeyId = '', region = '', signedAs] = CREDENTIAL_SCOPE.exec(authorization) ?? [];
+  const requestId = uuidFrom(cloud.world.ids);
+  const { service } = api;
+  const context: ActionContext = { cloud, service, region, params, userData };
 
   const invalidAction = () =>
     new AwsError('InvalidAction', `The action ${name} is not valid for this web service.`);

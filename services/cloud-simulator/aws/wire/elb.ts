@@ -1,4 +1,5 @@
 import { z } from 'zod';
+import type { AwsCloud } from '../model/cloud.js';
 import { AwsError } from '../model/errors.js';
 import type { LoadBalancer, TargetGroup } from '../model/load-balancers.js';
 import { defaultVpcId } from '../model/network.js';
@@ -52,10 +53,13 @@ export const elbv2Actions: Record<string, Action> = {
         ...Names.map((name) => cloud.loadBalancers.named(region, name, 'network')),
         ...LoadBalancerArns.map((arn) => cloud.loadBalancers.byArn(region, arn)),
       ];
-      if (named.length > 0) return { LoadBalancers: [...new Set(named)].map(balancerXml) };
-      const all = cloud.loadBalancers.all().filter((one) => one.region === region && one.type === 'network');
+      if (named.length > 0)
+        return { LoadBalancers: [...new Set(named)].map((one) => balancerXml(cloud, one)) };
+      const all = cloud.loadBalancers.balancers
+        .allSeen()
+        .filter((one) => one.region === region && one.type === 'network');
       const { items, nextToken } = pageOf(cloud.world, all, { nextToken: Marker, maxResults: PageSize });
-      return { LoadBalancers: items.map(balancerXml), NextMarker: nextToken };
+      return { LoadBalancers: items.map((one) => balancerXml(cloud, one)), NextMarker: nextToken };
     },
   },
   DescribeTargetGroups: {
@@ -101,7 +105,7 @@ function findGroups({ cloud, region }: ActionContext, input: z.output<typeof gro
   if (input.LoadBalancerArn)
     return loadBalancers.groupsOf(loadBalancers.byArn(region, input.LoadBalancerArn));
   if (input.TargetGroupArns.length > 0)
-    return input.TargetGroupArns.map((arn) => loadBalancers.group(region, arn));
+    return input.TargetGroupArns.map((arn) => loadBalancers.group(region, arn, 'seen'));
   const all = loadBalancers.groupsIn(region);
   if (input.Names.some((name) => !all.some((group) => group.name === name))) {
     throw new AwsError('TargetGroupNotFound', 'One or more target groups not found');
@@ -109,22 +113,28 @@ function findGroups({ cloud, region }: ActionContext, input: z.output<typeof gro
   return input.Names.length > 0 ? all.filter(({ name }) => input.Names.includes(name)) : all;
 }
 
-const balancerXml = ({ arn, name, region }: LoadBalancer): XmlFields => ({
-  LoadBalancerArn: arn,
-  LoadBalancerName: name,
-  DNSName: `${name}.elb.${region}.invalid`,
-  Type: 'network',
-  Scheme: 'internal',
-  State: { Code: 'active' },
-  VpcId: defaultVpcId(region),
-});
+export function balancerXml({ balancing }: AwsCloud, balancer: LoadBalancer): XmlFields {
+  const { arn, name, region, vpcId = defaultVpcId(region), subnets = [], failure } = balancer;
+  const Code = balancing.stateOf(balancer);
+  return {
+    LoadBalancerArn: arn,
+    LoadBalancerName: name,
+    DNSName: `${name}-${arn.slice(-16)}.elb.${region}.invalid`,
+    CanonicalHostedZoneId: 'Z0SIMULATEDELB',
+    Type: 'network',
+    Scheme: 'internal',
+    State: { Code, Reason: Code === 'failed' ? failure : undefined },
+    VpcId: vpcId,
+    AvailabilityZones: subnets.map(({ id, zone }) => ({ SubnetId: id, ZoneName: zone })),
+  };
+}
 
-const targetGroupXml = (group: TargetGroup): XmlFields => ({
+export const targetGroupXml = (group: TargetGroup): XmlFields => ({
   TargetGroupArn: group.arn,
   TargetGroupName: group.name,
   TargetType: group.targetType,
   Protocol: 'TCP',
   Port: group.port,
-  VpcId: defaultVpcId(group.region),
-  LoadBalancerArns: [group.balancerArn],
+  VpcId: group.vpcId ?? defaultVpcId(group.region),
+  LoadBalancerArns: group.balancerArn ? [group.balancerArn] : [],
 });

@@ -55,7 +55,12 @@ export const groupXml = (group: SecurityGroup): XmlFields => ({
   groupDescription: group.description,
   ownerId: ACCOUNT_ID,
   vpcId: group.vpcId,
-  ipPermissions: [],
+  ipPermissions: (group.ingress ?? []).map(({ protocol, fromPort, toPort, source }) => ({
+    ipProtocol: protocol,
+    fromPort,
+    toPort,
+    ...(source.startsWith('sg-') ? { groups: [{ groupId: source }] } : { ipRanges: [{ cidrIp: source }] }),
+  })),
   ipPermissionsEgress: [],
   tagSet: tagsXml(group.tags),
 });

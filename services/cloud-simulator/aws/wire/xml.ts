@@ -12,25 +12,28 @@ function escapeText(text: string): string {
   return text.replace(EVERY_SPECIAL, (char) => ENTITIES[char] ?? `&#${char.charCodeAt(0)};`);
 }
 
-/** Undefined fields are left out. Each entry of a list becomes an element named `item`. */
+/** Undefined fields are left out. Each entry of a list becomes an element named `item`, or by it. */
 export function xmlDocument(
   root: string,
   namespace: string | undefined,
   fields: XmlFields,
-  item: string,
+  item: string | ((list: string) => string),
 ): string {
-  const content = (value: XmlValue): string => {
+  const content = (value: XmlValue, element: string): string => {
     if (typeof value === 'string') return escapeText(value);
     if (typeof value !== 'object') return String(value);
-    if (isList(value)) return value.map((entry) => `<${item}>${content(entry)}</${item}>`).join('');
+    if (isList(value)) {
+      const name = typeof item === 'string' ? item : item(element);
+      return value.map((entry) => `<${name}>${content(entry, name)}</${name}>`).join('');
+    }
     let text = '';
     for (const name in value) {
-      if (value[name] !== undefined) text += `<${name}>${content(value[name])}</${name}>`;
+      if (value[name] !== undefined) text += `<${name}>${content(value[name], name)}</${name}>`;
     }
     return text;
   };
   const attributes = namespace ? ` xmlns="${namespace}"` : '';
-  return `<?xml version="1.0" encoding="UTF-8"?>\n<${root}${attributes}>${content(fields)}</${root}>`;
+  return `<?xml version="1.0" encoding="UTF-8"?>\n<${root}${attributes}>${content(fields, root)}</${root}>`;
 }
 
 const isList = (value: XmlValue): value is readonly XmlValue[] => Array.isArray(value);
