@@ -28,8 +28,8 @@ export function networkView(fleet: Fleet, network: Network) {
 export function retriedErrorOf(network: Network, part: Part): CloudError | undefined {
   const deleting = ownCopies(part).find(({ deleteFailure }) => deleteFailure)?.deleteFailure;
   const settled = network.tearingDown && isCleared(part);
-  const creating = network.deletion ? undefined : part.createFailure;
-  return settled ? undefined : (deleting ?? creating ?? part.lookFailure)?.error;
+  const creating = network.deletion || part.chosenId ? undefined : part.createFailure;
+  return settled ? undefined : (deleting ?? part.lookFailure ?? creating)?.error;
 }
 
 function errorOf(network: Network, part: Part): CloudError | undefined {
