@@ -4,7 +4,7 @@ import { describeError } from '../failures.js';
 import type { Fleet } from '../fleet.js';
 import { type Network, networkPhaseOf } from '../network.js';
 import { chosenOf, isInDoubt, isReady, ownCopies, type Part } from '../network-part.js';
-import { isCleared } from '../network-steps.js';
+import { isCleared, stepsOf } from '../network-steps.js';
 import { condition, headerOf, unlessEmpty } from './metadata.js';
 import { describeBlock } from './network-summary.js';
 
@@ -27,9 +27,9 @@ export function networkView(fleet: Fleet, network: Network) {
 /** The error of a call for this part that will be tried again. */
 export function retriedErrorOf(network: Network, part: Part): CloudError | undefined {
   const deleting = ownCopies(part).find(({ deleteFailure }) => deleteFailure)?.deleteFailure;
-  const settled = network.tearingDown && isCleared(part);
+  const looks = part.lookFailure && stepsOf(network, part).some(({ type }) => type === 'look');
   const creating = network.deletion || part.chosenId ? undefined : part.createFailure;
-  return settled ? undefined : (deleting ?? part.lookFailure ?? creating)?.error;
+  return (deleting ?? (looks ? part.lookFailure : creating))?.error;
 }
 
 function errorOf(network: Network, part: Part): CloudError | undefined {

@@ -178,12 +178,12 @@ describe('deleting', () => {
 describe('under oversight', () => {
   test('observe-only commits no intent, and reports what it would write', () => {
     const story = new NetworkStory().begin(GRAPH);
-    oversee(story, 'observationStarted');
+    oversee(story, 'observingStarted');
     expect(story.next()).toEqual({ events: [], effects: [] });
     expect(pendingNetworkWrites(story.network, story.fleet)).toHaveLength(3);
 
     const built = single().build();
-    oversee(built, 'observationStarted');
+    oversee(built, 'observingStarted');
     built.delete(built.ref);
     expect(built.next()).toEqual({ events: [], effects: [] });
     expect(pendingNetworkWrites(built.network, built.fleet)).toEqual(['delete Thing test-nat (nat-1)']);
