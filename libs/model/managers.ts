@@ -38,6 +38,15 @@ export function writtenDigest(resource: Resource<unknown>): string {
 
 /** Whether a commit has changed the digest. */
 export function wasWritten(before: Resource<unknown> | undefined, after: Resource<unknown>): boolean {
-  const parts = ['labels', 'annotations', 'finalizers', 'owners', 'spec', 'status', 'deletion', 'managers'] as const;
+  const parts = [
+    'labels',
+    'annotations',
+    'finalizers',
+    'owners',
+    'spec',
+    'status',
+    'deletion',
+    'managers',
+  ] as const;
   return parts.some((part) => before?.[part] !== after[part]);
 }

@@ -16,7 +16,8 @@ const network = (spec = {}, metadata = {}) =>
   );
 const fresh = { deleting: false, strict: true };
 const stored = { ...fresh, current: admitApply(network(), fresh).manifest };
-const errorsOf = ({ errors }) => errors.map(({ path, message }) => `${path.join('.')}: ${message}`).join('\n');
+const errorsOf = ({ errors }) =>
+  errors.map(({ path, message }) => `${path.join('.')}: ${message}`).join('\n');
 
 test.each([
   [{ cidr: '10.0.0.0/15' }, {}, 'spec.cidr: must be a /16 to /24 on AWS'],

@@ -57,7 +57,8 @@ export class LossyCloud {
       return { $case: 'refused', value: cloudError('INVALID', 'NotFound', { mayBeLag: true }) };
 
     const standing = this.live.find((thing) => thing.key === key);
-    if (standing && repeat === 'collides') return { $case: 'unclear', value: cloudError('INVALID', 'Conflict') };
+    if (standing && repeat === 'collides')
+      return { $case: 'unclear', value: cloudError('INVALID', 'Conflict') };
     const earlier = {
       replays: this.things.find((thing) => thing.key === key && thing.token === token),
       overwrites: standing,
@@ -106,7 +107,10 @@ export class LossyCloud {
 
   #sighting(thing, at: number) {
     const state = this.stateOf(thing, at);
-    const failure = state === FAILED && { failure: cloudError('TRANSIENT', 'InternalError'), replaceable: true };
+    const failure = state === FAILED && {
+      failure: cloudError('TRANSIENT', 'InternalError'),
+      replaceable: true,
+    };
     return ResourceSighting.create({ id: thing.id, token: thing.token, state, ...failure });
   }
 }

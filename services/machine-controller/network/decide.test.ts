@@ -45,7 +45,10 @@ describe('building', () => {
     story.next();
     story.answerCreate('vpc', 'refused', cloudError('THROTTLED', 'Slow', { retryAfterMs: 9000 }));
     story.answerCreate('ip', 'refused', cloudError('QUOTA', 'AddressLimitExceeded'));
-    expect(story.status).toMatchObject({ phase: 'Provisioning', message: expect.stringContaining('and 1 more') });
+    expect(story.status).toMatchObject({
+      phase: 'Provisioning',
+      message: expect.stringContaining('and 1 more'),
+    });
     expect(story.callsWhenDue()).toEqual(['create ip']);
     story.answerCreate('ip', 'created', sighting('ip-1'));
     expect(story.callsWhenDue()).toEqual(['create vpc']);
@@ -110,7 +113,10 @@ describe('building', () => {
     }
     story.answerCreate('nat', 'created', sighting('last', 'FAILED', failed));
     expect(story.calls()).toEqual([]);
-    expect(story.status).toMatchObject({ phase: 'Failed', message: 'Thing test-nat: InternalError: the cloud says no' });
+    expect(story.status).toMatchObject({
+      phase: 'Failed',
+      message: 'Thing test-nat: InternalError: the cloud says no',
+    });
 
     story.apply(networkManifest({ metadata: { annotations: { 'drover.dev/retry': '1' } } }));
     expect(story.calls()).toEqual(['delete last']);

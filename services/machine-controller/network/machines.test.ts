@@ -9,11 +9,14 @@ import { NetworkStory, networkManifest, planned } from './network.fixture.js';
 
 const SUBNET = 'test-private-us-east-2a';
 const PLAN = [planned('vpc'), planned('subnet', ['vpc'], { name: SUBNET })];
-const AZURE = networkManifest({ spec: { aws: undefined, azure: { location: 'eastus2', resourceGroup: 'RG-test' } } });
+const AZURE = networkManifest({
+  spec: { aws: undefined, azure: { location: 'eastus2', resourceGroup: 'RG-test' } },
+});
 
 const filter = (name, ...values) => ({ filters: [{ name, values }] });
 const aws = (subnet, rest = {}) => awsProviderSpec({ subnet, securityGroups: [], ...rest });
-const worker = (providerSpec = aws(filter('tag:Name', SUBNET)), name = 'worker') => machine(name, { providerSpec });
+const worker = (providerSpec = aws(filter('tag:Name', SUBNET)), name = 'worker') =>
+  machine(name, { providerSpec });
 const launches = (story, ref) => story.settle(ref).effects?.includes('launch') ?? false;
 const noSubnet = cloudError('INVALID', 'SubnetNotFound', { lacksNetwork: true });
 const reactionTo = (story, ref, error) => types(onLaunchError(story.machine(ref), error, story.world));
@@ -23,7 +26,10 @@ test('a Machine waits for its Network, says why, and launches when it is ready',
   const ref = story.apply(worker());
   expect(launches(story, ref)).toBe(false);
   expect(machineView(story.fleet, story.machine(ref)).status.conditions).toContainEqual(
-    expect.objectContaining({ type: 'NetworkReady', message: 'waiting for Network test, whose phase is Provisioning' }),
+    expect.objectContaining({
+      type: 'NetworkReady',
+      message: 'waiting for Network test, whose phase is Provisioning',
+    }),
   );
   story.build();
   expect(launches(story, ref)).toBe(true);
@@ -34,7 +40,11 @@ test.each([
   ['a wildcard', aws(filter('tag:Name', 'test-priv*-us-east-2?')), true],
   ['its id', aws({ id: 'subnet-1' }), true],
   ['its VPC', aws(filter('vpc-id', 'vpc-1')), true],
-  ['only its security group', aws({ id: 'subnet-9' }, { securityGroups: [filter('tag:Name', 'test-worker-sg')] }), true],
+  [
+    'only its security group',
+    aws({ id: 'subnet-9' }, { securityGroups: [filter('tag:Name', 'test-worker-sg')] }),
+    true,
+  ],
   ['another id', aws({ id: 'subnet-9' }), false],
   ['another name', aws(filter('tag:Name', `${SUBNET}b`)), false],
   ['another tag', aws(filter('tag:Team', '*')), false],
@@ -115,7 +125,9 @@ test('a VM holds the network that it runs in, though its providerSpec has moved 
   const story = new NetworkStory().begin(PLAN).build();
   const ref = story.apply(worker(aws({ id: 'subnet-9' })));
   const addresses = [{ type: 'InternalIP', address: '10.0.16.4' }];
-  story.commit(ref, [event('instanceLaunched', { region: 'us-east-2', instance: instance('i-1', 'RUNNING', { addresses }) })]);
+  story.commit(ref, [
+    event('instanceLaunched', { region: 'us-east-2', instance: instance('i-1', 'RUNNING', { addresses }) }),
+  ]);
   story.delete(story.ref);
   expect(story.calls()).toEqual([]);
 });

@@ -30,7 +30,11 @@ function startRun(seed: number) {
   const deliver = (method, request, crash) =>
     new Promise((reply) => {
       const luck = random();
-      const trouble = (errorClass, $case) => ({ $case, value: cloudError(errorClass, errorClass), sent: true });
+      const trouble = (errorClass, $case) => ({
+        $case,
+        value: cloudError(errorClass, errorClass),
+        sent: true,
+      });
       const refusal = method === 'createResource' ? 'refused' : 'error';
       if (luck < 0.15) return after(50, () => reply(trouble('THROTTLED', refusal)));
       if (luck < 0.18) return after(50, () => reply(trouble('TRANSIENT', 'error')));
@@ -89,7 +93,9 @@ test('a Network ends with one of each resource, and then with none', async () =>
     const { phase, resources, message } = story.status;
     expect({ seed, phase, message }).toEqual({ seed, phase: 'Ready', message: undefined });
     expect(cloud.live.map(({ key }) => key).sort(), `seed ${seed}`).toEqual([...KEYS].sort());
-    expect(cloud.live.map(({ id }) => id).sort(), `seed ${seed}`).toEqual(resources.map(({ id }) => id).sort());
+    expect(cloud.live.map(({ id }) => id).sort(), `seed ${seed}`).toEqual(
+      resources.map(({ id }) => id).sort(),
+    );
     expect(new Set(cloud.live.map((thing) => cloud.stateOf(thing)))).toEqual(new Set([ResourceState.READY]));
     met.duplicates += cloud.things.filter(({ key }) => key === 'vpc').length - 1;
     met.failures += cloud.things.filter(({ fails }) => fails).length;

@@ -1,4 +1,8 @@
-import { PlannedResource, ResourceSighting, ResourceState } from '../../../libs/gen/drover/v1/network_actuator.js';
+import {
+  PlannedResource,
+  ResourceSighting,
+  ResourceState,
+} from '../../../libs/gen/drover/v1/network_actuator.js';
 import { networkOf } from '../../../libs/model/network.js';
 import { networkView } from '../../../libs/model/views/network.js';
 import { CLUSTER_ID, REGION } from '../../../test/support/manifests.js';
