@@ -1,4 +1,5 @@
 import { dashboard } from './layout.js';
+import { networks } from './networks.js';
 import { graph, stackedGraph, stat, table, troubleStat } from './panels.js';
 import { countOf, perMinute, recentQuantile } from './promql.js';
 
@@ -104,6 +105,7 @@ export const fleet = dashboard({
       [stuck, failedCreates],
       [failures, blocked],
     ],
+    Networks: [networks],
     Services: [[overdue, lag]],
   },
 });
