@@ -4,7 +4,7 @@ import type { Sighting } from '../../../libs/gen/drover/v1/actuator.js';
 import { type Address, type Instance, Lifecycle } from '../../../libs/gen/drover/v1/cloud.js';
 import { awsProviderId } from '../../../libs/resources/provider-id.js';
 import { UserError } from '../../../libs/util/errors.js';
-import { LAUNCH_TAG, tagValue } from '../tags.js';
+import { LAUNCH_TAG, NAME_TAG, tagValue } from '../tags.js';
 import { addressesOf } from './addresses.js';
 
 const LIFECYCLES = new Map<string, Lifecycle>([
@@ -63,6 +63,7 @@ export function sightingOf(found: Ec2Instance, vpcDomains: string[]): Sighting {
   };
   return {
     instance: instanceOf(found, addressesOf(found, vpcDomains)),
+    name: tagValue(found.Tags, NAME_TAG),
     detail: Buffer.from(JSON.stringify(detail)),
   };
 }

@@ -64,6 +64,7 @@ async function findSubnet(ec2: EC2Client, { subnet, zone, needsZoneType }: Quest
     itemsOf: (page) => page.Subnets,
     missing: {
       code: 'SubnetNotFound',
+      lacksNetwork: true,
       message: sought ? `no subnet matches ${sought}` : 'the region has no subnet',
     },
   });
@@ -90,6 +91,7 @@ async function findSecurityGroups(ec2: EC2Client, references: AwsReference[]): P
   const queries = references.filter(({ id, filters }) => !id && filters?.length).map(filtersOf);
   const missing = {
     code: 'SecurityGroupNotFound',
+    lacksNetwork: true,
     message: `no security group matches ${queries.map(inWords).join(', or ')}`,
   };
   for (const Filters of queries) {

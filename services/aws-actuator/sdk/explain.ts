@@ -4,6 +4,7 @@ import { ErrorClass } from '../../../libs/gen/drover/v1/cloud.js';
 import { type AwsService, classOf } from './error-classes.js';
 
 export const UNREADABLE_REPLY = 'UnreadableReply';
+const NO_SUBNET_OR_GROUP = /^Invalid(?:SubnetID|Group|SecurityGroupID)\.NotFound$/i;
 
 /** What the SDK or the socket may have put on an error. */
 interface SdkError extends SocketError {
@@ -25,8 +26,9 @@ export function explain(service: AwsService, action: string, thrown: unknown): C
   const message = error.message ?? '';
   const errorClass = classOf({ service, action, status, code });
   const mayBeLag = code === 'InvalidParameterValue' && /iam ?instance ?profile/i.test(message);
+  const lacksNetwork = errorClass === ErrorClass.INVALID && NO_SUBNET_OR_GROUP.test(code);
   return new CloudFailure(
-    { errorClass, code, message, requestId, mayBeLag },
+    { errorClass, code, message, requestId, mayBeLag, lacksNetwork },
     { mayHaveActed: status >= 500 && errorClass === ErrorClass.TRANSIENT, cause: thrown },
   );
 }

@@ -1,6 +1,6 @@
 import type { MetadataBearer } from '@smithy/types';
 import { inStep } from '../../../libs/cloud-call/call-context.js';
-import { fault } from '../../../libs/cloud-call/failure.js';
+import { CloudFailure, fault } from '../../../libs/cloud-call/failure.js';
 import { ErrorClass } from '../../../libs/gen/drover/v1/cloud.js';
 
 /** EC2 has the first, the load balancer APIs the second. */
@@ -20,6 +20,7 @@ export interface Missing {
   errorClass?: ErrorClass;
   code: string;
   message: string;
+  lacksNetwork?: boolean;
 }
 
 const tokenOf = (page: Page) => page.NextToken || page.NextMarker || undefined;
@@ -42,7 +43,7 @@ export async function readAll<P extends Page, Item>(
     }
     const foundNothing = !token && items.length === 0 && !itemsOf(page)?.length;
     if (!missing || !foundNothing) return undefined;
-    return fault(missing.errorClass ?? ErrorClass.INVALID, missing.code, missing.message);
+    return new CloudFailure({ errorClass: ErrorClass.INVALID, ...missing });
   };
 
   let token: string | undefined;

@@ -36,7 +36,7 @@ export const loadBalancer: Handler<'LoadBalancer'> = {
     });
     return made(
       () => job.elbv2.send(command),
-      ({ LoadBalancers: [balancer] = [] }) => balancer && { ...sight(balancer), token },
+      ({ LoadBalancers }) => LoadBalancers?.[0] && { ...sight(LoadBalancers[0]), token },
     );
   },
   read: async (job, ids) => ownNamesakes(job, await namesakesOf(job), ids),

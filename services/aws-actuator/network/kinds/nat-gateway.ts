@@ -87,7 +87,7 @@ async function readGateways(job: Job<'NatGateway'>, knownIds: string[]): Promise
 
 function sight({
   NatGatewayId,
-  State = '',
+  State = 'pending',
   Tags,
   FailureCode,
   FailureMessage,
