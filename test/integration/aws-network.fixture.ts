@@ -63,6 +63,7 @@ export function networkOn(actuator, { name = CLUSTER_ID, uid = randomUUID() } = 
     prepare: (key) => build(resources.get(key).dependsOn),
     async plan(spec = {}) {
       const planned = unwrap(await tryPlan(spec), 'plan').resources;
+      resources.clear();
       for (const resource of planned) resources.set(resource.key, resource);
       return planned;
     },

@@ -48,7 +48,8 @@ export async function findLaunched(target: Target, launchId: string): Promise<In
     if (asFailure(thrown).error.code !== UNREADABLE_REPLY) throw thrown;
     return instancesWhere(ec2, `tag:${LAUNCH_TAG}`, [launchId]);
   });
-  return found.map((instance) => instanceOf(instance));
+  // An instance that was launched "like this one" in the console has the tag, but not the token.
+  return found.filter(({ ClientToken }) => ClientToken === launchId).map((instance) => instanceOf(instance));
 }
 
 /** A complete read of the instances for which the filter has one of the values. */

@@ -5,6 +5,7 @@ import {
   DescribeSubnetsCommand,
   type EC2Client,
   type Filter,
+  type Image,
 } from '@aws-sdk/client-ec2';
 import { allFinished } from '../../../libs/cloud-call/failure.js';
 import type { AwsProviderSpec, AwsReference } from '../../../libs/resources/aws-provider-spec.js';
@@ -46,8 +47,11 @@ async function findImage(ec2: EC2Client, { ami, needsRootDevice }: Questions) {
     itemsOf: (page) => page.Images,
     missing: { code: 'ImageNotFound', message: `no AMI matches ${ami.id || inWords(Filters)}` },
   });
+  // An image that is still being made, or has failed, matches filters too, but cannot be launched.
+  const unusable = ({ State = 'available' }: Image) => Number(State !== 'available');
   const [newest] = images.sort(
-    (a, b) => compare(b.CreationDate, a.CreationDate) || compare(a.ImageId, b.ImageId),
+    (a, b) =>
+      unusable(a) - unusable(b) || compare(b.CreationDate, a.CreationDate) || compare(a.ImageId, b.ImageId),
   );
   return { imageId: newest.ImageId ?? '', rootDeviceName: newest.RootDeviceName };
 }

@@ -1,5 +1,6 @@
 import { DeregisterTargetsCommand } from '@aws-sdk/client-elastic-load-balancing-v2';
 import { allFinished } from '../../../libs/cloud-call/failure.js';
+import type { CloudError } from '../../../libs/gen/drover/v1/cloud.js';
 import { instancesWhere } from '../instances/read.js';
 import { REASONS } from '../reasons.js';
 import type { Clients } from '../sdk/clients.js';
@@ -34,7 +35,12 @@ export async function deregister(
       return (await allFinished(byAddress.map((group) => fromGroup(clients, group, backends)))).flat();
     });
   const errors = await allFinished(namesOf(loadBalancers, 'network').map(fromBalancer));
-  return errors.flat().filter(([, { code }]) => !NOTHING_TO_REMOVE.has(code));
+  return errors.flat().filter(([, error]) => !leavesNothingToRemove(error));
+}
+
+/** No balancer has a malformed name, and a typo must not keep an instance running. */
+function leavesNothingToRemove({ action, code }: CloudError): boolean {
+  return NOTHING_TO_REMOVE.has(code) || (action === 'DescribeLoadBalancers' && code === 'ValidationError');
 }
 
 function fromGroup({ ec2, elbv2 }: Clients, group: TargetGroup, backends: Backend[]): Promise<Errors> {

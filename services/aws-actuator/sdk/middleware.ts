@@ -66,9 +66,9 @@ export function instrument<Input extends object, Output extends MetadataBearer>(
   );
 
   stack.add(
-    (next) => async (args) => {
+    (next, context) => async (args) => {
       const result = await next(args);
-      await inspectReply(result.response as HttpResponse);
+      await inspectReply(result.response as HttpResponse, actionOf(context));
       return result;
     },
     { step: 'deserialize', priority: 'low', name: 'droverReplies' },

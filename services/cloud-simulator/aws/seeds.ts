@@ -50,6 +50,7 @@ export const imageSeed = z.strictObject({
   ownerId: name.optional(),
   architecture: z.enum(['x86_64', 'arm64']).optional(),
   creationDate: z.iso.datetime().optional(),
+  state: z.enum(['available', 'pending', 'failed']).optional(),
   rootDeviceName: name.optional(),
   rootVolumeGib: z.int().min(1).optional(),
 });

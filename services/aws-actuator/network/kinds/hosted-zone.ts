@@ -1,7 +1,7 @@
 import type { HostedZone, VPCRegion } from '@aws-sdk/client-route-53';
 import { fault } from '../../../../libs/cloud-call/failure.js';
 import { ErrorClass } from '../../../../libs/gen/drover/v1/cloud.js';
-import type { ResourceSighting } from '../../../../libs/gen/drover/v1/network_actuator.js';
+import { type ResourceSighting, ResourceState } from '../../../../libs/gen/drover/v1/network_actuator.js';
 import { toAwsTags } from '../../tags.js';
 import {
   goesWithParent,
@@ -51,7 +51,8 @@ export const hostedZoneTags: Handler<'HostedZoneTags'> = {
     const { client, sdk } = await job.route53();
     const AddTags = toAwsTags(job.request.tags);
     await client.send(new sdk.ChangeTagsForResourceCommand({ ...zoneOf(job), AddTags }));
-    return tagsSighting(job);
+    // The reply may be empty, so only a read shows that it came from Route 53.
+    return { ...tagsSighting(job), state: ResourceState.PENDING };
   },
   async read(job) {
     const { client, sdk } = await job.route53();

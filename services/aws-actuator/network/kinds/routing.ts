@@ -55,7 +55,12 @@ export const route: Handler<'Route'> = {
     const present = await readRoute(job);
     return present?.[job.request.via] === job.idOf(job.request.gateway) ? [routeSighting(job)] : [];
   },
-  remove: (job) => job.ec2.send(new DeleteRouteCommand(placeOf(job))).then(finished),
+  /** The call names only the destination, so it would take a route that someone has put in its place. */
+  async remove(job) {
+    const present = await readRoute(job);
+    if (present && present[job.request.via] !== job.idOf(job.request.gateway)) return 'finished';
+    return job.ec2.send(new DeleteRouteCommand(placeOf(job))).then(finished);
+  },
 };
 
 export const routeTableAssociation: Handler<'RouteTableAssociation'> = {

@@ -9,6 +9,8 @@ export interface Image extends Resource {
   ownerAlias?: string;
   /** An image without one boots on every instance type. */
   architecture?: string;
+  /** Available unless given. */
+  state?: string;
   creationDate: string;
   rootDeviceName: string;
   rootVolumeGib: number;
@@ -50,7 +52,7 @@ export function imageShelf(world: World): Shelf<Image> {
       'owner-id': (image) => image.ownerId,
       'root-device-name': (image) => image.rootDeviceName,
       'root-device-type': () => 'ebs',
-      state: () => 'available',
+      state: (image) => image.state ?? 'available',
       'virtualization-type': () => 'hvm',
     },
     invent: (region, { id, tags, field }) => {

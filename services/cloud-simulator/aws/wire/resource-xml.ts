@@ -17,7 +17,7 @@ export const imageXml = (image: Image): XmlFields => ({
   imageId: image.id,
   name: image.name,
   description: image.description,
-  imageState: 'available',
+  imageState: image.state ?? 'available',
   imageOwnerId: image.ownerId,
   imageOwnerAlias: image.ownerAlias,
   creationDate: image.creationDate,
