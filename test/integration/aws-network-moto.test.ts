@@ -26,7 +26,8 @@ test('on moto, the whole graph goes up, takes repeated creates, and comes down',
   }
 
   await net.tearDown();
-  for (const { key } of firstOfEachKind) {
+  // moto keeps the tags of a zone that has been deleted.
+  for (const { key } of firstOfEachKind.filter(({ kind }) => kind !== 'HostedZoneTags')) {
     const left = unwrap(await net.tryRead(key, [net.ids[key]]), 'seen').sightings;
     expect(
       left.filter(({ state }) => state !== ResourceState.GONE),

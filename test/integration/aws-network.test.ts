@@ -56,7 +56,11 @@ test('the graph goes up, grows by a zone, carries an instance, and leaves an emp
     new Set([`${Purpose.NETWORK} ${net.uid}`]),
   );
 
-  world.spec = { loadBalancers: [{ name: `${CLUSTER_ID}-int`, type: 'network' }] };
+  world.spec = {
+    placement: { region: REGION, availabilityZone: ZONE },
+    subnet: { filters: [{ name: 'tag:Name', values: [`${CLUSTER_ID}-private-${ZONE}`] }] },
+    loadBalancers: [{ name: `${CLUSTER_ID}-int`, type: 'network' }],
+  };
   const [instance] = await cluster.launched();
   const truth = await cloud.instance(instance.id);
   expect(truth).toMatchObject({ subnetId: net.ids[SUBNET], securityGroupIds: [net.ids['security-group']] });
