@@ -16,14 +16,7 @@ import {
 import { azureInventory, readyAzureNetwork } from '../support/azure-network.js';
 import { sharedStack, untilCondition, untilMachines } from '../support/fleet.js';
 import { AMI, awsProviderSpec, machine, startMoto, until } from '../support/index.js';
-import {
-  endpointsAt,
-  install,
-  installConfig,
-  network,
-  uninstall,
-  untilNetwork,
-} from '../support/networks.js';
+import { endpointsAt, install, installConfig, network, untilNetwork } from '../support/networks.js';
 
 const REGION = 'ap-southeast-3';
 const ZONES = [`${REGION}a`, `${REGION}b`];
@@ -51,9 +44,8 @@ async function remove(name) {
 describe('from an install-config to provisioned workers, and back to an empty account', () => {
   it('on AWS', async () => {
     await stack.cloud.configure({ readLagMs: 150 });
-    expect(await install(stack, 'shop-aws', awsConfig(stack.awsEndpoint, AMI))).toContain(
-      'network/shop-aws: Ready',
-    );
+    const { output, uninstall } = await install(stack, 'shop-aws', awsConfig(stack.awsEndpoint, AMI));
+    expect(output).toContain('network/shop-aws: Ready');
     const subnets = (await awsNetwork(stack.cloud, 'Subnet')).filter(({ name }) =>
       name.includes('-private-'),
     );
@@ -75,19 +67,19 @@ describe('from an install-config to provisioned workers, and back to an empty ac
     for (const { metadata } of await stack.list('Machine')) expect(message).toContain(metadata.name);
     expect(await awsNetwork(stack.cloud)).toHaveLength(built);
 
-    await uninstall(stack, 'shop-aws');
+    await uninstall();
     expect([await awsNetwork(stack.cloud), await stack.cloud.liveInstances()]).toEqual([[], []]);
   });
 
   it('on Azure', async () => {
-    await install(
+    const { uninstall } = await install(
       stack,
       'shop-az',
       installConfig({ azure: { region: 'eastus2', userTags: { costCenter: 420 } } }, ['1', '2']),
     );
     await untilMachines(stack, 2);
     expect(await azureInventory(stack.cloud)).toEqual(expect.arrayContaining(readyAzureNetwork('shop-az')));
-    await uninstall(stack, 'shop-az');
+    await uninstall();
     expect(await azureInventory(stack.cloud)).toEqual([]);
   });
 
@@ -134,7 +126,7 @@ describe('from an install-config to provisioned workers, and back to an empty ac
     };
 
     const [{ ImageId }] = await describeAll('Images');
-    await install(stack, 'shop-moto', awsConfig(moto.url, ImageId));
+    const { uninstall } = await install(stack, 'shop-moto', awsConfig(moto.url, ImageId));
     expect(await inventory()).toMatchObject({
       Vpcs: 1,
       Subnets: 4,
@@ -143,7 +135,7 @@ describe('from an install-config to provisioned workers, and back to an empty ac
       zones: 1,
       balancers: 1,
     });
-    await uninstall(stack, 'shop-moto');
+    await uninstall();
     expect(Object.entries(await inventory()).filter(([, count]) => count > 0)).toEqual([]);
     expect((await stack.cloud.requests()).filter(({ action }) => action.startsWith('Create'))).toEqual([]);
   });

@@ -39,21 +39,15 @@ export function installConfig(platform: object, zones: string[]): string {
 export const endpointsAt = (url: string) =>
   ['ec2', 'elasticloadbalancing', 'route53'].map((name) => ({ name, url }));
 
-/** `drover init -f - | drover apply -f - --wait` */
-export async function install(stack: Stack, id: string, config: string) {
-  const printed = await stack.cli(['init', '-f', '-', '--cluster-id', id], { stdin: config });
-  if (printed.code !== 0) throw new Error(printed.stderr);
-  const applied = await stack.cli(['apply', '-f', '-', '--wait', '--timeout', '80s'], {
-    stdin: printed.stdout,
-  });
-  if (applied.code !== 0) throw new Error(`${applied.stdout}${applied.stderr}`);
-  return applied.stdout;
+async function succeed(stack: Stack, args: string[], stdin: string): Promise<string> {
+  const { code, stdout, stderr } = await stack.cli([...args, '-f', '-'], { stdin });
+  if (code !== 0) throw new Error(`${stdout}${stderr}`);
+  return stdout;
 }
 
-/** Deletes the sets and the Network, and then the Infrastructure, whose endpoints they need. */
-export async function uninstall(stack: Stack, id: string): Promise<void> {
-  for (const { metadata } of await stack.list('MachineSet')) await stack.delete('MachineSet', metadata.name);
-  const deleted = await stack.cli(['delete', 'network', id, '--wait', '--timeout', '80s']);
-  if (deleted.code !== 0) throw new Error(`${deleted.stdout}${deleted.stderr}`);
-  await stack.delete('Infrastructure', 'cluster');
+/** `drover init | drover apply --wait`. `uninstall` is `drover delete --wait` of the same objects. */
+export async function install(stack: Stack, id: string, config: string) {
+  const objects = await succeed(stack, ['init', '--cluster-id', id], config);
+  const andWait = (command: string) => succeed(stack, [command, '--wait', '--timeout', '80s'], objects);
+  return { output: await andWait('apply'), uninstall: () => andWait('delete') };
 }

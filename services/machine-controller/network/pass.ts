@@ -32,7 +32,8 @@ export function affectedThroughNetwork({ object, before, after }: Change, fleet:
   switch (object.kind) {
     case 'Network': {
       if (standingOf(networkOf(before)) === standingOf(networkOf(after))) return [];
-      return fleet.machines().flatMap(({ ref, vm }) => (vm ? [] : ref));
+      const waiting = fleet.machines().flatMap(({ ref, vm }) => (vm ? [] : ref));
+      return [...waiting, ...fleet.all('Infrastructure').map(({ state }) => state.ref)];
     }
     case 'Machine': {
       const [was, is] = [machineOf(before), machineOf(after)];
