@@ -6,7 +6,6 @@ import { LOG } from '../../libs/eventlog/streams.js';
 import { consumeWakeUps, scheduleWakeUp } from '../../libs/eventlog/wake-ups.js';
 import { ActuatorDefinition } from '../../libs/gen/drover/v1/actuator.js';
 import { AdviceDefinition } from '../../libs/gen/drover/v1/advice.js';
-import { ArchiveDefinition } from '../../libs/gen/drover/v1/archive.js';
 import { ControllerDefinition } from '../../libs/gen/drover/v1/controller.js';
 import { NetworkActuatorDefinition } from '../../libs/gen/drover/v1/network_actuator.js';
 import { ObjectsDefinition } from '../../libs/gen/drover/v1/objects.js';
@@ -27,7 +26,6 @@ import { formatHostPort, type HostPort } from '../../libs/service/settings.js';
 import { systemClock } from '../../libs/util/clock.js';
 import { UserError } from '../../libs/util/errors.js';
 import { adviceService } from './advice/service.js';
-import { archiveService } from './archive/service.js';
 import { startUpkeep } from './archive/upkeep.js';
 import { connectCluster } from './cluster/connection.js';
 import { commandPorts } from './commands/ports.js';
@@ -107,7 +105,6 @@ runService(CONTROLLER, controllerSettings, async (service) => {
     grpcApi(ControllerDefinition, controllerService(ports)),
     grpcApi(ObjectsDefinition, objectsService(ports)),
     grpcApi(OversightDefinition, oversightService(ports, controller.overseer)),
-    grpcApi(ArchiveDefinition, archiveService(ports)),
     grpcApi(AdviceDefinition, adviceService(ports)),
     grpcApi(ScalingDefinition, scalingService(ports)),
   );

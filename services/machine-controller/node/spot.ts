@@ -2,6 +2,7 @@ import { conditionOf, type KubeNode } from '../../../libs/kube/objects.js';
 import { type DomainEvent, event } from '../../../libs/model/events.js';
 import type { Fleet } from '../../../libs/model/fleet.js';
 import type { Machine } from '../../../libs/model/machine.js';
+import { isObserveOnly } from '../../../libs/model/oversight.js';
 import { requestDeletion } from '../machine/deletion.js';
 import { liveSetOf } from '../machine/ownership.js';
 
@@ -10,12 +11,19 @@ import { liveSetOf } from '../machine/ownership.js';
  * replacement together. No budget applies: the instance goes either way.
  */
 export function interruptionOf(machine: Machine, node: KubeNode | undefined, fleet: Fleet): DomainEvent[] {
-  const instance = machine.vm?.instance;
-  if (!instance?.interruptible || machine.deletion || !liveSetOf(machine, fleet)) return [];
-  const noticed = node !== undefined && conditionOf(node, 'Terminating')?.status === 'True';
-  if (!noticed && !instance.reclaimed) return [];
-  const evidence = noticed
-    ? 'the Node has the condition Terminating'
-    : `the cloud took the instance back: ${instance.stateReason}`;
+  const evidence = evidenceOfInterruption(machine, node, fleet);
+  if (!evidence || isObserveOnly(fleet)) return [];
   return [event('interruptionNoticed', { evidence }), ...requestDeletion(machine, { fleet })];
+}
+
+export function evidenceOfInterruption(
+  machine: Machine,
+  node: KubeNode | undefined,
+  fleet: Fleet,
+): string | undefined {
+  const instance = machine.vm?.instance;
+  if (!instance?.interruptible || machine.deletion || !liveSetOf(machine, fleet)) return undefined;
+  if (node && conditionOf(node, 'Terminating')?.status === 'True')
+    return 'the Node has the condition Terminating';
+  return instance.reclaimed ? `the cloud took the instance back: ${instance.stateReason}` : undefined;
 }

@@ -14,7 +14,7 @@ import type { World } from '../core/decision.js';
 import { decideHealthCheck } from '../health-check/decide.js';
 import { decideMachineSet } from '../machine-set/decide.js';
 import { nodeOf } from '../node/link.js';
-import { interruptionOf } from '../node/spot.js';
+import { evidenceOfInterruption } from '../node/spot.js';
 import { nodePatch } from '../node/sync.js';
 import { victimsIn } from './mode.js';
 import { remark } from './remark.js';
@@ -49,9 +49,7 @@ function ofMachine(machine: Machine, world: World): Remark[] {
     return failed ? ofLeftovers(machine) : [launch];
   }
   const node = world.cluster.fresh ? nodeOf(machine, world) : undefined;
-  const evidence = interruptionOf(machine, node, world.fleet).flatMap(({ $case, value }) =>
-    $case === 'interruptionNoticed' ? value.evidence : [],
-  )[0];
+  const evidence = evidenceOfInterruption(machine, node, world.fleet);
   return [
     ...(evidence ? [remark('delete', ref, `Delete the spot Machine: ${evidence}`)] : []),
     ...(node && nodePatch(machine, node)

@@ -1,0 +1,146 @@
+// The file's format, and the swap of a compacted log on a real NATS server.
+import { readFileSync, writeFileSync } from 'node:fs';
+import { join } from 'node:path';
+import { pino } from 'pino';
+import { afterAll, beforeAll, describe, expect, it } from 'vitest';
+import { openBus } from '../../libs/eventlog/bus.js';
+import { replayLog, subjectOf } from '../../libs/eventlog/commits.js';
+import { LOG, refuseUnfinishedRestore, WAKE } from '../../libs/eventlog/streams.js';
+import { scheduleWakeUp } from '../../libs/eventlog/wake-ups.js';
+import { Commit } from '../../libs/gen/drover/v1/log.js';
+import { event } from '../../libs/model/events.js';
+import { Fleet } from '../../libs/model/fleet.js';
+import { isObserveOnly, MODE, versionBase } from '../../libs/model/oversight.js';
+import { MemoryLog } from '../../services/machine-controller/archive/memory-log.fixture.js';
+import { machine } from '../../test/support/manifests.js';
+import { startNats } from '../../test/support/nats.js';
+import { tempDirForTest } from '../../test/support/up.js';
+import { decodeBackup, encodeBackup, writeBackup } from './backup-file.js';
+import { copyLog } from './copy-log.js';
+import { markRestoring, replaceLog, unfinishedRestore } from './replace-log.js';
+import { nextEpoch, replayBackup, restoredEntries } from './restored-log.js';
+
+const entryOf = ({ commit, sequence }) => ({
+  sequence,
+  subject: subjectOf(commit.object),
+  data: Buffer.from(Commit.encode(commit).finish()),
+});
+
+/** It has a gap at its head, and one where an older snapshot was. */
+async function compactedBackup() {
+  const log = new MemoryLog();
+  log.commit({ kind: 'Log', namespace: '', name: 'log', uid: 'log' }, [
+    event('logStarted', { logId: 'id', epoch: 1 }),
+  ]);
+  const times = ['a', 'b', 'c'].map((name) => {
+    log.now += 1000;
+    log.apply(machine(name));
+    return log.now;
+  });
+  log.now += 1000;
+  for (const time of times.slice(0, 2)) await log.snapshot(time);
+  log.cutHead();
+  log.dropOldSnapshots();
+  return { takenAt: log.now, mode: 'real', entries: log.commits.map(entryOf) };
+}
+
+describe('the file', () => {
+  it('is refused at every shorter length, and with any byte changed', async () => {
+    const backup = await compactedBackup();
+    const file = encodeBackup(backup);
+    expect(decodeBackup(file)).toEqual(backup);
+    for (let at = 0; at < file.length; at++) {
+      expect(() => decodeBackup(file.subarray(0, at))).toThrow(/^is (empty|not a Drover backup|truncated)/);
+      const changed = Buffer.from(file);
+      changed[at] ^= 1;
+      expect(() => decodeBackup(changed)).toThrow(/^is (corrupt|not a Drover backup|truncated)/);
+    }
+  });
+
+  it('is refused if it, or a commit in it, is from a newer Drover', async () => {
+    expect(() => decodeBackup(Buffer.from('drover-backup 2 whatever\n'))).toThrow('from a newer Drover');
+    const backup = await compactedBackup();
+    backup.entries.push(
+      entryOf({ commit: Commit.create({ object: MODE, formatVersion: 99 }), sequence: 99 }),
+    );
+    await expect(replayBackup(backup)).rejects.toThrow('written by a newer Drover');
+  });
+
+  it('replaces an earlier backup, and no other file', async () => {
+    const [path, backup] = [join(tempDirForTest(), 'file'), await compactedBackup()];
+    await writeBackup(path, backup);
+    await writeBackup(path, { ...backup, mode: 'demo' });
+    expect(decodeBackup(readFileSync(path)).mode).toBe('demo');
+    writeFileSync(path, 'kind: MachineSet');
+    await expect(writeBackup(path, backup)).rejects.toThrow('it exists, and is not a backup');
+    expect(readFileSync(path, 'utf8')).toBe('kind: MachineSet');
+  });
+});
+
+it('raises the epoch at each restore, even with a clock that is far behind', () => {
+  const now = Date.UTC(2027, 0, 1);
+  expect(nextEpoch([1], now + 1000)).toBeGreaterThan(nextEpoch([1], now));
+  expect(nextEpoch([1, 7], 0)).toBe(8);
+});
+
+describe('on a server', () => {
+  let nats, bus;
+
+  beforeAll(async () => {
+    nats = await startNats();
+    bus = await openBus({ url: nats.url, token: nats.token, name: 'test', log: pino({ level: 'silent' }) });
+  });
+  afterAll(async () => {
+    await bus.close();
+    await nats.stop();
+  });
+
+  const sequencesOf = ({ entries }) => entries.map(({ sequence }) => sequence);
+
+  it('keeps every sequence, and holds the services off until a cut-off restore is finished', async () => {
+    const backup = await compactedBackup();
+    const [first, ...rest] = sequencesOf(backup);
+    expect([first > 1, rest.at(-1) - first > rest.length]).toEqual([true, true]);
+    const entries = restoredEntries(await replayBackup(backup), 5, Date.now());
+    await scheduleWakeUp(bus, MODE, 1);
+    const { config } = await bus.manager.streams.info(LOG);
+    await markRestoring(bus, { config: { ...config, max_bytes: 1_000_000 }, epoch: 4 });
+
+    const dying = {
+      ...bus,
+      js: { publish: (...args) => bus.js.publish(...args).then(() => Promise.reject(new Error('cut'))) },
+    };
+    await expect(replaceLog(dying, config, entries.slice(0, 1))).rejects.toThrow('cut');
+    await expect(refuseUnfinishedRestore(bus.manager)).rejects.toThrow('interrupted');
+    await replaceLog(bus, (await unfinishedRestore(bus)).config, entries);
+    await refuseUnfinishedRestore(bus.manager);
+
+    await nats.kill();
+    await nats.start();
+    await expect
+      .poll(() => bus.manager.streams.info(LOG), { timeout: 20_000 })
+      .toMatchObject({ config: { max_bytes: 1_000_000 } });
+    expect(sequencesOf(await copyLog(bus))).toEqual(sequencesOf({ entries }));
+    expect((await bus.manager.streams.info(WAKE)).state.messages).toBe(0);
+    const fleet = new Fleet();
+    for await (const stored of replayLog(bus)) fleet.apply(stored);
+    expect(fleet.machines().map(({ ref }) => ref.name)).toEqual(['a', 'b', 'c']);
+    expect(fleet.log()).toMatchObject({ logId: 'id', epoch: 5 });
+    expect(isObserveOnly(fleet)).toBe(true);
+    expect(versionBase(fleet)).toBeGreaterThan(fleet.position);
+  });
+
+  it('copies again if a compaction cuts the log during the copy', async () => {
+    await bus.js.publish('log.last');
+    const { streams } = bus.manager;
+    const { state } = await streams.info(LOG);
+    const info = async (name) => {
+      const answer = await streams.info(name);
+      await streams.purge(LOG, { seq: state.last_seq });
+      if (answer.state.last_seq === state.last_seq) await bus.js.publish('log.later');
+      return answer;
+    };
+    const racing = { ...bus, manager: { consumers: bus.manager.consumers, streams: { info } } };
+    expect(sequencesOf(await copyLog(racing))).toEqual([state.last_seq, state.last_seq + 1]);
+  });
+});

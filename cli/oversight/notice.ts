@@ -1,0 +1,14 @@
+import { OversightDefinition } from '../../libs/gen/drover/v1/oversight.js';
+import { withService } from '../client/controller.js';
+import { note } from '../output/terminal.js';
+
+/** For `drover up`: a Drover that does nothing must say why. A failure to ask does not stop it. */
+export async function noteIfObserving(dataDir: string, controller: string): Promise<void> {
+  await withService(OversightDefinition, { dataDir, controller }, async (oversight) => {
+    for await (const { reason } of oversight.listWithheld({})) {
+      if (reason)
+        note(`Drover is observe-only, because ${reason}. "drover withheld" shows what it would do.`);
+      return;
+    }
+  }).catch(() => "the controller's log says it too");
+}
