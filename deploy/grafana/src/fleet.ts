@@ -81,6 +81,22 @@ const blocked = stackedGraph(
   { '{{class}}': 'sum by (class) (max by (kind, class) (drover_blocked_objects))' },
 );
 
+const strays = graph(
+  {
+    title: 'Strays',
+    description: "Cloud resources with the cluster's tag and no Machine. `drover get strays` lists them.",
+  },
+  {
+    unclaimed: 'max(drover_strays{released="false"})',
+    released: 'max(drover_strays{released="true"})',
+  },
+);
+
+const withheld = graph(
+  { title: 'Withheld actions', description: 'What Drover would do if it were not observe-only.' },
+  { withheld: 'sum(max by (action) (drover_withheld_actions)) or vector(0)' },
+);
+
 const overdue = graph(
   {
     title: 'Longest overdue step',
@@ -104,6 +120,7 @@ export const fleet = dashboard({
     Trouble: [
       [stuck, failedCreates],
       [failures, blocked],
+      [strays, withheld],
     ],
     Networks: [networks],
     Services: [[overdue, lag]],
