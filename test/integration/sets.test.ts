@@ -110,7 +110,7 @@ it('stops at a bad image, recovers on a revert, and keeps its limits under pods 
 }, 180_000);
 
 const READS = /^Describe|\.(Get|List)|Token/;
-const TAGGING = /^CreateTags$|^Tags\./;
+const TAGGING = /^CreateTags$/;
 
 const identities = (machines) => machines.map(({ metadata, spec }) => [metadata.name, spec.providerID]);
 
