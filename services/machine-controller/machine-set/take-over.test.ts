@@ -1,8 +1,10 @@
 import fc from 'fast-check';
 import { describe, expect, it } from 'vitest';
+import { WriteMethod, WriteRequest } from '../../../libs/gen/drover/v1/objects.js';
 import { awaitsTakeOver } from '../../../libs/model/rollout.js';
 import { machineSet } from '../../../test/support/manifests.js';
 import { decideMachine } from '../machine/decide.js';
+import { decideRequest } from '../objects/decide.js';
 import { previewSet } from './preview.js';
 import { SetStory } from './story.fixture.js';
 
@@ -50,6 +52,21 @@ describe('a take-over', () => {
       expect(objects.flatMap((each) => story.write(each).events)).toEqual([]);
     });
     fc.assert(property, { seed: 9, numRuns: 20 });
+  });
+
+  it.each(['CREATE', 'APPLY'])('waits for a set that comes first through the Kubernetes API, by %s', (verb) => {
+    const { set, machines } = elsewhere();
+    const story = new SetStory();
+    for (const body of [set, ...machines]) {
+      const { name, namespace } = body.metadata;
+      const fresh = { kind: body.kind, namespace, name, uid: `here-${name}` };
+      const request = WriteRequest.create({ object: fresh, method: WriteMethod[verb], fieldManager: 'kubectl' });
+      story.commit(fresh, decideRequest(request, body, fresh, story.world).events);
+      story.now += DAY;
+      story.settleAll();
+    }
+    expectUntouched(story, machines);
+    expect(story.members).toHaveLength(3);
   });
 
   it('says what it waits for', () => {
