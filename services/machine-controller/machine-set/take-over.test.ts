@@ -54,20 +54,27 @@ describe('a take-over', () => {
     fc.assert(property, { seed: 9, numRuns: 20 });
   });
 
-  it.each(['CREATE', 'APPLY'])('waits for a set that comes first through the Kubernetes API, by %s', (verb) => {
-    const { set, machines } = elsewhere();
-    const story = new SetStory();
-    for (const body of [set, ...machines]) {
-      const { name, namespace } = body.metadata;
-      const fresh = { kind: body.kind, namespace, name, uid: `here-${name}` };
-      const request = WriteRequest.create({ object: fresh, method: WriteMethod[verb], fieldManager: 'kubectl' });
-      story.commit(fresh, decideRequest(request, body, fresh, story.world).events);
-      story.now += DAY;
-      story.settleAll();
-    }
-    expectUntouched(story, machines);
-    expect(story.members).toHaveLength(3);
-  });
+  it.each(['CREATE', 'APPLY'])(
+    'waits for a set that comes first through the Kubernetes API, by %s',
+    (verb) => {
+      const { set, machines } = elsewhere();
+      const story = new SetStory();
+      for (const body of [set, ...machines]) {
+        const { name, namespace } = body.metadata;
+        const fresh = { kind: body.kind, namespace, name, uid: `here-${name}` };
+        const request = WriteRequest.create({
+          object: fresh,
+          method: WriteMethod[verb],
+          fieldManager: 'kubectl',
+        });
+        story.commit(fresh, decideRequest(request, body, fresh, story.world).events);
+        story.now += DAY;
+        story.settleAll();
+      }
+      expectUntouched(story, machines);
+      expect(story.members).toHaveLength(3);
+    },
+  );
 
   it('says what it waits for', () => {
     const { set, machines } = elsewhere();
