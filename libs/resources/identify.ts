@@ -14,6 +14,9 @@ export interface Identity {
   generateName: string;
 }
 
+export const SECRET_REFUSAL =
+  'Drover stores no Secret, so that none enters its log; put each key in a file DIR/<namespace>/<name>/<key> and start Drover with --secrets-dir DIR, or create the Secret in the attached cluster';
+
 const ONLY_NAMES: Partial<Record<KindName, string>> = {
   Infrastructure: 'cluster',
   ClusterAutoscaler: 'default',
@@ -57,9 +60,7 @@ function readKind(applied: JsonObject, report: Report): KindName | undefined {
 function whyForeign(kind: string): string {
   const known = Object.keys(KINDS).join(', ');
   if (kind === '') return `is required, and must be one of ${known}`;
-  if (kind === 'Secret') {
-    return 'Drover stores no Secret, so that none enters its log; put each key in a file DIR/<namespace>/<name>/<key> and start Drover with --secrets-dir DIR';
-  }
+  if (kind === 'Secret') return SECRET_REFUSAL;
   const meant = findKind(kind);
   if (meant) return `must be spelled ${meant.kind}, not ${quote(kind)}`;
   return `Drover does not manage the kind ${quote(kind)}; it takes ${known}`;

@@ -1,6 +1,7 @@
+import type { ObjectRef } from '../../gen/drover/v1/cloud.js';
 import type { OwnerReference } from '../../gen/drover/v1/log.js';
 import type { JsonObject } from '../../resources/json.js';
-import { KINDS, type KindName } from '../../resources/kinds.js';
+import { isKindName, KINDS } from '../../resources/kinds.js';
 import { writeManagers } from '../../resources/managers/entries.js';
 import { type Aggregate, resourceOf } from '../evolve.js';
 import type { Fleet } from '../fleet.js';
@@ -11,25 +12,34 @@ import { type ObjectView, objectView } from './object.js';
 
 export type ServedView = ObjectView & { metadata: { managedFields?: JsonObject[] } };
 
+/** Finds the live object with a uid. */
+export type RefLookup = (uid: string) => ObjectRef | undefined;
+
+export const refsIn =
+  (fleet: Fleet): RefLookup =>
+  (uid) =>
+    fleet.withUid(uid)?.state.ref;
+
 /** The object as the Kubernetes API shows it. */
-export function servedView(fleet: Fleet, aggregate: Aggregate | undefined): ServedView | undefined {
+export function servedView(fleet: Fleet, aggregate: Aggregate | undefined, refOf = refsIn(fleet)): ServedView | undefined {
   const [view, resource] = [objectView(fleet, aggregate), resourceOf(aggregate)];
   if (!view || !resource) return undefined;
   const metadata = {
     ...view.metadata,
     managedFields: unlessEmpty(writeManagers(managersOf(resource))),
-    ownerReferences: unlessEmpty(resource.owners.filter((owner) => resolves(owner, resource, fleet))),
+    ownerReferences: unlessEmpty(resource.owners.filter((owner) => resolves(owner, resource, refOf))),
   };
   return { ...view, metadata };
 }
 
 /** A cluster's garbage collector deletes an object whose owners it cannot find. */
-export function resolves(owner: OwnerReference, { ref }: Resource<unknown>, fleet: Fleet): boolean {
-  const found = resourceOf(fleet.withUid(owner.uid))?.ref;
+export function resolves(owner: OwnerReference, { ref }: Resource<unknown>, refOf: RefLookup): boolean {
+  const found = refOf(owner.uid);
   return (
     found?.kind === owner.kind &&
     found.name === owner.name &&
     [ref.namespace, ''].includes(found.namespace) &&
-    owner.apiVersion === KINDS[found.kind as KindName].apiVersion
+    isKindName(found.kind) &&
+    owner.apiVersion === KINDS[found.kind].apiVersion
   );
 }

@@ -5,7 +5,7 @@ import { type RemoveRequest, WriteMethod, type WriteRequest } from '../../../lib
 import { conflict, invalid, notFound, resourceLabel, StatusError } from '../../../libs/kube/status.js';
 import type { DomainEvent } from '../../../libs/model/events.js';
 import { type Aggregate, evolveCommit, resourceOf } from '../../../libs/model/evolve.js';
-import { resolves, servedView } from '../../../libs/model/views/served.js';
+import { refsIn, resolves, servedView } from '../../../libs/model/views/served.js';
 import { asObject, LAST_APPLIED } from '../../../libs/resources/apply.js';
 import { type Json, type JsonObject, textAt, valueAt, withValueAt } from '../../../libs/resources/json.js';
 import { MAX_REPLICAS } from '../../../libs/resources/limits.js';
@@ -94,7 +94,7 @@ function wholeOf({ request, before, served, managers, writer }: Write, asked: Js
   if (!manifest || !current || !served) return asked;
   const stored = asObject(manifest);
   const requested = writer.operation === 'Apply' ? mergeApplied(asked, stored, managers, writer) : asked;
-  const hidden = current.owners.filter((owner) => !resolves(owner, current, fleet));
+  const hidden = current.owners.filter((owner) => !resolves(owner, current, refsIn(fleet)));
   const whole = withReplicas(withHiddenOwners(withoutDerived(requested, served, stored), hidden), stored);
 
   // Client-side apply sends a patch too, but it comes from a file.

@@ -1,0 +1,56 @@
+import type { IncomingHttpHeaders } from 'node:http';
+import { StatusError } from '../../../libs/kube/status.js';
+import { SECRET_REFUSAL } from '../../../libs/resources/identify.js';
+import { SECRETS } from '../discovery/resources.js';
+import type { Target } from '../http/target.js';
+import type { Review } from './reviews.js';
+import type { User } from './user.js';
+
+const READS = ['get', 'list', 'watch'];
+
+const NAMESPACE_CONTROLLER = 'system:serviceaccount:kube-system:namespace-controller';
+const GARBAGE_COLLECTOR = 'system:serviceaccount:kube-system:generic-garbage-collector';
+/** All controllers have this name, unless each has a service account. */
+const CONTROLLER_MANAGER = 'system:kube-controller-manager';
+
+export interface AccessPolicy {
+  /** Absent unless the API is aggregated. */
+  review?: Review;
+  allowNamespaceDeletion: boolean;
+}
+
+export async function authorize(policy: AccessPolicy, user: User, target: Target, headers: IncomingHttpHeaders) {
+  const { type, verb, name, namespace, subresource } = target;
+  const forbid = (why: string) => {
+    const what = `${[type.plural, type.group].filter(Boolean).join('.')}${name && ` ${JSON.stringify(name)}`}`;
+    return new StatusError('Forbidden', `${what} is forbidden: ${why}`);
+  };
+  if (type === SECRETS) throw forbid(SECRET_REFUSAL);
+  // Ignoring it would run `kubectl --as someone` with the caller's own rights.
+  if (Object.keys(headers).some((header) => header.startsWith('impersonate-')))
+    throw forbid('Drover does not impersonate; go through the cluster');
+
+  const reads = READS.includes(verb);
+  const allowed = user.role === 'cluster' ? await policy.review?.(user, target) : user.role === 'admin' || reads;
+  if (!allowed) {
+    const resource = [type.plural, subresource].filter(Boolean).join('/');
+    const scope = namespace ? `in the namespace "${namespace}"` : 'at the cluster scope';
+    throw forbid(`User "${user.name}" cannot ${verb} resource "${resource}" in API group "${type.group}" ${scope}`);
+  }
+
+  const controller = reads ? undefined : controllerBehind(user, verb, headers['user-agent'] ?? '');
+  if (controller === 'collector') throw forbid("Drover follows owners itself, so the cluster's controllers may only read");
+  if (controller === 'namespace' && !policy.allowNamespaceDeletion) {
+    throw forbid(
+      'deleting the namespace would terminate its VMs; delete the objects first, or set DROVER_API_ALLOW_NAMESPACE_DELETION',
+    );
+  }
+}
+
+/** The user agent can only take rights away. It covers a controller manager that runs under another name. */
+function controllerBehind({ name }: User, verb: string, agent: string): 'namespace' | 'collector' | undefined {
+  if (name === NAMESPACE_CONTROLLER) return 'namespace';
+  if (name === GARBAGE_COLLECTOR) return 'collector';
+  if (name !== CONTROLLER_MANAGER && !agent.startsWith('kube-controller-manager/')) return undefined;
+  return verb === 'deletecollection' ? 'namespace' : 'collector';
+}

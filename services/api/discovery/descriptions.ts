@@ -1,0 +1,41 @@
+// What `kubectl explain` prints, by the end of a field's path.
+const DESCRIPTIONS: Record<string, string> = {
+  Machine: 'One VM, and the Node that it becomes.',
+  MachineSet: 'Keeps a number of Machines made from one template.',
+  MachineHealthCheck: 'Deletes unhealthy Machines, so that their sets replace them.',
+  MachineAutoscaler: 'Lets the autoscaler size one MachineSet, within bounds.',
+  ClusterAutoscaler: 'Turns the autoscaler on and sets its limits. Its name must be "default".',
+  Infrastructure: 'Facts about the cluster and its cloud. Its name must be "cluster".',
+  Network: 'A VPC or virtual network, with all that Machines need in it.',
+  'Infrastructure.status': "Is input: the cluster's id, its platform, its tags and the cloud's endpoints.",
+  status: 'Derived by Drover. What a client writes here is ignored.',
+  'spec.replicas': 'How many Machines to keep. A write that leaves it out keeps the current count.',
+  'MachineSet.spec.selector': "Picks the set's Machines. It must match the template's labels, and cannot change.",
+  'spec.template': 'What each new Machine is made from.',
+  'spec.minReadySeconds': 'How long a Node must be ready before its Machine counts as available.',
+  'spec.deletePolicy': 'Which Machines a scale-down deletes, after the marked and the failed ones.',
+  'providerSpec.value': 'The VM to create. Its kind, AWSMachineProviderConfig or AzureMachineProviderSpec, picks the cloud.',
+  'spec.providerID': "The VM's id. Give it on a new Machine to take an existing VM over.",
+  'spec.metadata': 'Labels and annotations for the Node.',
+  'spec.taints': 'Taints for the Node.',
+  'lifecycleHooks.preDrain': "While there is one, a deleting Machine's Node is not drained.",
+  'lifecycleHooks.preTerminate': "While there is one, a deleting Machine's VM is not terminated.",
+  'MachineHealthCheck.spec.selector': 'Picks the Machines to check. Empty picks all in the namespace.',
+  'spec.unhealthyConditions': 'A Node that has had any of these for longer than its timeout is unhealthy.',
+  'spec.maxUnhealthy': 'A number or a percentage. While more Machines than this are unhealthy, none is deleted.',
+  'spec.nodeStartupTimeout': 'How long a Machine may be without a Node. "0" turns it off.',
+  'spec.remediationTemplate': 'Not supported.',
+  'spec.minReplicas': 'The autoscaler does not shrink the set below this.',
+  'spec.maxReplicas': 'The autoscaler does not grow the set above this.',
+  'spec.scaleTargetRef': 'The MachineSet, in the same namespace.',
+  'spec.resourceLimits': 'Bounds on the whole cluster. Memory is in GiB.',
+  'spec.scaleDown': 'Whether and when unneeded Nodes are removed.',
+  'spec.expanders': 'How to choose among the sets that could hold the pending pods.',
+  'Network.spec.cidr': 'The IPv4 range, such as 10.0.0.0/16.',
+};
+
+export function describeField(path: string): string | undefined {
+  return Object.entries(DESCRIPTIONS).find(([end]) =>
+    end === 'status' ? /^\w+\.status$/.test(path) : path === end || path.endsWith(`.${end}`),
+  )?.[1];
+}

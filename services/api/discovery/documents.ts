@@ -1,0 +1,58 @@
+// What clients read to learn the API, by path.
+import { createHash } from 'node:crypto';
+import { BinaryWriter, WireType } from '@bufbuild/protobuf/wire';
+import { KUBERNETES_VERSION } from '../../../libs/programs/kubernetes.js';
+import { SCALE } from '../../../libs/resources/scale.js';
+import { groupBy } from '../../../libs/util/collections.js';
+import { openApiOf } from './openapi.js';
+import { API_VERSIONS, type ResourceType, rootOf, typesIn, versionIn } from './resources.js';
+
+export const OPENAPI_V2 = '/openapi/v2';
+
+/** It describes nothing, but kubectl will not apply a file of kind List unless it can download one. */
+export const OPENAPI_V2_PROTOBUF = {
+  type: 'application/com.github.proto-openapi.spec.v2.v1.0+protobuf',
+  body: Buffer.from(new BinaryWriter().tag(1, WireType.LengthDelimited).string('2.0').finish()),
+};
+
+export function discoveryDocuments(): Map<string, object> {
+  const [major, minor] = KUBERNETES_VERSION.split('.');
+  const named = API_VERSIONS.filter((apiVersion) => apiVersion !== 'v1');
+  const groups = [...groupBy(named, (apiVersion) => apiVersion.split('/')[0])].map(([name, apiVersions]) => {
+    const versions = apiVersions.sort().map((groupVersion) => ({ groupVersion, version: versionIn(groupVersion) }));
+    return { name, versions, preferredVersion: versions[0] };
+  });
+  const specs = API_VERSIONS.map((apiVersion) => [rootOf(apiVersion), openApiOf(apiVersion)] as const);
+  const index = specs.map(([root, spec]) => {
+    const hash = createHash('sha256').update(JSON.stringify(spec)).digest('hex');
+    return [root.slice(1), { serverRelativeURL: `/openapi/v3${root}?hash=${hash}` }];
+  });
+  return new Map<string, object>([
+    ['/version', { major, minor, gitVersion: `v${KUBERNETES_VERSION}.0+drover` }],
+    ['/api', { kind: 'APIVersions', versions: ['v1'], serverAddressByClientCIDRs: [] }],
+    ['/apis', { kind: 'APIGroupList', apiVersion: 'v1', groups }],
+    ...groups.map((group) => [`/apis/${group.name}`, { kind: 'APIGroup', apiVersion: 'v1', ...group }] as const),
+    ...API_VERSIONS.map((apiVersion) => [rootOf(apiVersion), resourceList(apiVersion)] as const),
+    [OPENAPI_V2, { swagger: '2.0', info: { title: 'Drover', version: 'unversioned' }, paths: {} }],
+    ['/openapi/v3', { paths: Object.fromEntries(index) }],
+    ...specs.map(([root, spec]) => [`/openapi/v3${root}`, spec] as const),
+  ]);
+}
+
+function resourceList(groupVersion: string) {
+  const resources = typesIn(groupVersion).flatMap(entriesOf);
+  return { kind: 'APIResourceList', apiVersion: 'v1', groupVersion, resources };
+}
+
+function entriesOf({ plural, singular, namespaced, kind, verbs, shortNames, subresources }: ResourceType) {
+  return [
+    { name: plural, singularName: singular, namespaced, kind, verbs, shortNames },
+    ...Object.entries(subresources).map(([name, verbs]) => ({
+      name: `${plural}/${name}`,
+      singularName: '',
+      namespaced,
+      verbs,
+      ...(name === 'scale' ? { group: SCALE.group, version: SCALE.version, kind: SCALE.kind } : { kind }),
+    })),
+  ];
+}

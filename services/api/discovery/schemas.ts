@@ -1,0 +1,79 @@
+// Each kind's OpenAPI schema, made from the schemas that validate it.
+import { z } from 'zod';
+import { clusterAutoscalerSpecSchema, machineAutoscalerSpecSchema } from '../../../libs/resources/autoscalers.js';
+import { awsProviderSpecSchema } from '../../../libs/resources/aws-provider-spec.js';
+import { azureProviderSpecSchema } from '../../../libs/resources/azure-provider-spec.js';
+import { infrastructureSpecSchema, infrastructureStatusSchema } from '../../../libs/resources/infrastructure.js';
+import { isJsonObject, type JsonObject, objectAt, withoutKeys } from '../../../libs/resources/json.js';
+import type { KindName } from '../../../libs/resources/kinds.js';
+import { machineSpecSchema } from '../../../libs/resources/machine.js';
+import { machineHealthCheckSpecSchema } from '../../../libs/resources/machine-health-check.js';
+import { machineSetSpecSchema } from '../../../libs/resources/machine-set.js';
+import { metadataSchema } from '../../../libs/resources/metadata.js';
+import { networkSpecSchema } from '../../../libs/resources/network.js';
+import { describeField } from './descriptions.js';
+
+const OPEN = { 'x-kubernetes-preserve-unknown-fields': true };
+export const OPEN_OBJECT = { type: 'object', ...OPEN };
+
+const SPECS: Record<KindName, z.ZodType> = {
+  Machine: machineSpecSchema,
+  MachineSet: machineSetSpecSchema,
+  MachineHealthCheck: machineHealthCheckSpecSchema,
+  MachineAutoscaler: machineAutoscalerSpecSchema,
+  ClusterAutoscaler: clusterAutoscalerSpecSchema.optional(),
+  Infrastructure: infrastructureSpecSchema.optional(),
+  Network: networkSpecSchema,
+};
+
+const keyedBy = (key: string) => ({ 'x-kubernetes-list-type': 'map', 'x-kubernetes-list-map-keys': [key] });
+
+/** How server-side apply merges, by the end of a field's path. */
+const EXTENSIONS: [RegExp, JsonObject][] = [
+  [/^\w+\.metadata$/, OPEN],
+  [/^\w+\.metadata\.finalizers$/, { 'x-kubernetes-list-type': 'set' }],
+  [/^\w+\.metadata\.ownerReferences$/, keyedBy('uid')],
+  [/\.lifecycleHooks\.\w+$/, keyedBy('name')],
+  [/^\w+\.spec\.selector$/, { 'x-kubernetes-map-type': 'atomic' }],
+];
+
+const convert = (schema: z.ZodType) =>
+  z.toJSONSchema(schema, { target: 'openapi-3.0', io: 'input', unrepresentable: 'any' }) as JsonObject;
+
+export function schemaOf(kind: KindName): JsonObject {
+  const status = kind === 'Infrastructure' ? infrastructureStatusSchema : z.looseObject({});
+  const text = z.string();
+  const whole = { apiVersion: text, kind: text, metadata: metadataSchema, spec: SPECS[kind], status: status.optional() };
+  return adapt(convert(z.object(whole)), kind);
+}
+
+/** Into the subset that Kubernetes' tools read. */
+function adapt(schema: JsonObject, path: string): JsonObject {
+  const given = path.endsWith('.providerSpec.value') ? providerSpecSchema() : schema;
+  const { properties, items, additionalProperties: rest, anyOf } = given;
+  const closed = isJsonObject(rest) && Object.keys(rest).length > 0;
+  const fields = Object.keys(objectAt(properties)).map((name) => [name, adapt(objectAt(properties, name), `${path}.${name}`)]);
+  return Object.assign(
+    // The patterns are JavaScript's, and Go cannot compile them all.
+    withoutKeys(given, ['pattern', 'propertyNames', 'additionalProperties', 'properties']),
+    fields.length > 0 && { properties: Object.fromEntries(fields) },
+    isJsonObject(items) && { items: adapt(items, `${path}[]`) },
+    rest && (closed ? { additionalProperties: adapt(rest, `${path}[]`) } : OPEN),
+    anyOf && (path.endsWith('.maxUnhealthy') ? { 'x-kubernetes-int-or-string': true } : OPEN),
+    { description: describeField(path) ?? given.description },
+    ...EXTENSIONS.filter(([pattern]) => pattern.test(path)).map(([, extension]) => extension),
+  );
+}
+
+/** The fields of both clouds. One that they shape differently is left open. */
+function providerSpecSchema(): JsonObject {
+  const fieldsOf = (schema: z.ZodType) => objectAt(convert(schema), 'properties');
+  const [aws, azure] = [fieldsOf(awsProviderSpecSchema), fieldsOf(azureProviderSpecSchema)];
+  const fields = Object.keys({ ...aws, ...azure }).map((name) => {
+    const [forAws, forAzure] = [objectAt(aws, name), objectAt(azure, name)];
+    if (!azure[name]) return [name, { description: 'For AWS.', ...withoutKeys(forAws, ['default']) }];
+    if (!aws[name]) return [name, { description: 'For Azure.', ...withoutKeys(forAzure, ['default']) }];
+    return [name, { description: 'For both clouds.', type: forAws.type === forAzure.type ? forAws.type : undefined, ...OPEN }];
+  });
+  return { ...OPEN_OBJECT, properties: Object.fromEntries(fields) };
+}

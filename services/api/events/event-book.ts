@@ -1,0 +1,102 @@
+import type { Change, Fleet } from '../../../libs/model/fleet.js';
+import { timestamp } from '../../../libs/model/views/metadata.js';
+import { KINDS, type KindName } from '../../../libs/resources/kinds.js';
+import { Collection, type Row, rowKey } from '../projection/collection.js';
+import { type Notice, noticesOf } from './notices.js';
+
+export const EVENTS_PER_OBJECT = 40;
+const OUTLIVE_MS = 3_600_000;
+/** Leaves room in a name for the suffix. */
+const LONGEST_STEM = 220;
+
+/** A core Event. There are many, so its JSON is made only when it is asked for. */
+export class EventRow implements Row {
+  readonly key: string;
+
+  constructor(
+    readonly notice: Notice,
+    readonly name: string,
+    readonly sequence: number,
+    readonly actor: string,
+    readonly lastAt: number,
+    readonly firstAt = lastAt,
+    readonly count = 1,
+  ) {
+    this.key = rowKey(this);
+  }
+
+  get namespace(): string {
+    return this.notice.about.namespace || 'default';
+  }
+
+  get object() {
+    const { about, type, reason, message } = this.notice;
+    const { kind, namespace, name, uid } = about;
+    return {
+      apiVersion: 'v1',
+      kind: 'Event',
+      metadata: {
+        name: this.name,
+        namespace: this.namespace,
+        uid: `${uid}${this.name.slice(this.name.lastIndexOf('.'))}`,
+        creationTimestamp: timestamp(this.firstAt),
+      },
+      involvedObject: { apiVersion: KINDS[kind as KindName].apiVersion, kind, namespace: namespace || undefined, name, uid },
+      type,
+      reason,
+      message,
+      source: { component: this.actor },
+      reportingComponent: this.actor,
+      firstTimestamp: timestamp(this.firstAt),
+      lastTimestamp: timestamp(this.lastAt),
+      count: this.count,
+    };
+  }
+}
+
+/** The Events that the log gives rise to. They go by the log's clock, so a replay gives the same ones. */
+export class EventBook {
+  readonly collection = new Collection();
+  readonly #byUid = new Map<string, EventRow[]>();
+  /** Oldest first. */
+  readonly #removedAt = new Map<string, number>();
+
+  constructor(private readonly fleet: Fleet) {}
+
+  about(uid: string): Row[] {
+    return this.#byUid.get(uid) ?? [];
+  }
+
+  record(change: Change): void {
+    const { commit, sequence, object, after } = change;
+    for (const [index, notice] of noticesOf(change, this.fleet).entries()) this.#add(notice, index, change);
+    if (!after && this.#byUid.has(object.uid)) this.#removedAt.set(object.uid, commit.time);
+    for (const [uid, at] of this.#removedAt) {
+      if (commit.time - at < OUTLIVE_MS) break;
+      for (const { key } of this.about(uid)) this.collection.put(key, undefined, sequence);
+      this.#byUid.delete(uid);
+      this.#removedAt.delete(uid);
+    }
+  }
+
+  #add(notice: Notice, index: number, { commit: { actor, time }, sequence }: Change): void {
+    const { about, reason, type } = notice;
+    const rows = this.#byUid.get(about.uid) ?? [];
+    const repeated = rows.findLast((row) => row.notice.reason === reason);
+    // Retries would push the rest of the story out.
+    const first = type === 'Warning' && repeated && gistOf(repeated.notice) === gistOf(notice) ? repeated : undefined;
+    const stem = about.name.slice(0, LONGEST_STEM).replace(/[.-]+$/, '');
+    const name = first?.name ?? `${stem}.${hex(time, 11)}${hex(sequence, 8)}${hex(index, 3)}`;
+    const row = new EventRow(notice, name, sequence, actor, time, first?.firstAt, (first?.count ?? 0) + 1);
+
+    const kept = [...rows.filter((each) => each !== first), row];
+    for (const { key } of kept.splice(0, kept.length - EVENTS_PER_OBJECT)) this.collection.put(key, undefined, sequence);
+    this.#byUid.set(about.uid, kept);
+    this.collection.put(row.key, row, sequence);
+  }
+}
+
+const hex = (value: number, digits: number) => value.toString(16).padStart(digits, '0');
+
+/** The message without its times, counts and request ids. */
+const gistOf = ({ message }: Notice) => message.replace(/[\w-]*\d[\w-]*/g, '');

@@ -1,0 +1,52 @@
+// Which of a commit's events are worth telling, and about which object.
+import type { ObjectRef } from '../../../libs/gen/drover/v1/cloud.js';
+import type { DomainEvent, EventType } from '../../../libs/model/events.js';
+import { resourceOf } from '../../../libs/model/evolve.js';
+import type { Change, Fleet } from '../../../libs/model/fleet.js';
+import { summarize } from '../../../libs/model/views/summary.js';
+import { textAt } from '../../../libs/resources/json.js';
+
+const LONGEST_MESSAGE = 1024;
+
+const BOOKKEEPING = new Set<EventType>([
+  'snapshot',
+  'managersChanged',
+  'lookScheduled',
+  'instanceMissed',
+  'nodeStayedReady',
+  'healthAssessed',
+]);
+const TOLD_TO_MEMBERS = new Set<EventType>(['attemptFailed', 'attemptPaused']);
+const TOLD_WITH_CAUSE = new Set<EventType>(['deletionRequested', 'replicasChanged']);
+const TROUBLE = /Failed|Blocked|Lost|Stalled|Refused|BackedOff|Interruption|Remediation/;
+
+export interface Notice {
+  about: ObjectRef;
+  type: 'Normal' | 'Warning';
+  reason: string;
+  message: string;
+}
+
+export function noticesOf(change: Change, fleet: Fleet): Notice[] {
+  const { cause, events } = change.commit;
+  return events.flatMap(({ kind: event }) => {
+    const subjects = event && !BOOKKEEPING.has(event.$case) ? subjectsOf(event, change, fleet) : [];
+    if (!event || subjects.length === 0) return [];
+    const { type: reason, summary } = summarize(event);
+    const why = TOLD_WITH_CAUSE.has(event.$case) && [cause?.reason, cause?.detail].filter(Boolean).join(': ');
+    const message = (why ? `${summary} (${why})` : summary).slice(0, LONGEST_MESSAGE);
+    const type: Notice['type'] = TROUBLE.test(reason) ? 'Warning' : 'Normal';
+    return subjects.map((about) => ({ about, type, reason, message }));
+  });
+}
+
+function subjectsOf(event: DomainEvent, { object, before, after }: Change, fleet: Fleet): ObjectRef[] {
+  if (resourceOf(after ?? before)) return [object];
+  if (after?.type === 'launch')
+    return TOLD_TO_MEMBERS.has(event.$case) ? fleet.claimants(object.name).map(({ ref }) => ref) : [];
+  if (event.$case !== 'autoscaler') return [];
+  const body = event.value.kind?.value;
+  const named = fleet.withUid(textAt(body, 'machine', 'uid') || textAt(body, 'machineSet', 'uid'));
+  const subject = named ?? fleet.get({ kind: 'ClusterAutoscaler', namespace: '', name: 'default' });
+  return subject ? [subject.state.ref] : [];
+}

@@ -1,0 +1,16 @@
+import type { IncomingHttpHeaders } from 'node:http';
+import type { User } from '../access/user.js';
+import type { Target } from './target.js';
+
+/** A request that has been authenticated and authorized. */
+export interface Call extends Target {
+  user: User;
+  headers: IncomingHttpHeaders;
+  body: string;
+}
+
+export interface Answer {
+  code?: number;
+  body: object;
+  warnings?: string[];
+}

@@ -1,0 +1,106 @@
+import type { IncomingMessage } from 'node:http';
+import type { ServerOptions } from 'node:https';
+import { type FastifyReply, type FastifyRequest, fastify } from 'fastify';
+import { StatusError } from '../../../libs/kube/status.js';
+import { type Logger, withCorrelation } from '../../../libs/service/logger.js';
+import { type AccessPolicy, authorize } from '../access/authorize.js';
+import type { User } from '../access/user.js';
+import { discoveryDocuments, OPENAPI_V2, OPENAPI_V2_PROTOBUF } from '../discovery/documents.js';
+import { getObject, listObjects } from '../read/queries.js';
+import type { WatchLimits } from '../read/watch.js';
+import { Watchers } from '../read/watchers.js';
+import type { ApiSeries } from '../series.js';
+import { isApply, MAX_BODY_BYTES } from '../write/body.js';
+import { deleteCollection, deleteObject, type WritePorts, writeObject } from '../write/commands.js';
+import type { Answer, Call } from './exchange.js';
+import { asStatusError, nameIn, statusOf, warningHeaders } from './status.js';
+import { checkSupported, parseTarget, splitUrl, type Target } from './target.js';
+
+/** For a request to arrive in. */
+const REQUEST_TIMEOUT_MS = 60_000;
+
+export interface ApiPorts extends WritePorts, AccessPolicy {
+  authenticate(request: IncomingMessage): User | undefined;
+  watchLimits: WatchLimits;
+  series: ApiSeries;
+  log: Logger;
+}
+
+const HANDLERS: Record<string, (ports: ApiPorts, call: Call) => Answer | Promise<Answer>> = {
+  get: ({ projection }, call) => getObject(projection, call),
+  list: ({ projection }, call) => listObjects(projection, call),
+  create: writeObject,
+  update: writeObject,
+  patch: writeObject,
+  delete: deleteObject,
+  deletecollection: deleteCollection,
+};
+
+export function apiServer(ports: ApiPorts, tls: ServerOptions) {
+  const { projection, series, log } = ports;
+  const documents = discoveryDocuments();
+  const watchers = new Watchers(projection, ports.watchLimits, series);
+  const targets = new WeakMap<FastifyRequest, Target & { user: User }>();
+
+  function refuse(error: unknown, request: FastifyRequest, reply: FastifyReply) {
+    const refusal = asStatusError(error);
+    if (refusal.code === 500) log.error({ err: error }, 'request failed');
+    const { type, name } = targets.get(request) ?? {};
+    const kind = refusal.reason === 'Invalid' ? type?.kind : type?.plural;
+    const details = { name: name || nameIn(refusal), group: type?.group, kind };
+    if (refusal.code === 429) reply.header('retry-after', 5);
+    return reply.code(refusal.code).send(statusOf(refusal, details));
+  }
+
+  const app = fastify({
+    https: tls,
+    bodyLimit: MAX_BODY_BYTES,
+    requestTimeout: REQUEST_TIMEOUT_MS,
+    forceCloseConnections: true,
+    frameworkErrors: refuse,
+  });
+  app.setErrorHandler(refuse);
+  app.removeAllContentTypeParsers();
+  app.addContentTypeParser('*', { parseAs: 'string' }, (_request, body, done) => done(null, body));
+  app.addHook('preClose', () => watchers.endAll());
+
+  // Before the body is read.
+  app.addHook('onRequest', async (request, reply) => {
+    const user = ports.authenticate(request.raw);
+    if (!user) throw new StatusError('Unauthorized', 'Unauthorized');
+    const { path, query } = splitUrl(request.url);
+    if (request.method === 'GET' && documents.has(path)) {
+      const binary = path === OPENAPI_V2 && request.headers.accept?.includes('protobuf');
+      return binary ? reply.type(OPENAPI_V2_PROTOBUF.type).send(OPENAPI_V2_PROTOBUF.body) : reply.send(documents.get(path));
+    }
+    const target = { ...parseTarget(request.method, path, query), user };
+    targets.set(request, target);
+    await authorize(ports, user, target, request.headers);
+    checkSupported(target);
+    return undefined;
+  });
+
+  app.addHook('onResponse', async (request, { statusCode: code, elapsedTime }) => {
+    const target = targets.get(request);
+    const verb = target?.verb || 'other';
+    if (verb === 'watch' && code === 200) return;
+    series.requests.inc({ verb, resource: target?.type.plural ?? '', code });
+    series.durations.observe({ verb }, elapsedTime / 1000);
+  });
+
+  app.all('*', async (request, reply) => {
+    const { headers, body } = request;
+    const target = targets.get(request) as Target & { user: User };
+    const call = { ...target, headers, body: typeof body === 'string' ? body : '' };
+    await ports.catchUp();
+    const { verb, type, namespace, name, user } = call;
+    if (verb === 'patch' && isApply(call) && !projection.fleet.get({ kind: type.kind, namespace, name }))
+      await authorize(ports, user, { ...call, verb: 'create' }, headers);
+
+    const handle = HANDLERS[verb];
+    if (!handle) return watchers.serve(call, reply);
+    const { code = 200, warnings = [], body: answer } = await withCorrelation(undefined, () => handle(ports, call));
+    return reply.code(code).header('warning', warningHeaders(warnings)).send(answer);
+  });
+  return app;
+}

@@ -1,0 +1,89 @@
+import { joinBus, NATS, persist } from '../../libs/eventlog/bus.js';
+import { followLog } from '../../libs/eventlog/commits.js';
+import { ConsumerLag } from '../../libs/eventlog/lag.js';
+import { LOG } from '../../libs/eventlog/streams.js';
+import { ObjectsDefinition } from '../../libs/gen/drover/v1/objects.js';
+import { openKubeApi } from '../../libs/kube/api.js';
+import { isObserveOnly } from '../../libs/model/oversight.js';
+import { apiSettings } from '../../libs/service/catalog.js';
+import { apiTlsDir, readCredential } from '../../libs/service/data-dir.js';
+import { connectGrpc } from '../../libs/service/grpc-client.js';
+import { serveGrpc } from '../../libs/service/grpc-server.js';
+import { serveHttp } from '../../libs/service/http.js';
+import { Readiness } from '../../libs/service/readiness.js';
+import { runService } from '../../libs/service/run-service.js';
+import { formatHostPort } from '../../libs/service/settings.js';
+import { UserError } from '../../libs/util/errors.js';
+import { proxiedUser } from './access/front-proxy.js';
+import { clusterReview } from './access/reviews.js';
+import { tokenReader } from './access/tokens.js';
+import { Trust } from './access/trust.js';
+import { catchUp } from './catch-up.js';
+import { writeEventsToCluster } from './events/cluster-writer.js';
+import { apiServer } from './http/server.js';
+import { Projection } from './projection/projection.js';
+import { WATCH_LIMITS } from './read/watch.js';
+import { apiSeries } from './series.js';
+
+const REPLAY = 'the replay of the log';
+
+runService('api', apiSettings, async (service) => {
+  const { settings, dataDir, log, stopping } = service;
+  if (settings.apiAggregated && !settings.kubeconfig)
+    throw new UserError('DROVER_API_AGGREGATED (--api-aggregated) needs a cluster: give --kubeconfig');
+  const kube = settings.apiAggregated ? await openKubeApi(settings.kubeconfig, settings.clusterTimeout) : undefined;
+  const trust = new Trust(settings.apiTlsDir || apiTlsDir(dataDir), kube);
+  const tokenUser = tokenReader({
+    admin: readCredential(dataDir, 'api-token'),
+    viewer: readCredential(dataDir, 'api-viewer-token'),
+  });
+
+  const readiness = new Readiness(NATS, REPLAY);
+  const [series, lag] = [apiSeries(), new ConsumerLag()];
+  await serveHttp(service, { readiness, ownMetrics: async () => `${await lag.metrics()}\n${await series.registry.metrics()}` });
+  await serveGrpc(service, readiness);
+  const bus = await joinBus(service, readiness);
+  const controller = connectGrpc(ObjectsDefinition, {
+    address: formatHostPort(settings.controller),
+    token: readCredential(dataDir, 'grpc-token'),
+    actor: service.name,
+    deadlineMs: 30_000,
+    connectMs: 10_000,
+  });
+  service.onStop(controller.close);
+
+  const { state } = await persist(bus, 'read the end of the log', () => bus.manager.streams.info(LOG));
+  const projection = new Projection(state.last_seq);
+  const commits = followLog(bus, (stored) => projection.apply(stored));
+  lag.watchFollower(bus, LOG, service.name, commits);
+  await commits.catchUp();
+
+  const app = apiServer(
+    {
+      projection,
+      objects: controller.client,
+      catchUp: () => catchUp(commits, readiness),
+      authenticate: (request) => (trust.proxy && proxiedUser(request, trust.proxy)) ?? tokenUser(request.headers.authorization),
+      review: kube && clusterReview(kube),
+      allowNamespaceDeletion: settings.apiAllowNamespaceDeletion,
+      watchLimits: WATCH_LIMITS,
+      series,
+      log,
+    },
+    trust.tlsOptions,
+  );
+  await app.listen(settings.apiListen);
+  service.onStop(() => app.close());
+  readiness.set(REPLAY, true);
+
+  void trust.keepFresh(app.server, log, stopping);
+  if (!kube) return;
+  void writeEventsToCluster({
+    events: projection.events.collection,
+    kube,
+    observing: () => settings.observeOnly || isObserveOnly(projection.fleet),
+    count: (outcome) => series.clusterEvents.inc({ outcome }),
+    log,
+    stopping,
+  });
+});

@@ -1,0 +1,116 @@
+import type { JsonObject } from '../../../libs/resources/json.js';
+
+/** Of each kind. A watch or a list's next page that is further behind gets 410. */
+export const KEPT_REVISIONS = 30_000;
+
+export interface ServedObject {
+  apiVersion: string;
+  kind: string;
+  metadata: { name: string; namespace?: string; uid?: string; labels?: Record<string, string> };
+}
+
+export interface Row {
+  readonly key: string;
+  /** The last commit that changed it. */
+  readonly sequence: number;
+  /** Without its resourceVersion. */
+  readonly object: ServedObject;
+}
+
+export interface Revision {
+  key: string;
+  sequence: number;
+  /** The same as `after` where the object may have changed and changed back unseen. */
+  before: Row | undefined;
+  after: Row | undefined;
+}
+
+export const rowKey = ({ namespace, name }: { namespace?: string; name: string }) => `${namespace ?? ''}/${name}`;
+
+export function withVersion(object: ServedObject, resourceVersion: string): JsonObject {
+  return { ...object, metadata: { ...object.metadata, resourceVersion } };
+}
+
+/** The objects of one kind, and their latest changes. Watchers read those by index, so none needs a queue. */
+export class Collection {
+  readonly #rows = new Map<string, Row>();
+  readonly #listeners = new Set<() => void>();
+  #sortedKeys: string[] | undefined;
+  #revisions: Revision[] = [];
+  #firstIndex = 0;
+  #oldest = 0;
+
+  constructor(private readonly capacity = KEPT_REVISIONS) {}
+
+  /** The first commit whose changes are all kept. */
+  get oldest(): number {
+    return this.#oldest;
+  }
+
+  get firstIndex(): number {
+    return this.#firstIndex;
+  }
+
+  /** The index that the next revision gets. */
+  get endIndex(): number {
+    return this.#firstIndex + this.#revisions.length;
+  }
+
+  get(key: string): Row | undefined {
+    return this.#rows.get(key);
+  }
+
+  /** Sequences must not fall from one call to the next. */
+  put(key: string, after: Row | undefined, sequence: number): void {
+    const before = this.#rows.get(key);
+    if (after) this.#rows.set(key, after);
+    else this.#rows.delete(key);
+    if (!before || !after) this.#sortedKeys = undefined;
+    this.#revisions.push({ key, sequence, before, after });
+    if (this.#revisions.length > this.capacity * 1.25) this.#trim();
+    for (const listener of this.#listeners) listener();
+  }
+
+  forgetHistory(oldest: number): void {
+    this.#firstIndex = this.endIndex;
+    this.#revisions = [];
+    this.#oldest = oldest;
+  }
+
+  /** Ordered by key, as they were after that commit. */
+  rowsAt(sequence: number): Row[] {
+    const earlier = new Map<string, Row | undefined>();
+    for (const { key, before } of this.revisionsFrom(this.indexAfter(sequence)).reverse()) earlier.set(key, before);
+    this.#sortedKeys ??= [...this.#rows.keys()].sort();
+    const removed = [...earlier.keys()].filter((key) => !this.#rows.has(key));
+    const keys = removed.length > 0 ? [...this.#sortedKeys, ...removed].sort() : this.#sortedKeys;
+    return keys.map((key) => (earlier.has(key) ? earlier.get(key) : this.#rows.get(key))).filter((row) => !!row);
+  }
+
+  indexAfter(sequence: number): number {
+    return this.#firstIndex + this.#revisions.findLastIndex((revision) => revision.sequence <= sequence) + 1;
+  }
+
+  /** Whether that commit changed several objects. */
+  isShared(sequence: number): boolean {
+    return this.indexAfter(sequence) - this.indexAfter(sequence - 1) > 1;
+  }
+
+  revisionsFrom(index: number, limit = Number.POSITIVE_INFINITY): Revision[] {
+    const start = index - this.#firstIndex;
+    return this.#revisions.slice(start, start + limit);
+  }
+
+  /** Gives the function that ends the subscription. */
+  onChange(listener: () => void): () => void {
+    this.#listeners.add(listener);
+    return () => this.#listeners.delete(listener);
+  }
+
+  #trim(): void {
+    const firstKept = this.#revisions.at(-this.capacity)?.sequence ?? 0;
+    const dropped = this.#revisions.splice(0, this.#revisions.findIndex(({ sequence }) => sequence === firstKept));
+    this.#firstIndex += dropped.length;
+    this.#oldest = Math.max(this.#oldest, (dropped.at(-1)?.sequence ?? -1) + 1);
+  }
+}
