@@ -25,7 +25,7 @@ x-kubeconfig-path: &kubeconfig-path ${DROVER_KUBECONFIG:+/run/drover/kubeconfig}
 
 services:
   init:
-    command: [node, dist/cli/container/main.js, init]
+    command: [node, dist/cli/container/main.js, init, "--api-port=${DROVER_API_PORT:-7452}"]
     volumes: !override ["data:/var/lib/drover", "grafana-password:/run/grafana"]
     # Has no default here, since it cannot change once the volumes exist.
     user: "${DROVER_UID:?set it to the owner of your secrets, as id -u prints it}:${DROVER_UID}"
@@ -38,6 +38,11 @@ services:
 
   autoscaler:
     networks: [inside, outside]
+    environment:
+      DROVER_KUBECONFIG: *kubeconfig-path
+    volumes: [*kubeconfig]
+
+  api:
     environment:
       DROVER_KUBECONFIG: *kubeconfig-path
     volumes: [*kubeconfig]

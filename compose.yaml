@@ -57,7 +57,13 @@ services:
       context: .
       dockerfile: deploy/Dockerfile
     pull_policy: build
-    command: [node, dist/cli/container/main.js, init, --demo, --cluster-port, "${DROVER_CLUSTER_PORT:-7443}"]
+    command:
+      - node
+      - dist/cli/container/main.js
+      - init
+      - --demo
+      - --cluster-port=${DROVER_CLUSTER_PORT:-7443}
+      - --api-port=${DROVER_API_PORT:-7452}
     restart: "no"
     volumes:
       - data:/var/lib/drover
@@ -176,6 +182,24 @@ services:
     depends_on:
       machine-controller: { condition: service_healthy }
 
+  api:
+    <<: *service
+    command: [node, dist/services/api/main.js]
+    networks: [inside, outside]
+    ports: ["127.0.0.1:${DROVER_API_PORT:-7452}:7452"]
+    environment:
+      <<: *settings
+      DROVER_GRPC_LISTEN: 0.0.0.0:7450
+      DROVER_HTTP_LISTEN: 0.0.0.0:7451
+      DROVER_API_LISTEN: 0.0.0.0:7452
+      DROVER_CONTROLLER: machine-controller:7400
+      DROVER_KUBECONFIG: /var/lib/drover/demo-kubeconfig
+      DROVER_CLUSTER_TIMEOUT:
+      DROVER_API_AGGREGATED:
+      DROVER_API_ALLOW_NAMESPACE_DELETION:
+    depends_on:
+      machine-controller: { condition: service_healthy }
+
   prometheus:
     <<: *container
     image: prom/prometheus:v3.5.0
@@ -276,6 +300,13 @@ services:
       - --tls-cert-file=/var/lib/cluster/credentials/kube-apiserver.crt
       - --tls-private-key-file=/var/lib/cluster/credentials/kube-apiserver.key
       - --client-ca-file=/var/lib/cluster/credentials/ca.crt
+      - --proxy-client-cert-file=/var/lib/cluster/credentials/front-proxy.crt
+      - --proxy-client-key-file=/var/lib/cluster/credentials/front-proxy.key
+      - --requestheader-client-ca-file=/var/lib/cluster/credentials/front-proxy-ca.crt
+      - --requestheader-allowed-names=front-proxy
+      - --requestheader-username-headers=X-Remote-User
+      - --requestheader-group-headers=X-Remote-Group
+      - --requestheader-extra-headers-prefix=X-Remote-Extra-
       - --service-account-key-file=/var/lib/cluster/credentials/service-accounts.key
       - --service-account-signing-key-file=/var/lib/cluster/credentials/service-accounts.key
       - --service-account-issuer=https://kubernetes.default.svc

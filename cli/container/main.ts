@@ -3,7 +3,9 @@ import { fileURLToPath } from 'node:url';
 import { Command } from 'commander';
 import { resolveDataDir } from '../../libs/service/data-dir.js';
 import { failWith, print } from '../output/terminal.js';
+import { prepareApiAccess } from '../up/api-access.js';
 import { applyExamplesOnce } from '../up/examples.js';
+import { LOOPBACK } from '../up/ports.js';
 import { CLUSTER_DIR, initCluster, untilClusterReady } from './cluster.js';
 import { initVolumes } from './init.js';
 
@@ -19,8 +21,10 @@ program
   .description('Generate the credentials that are missing')
   .option('--demo', "Add the demo's secrets, and its cluster's credentials")
   .option('--cluster-port <port>', "Where the demo's Kubernetes API is published", '7443')
-  .action(async (flags: { demo?: boolean; clusterPort: string }) => {
+  .option('--api-port <port>', "Where Drover's API is published", '7452')
+  .action(async (flags: { demo?: boolean; clusterPort: string; apiPort: string }) => {
     initVolumes({ dataDir, grafanaDir: GRAFANA_DIR, demo: flags.demo === true });
+    await prepareApiAccess(dataDir, `https://${LOOPBACK}:${flags.apiPort}`);
     if (flags.demo) await initCluster(CLUSTER_DIR, dataDir, flags.clusterPort);
     print('The credentials are in place.');
   });

@@ -51,6 +51,7 @@ export function banner(facts: BannerFacts, env: NodeJS.ProcessEnv): string {
   return [
     endpoints.simulator ? 'Drover is ready, on a simulated cloud.' : 'Drover is ready.',
     '',
+    `  API      ${endpoints.api}`,
     `  Metrics  ${endpoints.metrics}`,
     `  Cluster  ${clusterKubeconfig ?? 'none, so Machines stop at Provisioned'}`,
     `  Data     ${dataDir}`,
@@ -59,6 +60,9 @@ export function banner(facts: BannerFacts, env: NodeJS.ProcessEnv): string {
     'In another terminal, try:',
     ...(dataDir === usualDataDir ? [] : [`  export DROVER_DATA_DIR=${shellQuote(dataDir)}`]),
     ...suggestions.map((suggestion) => `  ${invocation} ${suggestion}`),
+    '',
+    'Or use kubectl or oc:',
+    `  ${shellQuote(kubectl ?? 'kubectl')} --kubeconfig ${shellQuote(endpoints.kubeconfig ?? '')} get machines`,
     '',
     ...(kubectl && clusterKubeconfig
       ? [

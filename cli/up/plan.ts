@@ -3,6 +3,7 @@ import type { ControlPlanePrograms } from '../../libs/programs/kubernetes.js';
 import type { NatsServer } from '../../libs/programs/nats-server.js';
 import { ensureSimulatorCertificate, simulatorTlsDir } from '../../libs/tls/simulator-certificate.js';
 import type { Endpoints } from '../endpoints.js';
+import { prepareApiAccess } from './api-access.js';
 import type { ChildSpec } from './child.js';
 import { DEMO_NODE_GRACE_MS, prepareControlPlane } from './cluster/control-plane.js';
 import { ensureDemoSecrets, withoutRealClouds } from './demo.js';
@@ -60,6 +61,7 @@ export async function preparePlan(options: PlanOptions, ports: Ports): Promise<P
     ...serviceEndpoints(wiring),
     clusterKubeconfig: kubeconfig || undefined,
   };
+  await prepareApiAccess(dataDir, serviceEndpoints(wiring).api);
 
   if (demo) {
     const address = `${LOOPBACK}:${await ports.reserve(SIMULATOR_PORT)}`;
@@ -93,7 +95,11 @@ export async function preparePlan(options: PlanOptions, ports: Ports): Promise<P
       serviceSpec('azure-actuator', wiring),
       serviceSpec('metrics', wiring),
     ],
-    [serviceSpec('machine-controller', wiring), serviceSpec('autoscaler', wiring)],
+    [
+      serviceSpec('machine-controller', wiring),
+      serviceSpec('autoscaler', wiring),
+      serviceSpec('api', wiring),
+    ],
   ].map((stage, index) => [...stage, ...(cluster?.stages[index] ?? [])]);
   return { stages, endpoints };
 }

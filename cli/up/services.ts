@@ -1,5 +1,6 @@
 import { join } from 'node:path';
 import {
+  apiSettings,
   autoscalerSettings,
   awsActuatorSettings,
   azureActuatorSettings,
@@ -7,6 +8,7 @@ import {
   metricsSettings,
 } from '../../libs/service/catalog.js';
 import { type HostPort, parseHostPort, type Setting, variableOf } from '../../libs/service/settings.js';
+import { apiKubeconfig } from './api-access.js';
 import { type ChildSpec, httpProbe } from './child.js';
 import { LOOPBACK, type Ports } from './ports.js';
 
@@ -16,13 +18,16 @@ const SERVICES = {
   'machine-controller': controllerSettings,
   metrics: metricsSettings,
   autoscaler: autoscalerSettings,
+  api: apiSettings,
 };
 
 export type ServiceName = keyof typeof SERVICES;
 export const SERVICE_NAMES = Object.keys(SERVICES) as ServiceName[];
 
 /** Each as HOST:PORT. */
-export type ServiceAddresses = Record<ServiceName, { grpc: string; http: string }>;
+export type ServiceAddresses = Record<ServiceName, { grpc: string; http: string }> & {
+  api: { https: string };
+};
 
 /** What all of the services are started with. */
 export interface Wiring {
@@ -41,7 +46,8 @@ export async function reserveAddresses(ports: Pick<Ports, 'reserve'>): Promise<S
     name,
     { grpc: await reserve(grpcListen), http: await reserve(httpListen) },
   ]);
-  return Object.fromEntries(await Promise.all(entries));
+  const addresses = Object.fromEntries(await Promise.all(entries));
+  return { ...addresses, api: { ...addresses.api, https: await reserve(apiSettings.apiListen) } };
 }
 
 /** Turns settings by key, such as `natsUrl`, into their variables. */
@@ -53,6 +59,7 @@ export function serviceSpec(name: ServiceName, wiring: Wiring): ChildSpec {
   const { grpc, http } = wiring.addresses[name];
   return nodeService(name, wiring, http, {
     grpcListen: grpc,
+    apiListen: wiring.addresses.api.https,
     controller: wiring.addresses['machine-controller'].grpc,
     awsActuator: wiring.addresses['aws-actuator'].grpc,
     azureActuator: wiring.addresses['azure-actuator'].grpc,
@@ -73,10 +80,12 @@ export function nodeService(
   };
 }
 
-export function serviceEndpoints({ addresses, natsUrl }: Wiring) {
+export function serviceEndpoints({ addresses, natsUrl, dataDir }: Wiring) {
   return {
     controller: addresses['machine-controller'].grpc,
     nats: natsUrl,
     metrics: `http://${addresses.metrics.http}/metrics`,
+    api: `https://${addresses.api.https}`,
+    kubeconfig: apiKubeconfig(dataDir),
   };
 }

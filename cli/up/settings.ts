@@ -1,6 +1,7 @@
 import { statSync } from 'node:fs';
 import { resolve } from 'node:path';
 import {
+  apiTuning,
   autoscalerTuning,
   awsActuatorTuning,
   azureActuatorTuning,
@@ -22,6 +23,7 @@ export const tuning: SettingTable = {
   ...awsActuatorTuning,
   ...azureActuatorTuning,
   ...metricsTuning,
+  ...apiTuning,
   logLevel: commonSettings.logLevel,
 };
 

@@ -30,6 +30,10 @@ scrape_configs:
         # OpenShift's alerts and dashboards select by it.
         labels: { service: cluster-autoscaler-default }
 
+  - job_name: api
+    static_configs:
+      - targets: [api:7451]
+
   # Found by DNS, so that a stack without the simulator has no such target. The final dot keeps
   # the host's search domains out of the look-up.
   - job_name: cloud-simulator

@@ -53,7 +53,8 @@ export const badRequest = (message: string) => new StatusError('BadRequest', mes
 
 export const notFound = (object: Named) => new StatusError('NotFound', `${resourceLabel(object)} not found`);
 
-const MODIFIED = 'the object has been modified; please apply your changes to the latest version and try again';
+const MODIFIED =
+  'the object has been modified; please apply your changes to the latest version and try again';
 
 export const conflict = (object: Named, why = MODIFIED) =>
   new StatusError('Conflict', `Operation cannot be fulfilled on ${resourceLabel(object)}: ${why}`);

@@ -75,7 +75,11 @@ export function asObject({ kind, metadata, spec, status }: Manifest): JsonObject
   return { apiVersion, kind, metadata: { ...metadata, ownerReferences }, spec, ...(status && { status }) };
 }
 
-export function lastApplied({ metadata }: { metadata: Pick<Manifest['metadata'], 'annotations'> }): JsonObject {
+export function lastApplied({
+  metadata,
+}: {
+  metadata: Pick<Manifest['metadata'], 'annotations'>;
+}): JsonObject {
   try {
     const record: unknown = JSON.parse(metadata.annotations[Annotation.lastApplied] ?? '{}');
     return isJsonObject(record) ? record : {};

@@ -10,6 +10,9 @@ export function scaleOf(set: object): JsonObject {
     kind: SCALE.kind,
     metadata: { name, namespace, uid, resourceVersion, creationTimestamp },
     spec: { replicas: valueAt(set, 'spec', 'replicas') },
-    status: { replicas: valueAt(set, 'status', 'replicas'), selector: valueAt(set, 'status', 'labelSelector') },
+    status: {
+      replicas: valueAt(set, 'status', 'replicas'),
+      selector: valueAt(set, 'status', 'labelSelector'),
+    },
   };
 }

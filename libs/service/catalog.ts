@@ -56,6 +56,16 @@ export const metricsTuning = {
   metricsRetention: setting.duration('15m', "How long a Machine's failure counters outlive it"),
 };
 
+export const apiTuning = {
+  apiAggregated: setting.boolean(
+    "Take requests from the cluster's API server, and write Events to the cluster",
+  ),
+  apiAllowNamespaceDeletion: setting.boolean(
+    "Let the deletion of a cluster's namespace delete Drover's objects in it",
+  ),
+  apiTlsDir: setting.text('', "Folder with the API's tls.crt and tls.key, in place of the generated ones"),
+};
+
 const natsUrl = setting.text('nats://127.0.0.1:4222', 'NATS servers, separated by commas');
 const httpListen = (port: number) => setting.address(`127.0.0.1:${port}`, 'Address for health and metrics');
 const grpcListen = (port: number) => setting.address(`127.0.0.1:${port}`, 'Address for gRPC');
@@ -109,4 +119,16 @@ export const autoscalerSettings = {
   grpcListen: grpcListen(7440),
   httpListen: httpListen(7441),
   controller: setting.address('127.0.0.1:7400', "The machine-controller's gRPC address"),
+};
+
+export const apiSettings = {
+  ...commonSettings,
+  ...clusterSettings,
+  ...oversightSettings,
+  ...apiTuning,
+  natsUrl,
+  grpcListen: grpcListen(7450),
+  httpListen: httpListen(7451),
+  apiListen: setting.address('127.0.0.1:7452', 'Address for the Kubernetes API'),
+  controller: autoscalerSettings.controller,
 };

@@ -4,13 +4,16 @@ import { homedir } from 'node:os';
 import { join, resolve } from 'node:path';
 import { messageOf, UserError } from '../util/errors.js';
 
-export type CredentialName = 'nats-token' | 'grpc-token' | 'admin-password';
+export type CredentialName =
+  'nats-token' | 'grpc-token' | 'api-token' | 'api-viewer-token' | 'admin-password';
 
 /** The default does not depend on the working folder, so that every command finds the same log. */
 export function resolveDataDir(configured: string | undefined, env = process.env): string {
   const stateHome = env.XDG_STATE_HOME || join(homedir(), '.local', 'state');
   return resolve(configured || env.DROVER_DATA_DIR || join(stateHome, 'drover'));
 }
+
+export const apiTlsDir = (dataDir: string) => join(dataDir, 'api-tls');
 
 const credentialsFolder = (dataDir: string) => join(dataDir, 'credentials');
 

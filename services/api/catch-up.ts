@@ -5,7 +5,8 @@ const PATIENCE_MS = 10_000;
 
 /** Waits until the log has been read to its end, or throws 503: a stale answer could be acted on. */
 export async function catchUp(log: { catchUp(): Promise<void> }, readiness: Readiness): Promise<void> {
-  const unavailable = (what: string) => new StatusError('ServiceUnavailable', `the API is waiting for ${what}`);
+  const unavailable = (what: string) =>
+    new StatusError('ServiceUnavailable', `the API is waiting for ${what}`);
   if (!readiness.ready) throw unavailable(readiness.awaited.join(', '));
   let timer: NodeJS.Timeout | undefined;
   const tooLate = new Promise<never>((_, reject) => {

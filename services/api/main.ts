@@ -31,7 +31,9 @@ runService('api', apiSettings, async (service) => {
   const { settings, dataDir, log, stopping } = service;
   if (settings.apiAggregated && !settings.kubeconfig)
     throw new UserError('DROVER_API_AGGREGATED (--api-aggregated) needs a cluster: give --kubeconfig');
-  const kube = settings.apiAggregated ? await openKubeApi(settings.kubeconfig, settings.clusterTimeout) : undefined;
+  const kube = settings.apiAggregated
+    ? await openKubeApi(settings.kubeconfig, settings.clusterTimeout)
+    : undefined;
   const trust = new Trust(settings.apiTlsDir || apiTlsDir(dataDir), kube);
   const tokenUser = tokenReader({
     admin: readCredential(dataDir, 'api-token'),
@@ -40,7 +42,10 @@ runService('api', apiSettings, async (service) => {
 
   const readiness = new Readiness(NATS, REPLAY);
   const [series, lag] = [apiSeries(), new ConsumerLag()];
-  await serveHttp(service, { readiness, ownMetrics: async () => `${await lag.metrics()}\n${await series.registry.metrics()}` });
+  await serveHttp(service, {
+    readiness,
+    ownMetrics: async () => `${await lag.metrics()}\n${await series.registry.metrics()}`,
+  });
   await serveGrpc(service, readiness);
   const bus = await joinBus(service, readiness);
   const controller = connectGrpc(ObjectsDefinition, {
@@ -63,7 +68,8 @@ runService('api', apiSettings, async (service) => {
       projection,
       objects: controller.client,
       catchUp: () => catchUp(commits, readiness),
-      authenticate: (request) => (trust.proxy && proxiedUser(request, trust.proxy)) ?? tokenUser(request.headers.authorization),
+      authenticate: (request) =>
+        (trust.proxy && proxiedUser(request, trust.proxy)) ?? tokenUser(request.headers.authorization),
       review: kube && clusterReview(kube),
       allowNamespaceDeletion: settings.apiAllowNamespaceDeletion,
       watchLimits: WATCH_LIMITS,

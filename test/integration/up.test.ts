@@ -91,6 +91,8 @@ test('restarts each child that is killed, on the same ports', async () => {
   expect(await fleet.list('MachineSet')).toEqual([]);
   const { pids, ...addresses } = endpoints;
   const names = [
+    'api',
+    'autoscaler',
     'aws-actuator',
     'azure-actuator',
     'cloud-simulator',

@@ -1,5 +1,6 @@
 import { pino } from 'pino';
 import { writeEndpoints } from '../../cli/endpoints.js';
+import { prepareApiAccess } from '../../cli/up/api-access.js';
 import { initDataFolder } from '../../cli/up/data-folder.js';
 import { DEMO_NAMESPACE, ensureDemoSecrets, writeSecret } from '../../cli/up/demo.js';
 import { Ports } from '../../cli/up/ports.js';
@@ -109,6 +110,7 @@ async function assemble(options: StackOptions, onStop: (cleanup: () => unknown) 
     simulator: simulator?.url,
     clusterKubeconfig: cluster?.kubeconfig,
   };
+  await prepareApiAccess(dataDir, endpoints.api);
   const { close, ...commands } = connectController(endpoints.controller, dataDir);
   onStop(close);
 

@@ -7,6 +7,8 @@ import { type Identity, issue, type KeyPair, newAuthority, newPrivateKey } from 
 const CONTEXT = 'drover-demo';
 const MASTERS = ['system:masters'];
 
+export const FRONT_PROXY = 'front-proxy';
+
 export const ADMIN: Identity = { user: 'admin', groups: MASTERS };
 
 /** By the name of the kubeconfig. */
@@ -39,6 +41,9 @@ export async function writeClusterCredentials(folder: string, { server, hosts }:
   writePair(folder, 'kube-apiserver', await issue(authority, { user: 'kube-apiserver' }, hosts));
   writePair(folder, 'etcd', await issue(etcdAuthority, { user: 'etcd' }, hosts));
   writePair(folder, 'etcd-client', await issue(etcdAuthority, { user: 'kube-apiserver' }));
+  // Whoever this one signs may claim to be any user.
+  const proxyAuthority = await ensureAuthority(folder, 'front-proxy-ca');
+  writePair(folder, 'front-proxy', await issue(proxyAuthority, { user: FRONT_PROXY }));
   for (const [name, identity] of Object.entries(CLIENTS))
     writePrivateFile(join(folder, `${name}.kubeconfig`), await kubeconfigFor(folder, server, identity));
 }
@@ -50,18 +55,28 @@ export async function kubeconfigFor(
   who: Identity | { token: string },
 ): Promise<string> {
   const authority = readPair(folder, 'ca');
-  const base64 = (text: string) => Buffer.from(text).toString('base64');
   const embed = ({ cert, key }: KeyPair) => ({
     'client-certificate-data': base64(cert),
     'client-key-data': base64(key),
   });
+  const user = 'token' in who ? who : embed(await issue(authority, who));
+  return kubeconfigText(CONTEXT, { server, authority: authority.cert }, user);
+}
+
+const base64 = (text: string) => Buffer.from(text).toString('base64');
+
+export function kubeconfigText(
+  name: string,
+  { server, authority, namespace }: { server: string; authority: string; namespace?: string },
+  user: Record<string, string>,
+): string {
   const config = {
     apiVersion: 'v1',
     kind: 'Config',
-    'current-context': CONTEXT,
-    contexts: [{ name: CONTEXT, context: { cluster: CONTEXT, user: CONTEXT } }],
-    clusters: [{ name: CONTEXT, cluster: { server, 'certificate-authority-data': base64(authority.cert) } }],
-    users: [{ name: CONTEXT, user: 'token' in who ? who : embed(await issue(authority, who)) }],
+    'current-context': name,
+    contexts: [{ name, context: { cluster: name, user: name, namespace } }],
+    clusters: [{ name, cluster: { server, 'certificate-authority-data': base64(authority) } }],
+    users: [{ name, user }],
   };
   return stringify(config, { lineWidth: 0 });
 }
@@ -72,13 +87,13 @@ export function readPair(folder: string, name: string): KeyPair {
 }
 
 /** The certificate goes last, so where it exists the pair is whole. */
-function writePair(folder: string, name: string, { cert, key }: KeyPair): void {
+export function writePair(folder: string, name: string, { cert, key }: KeyPair): void {
   writePrivateFile(join(folder, `${name}.key`), key);
   writePrivateFile(join(folder, `${name}.crt`), cert);
 }
 
-async function ensureAuthority(folder: string, name: string): Promise<KeyPair> {
+export async function ensureAuthority(folder: string, name: string, owner = CONTEXT): Promise<KeyPair> {
   if (!existsSync(join(folder, `${name}.crt`)))
-    writePair(folder, name, await newAuthority(`${CONTEXT}-${name}`));
+    writePair(folder, name, await newAuthority(`${owner}-${name}`));
   return readPair(folder, name);
 }

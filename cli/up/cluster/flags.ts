@@ -1,6 +1,6 @@
 // How the control plane's programs are started, apart from their addresses.
 import { join } from 'node:path';
-import { kubeconfigPath } from './credentials.js';
+import { FRONT_PROXY, kubeconfigPath } from './credentials.js';
 
 /** None of them approves a certificate request or deletes a Node: that is Drover's work. */
 const CONTROLLERS = [
@@ -45,6 +45,13 @@ export const apiServerFlags = (credentials: string): Flags => ({
   'tls-cert-file': join(credentials, 'kube-apiserver.crt'),
   'tls-private-key-file': join(credentials, 'kube-apiserver.key'),
   'client-ca-file': join(credentials, 'ca.crt'),
+  'proxy-client-cert-file': join(credentials, 'front-proxy.crt'),
+  'proxy-client-key-file': join(credentials, 'front-proxy.key'),
+  'requestheader-client-ca-file': join(credentials, 'front-proxy-ca.crt'),
+  'requestheader-allowed-names': FRONT_PROXY,
+  'requestheader-username-headers': 'X-Remote-User',
+  'requestheader-group-headers': 'X-Remote-Group',
+  'requestheader-extra-headers-prefix': 'X-Remote-Extra-',
   'service-account-key-file': join(credentials, 'service-accounts.key'),
   'service-account-signing-key-file': join(credentials, 'service-accounts.key'),
   'service-account-issuer': 'https://kubernetes.default.svc',

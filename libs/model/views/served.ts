@@ -21,7 +21,11 @@ export const refsIn =
     fleet.withUid(uid)?.state.ref;
 
 /** The object as the Kubernetes API shows it. */
-export function servedView(fleet: Fleet, aggregate: Aggregate | undefined, refOf = refsIn(fleet)): ServedView | undefined {
+export function servedView(
+  fleet: Fleet,
+  aggregate: Aggregate | undefined,
+  refOf = refsIn(fleet),
+): ServedView | undefined {
   const [view, resource] = [objectView(fleet, aggregate), resourceOf(aggregate)];
   if (!view || !resource) return undefined;
   const metadata = {

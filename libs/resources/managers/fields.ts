@@ -35,7 +35,9 @@ function membersOf(value: Json | undefined, field: Field): [step: string, value:
     return stepOf && value.map((item) => [stepOf(item), item]);
   }
   if (!isJsonObject(value) || field === SELECTOR || field.startsWith(OWNERS)) return undefined;
-  return Object.entries(value).flatMap(([key, member]) => (member === undefined ? [] : [[`f:${key}`, member]]));
+  return Object.entries(value).flatMap(([key, member]) =>
+    member === undefined ? [] : [[`f:${key}`, member]],
+  );
 }
 
 function assemble(like: Json, members: Iterable<[string, Json]>): Json {
@@ -53,7 +55,8 @@ function collect(object: JsonObject, withContainers: boolean): Fields {
     for (const [step, member] of members ?? []) visit(member, below(field, step));
     if (field === '' || UNOWNED.test(field)) return;
     if (!members) fields.set(field, value);
-    else if (members.length > 0 ? withContainers : !field.startsWith('f:metadata')) fields.set(field, CONTAINER);
+    else if (members.length > 0 ? withContainers : !field.startsWith('f:metadata'))
+      fields.set(field, CONTAINER);
   };
   visit(object, '');
   return fields;
@@ -67,7 +70,9 @@ export const leavesOf = (object: JsonObject): Set<Field> => new Set(collect(obje
 /** The fields that are new or have another value. */
 export function changedFields(before: Fields, after: Fields): Field[] {
   const same = (a: unknown, b: unknown) => a === b || (a !== CONTAINER && b !== CONTAINER && jsonEqual(a, b));
-  return [...after].flatMap(([field, value]) => (before.has(field) && same(before.get(field), value) ? [] : field));
+  return [...after].flatMap(([field, value]) =>
+    before.has(field) && same(before.get(field), value) ? [] : field,
+  );
 }
 
 export function mergeFields(current: Json | undefined, applied: Json, field: Field = ''): Json {
@@ -76,7 +81,8 @@ export function mergeFields(current: Json | undefined, applied: Json, field: Fie
   // Items with one key stay as they were given, for validation to refuse.
   if (new Map(given).size < given.length) return applied;
   const members = new Map(kept);
-  for (const [step, member] of given) members.set(step, mergeFields(members.get(step), member, below(field, step)));
+  for (const [step, member] of given)
+    members.set(step, mergeFields(members.get(step), member, below(field, step)));
   return assemble(applied, members);
 }
 

@@ -29,7 +29,9 @@ export function afterUpdate(
   const rest = withoutLost(managers, changed, after);
   const taken = changed.filter((field) => asked.has(field));
   if (taken.length === 0) return rest;
-  return joinOldest(withEntry(rest, { ...writer, fields: new Set([...fieldsOwnedBy(rest, writer), ...taken]) }));
+  return joinOldest(
+    withEntry(rest, { ...writer, fields: new Set([...fieldsOwnedBy(rest, writer), ...taken]) }),
+  );
 }
 
 /** An applier owns just what it names, and shares a field whose value it leaves as it is. */
@@ -58,7 +60,9 @@ export function conflictsOf(
   const changed = changedFields(before, after).filter((field) => applied.has(field));
   return managers
     .filter((owner) => !isSame(owner, writer))
-    .flatMap((owner) => changed.filter((field) => owner.fields.has(field)).map((field) => ({ field, owner })));
+    .flatMap((owner) =>
+      changed.filter((field) => owner.fields.has(field)).map((field) => ({ field, owner })),
+    );
 }
 
 /**
@@ -93,7 +97,10 @@ function withoutLost(managers: Manager[], changed: Field[], after: Fields): Mana
 
 /** The latest writer comes last. */
 function withEntry(managers: Manager[], entry: Manager): Manager[] {
-  return [...managers.filter((manager) => !isSame(manager, entry)), ...(entry.fields.size > 0 ? [entry] : [])];
+  return [
+    ...managers.filter((manager) => !isSame(manager, entry)),
+    ...(entry.fields.size > 0 ? [entry] : []),
+  ];
 }
 
 function joinOldest(managers: Manager[]): Manager[] {

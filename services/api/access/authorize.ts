@@ -19,7 +19,12 @@ export interface AccessPolicy {
   allowNamespaceDeletion: boolean;
 }
 
-export async function authorize(policy: AccessPolicy, user: User, target: Target, headers: IncomingHttpHeaders) {
+export async function authorize(
+  policy: AccessPolicy,
+  user: User,
+  target: Target,
+  headers: IncomingHttpHeaders,
+) {
   const { type, verb, name, namespace, subresource } = target;
   const forbid = (why: string) => {
     const what = `${[type.plural, type.group].filter(Boolean).join('.')}${name && ` ${JSON.stringify(name)}`}`;
@@ -31,15 +36,19 @@ export async function authorize(policy: AccessPolicy, user: User, target: Target
     throw forbid('Drover does not impersonate; go through the cluster');
 
   const reads = READS.includes(verb);
-  const allowed = user.role === 'cluster' ? await policy.review?.(user, target) : user.role === 'admin' || reads;
+  const allowed =
+    user.role === 'cluster' ? await policy.review?.(user, target) : user.role === 'admin' || reads;
   if (!allowed) {
     const resource = [type.plural, subresource].filter(Boolean).join('/');
     const scope = namespace ? `in the namespace "${namespace}"` : 'at the cluster scope';
-    throw forbid(`User "${user.name}" cannot ${verb} resource "${resource}" in API group "${type.group}" ${scope}`);
+    throw forbid(
+      `User "${user.name}" cannot ${verb} resource "${resource}" in API group "${type.group}" ${scope}`,
+    );
   }
 
   const controller = reads ? undefined : controllerBehind(user, verb, headers['user-agent'] ?? '');
-  if (controller === 'collector') throw forbid("Drover follows owners itself, so the cluster's controllers may only read");
+  if (controller === 'collector')
+    throw forbid("Drover follows owners itself, so the cluster's controllers may only read");
   if (controller === 'namespace' && !policy.allowNamespaceDeletion) {
     throw forbid(
       'deleting the namespace would terminate its VMs; delete the objects first, or set DROVER_API_ALLOW_NAMESPACE_DELETION',
@@ -48,7 +57,11 @@ export async function authorize(policy: AccessPolicy, user: User, target: Target
 }
 
 /** The user agent can only take rights away. It covers a controller manager that runs under another name. */
-function controllerBehind({ name }: User, verb: string, agent: string): 'namespace' | 'collector' | undefined {
+function controllerBehind(
+  { name }: User,
+  verb: string,
+  agent: string,
+): 'namespace' | 'collector' | undefined {
   if (name === NAMESPACE_CONTROLLER) return 'namespace';
   if (name === GARBAGE_COLLECTOR) return 'collector';
   if (name !== CONTROLLER_MANAGER && !agent.startsWith('kube-controller-manager/')) return undefined;

@@ -21,7 +21,11 @@ export interface FrontProxy {
 /** Undefined if the cluster has no front proxy. */
 export async function readFrontProxy(kube: KubeApi): Promise<FrontProxy | undefined> {
   const { data = {} } = await kube.request<{ data?: Record<string, string> }>('GET', CONFIG_MAP);
-  const list = (key: string) => z.array(z.string()).nullable().parse(JSON.parse(data[`requestheader-${key}`] || '[]')) ?? [];
+  const list = (key: string) =>
+    z
+      .array(z.string())
+      .nullable()
+      .parse(JSON.parse(data[`requestheader-${key}`] || '[]')) ?? [];
   const headers = (key: string) => list(key).map((name) => name.toLowerCase());
   const authority = data['requestheader-client-ca-file'];
   if (!authority) return undefined;
@@ -36,13 +40,19 @@ export async function readFrontProxy(kube: KubeApi): Promise<FrontProxy | undefi
 }
 
 /** The headers count only on a connection that showed the proxy's certificate. */
-export function proxiedUser({ socket, headersDistinct }: IncomingMessage, proxy: FrontProxy): User | undefined {
-  const commonName = socket instanceof TLSSocket && socket.authorized && socket.getPeerCertificate().subject?.CN;
+export function proxiedUser(
+  { socket, headersDistinct }: IncomingMessage,
+  proxy: FrontProxy,
+): User | undefined {
+  const commonName =
+    socket instanceof TLSSocket && socket.authorized && socket.getPeerCertificate().subject?.CN;
   if (typeof commonName !== 'string') return undefined;
   if (proxy.allowedNames.length > 0 && !proxy.allowedNames.includes(commonName)) return undefined;
 
   const valuesOf = (headers: string[]) =>
-    headers.flatMap((header) => headersDistinct[header] ?? []).map((value) => Buffer.from(value, 'latin1').toString());
+    headers
+      .flatMap((header) => headersDistinct[header] ?? [])
+      .map((value) => Buffer.from(value, 'latin1').toString());
   const name = valuesOf(proxy.userHeaders).find(Boolean);
   if (!name) return undefined;
   const extra = proxy.extraPrefixes.flatMap((prefix) =>
@@ -51,5 +61,11 @@ export function proxiedUser({ socket, headersDistinct }: IncomingMessage, proxy:
       .map((header) => [decodeURIComponent(header.slice(prefix.length)), valuesOf([header])]),
   );
   const [uid] = valuesOf(proxy.uidHeaders);
-  return { name, role: 'cluster', uid, groups: valuesOf(proxy.groupHeaders), extra: Object.fromEntries(extra) };
+  return {
+    name,
+    role: 'cluster',
+    uid,
+    groups: valuesOf(proxy.groupHeaders),
+    extra: Object.fromEntries(extra),
+  };
 }

@@ -18,16 +18,26 @@ export function clusterReview(kube: KubeApi): Review {
   return async ({ name: user, uid, groups, extra }, target) => {
     const { type, verb, namespace, subresource } = target;
     const name = verb === 'list' || verb === 'watch' ? demanded(target, 'metadata.name') : target.name;
-    const resource = { group: type.group, version: versionIn(type.apiVersion), resource: type.plural, subresource };
+    const resource = {
+      group: type.group,
+      version: versionIn(type.apiVersion),
+      resource: type.plural,
+      subresource,
+    };
     const spec = { user, uid, groups, extra, resourceAttributes: { ...resource, verb, namespace, name } };
     const key = JSON.stringify(spec);
     if (Date.now() >= forgetAt) [allowed, forgetAt] = [new Set(), Date.now() + REMEMBER_MS];
     if (allowed.has(key)) return true;
 
     const body = { apiVersion: 'authorization.k8s.io/v1', kind: 'SubjectAccessReview', spec };
-    const { status } = await kube.request<{ status?: { allowed?: boolean } }>('POST', REVIEWS, { body }).catch((error) => {
-      throw new StatusError('ServiceUnavailable', `cannot ask the cluster whether this is allowed: ${messageOf(error)}`);
-    });
+    const { status } = await kube
+      .request<{ status?: { allowed?: boolean } }>('POST', REVIEWS, { body })
+      .catch((error) => {
+        throw new StatusError(
+          'ServiceUnavailable',
+          `cannot ask the cluster whether this is allowed: ${messageOf(error)}`,
+        );
+      });
     if (status?.allowed) allowed.add(key);
     return status?.allowed === true;
   };

@@ -4,7 +4,10 @@ import type { User } from './user.js';
 const digest = (text: string) => createHash('sha256').update(text).digest();
 
 /** Gives the function that reads an Authorization header. */
-export function tokenReader(tokens: { admin: string; viewer: string }): (header?: string) => User | undefined {
+export function tokenReader(tokens: {
+  admin: string;
+  viewer: string;
+}): (header?: string) => User | undefined {
   const known = (['admin', 'viewer'] as const).map((role) => ({ role, expected: digest(tokens[role]) }));
   return (header = '') => {
     const given = digest(/^bearer +(.+)$/i.exec(header)?.[1] ?? '');

@@ -45,7 +45,9 @@ export class Trust {
     let lastComplaint = '';
     while (!stopping.aborted) {
       const results = await Promise.allSettled([this.#renewPair(server), this.#renewProxy(server)]);
-      const complaint = results.flatMap((result) => (result.status === 'rejected' ? messageOf(result.reason) : [])).join('; ');
+      const complaint = results
+        .flatMap((result) => (result.status === 'rejected' ? messageOf(result.reason) : []))
+        .join('; ');
       if (complaint && complaint !== lastComplaint) log.warn(complaint);
       lastComplaint = complaint;
       await sleep(this.kube && !this.#proxy ? FIRST_RETRY_MS : REFRESH_MS, undefined, { ref: false });
@@ -71,7 +73,8 @@ export class Trust {
       // A connection was judged once, by the authority of its time.
       if (earlier) server.closeAllConnections();
     }
-    if (!proxy) throw new Error('kube-apiserver has no --requestheader-client-ca-file, so it cannot aggregate an API');
+    if (!proxy)
+      throw new Error('kube-apiserver has no --requestheader-client-ca-file, so it cannot aggregate an API');
   }
 }
 

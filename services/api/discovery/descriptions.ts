@@ -10,11 +10,13 @@ const DESCRIPTIONS: Record<string, string> = {
   'Infrastructure.status': "Is input: the cluster's id, its platform, its tags and the cloud's endpoints.",
   status: 'Derived by Drover. What a client writes here is ignored.',
   'spec.replicas': 'How many Machines to keep. A write that leaves it out keeps the current count.',
-  'MachineSet.spec.selector': "Picks the set's Machines. It must match the template's labels, and cannot change.",
+  'MachineSet.spec.selector':
+    "Picks the set's Machines. It must match the template's labels, and cannot change.",
   'spec.template': 'What each new Machine is made from.',
   'spec.minReadySeconds': 'How long a Node must be ready before its Machine counts as available.',
   'spec.deletePolicy': 'Which Machines a scale-down deletes, after the marked and the failed ones.',
-  'providerSpec.value': 'The VM to create. Its kind, AWSMachineProviderConfig or AzureMachineProviderSpec, picks the cloud.',
+  'providerSpec.value':
+    'The VM to create. Its kind, AWSMachineProviderConfig or AzureMachineProviderSpec, picks the cloud.',
   'spec.providerID': "The VM's id. Give it on a new Machine to take an existing VM over.",
   'spec.metadata': 'Labels and annotations for the Node.',
   'spec.taints': 'Taints for the Node.',
@@ -22,7 +24,8 @@ const DESCRIPTIONS: Record<string, string> = {
   'lifecycleHooks.preTerminate': "While there is one, a deleting Machine's VM is not terminated.",
   'MachineHealthCheck.spec.selector': 'Picks the Machines to check. Empty picks all in the namespace.',
   'spec.unhealthyConditions': 'A Node that has had any of these for longer than its timeout is unhealthy.',
-  'spec.maxUnhealthy': 'A number or a percentage. While more Machines than this are unhealthy, none is deleted.',
+  'spec.maxUnhealthy':
+    'A number or a percentage. While more Machines than this are unhealthy, none is deleted.',
   'spec.nodeStartupTimeout': 'How long a Machine may be without a Node. "0" turns it off.',
   'spec.remediationTemplate': 'Not supported.',
   'spec.minReplicas': 'The autoscaler does not shrink the set below this.',

@@ -19,7 +19,9 @@ export function discoveryDocuments(): Map<string, object> {
   const [major, minor] = KUBERNETES_VERSION.split('.');
   const named = API_VERSIONS.filter((apiVersion) => apiVersion !== 'v1');
   const groups = [...groupBy(named, (apiVersion) => apiVersion.split('/')[0])].map(([name, apiVersions]) => {
-    const versions = apiVersions.sort().map((groupVersion) => ({ groupVersion, version: versionIn(groupVersion) }));
+    const versions = apiVersions
+      .sort()
+      .map((groupVersion) => ({ groupVersion, version: versionIn(groupVersion) }));
     return { name, versions, preferredVersion: versions[0] };
   });
   const specs = API_VERSIONS.map((apiVersion) => [rootOf(apiVersion), openApiOf(apiVersion)] as const);
@@ -31,7 +33,9 @@ export function discoveryDocuments(): Map<string, object> {
     ['/version', { major, minor, gitVersion: `v${KUBERNETES_VERSION}.0+drover` }],
     ['/api', { kind: 'APIVersions', versions: ['v1'], serverAddressByClientCIDRs: [] }],
     ['/apis', { kind: 'APIGroupList', apiVersion: 'v1', groups }],
-    ...groups.map((group) => [`/apis/${group.name}`, { kind: 'APIGroup', apiVersion: 'v1', ...group }] as const),
+    ...groups.map(
+      (group) => [`/apis/${group.name}`, { kind: 'APIGroup', apiVersion: 'v1', ...group }] as const,
+    ),
     ...API_VERSIONS.map((apiVersion) => [rootOf(apiVersion), resourceList(apiVersion)] as const),
     [OPENAPI_V2, { swagger: '2.0', info: { title: 'Drover', version: 'unversioned' }, paths: {} }],
     ['/openapi/v3', { paths: Object.fromEntries(index) }],

@@ -9,7 +9,11 @@ const READ = ['labelSelector', 'fieldSelector', 'limit', 'continue', 'resourceVe
 const WRITE = ['dryRun', 'fieldManager', 'fieldValidation'];
 const DELETE = ['dryRun', 'propagationPolicy'];
 
-const gvkOf = ({ group, apiVersion, kind }: ResourceType) => ({ group, version: versionIn(apiVersion), kind });
+const gvkOf = ({ group, apiVersion, kind }: ResourceType) => ({
+  group,
+  version: versionIn(apiVersion),
+  kind,
+});
 
 const nameOf = ({ group, apiVersion, kind }: ResourceType) =>
   [...(group || 'core.api.k8s.io').split('.').reverse(), versionIn(apiVersion), kind].join('.');
@@ -46,14 +50,18 @@ function pathsOf(type: ResourceType) {
     schema: { type: 'string' },
   });
   const content = (mediaTypes: string[], suffix = '') => ({
-    content: Object.fromEntries(mediaTypes.map((each) => [each, { schema: reference(nameOf(type) + suffix) }])),
+    content: Object.fromEntries(
+      mediaTypes.map((each) => [each, { schema: reference(nameOf(type) + suffix) }]),
+    ),
   });
   const operation = (verb: string, action: string, query: string[], bodyTypes?: string[]) =>
     type.verbs.includes(verb)
       ? {
           parameters: query.map(parameter('query')),
           requestBody: bodyTypes && content(bodyTypes),
-          responses: { 200: { description: 'OK', ...content(['application/json'], verb === 'list' ? 'List' : '') } },
+          responses: {
+            200: { description: 'OK', ...content(['application/json'], verb === 'list' ? 'List' : '') },
+          },
           'x-kubernetes-action': action,
           [GVK]: gvkOf(type),
         }

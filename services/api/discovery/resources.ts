@@ -17,7 +17,17 @@ export interface ResourceType {
 function core(kind: string, verbs: string[], shortNames: string[], namespaced = true): ResourceType {
   const singular = kind.toLowerCase();
   const plural = `${singular}s`;
-  return { kind, apiVersion: 'v1', group: '', singular, plural, shortNames, namespaced, verbs, subresources: {} };
+  return {
+    kind,
+    apiVersion: 'v1',
+    group: '',
+    singular,
+    plural,
+    shortNames,
+    namespaced,
+    verbs,
+    subresources: {},
+  };
 }
 
 export const EVENTS = core('Event', ['get', 'list', 'watch'], ['ev']);
@@ -33,7 +43,10 @@ export const RESOURCES: ResourceType[] = [
   ...Object.values(KINDS).map((info) => ({
     ...info,
     verbs: ['create', 'delete', 'deletecollection', 'get', 'list', 'patch', 'update', 'watch'],
-    subresources: { status: ['get'], ...(info.kind === 'MachineSet' && { scale: ['get', 'patch', 'update'] }) },
+    subresources: {
+      status: ['get'],
+      ...(info.kind === 'MachineSet' && { scale: ['get', 'patch', 'update'] }),
+    },
   })),
 ];
 

@@ -1,9 +1,15 @@
 // Each kind's OpenAPI schema, made from the schemas that validate it.
 import { z } from 'zod';
-import { clusterAutoscalerSpecSchema, machineAutoscalerSpecSchema } from '../../../libs/resources/autoscalers.js';
+import {
+  clusterAutoscalerSpecSchema,
+  machineAutoscalerSpecSchema,
+} from '../../../libs/resources/autoscalers.js';
 import { awsProviderSpecSchema } from '../../../libs/resources/aws-provider-spec.js';
 import { azureProviderSpecSchema } from '../../../libs/resources/azure-provider-spec.js';
-import { infrastructureSpecSchema, infrastructureStatusSchema } from '../../../libs/resources/infrastructure.js';
+import {
+  infrastructureSpecSchema,
+  infrastructureStatusSchema,
+} from '../../../libs/resources/infrastructure.js';
 import { isJsonObject, type JsonObject, objectAt, withoutKeys } from '../../../libs/resources/json.js';
 import type { KindName } from '../../../libs/resources/kinds.js';
 import { machineSpecSchema } from '../../../libs/resources/machine.js';
@@ -43,7 +49,13 @@ const convert = (schema: z.ZodType) =>
 export function schemaOf(kind: KindName): JsonObject {
   const status = kind === 'Infrastructure' ? infrastructureStatusSchema : z.looseObject({});
   const text = z.string();
-  const whole = { apiVersion: text, kind: text, metadata: metadataSchema, spec: SPECS[kind], status: status.optional() };
+  const whole = {
+    apiVersion: text,
+    kind: text,
+    metadata: metadataSchema,
+    spec: SPECS[kind],
+    status: status.optional(),
+  };
   return adapt(convert(z.object(whole)), kind);
 }
 
@@ -52,7 +64,10 @@ function adapt(schema: JsonObject, path: string): JsonObject {
   const given = path.endsWith('.providerSpec.value') ? providerSpecSchema() : schema;
   const { properties, items, additionalProperties: rest, anyOf } = given;
   const closed = isJsonObject(rest) && Object.keys(rest).length > 0;
-  const fields = Object.keys(objectAt(properties)).map((name) => [name, adapt(objectAt(properties, name), `${path}.${name}`)]);
+  const fields = Object.keys(objectAt(properties)).map((name) => [
+    name,
+    adapt(objectAt(properties, name), `${path}.${name}`),
+  ]);
   return Object.assign(
     // The patterns are JavaScript's, and Go cannot compile them all.
     withoutKeys(given, ['pattern', 'propertyNames', 'additionalProperties', 'properties']),
@@ -73,7 +88,14 @@ function providerSpecSchema(): JsonObject {
     const [forAws, forAzure] = [objectAt(aws, name), objectAt(azure, name)];
     if (!azure[name]) return [name, { description: 'For AWS.', ...withoutKeys(forAws, ['default']) }];
     if (!aws[name]) return [name, { description: 'For Azure.', ...withoutKeys(forAzure, ['default']) }];
-    return [name, { description: 'For both clouds.', type: forAws.type === forAzure.type ? forAws.type : undefined, ...OPEN }];
+    return [
+      name,
+      {
+        description: 'For both clouds.',
+        type: forAws.type === forAzure.type ? forAws.type : undefined,
+        ...OPEN,
+      },
+    ];
   });
   return { ...OPEN_OBJECT, properties: Object.fromEntries(fields) };
 }

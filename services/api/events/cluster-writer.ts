@@ -28,7 +28,12 @@ export async function writeEventsToCluster(ports: WriterPorts): Promise<void> {
   let lastComplaint = '';
 
   async function deliver(row: EventRow): Promise<void> {
-    while (!stopping.aborted && !observing() && events.get(row.key) === row && Date.now() - row.lastAt < STALE_MS) {
+    while (
+      !stopping.aborted &&
+      !observing() &&
+      events.get(row.key) === row &&
+      Date.now() - row.lastAt < STALE_MS
+    ) {
       try {
         await send(kube, row);
         lastComplaint = '';
@@ -36,7 +41,8 @@ export async function writeEventsToCluster(ports: WriterPorts): Promise<void> {
       } catch (error) {
         const refused = error instanceof KubeError && error.code < 500 && error.code !== 429;
         const complaint = error instanceof KubeError ? String(error.code) : 'unreachable';
-        if (complaint !== lastComplaint) log.warn(`cannot write an Event to the cluster: ${messageOf(error)}`);
+        if (complaint !== lastComplaint)
+          log.warn(`cannot write an Event to the cluster: ${messageOf(error)}`);
         lastComplaint = complaint;
         count(refused ? 'refused' : 'failed');
         if (refused) return;

@@ -41,7 +41,13 @@ export class EventRow implements Row {
         uid: `${uid}${this.name.slice(this.name.lastIndexOf('.'))}`,
         creationTimestamp: timestamp(this.firstAt),
       },
-      involvedObject: { apiVersion: KINDS[kind as KindName].apiVersion, kind, namespace: namespace || undefined, name, uid },
+      involvedObject: {
+        apiVersion: KINDS[kind as KindName].apiVersion,
+        kind,
+        namespace: namespace || undefined,
+        name,
+        uid,
+      },
       type,
       reason,
       message,
@@ -84,13 +90,15 @@ export class EventBook {
     const rows = this.#byUid.get(about.uid) ?? [];
     const repeated = rows.findLast((row) => row.notice.reason === reason);
     // Retries would push the rest of the story out.
-    const first = type === 'Warning' && repeated && gistOf(repeated.notice) === gistOf(notice) ? repeated : undefined;
+    const first =
+      type === 'Warning' && repeated && gistOf(repeated.notice) === gistOf(notice) ? repeated : undefined;
     const stem = about.name.slice(0, LONGEST_STEM).replace(/[.-]+$/, '');
     const name = first?.name ?? `${stem}.${hex(time, 11)}${hex(sequence, 8)}${hex(index, 3)}`;
     const row = new EventRow(notice, name, sequence, actor, time, first?.firstAt, (first?.count ?? 0) + 1);
 
     const kept = [...rows.filter((each) => each !== first), row];
-    for (const { key } of kept.splice(0, kept.length - EVENTS_PER_OBJECT)) this.collection.put(key, undefined, sequence);
+    for (const { key } of kept.splice(0, kept.length - EVENTS_PER_OBJECT))
+      this.collection.put(key, undefined, sequence);
     this.#byUid.set(about.uid, kept);
     this.collection.put(row.key, row, sequence);
   }

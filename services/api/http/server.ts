@@ -71,7 +71,9 @@ export function apiServer(ports: ApiPorts, tls: ServerOptions) {
     const { path, query } = splitUrl(request.url);
     if (request.method === 'GET' && documents.has(path)) {
       const binary = path === OPENAPI_V2 && request.headers.accept?.includes('protobuf');
-      return binary ? reply.type(OPENAPI_V2_PROTOBUF.type).send(OPENAPI_V2_PROTOBUF.body) : reply.send(documents.get(path));
+      return binary
+        ? reply.type(OPENAPI_V2_PROTOBUF.type).send(OPENAPI_V2_PROTOBUF.body)
+        : reply.send(documents.get(path));
     }
     const target = { ...parseTarget(request.method, path, query), user };
     targets.set(request, target);
@@ -99,7 +101,11 @@ export function apiServer(ports: ApiPorts, tls: ServerOptions) {
 
     const handle = HANDLERS[verb];
     if (!handle) return watchers.serve(call, reply);
-    const { code = 200, warnings = [], body: answer } = await withCorrelation(undefined, () => handle(ports, call));
+    const {
+      code = 200,
+      warnings = [],
+      body: answer,
+    } = await withCorrelation(undefined, () => handle(ports, call));
     return reply.code(code).header('warning', warningHeaders(warnings)).send(answer);
   });
   return app;

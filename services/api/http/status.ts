@@ -15,7 +15,8 @@ export function statusOf({ reason, message, code, causes }: StatusError, details
 }
 
 /** The URL of a create does not name the object, and kubectl prints the name from a refusal's details. */
-export const nameIn = ({ message }: StatusError) => /^\S+ "([^"]*)" (?:is invalid|already exists)/.exec(message)?.[1];
+export const nameIn = ({ message }: StatusError) =>
+  /^\S+ "([^"]*)" (?:is invalid|already exists)/.exec(message)?.[1];
 
 export function asStatusError(error: unknown): StatusError {
   if (error instanceof StatusError) return error;
@@ -29,7 +30,8 @@ export function asStatusError(error: unknown): StatusError {
     if (error.code === Status.UNAVAILABLE) return new StatusError('ServiceUnavailable', error.details);
   }
   const { statusCode } = Object(error);
-  if (statusCode === 413) return new StatusError('RequestEntityTooLarge', `a body may have ${MAX_BODY_BYTES} bytes`);
+  if (statusCode === 413)
+    return new StatusError('RequestEntityTooLarge', `a body may have ${MAX_BODY_BYTES} bytes`);
   if (statusCode === 415) return new StatusError('UnsupportedMediaType', messageOf(error));
   return statusCode < 500 ? badRequest(messageOf(error)) : new StatusError('InternalError', messageOf(error));
 }

@@ -26,12 +26,16 @@ export function splitUrl(url: string): { path: string; query: URLSearchParams } 
   return { path: path.replace(/\/$/, ''), query: new URLSearchParams(rest.join('?')) };
 }
 
-export const unknownPath = () => new StatusError('NotFound', 'the server could not find the requested resource');
+export const unknownPath = () =>
+  new StatusError('NotFound', 'the server could not find the requested resource');
 
 export function parseTarget(method: string, path: string, query: URLSearchParams): Target {
   const apiVersion = API_VERSIONS.find((each) => path.startsWith(`${rootOf(each)}/`));
   if (!apiVersion) throw unknownPath();
-  const parts = path.slice(rootOf(apiVersion).length + 1).split('/').map(decodeURIComponent);
+  const parts = path
+    .slice(rootOf(apiVersion).length + 1)
+    .split('/')
+    .map(decodeURIComponent);
   const scoped = parts[0] === 'namespaces' && parts.length > 2;
   const [plural, name = '', subresource = '', ...excess] = parts.slice(scoped ? 2 : 0);
   const type = typesIn(apiVersion).find((each) => each.plural === plural);
@@ -41,7 +45,14 @@ export function parseTarget(method: string, path: string, query: URLSearchParams
 
   const verb = VERBS[method]?.[name ? 1 : 0] ?? '';
   const watches = verb === 'list' && isOn(query, 'watch');
-  return { type, verb: watches ? 'watch' : verb, namespace: (scoped && parts[1]) || '', name, subresource, query };
+  return {
+    type,
+    verb: watches ? 'watch' : verb,
+    namespace: (scoped && parts[1]) || '',
+    name,
+    subresource,
+    query,
+  };
 }
 
 export function checkSupported({ type, verb, namespace, subresource }: Target): void {
@@ -59,6 +70,7 @@ export const isOn = (query: URLSearchParams, name: string) => !/^(0|false)$/i.te
 /** 0 if it is not given. */
 export function countIn(query: URLSearchParams, name: string): number {
   const text = query.get(name) || '0';
-  if (!/^\d{1,18}$/.test(text)) throw badRequest(`${name} must be a whole number, not ${JSON.stringify(text)}`);
+  if (!/^\d{1,18}$/.test(text))
+    throw badRequest(`${name} must be a whole number, not ${JSON.stringify(text)}`);
   return Number(text);
 }

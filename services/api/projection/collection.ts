@@ -25,7 +25,8 @@ export interface Revision {
   after: Row | undefined;
 }
 
-export const rowKey = ({ namespace, name }: { namespace?: string; name: string }) => `${namespace ?? ''}/${name}`;
+export const rowKey = ({ namespace, name }: { namespace?: string; name: string }) =>
+  `${namespace ?? ''}/${name}`;
 
 export function withVersion(object: ServedObject, resourceVersion: string): JsonObject {
   return { ...object, metadata: { ...object.metadata, resourceVersion } };
@@ -80,11 +81,14 @@ export class Collection {
   /** Ordered by key, as they were after that commit. */
   rowsAt(sequence: number): Row[] {
     const earlier = new Map<string, Row | undefined>();
-    for (const { key, before } of this.revisionsFrom(this.indexAfter(sequence)).reverse()) earlier.set(key, before);
+    for (const { key, before } of this.revisionsFrom(this.indexAfter(sequence)).reverse())
+      earlier.set(key, before);
     this.#sortedKeys ??= [...this.#rows.keys()].sort();
     const removed = [...earlier.keys()].filter((key) => !this.#rows.has(key));
     const keys = removed.length > 0 ? [...this.#sortedKeys, ...removed].sort() : this.#sortedKeys;
-    return keys.map((key) => (earlier.has(key) ? earlier.get(key) : this.#rows.get(key))).filter((row) => !!row);
+    return keys
+      .map((key) => (earlier.has(key) ? earlier.get(key) : this.#rows.get(key)))
+      .filter((row) => !!row);
   }
 
   indexAfter(sequence: number): number {
@@ -109,7 +113,10 @@ export class Collection {
 
   #trim(): void {
     const firstKept = this.#revisions.at(-this.capacity)?.sequence ?? 0;
-    const dropped = this.#revisions.splice(0, this.#revisions.findIndex(({ sequence }) => sequence === firstKept));
+    const dropped = this.#revisions.splice(
+      0,
+      this.#revisions.findIndex(({ sequence }) => sequence === firstKept),
+    );
     this.#firstIndex += dropped.length;
     this.#oldest = Math.max(this.#oldest, (dropped.at(-1)?.sequence ?? -1) + 1);
   }

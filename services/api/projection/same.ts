@@ -1,7 +1,8 @@
 /** Whether two values give the same JSON, but for the order of keys. Quick where they share parts. */
 export function isSameJson(a: unknown, b: unknown): boolean {
   if (a === b) return true;
-  if (typeof a !== 'object' || typeof b !== 'object' || !a || !b || Array.isArray(a) !== Array.isArray(b)) return false;
+  if (typeof a !== 'object' || typeof b !== 'object' || !a || !b || Array.isArray(a) !== Array.isArray(b))
+    return false;
   const [left, right] = [a as Record<string, unknown>, b as Record<string, unknown>];
   return (
     Object.keys(left).every((key) => isSameJson(left[key], right[key])) &&

@@ -33,8 +33,9 @@ export function resumeIndex(projection: Projection, collection: Collection, vers
 export function keptSequenceOf(projection: Projection, collection: Collection, version: string): number {
   const [sequence, position] = [sequenceOf(projection, version), projection.settle()];
   if (sequence > position) throw expired(`resource version ${version} is not of this log`);
-  const oldest = collection.oldest;
-  if (sequence < oldest) throw expired(`too old resource version: ${version} (${versionOf(projection, oldest)})`);
+  const oldest = Math.max(collection.oldest, projection.fleet.horizon.sequence);
+  if (sequence < oldest)
+    throw expired(`too old resource version: ${version} (${versionOf(projection, oldest)})`);
   return sequence;
 }
 

@@ -16,7 +16,10 @@ const ALL_COLUMNS: Record<string, Column[]> = {
     column('Last Seen', (event, now) => formatAge(now - Date.parse(textAt(event, 'lastTimestamp')))),
     text('Type', 'type'),
     text('Reason', 'reason'),
-    column('Object', ({ involvedObject: about }) => `${textAt(about, 'kind').toLowerCase()}/${textAt(about, 'name')}`),
+    column(
+      'Object',
+      ({ involvedObject: about }) => `${textAt(about, 'kind').toLowerCase()}/${textAt(about, 'name')}`,
+    ),
     { ...text('Source', 'source', 'component'), wide: true },
     text('Message', 'message'),
   ],
@@ -39,13 +42,19 @@ export function formatOf({ headers, type, subresource, query }: Call): Format {
   });
   for (const shape of offers) {
     if (shape === '') return plain(type.apiVersion, type.kind, (object) => object);
-    if (shape === 'Table') return table(ALL_COLUMNS[type.kind] ?? [], query.get('includeObject') || 'Metadata');
-    if (/^PartialObjectMetadata(List)?$/.test(shape)) return plain(META, 'PartialObjectMetadata', metadataOnly);
+    if (shape === 'Table')
+      return table(ALL_COLUMNS[type.kind] ?? [], query.get('includeObject') || 'Metadata');
+    if (/^PartialObjectMetadata(List)?$/.test(shape))
+      return plain(META, 'PartialObjectMetadata', metadataOnly);
   }
   throw new StatusError('NotAcceptable', 'only application/json is served');
 }
 
-const metadataOnly = ({ metadata }: JsonObject) => ({ apiVersion: META, kind: 'PartialObjectMetadata', metadata });
+const metadataOnly = ({ metadata }: JsonObject) => ({
+  apiVersion: META,
+  kind: 'PartialObjectMetadata',
+  metadata,
+});
 
 function plain(apiVersion: string, kind: string, one: Format['one']): Format {
   return {
@@ -56,7 +65,8 @@ function plain(apiVersion: string, kind: string, one: Format['one']): Format {
 }
 
 function table(columns: Column[], include: string): Format {
-  if (!['None', 'Metadata', 'Object'].includes(include)) throw badRequest('includeObject must be None, Metadata or Object');
+  if (!['None', 'Metadata', 'Object'].includes(include))
+    throw badRequest('includeObject must be None, Metadata or Object');
   const columnDefinitions = columns.map(({ name, wide }) => ({
     name,
     type: COUNTS.has(name) ? 'integer' : 'string',

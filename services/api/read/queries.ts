@@ -22,7 +22,8 @@ export function collectionOf(projection: Projection, { type, name }: Target): Co
 
 /** Every namespace exists. Those that hold something are listed. */
 function namespaces({ fleet }: Projection, asked: string): Collection {
-  const used = () => Object.keys(KINDS).flatMap((kind) => fleet.all(kind).map(({ state }) => state.ref.namespace));
+  const used = () =>
+    Object.keys(KINDS).flatMap((kind) => fleet.all(kind).map(({ state }) => state.ref.namespace));
   const collection = new Collection();
   for (const name of new Set(asked ? [asked] : [DEFAULT_NAMESPACE, ...used()])) {
     const object = { apiVersion: 'v1', kind: 'Namespace', metadata: { name }, status: { phase: 'Active' } };
@@ -47,7 +48,8 @@ export function listObjects(projection: Projection, call: Call): Answer {
   const position = projection.settle();
   const token = readToken(query.get('continue'));
   const version = query.get('resourceVersion');
-  if (version && sequenceOf(projection, version) > position) throw expired(`resource version ${version} is not of this log`);
+  if (version && sequenceOf(projection, version) > position)
+    throw expired(`resource version ${version} is not of this log`);
   const exact = token?.version ?? (query.get('resourceVersionMatch') === 'Exact' && version);
   const sequence = exact ? keptSequenceOf(projection, collection, exact) : position;
 
@@ -63,7 +65,8 @@ export function listObjects(projection: Projection, call: Call): Answer {
 
   const resourceVersion = completeVersionOf(projection, collection, sequence);
   const last = rows.length > limit ? rows.at(-2) : undefined;
-  const next = last && Buffer.from(JSON.stringify({ version: resourceVersion, after: last.key })).toString('base64url');
+  const next =
+    last && Buffer.from(JSON.stringify({ version: resourceVersion, after: last.key })).toString('base64url');
   const objects = rows.slice(0, limit).map((row) => render(projection, row));
   return { body: formatOf(call).many(objects, { resourceVersion, continue: next }) };
 }

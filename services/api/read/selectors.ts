@@ -23,8 +23,10 @@ function fieldTermsOf({ type, query }: Target): FieldTerm[] {
   const known = [...COMMON_FIELDS, ...(OWN_FIELDS[type.kind] ?? [])];
   return (query.get('fieldSelector')?.match(/(?:\\.|[^,])+/gs) ?? []).map((term) => {
     const [, field, sign, value = ''] = /^([^!=]*)(!=|==|=)(.*)$/s.exec(term) ?? [];
-    if (field === undefined) throw badRequest(`invalid field selector: "${term}" is not field=value or field!=value`);
-    if (!known.includes(field)) throw badRequest(`field label not supported: ${field}; use ${known.join(', ')}`);
+    if (field === undefined)
+      throw badRequest(`invalid field selector: "${term}" is not field=value or field!=value`);
+    if (!known.includes(field))
+      throw badRequest(`field label not supported: ${field}; use ${known.join(', ')}`);
     return { field, equal: sign !== '!=', value: value.replace(/\\(.)/gs, '$1') };
   });
 }

@@ -7,7 +7,14 @@ import { statusOf } from '../http/status.js';
 import { countIn, isOn } from '../http/target.js';
 import { type Collection, type Revision, type Row, withVersion } from '../projection/collection.js';
 import type { Projection } from '../projection/projection.js';
-import { completeVersionOf, expired, render, resumeIndex, sequenceOf, versionOf } from '../projection/versions.js';
+import {
+  completeVersionOf,
+  expired,
+  render,
+  resumeIndex,
+  sequenceOf,
+  versionOf,
+} from '../projection/versions.js';
 import { type Format, formatOf } from './formats.js';
 import { collectionOf } from './queries.js';
 import { filterOf } from './selectors.js';
@@ -78,7 +85,8 @@ export class Watch {
       response.destroy();
     };
     const send = async (events: WatchEvent[]) => {
-      if (events.length === 0 || response.write(events.map((event) => `${JSON.stringify(event)}\n`).join(''))) return;
+      if (events.length === 0 || response.write(events.map((event) => `${JSON.stringify(event)}\n`).join('')))
+        return;
       const stall = setTimeout(cutOff, this.limits.stallMs);
       await once(response, 'drain', { signal: closed.signal }).catch(() => 'the connection has ended');
       clearTimeout(stall);
@@ -131,13 +139,17 @@ export class Watch {
     const end = this.#collection.endIndex;
     const marked = call.query.has('sendInitialEvents');
     const initial = marked ? isOn(call.query, 'sendInitialEvents') : version === '0';
-    if (initial && sequenceOf(projection, version) > position) throw expired(`resource version ${version} is not of this log`);
+    if (initial && sequenceOf(projection, version) > position)
+      throw expired(`resource version ${version} is not of this log`);
     this.#index = initial || version === '0' ? end : resumeIndex(projection, this.#collection, version);
     if (!initial) return end;
 
     const resourceVersion = completeVersionOf(projection, this.#collection, position);
     // Oldest first, so that a watch that is cut off here can resume from the last one.
-    const rows = this.#collection.rowsAt(position).filter(this.#wanted).sort((a, b) => a.sequence - b.sequence);
+    const rows = this.#collection
+      .rowsAt(position)
+      .filter(this.#wanted)
+      .sort((a, b) => a.sequence - b.sequence);
     for (const batch of chunks(rows, BATCH))
       yield batch.map((row) => ({ type: 'ADDED', object: this.#format.one(render(projection, row)) }));
     const annotations = { 'k8s.io/initial-events-end': 'true' };

@@ -19,7 +19,8 @@ export const PATCH_METHODS = new Map<string, WriteMethod>([
 const mediaTypeOf = ({ headers }: Pick<Call, 'headers'>) =>
   headers['content-type']?.split(';')[0]?.trim().toLowerCase() || 'application/json';
 
-export const isApply = (call: Pick<Call, 'headers'>) => PATCH_METHODS.get(mediaTypeOf(call)) === WriteMethod.APPLY;
+export const isApply = (call: Pick<Call, 'headers'>) =>
+  PATCH_METHODS.get(mediaTypeOf(call)) === WriteMethod.APPLY;
 
 export function methodOf(call: Call): WriteMethod {
   const whole = call.verb === 'create' ? WriteMethod.CREATE : WriteMethod.REPLACE;

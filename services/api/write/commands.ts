@@ -55,11 +55,21 @@ export async function deleteObject(ports: WritePorts, call: Call): Promise<Answe
   const [format, { uid, version, ...options }] = [formatOf(call), deleteOptions(call)];
   const expectedDigest = digestAt(ports.projection, nameOf(call), version, 'delete');
   const { objectJson, gone } = accepted(
-    await ports.objects.remove({ ...options, object: { ...nameOf(call), uid }, expectedDigest, actor: call.user.name }),
+    await ports.objects.remove({
+      ...options,
+      object: { ...nameOf(call), uid },
+      expectedDigest,
+      actor: call.user.name,
+    }),
   );
   const object = await asServed(ports, call, JSON.parse(objectJson), options.dryRun);
   if (!gone) return { body: format.one(object) };
-  const details = { name: call.name, group: call.type.group, kind: call.type.plural, uid: textAt(object, 'metadata', 'uid') };
+  const details = {
+    name: call.name,
+    group: call.type.group,
+    kind: call.type.plural,
+    uid: textAt(object, 'metadata', 'uid'),
+  };
   return { body: { ...STATUS, status: 'Success', details } };
 }
 
@@ -68,7 +78,10 @@ export async function deleteCollection(ports: WritePorts, call: Call): Promise<A
   const [format, { uid, version, ...options }] = [formatOf(call), deleteOptions(call)];
   const paged = ['limit', 'continue'].some((option) => call.query.get(option));
   if (uid || version || paged)
-    throw new StatusError('BadRequest', 'a collection is deleted whole: it takes no preconditions, limit or continue');
+    throw new StatusError(
+      'BadRequest',
+      'a collection is deleted whole: it takes no preconditions, limit or continue',
+    );
   const position = projection.settle();
   const rows = collectionOf(projection, call).rowsAt(position).filter(filterOf(call));
   await pLimit(DELETES_AT_ONCE).map(rows, async ({ object: { metadata } }) => {
@@ -82,10 +95,17 @@ export async function deleteCollection(ports: WritePorts, call: Call): Promise<A
 }
 
 /** The controller's copy stands in where there is none here: for a dry run, and for an object that has gone. */
-async function asServed({ projection, catchUp }: WritePorts, call: Call, written: JsonObject, dryRun: boolean) {
+async function asServed(
+  { projection, catchUp }: WritePorts,
+  call: Call,
+  written: JsonObject,
+  dryRun: boolean,
+) {
   if (!dryRun) await catchUp();
   const position = projection.settle();
-  const found = collectionOf(projection, call).get(rowKey({ ...call, name: textAt(written, 'metadata', 'name') }));
+  const found = collectionOf(projection, call).get(
+    rowKey({ ...call, name: textAt(written, 'metadata', 'name') }),
+  );
   const row = found?.object.metadata.uid === textAt(written, 'metadata', 'uid') ? found : undefined;
   if (row && !dryRun) return render(projection, row);
   const version = dryRun ? row && versionOf(projection, row.sequence) : versionOf(projection, position);

@@ -7,7 +7,11 @@ import type { Call } from '../http/exchange.js';
 import { isOn } from '../http/target.js';
 import { readBody } from './body.js';
 
-const VALIDATIONS = { Ignore: FieldValidation.IGNORE, Warn: FieldValidation.WARN, Strict: FieldValidation.STRICT };
+const VALIDATIONS = {
+  Ignore: FieldValidation.IGNORE,
+  Warn: FieldValidation.WARN,
+  Strict: FieldValidation.STRICT,
+};
 const CASCADES = { Background: Cascade.BACKGROUND, Foreground: Cascade.FOREGROUND, Orphan: Cascade.ORPHAN };
 const LONGEST_MANAGER = 128;
 
@@ -24,12 +28,14 @@ function choose<T>(option: string, given: string, choices: Record<string, T>): T
   throw badRequest(`${option} must be ${Object.keys(choices).join(' or ')}, not ${JSON.stringify(given)}`);
 }
 
-const isDryRun = (values: string[]) => values.map((value) => choose('dryRun', value, { All: true })).length > 0;
+const isDryRun = (values: string[]) =>
+  values.map((value) => choose('dryRun', value, { All: true })).length > 0;
 
 export function writeOptions({ query, headers }: Call, method: WriteMethod) {
   const named = query.get('fieldManager');
   if (method === WriteMethod.APPLY && !named) throw badRequest('fieldManager is required for apply patch');
-  if (named && named.length > LONGEST_MANAGER) throw badRequest(`fieldManager may have ${LONGEST_MANAGER} characters`);
+  if (named && named.length > LONGEST_MANAGER)
+    throw badRequest(`fieldManager may have ${LONGEST_MANAGER} characters`);
   return {
     fieldManager: named || headers['user-agent']?.split('/')[0]?.slice(0, LONGEST_MANAGER) || 'unknown',
     force: isOn(query, 'force'),
@@ -43,8 +49,10 @@ export function deleteOptions(call: Call) {
   const { data: given, error } = deleteOptionsSchema.safeParse(call.body ? readBody(call) : {});
   if (!given) throw badRequest(`the body is not a DeleteOptions: ${z.prettifyError(error)}`);
   const orphans = given.orphanDependents ?? isOn(query, 'orphanDependents');
-  const policy = given.propagationPolicy ?? query.get('propagationPolicy') ?? (orphans ? 'Orphan' : 'Background');
-  if (orphans && policy !== 'Orphan') throw badRequest('orphanDependents and propagationPolicy contradict each other');
+  const policy =
+    given.propagationPolicy ?? query.get('propagationPolicy') ?? (orphans ? 'Orphan' : 'Background');
+  if (orphans && policy !== 'Orphan')
+    throw badRequest('orphanDependents and propagationPolicy contradict each other');
   return {
     cascade: choose('propagationPolicy', policy, CASCADES),
     dryRun: isDryRun([...(given.dryRun ?? []), ...query.getAll('dryRun')]),

@@ -13,7 +13,12 @@ import type { Projection } from '../projection/projection.js';
 import { sequenceOf } from '../projection/versions.js';
 
 /** A write may rest on a version that only the status has moved on from. A delete may have hung on that status. */
-export function digestAt(projection: Projection, name: ObjectName, version: string, verb: 'write' | 'delete'): string {
+export function digestAt(
+  projection: Projection,
+  name: ObjectName,
+  version: string,
+  verb: 'write' | 'delete',
+): string {
   if (!version) return '';
   const position = projection.settle();
   const resource = resourceOf(projection.fleet.get(name));
@@ -28,14 +33,22 @@ export function digestAt(projection: Projection, name: ObjectName, version: stri
 /** Matches no object. */
 const GONE = 'gone';
 
-export function preconditionsOf(projection: Projection, name: ObjectName, method: WriteMethod, body: Json, scale: boolean) {
+export function preconditionsOf(
+  projection: Projection,
+  name: ObjectName,
+  method: WriteMethod,
+  body: Json,
+  scale: boolean,
+) {
   const current = resourceOf(projection.fleet.get(name));
   if (method === WriteMethod.CREATE) return {};
   const patches = method === WriteMethod.MERGE_PATCH || method === WriteMethod.APPLY;
   const created = textAt(body, 'metadata', 'creationTimestamp');
   // After a restore, the file could be from the part of this log that was lost.
-  const mayBeForeign = versionBase(projection.fleet) === 0 && !projection.fleet.tombstone(textAt(body, 'metadata', 'uid'));
-  if (patches && created && (!current || (mayBeForeign && created !== timestamp(current.createdAt)))) return { foreign: true };
+  const mayBeForeign =
+    versionBase(projection.fleet) === 0 && !projection.fleet.tombstone(textAt(body, 'metadata', 'uid'));
+  if (patches && created && (!current || (mayBeForeign && created !== timestamp(current.createdAt))))
+    return { foreign: true };
 
   const resourceVersion = versionIn(body, method);
   if (method === WriteMethod.REPLACE && current && !resourceVersion && !scale)

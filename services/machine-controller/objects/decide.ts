@@ -57,10 +57,15 @@ export function decideRequest(request: WriteRequest, body: Json, fresh: ObjectRe
   const writer = writerOf(request, world.now);
   const managers = managersBefore(request, document, writer, current);
   const write = { request, document, before, served, managers, writer };
-  const { object, events, warnings, asked } = scale ? changeScale(write, world) : changeObject(write, fresh, world);
+  const { object, events, warnings, asked } = scale
+    ? changeScale(write, world)
+    : changeObject(write, fresh, world);
 
   const after = resourceOf(foresee(before, object, events, world));
-  const all = [...events, ...(after ? recordManagers({ managers, writer, asked, force, before: current, after }) : [])];
+  const all = [
+    ...events,
+    ...(after ? recordManagers({ managers, writer, asked, force, before: current, after }) : []),
+  ];
   const objectJson = JSON.stringify(servedView(world.fleet, foresee(before, object, all, world) ?? before));
   return { object, events: all, response: { warnings, created: !current, objectJson } };
 }
@@ -72,12 +77,17 @@ export function decideRemoval({ cascade, expectedDigest }: RemoveRequest, ref: O
   checkUnchanged(current, ref.uid, expectedDigest);
   const events = decideDelete(before, cascade, world);
   const after = foresee(before, current.ref, events, world);
-  return { events, response: { objectJson: JSON.stringify(servedView(world.fleet, after ?? before)), gone: !after } };
+  return {
+    events,
+    response: { objectJson: JSON.stringify(servedView(world.fleet, after ?? before)), gone: !after },
+  };
 }
 
 function foresee(before: Aggregate | undefined, object: ObjectRef, events: DomainEvent[], { now }: World) {
-  return evolveCommit(before, { ...Commit.create({ object, time: now }), events: events.map((kind) => ({ kind })) })
-    .after;
+  return evolveCommit(before, {
+    ...Commit.create({ object, time: now }),
+    events: events.map((kind) => ({ kind })),
+  }).after;
 }
 
 function changeObject(write: Write, fresh: ObjectRef, world: World): Change {
@@ -86,7 +96,12 @@ function changeObject(write: Write, fresh: ObjectRef, world: World): Change {
   const whole = withValueAt(wholeOf(write, asked, world), ['metadata', 'namespace'], fresh.namespace);
   const decision = decideWrite(document, (context) => validateObject(whole, context), fresh, false, world);
   const object = decision.object ?? fresh;
-  return { object, events: decision.events, warnings: judge(object, decision, request.fieldValidation), asked };
+  return {
+    object,
+    events: decision.events,
+    warnings: judge(object, decision, request.fieldValidation),
+    asked,
+  };
 }
 
 function wholeOf({ request, before, served, managers, writer }: Write, asked: JsonObject, { fleet }: World) {
@@ -112,7 +127,14 @@ function changeScale({ before, document, writer }: Write, world: World): Change 
   // Go's clients leave a 0 out.
   const replicas = given ?? (writer.operation === 'Apply' ? set.spec.replicas : 0);
   if (typeof replicas !== 'number' || !Number.isInteger(replicas) || replicas < 0 || replicas > MAX_REPLICAS)
-    throw invalid(set.ref, [{ field: 'spec.replicas', message: `must be a whole number from 0 to ${MAX_REPLICAS}` }]);
+    throw invalid(set.ref, [
+      { field: 'spec.replicas', message: `must be a whole number from 0 to ${MAX_REPLICAS}` },
+    ]);
   if (set.deletion) throw conflict(set.ref, 'it is being deleted');
-  return { object: set.ref, events: decideScale(set, replicas, world), warnings: [], asked: { spec: { replicas } } };
+  return {
+    object: set.ref,
+    events: decideScale(set, replicas, world),
+    warnings: [],
+    asked: { spec: { replicas } },
+  };
 }

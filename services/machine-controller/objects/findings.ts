@@ -20,7 +20,11 @@ export const invalidFor = (object: Pick<ObjectRef, 'kind' | 'name'>, errors: Fin
   );
 
 /** Gives the warnings for the client, or throws. */
-export function judge(object: ObjectRef, { warnings, errors }: ApplyResponse, validation: FieldValidation): string[] {
+export function judge(
+  object: ObjectRef,
+  { warnings, errors }: ApplyResponse,
+  validation: FieldValidation,
+): string[] {
   const unknown = warnings.filter(isOutsideSchema);
   if (validation === FieldValidation.STRICT && unknown.length > 0) {
     const reasons = unknown.map(describeUnknown).join(', ');

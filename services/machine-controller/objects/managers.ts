@@ -8,9 +8,25 @@ import { timestamp } from '../../../libs/model/views/metadata.js';
 import { lastApplied } from '../../../libs/resources/apply.js';
 import { type JsonObject, jsonEqual, valueAt } from '../../../libs/resources/json.js';
 import { KINDS, type KindName } from '../../../libs/resources/kinds.js';
-import { type Manager, readManagers, type Writer, writeManagers } from '../../../libs/resources/managers/entries.js';
-import { changedFields, type Fields, fieldsOf, formatField, leavesOf } from '../../../libs/resources/managers/fields.js';
-import { afterApply, afterUpdate, type Conflict, conflictsOf } from '../../../libs/resources/managers/ownership.js';
+import {
+  type Manager,
+  readManagers,
+  type Writer,
+  writeManagers,
+} from '../../../libs/resources/managers/entries.js';
+import {
+  changedFields,
+  type Fields,
+  fieldsOf,
+  formatField,
+  leavesOf,
+} from '../../../libs/resources/managers/fields.js';
+import {
+  afterApply,
+  afterUpdate,
+  type Conflict,
+  conflictsOf,
+} from '../../../libs/resources/managers/ownership.js';
 import { KUBECTL } from './requested.js';
 
 export function writerOf({ object, method, fieldManager, scale }: WriteRequest, now: number): Writer {
@@ -33,7 +49,11 @@ export function managersBefore(
   if (!current) return [];
   const managers = managersOf(current);
   if (writer.operation === 'Apply') {
-    const earlier: Writer = { manager: 'before-first-apply', operation: 'Update', apiVersion: writer.apiVersion };
+    const earlier: Writer = {
+      manager: 'before-first-apply',
+      operation: 'Update',
+      apiVersion: writer.apiVersion,
+    };
     return managers.length > 0 ? managers : afterUpdate([], earlier, new Map(), writtenFields(current));
   }
   const given = request.foreign ? undefined : valueAt(document, 'metadata', 'managedFields');
@@ -55,7 +75,8 @@ export interface Transition {
 /** Must come last in its commit. Throws if an apply would change another manager's field. */
 export function recordManagers(transition: Transition): DomainEvent[] {
   const { before, after } = transition;
-  const encode = (managers: Manager[]) => (managers.length > 0 ? JSON.stringify(writeManagers(managers)) : '');
+  const encode = (managers: Manager[]) =>
+    managers.length > 0 ? JSON.stringify(writeManagers(managers)) : '';
   const managedFieldsJson = encode(managersAfter(transition));
   return managedFieldsJson === encode(managersOf(after)) && (before === after || !managedFieldsJson)
     ? []
@@ -70,7 +91,9 @@ function managersAfter({ managers, writer, asked, force, before, after }: Transi
   }
   const applied = leavesOf(asked);
   const inherited = before && writer.manager === KUBECTL ? asLastApplied(before, from) : undefined;
-  const conflicts = conflictsOf(managers, writer, from, to, applied).filter(({ field }) => !inherited?.has(field));
+  const conflicts = conflictsOf(managers, writer, from, to, applied).filter(
+    ({ field }) => !inherited?.has(field),
+  );
   if (conflicts.length > 0 && !force) throw refusalFor(conflicts);
   return afterApply(managers, writer, from, to, applied);
 }

@@ -1,7 +1,13 @@
 import { applyPatch, type Operation, Pointer } from 'rfc6902';
 import { z } from 'zod';
 import { badRequest, StatusError } from '../../../libs/kube/status.js';
-import { isJsonObject, type Json, type JsonObject, nestsDeeperThan, valueAt } from '../../../libs/resources/json.js';
+import {
+  isJsonObject,
+  type Json,
+  type JsonObject,
+  nestsDeeperThan,
+  valueAt,
+} from '../../../libs/resources/json.js';
 import { MAX_DEPTH, MAX_OBJECT_BYTES } from '../../../libs/resources/limits.js';
 
 const MAX_OPERATIONS = 1000;
@@ -47,7 +53,8 @@ export function jsonPatch(target: JsonObject, patch: Json): Json {
     const carries = op === 'copy' || op === 'move';
     // The library would also follow inherited keys, such as toString.
     const parent = find(path, 1);
-    const missing = op === 'remove' || op === 'replace' ? find(path) === undefined : typeof parent !== 'object';
+    const missing =
+      op === 'remove' || op === 'replace' ? find(path) === undefined : typeof parent !== 'object';
     if (missing || path.endsWith('/__proto__')) throw refuse('there is no such field');
     if (carries) {
       if (find(from) === undefined) throw refuse('"from" names no field');

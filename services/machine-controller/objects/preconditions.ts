@@ -12,12 +12,15 @@ export function checkIdentity(document: JsonObject, ref: ObjectRef, scale: boole
   const type = scale ? SCALE : KINDS[ref.kind as KindName];
   const check = (field: string, given: string, expected: string) => {
     if (given !== expected)
-      throw badRequest(`the ${field} of the object (${given}) does not match the ${field} on the URL (${expected})`);
+      throw badRequest(
+        `the ${field} of the object (${given}) does not match the ${field} on the URL (${expected})`,
+      );
   };
   check('kind', textAt(document, 'kind') || (scale ? type.kind : ''), type.kind);
   check('apiVersion', textAt(document, 'apiVersion') || (scale ? type.apiVersion : ''), type.apiVersion);
   if (ref.name) check('name', textAt(document, 'metadata', 'name'), ref.name);
-  if (ref.namespace) check('namespace', textAt(document, 'metadata', 'namespace') || ref.namespace, ref.namespace);
+  if (ref.namespace)
+    check('namespace', textAt(document, 'metadata', 'namespace') || ref.namespace, ref.namespace);
 }
 
 export function checkUnchanged(current: Resource<unknown>, uid: string, digest: string): void {
@@ -27,7 +30,11 @@ export function checkUnchanged(current: Resource<unknown>, uid: string, digest: 
   if (digest && digest !== writtenDigest(current)) throw conflict(ref);
 }
 
-export function checkPreconditions(request: WriteRequest, document: JsonObject, current: Resource<unknown>): void {
+export function checkPreconditions(
+  request: WriteRequest,
+  document: JsonObject,
+  current: Resource<unknown>,
+): void {
   if (request.foreign) return;
   checkUnchanged(current, textAt(document, 'metadata', 'uid'), request.expectedDigest);
   const version = textAt(document, 'metadata', 'resourceVersion');

@@ -22,7 +22,8 @@ const CAPACITY_LABELS = ['metadata', 'annotations', Annotation.capacityLabels];
 export function withoutDerived(requested: JsonObject, served: JsonObject, stored: JsonObject): JsonObject {
   let object = restore(requested, served, stored) as JsonObject;
   // It moves on between a client's read and its write.
-  if (stored.kind === 'Machine') object = withValueAt(object, INSTANCE_STATE, valueAt(stored, ...INSTANCE_STATE));
+  if (stored.kind === 'Machine')
+    object = withValueAt(object, INSTANCE_STATE, valueAt(stored, ...INSTANCE_STATE));
 
   const entries = (source: JsonObject) => textAt(source, ...CAPACITY_LABELS).split(',');
   const derived = entries(served).filter((entry) => !entries(stored).includes(entry));
@@ -31,9 +32,14 @@ export function withoutDerived(requested: JsonObject, served: JsonObject, stored
   return hasDerived ? withValueAt(object, CAPACITY_LABELS, written.join(',')) : object;
 }
 
-function restore(requested: Json | undefined, served: Json | undefined, stored: Json | undefined): Json | undefined {
+function restore(
+  requested: Json | undefined,
+  served: Json | undefined,
+  stored: Json | undefined,
+): Json | undefined {
   if (served === undefined) return requested;
-  if (!isJsonObject(requested) || !isJsonObject(served)) return jsonEqual(requested, served) ? stored : requested;
+  if (!isJsonObject(requested) || !isJsonObject(served))
+    return jsonEqual(requested, served) ? stored : requested;
   const members = Object.entries(requested)
     .map(([key, value]) => [key, restore(value, valueAt(served, key), valueAt(stored, key))])
     .filter(([, value]) => value !== undefined);
@@ -48,7 +54,9 @@ export function withHiddenOwners(object: JsonObject, hidden: OwnerReference[]): 
     ({ uid, controller }) =>
       !given.some((owner) => valueAt(owner, 'uid') === uid || (controller && valueAt(owner, 'controller'))),
   );
-  return kept.length > 0 ? withValueAt(object, OWNERS, [...given, ...kept.map((owner) => ({ ...owner }))]) : object;
+  return kept.length > 0
+    ? withValueAt(object, OWNERS, [...given, ...kept.map((owner) => ({ ...owner }))])
+    : object;
 }
 
 /** Falling back to the default of 1 would delete all the other Machines. */
@@ -62,6 +70,8 @@ const guardsCloudResources = (finalizer: Json) =>
 export function withGuards(object: JsonObject, stored: JsonObject): JsonObject {
   const given = valueAt(object, ...FINALIZERS) ?? [];
   if (!Array.isArray(given)) return object;
-  const lost = listAt(stored, ...FINALIZERS).filter((each) => guardsCloudResources(each) && !given.includes(each));
+  const lost = listAt(stored, ...FINALIZERS).filter(
+    (each) => guardsCloudResources(each) && !given.includes(each),
+  );
   return lost.length > 0 ? withValueAt(object, FINALIZERS, [...given, ...lost]) : object;
 }

@@ -29,12 +29,14 @@ export function documentOf({ method }: WriteRequest, body: Json, served: JsonObj
   if (method === WriteMethod.MERGE_PATCH) document = mergePatch(served, body);
   if (method === WriteMethod.JSON_PATCH) document = jsonPatch(served, body);
   checkDepth(document);
-  if (!isJsonObject(document)) throw badRequest('the body must be an object with apiVersion, kind and metadata');
+  if (!isJsonObject(document))
+    throw badRequest('the body must be an object with apiVersion, kind and metadata');
   return document;
 }
 
 function checkDepth(value: Json): void {
-  if (nestsDeeperThan(value, MAX_DEPTH)) throw badRequest(`the object nests more than ${MAX_DEPTH} levels deep`);
+  if (nestsDeeperThan(value, MAX_DEPTH))
+    throw badRequest(`the object nests more than ${MAX_DEPTH} levels deep`);
 }
 
 export const appliedOf = (document: JsonObject): JsonObject => withoutNulls(withoutServerFields(document));

@@ -54,7 +54,9 @@ export function objectsService(ports: CommandPorts): ServiceImplementation<Objec
       try {
         const fresh = nameFor(target, body);
         const origin = { reason: request.scale ? 'scale' : reason, actor: request.actor };
-        return await run(fresh, origin, request.dryRun, (world) => decideRequest(request, body, fresh, world));
+        return await run(fresh, origin, request.dryRun, (world) =>
+          decideRequest(request, body, fresh, world),
+        );
       } catch (error) {
         return refuse(error);
       }
