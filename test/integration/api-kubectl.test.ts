@@ -8,7 +8,15 @@ import { parse } from 'yaml';
 import { viewerKubeconfig } from '../../cli/up/api-access.js';
 import { openKubeApi } from '../../libs/kube/api.js';
 import { expectOneInstanceEach, sharedStack, untilMachines } from '../support/fleet.js';
-import { awsProviderSpec, healthCheck, machine, machineSet, NAMESPACE, SET_LABEL, until } from '../support/index.js';
+import {
+  awsProviderSpec,
+  healthCheck,
+  machine,
+  machineSet,
+  NAMESPACE,
+  SET_LABEL,
+  until,
+} from '../support/index.js';
 import { type Kubectl, kubectlFor } from '../support/kubectl.js';
 import { needsShared, sharedPath } from '../support/shared.js';
 
@@ -19,7 +27,11 @@ beforeAll(async () => {
   kubectl = await kubectlFor(stack.endpoints.kubeconfig, stack.dataDir);
 });
 
-const wordsOf = (table: string) => table.trim().split('\n').map((line) => line.split(/\s+/));
+const wordsOf = (table: string) =>
+  table
+    .trim()
+    .split('\n')
+    .map((line) => line.split(/\s+/));
 const replicasOf = async (name: string) => (await stack.get('MachineSet', name)).spec.replicas;
 const refusal = async (...call: Parameters<Kubectl>) => {
   const { code, stderr } = await kubectl.attempt(...call);
@@ -29,10 +41,24 @@ const refusal = async (...call: Parameters<Kubectl>) => {
 
 test('api-resources and explain', async () => {
   const resources = wordsOf(await kubectl('api-resources'));
-  expect(resources).toContainEqual(['machinehealthchecks', 'mhc,mhcs', 'machine.openshift.io/v1beta1', 'true', 'MachineHealthCheck']);
-  expect(resources).toContainEqual(['clusterautoscalers', 'ca', 'autoscaling.openshift.io/v1', 'false', 'ClusterAutoscaler']);
+  expect(resources).toContainEqual([
+    'machinehealthchecks',
+    'mhc,mhcs',
+    'machine.openshift.io/v1beta1',
+    'true',
+    'MachineHealthCheck',
+  ]);
+  expect(resources).toContainEqual([
+    'clusterautoscalers',
+    'ca',
+    'autoscaling.openshift.io/v1',
+    'false',
+    'ClusterAutoscaler',
+  ]);
   expect(await kubectl('explain machineset.spec')).toMatch(/replicas\s+<integer>\s+How many Machines/);
-  expect(await kubectl('explain machine.spec.providerSpec.value')).toMatch(/instanceType\s+<string>[\s\S]+vmSize/);
+  expect(await kubectl('explain machine.spec.providerSpec.value')).toMatch(
+    /instanceType\s+<string>[\s\S]+vmSize/,
+  );
   for (const kind of ['mhc', 'ma', 'ca', 'infrastructure', 'network'])
     expect(await kubectl(`explain ${kind} --recursive`)).toMatch(/^\s+spec\s+<Object>/m);
 });
@@ -54,11 +80,25 @@ test("a set's life: apply, get, watch, wait, describe, scale and delete", async 
 
   expect(wordsOf(await kubectl('get machines -A -o wide --chunk-size 1')).slice(0, 2)).toEqual([
     ['NAMESPACE', 'NAME', 'PHASE', 'TYPE', 'REGION', 'ZONE', 'AGE', 'NODE', 'PROVIDERID', 'STATE'],
-    [NAMESPACE, metadata.name, 'Provisioned', 'm6i.large', 'us-east-2', 'us-east-2a', expect.any(String), spec.providerID, 'running'],
+    [
+      NAMESPACE,
+      metadata.name,
+      'Provisioned',
+      'm6i.large',
+      'us-east-2',
+      'us-east-2a',
+      expect.any(String),
+      spec.providerID,
+      'running',
+    ],
   ]);
-  expect(await kubectl('get machinesets')).toMatch(/DESIRED +CURRENT +READY +AVAILABLE +AGE\nworkers +2 +2 +\d+s\n/);
+  expect(await kubectl('get machinesets')).toMatch(
+    /DESIRED +CURRENT +READY +AVAILABLE +AGE\nworkers +2 +2 +\d+s\n/,
+  );
   expect(parse(await kubectl(`get machine ${metadata.name} -o yaml`)).spec).toEqual(spec);
-  expect(await kubectl(`get machines -l ${SET_LABEL}=workers -o jsonpath={.items[0].spec.providerID}`)).toBe(spec.providerID);
+  expect(await kubectl(`get machines -l ${SET_LABEL}=workers -o jsonpath={.items[0].spec.providerID}`)).toBe(
+    spec.providerID,
+  );
   expect(await kubectl(`get machines -l ${SET_LABEL}=other`)).toBe('');
   expect(await kubectl(`describe machine ${metadata.name}`)).toMatch(
     /Events:[\s\S]+created for MachineSet workers[\s\S]+InstanceLaunched[\s\S]+is running/,
@@ -66,10 +106,14 @@ test("a set's life: apply, get, watch, wait, describe, scale and delete", async 
   expect(await refusal('get machine absent')).toContain('machines.machine.openshift.io "absent" not found');
 
   await kubectl('scale machineset workers --replicas 3');
-  expect(await refusal('scale machineset workers --current-replicas 2 --replicas 9')).toContain('Expected replicas to be 2');
+  expect(await refusal('scale machineset workers --current-replicas 2 --replicas 9')).toContain(
+    'Expected replicas to be 2',
+  );
   await kubectl('scale machineset workers --current-replicas 3 --replicas 0');
   await untilMachines(stack, 0);
-  await until('the watch to show the end', () => new RegExp(`${metadata.name} +Provisioned[^]+${metadata.name} +Deleting`).test(watched));
+  await until('the watch to show the end', () =>
+    new RegExp(`${metadata.name} +Provisioned[^]+${metadata.name} +Deleting`).test(watched),
+  );
   expect(await kubectl('events --for machineset/workers')).toContain('replicas set to 3');
   expect(await stack.history('MachineSet', 'workers')).toContainEqual(
     expect.objectContaining({ type: 'ReplicasChanged', actor: 'drover-admin' }),
@@ -84,7 +128,11 @@ test('edit, patch, label, annotate, diff and replace', async () => {
   const [{ spec }] = await expectOneInstanceEach(stack, 1);
 
   const editor = join(stack.dataDir, 'editor.sh');
-  writeFileSync(editor, '#!/bin/sh\nsed "s/volumeSize: 100/volumeSize: 200/" "$1" > "$1.new" && mv "$1.new" "$1"\n', { mode: 0o755 });
+  writeFileSync(
+    editor,
+    '#!/bin/sh\nsed "s/volumeSize: 100/volumeSize: 200/" "$1" > "$1.new" && mv "$1.new" "$1"\n',
+    { mode: 0o755 },
+  );
   await kubectl('edit machine one', undefined, { KUBE_EDITOR: editor });
   await kubectl('label machine one pool=blue');
   await kubectl('annotate machine one note=hello');
@@ -92,7 +140,10 @@ test('edit, patch, label, annotate, diff and replace', async () => {
   await kubectl('patch machine one --type json -p [{"op":"add","path":"/spec/taints/0/value","value":"b"}]');
   expect(await kubectl.json('get machine one')).toMatchObject({
     metadata: { labels: { pool: 'blue' }, annotations: { note: 'hello' } },
-    spec: { taints: [{ key: 'a', value: 'b' }], providerSpec: { value: { blockDevices: [{ ebs: { volumeSize: 200 } }] } } },
+    spec: {
+      taints: [{ key: 'a', value: 'b' }],
+      providerSpec: { value: { blockDevices: [{ ebs: { volumeSize: 200 } }] } },
+    },
   });
 
   expect(await kubectl.attempt('diff -f -', file)).toMatchObject({
@@ -113,17 +164,23 @@ test('edit, patch, label, annotate, diff and replace', async () => {
   expect(await stack.cloud.liveInstances()).toEqual([]);
 });
 
-test.each(['apply -f -', 'apply --server-side -f -'])("%s without replicas keeps the autoscaler's count", async (apply) => {
-  await kubectl(apply, machineSet('pool', { replicas: 0 }));
-  await stack.scale('pool', 2);
-  for (const labels of [{}, {}, { changed: 'yes' }]) {
-    await kubectl(apply, machineSet('pool', { replicas: undefined, labels }));
-    expect(await replicasOf('pool')).toBe(2);
-  }
-});
+test.each(['apply -f -', 'apply --server-side -f -'])(
+  "%s without replicas keeps the autoscaler's count",
+  async (apply) => {
+    await kubectl(apply, machineSet('pool', { replicas: 0 }));
+    await stack.scale('pool', 2);
+    for (const labels of [{}, {}, { changed: 'yes' }]) {
+      await kubectl(apply, machineSet('pool', { replicas: undefined, labels }));
+      expect(await replicasOf('pool')).toBe(2);
+    }
+  },
+);
 
 test('server-side apply takes over from client-side apply, and then minds other managers', async () => {
-  const spot = machineSet('pool', { replicas: 0, providerSpec: awsProviderSpec({ spotMarketOptions: { maxPrice: '0.1' } }) });
+  const spot = machineSet('pool', {
+    replicas: 0,
+    providerSpec: awsProviderSpec({ spotMarketOptions: { maxPrice: '0.1' } }),
+  });
   await kubectl('apply -f -', spot);
   await kubectl('apply --server-side -f -', spot);
   const onDemand = await kubectl.json('apply --server-side -f -', machineSet('pool', { replicas: 0 }));
@@ -149,14 +206,18 @@ test('refusals name their cause', async () => {
   expect(await refusal('create -f -', machineSet('pool', { replicas: -1 }))).toContain(
     'The MachineSet "pool" is invalid: spec.replicas: must be at least 0',
   );
-  expect(await refusal('apply -f -', machineSet('pool', { spec: { replica: 2 } }))).toContain('unknown field "spec.replica"');
+  expect(await refusal('apply -f -', machineSet('pool', { spec: { replica: 2 } }))).toContain(
+    'unknown field "spec.replica"',
+  );
   const secret = { apiVersion: 'v1', kind: 'Secret', metadata: { name: 'keys' }, stringData: { a: 'b' } };
   expect(await refusal('apply -f -', secret)).toContain('--secrets-dir');
   expect(await refusal('create secret generic keys --from-literal a=b')).toContain('--secrets-dir');
 
   const viewer = `--kubeconfig ${viewerKubeconfig(stack.dataDir)}`;
   await kubectl(`${viewer} get machinesets`);
-  expect(await refusal(`${viewer} create -f -`, machineSet('pool'))).toContain('User "drover-viewer" cannot create');
+  expect(await refusal(`${viewer} create -f -`, machineSet('pool'))).toContain(
+    'User "drover-viewer" cannot create',
+  );
   expect(await refusal('--token wrong get machinesets')).toContain('Unauthorized');
   expect(await stack.list('MachineSet')).toEqual([]);
 });
@@ -171,14 +232,19 @@ test("users' manifests, in each way of sending them", async (context) => {
   const generations = async () =>
     (await kubectl.json(`get ${named}`)).items.map(({ metadata }) => [metadata.uid, metadata.generation]);
   const clear = async () => {
-    await kubectl(`patch ${given(['aws-control-plane-machine.yaml'])} --type merge -p {"spec":{"lifecycleHooks":null}}`);
+    await kubectl(
+      `patch ${given(['aws-control-plane-machine.yaml'])} --type merge -p {"spec":{"lifecycleHooks":null}}`,
+    );
     await kubectl(`delete ${kinds},machines --all --wait=false`);
     await until('all to go', async () => (await kubectl(`get ${kinds},machines -o name`)) === '');
   };
 
   for (const apply of ['apply', 'apply --server-side']) {
     const first = await kubectl.attempt(`${apply} --validate=warn ${named}`);
-    expect(first, first.stderr).toMatchObject({ code: 0, stderr: expect.stringMatching(/Warning: .*throughput.*throughputMib/) });
+    expect(first, first.stderr).toMatchObject({
+      code: 0,
+      stderr: expect.stringMatching(/Warning: .*throughput.*throughputMib/),
+    });
     const before = await generations();
     expect(before.length).toBeGreaterThan(files.length);
     await kubectl(`${apply} --validate=warn ${named}`);

@@ -7,9 +7,17 @@ export type Kubectl = Awaited<ReturnType<typeof kubectlFor>>;
 
 /** The real kubectl, with its caches in `home`. Calling it gives the output, and throws on failure. */
 export async function kubectlFor(kubeconfig: string, home: string) {
-  const program = findProgram('kubectl', [(await obtainControlPlane()).kubernetes, ...pathFolders(process.env)]);
+  const program = findProgram('kubectl', [
+    (await obtainControlPlane()).kubernetes,
+    ...pathFolders(process.env),
+  ]);
   if (!program) throw new Error('kubectl is neither beside kube-apiserver nor on PATH');
-  const env = { ...cleanEnv(), HOME: home, KUBECONFIG: kubeconfig, KUBECACHEDIR: join(home, 'kubectl-cache') };
+  const env = {
+    ...cleanEnv(),
+    HOME: home,
+    KUBECONFIG: kubeconfig,
+    KUBECACHEDIR: join(home, 'kubectl-cache'),
+  };
 
   /** A command is split at spaces, unless it is a list. `input` is for `-f -`. */
   const attempt = (command: string | string[], input?: object, extraEnv = {}) =>
