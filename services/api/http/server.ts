@@ -69,11 +69,12 @@ export function apiServer(ports: ApiPorts, tls: ServerOptions) {
     const user = ports.authenticate(request.raw);
     if (!user) throw new StatusError('Unauthorized', 'Unauthorized');
     const { path, query } = splitUrl(request.url);
-    if (request.method === 'GET' && documents.has(path)) {
+    const document = request.method === 'GET' && documents.get(path.replace(/\/$/, ''));
+    if (document) {
       const binary = path === OPENAPI_V2 && request.headers.accept?.includes('protobuf');
       return binary
         ? reply.type(OPENAPI_V2_PROTOBUF.type).send(OPENAPI_V2_PROTOBUF.body)
-        : reply.send(documents.get(path));
+        : reply.send(document);
     }
     const target = { ...parseTarget(request.method, path, query), user };
     targets.set(request, target);

@@ -23,7 +23,7 @@ const VERBS: Record<string, [onCollection: string, onObject: string]> = {
 
 export function splitUrl(url: string): { path: string; query: URLSearchParams } {
   const [path = '', ...rest] = url.split('?');
-  return { path: path.replace(/\/$/, ''), query: new URLSearchParams(rest.join('?')) };
+  return { path, query: new URLSearchParams(rest.join('?')) };
 }
 
 export const unknownPath = () =>

@@ -120,12 +120,12 @@ function wholeOf({ request, before, served, managers, writer }: Write, asked: Js
   return patches && !fromFile ? whole : withGuards(whole, stored);
 }
 
-function changeScale({ before, document, writer }: Write, world: World): Change {
+function changeScale({ before, document, request }: Write, world: World): Change {
   if (before?.type !== 'machineSet') throw new StatusError('NotFound', 'only a MachineSet can be scaled');
   const set = before.state;
   const given = valueAt(document, 'spec', 'replicas');
-  // Go's clients leave a 0 out.
-  const replicas = given ?? (writer.operation === 'Apply' ? set.spec.replicas : 0);
+  // Go's clients leave a 0 out of a whole Scale.
+  const replicas = given ?? (request.method === WriteMethod.REPLACE ? 0 : set.spec.replicas);
   if (typeof replicas !== 'number' || !Number.isInteger(replicas) || replicas < 0 || replicas > MAX_REPLICAS)
     throw invalid(set.ref, [
       { field: 'spec.replicas', message: `must be a whole number from 0 to ${MAX_REPLICAS}` },
