@@ -16,9 +16,13 @@ const namesIn = ({ items }) => items.map(({ metadata }) => metadata.name);
 const from = ({ metadata }) => `resourceVersion=${metadata.resourceVersion}`;
 const label = (story, ref, set) => story.commit(ref, [event('labelsChanged', { set, removed: [] })]);
 const remove = (story, ref) => story.commit(ref, [event('objectRemoved', { instanceReleased: false })]);
-const refuseLaunch = (story, attempt = 1) =>
+const refuseLaunch = (story) =>
   story.commit(launchRef('L'), [
-    event('attemptFailed', { attempt, outcome: 'ATTEMPT_OUTCOME_REFUSED', error: cloudError('THROTTLED') }),
+    event('attemptFailed', {
+      attempt: 1,
+      outcome: 'ATTEMPT_OUTCOME_REFUSED',
+      error: cloudError('THROTTLED'),
+    }),
   ]);
 
 function addMember(story, set, name: string) {
@@ -36,7 +40,10 @@ describe('lists', () => {
     label(story, d, { late: 'yes' });
     story.apply(machine('e'));
     const second = await get(`${MACHINES}?limit=2&continue=${first.metadata.continue}`);
-    expect([namesIn(first), namesIn(second)]).toEqual([['a', 'b'], ['c', 'd']]);
+    expect([namesIn(first), namesIn(second)]).toEqual([
+      ['a', 'b'],
+      ['c', 'd'],
+    ]);
     expect(second.metadata).toEqual({ resourceVersion: first.metadata.resourceVersion });
     expect(second.items[1].metadata.labels).not.toHaveProperty('late');
   });
@@ -48,7 +55,13 @@ describe('lists', () => {
     expect(namesIn(await get(`${MACHINES}?labelSelector=machine.openshift.io/region`))).toEqual(['a']);
     expect(namesIn(await get(`${MACHINES}?fieldSelector=status.phase!=Provisioned`))).toEqual(['b']);
     expect(namesIn(await get(MACHINES.replace(NAMESPACE, 'openshift')))).toEqual([]);
-    for (const query of ['fieldSelector=spec.x=1', 'labelSelector=a+b', 'limit=-1', 'continue=x', 'resourceVersion=x'])
+    for (const query of [
+      'fieldSelector=spec.x=1',
+      'labelSelector=a+b',
+      'limit=-1',
+      'continue=x',
+      'resourceVersion=x',
+    ])
       expect(await get(`${MACHINES}?${query}`), query).toMatchObject({ kind: 'Status', code: 400 });
   });
 
@@ -56,9 +69,14 @@ describe('lists', () => {
     const { story, get } = await startApi();
     const set = story.apply(machineSet('pool'));
     addMember(story, set, 'a');
-    const accept = 'application/vnd.kubernetes.protobuf;as=PartialObjectMetadataList;g=meta.k8s.io;v=v1,application/json;as=PartialObjectMetadataList;g=meta.k8s.io;v=v1';
+    const accept =
+      'application/vnd.kubernetes.protobuf;as=PartialObjectMetadataList;g=meta.k8s.io;v=v1,application/json;as=PartialObjectMetadataList;g=meta.k8s.io;v=v1';
     expect((await get(MACHINES, { accept })).items).toEqual([
-      { apiVersion: 'meta.k8s.io/v1', kind: 'PartialObjectMetadata', metadata: expect.objectContaining({ ownerReferences: [expect.objectContaining({ uid: set.uid })] }) },
+      {
+        apiVersion: 'meta.k8s.io/v1',
+        kind: 'PartialObjectMetadata',
+        metadata: expect.objectContaining({ ownerReferences: [expect.objectContaining({ uid: set.uid })] }),
+      },
     ]);
     remove(story, set);
     story.apply(machineSet('pool'));
@@ -68,7 +86,8 @@ describe('lists', () => {
 
 test('after every commit, each object is served as its view says', async () => {
   const { story, projection } = await startApi();
-  const bare = (object) => JSON.stringify({ ...object, metadata: { ...object.metadata, resourceVersion: '' } });
+  const bare = (object) =>
+    JSON.stringify({ ...object, metadata: { ...object.metadata, resourceVersion: '' } });
   let checked = 0;
   story.followers.push({
     apply() {
@@ -81,16 +100,26 @@ test('after every commit, each object is served as its view says', async () => {
     },
   });
   const spec = { minReplicas: 0, maxReplicas: 3, scaleTargetRef: { kind: 'MachineSet', name: 'pool' } };
-  story.apply({ apiVersion: KINDS.MachineAutoscaler.apiVersion, kind: 'MachineAutoscaler', metadata: { name: 'pool' }, spec });
+  story.apply({
+    apiVersion: KINDS.MachineAutoscaler.apiVersion,
+    kind: 'MachineAutoscaler',
+    metadata: { name: 'pool' },
+    spec,
+  });
   story.apply(healthCheck('check'));
   const set = story.apply(machineSet('pool'));
   const [a, b] = ['a', 'b'].map((name) => addMember(story, set, name));
   story.seal([a, b]);
   refuseLaunch(story);
   story.provision(a);
-  story.commit(accountRef(accountKey(accountOf(story.machine(a)))), [event('stepFailed', { step: 'STEP_LIST', error: cloudError('AUTH') })]);
+  story.commit(accountRef(accountKey(accountOf(story.machine(a)))), [
+    event('stepFailed', { step: 'STEP_LIST', error: cloudError('AUTH') }),
+  ]);
   story.commit(story.fleet.cluster().ref, [event('clusterLost', { message: 'away' })]);
-  story.commit(a, [event('nodeLinked', { name: 'n', uid: 'u' }), event('nodeReadinessChanged', { ready: true, since: 1 })]);
+  story.commit(a, [
+    event('nodeLinked', { name: 'n', uid: 'u' }),
+    event('nodeReadinessChanged', { ready: true, since: 1 }),
+  ]);
   story.delete(b);
   remove(story, set);
   expect(checked).toBeGreaterThan(50);
@@ -101,9 +130,14 @@ describe('watches', () => {
     const { story, get, watch } = await startApi();
     const a = story.apply(machine('a'));
     const list = await get(MACHINES);
-    const [all, blue] = [await watch(MACHINES, from(list)), await watch(MACHINES, `${from(list)}&labelSelector=pool=blue`)];
+    const [all, blue] = [
+      await watch(MACHINES, from(list)),
+      await watch(MACHINES, `${from(list)}&labelSelector=pool=blue`),
+    ];
     story.seal([a]);
-    expect((await get(`${MACHINES}/a`)).metadata.resourceVersion).toBe(list.items[0].metadata.resourceVersion);
+    expect((await get(`${MACHINES}/a`)).metadata.resourceVersion).toBe(
+      list.items[0].metadata.resourceVersion,
+    );
     story.apply(machine('b'));
     label(story, a, { pool: 'blue' });
     refuseLaunch(story);
@@ -121,7 +155,11 @@ describe('watches', () => {
     story.apply(machine('c'));
 
     const restarted = await startApi({ story });
-    expect(await (await restarted.watch(MACHINES, from(firstOfTwo))).take(3)).toEqual(['MODIFIED a', 'MODIFIED b', 'ADDED c']);
+    expect(await (await restarted.watch(MACHINES, from(firstOfTwo))).take(3)).toEqual([
+      'MODIFIED a',
+      'MODIFIED b',
+      'ADDED c',
+    ]);
     expect(await (await restarted.watch(MACHINES, from(list))).take(1)).toEqual(['ADDED c']);
   });
 
@@ -145,7 +183,11 @@ describe('watches', () => {
     expect(await take(1)).toEqual(['ADDED a']);
     expect((await next()).object.metadata.annotations).toEqual({ 'k8s.io/initial-events-end': 'true' });
     story.apply(machineSet('other'));
-    await until('a bookmark past the set', async () => (await next()).object.metadata.resourceVersion === '2', { intervalMs: 0 });
+    await until(
+      'a bookmark past the set',
+      async () => (await next()).object.metadata.resourceVersion === '2',
+      { intervalMs: 0 },
+    );
   });
 
   test('get 410 from before the kept changes, from the future, and from before a restore', async () => {
@@ -171,10 +213,18 @@ describe('watches', () => {
     const a = story.apply(machine('a'));
     story.apply(machine('b'));
     const before = await get(`${MACHINES}/b`);
-    const image = Buffer.from(JSON.stringify(story.fleet.image(story.now)));
+    const image = { version: 1, json: JSON.stringify(story.fleet.image(story.now)) };
     label(story, a, { step: '1' });
     label(story, a, { step: '2' });
-    const snapshot = { sequence: 2, image, commit: { ...story.log[0].commit, object: { kind: 'Snapshot', namespace: '', name: 'data', uid: 'data' }, events: [] } };
+    const snapshot = {
+      sequence: 2,
+      image,
+      commit: {
+        ...story.log[0].commit,
+        object: { kind: 'Snapshot', namespace: '', name: 'data', uid: 'data' },
+        events: [],
+      },
+    };
     const restarted = await startApi({ story, log: [snapshot, ...story.log.slice(2)] });
     expect(await restarted.get(`${MACHINES}/b`)).toEqual(before);
     expect(await (await restarted.watch(MACHINES, 'resourceVersion=1')).take(1)).toEqual(['ERROR 410']);
@@ -196,14 +246,20 @@ describe('watches', () => {
 
 describe('Events', () => {
   const storyOf = async (get, { uid }) =>
-    (await get(`${EVENTS}?fieldSelector=involvedObject.uid=${uid}`)).items.map(({ type, reason, count }) => `${type} ${reason} ${count}`);
+    (await get(`${EVENTS}?fieldSelector=involvedObject.uid=${uid}`)).items.map(
+      ({ type, reason, count }) => `${type} ${reason} ${count}`,
+    );
 
   test("tell of a Machine's launch, count its retries, and are the same after a restart", async () => {
     const { story, get } = await startApi();
     const a = story.apply(machine('a'));
     story.seal([a]);
-    for (const attempt of [1, 2, 3]) refuseLaunch(story, attempt);
-    expect(await storyOf(get, a)).toEqual(['Normal ObjectCreated 1', 'Normal LaunchClaimed 1', 'Warning AttemptFailed 3']);
+    for (let tries = 0; tries < 3; tries++) refuseLaunch(story);
+    expect(await storyOf(get, a)).toEqual([
+      'Normal ObjectCreated 1',
+      'Normal LaunchClaimed 1',
+      'Warning AttemptFailed 3',
+    ]);
     expect(await (await startApi({ story })).get(EVENTS)).toEqual(await get(EVENTS));
   });
 

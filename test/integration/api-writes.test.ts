@@ -21,11 +21,22 @@ describe('create', () => {
     const { send, story } = await startApi();
     const nameless = withMetadata(machine(''), { generateName: 'gpu-', namespace: undefined });
     const created = await send('POST', MACHINES.replace('openshift-machine-api', 'team'), nameless);
-    expect(created).toMatchObject({ code: 201, body: { metadata: { name: expect.stringMatching(/^gpu-\w{5}$/), namespace: 'team' } } });
-    expect((await send('POST', `${MACHINES}?dryRun=All`, machine('one'))).body.metadata.finalizers).toEqual([MACHINE_FINALIZER]);
+    expect(created).toMatchObject({
+      code: 201,
+      body: { metadata: { name: expect.stringMatching(/^gpu-\w{5}$/), namespace: 'team' } },
+    });
+    expect((await send('POST', `${MACHINES}?dryRun=All`, machine('one'))).body.metadata.finalizers).toEqual([
+      MACHINE_FINALIZER,
+    ]);
     expect(story.log).toHaveLength(1);
-    expect((await send('POST', MACHINES, stringify(machine('one')), { 'content-type': 'application/yaml' })).code).toBe(201);
-    expect((await send('POST', MACHINES, machine('one'))).body).toMatchObject({ code: 409, reason: 'AlreadyExists', details: { name: 'one' } });
+    expect(
+      (await send('POST', MACHINES, stringify(machine('one')), { 'content-type': 'application/yaml' })).code,
+    ).toBe(201);
+    expect((await send('POST', MACHINES, machine('one'))).body).toMatchObject({
+      code: 409,
+      reason: 'AlreadyExists',
+      details: { name: 'one' },
+    });
   });
 
   test.each([
@@ -44,7 +55,11 @@ test('bad requests get a Status, and store nothing', async () => {
   const { send, merge, jsonPatch, apply, story } = await startApi();
   story.apply(machine('one'));
   const deep = JSON.parse(`${'{"a":'.repeat(100)}1${'}'.repeat(100)}`);
-  const doubling = Array.from({ length: 40 }, (_, index) => ({ op: 'copy', from: '/spec', path: `/spec/x${index}` }));
+  const doubling = Array.from({ length: 40 }, (_, index) => ({
+    op: 'copy',
+    from: '/spec',
+    path: `/spec/x${index}`,
+  }));
   const answers = [
     [400, await send('POST', MACHINES, '{')],
     [400, await send('POST', MACHINES, machineSet('two'))],
@@ -77,7 +92,9 @@ test('bad requests get a Status, and store nothing', async () => {
     [400, await apply(ONE, 'me', 'a: &a [*a]')],
     [400, await apply(ONE, 'me', '')],
   ];
-  expect(answers.map(([, { code, body }]) => [code, body.kind, body.code])).toEqual(answers.map(([code]) => [code, 'Status', code]));
+  expect(answers.map(([, { code, body }]) => [code, body.kind, body.code])).toEqual(
+    answers.map(([code]) => [code, 'Status', code]),
+  );
   expect(story.log).toHaveLength(1);
 });
 
@@ -85,16 +102,28 @@ describe('a read, a change and a write', () => {
   test('store nothing derived, and do not mind a status that has moved on', async () => {
     const { story, send, get } = await startApi();
     const ref = story.apply(machine('one'));
-    const instance = Instance.create({ id: 'i-1', providerId: 'aws:///a/i-1', state: 'pending', zone: 'a', interruptible: true });
+    const instance = Instance.create({
+      id: 'i-1',
+      providerId: 'aws:///a/i-1',
+      state: 'pending',
+      zone: 'a',
+      interruptible: true,
+    });
     story.commit(ref, [event('instanceLaunched', { region: 'us-east-2', instance })]);
     const [read, before] = [await get(ONE), story.machine(ref)];
     story.commit(ref, [event('instanceObserved', { instance: { ...instance, state: 'running' } })]);
 
-    expect((await send('DELETE', ONE, { preconditions: { resourceVersion: read.metadata.resourceVersion } })).code).toBe(409);
+    expect(
+      (await send('DELETE', ONE, { preconditions: { resourceVersion: read.metadata.resourceVersion } })).code,
+    ).toBe(409);
     const edited = withMetadata(read, { labels: { ...read.metadata.labels, pool: 'blue' } });
     expect((await send('PUT', ONE, edited)).code).toBe(200);
     const { labels, annotations, spec } = story.machine(ref);
-    expect({ labels, annotations, spec }).toEqual({ labels: { ...before.labels, pool: 'blue' }, annotations: before.annotations, spec: before.spec });
+    expect({ labels, annotations, spec }).toEqual({
+      labels: { ...before.labels, pool: 'blue' },
+      annotations: before.annotations,
+      spec: before.spec,
+    });
     expect((await send('PUT', ONE, edited)).code).toBe(409);
   });
 
@@ -102,15 +131,25 @@ describe('a read, a change and a write', () => {
     const { story, merge } = await startApi();
     const ref = story.apply(machineSet('pool'));
     const capacity = { vcpus: 2, memoryMib: 8192, gpus: 0, architecture: 'amd64' };
-    story.commit(ref, [event('capacityLearned', { sizeKey: sizeKeyOf(story.fleet.machineSet(ref)), capacity })]);
-    await merge(POOL, { metadata: { annotations: { [Annotation.capacityLabels]: 'kubernetes.io/arch=amd64,a=b' } } });
+    story.commit(ref, [
+      event('capacityLearned', { sizeKey: sizeKeyOf(story.fleet.machineSet(ref)), capacity }),
+    ]);
+    await merge(POOL, {
+      metadata: { annotations: { [Annotation.capacityLabels]: 'kubernetes.io/arch=amd64,a=b' } },
+    });
     const { [Annotation.lastApplied]: _, ...stored } = story.fleet.machineSet(ref).annotations;
     expect(stored).toEqual({ [Annotation.capacityLabels]: 'a=b' });
   });
 
   test('keep an owner that was not shown', async () => {
     const { story, send, get } = await startApi();
-    const owner = { apiVersion: 'machine.openshift.io/v1beta1', kind: 'MachineSet', name: 'pool', uid: 'stale', controller: true };
+    const owner = {
+      apiVersion: 'machine.openshift.io/v1beta1',
+      kind: 'MachineSet',
+      name: 'pool',
+      uid: 'stale',
+      controller: true,
+    };
     const ref = story.apply(withMetadata(machine('one'), { ownerReferences: [owner] }));
     expect((await send('PUT', ONE, await get(ONE))).body.metadata).not.toHaveProperty('ownerReferences');
     expect([story.machine(ref).owners, story.log.length]).toMatchObject([[owner], 1]);
@@ -137,8 +176,12 @@ test("only an explicit patch takes a deleting Machine's finalizer off", async ()
   const dropping = { metadata: { finalizers: null } };
   const kept = [200, [MACHINE_FINALIZER]];
   expect(await finalizersAfter(apply(ONE, 'me', machine('one')))).toEqual(kept);
-  expect(await finalizersAfter(send('PUT', ONE, withMetadata(await get(ONE), { finalizers: [] })))).toEqual(kept);
-  expect(await finalizersAfter(merge(`${ONE}?fieldManager=kubectl-client-side-apply`, dropping))).toEqual(kept);
+  expect(await finalizersAfter(send('PUT', ONE, withMetadata(await get(ONE), { finalizers: [] })))).toEqual(
+    kept,
+  );
+  expect(await finalizersAfter(merge(`${ONE}?fieldManager=kubectl-client-side-apply`, dropping))).toEqual(
+    kept,
+  );
   expect((await merge(ONE, dropping)).headers.warning).toContain('leaves its instance running');
   expect(story.fleet.machines().flatMap(({ finalizers }) => finalizers)).toEqual([]);
 });
@@ -169,13 +212,16 @@ describe('server-side apply', () => {
       code: 409,
       details: { causes: [{ field: '.spec.replicas', message: expect.stringContaining('"drover"') }] },
     });
-    expect((await apply(POOL, 'me', machineSet('pool', { replicas: 2 }), '&force=true')).body.spec.replicas).toBe(2);
+    expect(
+      (await apply(POOL, 'me', machineSet('pool', { replicas: 2 }), '&force=true')).body.spec.replicas,
+    ).toBe(2);
     expect((await apply(POOL, 'me', machineSet('pool', { replicas: undefined }))).body.spec.replicas).toBe(2);
   });
 
   test('removes a label only when its last owner drops it', async () => {
     const { apply } = await startApi();
-    const labelsAfter = async (manager, labels) => (await apply(ONE, manager, machine('one', { labels }))).body.metadata.labels;
+    const labelsAfter = async (manager, labels) =>
+      (await apply(ONE, manager, machine('one', { labels }))).body.metadata.labels;
     await labelsAfter('first', { shared: 'x', own: 'y' });
     await labelsAfter('second', { shared: 'x' });
     expect(Object.keys(await labelsAfter('first', {})).slice(1)).toEqual(['shared']);
@@ -185,10 +231,13 @@ describe('server-side apply', () => {
   test('records no managers for updates to a Machine that has none, and a bounded number otherwise', async () => {
     const { story, send, merge } = await startApi();
     story.apply(machine('one'));
-    expect((await merge(ONE, { metadata: { labels: { a: 'b' } } })).body.metadata).not.toHaveProperty('managedFields');
+    expect((await merge(ONE, { metadata: { labels: { a: 'b' } } })).body.metadata).not.toHaveProperty(
+      'managedFields',
+    );
     await send('POST', SETS, machineSet('pool'));
     let last;
-    for (let index = 0; index < 15; index++) last = await merge(`${POOL}?fieldManager=m${index}`, { metadata: { labels: { [`l${index}`]: '' } } });
+    for (let index = 0; index < 15; index++)
+      last = await merge(`${POOL}?fieldManager=m${index}`, { metadata: { labels: { [`l${index}`]: '' } } });
     expect(last.body.metadata.managedFields).toHaveLength(10);
   });
 });
@@ -197,8 +246,13 @@ test('scale reads a missing count as 0, as Go sends it, and refuses a wrong one'
   const { story, send, get, merge } = await startApi();
   story.apply(machineSet('pool', { replicas: 3 }));
   const scale = await get(`${POOL}/scale`);
-  expect(scale).toMatchObject({ kind: 'Scale', spec: { replicas: 3 }, status: { selector: expect.stringContaining('=pool') } });
-  for (const replicas of [-1, 1.5, '2']) expect((await merge(`${POOL}/scale`, { spec: { replicas } })).code).toBe(422);
+  expect(scale).toMatchObject({
+    kind: 'Scale',
+    spec: { replicas: 3 },
+    status: { selector: expect.stringContaining('=pool') },
+  });
+  for (const replicas of [-1, 1.5, '2'])
+    expect((await merge(`${POOL}/scale`, { spec: { replicas } })).code).toBe(422);
   expect((await merge(`${POOL}/scale`, { spec: { replicas: null } })).body.spec.replicas).toBe(3);
   expect((await send('PUT', `${POOL}/scale`, { ...scale, spec: {} })).body.spec.replicas).toBe(0);
   expect((await send('PUT', `${POOL}/scale`, scale)).code).toBe(409);
@@ -227,7 +281,10 @@ describe('access', () => {
     expect(await get(MACHINES, { 'impersonate-user': 'someone' })).toMatchObject({ code: 403 });
   });
 
-  const asUser = { authenticate: ({ headers }) => ({ name: headers.user, role: 'cluster' }), review: async () => true };
+  const asUser = {
+    authenticate: ({ headers }) => ({ name: headers.user, role: 'cluster' }),
+    review: async () => true,
+  };
   const account = (name: string) => ({ user: `system:serviceaccount:kube-system:${name}` });
 
   test.each([
@@ -236,7 +293,7 @@ describe('access', () => {
     [{ user: 'admin', 'user-agent': 'kube-controller-manager/v1.34.3' }, MACHINES, 200],
     [account('generic-garbage-collector'), ONE, 403],
     [{ user: 'system:kube-controller-manager' }, ONE, 403],
-  ])("%j cannot delete %s, and with the namespace setting gets %i", async (headers, path, code) => {
+  ])('%j cannot delete %s, and with the namespace setting gets %i', async (headers, path, code) => {
     const { story, send } = await startApi(asUser);
     story.apply(machine('one'));
     expect((await send('DELETE', path, undefined, headers)).code).toBe(403);

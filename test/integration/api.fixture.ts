@@ -7,7 +7,12 @@ import { text } from 'node:stream/consumers';
 import { pino } from 'pino';
 import { onTestFinished } from 'vitest';
 import { issue, newAuthority } from '../../cli/up/cluster/certificates.js';
-import { RemoveRequest, RemoveResponse, WriteRequest, WriteResponse } from '../../libs/gen/drover/v1/objects.js';
+import {
+  RemoveRequest,
+  RemoveResponse,
+  WriteRequest,
+  WriteResponse,
+} from '../../libs/gen/drover/v1/objects.js';
 import { tokenReader } from '../../services/api/access/tokens.js';
 import { apiServer } from '../../services/api/http/server.js';
 import { Projection } from '../../services/api/projection/projection.js';
@@ -51,7 +56,13 @@ function objectsOf(story) {
 }
 
 /** Starting another on the same story is a restart. `log` replaces what it replays. */
-export async function startApi({ story = recordedStory(), log = story.log, capacity, limits, ...ports } = {}) {
+export async function startApi({
+  story = recordedStory(),
+  log = story.log,
+  capacity,
+  limits,
+  ...ports
+} = {}) {
   const projection = new Projection(story.log.length, capacity);
   for (const stored of log) projection.apply(stored);
   story.followers.push(projection);
@@ -76,8 +87,15 @@ export async function startApi({ story = recordedStory(), log = story.log, capac
 
   async function open(method: string, path: string, body?: unknown, headers = {}) {
     const payload = typeof body === 'string' ? body : (JSON.stringify(body) ?? '');
-    const given = payload && { 'content-type': 'application/json', 'content-length': Buffer.byteLength(payload) };
-    const options = { method, ca: authority.cert, headers: { authorization: 'Bearer admin', ...given, ...headers } };
+    const given = payload && {
+      'content-type': 'application/json',
+      'content-length': Buffer.byteLength(payload),
+    };
+    const options = {
+      method,
+      ca: authority.cert,
+      headers: { authorization: 'Bearer admin', ...given, ...headers },
+    };
     const [response] = await once(request(url + path, options).end(payload), 'response');
     return response;
   }
@@ -102,7 +120,9 @@ export async function startApi({ story = recordedStory(), log = story.log, capac
     async watch(path: string, query = '') {
       const response = await open('GET', `${path}?watch=true&${query}`);
       onTestFinished(() => void response.destroy());
-      const lines = createInterface({ input: response }).on('error', () => 'the test has ended')[Symbol.asyncIterator]();
+      const lines = createInterface({ input: response })
+        .on('error', () => 'the test has ended')
+        [Symbol.asyncIterator]();
       const next = async () => JSON.parse((await lines.next()).value);
       /** The next events, each as "TYPE name". */
       const take = async (count: number) => {
