@@ -36,7 +36,9 @@ export class Census {
     if (change > 0) this.slots.add(slot);
     else this.slots.delete(slot);
     for (const topology of this.topologies.values()) topology.add(slot.host, change);
-    for (const resident of slot.residents) this.countPod(resident, change);
+    for (const resident of change > 0 ? slot.residents : slot.residents.toReversed()) {
+      this.countPod(resident, change);
+    }
   }
 
   countPod(resident: Resident, change: 1 | -1): void {

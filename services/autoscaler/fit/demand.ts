@@ -25,6 +25,7 @@ export class Demand {
   private readonly isOwnCompanion: boolean;
 
   constructor(
+    readonly id: number,
     example: Pod,
     private readonly needs: Needs,
     private readonly volumes: VolumeNeeds | undefined,
@@ -38,6 +39,8 @@ export class Demand {
     this.antiAffinity = needs.footprint.antiAffinity.map(({ filter, topologyKey }) =>
       census.tallyOf([filter], topologyKey),
     );
+    // From now on, the pods that these would repel are told apart from the others.
+    for (const term of needs.footprint.antiAffinity) census.repellerFor(term);
   }
 
   isDrawnTo(pod: Pod): boolean {
@@ -109,7 +112,7 @@ export class Demand {
 
   private whyNotClaims(): string | undefined {
     return this.volumes?.exclusiveClaims.some((claim) => this.census.isClaimed(claim))
-      ? 'node has pod using PersistentVolumeClaim with the same name and ReadWriteOncePod access mode'
+      ? 'node(s) unavailable due to PersistentVolumeClaim with ReadWriteOncePod access mode already in-use by another pod'
       : undefined;
   }
 }

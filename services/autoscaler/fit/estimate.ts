@@ -85,7 +85,7 @@ class Packing {
   private drain(queue: Queue): void {
     this.followers.delete(queue);
     for (let pod = queue.pods[queue.next]; pod; pod = queue.pods[++queue.next]) {
-      const host = this.findNewHost(pod) ?? this.addHostFor(pod, queue);
+      const host = this.findNewHost(queue.pods[0] ?? pod) ?? this.addHostFor(pod, queue);
       if (host === undefined) {
         if (pod.spec.affinity?.podAffinity) this.followers.add(queue);
         return;

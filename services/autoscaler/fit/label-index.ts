@@ -40,11 +40,9 @@ export class SelectorIndex<T> {
   }
 }
 
-const newSet = () => new Set<Resident>();
-
 /** Finds the pods that a selector may select. A label key is indexed once a selector asks for it. */
 export class ResidentIndex {
-  private readonly indexes: { key: string; byValue: Map<string, Set<Resident>> }[] = [];
+  private readonly indexes: { key: string; byValue: Map<string, Resident[]> }[] = [];
 
   constructor(private readonly everyone: () => Resident[]) {}
 
@@ -56,22 +54,25 @@ export class ResidentIndex {
     const anchor = anchorOf(requirements);
     if (!anchor) return this.everyone();
     const byValue = this.indexOn(anchor.key);
-    return [...anchor.values].flatMap((value) => [...(byValue.get(value) ?? [])]);
+    return [...anchor.values].flatMap((value) => byValue.get(value) ?? []);
   }
 
-  private indexOn(key: string): Map<string, Set<Resident>> {
+  private indexOn(key: string): Map<string, Resident[]> {
     const known = this.indexes.find((index) => index.key === key);
     if (known) return known.byValue;
-    const byValue = new Map<string, Set<Resident>>();
+    const byValue = new Map<string, Resident[]>();
     for (const resident of this.everyone()) file(byValue, key, resident, 1);
     this.indexes.push({ key, byValue });
     return byValue;
   }
 }
 
-function file(byValue: Map<string, Set<Resident>>, key: string, resident: Resident, change: 1 | -1): void {
+function file(byValue: Map<string, Resident[]>, key: string, resident: Resident, change: 1 | -1): void {
   const value = labelOf(resident.pod.metadata.labels, key);
   if (value === undefined) return;
-  if (change > 0) obtain(byValue, value, newSet).add(resident);
-  else byValue.get(value)?.delete(resident);
+  const residents = obtain(byValue, value, (): Resident[] => []);
+  if (change > 0) residents.push(resident);
+  // Undoing takes the newest first.
+  else if (residents.at(-1) === resident) residents.pop();
+  else residents.splice(residents.lastIndexOf(resident), 1);
 }

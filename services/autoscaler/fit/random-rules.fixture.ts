@@ -5,6 +5,7 @@ import type {
   PodAffinityTerm,
   PodSpec,
   Requirement,
+  ResourceList,
 } from '../../../libs/kube/scheduling.js';
 import type { Dice } from './dice.fixture.js';
 import { required } from './objects.fixture.js';
@@ -45,7 +46,12 @@ export function computeRules(setting: Setting): PodSpec {
 }
 
 export function podLevelRules({ dice }: Setting): PodSpec {
-  const amounts = dice.pick([{ cpu: '500m' }, { cpu: '3' }, { memory: '5Gi' }, { cpu: '1', memory: '1Gi' }]);
+  const amounts = dice.pick<ResourceList>([
+    { cpu: '500m' },
+    { cpu: '3' },
+    { memory: '5Gi' },
+    { cpu: '1', memory: '1Gi' },
+  ]);
   return {
     containers: [{ name: 'main', resources: dice.maybe(60, { requests: { cpu: '250m', memory: '128Mi' } }) }],
     resources: dice.chance(75) ? { requests: amounts } : { limits: amounts },
@@ -54,7 +60,7 @@ export function podLevelRules({ dice }: Setting): PodSpec {
 }
 
 export function deviceRules({ dice }: Setting): PodSpec {
-  const limits = dice.pick([
+  const limits = dice.pick<ResourceList>([
     { 'nvidia.com/gpu': `${1 + dice.roll(2)}` },
     { 'hugepages-2Mi': dice.pick(['64Mi', '128Mi']), memory: '1Mi' },
     { 'ephemeral-storage': dice.pick(['4Gi', '6Gi', '11Gi']) },

@@ -30,6 +30,7 @@ export class RandomStorage {
 
   volumeFor(podName: string, namespace: string, kind: StorageKind): Volume {
     const { dice } = this;
+    if (kind === 'odd' && dice.chance(50)) return this.exclusiveVolume(namespace);
     const name = `${podName}-data`;
     const ephemeral = dice.chance(25);
     const owner = { apiVersion: 'v1', kind: 'Pod', name: podName, uid: `uid-${podName}`, controller: true };
@@ -37,9 +38,7 @@ export class RandomStorage {
       metadata: { ...meta(name, namespace), ownerReferences: ephemeral ? [owner] : undefined },
       spec: { accessModes: ['ReadWriteOnce'] },
     };
-    const oddity =
-      kind === 'odd' ? dice.pick(['missing', 'unbound', 'half bound', 'no volume', 'shared']) : undefined;
-    if (oddity === 'shared') return this.exclusiveVolume(namespace);
+    const oddity = kind === 'odd' ? dice.pick(['missing', 'unbound', 'half bound', 'no volume']) : undefined;
     if (kind === 'delayed') {
       claim.spec.storageClassName = dice.pick(['anywhere', 'only-a', 'only-a', 'b-or-c', 'b-or-c', 'local']);
     } else if (oddity === 'unbound') {

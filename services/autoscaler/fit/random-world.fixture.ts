@@ -21,7 +21,7 @@ export const FOCUSES = {
   volumeAffinity: /PersistentVolume's node affinity/,
   volumeZone: /volume zone/,
   delayedVolume: /persistent volumes to bind/,
-  oddClaim: /not found|unbound immediate|ReadWriteOncePod/,
+  oddClaim: /persistentvolume|unbound immediate|ReadWriteOncePod/,
 };
 
 export type Focus = keyof typeof FOCUSES;
@@ -64,8 +64,9 @@ export function randomWorld(name: string, probeCount: number) {
   const residents = Array.from({ length: 14 }, (_, index) =>
     randomResident(setting, `${name}-resident-${index}`),
   );
+  const firstTurn = dice.roll(ROTA.length);
   const probes = Array.from({ length: probeCount }, (_, index) => {
-    const focus = dice.pick(ROTA);
+    const focus = ROTA[(firstTurn + index) % ROTA.length] ?? 'compute';
     const special = { podCount: SMALL, cordon: CORDONED, taints: TAINTED }[focus as string];
     const nodeName = nodeNames[special ?? 1 + dice.roll(NODES - 1)] ?? '';
     return { focus, nodeName, pod: randomProbe(setting, storage, `${name}-probe-${index}`, focus) };

@@ -18,6 +18,8 @@ interface Applicant {
   demand: Demand;
   repellers: Repeller[];
   knownRepellers: number;
+  /** Equal for pods that get the same answers. */
+  kind: string;
 }
 
 /** kube-scheduler's filters, over hosts and pods that can be added and taken back. */
@@ -98,16 +100,10 @@ export class Simulation {
 
   /** Groups pods that get the same answers, even once any of them or of `newcomers` has been placed. */
   groupAlike(pods: readonly Pod[], newcomers: readonly Pod[] = []): Pod[][] {
-    for (const pod of [...newcomers, ...pods]) {
-      for (const term of footprintOf(pod).antiAffinity) this.census.repellerFor(term);
-    }
-    const groups = new Map<Demand, Map<string, Pod[]>>();
-    for (const pod of pods) {
-      const { demand, repellers } = this.applicantOf(pod);
-      const byRepellers = obtain(groups, demand, () => new Map<string, Pod[]>());
-      obtain(byRepellers, repellers.map(({ id }) => id).join(), (): Pod[] => []).push(pod);
-    }
-    return [...groups.values()].flatMap((byRepellers) => [...byRepellers.values()]);
+    for (const pod of [...newcomers, ...pods]) this.applicantOf(pod);
+    const groups = new Map<string, Pod[]>();
+    for (const pod of pods) obtain(groups, this.applicantOf(pod).kind, (): Pod[] => []).push(pod);
+    return [...groups.values()];
   }
 
   /** Whether `pod` has required affinity, and `other` meets it. */
@@ -177,12 +173,13 @@ export class Simulation {
   private applicantOf(pod: Pod): Applicant {
     let applicant = this.applicants.get(pod);
     if (!applicant) {
-      applicant = { demand: this.demandOf(pod), repellers: [], knownRepellers: 0 };
+      applicant = { demand: this.demandOf(pod), repellers: [], knownRepellers: -1, kind: '' };
       this.applicants.set(pod, applicant);
     }
     if (applicant.knownRepellers !== this.census.knownRepellers) {
       applicant.repellers = this.census.repellersOf(pod);
       applicant.knownRepellers = this.census.knownRepellers;
+      applicant.kind = [applicant.demand, ...applicant.repellers].map(({ id }) => id).join();
     }
     return applicant;
   }
@@ -191,6 +188,6 @@ export class Simulation {
     const needs = needsOf(pod);
     const volumes = volumeNeedsOf(pod, this.surroundings);
     const key = volumes ? needs.key + JSON.stringify(volumes) : needs.key;
-    return obtain(this.demands, key, () => new Demand(pod, needs, volumes, this.census));
+    return obtain(this.demands, key, () => new Demand(this.demands.size, pod, needs, volumes, this.census));
   }
 }

@@ -53,7 +53,7 @@ export function volumeNeedsOf(pod: Pod, storage: Storage): VolumeNeeds | undefin
   const needs: VolumeNeeds = { exclusiveClaims: [], affinities: [], provisioning: [], zones: [] };
   for (const { name, ephemeral } of names) {
     const claim = storage.claim(namespaceOf(pod), name);
-    if (!claim) return { ...needs, impossible: `persistentvolumeclaim "${name}" not found` };
+    if (!claim) return { ...needs, impossible: whyMissing(name, ephemeral) };
     const impossible =
       whyUnusable(claim, ephemeral ? pod : undefined) ?? addClaim(needs, claim, ephemeral, storage);
     if (impossible) return { ...needs, impossible };
@@ -62,6 +62,11 @@ export function volumeNeedsOf(pod: Pod, storage: Storage): VolumeNeeds | undefin
     }
   }
   return needs;
+}
+
+function whyMissing(name: string, ephemeral: boolean): string {
+  const claim = `persistentvolumeclaim "${name}"`;
+  return ephemeral ? `waiting for ephemeral volume controller to create the ${claim}` : `${claim} not found`;
 }
 
 function whyUnusable({ metadata, status }: VolumeClaim, owner: Pod | undefined): string | undefined {
