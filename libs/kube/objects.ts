@@ -1,4 +1,5 @@
 // The fields that Drover reads of Kubernetes objects, as they are on the wire.
+import { jsonEqual } from '../resources/json.js';
 
 export interface ObjectMeta {
   name: string;
@@ -61,4 +62,11 @@ export function isReady(node: KubeNode): boolean {
 
 export function qualifiedName({ metadata: { namespace, name } }: KubeObject): string {
   return namespace ? `${namespace}/${name}` : name;
+}
+
+/** Most updates of a Node are heartbeats, which change nothing that is kept. */
+export function sameButForVersion(before: KubeObject | undefined, after: KubeObject | undefined): boolean {
+  const bare = (object: KubeObject | undefined) =>
+    object && { ...object, metadata: { ...object.metadata, resourceVersion: '' } };
+  return jsonEqual(bare(before), bare(after));
 }

@@ -7,6 +7,7 @@ import {
   RemovalStage,
   type RemovalStarted,
   type ScaleUpRefused,
+  type SetBackedOff,
 } from '../gen/drover/v1/autoscaler_log.js';
 import type { ObjectRef } from '../gen/drover/v1/cloud.js';
 import type { ResizeOrder } from '../gen/drover/v1/scaling.js';
@@ -24,12 +25,16 @@ export const AUTOSCALER_REF: ObjectRef = {
 
 export type ScalingEvent = FamilyEvent<AutoscalerEvent>;
 
+export type Backoff = Omit<SetBackedOff, 'machineSet'> & { at: number };
+
 export interface SetRecord {
   ref: ObjectRef;
   /** The last one. It is outstanding for as long as the set has its generation. */
   order?: ResizeOrder & { at: number };
   grownAt?: number;
-  backoff?: { code: string; message: string; at: number; until: number };
+  /** Higher for the set that was grown later, even within one commit. */
+  growthRank?: number;
+  backoff?: Backoff;
   shape?: Omit<NodeShapeLearned, 'machineSet'>;
 }
 
@@ -96,7 +101,7 @@ function changeOf(state: Autoscaler, { $case, value }: ScalingEvent, time: numbe
     case 'resizeOrdered':
       return withSet(value.machineSet, {
         order: { ...value, at: time },
-        ...(value.to > value.from && { grownAt: time }),
+        ...(value.to > value.from && { grownAt: time, growthRank: nextRank(state) }),
       });
     case 'orderDropped':
       return withSet(value.machineSet, { order: undefined });
@@ -154,6 +159,10 @@ function changeOf(state: Autoscaler, { $case, value }: ScalingEvent, time: numbe
     case 'noticesChanged':
       return value;
   }
+}
+
+function nextRank({ sets }: Autoscaler): number {
+  return 1 + Math.max(0, ...Object.values(sets).map(({ growthRank = 0 }) => growthRank));
 }
 
 function without<T>(record: Record<string, T>, key = ''): Record<string, T> {

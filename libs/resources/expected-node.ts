@@ -9,8 +9,6 @@ export interface ExpectedNode {
   rootDiskGib?: number;
 }
 
-export const ZONE_LABEL = 'topology.kubernetes.io/zone';
-
 /** `seen` tells where an earlier VM of this providerSpec ran, for one that leaves it to the subnet or the credentials. */
 export function expectedNodeOf(
   value: JsonObject,
@@ -23,7 +21,7 @@ export function expectedNodeOf(
   const wellKnown = {
     'topology.kubernetes.io/region': region,
     'failure-domain.beta.kubernetes.io/region': region,
-    [ZONE_LABEL]: zone,
+    'topology.kubernetes.io/zone': zone,
     'failure-domain.beta.kubernetes.io/zone': zone,
     'node.kubernetes.io/instance-type': placement.instanceType,
     'beta.kubernetes.io/instance-type': placement.instanceType,

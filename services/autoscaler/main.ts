@@ -1,11 +1,66 @@
+import { randomUUID } from 'node:crypto';
+import { joinBus, NATS } from '../../libs/eventlog/bus.js';
+import { appender, followLog } from '../../libs/eventlog/commits.js';
+import { ConsumerLag } from '../../libs/eventlog/lag.js';
+import { LOG } from '../../libs/eventlog/streams.js';
+import { ScalingDefinition } from '../../libs/gen/drover/v1/scaling.js';
+import { openKubeApi } from '../../libs/kube/api.js';
+import { Fleet } from '../../libs/model/fleet.js';
 import { autoscalerSettings } from '../../libs/service/catalog.js';
+import { readCredential } from '../../libs/service/data-dir.js';
+import { connectGrpc } from '../../libs/service/grpc-client.js';
 import { serveGrpc } from '../../libs/service/grpc-server.js';
 import { serveHttp } from '../../libs/service/http.js';
 import { Readiness } from '../../libs/service/readiness.js';
 import { runService } from '../../libs/service/run-service.js';
+import { formatHostPort } from '../../libs/service/settings.js';
+import { Autoscaler, SERVICE } from './autoscaler.js';
+import { AutoscalerMetrics } from './metrics/metrics.js';
 
-runService('autoscaler', autoscalerSettings, async (service) => {
-  const readiness = new Readiness();
-  await serveHttp(service, { readiness });
+const REPLAY = 'the replay of the log';
+
+runService(SERVICE, autoscalerSettings, async (service) => {
+  const { settings, log } = service;
+  const readiness = new Readiness(NATS, REPLAY);
+  const metrics = new AutoscalerMetrics();
+  const lag = new ConsumerLag();
+  await serveHttp(service, {
+    readiness,
+    ownMetrics: async () => `${await lag.metrics()}\n${await metrics.render()}`,
+  });
   await serveGrpc(service, readiness);
+  const bus = await joinBus(service, readiness);
+  const controller = connectGrpc(ScalingDefinition, {
+    address: formatHostPort(settings.controller),
+    token: readCredential(service.dataDir, 'grpc-token'),
+    actor: SERVICE,
+    deadlineMs: 10_000,
+    connectMs: 5000,
+  });
+  service.onStop(controller.close);
+  const kube = settings.kubeconfig
+    ? await openKubeApi(settings.kubeconfig, settings.clusterTimeout)
+    : undefined;
+
+  const fleet = new Fleet();
+  const projection = followLog(bus, (stored) => {
+    fleet.apply(stored);
+    autoscaler.poke();
+  });
+  const autoscaler: Autoscaler = new Autoscaler({
+    fleet,
+    projection,
+    append: appender(bus),
+    controller: controller.client,
+    kube,
+    settings,
+    metrics,
+    newId: randomUUID,
+    log,
+    stop: service.stopping,
+  });
+  lag.watchFollower(bus, LOG, SERVICE, projection);
+  await projection.catchUp();
+  autoscaler.poke();
+  readiness.set(REPLAY, true);
 });

@@ -1,4 +1,4 @@
-import { apiPath, KubeError, tolerate } from '../../../libs/kube/api.js';
+import { evictPod } from '../../../libs/kube/eviction.js';
 import { listAll } from '../../../libs/kube/informer.js';
 import { isReady, type KubeNode, type KubePod, qualifiedName } from '../../../libs/kube/objects.js';
 import type { DomainEvent } from '../../../libs/model/events.js';
@@ -79,22 +79,8 @@ export class Drainer {
 
   /** Gives the refusal, if there is one. */
   async #evict(pod: KubePod, gracePeriodSeconds: number | undefined): Promise<string | undefined> {
-    const { namespace = '', name, uid } = pod.metadata;
-    const body = {
-      apiVersion: 'policy/v1',
-      kind: 'Eviction',
-      metadata: { namespace, name },
-      // A StatefulSet's pod may be back under the same name on another Node.
-      deleteOptions: { gracePeriodSeconds, preconditions: { uid } },
-    };
-    try {
-      const path = apiPath`/api/v1/namespaces/${namespace}/pods/${name}/eviction`;
-      await this.#cluster.api.request('POST', path, { body }).catch(tolerate(404, 409));
-      return undefined;
-    } catch (error) {
-      if (error instanceof KubeError) return describeRefusal(pod, error);
-      throw error;
-    }
+    const refusal = await evictPod(this.#cluster.api, pod, gracePeriodSeconds);
+    return refusal && describeRefusal(pod, refusal);
   }
 
   /** Overriding a budget takes the cloud's word now, not that of an earlier list. A waiting look keeps its time (P2). */

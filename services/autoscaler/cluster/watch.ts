@@ -1,0 +1,140 @@
+// A watched copy of all that decides where pods can run.
+import type { KubeApi } from '../../../libs/kube/api.js';
+import { Informer, type InformerOptions } from '../../../libs/kube/informer.js';
+import { type KubeObject, sameButForVersion } from '../../../libs/kube/objects.js';
+import type {
+  DaemonSet,
+  Node,
+  PersistentVolume,
+  Pod,
+  StorageClass,
+  VolumeClaim,
+} from '../../../libs/kube/scheduling.js';
+import { DEFAULT_NAMESPACE } from '../../../libs/resources/kinds.js';
+import { trimPod } from '../fit/shape.js';
+import type { Budget, ClusterSnapshot } from '../snapshot.js';
+import { readPriorities } from '../up/priorities.js';
+
+const PRIORITIES = 'cluster-autoscaler-priority-expander';
+const UNFINISHED = 'status.phase!=Succeeded,status.phase!=Failed';
+
+const CONTROLLERS = {
+  ReplicationController: '/api/v1/replicationcontrollers',
+  ReplicaSet: '/apis/apps/v1/replicasets',
+  StatefulSet: '/apis/apps/v1/statefulsets',
+  Job: '/apis/batch/v1/jobs',
+};
+
+export interface WatchListener {
+  podChanged(before: Pod | undefined, after: Pod | undefined): void;
+  changed(): void;
+  failed(path: string, error: unknown): void;
+}
+
+export interface ClusterWatch {
+  /** Undefined unless every watch is fresh. */
+  snapshot(inspections: ClusterSnapshot['inspections']): ClusterSnapshot | undefined;
+  relistNodes(): Promise<void>;
+}
+
+export function watchCluster(
+  api: KubeApi,
+  listener: WatchListener,
+  now: () => number,
+  stop: AbortSignal,
+): ClusterWatch {
+  const all: { fresh: boolean }[] = [];
+  function watch<T extends KubeObject>(path: string, options: Partial<InformerOptions<T>> = {}): Informer<T> {
+    const informer = new Informer<T>(api, {
+      path,
+      trim: withoutBookkeeping,
+      onFresh: listener.changed,
+      onFailure: (error) => listener.failed(path, error),
+      ...options,
+    });
+    all.push(informer);
+    void informer.run(stop);
+    return informer;
+  }
+
+  let priorityTable: ClusterSnapshot['priorityTable'];
+  let nodesListedAt = 0;
+  const nodes = watch<Node>('/api/v1/nodes', {
+    trim: trimNode,
+    onChange: (before, after) => sameButForVersion(before, after) || listener.changed(),
+  });
+  const pods = watch<Pod>('/api/v1/pods', {
+    query: { fieldSelector: UNFINISHED },
+    trim: trimPod,
+    onChange: listener.podChanged,
+  });
+  const namespaces = watch('/api/v1/namespaces');
+  const claims = watch<VolumeClaim>('/api/v1/persistentvolumeclaims');
+  const volumes = watch<PersistentVolume>('/api/v1/persistentvolumes');
+  const classes = watch<StorageClass>('/apis/storage.k8s.io/v1/storageclasses');
+  const budgets = watch<Budget>('/apis/policy/v1/poddisruptionbudgets');
+  const daemonSets = watch<DaemonSet>('/apis/apps/v1/daemonsets');
+  const controllers = new Map<string, { get(key: string): unknown }>([
+    ['DaemonSet', daemonSets],
+    ...Object.entries(CONTROLLERS).map(([kind, path]) => [kind, watch(path, { trim: identityOf })] as const),
+  ]);
+  watch<KubeObject & { data?: { priorities?: string } }>(
+    `/api/v1/namespaces/${DEFAULT_NAMESPACE}/configmaps`,
+    {
+      query: { fieldSelector: `metadata.name=${PRIORITIES}` },
+      onChange(_, after) {
+        priorityTable = after && readPriorities(after.data?.priorities ?? '');
+        listener.changed();
+      },
+    },
+  );
+
+  return {
+    snapshot(inspections) {
+      if (!all.every(({ fresh }) => fresh)) return undefined;
+      return {
+        uid: namespaces.get('kube-system')?.metadata.uid ?? '',
+        nodes: nodes.all(),
+        nodesListedAt,
+        pods: pods.all(),
+        daemonSets: daemonSets.all(),
+        budgets: budgets.all(),
+        priorityTable,
+        inspections,
+        hasController: (kind, namespace, name) =>
+          controllers.get(kind)?.get(`${namespace}/${name}`) !== undefined,
+        surroundings: {
+          namespaceLabels: (name) => namespaces.get(name)?.metadata.labels,
+          claim: (namespace, name) => claims.get(`${namespace}/${name}`),
+          volume: (name) => volumes.get(name),
+          storageClass: (name) => classes.get(name),
+        },
+      };
+    },
+    async relistNodes() {
+      const began = now();
+      await nodes.refresh();
+      nodesListedAt = began;
+    },
+  };
+}
+
+function withoutBookkeeping<T extends KubeObject>(object: T): T {
+  return { ...object, metadata: { ...object.metadata, managedFields: undefined } };
+}
+
+function identityOf({
+  metadata: { namespace, name, uid, resourceVersion, creationTimestamp },
+}: KubeObject): KubeObject {
+  return { metadata: { namespace, name, uid, resourceVersion, creationTimestamp } };
+}
+
+function trimNode(node: Node): Node {
+  const { capacity, allocatable, conditions } = node.status;
+  const status = {
+    capacity,
+    allocatable,
+    conditions: conditions?.map(({ type, status }) => ({ type, status })),
+  };
+  return { ...withoutBookkeeping(node), status };
+}

@@ -1,0 +1,74 @@
+// The pods that keep their Node from being removed.
+import { qualifiedName } from '../../../libs/kube/objects.js';
+import type { Node, Pod } from '../../../libs/kube/scheduling.js';
+import { type LabelSelector, matches } from '../../../libs/resources/selector.js';
+import { MINUTE } from '../options.js';
+import type { Budget } from '../snapshot.js';
+import { ANNOTATION_PREFIX, annotationOf, isDaemon, isMirror, ownerOf, takesRoom } from '../survey/pods.js';
+import type { Survey } from '../survey/survey.js';
+
+const RECREATING_KINDS = ['ReplicationController', 'ReplicaSet', 'Job', 'StatefulSet'];
+const SYSTEM_POD_MS = 60 * MINUTE;
+
+export const SCALE_DOWN_DISABLED = `${ANNOTATION_PREFIX}scale-down-disabled`;
+
+export const isProtected = ({ metadata }: Node) => metadata.annotations?.[SCALE_DOWN_DISABLED] === 'true';
+
+/** Names the first pod that blocks, and why. During a drain, budgets are left to the eviction API. */
+export function blockerAmong(
+  pods: readonly Pod[],
+  survey: Survey,
+  { draining = false } = {},
+): string | undefined {
+  for (const pod of pods) {
+    const reason =
+      draining && pod.metadata.deletionTimestamp ? undefined : reasonToBlock(pod, survey, draining);
+    if (reason) return `pod ${qualifiedName(pod)} ${reason}`;
+  }
+  return undefined;
+}
+
+function reasonToBlock(pod: Pod, { cluster, options, now }: Survey, draining: boolean): string | undefined {
+  if (!takesRoom(pod, options, now) || isMirror(pod)) return undefined;
+  const { namespace = '', creationTimestamp } = pod.metadata;
+  const owner = ownerOf(pod);
+  const recreated = owner !== undefined && RECREATING_KINDS.includes(owner.kind);
+  if ((recreated || owner?.kind === 'DaemonSet') && !cluster.hasController(owner.kind, namespace, owner.name))
+    return `belongs to ${owner.kind} ${owner.name}, which no longer exists`;
+
+  const safeToEvict = annotationOf(pod, 'safe-to-evict');
+  if (isDaemon(pod) || safeToEvict === 'true') return undefined;
+  if (safeToEvict === 'on-completion') return 'may be evicted only once it has finished';
+  if (!recreated) return 'has no controller that would make it again';
+
+  const budgets = cluster.budgets.filter((budget) => covers(budget, pod));
+  if (
+    namespace === 'kube-system' &&
+    budgets.length === 0 &&
+    now - Date.parse(creationTimestamp) < SYSTEM_POD_MS
+  )
+    return 'is in kube-system, has no disruption budget and is less than an hour old';
+  if (safeToEvict === 'false') return 'is annotated safe-to-evict: "false"';
+  const volume = options.keepLocalStorage ? localVolumeOf(pod) : undefined;
+  if (volume) return `keeps data on the Node, in the volume ${volume}`;
+  const spent = draining ? undefined : budgets.find(({ status }) => !status?.disruptionsAllowed);
+  return spent && `is held by the disruption budget ${spent.metadata.name}`;
+}
+
+function covers({ metadata, spec }: Budget, pod: Pod): boolean {
+  return (
+    metadata.namespace === pod.metadata.namespace &&
+    spec.selector !== undefined &&
+    matches(spec.selector as LabelSelector, pod.metadata.labels ?? {})
+  );
+}
+
+function localVolumeOf(pod: Pod): string | undefined {
+  const released = (annotationOf(pod, 'safe-to-evict-local-volumes') ?? '')
+    .split(',')
+    .map((name) => name.trim());
+  return pod.spec.volumes?.find(
+    ({ name, hostPath, emptyDir }) =>
+      (hostPath || (emptyDir && emptyDir.medium !== 'Memory')) && !released.includes(name),
+  )?.name;
+}

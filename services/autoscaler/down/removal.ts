@@ -1,0 +1,167 @@
+// Takes each removal a step on: cordon, check again, drain, and only then give up the Machine.
+import { RemovalStage } from '../../../libs/gen/drover/v1/autoscaler_log.js';
+import { ResizeReason } from '../../../libs/gen/drover/v1/scaling.js';
+import { qualifiedName } from '../../../libs/kube/objects.js';
+import type { Node, Pod } from '../../../libs/kube/scheduling.js';
+import type { Removal } from '../../../libs/model/autoscaler.js';
+import { groupBy } from '../../../libs/util/collections.js';
+import { listOf } from '../../../libs/util/text.js';
+import type { Draft } from '../draft.js';
+import type { Forecast } from '../forecast.js';
+import { MINUTE } from '../options.js';
+import type { Group } from '../survey/groups.js';
+import { annotationOf, isDaemon, isFinished, mustLeave } from '../survey/pods.js';
+import type { Survey } from '../survey/survey.js';
+import { spareReplicas } from './assess.js';
+import { blockerAmong, isProtected } from './blockers.js';
+import { isMarked, isTainted } from './cordon.js';
+import { utilizationOf } from './utilization.js';
+
+const CORDON_LIMIT_MS = MINUTE;
+const EVICTION_LIMIT_MS = 2 * MINUTE;
+const POD_END_MARGIN_MS = 30_000;
+const DELAY_DELETION_MS = 2 * MINUTE;
+const DELAY_DELETION = 'delay-deletion.cluster-autoscaler.kubernetes.io/';
+
+/** A removal with a direct read of its Node and pods, made for this decision. */
+interface Case {
+  removal: Removal;
+  group: Group;
+  node: Node;
+  pods: Pod[];
+}
+
+type Step = { stage: RemovalStage } | { callOff: string; failed?: boolean } | 'wait' | 'finish';
+
+export function advanceRemovals(survey: Survey, forecast: () => Forecast, draft: Draft): void {
+  const finished: Case[] = [];
+  for (const removal of Object.values(survey.state.removals)) {
+    const { machine } = removal;
+    const inspection = survey.cluster.inspections.get(removal.node);
+    const node = inspection?.node?.metadata.uid === removal.nodeUid ? inspection.node : undefined;
+    if (isGivenUp(removal, survey)) draft.record('removalEnded', { machine, removed: true });
+    else if (!inspection) continue;
+    else if (!node || (removal.stage === RemovalStage.CALLED_OFF && !isMarked(node)))
+      draft.record('removalEnded', { machine, removed: false });
+    else if (removal.stage === RemovalStage.CALLED_OFF) draft.act({ type: 'uncordon', node });
+    else {
+      const group = survey.groups.find(({ members }) =>
+        members.some((member) => member.machine.ref.uid === machine.uid),
+      );
+      const found = group && { removal, group, node, pods: inspection.pods };
+      const step = found
+        ? stepOf(found, survey, forecast, draft)
+        : { callOff: 'its set is no longer autoscaled' };
+      if (step === 'finish' && found) finished.push(found);
+      else if (typeof step === 'object') draft.record('removalProgressed', { machine, ...progressOf(step) });
+    }
+  }
+  for (const [{ set }, cases] of groupBy(finished, ({ group }) => group)) {
+    const detail = listOf(
+      cases.map(({ removal }) => `Node ${removal.node}: ${removal.detail}`),
+      '. ',
+    );
+    draft.resize(
+      set,
+      cases.map(({ removal }) => removal.machine),
+      ResizeReason.UNNEEDED,
+      detail,
+    );
+  }
+}
+
+function progressOf(step: Exclude<Step, string>) {
+  return 'stage' in step
+    ? { stage: step.stage, detail: '', failed: false }
+    : { stage: RemovalStage.CALLED_OFF, detail: step.callOff, failed: step.failed ?? false };
+}
+
+function isGivenUp({ machine }: Removal, { fleet }: Survey): boolean {
+  const current = fleet.machine(machine);
+  return (
+    !current ||
+    current.deletion !== undefined ||
+    fleet.machineSets().some(({ retired }) => retired.some(({ uid }) => uid === machine.uid))
+  );
+}
+
+function stepOf(found: Case, survey: Survey, forecast: () => Forecast, draft: Draft): Step {
+  const { removal, node } = found;
+  const objection = objectionTo(found, survey);
+  if (objection) return { callOff: objection };
+  if (removal.stage === RemovalStage.CORDONING) {
+    if (isTainted(node)) return { stage: RemovalStage.CORDONED };
+    if (draft.hasPassed(removal.stageSince + CORDON_LIMIT_MS))
+      return { callOff: 'the Node could not be cordoned', failed: true };
+    draft.act({ type: 'cordon', node, unschedulable: survey.options.cordon });
+    return 'wait';
+  }
+  if (!isTainted(node)) return { callOff: 'someone took its taint off', failed: true };
+  if (removal.stage !== RemovalStage.CORDONED) return drain(found, survey, draft);
+  return draft.hasPassed(removal.stageSince + survey.tuning.scaleDownGrace)
+    ? checkAgain(found, survey, forecast(), draft)
+    : 'wait';
+}
+
+function objectionTo({ group, node }: Case, survey: Survey): string | undefined {
+  if (!survey.options.scaleDown) return 'scale-down is off';
+  if (!survey.healthy) return 'the cluster is unhealthy';
+  if (isProtected(node)) return 'the Node is annotated scale-down-disabled';
+  if (group.rollingOut) return 'its set is rolling out';
+  return spareReplicas(group, survey) < 0 ? 'its set would fall below its minimum' : undefined;
+}
+
+/** A pod may have landed between the decision and the cordon. */
+function checkAgain(
+  { removal, group, node, pods }: Case,
+  survey: Survey,
+  { stranded }: Forecast,
+  draft: Draft,
+): Step {
+  const { options, now } = survey;
+  const blocker = blockerAmong(pods, survey);
+  if (blocker) return { callOff: blocker };
+  const arrived = removal.drains ? undefined : pods.find((pod) => mustLeave(pod, options, now));
+  if (arrived) return { callOff: `pod ${qualifiedName(arrived)} has arrived` };
+  const { underused, detail } = utilizationOf(node, pods, group, survey);
+  if (!underused) return { callOff: detail };
+  const homeless = stranded.get(removal.node);
+  if (homeless) return { callOff: `no other Node has room for pod ${qualifiedName(homeless)}` };
+
+  const daemons = pods.filter(
+    (pod) =>
+      isDaemon(pod) &&
+      !isFinished(pod) &&
+      (annotationOf(pod, 'enable-ds-eviction') ?? String(removal.drains)) === 'true',
+  );
+  if (daemons.length > 0)
+    draft.act({ type: 'evict', pods: daemons, maxGraceSeconds: options.maxPodGraceSeconds });
+  return { stage: removal.drains ? RemovalStage.DRAINING : RemovalStage.DRAINED };
+}
+
+function drain({ removal, node, pods }: Case, survey: Survey, draft: Draft): Step {
+  const { stage, stageSince } = removal;
+  const { options, now } = survey;
+  const blocker = blockerAmong(pods, survey, { draining: true });
+  if (blocker) return { callOff: blocker, failed: true };
+  const left = pods.filter((pod) => mustLeave(pod, options, now));
+  const names = (some: Pod[]) => listOf(some.map(qualifiedName));
+
+  if (stage === RemovalStage.DRAINED) {
+    if (left.length > 0) return { callOff: `${names(left)} arrived after the drain`, failed: true };
+    const delayed = Object.keys(node.metadata.annotations ?? {}).some((key) =>
+      key.startsWith(DELAY_DELETION),
+    );
+    return delayed && !draft.hasPassed(stageSince + DELAY_DELETION_MS) ? 'wait' : 'finish';
+  }
+  if (left.length === 0) return { stage: RemovalStage.DRAINED };
+  const staying = left.filter(({ metadata }) => !metadata.deletionTimestamp);
+  if (staying.length === 0) {
+    const limit = stageSince + EVICTION_LIMIT_MS + options.maxPodGraceSeconds * 1000 + POD_END_MARGIN_MS;
+    return draft.hasPassed(limit) ? { callOff: `${names(left)} did not end`, failed: true } : 'wait';
+  }
+  if (draft.hasPassed(stageSince + EVICTION_LIMIT_MS))
+    return { callOff: `${names(staying)} could not be evicted`, failed: true };
+  draft.act({ type: 'evict', pods: staying, maxGraceSeconds: options.maxPodGraceSeconds });
+  return 'wait';
+}

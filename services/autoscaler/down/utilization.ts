@@ -1,0 +1,40 @@
+import type { Node, Pod } from '../../../libs/kube/scheduling.js';
+import { hostOf } from '../fit/host.js';
+import { requestsOf } from '../fit/resources.js';
+import type { Group } from '../survey/groups.js';
+import { ACCELERATOR, GPU } from '../survey/nodes.js';
+import { isDaemon, takesRoom } from '../survey/pods.js';
+import type { Survey } from '../survey/survey.js';
+
+export interface Utilization {
+  underused: boolean;
+  /** For people. */
+  detail: string;
+}
+
+/** The larger of the CPU and memory shares that pods request. On a GPU Node only the GPUs count. */
+export function utilizationOf(
+  node: Node,
+  pods: readonly Pod[],
+  { options: limits }: Group,
+  { options, now }: Survey,
+): Utilization {
+  const { allocatable, labels } = hostOf(node);
+  const counted = pods.filter((pod) => takesRoom(pod, options, now));
+  const shareOf = (resource: string) => {
+    let [used, available] = [0, allocatable[resource] ?? 0];
+    for (const pod of counted) {
+      const amount = requestsOf(pod)[resource] ?? 0;
+      if (options.ignoreDaemonSets && isDaemon(pod)) available -= amount;
+      else used += amount;
+    }
+    return { resource, share: used === 0 ? 0 : used / Math.max(available, used) };
+  };
+  const hasGpus = (allocatable[GPU] ?? 0) > 0 || labels[ACCELERATOR] !== undefined;
+  const [cpu, memory] = [shareOf('cpu'), shareOf('memory')];
+  const { resource, share } = hasGpus ? shareOf(GPU) : cpu.share >= memory.share ? cpu : memory;
+  return {
+    underused: share <= (hasGpus ? limits.gpuUtilizationThreshold : limits.utilizationThreshold),
+    detail: `pods request ${Math.round(share * 100)}% of its ${resource}`,
+  };
+}

@@ -1,0 +1,74 @@
+// A decision while it is being made.
+import type { ObjectRef } from '../../libs/gen/drover/v1/cloud.js';
+import type { ResizeOrder, ResizeReason } from '../../libs/gen/drover/v1/scaling.js';
+import type { Node, Pod } from '../../libs/kube/scheduling.js';
+import type { ScalingEvent } from '../../libs/model/autoscaler.js';
+import type { MachineSet } from '../../libs/model/machine-set.js';
+import { describeOrder } from '../../libs/model/views/autoscaler-summary.js';
+
+/** Keeps a commit well below a message's size. What is left over is decided again at once. */
+export const MAX_PER_DECISION = 100;
+
+export type Effect =
+  | { type: 'resize'; order: ResizeOrder }
+  | { type: 'reportLinking'; machineSet: ObjectRef; problem: string }
+  | { type: 'relistNodes' }
+  | { type: 'cordon'; node: Node; unschedulable: boolean }
+  | { type: 'uncordon'; node: Node }
+  | { type: 'evict'; pods: Pod[]; maxGraceSeconds: number }
+  | { type: 'tellPods'; pods: Pod[]; reason: 'TriggeredScaleUp' | 'NotTriggerScaleUp'; message: string };
+
+const HARMLESS_WHILE_OBSERVING: Effect['type'][] = ['relistNodes', 'reportLinking'];
+
+type Body<Type> = Extract<ScalingEvent, { $case: Type }>['value'];
+
+export class Draft {
+  readonly events: ScalingEvent[] = [];
+  /** Run once the events are committed. */
+  readonly effects: Effect[] = [];
+  readonly problems: string[] = [];
+  readonly withheld: string[] = [];
+  /** The resource limits that stood in the way, as the labels of skipped_scale_events_count. */
+  readonly skipped: { direction: 'up' | 'down'; reason: string }[] = [];
+  wakeAt = Number.POSITIVE_INFINITY;
+  /** When a Node next comes due for removal. */
+  scanAt = Number.POSITIVE_INFINITY;
+  readonly #now: number;
+  readonly #observeOnly: boolean;
+  readonly #resized = new Set<string>();
+
+  constructor({ now, observeOnly }: { now: number; observeOnly: boolean }) {
+    this.#now = now;
+    this.#observeOnly = observeOnly;
+  }
+
+  record<Type extends ScalingEvent['$case']>($case: Type, value: Body<Type>): void {
+    this.events.push({ $case, value } as ScalingEvent);
+  }
+
+  act(effect: Effect): void {
+    if (!this.#observeOnly || HARMLESS_WHILE_OBSERVING.includes(effect.type)) this.effects.push(effect);
+  }
+
+  /** If the time is still to come, the next decision is made no later. */
+  hasPassed(time: number): boolean {
+    if (time > this.#now) this.wakeAt = Math.min(this.wakeAt, time);
+    return time <= this.#now;
+  }
+
+  /** A set takes one order at a time, since each is for one generation. */
+  hasOrderFor(set: MachineSet): boolean {
+    return this.#resized.has(set.ref.uid);
+  }
+
+  /** Grows the set by a number, or shrinks it by these Machines. */
+  resize(set: MachineSet, by: number | ObjectRef[], reason: ResizeReason, detail: string): void {
+    const from = set.spec.replicas;
+    const [to, victims] = typeof by === 'number' ? [from + by, []] : [from - by.length, by];
+    const order = { machineSet: set.ref, generation: set.generation, from, to, victims, reason, detail };
+    this.#resized.add(set.ref.uid);
+    if (this.#observeOnly) this.withheld.push(`resize ${describeOrder(order)}`);
+    else this.record('resizeOrdered', order);
+    this.act({ type: 'resize', order });
+  }
+}

@@ -1,0 +1,187 @@
+// The cluster autoscaler's gauges, under its names, from the last survey.
+
+import { Gauge, type Registry } from 'prom-client';
+import { NodeVerdict } from '../../../libs/gen/drover/v1/autoscaler_log.js';
+import { autoscalerOf } from '../../../libs/model/autoscaler.js';
+import { cooldownEnd } from '../down/start.js';
+import { type Group, inState } from '../survey/groups.js';
+import { isUnprocessed, isUnschedulable } from '../survey/pods.js';
+import type { Survey } from '../survey/survey.js';
+import { amountsOfNode, CORES, MEMORY } from '../survey/totals.js';
+import { linkingProblemOf } from '../withdraw.js';
+
+type Sample = [labels: Record<string, string>, value: number];
+
+interface Definition {
+  name: string;
+  help: string;
+  labelNames?: string[];
+  read(survey: Survey): number | Sample[];
+}
+
+/** The cluster autoscaler's numbers for why a Node stays. */
+const UNREMOVABLE: Partial<Record<NodeVerdict, string>> = {
+  [NodeVerdict.ANNOTATED]: '1',
+  [NodeVerdict.UNNEEDED]: '4',
+  [NodeVerdict.SET_AT_MINIMUM]: '6',
+  [NodeVerdict.CLUSTER_AT_MINIMUM]: '8',
+  [NodeVerdict.NO_ROOM]: '14',
+  [NodeVerdict.BLOCKED_BY_POD]: '15',
+};
+const NOT_UNDERUTILIZED = '11';
+
+const sum = (values: number[]) => values.reduce((total, value) => total + value, 0);
+const withVerdict = ({ fleet }: Survey, wanted: string) =>
+  Object.values(autoscalerOf(fleet).verdicts).filter(({ verdict }) => verdict === wanted).length;
+const present = (resource: string) => (survey: Survey) =>
+  sum(survey.cluster.nodes.map((node) => amountsOfNode(node).get(resource) ?? 0));
+const range = ({ min, max }: { min: number; max: number }): Sample[] => [
+  [{ direction: 'minimum' }, min],
+  [{ direction: 'maximum' }, max],
+];
+const perGroup = (
+  name: string,
+  help: string,
+  read: (group: Group, survey: Survey) => number,
+): Definition => ({
+  name,
+  help,
+  labelNames: ['node_group'],
+  read: (survey) => survey.groups.map((group) => [{ node_group: group.id }, read(group, survey)]),
+});
+
+const GAUGES: Definition[] = [
+  {
+    name: 'cluster_autoscaler_scale_down_in_cooldown',
+    help: '1 while scale-down is paused for every set',
+    read: (survey) => Number(!survey.options.scaleDown || cooldownEnd(survey) > survey.now),
+  },
+  {
+    name: 'cluster_autoscaler_nodes_count',
+    help: 'Nodes, and Machines that should have one, by state',
+    labelNames: ['state'],
+    read: ({ nodeStates, groups }) => [
+      ...['ready', 'unready', 'notStarted', 'suspended'].map(
+        (state): Sample => [{ state }, [...nodeStates.values()].filter((each) => each === state).length],
+      ),
+      [
+        { state: 'unregistered' },
+        sum(groups.map(({ members }) => inState(members, 'launching', 'unregistered').length)),
+      ],
+      [
+        { state: 'longUnregistered' },
+        sum(groups.map(({ members }) => inState(members, 'longUnregistered').length)),
+      ],
+    ],
+  },
+  {
+    name: 'cluster_autoscaler_node_groups_count',
+    help: 'Autoscaled MachineSets',
+    labelNames: ['node_group_type'],
+    read: ({ groups }) => [
+      [{ node_group_type: 'autoscaled' }, groups.length],
+      [{ node_group_type: 'autoprovisioned' }, 0],
+    ],
+  },
+  {
+    name: 'cluster_autoscaler_unschedulable_pods_count',
+    help: 'Pods that the scheduler has refused, or not yet seen',
+    labelNames: ['type'],
+    read: ({ podsByNode }) => [
+      [{ type: 'unschedulable' }, podsByNode.get('')?.filter(isUnschedulable).length ?? 0],
+      [{ type: 'scheduler_unprocessed' }, podsByNode.get('')?.filter(isUnprocessed).length ?? 0],
+    ],
+  },
+  {
+    name: 'cluster_autoscaler_max_nodes_count',
+    help: "The sum of the sets' maximums, capped by maxNodesTotal",
+    read: ({ groups, options }) => Math.min(options.maxNodes, sum(groups.map(({ bounds }) => bounds.max))),
+  },
+  { name: 'cluster_autoscaler_cluster_cpu_current_cores', help: 'Cores of all Nodes', read: present(CORES) },
+  {
+    name: 'cluster_autoscaler_cluster_memory_current_bytes',
+    help: 'Memory of all Nodes',
+    read: present(MEMORY),
+  },
+  {
+    name: 'cluster_autoscaler_cpu_limits_cores',
+    help: 'The limits on cores',
+    labelNames: ['direction'],
+    read: ({ options }) => range(options.cores),
+  },
+  {
+    name: 'cluster_autoscaler_memory_limits_bytes',
+    help: 'The limits on memory',
+    labelNames: ['direction'],
+    read: ({ options }) => range(options.memoryBytes),
+  },
+  {
+    name: 'cluster_autoscaler_unneeded_nodes_count',
+    help: 'Nodes whose timer for removal runs',
+    read: (survey) => withVerdict(survey, NodeVerdict.UNNEEDED),
+  },
+  {
+    name: 'cluster_autoscaler_pending_node_deletions',
+    help: 'Nodes that are being cordoned or drained',
+    read: ({ fleet }) => Object.keys(autoscalerOf(fleet).removals).length,
+  },
+  {
+    name: 'cluster_autoscaler_unremovable_nodes_count',
+    help: 'Nodes of autoscaled sets that stay, by reason',
+    labelNames: ['reason'],
+    read(survey) {
+      const { verdicts, removals } = autoscalerOf(survey.fleet);
+      const busy = survey.groups
+        .flatMap(({ members }) => inState(members, 'ready', 'unready'))
+        .filter(({ machine }) => !verdicts[machine.ref.uid] && !removals[machine.ref.uid]);
+      return [
+        ...Object.entries(UNREMOVABLE).map(
+          ([verdict, reason]): Sample => [{ reason }, withVerdict(survey, verdict)],
+        ),
+        [{ reason: NOT_UNDERUTILIZED }, survey.options.scaleDown ? busy.length : 0],
+      ];
+    },
+  },
+  perGroup('cluster_autoscaler_node_group_min_count', "A set's minimum", ({ bounds }) => bounds.min),
+  perGroup('cluster_autoscaler_node_group_max_count', "A set's maximum", ({ bounds }) => bounds.max),
+  perGroup('cluster_autoscaler_node_group_target_count', "A set's replicas", ({ set }) => set.spec.replicas),
+  perGroup(
+    'cluster_autoscaler_node_group_healthiness',
+    '0 while too many Nodes of a set are not ready',
+    ({ healthy }) => Number(healthy),
+  ),
+  perGroup(
+    'drover_autoscaler_set_unlinked',
+    '1 while no Machine of a set has a Node, and Nodes belong to no Machine',
+    (group, survey) => Number(linkingProblemOf(group, survey) !== ''),
+  ),
+  {
+    name: 'cluster_autoscaler_node_group_backoff_status',
+    help: '1 while a set is backed off',
+    labelNames: ['node_group', 'reason'],
+    read: ({ groups }) =>
+      groups.flatMap(({ id, backoff }): Sample[] =>
+        backoff ? [[{ node_group: id, reason: backoff.code }, 1]] : [],
+      ),
+  },
+];
+
+/** A gauge has no series while there is no survey, since zero would be a claim. */
+export function registerGauges(registry: Registry, lastSurvey: () => Survey | undefined): void {
+  for (const { name, help, labelNames = [], read } of GAUGES) {
+    new Gauge({
+      name,
+      help,
+      labelNames,
+      registers: [registry],
+      collect() {
+        this.reset();
+        this.remove({});
+        const survey = lastSurvey();
+        const value = survey ? read(survey) : [];
+        for (const [labels, each] of typeof value === 'number' ? [[{}, value] as Sample] : value)
+          this.set(labels, each);
+      },
+    });
+  }
+}

@@ -1,0 +1,147 @@
+// The cluster autoscaler's counters and timings, under its names. They count what this process did.
+
+import { Counter, Gauge, Histogram, Registry } from 'prom-client';
+import { RemovalKind } from '../../../libs/gen/drover/v1/autoscaler_log.js';
+import { type ResizeOrder, ResizeReason } from '../../../libs/gen/drover/v1/scaling.js';
+import type { Fleet } from '../../../libs/model/fleet.js';
+import type { Decision } from '../decide.js';
+import { optionsOf } from '../options.js';
+import { ACCELERATOR, GPU } from '../survey/nodes.js';
+import type { Survey } from '../survey/survey.js';
+import { SKIP_REASONS } from '../survey/totals.js';
+import { registerGauges } from './gauges.js';
+
+const GPU_LABELS = ['gpu_resource_name', 'gpu_name', 'dra_drivers'];
+const NO_GPU = { gpu_resource_name: '', gpu_name: '', dra_drivers: '' };
+
+const REMOVAL_REASONS: Partial<Record<RemovalKind, string>> = {
+  [RemovalKind.EMPTY]: 'empty',
+  [RemovalKind.UNDERUTILIZED]: 'underutilized',
+  [RemovalKind.UNREADY]: 'unready',
+};
+
+export class AutoscalerMetrics {
+  readonly #registry = new Registry();
+  #survey: Survey | undefined;
+
+  readonly #safe = this.#gauge(
+    'cluster_autoscaler_cluster_safe_to_autoscale',
+    '0 while the cluster is unhealthy or out of view',
+  );
+  readonly #activity = this.#gauge(
+    'cluster_autoscaler_last_activity',
+    'When each activity last ran, in Unix seconds',
+    ['activity'],
+  );
+  readonly #errors = this.#counter('cluster_autoscaler_errors_total', 'Failed decisions and calls', ['type']);
+  readonly #scaledUp = this.#counter(
+    'cluster_autoscaler_scaled_up_nodes_total',
+    'Replicas added',
+    GPU_LABELS,
+  );
+  readonly #scaledDown = this.#counter('cluster_autoscaler_scaled_down_nodes_total', 'Nodes removed', [
+    ...GPU_LABELS,
+    'reason',
+  ]);
+  readonly #failedScaleUps = this.#counter('cluster_autoscaler_failed_scale_ups_total', 'Back-offs started', [
+    ...GPU_LABELS,
+    'reason',
+  ]);
+  readonly #failedCreations = this.#counter(
+    'cluster_autoscaler_failed_node_creations_total',
+    'Unfilled replicas withdrawn',
+    ['reason'],
+  );
+  readonly #evictions = this.#counter('cluster_autoscaler_evicted_pods_total', 'Evictions tried', [
+    'eviction_result',
+  ]);
+  readonly #skipped = this.#counter(
+    'cluster_autoscaler_skipped_scale_events_count',
+    'Decisions that a resource limit held back',
+    ['direction', 'reason'],
+  );
+  readonly #unregistered = this.#counter(
+    'cluster_autoscaler_old_unregistered_nodes_removed_count',
+    'Machines removed for never joining',
+  );
+  readonly #duration = new Histogram({
+    name: 'cluster_autoscaler_function_duration_seconds',
+    help: 'How long a decision takes',
+    labelNames: ['function'],
+    buckets: [0.005, 0.025, 0.1, 0.25, 0.5, 1, 2.5, 10],
+    registers: [this.#registry],
+  });
+
+  constructor() {
+    registerGauges(this.#registry, () => this.#survey);
+    // A counter that first shows above zero has no increase for an alert to see.
+    for (const direction of ['up', 'down'])
+      for (const reason of Object.values(SKIP_REASONS)) this.#skipped.inc({ direction, reason }, 0);
+    for (const reason of Object.values(REMOVAL_REASONS)) this.#scaledDown.inc({ ...NO_GPU, reason }, 0);
+    this.#scaledUp.inc(NO_GPU, 0);
+    this.#safe.remove({});
+  }
+
+  render(): Promise<string> {
+    return this.#registry.metrics();
+  }
+
+  decided(
+    { survey, events, skipped }: Decision,
+    { fleet, now, decidedMs }: { fleet: Fleet; now: number; decidedMs: number },
+  ): void {
+    this.#survey = survey;
+    if (optionsOf(fleet)) this.#safe.set(Number(survey?.healthy ?? false));
+    else this.#safe.remove({});
+    this.#duration.observe({ function: 'main' }, decidedMs / 1000);
+    const scanned = survey?.healthy && survey.scan && survey.options.scaleDown;
+    const ran = { main: true, autoscaling: survey, scaleUp: survey?.healthy, scaleDown: scanned };
+    for (const [activity, did] of Object.entries(ran)) if (did) this.#activity.set({ activity }, now / 1000);
+    for (const labels of new Map(skipped.map((each) => [each.direction + each.reason, each])).values())
+      this.#skipped.inc(labels);
+    for (const { $case, value } of events) {
+      if ($case === 'setBackedOff')
+        this.#failedScaleUps.inc({ ...this.#gpuLabels(value.machineSet?.uid), reason: value.code });
+    }
+  }
+
+  resized({ machineSet, from, to, victims, reason }: ResizeOrder): void {
+    const gpu = this.#gpuLabels(machineSet?.uid);
+    const members = this.#setOf(machineSet?.uid)?.members ?? [];
+    if (to > from) this.#scaledUp.inc(gpu, to - from);
+    for (const { uid } of victims) {
+      const kind = this.#survey?.state.removals[uid]?.kind ?? RemovalKind.UNDERUTILIZED;
+      const code = members.find(({ machine }) => machine.ref.uid === uid)?.trouble?.code ?? 'unknown';
+      if (reason === ResizeReason.UNREGISTERED) this.#unregistered.inc();
+      else if (reason === ResizeReason.UNFILLED) this.#failedCreations.inc({ reason: code });
+      else this.#scaledDown.inc({ ...gpu, reason: REMOVAL_REASONS[kind] });
+    }
+  }
+
+  evicted(succeeded: boolean): void {
+    this.#evictions.inc({ eviction_result: succeeded ? 'succeeded' : 'failed' });
+  }
+
+  failed(type: 'apiCallError' | 'internalError'): void {
+    this.#errors.inc({ type });
+  }
+
+  #setOf(uid: string | undefined) {
+    return this.#survey?.sets.find(({ set }) => set.ref.uid === uid);
+  }
+
+  #gpuLabels(setUid: string | undefined) {
+    const template = this.#setOf(setUid)?.template;
+    return template?.capacity[GPU]
+      ? { ...NO_GPU, gpu_resource_name: GPU, gpu_name: template.host.labels[ACCELERATOR] ?? 'generic' }
+      : NO_GPU;
+  }
+
+  #counter(name: string, help: string, labelNames: string[] = []): Counter {
+    return new Counter({ name, help, labelNames, registers: [this.#registry] });
+  }
+
+  #gauge(name: string, help: string, labelNames: string[] = []): Gauge {
+    return new Gauge({ name, help, labelNames, registers: [this.#registry] });
+  }
+}

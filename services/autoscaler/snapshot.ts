@@ -1,0 +1,55 @@
+import type { KubeObject } from '../../libs/kube/objects.js';
+import type { DaemonSet, KubeSelector, Node, Pod } from '../../libs/kube/scheduling.js';
+import type { Fleet } from '../../libs/model/fleet.js';
+import type { Surroundings } from './fit/simulation.js';
+import type { Priority } from './up/priorities.js';
+
+export interface Budget extends KubeObject {
+  spec: { selector?: KubeSelector };
+  status?: { disruptionsAllowed?: number };
+}
+
+/** A direct read of a Node that is being removed, and of its pods. */
+export interface Inspection {
+  node: Node | undefined;
+  pods: Pod[];
+}
+
+export interface ClusterSnapshot {
+  /** Of the namespace kube-system. */
+  uid: string;
+  nodes: Node[];
+  /** When the last consistent list of `nodes` began. A watch alone may be silently behind. */
+  nodesListedAt: number;
+  pods: Pod[];
+  daemonSets: DaemonSet[];
+  budgets: Budget[];
+  surroundings: Surroundings;
+  hasController(kind: string, namespace: string, name: string): boolean;
+  /** Undefined without the priority expander's ConfigMap. */
+  priorityTable: { priorities: Priority[]; problem?: string } | undefined;
+  /** By the Node's name. */
+  inspections: ReadonlyMap<string, Inspection>;
+}
+
+/** In milliseconds. */
+export interface Tuning {
+  scaleUpBackoff: number;
+  scaleDownGrace: number;
+}
+
+/** All that a decision may look at. */
+export interface Snapshot {
+  fleet: Fleet;
+  /** Undefined while the cluster's API is out of reach. */
+  cluster: ClusterSnapshot | undefined;
+  now: number;
+  /** Random. Breaks ties. */
+  seed: string;
+  tuning: Tuning;
+  observeOnly: boolean;
+  /** Whether to look for unneeded Nodes, which need not be done for every pending pod. */
+  scan: boolean;
+  /** The uids of the sets whose outstanding order the controller has refused. */
+  refusedOrders: ReadonlySet<string>;
+}

@@ -1,0 +1,21 @@
+// Which Machine each Node belongs to.
+import type { Node } from '../../../libs/kube/scheduling.js';
+import type { Fleet } from '../../../libs/model/fleet.js';
+import type { Machine } from '../../../libs/model/machine.js';
+import { parseProviderId } from '../../../libs/resources/provider-id.js';
+import { Annotation } from '../../../libs/resources/well-known.js';
+
+const CONTROL_PLANE_ROLES = ['master', 'control-plane'].map((role) => `node-role.kubernetes.io/${role}`);
+
+/** By canonical provider id (P4). Only a Node that names no VM is taken on the word of a link or an annotation. */
+export function machineOfNode({ metadata, spec }: Node, fleet: Fleet): Machine | undefined {
+  const providerId = spec.providerID ?? '';
+  const holder = providerId ? fleet.holderOf(providerId) : undefined;
+  if (holder || parseProviderId(providerId)) return holder;
+  const linked = fleet.linkedTo(metadata.name).find(({ node }) => node?.uid === metadata.uid);
+  const [namespace = '', name = ''] = metadata.annotations?.[Annotation.machine]?.split('/') ?? [];
+  return linked ?? fleet.machine({ kind: 'Machine', namespace, name, uid: '' });
+}
+
+export const isControlPlane = ({ metadata }: Node) =>
+  CONTROL_PLANE_ROLES.some((role) => metadata.labels?.[role] !== undefined);

@@ -1,0 +1,99 @@
+// A MachineSet, as the autoscaler sees it.
+import type { Node } from '../../../libs/kube/scheduling.js';
+import { autoscalerOf, type Backoff, type SetRecord } from '../../../libs/model/autoscaler.js';
+import type { MachineSet } from '../../../libs/model/machine-set.js';
+import { membersOf } from '../../../libs/model/membership.js';
+import { awaitsTakeOver, isRollingOut } from '../../../libs/model/rollout.js';
+import {
+  type GroupOptions,
+  type NodeGroupSettings,
+  readNodeGroup,
+} from '../../../libs/resources/node-group.js';
+import type { Snapshot } from '../snapshot.js';
+import { nextBackoff } from './backoff.js';
+import { learnedCapacityOf } from './from-zero.js';
+import { type Member, type MemberState, memberWithoutNode } from './members.js';
+import { nodeStateOf, tooManyUnready } from './nodes.js';
+import {
+  type NodeTemplate,
+  sampleOf,
+  shapeOfNode,
+  type TemplateContext,
+  templateKeyOf,
+  templateOf,
+} from './template.js';
+
+/** Any set: its new Nodes take pods whoever asked for them. */
+export interface SetSurvey extends Pick<NodeGroupSettings, 'bounds' | 'faults'> {
+  set: MachineSet;
+  /** As the priority expander matches it. */
+  id: string;
+  options: GroupOptions;
+  record: SetRecord | undefined;
+  members: Member[];
+  template: NodeTemplate | undefined;
+  /** Of a real Node, if there is one that stands for the next. */
+  shape: SetRecord['shape'];
+  /** How many Nodes are on their way and not yet registered. */
+  upcoming: number;
+  healthy: boolean;
+  /** Its rollout decides which Machines go. */
+  rollingOut: boolean;
+  /** Only while it lasts. It may not be in the log yet. */
+  backoff: Backoff | undefined;
+}
+
+/** A set that the autoscaler may resize. */
+export type Group = SetSurvey & Required<Pick<SetSurvey, 'bounds'>>;
+
+export const isGroup = (survey: SetSurvey): survey is Group => survey.bounds !== undefined;
+
+export const inState = (members: Member[], ...states: MemberState[]) =>
+  members.filter(({ state }) => states.includes(state));
+
+/** `nodes` is by the Machine's uid. */
+export function surveySet(
+  set: MachineSet,
+  nodes: ReadonlyMap<string, Node>,
+  { fleet, now, tuning }: Snapshot,
+  context: TemplateContext,
+): SetSurvey {
+  const { bounds, faults, options: overrides } = readNodeGroup(set.annotations);
+  const options = { ...context.options.group, ...overrides };
+  const record = autoscalerOf(fleet).sets[set.ref.uid];
+  const retired = new Set(set.retired.map(({ uid }) => uid));
+  const expected = { gpus: (learnedCapacityOf(set)?.gpus ?? 0) > 0 };
+  const members = membersOf(fleet, set)
+    .filter(({ ref }) => !retired.has(ref.uid))
+    .map((machine): Member => {
+      const node = nodes.get(machine.ref.uid);
+      if (!node) return memberWithoutNode(machine, options.provisionTime, fleet, now);
+      return { machine, node, state: nodeStateOf(node, expected, context.options, now) };
+    });
+
+  const templateKey = templateKeyOf(set);
+  const sample = sampleOf(set, members, now);
+  const shape = sample && shapeOfNode(sample, templateKey);
+  const remembered = record?.shape?.templateKey === templateKey ? record.shape : undefined;
+  const backoff =
+    nextBackoff(members, record?.backoff, { templateKey, firstMs: tuning.scaleUpBackoff, now }) ??
+    record?.backoff;
+  const awaiting = awaitsTakeOver(set, fleet);
+  const uncreated = awaiting ? 0 : Math.max(0, set.spec.replicas - members.length);
+  const backedOff = bounds !== undefined && backoff?.templateKey === templateKey && backoff.until > now;
+  return {
+    set,
+    id: `MachineSet/${set.ref.namespace}/${set.ref.name}`,
+    bounds: awaiting ? undefined : bounds,
+    faults,
+    options,
+    record,
+    members,
+    shape,
+    template: templateOf(set, { members, sample, shape: shape ?? remembered }, context),
+    upcoming: uncreated + inState(members, 'launching', 'unregistered').length,
+    healthy: !tooManyUnready(inState(members, 'unready', 'longUnregistered').length, members.length),
+    rollingOut: isRollingOut(set, fleet),
+    backoff: backedOff ? backoff : undefined,
+  };
+}

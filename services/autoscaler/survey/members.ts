@@ -1,0 +1,73 @@
+// How far each Machine of a set has come.
+import { type CloudError, ErrorClass } from '../../../libs/gen/drover/v1/cloud.js';
+import { Step } from '../../../libs/gen/drover/v1/log.js';
+import type { Node } from '../../../libs/kube/scheduling.js';
+import { describeError } from '../../../libs/model/failures.js';
+import type { Fleet } from '../../../libs/model/fleet.js';
+import type { Machine } from '../../../libs/model/machine.js';
+import { MINUTE } from '../options.js';
+import type { NodeState } from './nodes.js';
+
+/** No Node could register while the cluster's API was down. */
+const GRACE_AFTER_OUTAGE_MS = 5 * MINUTE;
+
+export type MemberState = NodeState | 'launching' | 'unfilled' | 'unregistered' | 'longUnregistered';
+
+export interface Trouble {
+  code: string;
+  message: string;
+  at: number;
+}
+
+export interface Member {
+  machine: Machine;
+  node?: Node;
+  state: MemberState;
+  /** With `unfilled` and `longUnregistered`. */
+  trouble?: Trouble;
+  /** With `launching` and `unregistered`: when it will have taken too long. */
+  deadline?: number;
+}
+
+export const TIMEOUT = 'timeout';
+
+export function memberWithoutNode(
+  machine: Machine,
+  provisionTime: number,
+  fleet: Fleet,
+  now: number,
+): Member {
+  const { vm, node: link, failed, ref } = machine;
+  const refusal = vm ? undefined : refusalOf(machine, fleet);
+  if (refusal) return { machine, state: 'unfilled', trouble: refusal };
+  if (failed && !link)
+    return {
+      machine,
+      state: 'unfilled',
+      trouble: { code: 'ProvisioningFailed', message: failed.message, at: failed.at },
+    };
+  // Until the controller has confirmed that the Node is gone, the watch may only be behind.
+  if (link?.exists) return { machine, state: 'unregistered' };
+
+  const since = link?.readinessSince ?? vm?.acquiredAt ?? machine.createdAt;
+  const afterOutage = fleet.cluster().reachedAt + Math.min(provisionTime, GRACE_AFTER_OUTAGE_MS);
+  const deadline = Math.max(since + provisionTime, afterOutage);
+  if (now < deadline) return { machine, state: vm ? 'unregistered' : 'launching', deadline };
+  const message = `Machine ${ref.name} had no ${vm ? 'Node' : 'instance'} after maxNodeProvisionTime`;
+  return {
+    machine,
+    state: vm ? 'longUnregistered' : 'unfilled',
+    trouble: { code: TIMEOUT, message, at: deadline },
+  };
+}
+
+/** The launch knows first, and it stays open after an unclear attempt. */
+function refusalOf(machine: Machine, fleet: Fleet): Trouble | undefined {
+  const failure = [fleet.launch(machine.claim)?.lastFailure, machine.failures[Step.LAUNCH]].find(
+    (each) => each && isShortage(each.error),
+  );
+  return failure && { code: failure.error.code, message: describeError(failure.error), at: failure.at };
+}
+
+const isShortage = ({ errorClass }: CloudError) =>
+  errorClass === ErrorClass.CAPACITY || errorClass === ErrorClass.QUOTA;

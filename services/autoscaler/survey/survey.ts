@@ -1,0 +1,91 @@
+// The fleet and the cluster, put side by side. Every step of a decision reads this.
+import type { Node, Pod } from '../../../libs/kube/scheduling.js';
+import { type Autoscaler, autoscalerOf } from '../../../libs/model/autoscaler.js';
+import { groupBy } from '../../../libs/util/collections.js';
+import { hostOf } from '../fit/host.js';
+import type { Options } from '../options.js';
+import type { ClusterSnapshot, Snapshot } from '../snapshot.js';
+import { isControlPlane, machineOfNode } from './claims.js';
+import { type Group, isGroup, type SetSurvey, surveySet } from './groups.js';
+import { type NodeState, nodeStateOf, tooManyUnready } from './nodes.js';
+import { amountsOfNode, amountsOfTemplate, plus, type Totals } from './totals.js';
+
+const KUBELET_MAX_PODS = 110;
+
+export interface Survey extends Snapshot {
+  cluster: ClusterSnapshot;
+  options: Options;
+  state: Autoscaler;
+  sets: SetSurvey[];
+  groups: Group[];
+  nodeStates: ReadonlyMap<Node, NodeState>;
+  /** The Nodes of Machines that are being deleted, or soon will be. */
+  leaving: ReadonlySet<Node>;
+  /** The worker Nodes that belong to no Machine. */
+  unclaimed: Node[];
+  /** By the Node's name. Pods without one are under "". */
+  podsByNode: ReadonlyMap<string, Pod[]>;
+  /** Of every Node, and of those that are on their way. */
+  totals: Totals;
+  healthy: boolean;
+}
+
+export function survey(snapshot: Snapshot, cluster: ClusterSnapshot, options: Options): Survey {
+  const { fleet, now } = snapshot;
+  const state = autoscalerOf(fleet);
+  const liveSets = fleet.machineSets().filter(({ deletion }) => !deletion);
+  const retired = new Set(liveSets.flatMap((set) => set.retired.map(({ uid }) => uid)));
+  const claimed = new Map<string, Node>();
+  const leaving = new Set<Node>();
+  const unclaimed: Node[] = [];
+  for (const node of cluster.nodes) {
+    const machine = machineOfNode(node, fleet);
+    if (!machine) {
+      if (!isControlPlane(node)) unclaimed.push(node);
+      continue;
+    }
+    const { uid } = machine.ref;
+    if (!claimed.has(uid) || machine.node?.uid === node.metadata.uid) claimed.set(uid, node);
+    if (machine.deletion || retired.has(uid) || state.removals[uid]) leaving.add(node);
+  }
+
+  const [anyNode] = claimed.values();
+  const usualPods = (anyNode && hostOf(anyNode).allocatable.pods) || KUBELET_MAX_PODS;
+  const context = { options, daemonSets: cluster.daemonSets, usualPods, now };
+  const sets = liveSets.map((set) => surveySet(set, claimed, snapshot, context));
+
+  const nodeStates = new Map<Node, NodeState>();
+  let totals: Totals = new Map();
+  for (const { members, template, upcoming } of sets) {
+    if (template) totals = plus(totals, amountsOfTemplate(template), upcoming);
+    for (const { node, state: reached } of members) {
+      if (!node) continue;
+      nodeStates.set(node, reached as NodeState);
+      // A Node that is starting may not show its GPUs yet.
+      totals = plus(
+        totals,
+        template && reached === 'notStarted' ? amountsOfTemplate(template) : amountsOfNode(node),
+      );
+    }
+  }
+  for (const node of cluster.nodes.filter((each) => !nodeStates.has(each))) {
+    nodeStates.set(node, nodeStateOf(node, undefined, options, now));
+    totals = plus(totals, amountsOfNode(node));
+  }
+  const unready = cluster.nodes.filter((node) => nodeStates.get(node) === 'unready' && !leaving.has(node));
+
+  return {
+    ...snapshot,
+    cluster,
+    options,
+    state,
+    sets,
+    groups: sets.filter(isGroup),
+    nodeStates,
+    leaving,
+    unclaimed,
+    podsByNode: groupBy(cluster.pods, ({ spec }) => spec.nodeName ?? ''),
+    totals,
+    healthy: !tooManyUnready(unready.length, cluster.nodes.length),
+  };
+}

@@ -1,0 +1,92 @@
+// Spreads a scale-up over similar sets.
+import { expectedNodeOf } from '../../../libs/resources/expected-node.js';
+import { jsonEqual } from '../../../libs/resources/json.js';
+import { type Resources, requestsOf } from '../fit/resources.js';
+import type { Options } from '../options.js';
+import type { NodeTemplate } from '../survey/template.js';
+import type { Offer } from './expanders.js';
+import type { Growth } from './growth.js';
+
+const MEMORY_TOLERANCE = 0.015;
+const ROOM_TOLERANCE = 0.05;
+
+const IGNORED_LABELS = [
+  'kubernetes.io/hostname',
+  ...['topology.kubernetes.io', 'failure-domain.beta.kubernetes.io'].flatMap((domain) => [
+    `${domain}/zone`,
+    `${domain}/region`,
+  ]),
+  'beta.kubernetes.io/fluentd-ds-ready',
+  'kops.k8s.io/instancegroup',
+  'topology.ebs.csi.aws.com/zone',
+  'topology.k8s.aws/zone-id',
+  'lifecycle',
+  'k8s.amazonaws.com/eniConfig',
+  'eks.amazonaws.com/nodegroup',
+  'alpha.eksctl.io/nodegroup-name',
+  'alpha.eksctl.io/instance-id',
+  'topology.disk.csi.azure.com/zone',
+  'agentpool',
+  'kubernetes.azure.com/agentpool',
+];
+
+/** Gives each of the chosen offer's Nodes to the smallest set that is like it and can run its pods. */
+export function balance(
+  chosen: Offer,
+  offers: Offer[],
+  growth: Growth,
+  options: Options,
+): { offer: Offer; nodes: number }[] {
+  const standsIn = (offer: Offer) =>
+    areSimilar(chosen, offer, options) && chosen.pods.every((pod) => !offer.misfits.has(pod));
+  const others = options.balance ? offers.filter((offer) => offer !== chosen && standsIn(offer)) : [];
+  const shares = [chosen, ...others].map((offer) => ({
+    offer,
+    nodes: 0,
+    size: growth.sizeOf(offer.group),
+    room: growth.roomIn(offer.group),
+  }));
+  for (let given = 0; given < chosen.nodes; given++) {
+    const [smallest] = shares
+      .filter(({ nodes, room }) => nodes < room)
+      .sort((a, b) => a.size + a.nodes - b.size - b.nodes);
+    if (smallest) smallest.nodes++;
+  }
+  return shares.filter(({ nodes }) => nodes > 0);
+}
+
+/** A real Node and a template from zero never agree, so sets that ask the cloud for the same are alike too. */
+function areSimilar(a: Offer, b: Offer, { balancingIgnoredLabels }: Options): boolean {
+  const ignored = new Set([...IGNORED_LABELS, ...balancingIgnoredLabels]);
+  const compared = (labels: Record<string, string>) =>
+    Object.fromEntries(Object.entries(labels).filter(([key]) => !ignored.has(key)));
+  if (!a.group.shape || !b.group.shape) {
+    if (jsonEqual(compared(askedLabelsOf(a)), compared(askedLabelsOf(b)))) return true;
+  }
+  const [one, other] = [a.template, b.template];
+  return (
+    agree(one.capacity, other.capacity, (resource) => (resource === 'memory' ? MEMORY_TOLERANCE : 0)) &&
+    agree(one.host.allocatable, other.host.allocatable, () => ROOM_TOLERANCE) &&
+    agree(freeOf(one), freeOf(other), () => ROOM_TOLERANCE) &&
+    jsonEqual(compared(one.host.labels), compared(other.host.labels))
+  );
+}
+
+function askedLabelsOf({ group }: Offer): Record<string, string> {
+  const { providerSpec, metadata } = group.set.spec.template.spec;
+  return { ...expectedNodeOf(providerSpec.value).labels, ...metadata?.labels };
+}
+
+function freeOf({ host, pods }: NodeTemplate): Resources {
+  const taken = (resource: string) => pods.reduce((sum, pod) => sum + (requestsOf(pod)[resource] ?? 0), 0);
+  return Object.fromEntries(
+    Object.entries(host.allocatable).map(([resource, amount]) => [resource, amount - taken(resource)]),
+  );
+}
+
+function agree(a: Resources, b: Resources, toleranceOf: (resource: string) => number): boolean {
+  return Object.keys({ ...a, ...b }).every((resource) => {
+    const [one, other] = [a[resource] ?? 0, b[resource] ?? 0];
+    return Math.abs(one - other) <= Math.max(one, other) * toleranceOf(resource);
+  });
+}

@@ -1,0 +1,56 @@
+// Which of the sets that could grow does.
+import { createHash } from 'node:crypto';
+import type { Pod } from '../../../libs/kube/scheduling.js';
+import { requestsOf } from '../fit/resources.js';
+import type { Options } from '../options.js';
+import type { Group } from '../survey/groups.js';
+import type { Survey } from '../survey/survey.js';
+import type { NodeTemplate } from '../survey/template.js';
+
+export interface Offer {
+  group: Group;
+  template: NodeTemplate;
+  nodes: number;
+  pods: Pod[];
+  /** The pods that would not fit even an empty Node of the set. */
+  misfits: ReadonlyMap<Pod, string>;
+}
+
+/** Lower is better. */
+type Score = (offer: Offer, survey: Survey) => number;
+
+const waste: Score = ({ template, nodes, pods }) => {
+  const unused = (resource: string) => {
+    const used = pods.reduce((sum, pod) => sum + (requestsOf(pod)[resource] ?? 0), 0);
+    return 1 - used / (nodes * (template.capacity[resource] || 1));
+  };
+  return unused('cpu') + unused('memory');
+};
+
+/** A set that no pattern matches is the last choice. */
+const priority: Score = ({ group }, { cluster }) => {
+  const matching = cluster.priorityTable?.priorities.filter(({ matches }) => matches(group.id)) ?? [];
+  return -Math.max(...matching.map((each) => each.priority));
+};
+
+const chance: Score = ({ group }, { seed }) =>
+  createHash('sha256')
+    .update(seed + group.id)
+    .digest()
+    .readUInt32BE();
+
+const SCORES: Record<Options['expanders'][number], Score> = {
+  LeastWaste: waste,
+  Priority: priority,
+  Random: chance,
+};
+
+export function choose(offers: Offer[], survey: Survey): Offer | undefined {
+  let left = offers;
+  for (const score of [...survey.options.expanders.map((name) => SCORES[name]), chance]) {
+    const scores = left.map((offer) => score(offer, survey));
+    const best = Math.min(...scores);
+    left = left.filter((_, index) => scores[index] === best);
+  }
+  return left[0];
+}

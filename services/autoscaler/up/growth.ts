@@ -1,0 +1,53 @@
+// The Nodes that one decision adds, and how many more each set could take.
+import { timestamp } from '../../../libs/model/views/metadata.js';
+import type { Draft } from '../draft.js';
+import type { Group } from '../survey/groups.js';
+import type { Survey } from '../survey/survey.js';
+import { amountsOfTemplate, plus, roomFor, SKIP_REASONS, type Totals } from '../survey/totals.js';
+
+const MAX_NODES_PER_SET = 1000;
+
+export class Growth {
+  /** In the order in which the sets were chosen. */
+  readonly added = new Map<Group, number>();
+  readonly #survey: Survey;
+  readonly #draft: Draft;
+  #totals: Totals;
+
+  constructor(survey: Survey, draft: Draft) {
+    this.#survey = survey;
+    this.#draft = draft;
+    this.#totals = survey.totals;
+  }
+
+  sizeOf(group: Group): number {
+    return group.set.spec.replicas + (this.added.get(group) ?? 0);
+  }
+
+  roomIn(group: Group): number {
+    if (!group.template || !group.healthy || group.backoff || this.#draft.hasOrderFor(group.set)) return 0;
+    const { count } = roomFor(amountsOfTemplate(group.template), this.#totals, this.#survey.options);
+    const left = MAX_NODES_PER_SET - (this.added.get(group) ?? 0);
+    return Math.max(0, Math.min(count, left, group.bounds.max - this.sizeOf(group)));
+  }
+
+  add(group: Group, nodes: number): void {
+    if (nodes === 0 || !group.template) return;
+    this.added.set(group, (this.added.get(group) ?? 0) + nodes);
+    this.#totals = plus(this.#totals, amountsOfTemplate(group.template), nodes);
+  }
+
+  /** Why the set has no room. It stays the same for as long as the cause does, so that it is recorded once. */
+  obstacleOf(group: Group): string {
+    if (!group.template) return 'the size of its instance type is not known';
+    if (group.backoff)
+      return `backed off until ${timestamp(group.backoff.until)} after ${group.backoff.code}`;
+    if (!group.healthy) return 'too many of its Nodes are not ready';
+    if (this.sizeOf(group) >= group.bounds.max) return 'at its maximum';
+    const { count, limit } = roomFor(amountsOfTemplate(group.template), this.#totals, this.#survey.options);
+    if (count > 0) return 'being resized';
+    const reason = SKIP_REASONS[limit];
+    if (reason) this.#draft.skipped.push({ direction: 'up', reason });
+    return `the cluster's limit on ${limit} is reached`;
+  }
+}

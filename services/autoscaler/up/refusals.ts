@@ -1,0 +1,84 @@
+// Why no set grows for a pod. A refusal is recorded when its reasons change, and not for each pod or pass.
+import type { Pod } from '../../../libs/kube/scheduling.js';
+import { workloadOf } from '../../../libs/model/autoscaler.js';
+import { jsonEqual } from '../../../libs/resources/json.js';
+import { groupBy } from '../../../libs/util/collections.js';
+import { listOf } from '../../../libs/util/text.js';
+import { type Draft, MAX_PER_DECISION } from '../draft.js';
+import { addFromTemplate } from '../fit/estimate.js';
+import { shapeOf } from '../fit/shape.js';
+import type { Simulation } from '../fit/simulation.js';
+import type { Group } from '../survey/groups.js';
+import type { Survey } from '../survey/survey.js';
+import type { Growth } from './growth.js';
+
+const NAMED_PODS = 5;
+const GROUPS_PER_WORKLOAD = 3;
+const TRIAL_HOST = 'trial';
+
+export function recordRefusals(
+  refused: Pod[],
+  { groups, state }: Survey,
+  { simulation, growth }: { simulation?: Simulation; growth: Growth },
+  draft: Draft,
+): void {
+  const alike = [...groupBy(refused, shapeOf).values()];
+  const samples = alike.map(([pod]) => pod);
+  const misfits =
+    simulation && samples.length > 0 ? groups.map((group) => misfitsOf(group, samples, simulation)) : [];
+  const reasonsOf = new Map<Pod, string>();
+  for (const [shape, pods] of alike.entries()) {
+    const causes = groups.map((group, index) => ({
+      name: group.set.ref.name,
+      cause: misfits[index]?.[shape] ?? growth.obstacleOf(group),
+    }));
+    const reasons = describe(causes);
+    for (const pod of pods) reasonsOf.set(pod, reasons);
+    draft.act({
+      type: 'tellPods',
+      pods,
+      reason: 'NotTriggerScaleUp',
+      message: `pod didn't trigger scale-up: ${reasons}`,
+    });
+  }
+
+  const workloads = groupBy(refused, workloadOf);
+  const ended = Object.keys(state.refusals).filter((workload) => !workloads.has(workload));
+  for (const workload of ended) draft.record('refusalEnded', { workload });
+  // Only so many are kept in the log. Every pod still gets its event.
+  let room = MAX_PER_DECISION - Object.keys(state.refusals).length + ended.length;
+  for (const [workload, pods] of workloads) {
+    const known = state.refusals[workload];
+    const found = [...groupBy(pods, (pod) => reasonsOf.get(pod) ?? '')]
+      .sort(([a], [b]) => (a < b ? -1 : 1))
+      .slice(0, GROUPS_PER_WORKLOAD)
+      .map(([reasons, each]) => ({
+        reasons,
+        pods: each.slice(0, NAMED_PODS).map(({ metadata }) => metadata.name),
+      }));
+    const texts = (all: typeof found) => all.map(({ reasons }) => reasons);
+    if (known ? !jsonEqual(texts(known.groups), texts(found)) : room-- > 0)
+      draft.record('scaleUpRefused', { workload, groups: found });
+  }
+}
+
+/** For each pod, why it would not fit a new Node of the set. That matters more than why the set cannot grow. */
+function misfitsOf({ template }: Group, pods: Pod[], simulation: Simulation): (string | undefined)[] {
+  if (!template) return [];
+  return simulation.attempt(
+    () => {
+      addFromTemplate(simulation, template, TRIAL_HOST);
+      return pods.map((pod) => simulation.whyNot(pod, TRIAL_HOST));
+    },
+    () => false,
+  );
+}
+
+function describe(causes: { name: string; cause: string }[]): string {
+  if (causes.length === 0) return 'no MachineSet is autoscaled';
+  const sorted = causes.toSorted((a, b) => (a.name < b.name ? -1 : 1));
+  const parts = [...groupBy(sorted, ({ cause }) => cause)].map(
+    ([cause, sets]) => `${listOf(sets.map(({ name }) => name))}: ${cause}`,
+  );
+  return listOf(parts, '; ');
+}

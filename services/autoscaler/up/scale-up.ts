@@ -1,0 +1,79 @@
+// Grows sets until every pending pod has room, or no set can give it any.
+import { ResizeReason } from '../../../libs/gen/drover/v1/scaling.js';
+import type { Pod } from '../../../libs/kube/scheduling.js';
+import { workloadOf } from '../../../libs/model/autoscaler.js';
+import { listOf } from '../../../libs/util/text.js';
+import type { Draft } from '../draft.js';
+import { estimate } from '../fit/estimate.js';
+import type { Simulation } from '../fit/simulation.js';
+import { type Forecast, placeAll } from '../forecast.js';
+import type { Group } from '../survey/groups.js';
+import type { Survey } from '../survey/survey.js';
+import { balance } from './balance.js';
+import { choose, type Offer } from './expanders.js';
+import { Growth } from './growth.js';
+import { recordRefusals } from './refusals.js';
+
+/** Pods that spread over zones can take a round for each Node. The next decision follows at once. */
+const MAX_ROUNDS = 20;
+
+/** `forecast` is needed only if a pod is pending. */
+export function scaleUp(survey: Survey, forecast: Forecast | undefined, draft: Draft): void {
+  const growth = new Growth(survey, draft);
+  const helped = new Map<Group, Pod[]>();
+  let waiting = forecast?.waiting ?? [];
+  let exhausted = false;
+
+  for (let round = 0; forecast && waiting.length > 0 && round < MAX_ROUNDS; round++) {
+    const { simulation } = forecast;
+    const offers = survey.groups.flatMap((group) => offerOf(group, waiting, simulation, growth) ?? []);
+    const chosen = choose(offers, survey);
+    exhausted = !chosen;
+    if (!chosen) break;
+    for (const { offer, nodes } of balance(chosen, offers, growth, survey.options)) {
+      const { group, template } = offer;
+      const maxHosts = Math.min(nodes, growth.roomIn(group));
+      const { hosts, placed } = estimate(simulation, waiting, template, {
+        maxHosts,
+        namePrefix: `new/${round}/${group.id}/`,
+      });
+      growth.add(group, hosts.length);
+      helped.set(group, [...(helped.get(group) ?? []), ...placed.keys()]);
+      waiting = waiting.filter((pod) => !placed.has(pod));
+    }
+    waiting = placeAll(simulation, waiting);
+  }
+
+  if (exhausted || waiting.length === 0)
+    recordRefusals(waiting, survey, { simulation: forecast?.simulation, growth }, draft);
+  if (survey.options.enforceMinimum) {
+    for (const group of survey.groups)
+      growth.add(group, Math.max(0, Math.min(group.bounds.min - growth.sizeOf(group), growth.roomIn(group))));
+  }
+  for (const [group, nodes] of growth.added) order(group, nodes, helped.get(group) ?? [], draft);
+}
+
+function offerOf(group: Group, pods: Pod[], simulation: Simulation, growth: Growth): Offer | undefined {
+  const { template } = group;
+  const maxHosts = growth.roomIn(group);
+  if (!template || maxHosts === 0) return undefined;
+  const { hosts, placed, refused } = simulation.attempt(
+    () => estimate(simulation, pods, template, { maxHosts, namePrefix: 'offer/' }),
+    () => false,
+  );
+  return hosts.length > 0
+    ? { group, template, nodes: hosts.length, pods: [...placed.keys()], misfits: refused }
+    : undefined;
+}
+
+function order({ set, bounds }: Group, nodes: number, pods: Pod[], draft: Draft): void {
+  if (pods.length === 0) {
+    draft.resize(set, nodes, ResizeReason.BELOW_MINIMUM, `its minimum is ${bounds.min}`);
+    return;
+  }
+  const detail = `${pods.length} pending ${pods.length === 1 ? 'pod' : 'pods'} of ${listOf([...new Set(pods.map(workloadOf))])}`;
+  draft.resize(set, nodes, ResizeReason.PENDING_PODS, detail);
+  const { replicas } = set.spec;
+  const message = `pod triggered scale-up: MachineSet ${set.ref.name} from ${replicas} to ${replicas + nodes} (max: ${bounds.max})`;
+  draft.act({ type: 'tellPods', pods, reason: 'TriggeredScaleUp', message });
+}
