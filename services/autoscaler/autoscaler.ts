@@ -77,7 +77,7 @@ export class Autoscaler {
     await projection.catchUp();
     this.#watchIfNeeded();
     const inspections = await this.#inspectRemovals();
-    const [now, expected] = [Date.now(), fleet.sequenceOf(AUTOSCALER_REF)];
+    const [now, expected, basis] = [Date.now(), fleet.sequenceOf(AUTOSCALER_REF), fleet.position];
     const scan = now >= this.#scanAt;
     const decision = decide({
       fleet,
@@ -90,7 +90,7 @@ export class Autoscaler {
       refusedOrders: this.#refusedOrders,
     });
     const decidedMs = Date.now() - now;
-    if (!(await this.#commit(decision.events, expected, now))) return this.poke();
+    if (!(await this.#commit(decision.events, { expected, basis, time: now }))) return this.poke();
 
     this.#refusedOrders.clear();
     metrics.decided(decision, { fleet, now, decidedMs });
@@ -148,9 +148,12 @@ export class Autoscaler {
   }
 
   /** False if another replica decided first. */
-  async #commit(events: ScalingEvent[], expected: number, time: number): Promise<boolean> {
+  async #commit(
+    events: ScalingEvent[],
+    { expected, basis, time }: Record<'expected' | 'basis' | 'time', number>,
+  ): Promise<boolean> {
     if (events.length === 0) return true;
-    const { append, projection, newId, log } = this.#ports;
+    const { fleet, append, projection, newId, log } = this.#ports;
     const wrapped = events.map((kind) => event('autoscaler', { kind }));
     const commit = {
       id: newId(),
@@ -158,12 +161,14 @@ export class Autoscaler {
       actor: SERVICE,
       cause: { reason: 'autoscale', detail: '', correlationId: correlationId() ?? '' },
       formatVersion: FORMAT_VERSION,
+      basis,
       object: AUTOSCALER_REF,
       events: wrapped.map((kind) => ({ kind })),
     };
     const sequence = await append(commit, AUTOSCALER_REF, expected);
     if (sequence === 'conflict') return false;
     await projection.reached(sequence);
+    if (fleet.isVoid(sequence)) return false;
     for (const { type, summary } of wrapped.map(summarize)) log.info({ event: type }, summary);
     return true;
   }

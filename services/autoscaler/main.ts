@@ -5,7 +5,9 @@ import { ConsumerLag } from '../../libs/eventlog/lag.js';
 import { LOG } from '../../libs/eventlog/streams.js';
 import { ScalingDefinition } from '../../libs/gen/drover/v1/scaling.js';
 import { openKubeApi } from '../../libs/kube/api.js';
+import { readOnlyWhile } from '../../libs/kube/read-only.js';
 import { Fleet } from '../../libs/model/fleet.js';
+import { isObserveOnly } from '../../libs/model/oversight.js';
 import { autoscalerSettings } from '../../libs/service/catalog.js';
 import { readCredential } from '../../libs/service/data-dir.js';
 import { connectGrpc } from '../../libs/service/grpc-client.js';
@@ -52,7 +54,7 @@ runService(SERVICE, autoscalerSettings, async (service) => {
     projection,
     append: appender(bus),
     controller: controller.client,
-    kube,
+    kube: kube && readOnlyWhile(kube, () => settings.observeOnly || isObserveOnly(fleet)),
     settings,
     metrics,
     newId: randomUUID,

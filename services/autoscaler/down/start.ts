@@ -1,5 +1,7 @@
 // Starts the removal of the unneeded Nodes whose time has come.
+
 import { RemovalKind } from '../../../libs/gen/drover/v1/autoscaler_log.js';
+import { resumedAt } from '../../../libs/model/oversight.js';
 import type { Draft } from '../draft.js';
 import type { Survey } from '../survey/survey.js';
 import type { Candidate } from './assess.js';
@@ -52,5 +54,7 @@ export function startRemovals(unneeded: Candidate[], survey: Survey, draft: Draf
 function dueTimeOf({ group, since, ready }: Candidate, survey: Survey): number {
   const { unneededTime, unreadyTime } = group.options;
   const afterAdd = (group.record?.grownAt ?? 0) + survey.options.delayAfterAdd;
-  return Math.max(since + (ready ? unneededTime : unreadyTime), afterAdd, cooldownEnd(survey));
+  // A restored log holds timers that ran while nobody looked.
+  const from = Math.max(since, resumedAt(survey.fleet));
+  return Math.max(from + (ready ? unneededTime : unreadyTime), afterAdd, cooldownEnd(survey));
 }

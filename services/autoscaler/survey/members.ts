@@ -1,10 +1,12 @@
 // How far each Machine of a set has come.
+
 import { type CloudError, ErrorClass } from '../../../libs/gen/drover/v1/cloud.js';
 import { Step } from '../../../libs/gen/drover/v1/log.js';
 import type { Node } from '../../../libs/kube/scheduling.js';
 import { describeError } from '../../../libs/model/failures.js';
 import type { Fleet } from '../../../libs/model/fleet.js';
 import type { Machine } from '../../../libs/model/machine.js';
+import { resumedAt } from '../../../libs/model/oversight.js';
 import { MINUTE } from '../options.js';
 import type { NodeState } from './nodes.js';
 
@@ -51,7 +53,7 @@ export function memberWithoutNode(
 
   const since = link?.readinessSince ?? vm?.acquiredAt ?? machine.createdAt;
   const afterOutage = fleet.cluster().reachedAt + Math.min(provisionTime, GRACE_AFTER_OUTAGE_MS);
-  const deadline = Math.max(since + provisionTime, afterOutage);
+  const deadline = Math.max(Math.max(since, resumedAt(fleet)) + provisionTime, afterOutage);
   if (now < deadline) return { machine, state: vm ? 'unregistered' : 'launching', deadline };
   const message = `Machine ${ref.name} had no ${vm ? 'Node' : 'instance'} after maxNodeProvisionTime`;
   return {

@@ -45,7 +45,7 @@ export class Growth {
     if (!group.healthy) return 'too many of its Nodes are not ready';
     if (this.sizeOf(group) >= group.bounds.max) return 'at its maximum';
     const { count, limit } = roomFor(amountsOfTemplate(group.template), this.#totals, this.#survey.options);
-    if (count > 0) return 'being resized';
+    if (count > 0) return 'a new Node would not help';
     const reason = SKIP_REASONS[limit];
     if (reason) this.#draft.skipped.push({ direction: 'up', reason });
     return `the cluster's limit on ${limit} is reached`;

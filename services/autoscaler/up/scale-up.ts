@@ -28,7 +28,8 @@ export function scaleUp(survey: Survey, forecast: Forecast | undefined, draft: D
     const { simulation } = forecast;
     const offers = survey.groups.flatMap((group) => offerOf(group, waiting, simulation, growth) ?? []);
     const chosen = choose(offers, survey);
-    exhausted = !chosen;
+    // A set that is busy with another order may be free at the next decision.
+    exhausted = !chosen && !survey.groups.some(({ set, backoff }) => draft.hasOrderFor(set) && !backoff);
     if (!chosen) break;
     for (const { offer, nodes } of balance(chosen, offers, growth, survey.options)) {
       const { group, template } = offer;

@@ -1,10 +1,10 @@
 import { apiPath, type KubeApi, tolerate } from '../../../libs/kube/api.js';
 import { Informer } from '../../../libs/kube/informer.js';
-import type { KubeNode } from '../../../libs/kube/objects.js';
+import type { Node } from '../../../libs/kube/scheduling.js';
 import { stableHex } from '../core/environment.js';
 import type { World } from '../core/world.js';
 import type { Attempt } from './attempts.js';
-import { bootStatus, conditionsToPost, newNode } from './node.js';
+import { bootStatus, conditionsToPost, GPU, gpuStatus, newNode } from './node.js';
 import type { LiveKubelet, Roster } from './roster.js';
 
 const NODES = '/api/v1/nodes';
@@ -21,7 +21,7 @@ export interface AgentParts extends Pick<World, 'clock' | 'config'> {
 
 /** Registers the kubelets' Nodes, and keeps their leases and conditions. */
 export class NodeAgent {
-  readonly nodes: Informer<KubeNode>;
+  readonly nodes: Informer<Node>;
   readonly #parts: AgentParts;
   readonly #roster: Roster;
   /** When each Node's lease was last renewed. */
@@ -30,12 +30,12 @@ export class NodeAgent {
   constructor(parts: AgentParts, roster: Roster) {
     this.#parts = parts;
     this.#roster = roster;
-    this.nodes = new Informer<KubeNode>(parts.api, {
+    this.nodes = new Informer<Node>(parts.api, {
       path: NODES,
       trim: ({ metadata: { name, uid, resourceVersion, creationTimestamp }, status }) => ({
         metadata: { name, uid, resourceVersion, creationTimestamp },
         spec: {},
-        status: { conditions: status.conditions },
+        status: { conditions: status.conditions, capacity: status.capacity },
       }),
       onChange: (before, after) => {
         if (before && !after) this.#renewed.delete(before.metadata.name);
@@ -60,6 +60,8 @@ export class NodeAgent {
     const now = clock.now();
     if (now - (this.#renewed.get(name) ?? 0) >= config.leaseMs)
       attempt(`lease/${id}`, () => this.#renew(node));
+    if (registered.gpus && this.#hasGpuDriver(boot) && !node.status.capacity?.[GPU])
+      attempt(`gpus/${id}`, () => this.#patchStatus(name, { status: gpuStatus(registered.gpus ?? 0) }));
     const conditions = conditionsToPost(node, reclaimAt !== undefined, now);
     if (conditions.length > 0) {
       const patch = { metadata: { resourceVersion: node.metadata.resourceVersion }, status: { conditions } };
@@ -70,12 +72,18 @@ export class NodeAgent {
 
   async #register({ id, boot, facts }: LiveKubelet): Promise<void> {
     const { api, clock, config } = this.#parts;
-    const vm = facts();
+    const whole = facts();
+    const vm = this.#hasGpuDriver(boot) ? whole : { ...whole, gpus: 0 };
     const body = newNode(vm, config.nodeProviderId, clock.now());
     const created = await api.request('POST', NODES, { body }).catch(tolerate(409));
     // After a reboot, or with the name of an earlier VM, a kubelet takes over the Node that is there.
     if (!created) await this.#patchStatus(vm.name, { status: bootStatus(vm, clock.now()) });
-    this.#roster.update(id, { registered: { boot, nodeName: vm.name } });
+    this.#roster.update(id, { registered: { boot, nodeName: vm.name, gpus: whole.gpus } });
+  }
+
+  #hasGpuDriver(boot: number): boolean {
+    const { clock, config } = this.#parts;
+    return clock.now() >= boot + config.bootMs + config.gpuDriverMs;
   }
 
   #patchStatus(name: string, body: object): Promise<unknown> {
@@ -83,7 +91,7 @@ export class NodeAgent {
     return this.#parts.api.request('PATCH', path, { body, contentType: STRATEGIC_MERGE });
   }
 
-  async #renew({ metadata: { name, uid } }: KubeNode): Promise<void> {
+  async #renew({ metadata: { name, uid } }: Node): Promise<void> {
     const { api, clock, config } = this.#parts;
     const now = clock.now();
     const renewTime = new Date(now).toISOString().replace('Z', '000Z');

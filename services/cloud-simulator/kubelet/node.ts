@@ -3,6 +3,8 @@ import { conditionOf, type KubeNode } from '../../../libs/kube/objects.js';
 import { KUBERNETES_VERSION } from '../../../libs/programs/kubernetes.js';
 import type { NodeFacts } from './vm.js';
 
+export const GPU = 'nvidia.com/gpu';
+
 const MAX_PODS = 250;
 const DISK = '100Gi';
 const RESERVED_MILLICPU = 500;
@@ -43,7 +45,7 @@ export function bootStatus({ addresses, architecture, cpus, memoryMib, gpus }: N
     memory: `${Math.round(mib)}Mi`,
     'ephemeral-storage': DISK,
     pods: String(MAX_PODS),
-    ...(gpus > 0 && { 'nvidia.com/gpu': String(gpus) }),
+    ...(gpus > 0 && { [GPU]: String(gpus) }),
   });
   return {
     addresses,
@@ -60,6 +62,11 @@ export function bootStatus({ addresses, architecture, cpus, memoryMib, gpus }: N
       kubeletVersion: `v${KUBERNETES_VERSION}.0`,
     },
   };
+}
+
+/** What the device plugin adds, once the driver is loaded. */
+export function gpuStatus(gpus: number) {
+  return { capacity: { [GPU]: String(gpus) }, allocatable: { [GPU]: String(gpus) } };
 }
 
 /** Only what the control plane has marked Unknown is put right, so a condition that is set by hand stays. */

@@ -8,7 +8,7 @@ export interface KubeletState {
   joins: boolean;
   silenced?: boolean;
   /** The boot in which it last registered, by its time, and the Node's name. */
-  registered?: { boot: number; nodeName: string };
+  registered?: { boot: number; nodeName: string; gpus?: number };
   /** When a spot interruption notice runs out. */
   reclaimAt?: number;
 }

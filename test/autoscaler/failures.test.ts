@@ -1,0 +1,176 @@
+import { describe, expect, test } from 'vitest';
+import { CLUSTER } from '../../libs/model/cluster.js';
+import { event } from '../../libs/model/events.js';
+import { linkingConditions } from '../../libs/model/views/machine-autoscaler.js';
+import { readPriorities } from '../../services/autoscaler/up/priorities.js';
+import { MINUTE, ScalingStory } from './story.fixture.js';
+
+function spotThenOnDemand(spot = {}) {
+  const story = new ScalingStory({ expanders: ['Priority'] });
+  story.priorityTable = readPriorities('50: [spot]\n10: [demand]');
+  story.addSet('spot', spot);
+  story.addSet('demand');
+  story.addPods(3, 3);
+  story.after();
+  return story;
+}
+
+describe('F10', () => {
+  test.each(['CAPACITY', 'QUOTA'])('a %s error withdraws and falls back in one decision', (errorClass) => {
+    const story = spotThenOnDemand();
+    const [kept] = story.join('spot', { count: 1 });
+    story.refuse('spot', errorClass);
+    story.decide();
+    expect(story.replicas()).toEqual({ spot: 1, demand: 2 });
+    expect(story.nodeNames('spot')).toEqual([kept]);
+  });
+
+  test.each(['THROTTLED', 'TRANSIENT'])('a %s error is waited out', (errorClass) => {
+    const story = spotThenOnDemand();
+    story.refuse('spot', errorClass);
+    story.after(14 * MINUTE);
+    expect(story.replicas()).toEqual({ spot: 3, demand: 0 });
+    story.after(MINUTE);
+    expect(story.replicas()).toEqual({ spot: 0, demand: 3 });
+  });
+
+  test('a Machine that fails before it has a Node is withdrawn too', () => {
+    const story = spotThenOnDemand();
+    story.commit(story.members('spot')[0].ref, [
+      event('machineFailed', { reason: 'InvalidConfiguration', message: 'no such image' }),
+    ]);
+    story.after();
+    expect(story.replicas()).toEqual({ spot: 2, demand: 1 });
+    expect(story.recorded('setBackedOff')).toMatchObject([
+      { code: 'ProvisioningFailed', message: 'no such image' },
+    ]);
+  });
+
+  test('replicas that the minimum keeps are not counted on', () => {
+    const story = spotThenOnDemand({ min: 2 });
+    story.refuse('spot');
+    story.after();
+    expect(story.replicas()).toEqual({ spot: 2, demand: 3 });
+  });
+
+  test('the back-off doubles to 30 minutes, and is forgotten after three hours', () => {
+    const story = new ScalingStory();
+    story.addSet('spot');
+    story.addPods(1, 3);
+    const lengths = [0, 5, 10, 20, 30, 181].map((minutes) => {
+      if (minutes > 0) story.after(Math.min(minutes, 30) * MINUTE - 1);
+      expect(story.replicas()).toEqual({ spot: 0 });
+      story.after(minutes > 30 ? 151 * MINUTE : 1);
+      story.refuse('spot');
+      story.after();
+      return (story.recorded('setBackedOff').at(-1).until - story.now) / MINUTE;
+    });
+    expect(lengths).toEqual([5, 10, 20, 30, 30, 5]);
+    expect(story.refusal()).toMatch(/^spot: backed off until .* after InsufficientInstanceCapacity$/);
+  });
+
+  test('a change to the template ends the back-off', () => {
+    const story = new ScalingStory();
+    story.addSet('spot');
+    story.addPods(1, 3);
+    story.after();
+    story.refuse('spot');
+    story.after();
+    story.addSet('spot', { zone: 'b' });
+    story.after();
+    expect(story.replicas()).toEqual({ spot: 1 });
+  });
+});
+
+describe('a Machine that never joins', () => {
+  function fiveBusyAndOneLate(options = {}) {
+    const story = new ScalingStory();
+    story.addSet('a', { replicas: 6, ...options });
+    const busy = story.join('a', { count: 5 });
+    for (const on of busy) story.addPods(1, 3, { on });
+    story.giveInstance(story.members('a').find(({ node }) => !node));
+    return { story, busy };
+  }
+
+  test('F6: goes once, after maxNodeProvisionTime and a new list of the Nodes', () => {
+    const { story, busy } = fiveBusyAndOneLate();
+    expect(story.after(15 * MINUTE - 1).wakeAt).toBe(story.now + 1);
+    story.failing = ['relistNodes'];
+    story.after(1);
+    expect(story.replicas()).toEqual({ a: 6 });
+    story.failing = [];
+    for (let minute = 0; minute < 30; minute++) story.after(MINUTE);
+    expect(story.recorded('resizeOrdered')).toMatchObject([
+      { from: 6, to: 5, reason: 'RESIZE_REASON_UNREGISTERED' },
+    ]);
+    expect(story.nodeNames('a')).toEqual(busy);
+  });
+
+  test("stays for the set's minimum, and for the set's own longer time", () => {
+    for (const options of [
+      { min: 6 },
+      { annotations: { 'machine.openshift.io/autoscaling-options-maxnodeprovisiontime': '2h' } },
+    ]) {
+      const { story } = fiveBusyAndOneLate(options);
+      story.after(60 * MINUTE);
+      expect(story.replicas()).toEqual({ a: 6 });
+    }
+  });
+
+  test('P6: stays while the cluster is out of view, and for five minutes after an outage', () => {
+    const { story } = fiveBusyAndOneLate();
+    story.inView = false;
+    story.after(60 * MINUTE);
+    story.inView = true;
+    story.commit(CLUSTER, [event('clusterLost', { message: 'down' })]);
+    story.after();
+    story.commit(CLUSTER, [event('clusterReached', { clusterUid: 'another' })]);
+    story.after(60 * MINUTE);
+    story.commit(CLUSTER, [event('clusterReached', { clusterUid: 'cluster' })]);
+    story.after(4 * MINUTE);
+    expect(story.replicas()).toEqual({ a: 6 });
+    story.after(MINUTE);
+    expect(story.replicas()).toEqual({ a: 5 });
+  });
+
+  test('P4: a Node is found by its canonical id, even before the controller has linked it', () => {
+    const { story } = fiveBusyAndOneLate();
+    const { id } = story.members('a').find(({ node }) => !node).vm.instance;
+    story.nodes.push({
+      ...story.nodes[0],
+      metadata: story.meta('custom-name'),
+      spec: { providerID: `aws:///${id}` },
+    });
+    story.after(60 * MINUTE);
+    expect(story.replicas()).toEqual({ a: 6 });
+  });
+
+  test('none goes while no Machine of the set links and Nodes are unclaimed', () => {
+    const story = new ScalingStory();
+    story.addSet('a', { replicas: 2 });
+    for (const machine of story.members('a')) story.giveInstance(machine);
+    story.nodes.push({ metadata: story.meta('stranger'), spec: { providerID: 'other://1' }, status: {} });
+    story.after(60 * MINUTE);
+    expect(story.replicas()).toEqual({ a: 2 });
+    expect(linkingConditions(story.set('a'))).toMatchObject([
+      { status: 'False', message: expect.stringContaining('stranger') },
+    ]);
+
+    story.patchNode('stranger', { metadata: { labels: { 'node-role.kubernetes.io/control-plane': '' } } });
+    story.after();
+    expect([story.replicas(), linkingConditions(story.set('a'))]).toEqual([{ a: 0 }, []]);
+  });
+});
+
+test('with most Nodes not ready, nothing grows or shrinks', () => {
+  const story = new ScalingStory();
+  story.addSet('a', { replicas: 6 });
+  for (const name of story.join('a').slice(0, 4))
+    story.patchNode(name, { status: { conditions: [{ type: 'Ready', status: 'Unknown' }] } });
+  story.now += 15 * MINUTE;
+  story.addSet('b', { cpus: 16 });
+  story.addPods(1, 10);
+  for (let hour = 0; hour < 2; hour++) story.after(60 * MINUTE);
+  expect(story.replicas()).toEqual({ a: 6, b: 0 });
+  expect(story.state.problems).toEqual([expect.stringContaining('45%')]);
+});

@@ -1,0 +1,324 @@
+import { describe, expect, test } from 'vitest';
+import { GRACE, MINUTE, ScalingStory } from './story.fixture.js';
+
+const annotated = (name, value) => ({
+  metadata: { annotations: { [`cluster-autoscaler.kubernetes.io/${name}`]: value } },
+});
+const budget = (story, disruptionsAllowed, namespace = 'shop') => ({
+  metadata: story.meta('web-budget', { namespace }),
+  spec: { selector: { matchLabels: { app: 'web' } } },
+  status: { disruptionsAllowed },
+});
+
+/** Two Nodes of 3.5 cores: `busy` has 2 of them taken, and `idle` none. */
+function twoNodes(spec = {}, options = {}) {
+  const story = new ScalingStory(spec);
+  story.addSet('a', { replicas: 2, ...options });
+  const [busy, idle] = story.join('a');
+  story.addPods(1, 2, { on: busy, app: 'busy' });
+  return { story, busy, idle };
+}
+
+function runToTheEnd(story, unneeded = 10 * MINUTE) {
+  for (const ms of [0, unneeded, GRACE]) story.after(ms);
+}
+
+const isSchedulable = ({ spec }) => !spec.unschedulable && (spec.taints ?? []).length === 0;
+
+test('an empty Node goes after unneededTime, cordoned first, in one order that names it', () => {
+  const { story, busy, idle } = twoNodes();
+  expect(story.after().scanAt).toBe(story.now + 10 * MINUTE);
+  story.after(10 * MINUTE - 1);
+  expect(isSchedulable(story.node(idle))).toBe(true);
+  story.after(1);
+  expect(story.node(idle).spec).toMatchObject({
+    unschedulable: true,
+    taints: [{ key: 'ToBeDeletedByClusterAutoscaler' }],
+  });
+  story.after(GRACE - 1);
+  expect(story.replicas()).toEqual({ a: 2 });
+  story.after(1);
+  expect(story.recorded('resizeOrdered')).toMatchObject([
+    { from: 2, to: 1, victims: [{ name: idle }], detail: `Node ${idle}: it is empty; unneeded for 600s` },
+  ]);
+  expect([story.nodeNames('a'), story.state.removals]).toEqual([[busy], {}]);
+});
+
+test('the timer starts again when the Node was needed in between', () => {
+  const { story, idle } = twoNodes();
+  story.after();
+  story.addPods(1, 3, { on: idle });
+  story.after(9 * MINUTE);
+  story.pods.pop();
+  runToTheEnd(story, 9 * MINUTE);
+  expect(story.replicas()).toEqual({ a: 2 });
+});
+
+test.each([
+  ['at the threshold', {}, '1750m', true],
+  ['above it', {}, '1751m', false],
+  ["above the cluster's own", { scaleDown: { enabled: true, utilizationThreshold: '0.2' } }, '1', false],
+])('a Node %s', (_, spec, cpu, goes) => {
+  const { story, idle } = twoNodes(spec);
+  story.addSet('spare', { replicas: 1, max: 0 });
+  story.join('spare');
+  story.addPods(1, cpu, { on: idle });
+  runToTheEnd(story);
+  expect(story.node(idle) === undefined).toBe(goes);
+});
+
+test.each([
+  [false, 2],
+  [true, 1],
+])('ignoreDaemonsetsUtilization: %s leaves %i', (ignoreDaemonsetsUtilization, a) => {
+  const { story, idle } = twoNodes({ ignoreDaemonsetsUtilization });
+  story.addPods(1, 2, { on: idle, owner: 'DaemonSet' });
+  runToTheEnd(story);
+  expect(story.replicas()).toEqual({ a });
+});
+
+describe('a pod', () => {
+  const volume = (source) => ({ spec: { volumes: [{ name: 'data', ...source }] } });
+  test.each([
+    ['of a ReplicaSet', {}, undefined],
+    ['with no controller', { owner: '' }, 'no controller'],
+    ['of another kind of controller', { owner: 'Database' }, 'no controller'],
+    ['whose controller is gone', { app: 'gone' }, 'no longer exists'],
+    [
+      'with no controller that is safe to evict',
+      { owner: '', ...annotated('safe-to-evict', 'true') },
+      undefined,
+    ],
+    ['that is not safe to evict', annotated('safe-to-evict', 'false'), 'safe-to-evict'],
+    ['that must finish', annotated('safe-to-evict', 'on-completion'), 'once it has finished'],
+    ['that is expendable', { owner: '', spec: { priority: -100 } }, undefined],
+    [
+      'that is a mirror',
+      { owner: '', metadata: { annotations: { 'kubernetes.io/config.mirror': 'x' } } },
+      undefined,
+    ],
+    [
+      'that is long overdue',
+      { owner: '', metadata: { deletionTimestamp: '2025-01-01T00:00:00Z' } },
+      undefined,
+    ],
+    ['in kube-system', { metadata: { namespace: 'kube-system' } }, 'kube-system'],
+    [
+      'in kube-system for a year',
+      { metadata: { namespace: 'kube-system', creationTimestamp: '2025-01-01T00:00:00Z' } },
+      undefined,
+    ],
+    ['with a hostPath', volume({ hostPath: {} }), 'volume data'],
+    ['with an emptyDir', volume({ emptyDir: {} }), 'volume data'],
+    ['with an emptyDir in memory', volume({ emptyDir: { medium: 'Memory' } }), undefined],
+    [
+      'with an emptyDir that may go',
+      { ...volume({ emptyDir: {} }), ...annotated('safe-to-evict-local-volumes', 'tmp, data') },
+      undefined,
+    ],
+    ['whose budget is spent', { app: 'web' }, 'web-budget'],
+    ['that fits nowhere else', { requests: { cpu: '1600m' } }, 'no other Node has room'],
+  ])('%s', (_, options, reason) => {
+    const { story, idle } = twoNodes();
+    story.missingControllers = ['gone'];
+    story.budgets = [budget(story, 0)];
+    story.addPods(1, 1, { on: idle, app: 'other', ...options });
+    runToTheEnd(story);
+    expect(story.replicas()).toEqual({ a: reason ? 2 : 1 });
+    if (reason)
+      expect(story.recorded('nodeAssessed')).toMatchObject([
+        { node: idle, detail: expect.stringContaining(reason) },
+      ]);
+  });
+
+  test('with local storage does not block when skipNodesWithLocalStorage is off', () => {
+    const { story, idle } = twoNodes({ skipNodesWithLocalStorage: false });
+    story.addPods(1, 1, { on: idle, ...volume({ emptyDir: {} }) });
+    runToTheEnd(story);
+    expect(story.replicas()).toEqual({ a: 1 });
+  });
+
+  test('that is pending and about to land keeps the Node', () => {
+    const { story } = twoNodes();
+    story.addPods(1, 3);
+    runToTheEnd(story);
+    expect(story.replicas()).toEqual({ a: 2 });
+  });
+});
+
+test.each([
+  ['scale-down is off', { scaleDown: { enabled: false } }, {}],
+  ['the set is at its minimum', {}, { min: 2 }],
+  ['the cluster is at its minimum of cores', { resourceLimits: { cores: { min: 5, max: 99 } } }, {}],
+  ['the cluster is at its minimum of memory', { resourceLimits: { memory: { min: 17, max: 99 } } }, {}],
+  [
+    'the set has a longer time of its own',
+    {},
+    { annotations: { 'machine.openshift.io/autoscaling-options-scaledownunneededtime': '1h' } },
+  ],
+  ['the set is not autoscaled', {}, { max: 0 }],
+])('the Node stays when %s', (_, spec, options) => {
+  const { story } = twoNodes(spec, options);
+  runToTheEnd(story);
+  expect([story.replicas(), story.recorded('removalStarted')]).toEqual([{ a: 2 }, []]);
+});
+
+test('an annotated Node stays', () => {
+  const { story, idle } = twoNodes();
+  story.patchNode(idle, annotated('scale-down-disabled', 'true'));
+  runToTheEnd(story);
+  expect(story.verdictOn(idle).verdict).toBe('NODE_VERDICT_ANNOTATED');
+});
+
+test('a Node that is not ready has twenty minutes', () => {
+  const { story, idle } = twoNodes();
+  story.now += 15 * MINUTE;
+  story.patchNode(idle, { status: { conditions: [{ type: 'Ready', status: 'Unknown' }] } });
+  runToTheEnd(story, 19 * MINUTE);
+  expect(story.replicas()).toEqual({ a: 2 });
+  runToTheEnd(story, MINUTE);
+  expect(story.recorded('removalStarted')).toMatchObject([{ node: idle, kind: 'REMOVAL_KIND_UNREADY' }]);
+});
+
+test('a scale-up pauses only its own set', () => {
+  const { story } = twoNodes({ scaleDown: { enabled: true, unneededTime: '1m' } });
+  story.addSet('b', { cpus: 16 });
+  story.addPods(1, 10);
+  story.after();
+  story.pods.pop();
+  story.join('b');
+  runToTheEnd(story, MINUTE);
+  expect(story.replicas()).toMatchObject({ a: 0, b: 1 });
+});
+
+test('two Nodes do not both go on the strength of each other', () => {
+  const story = new ScalingStory();
+  story.addSet('a', { replicas: 2 });
+  for (const on of story.join('a')) story.addPods(1, 1, { on });
+  story.after();
+  expect(
+    Object.values(story.state.verdicts)
+      .map(({ verdict }) => verdict)
+      .sort(),
+  ).toEqual(['NODE_VERDICT_NO_ROOM', 'NODE_VERDICT_UNNEEDED']);
+});
+
+test('at most ten go at once, one of them with a drain, and delayAfterDelete parts the rounds', () => {
+  const story = new ScalingStory({ scaleDown: { enabled: true, delayAfterDelete: '1m' } });
+  story.addSet('a', { replicas: 16, max: 20 });
+  for (const on of story.join('a').slice(0, 4)) story.addPods(1, '100m', { on });
+  const rounds = [10 * MINUTE, MINUTE].map((ms) => {
+    story.after();
+    story.after(ms);
+    const running = Object.values(story.state.removals);
+    story.after(GRACE);
+    expect(story.state.removals).toEqual({});
+    return [running.length, running.filter(({ drains }) => drains).length];
+  });
+  expect(rounds).toEqual([
+    [10, 0],
+    [3, 1],
+  ]);
+});
+
+describe('after the cordon', () => {
+  function cordoned(prepare = (_story, _idle) => {}, spec = {}) {
+    const { story, idle } = twoNodes(spec);
+    prepare(story, idle);
+    story.after();
+    story.after(10 * MINUTE);
+    expect(Object.values(story.state.removals)).toMatchObject([{ stage: 'REMOVAL_STAGE_CORDONED' }]);
+    return { story, idle };
+  }
+
+  test.each([
+    [
+      'F7: a pod that must not be evicted has landed',
+      (story, on) => story.addPods(1, 1, { on, ...annotated('safe-to-evict', 'false') }),
+    ],
+    ['any pod has landed on a Node that was empty', (story, on) => story.addPods(1, 1, { on })],
+    [
+      'the Node has been annotated',
+      (story, on) => story.patchNode(on, annotated('scale-down-disabled', 'true')),
+    ],
+    ['the minimum has been raised', (story) => story.addSet('a', { replicas: 2, min: 2 })],
+    ['the ClusterAutoscaler has been deleted', (story) => story.delete(story.configure({}))],
+  ])('%s, so it is called off', (_, change) => {
+    const { story, idle } = cordoned();
+    change(story, idle);
+    story.after(GRACE);
+    expect([story.replicas(), story.state.removals, isSchedulable(story.node(idle))]).toEqual([
+      { a: 2 },
+      {},
+      true,
+    ]);
+    expect(story.effects.filter(({ type }) => type === 'evict')).toEqual([]);
+  });
+
+  test("a person's own cordon outlasts a removal that is called off", () => {
+    const { story, idle } = cordoned((each, name) => each.patchNode(name, { spec: { unschedulable: true } }));
+    story.addPods(1, 1, { on: idle });
+    story.after(GRACE);
+    expect(story.node(idle).spec).toMatchObject({ unschedulable: true, taints: [] });
+  });
+
+  test('cordonNodeBeforeTerminating: Disabled only taints', () => {
+    const { story, idle } = cordoned(undefined, {
+      scaleDown: { enabled: true, cordonNodeBeforeTerminating: 'Disabled' },
+    });
+    expect(story.node(idle).spec).toEqual({ providerID: expect.any(String), taints: [expect.anything()] });
+  });
+
+  test('pods that cannot be evicted in two minutes keep the Node, and start delayAfterFailure', () => {
+    const { story, idle } = cordoned((each, on) => each.addPods(1, 1, { on }), {
+      scaleDown: { enabled: true, delayAfterFailure: '30m' },
+    });
+    story.failing = ['evict'];
+    story.after(GRACE);
+    story.after(2 * MINUTE);
+    expect(isSchedulable(story.node(idle))).toBe(true);
+    story.failing = [];
+    runToTheEnd(story, 29 * MINUTE);
+    expect(story.replicas()).toEqual({ a: 2 });
+    runToTheEnd(story, MINUTE);
+    expect(story.replicas()).toEqual({ a: 1 });
+  });
+
+  test("evictions are capped by maxPodGracePeriod, and take the DaemonSets' pods that do not opt out", () => {
+    const prepare = (story, on) => {
+      story.addPods(1, 1, { on });
+      story.addPods(1, 0, { on, app: 'logs', owner: 'DaemonSet' });
+      story.addPods(1, 0, {
+        on,
+        app: 'cni',
+        owner: 'DaemonSet',
+        ...annotated('enable-ds-eviction', 'false'),
+      });
+    };
+    const { story } = cordoned(prepare, { maxPodGracePeriod: 7 });
+    story.after(GRACE);
+    const evictions = story.effects.filter(({ type }) => type === 'evict');
+    expect(
+      evictions.map(({ pods, maxGraceSeconds }) => [
+        pods[0].metadata.labels.app,
+        pods.length,
+        maxGraceSeconds,
+      ]),
+    ).toEqual([
+      ['logs', 1, 7],
+      ['web', 1, 7],
+    ]);
+  });
+
+  test('a delay-deletion annotation holds the Node for two minutes at most', () => {
+    const { story, idle } = cordoned();
+    story.patchNode(idle, {
+      metadata: { annotations: { 'delay-deletion.cluster-autoscaler.kubernetes.io/backup': '' } },
+    });
+    story.after(GRACE);
+    story.after(2 * MINUTE - 1);
+    expect(story.replicas()).toEqual({ a: 2 });
+    story.after(1);
+    expect(story.replicas()).toEqual({ a: 1 });
+  });
+});

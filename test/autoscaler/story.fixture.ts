@@ -1,0 +1,300 @@
+// The autoscaler's and the controller's deciders on one log in memory, beside a cluster that is plain data.
+import { AUTOSCALER_REF, autoscalerOf } from '../../libs/model/autoscaler.js';
+import { CLUSTER } from '../../libs/model/cluster.js';
+import { event } from '../../libs/model/events.js';
+import { sizeKeyOf } from '../../libs/model/machine-set.js';
+import { membersOf } from '../../libs/model/membership.js';
+import { expectedNodeOf } from '../../libs/resources/expected-node.js';
+import { decide } from '../../services/autoscaler/decide.js';
+import { cordonPatch, uncordonPatch } from '../../services/autoscaler/down/cordon.js';
+import { surroundingsOf } from '../../services/autoscaler/fit/objects.fixture.js';
+import { cloudError, Story } from '../../services/machine-controller/core/story.fixture.js';
+import { createPlanned, decideMachineSet } from '../../services/machine-controller/machine-set/decide.js';
+import { decideLinking, decideResize } from '../../services/machine-controller/scaling/resize.js';
+import { bounds, clusterAutoscaler } from '../support/autoscaling.js';
+import { awsProviderSpec, machineSet, NAMESPACE, REGION } from '../support/manifests.js';
+
+export const MINUTE = 60_000;
+export const GRACE = 5000;
+
+const UNSCHEDULABLE = {
+  phase: 'Pending',
+  conditions: [{ type: 'PodScheduled', status: 'False', reason: 'Unschedulable' }],
+};
+
+export class ScalingStory extends Story {
+  now = Date.parse('2026-01-01T00:00:00Z');
+  nodes = [];
+  pods = [];
+  budgets = [];
+  daemonSets = [];
+  surroundings = surroundingsOf();
+  priorityTable = undefined;
+  missingControllers = [];
+  nodesListedAt = 0;
+  observeOnly = false;
+  inView = true;
+  /** Effects of these types are not carried out. */
+  failing = [];
+  effects = [];
+  events = [];
+  #count = 0;
+
+  constructor(spec = {}) {
+    super();
+    this.commit(CLUSTER, [event('clusterReached', { clusterUid: 'cluster' })]);
+    this.now += 60 * MINUTE;
+    this.configure(spec);
+  }
+
+  configure(spec) {
+    return this.apply(clusterAutoscaler(spec));
+  }
+
+  /** A Node of it has `cpus` cores and four GiB for each, less half a core and 1 GiB. */
+  addSet(
+    name,
+    {
+      min = 0,
+      max = 10,
+      replicas = 0,
+      cpus = 4,
+      gpus = 0,
+      zone = 'a',
+      providerSpec = {},
+      annotations = {},
+      ...rest
+    } = {},
+  ) {
+    const placement = { region: REGION, availabilityZone: REGION + zone };
+    const value = awsProviderSpec({ instanceType: `c${cpus}g${gpus}.large`, placement, ...providerSpec });
+    const ref = this.apply(
+      machineSet(name, {
+        replicas,
+        providerSpec: value,
+        annotations: { ...bounds(min, max), ...annotations },
+        ...rest,
+      }),
+    );
+    const capacity = { vcpus: cpus, memoryMib: cpus * 4096, gpus, architecture: 'amd64' };
+    if (cpus) this.commit(ref, [event('capacityLearned', { sizeKey: sizeKeyOf(this.set(name)), capacity })]);
+    this.follow();
+    return ref;
+  }
+
+  set = (name) => this.fleet.machineSet({ kind: 'MachineSet', namespace: NAMESPACE, name, uid: '' });
+  members = (name) => membersOf(this.fleet, this.set(name));
+  nodeNames = (name) => this.members(name).map(({ node }) => node?.name);
+  node = (name) => this.nodes.find(({ metadata }) => metadata.name === name);
+  replicas = () =>
+    Object.fromEntries(this.fleet.machineSets().map(({ ref, spec }) => [ref.name, spec.replicas]));
+  recorded = (type) => this.events.filter(({ $case }) => $case === type).map(({ value }) => value);
+  refusal = () => Object.values(this.state.refusals)[0]?.groups[0].reasons;
+  verdictOn = (node) => Object.values(this.state.verdicts).find((each) => each.node === node);
+
+  get state() {
+    return autoscalerOf(this.fleet);
+  }
+
+  /** Creates and deletes Machines as the sets decide. */
+  follow() {
+    for (const { ref } of this.fleet.machineSets()) {
+      for (let busy = true; busy; ) {
+        const { events, effects = [] } = decideMachineSet(
+          this.fleet.machineSet(ref),
+          `seed-${++this.#count}`,
+          this.world,
+        );
+        const followUps = effects.filter(({ machines }) => machines);
+        this.commit(ref, events);
+        for (const { type, machines } of followUps) {
+          for (const machine of machines) {
+            if (type === 'create')
+              this.commit(machine, createPlanned(this.fleet.machineSet(ref), machine, this.fleet));
+            else this.#remove(machine);
+          }
+        }
+        busy = events?.length > 0 || followUps.length > 0;
+      }
+    }
+  }
+
+  #remove(ref) {
+    const name = this.machine(ref).node?.name;
+    this.nodes = this.nodes.filter(({ metadata }) => metadata.name !== name);
+    this.commit(ref, [event('objectRemoved', { instanceReleased: false })]);
+  }
+
+  giveInstance(machine) {
+    if (!machine.vm) this.provision(machine.ref, `i-${++this.#count}`);
+    return this.machine(machine.ref);
+  }
+
+  refuse(name, errorClass = 'CAPACITY', code = 'InsufficientInstanceCapacity') {
+    const failure = { step: 'STEP_LAUNCH', error: cloudError(errorClass, code), retryAt: this.now + 1000 };
+    for (const { ref, vm } of this.members(name)) if (!vm) this.commit(ref, [event('stepFailed', failure)]);
+  }
+
+  /** Gives a ready Node to each Machine of the set that has none, or to the first `count`. */
+  join(name, { count = Number.POSITIVE_INFINITY, gpuDriver = true } = {}) {
+    const { vcpus, gpus } = this.set(name).size.capacity;
+    const size = (millicpu, gib) => ({
+      cpu: `${millicpu}m`,
+      memory: `${gib}Gi`,
+      pods: '110',
+      ...(gpus && gpuDriver && { 'nvidia.com/gpu': `${gpus}` }),
+    });
+    return this.members(name)
+      .filter(({ node }) => !node)
+      .slice(0, count)
+      .map((member) => {
+        const { ref, spec, vm } = this.giveInstance(member);
+        const labels = {
+          'kubernetes.io/hostname': ref.name,
+          ...expectedNodeOf(spec.providerSpec.value).labels,
+          ...spec.metadata?.labels,
+        };
+        const metadata = this.meta(ref.name, {
+          labels,
+          annotations: { 'machine.openshift.io/machine': `${NAMESPACE}/${ref.name}` },
+        });
+        const status = {
+          capacity: size(vcpus * 1000, vcpus * 4),
+          allocatable: size(vcpus * 1000 - 500, vcpus * 4 - 1),
+          conditions: [{ type: 'Ready', status: 'True' }],
+        };
+        this.nodes.push({
+          metadata,
+          spec: { providerID: vm.instance.providerId, taints: spec.taints },
+          status,
+        });
+        this.commit(ref, [
+          event('nodeLinked', { name: ref.name, uid: metadata.uid }),
+          event('nodeReadinessChanged', { ready: true, since: this.now }),
+        ]);
+        return ref.name;
+      });
+  }
+
+  meta(name, rest = {}) {
+    return {
+      name,
+      uid: `uid-${++this.#count}`,
+      resourceVersion: '1',
+      creationTimestamp: new Date(this.now).toISOString(),
+      ...rest,
+    };
+  }
+
+  /** Objects are replaced and never changed, as an informer's are. */
+  patchNode(name, { metadata = {}, spec = {}, status = {} }) {
+    const node = this.node(name);
+    const annotations = Object.fromEntries(
+      Object.entries({ ...node.metadata.annotations, ...metadata.annotations }).filter(
+        ([, value]) => value !== null,
+      ),
+    );
+    const given = Object.fromEntries(Object.entries(spec).filter(([, value]) => value !== undefined));
+    const next = {
+      metadata: { ...node.metadata, ...metadata, annotations },
+      spec: { ...node.spec, ...given },
+      status: { ...node.status, ...status },
+    };
+    this.nodes = this.nodes.with(this.nodes.indexOf(node), next);
+  }
+
+  /** Unschedulable, unless `on` names a Node. */
+  addPods(
+    count,
+    cpu,
+    { app = 'web', on = undefined, requests = {}, spec = {}, metadata = {}, owner = 'ReplicaSet' } = {},
+  ) {
+    const ownerReferences = owner ? [{ kind: owner, name: app, controller: true }] : [];
+    const added = Array.from({ length: count }, () => ({
+      metadata: this.meta(`${app}-${++this.#count}`, {
+        namespace: 'shop',
+        labels: { app },
+        ownerReferences,
+        ...metadata,
+      }),
+      spec: {
+        nodeName: on,
+        containers: [{ resources: { requests: { cpu: `${cpu}`, ...requests } } }],
+        ...spec,
+      },
+      status: on ? { phase: 'Running' } : UNSCHEDULABLE,
+    }));
+    this.pods = [...this.pods, ...added];
+    return added;
+  }
+
+  snapshot() {
+    const inspect = ({ node }) => [
+      node,
+      { node: this.node(node), pods: this.pods.filter(({ spec }) => spec.nodeName === node) },
+    ];
+    const cluster = {
+      ...this,
+      uid: 'cluster',
+      hasController: (_kind, _namespace, name) => !this.missingControllers.includes(name),
+      inspections: new Map(Object.values(this.state.removals).map(inspect)),
+    };
+    const { fleet, now, observeOnly } = this;
+    const tuning = { scaleUpBackoff: 5 * MINUTE, scaleDownGrace: GRACE };
+    return {
+      fleet,
+      now,
+      observeOnly,
+      tuning,
+      cluster: this.inView ? cluster : undefined,
+      seed: `${++this.#count}`,
+      scan: true,
+      refusedOrders: new Set(),
+    };
+  }
+
+  /** One decision, committed and carried out. */
+  decide() {
+    const decision = decide(this.snapshot());
+    this.events.push(...decision.events);
+    this.commit(
+      AUTOSCALER_REF,
+      decision.events.map((kind) => event('autoscaler', { kind })),
+    );
+    const effects = decision.effects.filter(({ type }) => !this.failing.includes(type));
+    for (const effect of effects) this.#run(effect);
+    this.effects.push(...effects);
+    this.follow();
+    return { ...decision, effects };
+  }
+
+  /** Lets time pass, then decides until nothing more happens. */
+  after(ms = 0) {
+    this.now += ms;
+    for (let passes = 0; passes < 50; passes++) {
+      const decision = this.decide();
+      if (decision.events.length === 0 && decision.effects.every(({ type }) => type === 'tellPods'))
+        return decision;
+    }
+    throw new Error('the autoscaler does not come to rest');
+  }
+
+  #run(effect) {
+    if (effect.type === 'resize') {
+      const { events, refusal } = decideResize(
+        this.fleet.machineSet(effect.order.machineSet),
+        effect.order,
+        this.fleet,
+      );
+      if (refusal) throw new Error(refusal);
+      this.commit(effect.order.machineSet, events);
+    }
+    if (effect.type === 'reportLinking')
+      this.commit(effect.machineSet, decideLinking(this.fleet.machineSet(effect.machineSet), effect.problem));
+    if (effect.type === 'relistNodes') this.nodesListedAt = this.now;
+    if (effect.type === 'cordon')
+      this.patchNode(effect.node.metadata.name, cordonPatch(effect.node, effect.unschedulable, this.now));
+    if (effect.type === 'uncordon') this.patchNode(effect.node.metadata.name, uncordonPatch(effect.node));
+    if (effect.type === 'evict') this.pods = this.pods.filter((pod) => !effect.pods.includes(pod));
+  }
+}
