@@ -22,6 +22,7 @@ const configSchema = z.strictObject({
   brokenImages: z.array(z.string()),
   nodeProviderId: z.boolean(),
   bootMs: ms,
+  gpuDriverMs: ms,
   leaseMs: ms.min(500),
   podStopMs: ms,
 
@@ -79,6 +80,7 @@ export const DEFAULT_CONFIG: SimulatorConfig = {
   brokenImages: [],
   nodeProviderId: true,
   bootMs: 3000,
+  gpuDriverMs: 0,
   leaseMs: 10_000,
   podStopMs: 1000,
 

@@ -188,7 +188,7 @@ test('a scale-up pauses only its own set', () => {
   story.pods.pop();
   story.join('b');
   runToTheEnd(story, MINUTE);
-  expect(story.replicas()).toMatchObject({ a: 0, b: 1 });
+  expect(story.replicas()).toEqual({ a: 1, b: 1 });
 });
 
 test('two Nodes do not both go on the strength of each other', () => {

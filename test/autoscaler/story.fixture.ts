@@ -1,4 +1,5 @@
 // The autoscaler's and the controller's deciders on one log in memory, beside a cluster that is plain data.
+
 import { AUTOSCALER_REF, autoscalerOf } from '../../libs/model/autoscaler.js';
 import { CLUSTER } from '../../libs/model/cluster.js';
 import { event } from '../../libs/model/events.js';
@@ -8,6 +9,7 @@ import { expectedNodeOf } from '../../libs/resources/expected-node.js';
 import { decide } from '../../services/autoscaler/decide.js';
 import { cordonPatch, uncordonPatch } from '../../services/autoscaler/down/cordon.js';
 import { surroundingsOf } from '../../services/autoscaler/fit/objects.fixture.js';
+import { decideApply } from '../../services/machine-controller/commands/decide.js';
 import { cloudError, Story } from '../../services/machine-controller/core/story.fixture.js';
 import { createPlanned, decideMachineSet } from '../../services/machine-controller/machine-set/decide.js';
 import { decideLinking, decideResize } from '../../services/machine-controller/scaling/resize.js';
@@ -48,7 +50,9 @@ export class ScalingStory extends Story {
   }
 
   configure(spec) {
-    return this.apply(clusterAutoscaler(spec));
+    const fresh = { kind: 'ClusterAutoscaler', namespace: '', name: 'default', uid: 'default' };
+    this.commit(fresh, decideApply(clusterAutoscaler(spec), fresh, true, this.world).events);
+    return fresh;
   }
 
   /** A Node of it has `cpus` cores and four GiB for each, less half a core and 1 GiB. */
