@@ -1,0 +1,12 @@
+# Turns autoscaling on. The timers are short, so that the demo shrinks while you watch.
+apiVersion: autoscaling.openshift.io/v1
+kind: ClusterAutoscaler
+metadata:
+  name: default
+spec:
+  resourceLimits:
+    maxNodesTotal: 30
+  scaleDown:
+    enabled: true
+    delayAfterAdd: 30s
+    unneededTime: 30s
