@@ -24,5 +24,5 @@ export async function promtool(...args: string[]): Promise<string> {
 }
 
 export const seriesIn = (text: string): string[] => [
-  ...new Set(text.match(/\b(?:drover|mapi)_[a-z_]*[a-z]\b/g)),
+  ...new Set(text.match(/\b(?:drover|mapi|cluster_autoscaler)_[a-z_]*[a-z]\b/g)),
 ];

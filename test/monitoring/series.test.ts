@@ -7,7 +7,9 @@ const sources = [...filesIn('libs'), ...filesIn('services')].filter((path) =>
   /(?<!\.test|\.fixture)\.ts$/.test(path),
 );
 const defined = new Set([
-  ...sources.flatMap((path) => read(path).match(/(?<=')(?:drover|mapi)_[a-z_]+(?=')/g) ?? []),
+  ...sources.flatMap(
+    (path) => read(path).match(/(?<=')(?:drover|mapi|cluster_autoscaler)_[a-z_]+(?=')/g) ?? [],
+  ),
   // Some of these names are put together at run time.
   ...tallySeries(emptyTally()).map(({ name }) => name),
 ]);
@@ -18,7 +20,7 @@ const undefinedIn = (folder: string) =>
   );
 
 test('docs/metrics.md has a row for each series that the code defines, and for no other', () => {
-  const firstCells = read('docs/metrics.md').match(/^\| `(?:drover|mapi)_[^|]+/gm) ?? [];
+  const firstCells = read('docs/metrics.md').match(/^\| `(?:drover|mapi|cluster_autoscaler)_[^|]+/gm) ?? [];
   expect(seriesIn(firstCells.join('\n')).sort()).toEqual([...defined].sort());
 });
 

@@ -25,7 +25,9 @@ export const machineAutoscaler = (name: string, minReplicas: number, maxReplicas
 /** Timers short enough for a test. */
 export const QUICK_AUTOSCALER = { DROVER_SCAN_INTERVAL: '300ms', DROVER_SCALE_DOWN_GRACE: '300ms' };
 
-export const scalingDown = (unneededTime: string) => ({ scaleDown: { enabled: true, unneededTime, delayAfterAdd: '0s', delayAfterFailure: '0s' } });
+export const scalingDown = (unneededTime: string) => ({
+  scaleDown: { enabled: true, unneededTime, delayAfterAdd: '0s', delayAfterFailure: '0s' },
+});
 
 /** A set whose Nodes take only the pods that ask for its pool, so that tests can share a cluster. */
 export const poolSet = (name: string, pool: string, options: MachineSetOptions = {}) =>
@@ -40,22 +42,35 @@ export const podSpec = (pool: string, requests: object, rest: object = {}) => ({
 /** In the namespace `default`. */
 export function workloadsOn({ cluster: { api } }: Stack) {
   const deployments = '/apis/apps/v1/namespaces/default/deployments';
-  const list = async (plural: string, query: object) => (await api.request('GET', `/api/v1/namespaces/default/${plural}`, { query })).items;
+  const list = async (plural: string, query: object) =>
+    (await api.request('GET', `/api/v1/namespaces/default/${plural}`, { query })).items;
   const pods = (app: string) => list('pods', { labelSelector: `app=${app}` });
   return {
     pods,
     events: (app: string, reason: string) =>
-      list('events', { fieldSelector: `reason=${reason}` }).then((all) => all.filter(({ involvedObject }) => involvedObject.name.startsWith(`${app}-`))),
+      list('events', { fieldSelector: `reason=${reason}` }).then((all) =>
+        all.filter(({ involvedObject }) => involvedObject.name.startsWith(`${app}-`)),
+      ),
     deploy: (app: string, replicas: number, spec: object) =>
       api.request('POST', deployments, {
-        body: { metadata: { name: app }, spec: { replicas, selector: { matchLabels: { app } }, template: { metadata: { labels: { app } }, spec } } },
+        body: {
+          metadata: { name: app },
+          spec: {
+            replicas,
+            selector: { matchLabels: { app } },
+            template: { metadata: { labels: { app } }, spec },
+          },
+        },
       }),
-    rescale: (app: string, replicas: number) => api.request('PATCH', `${deployments}/${app}`, { body: { spec: { replicas } } }),
+    rescale: (app: string, replicas: number) =>
+      api.request('PATCH', `${deployments}/${app}`, { body: { spec: { replicas } } }),
     untilRunning: (app: string, count: number) =>
       until(
         `${count} pods of ${app} to run`,
         async () => {
-          const running = (await pods(app)).filter(({ status, metadata }) => status.phase === 'Running' && !metadata.deletionTimestamp);
+          const running = (await pods(app)).filter(
+            ({ status, metadata }) => status.phase === 'Running' && !metadata.deletionTimestamp,
+          );
           return running.length === count && running;
         },
         { timeoutMs: 60_000, intervalMs: 200 },

@@ -5,10 +5,22 @@ const now = (series: string) => `max(${series})`;
 const growth = (labels: string, counter: string) => `sum by (${labels}) (increase(${counter}[5m]))`;
 
 const summary = [
-  stat({ title: 'Unschedulable pods', description: 'Whether or not a set can grow for them.' }, now('cluster_autoscaler_unschedulable_pods_count{type="unschedulable"}')),
-  stat({ title: 'Unneeded Nodes', description: 'Their timers for removal run.' }, now('cluster_autoscaler_unneeded_nodes_count')),
-  stat({ title: 'Nodes being removed', description: 'Cordoned or draining.' }, now('cluster_autoscaler_pending_node_deletions')),
-  troubleStat({ title: 'Scaling stopped', description: '1 while the cluster is unhealthy or out of view.' }, `1 - ${now('cluster_autoscaler_cluster_safe_to_autoscale')}`),
+  stat(
+    { title: 'Unschedulable pods', description: 'Whether or not a set can grow for them.' },
+    now('cluster_autoscaler_unschedulable_pods_count{type="unschedulable"}'),
+  ),
+  stat(
+    { title: 'Unneeded Nodes', description: 'Their timers for removal run.' },
+    now('cluster_autoscaler_unneeded_nodes_count'),
+  ),
+  stat(
+    { title: 'Nodes being removed', description: 'Cordoned or draining.' },
+    now('cluster_autoscaler_pending_node_deletions'),
+  ),
+  troubleStat(
+    { title: 'Scaling stopped', description: '1 while the cluster is unhealthy or out of view.' },
+    `1 - ${now('cluster_autoscaler_cluster_safe_to_autoscale')}`,
+  ),
 ];
 
 const nodes = stackedGraph(
@@ -23,7 +35,10 @@ const sizes = graph(
 
 const changes = graph(
   { title: 'Nodes added and removed', description: 'In the five minutes before each point.' },
-  { added: growth('job', 'cluster_autoscaler_scaled_up_nodes_total'), 'removed: {{reason}}': growth('reason', 'cluster_autoscaler_scaled_down_nodes_total') },
+  {
+    added: growth('job', 'cluster_autoscaler_scaled_up_nodes_total'),
+    'removed: {{reason}}': growth('reason', 'cluster_autoscaler_scaled_down_nodes_total'),
+  },
 );
 
 const cores = graph(
@@ -40,23 +55,29 @@ const backoffs = table(
 const staying = stackedGraph(
   {
     title: 'Why Nodes stay',
-    description: '1 annotated, 4 not unneeded for long enough, 6 set minimum, 8 cluster minimum, 11 busy, 14 no room for its pods, 15 blocked by a pod.',
+    description:
+      '1 annotated, 4 not unneeded for long enough, 6 set minimum, 8 cluster minimum, 11 busy, 14 no room for its pods, 15 blocked by a pod.',
   },
   { '{{reason}}': 'max by (reason) (cluster_autoscaler_unremovable_nodes_count)' },
 );
 
 const duration = graph(
   { title: 'Time per decision', description: 'The mean over five minutes.', unit: 's' },
-  { mean: `${growth('job', 'cluster_autoscaler_function_duration_seconds_sum')} / ${growth('job', 'cluster_autoscaler_function_duration_seconds_count')}` },
+  {
+    mean: `${growth('job', 'cluster_autoscaler_function_duration_seconds_sum')} / ${growth('job', 'cluster_autoscaler_function_duration_seconds_count')}`,
+  },
 );
 
 export const autoscaler = dashboard({
   uid: 'drover-autoscaler',
-  title: 'Autoscaler',
+  title: 'Drover: autoscaler',
   description: 'What waits for Nodes, what was added and removed, and what stands in the way.',
   sections: {
     Now: [summary],
-    Scaling: [[nodes, sizes], [changes, cores]],
+    Scaling: [
+      [nodes, sizes],
+      [changes, cores],
+    ],
     Obstacles: [[backoffs, staying, duration]],
   },
 });

@@ -1,5 +1,10 @@
+import { autoscaler } from './autoscaler.js';
 import { cloudCalls } from './cloud-calls.js';
 import { fleet } from './fleet.js';
 
 /** By file name in ../dashboards, which `npm run dashboards` writes. */
-export const DASHBOARDS = { 'cloud-calls.json': cloudCalls, 'fleet.json': fleet };
+export const DASHBOARDS = {
+  'autoscaler.json': autoscaler,
+  'cloud-calls.json': cloudCalls,
+  'fleet.json': fleet,
+};
