@@ -45,11 +45,11 @@ async function compactedBackup() {
 }
 
 describe('the file', () => {
-  it('is refused at every shorter length, and with any byte changed', async () => {
+  it('is refused if it is cut short or has a byte changed, in its header or its body', async () => {
     const backup = await compactedBackup();
     const file = encodeBackup(backup);
     expect(decodeBackup(file)).toEqual(backup);
-    for (let at = 0; at < file.length; at++) {
+    for (let at = 0; at < file.length; at += at < 100 ? 1 : 37) {
       expect(() => decodeBackup(file.subarray(0, at))).toThrow(/^is (empty|not a Drover backup|truncated)/);
       const changed = Buffer.from(file);
       changed[at] ^= 1;

@@ -18,6 +18,7 @@ import { Observer } from './machine/observer.js';
 import { Terminator } from './machine/terminator.js';
 import { decideMachineSet } from './machine-set/decide.js';
 import { SetKeeper } from './machine-set/keeper.js';
+import { decideInfrastructure } from './network/infrastructure.js';
 import { createNetworkPass } from './network/pass.js';
 import { Drainer } from './node/drainer.js';
 import { NodeKeeper } from './node/keeper.js';
@@ -90,6 +91,8 @@ export function createPasses(
       case 'network':
         return networkPass(aggregate.state, world);
       case 'resource':
+        if (aggregate.state.ref.kind === 'Infrastructure')
+          return { events: decideInfrastructure(aggregate.state, fleet) };
         return aggregate.state.ref.kind === 'MachineAutoscaler'
           ? boundsPass(aggregate.state, world)
           : { events: removeIfFinalized(aggregate.state) };
