@@ -7,6 +7,7 @@ const SUITES: Record<string, string> = {
   compose: 'test/compose/*.test.ts',
   soak: 'test/soak/*.test.ts',
   bench: 'test/bench/*.bench.ts',
+  record: 'test/stored-data/*.record.ts',
 };
 
 /** Short files that run for long. Started last, they would leave the other workers idle. */

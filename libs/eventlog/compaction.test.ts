@@ -2,11 +2,12 @@ import { randomUUID } from 'node:crypto';
 import { pino } from 'pino';
 import { afterAll, beforeAll, expect, it } from 'vitest';
 import { startNats } from '../../test/support/nats.js';
+import { until } from '../../test/support/until.js';
 import { CallEvent } from '../gen/drover/v1/calls.js';
 import { Commit } from '../gen/drover/v1/log.js';
 import { openBus } from './bus.js';
 import { publishCall, readCallsFor, readFailedLists } from './calls.js';
-import { appender, followLog, Overtaken, readCommits, replayLog } from './commits.js';
+import { appender, followLog, Overtaken, readCommits, replayLog, scanCommits } from './commits.js';
 import { purgeBelow } from './purge.js';
 import { completeSnapshots, partsOf, SNAPSHOT_DATA } from './snapshots.js';
 import { LOG } from './streams.js';
@@ -129,6 +130,26 @@ it('gives a follower the snapshot and what follows, and lets it go on through a 
   const next = await write('followed', last);
   await follower.catchUp();
   expect(seen).toEqual([...before, last, ...parts, next]);
+});
+
+it('reads and appends to subjects whose whole files on disk have been purged', async () => {
+  const early = await write('ancient');
+  await snapshotAt(early);
+  const filler = named('filler');
+  let last = 0;
+  for (let count = 0; count < 20; count++)
+    last = await append(commitOn(filler, { actor: 'x'.repeat(900_000) }), filler, last);
+  const parts = await snapshotAt(last);
+  await until('the purge', purge);
+  expect(await sequencesIn(scanCommits(bus, named('ancient')))).toEqual([]);
+  const next = await write('ancient', early, last);
+  expect(await write('ancient', early, last)).toBe('conflict');
+  expect(await sequencesIn(scanCommits(bus, named('ancient')))).toEqual([next]);
+  expect(await sequencesIn(replayLog(bus))).toEqual([`up to ${last}`, ...parts, next]);
+
+  const newer = await snapshotAt(last + 1);
+  await until('the next purge', purge);
+  expect(await sequencesIn(await readCommits(bus, SNAPSHOT_DATA))).toEqual(newer);
 });
 
 it("reads one object's calls, alone or in a batch, and the failed lists", async () => {

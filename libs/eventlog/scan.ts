@@ -15,11 +15,10 @@ export interface ScanRange {
 }
 
 /** Reads what a stream holds now, in order. Unlike a Follower, it gives up in an outage. */
-export async function* scan(
-  bus: Bus,
-  stream: string,
-  { subject, since }: ScanRange = {},
-): AsyncGenerator<JsMsg> {
+export async function* scan(bus: Bus, stream: string, range: ScanRange = {}): AsyncGenerator<JsMsg> {
+  const { subject, since } = range;
+  const end = await lastSequence(bus, stream, range);
+  if (end === 0) return;
   const info = await bus.manager.consumers.add(stream, {
     name: `scan-${randomUUID()}`,
     filter_subject: subject,
@@ -30,24 +29,36 @@ export async function* scan(
     num_replicas: 1,
   });
   const consumer = bus.js.consumers.getConsumerFromInfo(info);
+  const lost = () => new Error(`a message of ${stream} was lost on the way`);
   try {
-    for (let delivered = 0; delivered < info.num_pending; ) {
-      const wanted = Math.min(BATCH_SIZE, info.num_pending - delivered);
+    for (let delivered = 0, position = 0; position < end; ) {
       const batch: JsMsg[] = [];
-      for await (const message of await consumer.fetch({ max_messages: wanted, expires: BATCH_WAIT_MS })) {
-        if (message.info.deliverySequence !== ++delivered)
-          throw new Error(`a message of ${stream} was lost on the way`);
+      for await (const message of await consumer.fetch({
+        max_messages: BATCH_SIZE,
+        expires: BATCH_WAIT_MS,
+      })) {
+        if (message.info.deliverySequence !== ++delivered) throw lost();
         batch.push(message);
+        position = message.seq;
+        if (position >= end) break;
       }
       yield* batch;
-      if (batch.length === wanted) continue;
+      if (batch.length > 0) continue;
       // The rest may have been purged meanwhile.
-      const now = await consumer.info();
-      if (now.delivered.consumer_seq !== delivered)
-        throw new Error(`a message of ${stream} was lost on the way`);
-      if (now.num_pending === 0) return;
+      if ((await lastSequence(bus, stream, range)) <= position) return;
+      if ((await consumer.info()).delivered.consumer_seq !== delivered) throw lost();
     }
   } finally {
     consumer.delete().catch(() => 'the server drops an idle one anyway');
   }
+}
+
+/** 0 if there is none. A consumer's count would not do: NATS 2.9 goes on counting what was purged. */
+async function lastSequence({ manager }: Bus, stream: string, { subject, since = 0 }: ScanRange) {
+  if (!subject) {
+    const { messages, last_seq, last_ts } = (await manager.streams.info(stream)).state;
+    return messages > 0 && Date.parse(last_ts) >= since ? last_seq : 0;
+  }
+  const last = await manager.streams.getMessage(stream, { last_by_subj: subject });
+  return last && last.time.getTime() >= since ? last.seq : 0;
 }

@@ -19,10 +19,9 @@ const json = async (line: string) => JSON.parse((await drover(`${line} -o json`)
 const provisioned = () =>
   metric(stack, 'mapi_machine_phase_transition_seconds_count', { phase: 'Provisioned' });
 
-async function untilPurged() {
-  const end = await stack.logLength();
-  await until('the purge', async () => (await stack.bus.manager.streams.info(LOG)).state.first_seq > end);
-}
+/** Until only the two subjects of snapshots are left. */
+const untilPurged = () =>
+  until('the purge', async () => (await stack.bus.manager.streams.info(LOG)).state.num_subjects === 2);
 
 it("history has a deleted Machine's cloud calls among its events, with the code and request id", async () => {
   await stack.cloud.addFault({

@@ -37,7 +37,7 @@ it('after 20,000 Machines and the retention, the log is within twice the size of
       `a live follower's heap fell by ${(heapBefore - heapAfter).toFixed(0)} MiB`,
   );
   expect(compacted.bytes).toBeLessThan(2 * fresh.bytes);
-  expect(compacted.num_subjects).toBeLessThan(fresh.num_subjects);
+  expect(compacted.messages).toBeLessThan(fresh.messages);
   // The set still names its last 500 victims.
   expect(fleet.image(0).graves).toHaveLength(500);
   expect(heapBefore - heapAfter).toBeGreaterThan(10);

@@ -1,0 +1,82 @@
+// `npm run record:log`: records a log of this version from a real stack.
+import { readdirSync, readFileSync } from 'node:fs';
+import { join } from 'node:path';
+import { expect, it, onTestFinished } from 'vitest';
+import { decodeCommit } from '../../libs/eventlog/commits.js';
+import { Follower } from '../../libs/eventlog/follow.js';
+import { completeSnapshots } from '../../libs/eventlog/snapshots.js';
+import { LOG } from '../../libs/eventlog/streams.js';
+import { summarize } from '../../libs/model/views/summary.js';
+import { KINDS } from '../../libs/resources/kinds.js';
+import { startStack, until } from '../support/index.js';
+import { ROOT } from '../support/processes.js';
+import { everyState, saveRecording } from './recording.js';
+import { SCENES } from './scenes.js';
+
+const read = (path: string) => readFileSync(join(ROOT, path), 'utf8');
+
+/** In the spelling of `summarize`. */
+function definedEvents(): string[] {
+  const protos = readdirSync(join(ROOT, 'proto/drover/v1')).filter((name) => name.endsWith('log.proto'));
+  return protos
+    .flatMap((name) => read(`proto/drover/v1/${name}`).match(/oneof kind \{[^}]*/g) ?? [])
+    .flatMap((oneof) => [...oneof.matchAll(/^ +(?!\w+Event )\w+ (\w+) = /gm)].map(([, field]) => field))
+    .map((field) => field.replace(/(?:^|_)(.)/g, (_, letter) => letter.toUpperCase()));
+}
+
+it('records a log', { timeout: 900_000 }, async () => {
+  const stack = await startStack({
+    cluster: true,
+    clouds: ['aws', 'azure'],
+    also: ['autoscaler'],
+    env: {
+      DROVER_HISTORY_RETENTION: '15s',
+      DROVER_COMPACT_EVERY: '15s',
+      DROVER_MISSING_TIMEOUT: '3s',
+      DROVER_SCAN_INTERVAL: '500ms',
+      DROVER_SCALE_DOWN_GRACE: '200ms',
+    },
+  });
+  onTestFinished(stack.stop);
+  const messages = [];
+  const commits = [];
+  const follower = new Follower(stack.bus, LOG, 0, ({ subject, data, seq }) => {
+    messages.push({ subject, data: Uint8Array.from(data) });
+    commits.push(decodeCommit(data, seq));
+  });
+  const typesSince = (start: number) =>
+    commits.slice(start).flatMap(({ commit }) => commit.events.map(({ kind }) => summarize(kind).type));
+
+  for (const [name, play] of Object.entries(SCENES)) {
+    const start = commits.length;
+    await play(stack, (type) =>
+      until(`${type} in the scene "${name}"`, () => typesSince(start).includes(type), { timeoutMs: 120_000 }),
+    );
+  }
+  await until('two snapshots', () => completeSnapshots(commits).length > 1, { timeoutMs: 120_000 });
+
+  // Some objects never come to rest, so the end is a time.
+  const at = Date.now();
+  await until('a later commit', async () => {
+    await stack.scale('idle', commits.length % 2);
+    return commits.some(({ commit }) => commit.time > at);
+  });
+  await follower.catchUp();
+  const objects = [];
+  for (const kind of Object.keys(KINDS)) {
+    for await (const { objectsJson } of stack.controller.listObjects({ kind, at }))
+      objects.push(...objectsJson.map((json) => JSON.parse(json)));
+  }
+  const end = commits.findIndex(({ commit }) => commit.time > at);
+  expect(commits.at(-1).sequence, 'the recording has no gap').toBe(commits.length);
+  const { version } = JSON.parse(read('package.json'));
+  saveRecording(version, {
+    messages: messages.slice(0, end),
+    objects,
+    states: everyState(commits.slice(0, end)),
+  });
+
+  const seen = new Set(typesSince(0));
+  const missing = definedEvents().filter((type) => !seen.has(type));
+  console.log(`${end} commits with ${seen.size} kinds of event. Not among them: ${missing.join(', ')}`);
+});

@@ -1,0 +1,202 @@
+// What happens in a recorded log. Add to it with each new kind of event.
+import { AZURE } from '../support/clouds.js';
+import { instanceIdOf } from '../support/fleet.js';
+import {
+  awsProviderSpec,
+  healthCheck,
+  infrastructure,
+  LOCATION,
+  machine,
+  machineSet,
+  NAMESPACE,
+  REGION,
+  SET_LABEL,
+  type Stack,
+  until,
+} from '../support/index.js';
+import { nodeNameOf, workloads } from '../support/workloads.js';
+
+/** `happened` waits for an event of that type since the scene began. */
+type Scene = (stack: Stack, happened: (type: string) => Promise<unknown>) => Promise<void>;
+
+const PATIENCE = { timeoutMs: 120_000, intervalMs: 200 };
+
+const untilRunning = (stack: Stack, set: string, count: number) =>
+  until(
+    `${count} Machines of ${set} to run`,
+    async () => {
+      const all = await stack.list('Machine', `${SET_LABEL}=${set}`);
+      return all.length === count && all.every(({ status }) => status.phase === 'Running') && all;
+    },
+    PATIENCE,
+  );
+
+const fail = (stack: Stack, action: string, code: string, rest = {}) =>
+  stack.cloud.addFault({ kind: 'error', action, code, times: 1, ...rest });
+
+const network = (name: string, spec: object) => ({
+  apiVersion: 'drover.dev/v1alpha1',
+  kind: 'Network',
+  metadata: { name, namespace: NAMESPACE },
+  spec: { cidr: '10.8.0.0/16', ...spec },
+});
+
+export const SCENES: Record<string, Scene> = {
+  async edits(stack) {
+    await stack.apply(infrastructure(), machineSet('idle', { replicas: 0 }));
+    await stack.apply(infrastructure({ resourceTags: [{ key: 'team', value: 'a' }] }));
+    const edited = machineSet('idle', {
+      replicas: 0,
+      annotations: { note: 'naïve ✓' },
+      spec: { minReadySeconds: 1 },
+    });
+    Object.assign(edited.metadata, {
+      labels: { ...edited.metadata.labels, tier: 'b' },
+      finalizers: ['example.com/hold'],
+    });
+    await stack.apply(edited);
+  },
+
+  async launches(stack, happened) {
+    await fail(stack, 'RunInstances', 'InsufficientInstanceCapacity');
+    await stack.cloud.addFault({ kind: 'drop', action: 'RunInstances', when: 'after', times: 1 });
+    await stack.apply(machineSet('pool', { replicas: 4, spec: { minReadySeconds: 1 } }));
+    await untilRunning(stack, 'pool', 4);
+    await happened('NodeStayedReady');
+    await stack.apply(
+      machine('dotted.name'),
+      machine('wrong', { providerSpec: awsProviderSpec({ instanceType: 'none' }) }),
+    );
+    await happened('MachineFailed');
+    await stack.apply(
+      machine('dotted.name', { providerSpec: awsProviderSpec({ tags: [{ name: 'a', value: 'b' }] }) }),
+    );
+  },
+
+  async abandonedLaunch(stack, happened) {
+    await stack.cloud.addFault({ kind: 'drop', action: 'RunInstances', times: 1 });
+    const refusal = await fail(stack, 'RunInstances', 'InsufficientInstanceCapacity', { times: undefined });
+    await stack.apply(machine('unlucky'));
+    await happened('ClaimReleased');
+    await stack.cloud.removeFault(refusal);
+    await happened('NodeLinked');
+  },
+
+  async drainAndRepair(stack, happened) {
+    const apps = await workloads(stack);
+    const [pod] = await apps.deployment('web');
+    const removeBudget = await apps.budget('web');
+    const host = (await stack.list('Machine')).find(
+      (each) => each.status.nodeRef && nodeNameOf(each) === pod.spec.nodeName,
+    );
+    await stack.delete('Machine', host.metadata.name);
+    await happened('DrainBlocked');
+    await removeBudget();
+    await happened('ObjectRemoved');
+
+    const [lost, reclaimed] = await untilRunning(stack, 'pool', 4);
+    await stack.apply(healthCheck('check', { selector: { matchLabels: { [SET_LABEL]: 'pool' } } }));
+    await stack.cloud.hideInstance(instanceIdOf(lost));
+    await happened('InstanceLost');
+    await stack.cloud.showInstance(instanceIdOf(lost));
+    await happened('RemediationStarted');
+    await stack.cluster.api.request('DELETE', `/api/v1/nodes/${nodeNameOf(reclaimed)}`);
+    await happened('NodeLost');
+    await stack.scale('pool', 2);
+    await untilRunning(stack, 'pool', 2);
+  },
+
+  async azure(stack, happened) {
+    await fail(stack, AZURE.actions.launch, AZURE.codes.capacity);
+    await stack.apply(AZURE.machineSet('blue', { replicas: 2 }));
+    await untilRunning(stack, 'blue', 2);
+    await stack.scale('blue', 1);
+    await happened('ObjectRemoved');
+    await stack.delete('MachineSet', 'blue', 'orphan');
+    await happened('OwnersChanged');
+  },
+
+  async takeOverAndHandBack(stack, happened) {
+    await stack.apply(machineSet('moved'));
+    const [exported] = await untilRunning(stack, 'moved', 1);
+    const set = await stack.get('MachineSet', 'moved');
+    await stack.apply(machineSet('moved', { annotations: { 'drover.dev/release': 'true' } }));
+    await stack.delete('MachineSet', 'moved');
+    await until('the release', async () => !(await stack.get('Machine', exported.metadata.name)), PATIENCE);
+    await happened('StraysChanged');
+    await stack.apply(set, exported);
+    await happened('InstanceTakenOver');
+  },
+
+  async rollout(stack, happened) {
+    const annotations = { 'drover.dev/rollout-strategy': 'RollingUpdate' };
+    const providerSpec = awsProviderSpec({ instanceType: 'm6i.xlarge' });
+    await stack.apply(machineSet('pool', { replicas: 2, annotations, providerSpec }));
+    await happened('RolloutEnded');
+  },
+
+  async networks(stack, happened) {
+    const aws = {
+      credentialsSecret: { name: 'aws-cloud-credentials' },
+      aws: { region: REGION, zones: [`${REGION}a`] },
+    };
+    const azure = { credentialsSecret: { name: 'azure-cloud-credentials' }, azure: { location: LOCATION } };
+    await fail(stack, 'CreateSubnet', 'RequestLimitExceeded');
+    await stack.apply(network('kept', aws), network('brief', azure));
+    await until(
+      'the Networks',
+      async () => (await stack.list('Network')).every(({ status }) => status.phase === 'Ready'),
+      PATIENCE,
+    );
+    await stack.delete('Network', 'brief');
+    await happened('ObjectRemoved');
+  },
+
+  async autoscaling(stack, happened) {
+    const scaleDown = { enabled: true, delayAfterAdd: '1s', unneededTime: '1s' };
+    await stack.apply(
+      machineSet('elastic', { replicas: 0, machineSpec: { metadata: { labels: { pool: 'elastic' } } } }),
+      {
+        apiVersion: 'autoscaling.openshift.io/v1',
+        kind: 'ClusterAutoscaler',
+        metadata: { name: 'default' },
+        spec: { scaleDown },
+      },
+      {
+        apiVersion: 'autoscaling.openshift.io/v1beta1',
+        kind: 'MachineAutoscaler',
+        metadata: { name: 'elastic', namespace: NAMESPACE },
+        spec: { minReplicas: 0, maxReplicas: 2, scaleTargetRef: { kind: 'MachineSet', name: 'elastic' } },
+      },
+    );
+    const pods = `/api/v1/namespaces/${(await workloads(stack)).namespace}/pods`;
+    for (const pool of ['elastic', 'nowhere']) {
+      const spec = { nodeSelector: { pool }, containers: [{ name: 'app', image: 'app.invalid/app' }] };
+      await stack.cluster.api.request('POST', pods, { body: { metadata: { name: pool }, spec } });
+    }
+    await happened('ScaleUpRefused');
+    await untilRunning(stack, 'elastic', 1);
+    await stack.cluster.api.request('DELETE', pods);
+    await happened('RemovalEnded');
+  },
+
+  async observing(stack, happened) {
+    await stack.terminate('machine-controller');
+    await stack.start('machine-controller', { DROVER_OBSERVE_ONLY: 'true' });
+    await stack.apply(machine('withheld'));
+    await happened('WithheldCounted');
+    await stack.terminate('machine-controller');
+    await stack.start('machine-controller');
+    await happened('NodeLinked');
+  },
+
+  async unfinishedWork(stack, happened) {
+    const lifecycleHooks = { preTerminate: [{ name: 'backup', owner: 'operator' }] };
+    await stack.apply(machine('withheld', { spec: { lifecycleHooks } }));
+    await stack.delete('Machine', 'withheld');
+    await happened('DrainFinished');
+    await fail(stack, 'RunInstances', 'RequestLimitExceeded', { times: undefined });
+    await stack.apply(machine('throttled'));
+    await happened('AttemptFailed');
+  },
+};
