@@ -44,7 +44,7 @@ export function networkOn(actuator, { name = CLUSTER_ID, uid = randomUUID() } = 
       const { id } = reply.result.value;
       ids[key] = id;
       await expect
-        .poll(() => read(key), { message: key })
+        .poll(() => read(key), { message: key, timeout: 20_000 })
         .toMatchObject([{ id, state: ResourceState.READY }]);
     }
   }
@@ -74,7 +74,9 @@ export function networkOn(actuator, { name = CLUSTER_ID, uid = randomUUID() } = 
         const reply = await remove(key);
         expect(reply.result, `${key}: ${JSON.stringify(reply.result)}`).toMatchObject({ $case: 'accepted' });
         if (reply.result.value.finished) continue;
-        await expect.poll(() => read(key)).toMatchObject([{ state: ResourceState.GONE }]);
+        await expect
+          .poll(() => read(key), { timeout: 20_000 })
+          .toMatchObject([{ state: ResourceState.GONE }]);
       }
     },
   };

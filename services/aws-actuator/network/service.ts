@@ -66,7 +66,7 @@ export function networkService(serve: Serve): NetworkActuatorServiceImplementati
       serve<CreateResourceResponse>(
         { scope, context, objects: [target?.network] },
         (account) =>
-          handle(account, target, REASONS.networkCreate, async (handler, job) =>
+          change(account, target, REASONS.networkCreate, async (handler, job) =>
             result('created', await handler.create(job, nonEmpty(token, 'token'))),
           ),
         failedCreate,
@@ -86,7 +86,7 @@ export function networkService(serve: Serve): NetworkActuatorServiceImplementati
       serve<DeleteResourceResponse>(
         { scope, context, objects: [target?.network] },
         (account) =>
-          handle(account, target, REASONS.networkDelete, async (handler, job) => {
+          change(account, target, REASONS.networkDelete, async (handler, job) => {
             const removal = await handler.remove(job, nonEmpty(id, 'id'));
             if (removal === 'notFound') return result('notFound', {});
             return result('accepted', { finished: removal === 'finished' });
@@ -110,6 +110,13 @@ async function handle<Answer>(
   const job = { ...(await account.connect()), uid, key, name, request, idOf };
   return inStep({ failureReason }, () => work(handlerOf(request.kind), job));
 }
+
+/** A Machine's cached look-up may name a subnet or group that is going, or lack one that is coming. */
+const change: typeof handle = (account, target, failureReason, work) =>
+  handle(account, target, failureReason, async (handler, job) => {
+    const isLookedUp = job.request.kind === 'Subnet' || job.request.kind === 'SecurityGroup';
+    return work(handler, job).finally(() => isLookedUp && account.caches.lookUps.clear());
+  });
 
 /** An empty id would widen a read to the whole account, and an empty token makes the SDK invent one. */
 function nonEmpty(value: string | undefined, name: string): string {
