@@ -36,8 +36,11 @@ export function evolveMachineSet(set: MachineSet, event: DomainEvent, time: numb
       return { ...set, planned: event.value.machines };
     case 'machinesRetired':
       return { ...set, retired: event.value.machines };
-    case 'rollout':
-      return { ...set, ...evolveRollout(set, event.value.kind, time) };
+    case 'rollout': {
+      const next = { ...set, ...evolveRollout(set, event.value.kind, time) };
+      // A set lists the cloud only to learn whether it is being taken over.
+      return next.takeOver?.presumed ? next : { ...next, failures: without(set.failures, Step.LIST) };
+    }
     case 'capacityLearned':
       return {
         ...set,

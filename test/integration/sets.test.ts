@@ -128,6 +128,9 @@ it('hands a mixed fleet back and takes it over, sets first and across restarts, 
   const machines = await untilMachines(stack, 4, 'Running');
   const { items } = JSON.parse((await drover(['get', 'machinesets,machines', '-o', 'json'])).stdout);
   const sets = items.filter(({ kind }) => kind === 'MachineSet');
+  await until('the instances to be named', async () =>
+    JSON.stringify(await stack.cloud.liveInstances()).includes(`"${machines[0].metadata.name}"`),
+  );
   await stack.cloud.clearRequests();
 
   const annotations = { 'drover.dev/release': 'true' };
@@ -139,7 +142,12 @@ it('hands a mixed fleet back and takes it over, sets first and across restarts, 
   await untilMachines(stack, 0);
   await until('the sets to go', async () => (await stack.list('MachineSet')).length === 0);
 
-  expect((await drover(['apply', '-f', '-'], sets)).stderr).toContain('waits for its 2 Machines');
+  // As older versions of OpenShift print them, so only the cloud can tell that they are no copies.
+  const older = sets.map((set) => ({ ...set, status: { ...set.status, labelSelector: undefined } }));
+  expect((await drover(['apply', '-f', '-'], older)).stderr).toContain('waits for its 2 Machines');
+  await until('both sets to find their VMs', async () =>
+    (await stack.list('MachineSet')).every((set) => conditionOf(set, 'TakenOver').message.includes('0 of 2')),
+  );
   await stack.apply(machines[1], machines[2]);
   await restart();
   // Both accounts are listed again, with a released VM in each for the sweep to see.

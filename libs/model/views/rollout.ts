@@ -1,5 +1,7 @@
 // What a set's status says of its rollout, take-over and hand-back.
+import { Step } from '../../gen/drover/v1/log.js';
 import { asksForRelease, rollsOut, SetOption } from '../../resources/set-options.js';
+import { describeError } from '../failures.js';
 import type { Fleet } from '../fleet.js';
 import type { MachineSet } from '../machine-set.js';
 import { membersOf } from '../membership.js';
@@ -49,9 +51,16 @@ function whyWaiting({ awaited, arrived, presumed }: TakeOver, fleet: Fleet, set:
       message: `The set has more Machines (${members}) than replicas (${spec.replicas}), and deletes none of its own accord. Scale it to the count that you want`,
     };
   }
+  const failure = set.failures[Step.LIST];
+  if (failure) {
+    return {
+      reason: 'ListFailed',
+      message: `The set cannot tell whether it has VMs already: ${describeError(failure.error)}. If it has none, annotate it with ${SetOption.takeOver}=skip`,
+    };
+  }
   const message =
     presumed || arrived >= awaited
-      ? 'The set waits a few seconds for exported Machines, and then launches those that it lacks'
+      ? 'The set waits a few seconds for exported Machines before it launches any'
       : `${arrived} of ${awaited} exported Machines have come, and the set launches none meanwhile. Apply the rest; if they will never come, scale the set or annotate it with ${SetOption.takeOver}=skip`;
   return { reason: 'AwaitingMachines', message };
 }

@@ -15,11 +15,11 @@ import { generateIdentity } from '../core/names.js';
 import { adoptableBy, ownerReferenceTo } from '../machine/ownership.js';
 import { hasUnrecordedHandBacks, recordHandBacks } from './hand-back.js';
 import { decideRollout, markRollout } from './rollout.js';
-import { decideTakeOver, mustBeCounted } from './take-over.js';
+import { decideTakeOver, mustBeCounted, type Survey } from './take-over.js';
 import { surplusOf } from './victims.js';
 
 export type FollowUp = { type: 'create' | 'retire' | 'replace' | 'adopt'; machines: ObjectRef[] };
-export type SetEffect = FollowUp | { type: 'measure' };
+export type SetEffect = FollowUp | Survey | { type: 'measure' };
 
 /** `seed` is random, and names the Machines that this decision plans. */
 export function decideMachineSet(set: MachineSet, seed: string, world: World): Decision<SetEffect> {
@@ -29,8 +29,9 @@ export function decideMachineSet(set: MachineSet, seed: string, world: World): D
   const measuring = next ? whenDue<SetEffect>(next.dueAt, now, { effects: [{ type: next.step }] }) : {};
 
   const followUps = followUpsOf(set, fleet);
-  const { events = [], wakeAt: countAt } = followUps.length > 0 ? {} : decideMembers(set, seed, world);
-  const { effects = [], wakeAt } = together<SetEffect>({ effects: followUps, wakeAt: countAt }, measuring);
+  const { events = [], ...rest }: Decision<SetEffect> =
+    followUps.length > 0 ? { effects: followUps } : decideMembers(set, seed, world);
+  const { effects = [], wakeAt } = together<SetEffect>(rest, measuring);
   return { events, effects, wakeAt };
 }
 
@@ -79,9 +80,9 @@ function followUpsOf(set: MachineSet, fleet: Fleet): FollowUp[] {
 }
 
 /** The first rule that has something to commit wins. */
-function decideMembers(set: MachineSet, seed: string, world: World): Decision {
+function decideMembers(set: MachineSet, seed: string, world: World): Decision<Survey> {
   const { fleet } = world;
-  const holding = together<never>({ events: recordHandBacks(set, fleet) }, decideTakeOver(set, world));
+  const holding = together<Survey>({ events: recordHandBacks(set, fleet) }, decideTakeOver(set, world));
   if (holding.events?.length || awaitsTakeOver(set, fleet) || hasUnrecordedHandBacks(set, fleet))
     return holding;
 

@@ -105,7 +105,7 @@ function warnOfWait({ awaited, presumed }: Export, report: Report): void {
   const machines = awaited === 1 ? 'its Machine' : `its ${awaited} Machines`;
   report.warn(
     presumed
-      ? `this looks like an export, so the set waits a few seconds for ${machines}, then launches new ones; to make it wait for them, annotate it with ${SetOption.takeOver}=wait`
+      ? `this looks like an export, so the set waits for ${machines} if the cloud has VMs named after it, and otherwise launches new ones in a few seconds`
       : `this is an export, so the set launches nothing and waits for ${machines} to be applied; if none will come, scale it or annotate it with ${SetOption.takeOver}=skip`,
   );
 }

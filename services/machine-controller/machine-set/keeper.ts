@@ -7,6 +7,7 @@ import { requestDeletion } from '../machine/deletion.js';
 import { adopt } from '../machine/ownership.js';
 import { onCapacity } from './capacity.js';
 import { createPlanned, type FollowUp, type SetEffect } from './decide.js';
+import { onSurvey } from './survey.js';
 
 /** Carries a set's decisions through to its Machines. Every step is safe to repeat. */
 export class SetKeeper {
@@ -22,11 +23,11 @@ export class SetKeeper {
   }
 
   run(set: MachineSet, effect: SetEffect): void {
-    this.#shell.tasks.run(set.ref, effect.type, () =>
-      effect.type === 'measure'
-        ? this.#measure(set)
-        : Promise.all(effect.machines.map((machine) => this.#followUp(effect.type, set.ref, machine))),
-    );
+    this.#shell.tasks.run(set.ref, effect.type, () => {
+      if (effect.type === 'measure') return this.#measure(set);
+      if (effect.type === 'survey') return this.#survey(set);
+      return Promise.all(effect.machines.map((machine) => this.#followUp(effect.type, set.ref, machine)));
+    });
   }
 
   #followUp(type: FollowUp['type'], set: ObjectRef, ref: ObjectRef): Promise<unknown> {
@@ -61,17 +62,35 @@ export class SetKeeper {
   async #measure(set: MachineSet): Promise<void> {
     const { ref, spec } = set;
     const { value } = spec.template.spec.providerSpec;
-    const { provider, region, credentials } = placementOf(value, ref.namespace);
-    const clusterId = spec.template.metadata?.labels?.[Label.cluster] ?? '';
+    const { account, clusterId } = homeOf(set);
     const blueprint = { providerSpecJson: JSON.stringify(value), namespace: ref.namespace, clusterId };
-    const result = await this.#shell.cloud.call(
-      { provider, region, credentials },
-      Purpose.CAPACITY,
-      (actuator, scope) => actuator.describeCapacity({ scope, blueprint, machineSet: ref }),
+    const result = await this.#shell.cloud.call(account, Purpose.CAPACITY, (actuator, scope) =>
+      actuator.describeCapacity({ scope, blueprint, machineSet: ref }),
     );
     await this.#shell.store.change(ref, { reason: 'capacity' }, (world) => {
       const current = world.fleet.machineSet(ref);
       return { events: current && onCapacity(current, sizeKeyOf(set), result, world) };
     });
   }
+
+  async #survey(set: MachineSet): Promise<void> {
+    const { account, clusterId } = homeOf(set);
+    const result = await this.#shell.cloud.call(account, Purpose.RESYNC, (actuator, scope) =>
+      actuator.list({ scope, clusterIds: [clusterId] }),
+    );
+    await this.#shell.store.change(set.ref, { reason: 'take-over' }, (world) => {
+      const current = world.fleet.machineSet(set.ref);
+      // After a change to the set, this may have been a list of the wrong place.
+      return { events: current?.generation === set.generation ? onSurvey(current, result, world) : [] };
+    });
+  }
+}
+
+/** Where the set's VMs are. */
+function homeOf({ ref, spec: { template } }: MachineSet) {
+  const { provider, region, credentials } = placementOf(template.spec.providerSpec.value, ref.namespace);
+  return {
+    account: { provider, region, credentials },
+    clusterId: template.metadata?.labels?.[Label.cluster] ?? '',
+  };
 }

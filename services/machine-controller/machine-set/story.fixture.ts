@@ -71,7 +71,7 @@ export class SetStory extends ClusterStory {
   stepSet(set = this.set) {
     const { events, effects = [] } = this.decide(set);
     if (this.commit(set.ref, events)?.length) return true;
-    const { type, machines: [ref] = [] } = effects.find((each) => each.type !== 'measure') ?? {};
+    const { type, machines: [ref] = [] } = effects.find((each) => each.machines) ?? {};
     if (type === 'create') this.commit(ref, createPlanned(set, ref, this.fleet));
     else if (type === 'adopt') this.commit(ref, adopt(set, this.machine(ref), this.fleet));
     else if (type) this.commit(ref, requestDeletion(this.machine(ref), this.world));

@@ -3,10 +3,12 @@ import { describe, expect, it } from 'vitest';
 import { WriteMethod, WriteRequest } from '../../../libs/gen/drover/v1/objects.js';
 import { awaitsTakeOver } from '../../../libs/model/rollout.js';
 import { machineSet } from '../../../test/support/manifests.js';
+import { cloudError, instance } from '../core/story.fixture.js';
 import { decideMachine } from '../machine/decide.js';
 import { decideRequest } from '../objects/decide.js';
 import { previewSet } from './preview.js';
 import { SetStory } from './story.fixture.js';
+import { onSurvey } from './survey.js';
 
 const RELEASE = { 'drover.dev/release': 'true' };
 const DAY = 24 * 3_600_000;
@@ -160,6 +162,7 @@ describe('a take-over', () => {
 });
 
 describe('a copy of an export', () => {
+  const surveys = (story) => story.decide().effects.some(({ type }) => type === 'survey');
   const renamed = (set) => JSON.parse(JSON.stringify(set).replaceAll('"pool"', '"other"'));
 
   it('launches at once under a new selector', () => {
@@ -187,21 +190,48 @@ describe('a copy of an export', () => {
     story.write(renamed(machines[0]));
     story.now += 9000;
     story.settleSets();
-    expect(story.unlaunched).toEqual([]);
+    expect(surveys(story)).toBe(false);
     story.now = story.decide().wakeAt;
-    story.settleSets();
-    expect(story.unlaunched).toHaveLength(3);
+    expect(surveys(story)).toBe(true);
   });
+
+  it.each([
+    ['a VM of the set', 'pool-abc12', 'RUNNING', 0],
+    ['a VM that has ended', 'pool-abc12', 'GONE', 3],
+    ["another set's VM", 'pool-b-abc12', 'RUNNING', 3],
+  ])(
+    'with no status.labelSelector asks the cloud, which fails and then shows %s',
+    (_, name, state, launched) => {
+      const story = applySlowly(new SetStory(), [
+        edited(elsewhere().set, 'status', { labelSelector: undefined }),
+      ]);
+      const answer = ($case, value) =>
+        story.commit(story.set.ref, onSurvey(story.set, { $case, value }, story.world));
+      answer('error', cloudError('THROTTLED'));
+      expect(surveys(story)).toBe(false);
+      expect(story.condition('TakenOver').message).toContain('the cloud says no');
+
+      answer('seen', { sightings: [{ name, instance: instance('i-9', state) }] });
+      story.now += DAY;
+      story.settleSets();
+      expect(story.unlaunched).toHaveLength(launched);
+      expect(surveys(story)).toBe(false);
+      expect(story.set.failures).toEqual({});
+    },
+  );
 
   it('with no status.labelSelector waits for good after a first Machine, or when told to', () => {
     const { set, machines } = elsewhere();
     const old = edited(set, 'status', { labelSelector: undefined });
     const wait = { 'drover.dev/take-over': 'wait' };
-    expectUntouched(applySlowly(new SetStory(), [machines[0], old]), [machines[0]]);
-    expectUntouched(applySlowly(new SetStory(), [annotated(old, wait)]), []);
+    for (const objects of [[machines[0], old], [annotated(old, wait)]]) {
+      const story = applySlowly(new SetStory(), objects);
+      expect([story.unlaunched, surveys(story)]).toEqual([[], false]);
+    }
     const later = new SetStory();
     later.write(old);
     expectUntouched(applySlowly(later, [annotated(later.served(later.set.ref), wait)]), []);
+    expect(surveys(later)).toBe(false);
   });
 });
 

@@ -1,5 +1,6 @@
 // A set counts the exported Machines that come, and holds still until they are all there.
 import { MAX_OBJECTS_PER_MESSAGE } from '../../../libs/eventlog/streams.js';
+import { Step } from '../../../libs/gen/drover/v1/log.js';
 import type { Fleet } from '../../../libs/model/fleet.js';
 import type { Machine } from '../../../libs/model/machine.js';
 import type { MachineSet } from '../../../libs/model/machine-set.js';
@@ -7,6 +8,8 @@ import { membersOf } from '../../../libs/model/membership.js';
 import { setEvent } from '../../../libs/model/rollout-state.js';
 import { type Decision, type World, whenDue } from '../core/decision.js';
 import { adoptableBy, awaitsItsSet } from '../machine/ownership.js';
+
+export type Survey = { type: 'survey' };
 
 /** An apply that has sent nothing for this long is over. */
 const QUIET_MS = { least: 3000, most: 10_000 };
@@ -18,7 +21,7 @@ export function mustBeCounted(set: MachineSet, fleet: Fleet): (machine: Machine)
     !counted.has(machine.ref.uid) && (set.takeOver !== undefined || awaitsItsSet(machine, fleet));
 }
 
-export function decideTakeOver(set: MachineSet, world: World): Decision {
+export function decideTakeOver(set: MachineSet, world: World): Decision<Survey> {
   const { fleet, now } = world;
   const { takeOver } = set;
   const arriving = adoptableBy(set, fleet).filter(mustBeCounted(set, fleet));
@@ -33,11 +36,15 @@ export function decideTakeOver(set: MachineSet, world: World): Decision {
   const members = membersOf(fleet, set).length;
   const lacking = set.spec.replicas - members;
   const complete = Math.max(takeOver.arrived, members) >= takeOver.awaited;
-  if (lacking < 0 || !(complete || takeOver.presumed)) return {};
-  const reason = complete ? 'The awaited Machines have come' : 'No exported Machine came, so the set is new';
-  const end = { events: [setEvent('takeOverEnded', { reason })] };
+  if (lacking < 0) return {};
+  if (takeOver.presumed) {
+    const dueAt = Math.max(quietAt(world), set.failures[Step.LIST]?.retryAt ?? 0);
+    return whenDue<Survey>(dueAt, now, { effects: [{ type: 'survey' }] });
+  }
+  if (!complete) return {};
+  const end = { events: [setEvent('takeOverEnded', { reason: 'The awaited Machines have come' })] };
   // An export lists the sets before the Machines, so it can hold more Machines than a set had counted.
-  return complete && lacking === 0 ? end : whenDue(quietAt(world), now, end);
+  return lacking === 0 ? end : whenDue(quietAt(world), now, end);
 }
 
 function quietAt({ fleet, policy }: World): number {

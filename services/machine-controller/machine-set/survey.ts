@@ -1,0 +1,36 @@
+// An older export looks just like a copy of one. The cloud tells them apart: only the first has VMs.
+import type { ListResponse, Sighting } from '../../../libs/gen/drover/v1/actuator.js';
+import { Lifecycle } from '../../../libs/gen/drover/v1/cloud.js';
+import { Step } from '../../../libs/gen/drover/v1/log.js';
+import type { DomainEvent } from '../../../libs/model/events.js';
+import type { Fleet } from '../../../libs/model/fleet.js';
+import type { MachineSet } from '../../../libs/model/machine-set.js';
+import { setEvent } from '../../../libs/model/rollout-state.js';
+import { stepFailed, type World } from '../core/decision.js';
+import { adoptableBy } from '../machine/ownership.js';
+
+/** Kubernetes cuts a generateName to this length. */
+const LONGEST_PREFIX = 58;
+
+export function onSurvey(
+  set: MachineSet,
+  result: NonNullable<ListResponse['result']>,
+  world: World,
+): DomainEvent[] {
+  const { takeOver } = set;
+  if (!takeOver?.presumed || adoptableBy(set, world.fleet).length > 0) return [];
+  if (result.$case === 'error') return [stepFailed(set, Step.LIST, result.value, world)];
+  const found = result.value.sightings.filter((each) => isUnheldVmOf(set, each, world.fleet)).length;
+  if (found === 0) return [setEvent('takeOverEnded', { reason: 'The cloud has no VM of this set' })];
+  const { awaited, arrived } = takeOver;
+  return [
+    setEvent('takeOverStarted', { originUid: '', awaited: awaited || found, arrived, presumed: false }),
+  ];
+}
+
+function isUnheldVmOf({ ref }: MachineSet, { name = '', instance }: Sighting, fleet: Fleet): boolean {
+  const prefix = `${ref.name}-`.slice(0, LONGEST_PREFIX);
+  if (!instance || !name.startsWith(prefix) || !/^[a-z0-9]{5}$/.test(name.slice(prefix.length))) return false;
+  const ending = instance.lifecycle === Lifecycle.TERMINATING || instance.lifecycle === Lifecycle.GONE;
+  return !ending && !fleet.holderOf(instance.providerId);
+}
