@@ -200,6 +200,15 @@ services:
     depends_on:
       machine-controller: { condition: service_healthy }
 
+  # Runs only on request. See docs/backup.md.
+  restore:
+    <<: *drover
+    profiles: [restore]
+    entrypoint: [drover, restore]
+    restart: "no"
+    environment: { DROVER_NATS_URL: "nats://nats:4222" }
+    volumes: ["data:/var/lib/drover"]
+
   prometheus:
     <<: *container
     image: prom/prometheus:v3.5.0

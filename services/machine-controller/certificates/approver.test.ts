@@ -4,13 +4,15 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import { expect, onTestFinished, test, vi } from 'vitest';
 import { KubeError } from '../../../libs/kube/api.js';
 import { Tasks } from '../core/tasks.js';
+import { start as startObserving } from '../oversight/restore.fixture.js';
 import { Approver } from './approver.js';
 import { ASKED, CertificateStory, CLIENT, NODE } from './story.fixture.js';
 
-function start({ reread = (_) => {}, put = (body) => body, fresh = true }) {
+function start({ reread = (_) => {}, put = (body) => body, fresh = true, observing = false }) {
   const story = new CertificateStory();
   story.boot('m');
   story.fresh = fresh;
+  startObserving(story, observing);
   const request = story.request(CLIENT);
   const version = (object, resourceVersion) => ({
     ...object,
@@ -39,10 +41,10 @@ function start({ reread = (_) => {}, put = (body) => body, fresh = true }) {
   const cluster = { api, view: story.cluster, reread: async () => reread(story) };
   const stopping = new AbortController();
   onTestFinished(() => stopping.abort());
-  new Approver({ store, clock, tasks, log: seen.log, newId: () => 'id' }, cluster, async () => ASKED).start(
-    stopping.signal,
-  );
-  return { story, seen };
+  const shell = { store, clock, tasks, log: seen.log, newId: () => 'id' };
+  const approver = new Approver(shell, cluster, async () => ASKED);
+  approver.start(stopping.signal);
+  return { story, seen, approver };
 }
 
 test('a Node that only the direct read shows stops the approval', async () => {
@@ -69,4 +71,14 @@ test('after a conflict the request is read again, and approved at its new versio
   const { seen } = start({ put });
   await expect.poll(() => seen.recorded).toHaveLength(1);
   expect(seen.puts).toEqual(['1', '2']);
+});
+
+test('an approval is withheld while Drover only observes, and made afterwards', async () => {
+  const { story, seen, approver } = start({ observing: true });
+  await expect.poll(() => approver.withheld()).toMatchObject([{ type: 'approve', name: 'csr' }]);
+  expect(seen.puts).toEqual([]);
+  startObserving(story, false);
+  approver.resume();
+  await expect.poll(() => seen.recorded).toHaveLength(1);
+  expect(approver.withheld()).toEqual([]);
 });

@@ -3,6 +3,10 @@ import { readFileSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { pino } from 'pino';
 import { afterAll, beforeAll, describe, expect, it } from 'vitest';
+import { decodeBackup, encodeBackup, writeBackup } from '../../cli/oversight/backup-file.js';
+import { copyLog } from '../../cli/oversight/copy-log.js';
+import { markRestoring, replaceLog, unfinishedRestore } from '../../cli/oversight/replace-log.js';
+import { nextEpoch, replayBackup, restoredEntries } from '../../cli/oversight/restored-log.js';
 import { openBus } from '../../libs/eventlog/bus.js';
 import { replayLog, subjectOf } from '../../libs/eventlog/commits.js';
 import { LOG, refuseUnfinishedRestore, WAKE } from '../../libs/eventlog/streams.js';
@@ -12,13 +16,9 @@ import { event } from '../../libs/model/events.js';
 import { Fleet } from '../../libs/model/fleet.js';
 import { isObserveOnly, MODE, versionBase } from '../../libs/model/oversight.js';
 import { MemoryLog } from '../../services/machine-controller/archive/memory-log.fixture.js';
-import { machine } from '../../test/support/manifests.js';
-import { startNats } from '../../test/support/nats.js';
-import { tempDirForTest } from '../../test/support/up.js';
-import { decodeBackup, encodeBackup, writeBackup } from './backup-file.js';
-import { copyLog } from './copy-log.js';
-import { markRestoring, replaceLog, unfinishedRestore } from './replace-log.js';
-import { nextEpoch, replayBackup, restoredEntries } from './restored-log.js';
+import { machine } from '../support/manifests.js';
+import { startNats } from '../support/nats.js';
+import { tempDirForTest } from '../support/up.js';
 
 const entryOf = ({ commit, sequence }) => ({
   sequence,

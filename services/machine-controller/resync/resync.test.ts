@@ -1,0 +1,46 @@
+import { expect, it, vi } from 'vitest';
+import { LaunchOutcome } from '../../../libs/gen/drover/v1/log.js';
+import { event } from '../../../libs/model/events.js';
+import { launchRef } from '../../../libs/model/launch.js';
+import { machine } from '../../../test/support/manifests.js';
+import { Cloud } from '../core/cloud.js';
+import { Story } from '../core/story.fixture.js';
+import { listOf, sighting, start } from '../oversight/restore.fixture.js';
+import { StrayKeeper } from '../oversight/stray-keeper.js';
+import { Resync } from './resync.js';
+
+it('reports the sweep while observing, and sweeps afterwards', async () => {
+  const story = new Story();
+  story.seal([story.apply(machine('a'))]);
+  story.commit(launchRef('L'), [event('launchClosed', { outcome: LaunchOutcome.ABANDONED })]);
+  const actuator = {
+    list: vi.fn(async () => ({ result: { $case: 'seen', value: listOf([sighting('i-late')]) } })),
+    terminate: vi.fn(async () => ({ results: {} })),
+  };
+  let listed: Promise<unknown>;
+  const shell = {
+    fleet: story.fleet,
+    cloud: new Cloud(new Map([['aws', actuator]]), story.fleet),
+    clock: { now: () => story.now },
+    newId: () => 'id',
+    tasks: { run: (_object, _task, work) => (listed = work()) },
+    store: {
+      world: () => story.world,
+      catchUp: async () => {},
+      change: async (object, _origin, decide) => story.commit(object, decide(story.world).events),
+    },
+  };
+  const resync = new Resync(shell, undefined, new StrayKeeper(shell));
+
+  start(story, true);
+  resync.run();
+  await listed;
+  expect(resync.withheld()).toMatchObject([{ type: 'sweep', name: 'i-late' }]);
+  expect(actuator.list.mock.calls[0][0].scope.observeOnly).toBe(true);
+  expect(actuator.terminate).not.toHaveBeenCalled();
+
+  start(story, false);
+  resync.run();
+  await listed;
+  expect(actuator.terminate.mock.calls[0][0].items).toMatchObject([{ instance: { instanceId: 'i-late' } }]);
+});
