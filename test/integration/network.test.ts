@@ -125,6 +125,16 @@ describe('from an install-config to provisioned workers, and back to an empty ac
       };
     };
 
+    // The one thing that must exist already. moto tells the service from the credential's scope.
+    const profile = await fetch(moto.url, {
+      method: 'POST',
+      headers: { authorization: 'AWS4-HMAC-SHA256 Credential=dummy/20260101/us-east-1/iam/aws4_request' },
+      body: new URLSearchParams({
+        Action: 'CreateInstanceProfile',
+        InstanceProfileName: 'shop-moto-worker-profile',
+      }),
+    });
+    expect(profile.status).toBe(200);
     const [{ ImageId }] = await describeAll('Images');
     const { uninstall } = await install(stack, 'shop-moto', awsConfig(moto.url, ImageId));
     expect(await inventory()).toMatchObject({
