@@ -47,12 +47,16 @@ it('records a log', { timeout: 900_000 }, async () => {
   const typesSince = (start: number) =>
     commits.slice(start).flatMap(({ commit }) => commit.events.map(({ kind }) => summarize(kind).type));
 
+  const failures = [];
   for (const [name, play] of Object.entries(SCENES)) {
     const start = commits.length;
-    await play(stack, (type) =>
-      until(`${type} in the scene "${name}"`, () => typesSince(start).includes(type), { timeoutMs: 120_000 }),
+    const happened = (type: string) =>
+      until(type, () => typesSince(start).includes(type), { timeoutMs: 60_000 });
+    await play(stack, happened).catch((error) =>
+      failures.push(`${name}: ${error.message}; it had ${[...new Set(typesSince(start))]}`),
     );
   }
+  expect(failures).toEqual([]);
   await until('two snapshots', () => completeSnapshots(commits).length > 1, { timeoutMs: 120_000 });
 
   // Some objects never come to rest, so the end is a time.

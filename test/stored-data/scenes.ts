@@ -1,4 +1,7 @@
 // What happens in a recorded log. Add to it with each new kind of event.
+import { ObjectsDefinition, WriteMethod } from '../../libs/gen/drover/v1/objects.js';
+import { readCredential } from '../../libs/service/data-dir.js';
+import { connectGrpc } from '../../libs/service/grpc-client.js';
 import { AZURE } from '../support/clouds.js';
 import { instanceIdOf } from '../support/fleet.js';
 import {
@@ -19,7 +22,7 @@ import { nodeNameOf, workloads } from '../support/workloads.js';
 /** `happened` waits for an event of that type since the scene began. */
 type Scene = (stack: Stack, happened: (type: string) => Promise<unknown>) => Promise<void>;
 
-const PATIENCE = { timeoutMs: 120_000, intervalMs: 200 };
+const PATIENCE = { timeoutMs: 60_000, intervalMs: 200 };
 
 const untilRunning = (stack: Stack, set: string, count: number) =>
   until(
@@ -178,6 +181,65 @@ export const SCENES: Record<string, Scene> = {
     await untilRunning(stack, 'elastic', 1);
     await stack.cluster.api.request('DELETE', pods);
     await happened('RemovalEnded');
+  },
+
+  async stalledRollout(stack, happened) {
+    const annotations = { 'drover.dev/rollout-strategy': 'RollingUpdate' };
+    const using = (instanceType: string) =>
+      machineSet('pool', { replicas: 2, annotations, providerSpec: awsProviderSpec({ instanceType }) });
+    await stack.apply(using('none'));
+    await happened('RolloutStalled');
+    await stack.apply(using('m6i.xlarge'));
+    await happened('RolloutEnded');
+  },
+
+  async spot(stack, happened) {
+    await stack.apply(machineSet('spot', { providerSpec: awsProviderSpec({ spotMarketOptions: {} }) }));
+    const [reclaimed] = await untilRunning(stack, 'spot', 1);
+    await stack.cloud.interruptInstance(instanceIdOf(reclaimed));
+    await happened('InterruptionNoticed');
+    await happened('ObjectRemoved');
+  },
+
+  async failedNetwork(stack, happened) {
+    const spec = {
+      credentialsSecret: { name: 'aws-cloud-credentials' },
+      aws: { region: REGION, zones: [`${REGION}b`] },
+    };
+    const mended = network('mended', spec);
+    await fail(stack, 'CreateSubnet', 'InvalidParameterValue');
+    await stack.apply(mended);
+    await happened('ResourceFailed');
+    await stack.apply({
+      ...mended,
+      metadata: { ...mended.metadata, annotations: { 'drover.dev/retry': '1' } },
+    });
+    await happened('NetworkRetried');
+  },
+
+  async serverSideApply(stack, happened) {
+    const { client, close } = connectGrpc(ObjectsDefinition, {
+      address: stack.endpoints.controller,
+      token: readCredential(stack.dataDir, 'grpc-token'),
+      actor: 'test',
+      deadlineMs: 30_000,
+      connectMs: 10_000,
+    });
+    const object = { kind: 'MachineSet', namespace: NAMESPACE, name: 'managed' };
+    const bodyJson = JSON.stringify(machineSet('managed', { replicas: 0 }));
+    await client
+      .write({ object, method: WriteMethod.APPLY, bodyJson, actor: 'test', fieldManager: 'gitops' })
+      .finally(close);
+    await happened('ManagersChanged');
+  },
+
+  async withoutCluster(stack, happened) {
+    await stack.cluster.kill('kube-apiserver');
+    await happened('ClusterLost');
+    await stack.cluster.start('kube-apiserver');
+    await stack.terminate('machine-controller');
+    await stack.start('machine-controller', { DROVER_KUBECONFIG: '' });
+    await happened('ClusterDetached');
   },
 
   async observing(stack, happened) {

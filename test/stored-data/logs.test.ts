@@ -1,0 +1,89 @@
+// What a release has stored opens in today's code. See "Stored data" in docs/log.md.
+import { pino } from 'pino';
+import { describe, expect, it, onTestFinished } from 'vitest';
+import { openBus } from '../../libs/eventlog/bus.js';
+import { decodeCommit, followLog, subjectOf } from '../../libs/eventlog/commits.js';
+import { purgeBelow } from '../../libs/eventlog/purge.js';
+import { completeSnapshots, standInFor } from '../../libs/eventlog/snapshots.js';
+import { Fleet } from '../../libs/model/fleet.js';
+import { IMAGE_VERSION, readImage } from '../../libs/model/image.js';
+import { objectView } from '../../libs/model/views/object.js';
+import { startNats } from '../support/nats.js';
+import { everyState, loadRecording, recordedVersions } from './recording.js';
+
+const plain = (value) => JSON.parse(JSON.stringify(value));
+const byUid = (objects) => objects.toSorted((a, b) => a.metadata.uid.localeCompare(b.metadata.uid));
+const served = (fleet: Fleet) =>
+  byUid(plain(fleet.everything().flatMap((each) => objectView(fleet, each) ?? [])));
+
+function fold(commits): Fleet {
+  const fleet = new Fleet();
+  for (const stored of commits) fleet.apply(stored);
+  return fleet;
+}
+
+describe.each(recordedVersions())('a log of %s', (version) => {
+  const { messages, objects, states } = loadRecording(version);
+  const commits = messages.map(({ data }, index) => decodeCommit(data, index + 1));
+  const snapshots = completeSnapshots(commits);
+  // A later version may serve more fields, but none that differs.
+  const expectObjects = (fleet: Fleet) => expect(served(fleet)).toMatchObject(byUid(objects));
+
+  it('replays to the objects that were served', () => {
+    expect(objects.length).toBeGreaterThan(10);
+    expectObjects(fold(commits));
+  });
+
+  it('has its commits on the subjects where appends expect them', () => {
+    expect(commits.map(({ commit }) => subjectOf(commit.object))).toEqual(
+      messages.map(({ subject }) => subject),
+    );
+  });
+
+  it('gives the same state from each of its snapshots as from its first commit', async () => {
+    const stateOf = (fleet: Fleet) => {
+      const { aggregates, sequences, membershipSequences, graves, ...rest } = plain(fleet.image(0));
+      const sets = [aggregates, sequences, membershipSequences, graves].map((list) => new Set(list));
+      return { sets, ...rest };
+    };
+    const whole = stateOf(fold(commits));
+    expect(snapshots.length).toBeGreaterThan(1);
+    for (const snapshot of snapshots) {
+      const fleet = fold([await standInFor(snapshot), ...commits.slice(snapshot.horizon.sequence)]);
+      expectObjects(fleet);
+      expect(stateOf(fleet)).toEqual(whole);
+    }
+  });
+
+  it('has states that, once migrated, are those that its events give today', () => {
+    const [stored, today] = [states, everyState(commits)].map((image) => plain(readImage(image).aggregates));
+    expect(stored).toHaveLength(today.length);
+    for (const [index, state] of stored.entries())
+      expect(state, 'a stored shape has changed: add a migration to libs/model/image.ts').toEqual(
+        today[index],
+      );
+  });
+
+  it('opens from a real server once it is purged', async () => {
+    const nats = await startNats();
+    onTestFinished(nats.stop);
+    const bus = await openBus({
+      url: nats.url,
+      token: nats.token,
+      name: 'test',
+      log: pino({ level: 'silent' }),
+    });
+    onTestFinished(bus.close);
+    await Promise.all(
+      messages.map(({ subject, data }) => bus.js.publish(subject, data, { timeout: 30_000 })),
+    );
+    await purgeBelow(bus, snapshots.at(-1));
+    const fleet = new Fleet();
+    await followLog(bus, (stored) => fleet.apply(stored)).catchUp();
+    expectObjects(fleet);
+  });
+});
+
+it('refuses a snapshot of a newer version', () => {
+  expect(() => readImage({ version: IMAGE_VERSION + 1, json: '{}' })).toThrow('written by a newer Drover');
+});
