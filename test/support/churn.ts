@@ -1,5 +1,7 @@
 // A fleet of 100 in which 20,000 Machines have come and gone.
 import { createHash } from 'node:crypto';
+import { readdirSync, statSync } from 'node:fs';
+import { join } from 'node:path';
 import { decodeCommit, subjectOf } from '../../libs/eventlog/commits.js';
 import { scan } from '../../libs/eventlog/scan.js';
 import { LOG } from '../../libs/eventlog/streams.js';
@@ -15,6 +17,12 @@ const WAVE = 500;
 const PATIENCE = { timeoutMs: 240_000, intervalMs: 250 };
 
 export const logState = async (stack: Stack) => (await stack.bus.manager.streams.info(LOG)).state;
+
+export function bytesOnDisk({ dataDir }: Stack): number {
+  const folder = join(dataDir, 'nats/jetstream/$G/streams', LOG, 'msgs');
+  const sizeOf = (name: string) => statSync(join(folder, name), { throwIfNoEntry: false })?.size ?? 0;
+  return readdirSync(folder).reduce((sum, name) => sum + sizeOf(name), 0);
+}
 
 export async function startNewFleet(): Promise<Stack> {
   const stack = await startStack({ env: { DROVER_AWS_RATE_SCALE: '100', DROVER_LOG_LEVEL: 'warn' } });
