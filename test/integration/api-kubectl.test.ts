@@ -229,8 +229,12 @@ test("users' manifests, in each way of sending them", async (context) => {
   // kubectl itself refuses to apply an object that has only a generateName.
   const named = given(files.filter((name) => !name.includes('generate-name')));
   const kinds = 'machinesets,mhc,ma,ca';
+  // Several files have the one ClusterAutoscaler, and undo each other.
   const generations = async () =>
-    (await kubectl.json(`get ${named}`)).items.map(({ metadata }) => [metadata.uid, metadata.generation]);
+    (await kubectl.json(`get ${named}`)).items.map(({ metadata, spec }) => [
+      metadata.uid,
+      metadata.name === 'default' ? spec : metadata.generation,
+    ]);
   const clear = async () => {
     await kubectl(
       `patch ${given(['aws-control-plane-machine.yaml'])} --type merge -p {"spec":{"lifecycleHooks":null}}`,

@@ -5,7 +5,7 @@ import { type DomainEvent, event } from '../../../libs/model/events.js';
 import { managersOf, writtenFields } from '../../../libs/model/managers.js';
 import type { Resource } from '../../../libs/model/resource.js';
 import { timestamp } from '../../../libs/model/views/metadata.js';
-import { lastApplied } from '../../../libs/resources/apply.js';
+import { LAST_APPLIED, lastApplied } from '../../../libs/resources/apply.js';
 import { type JsonObject, jsonEqual, valueAt } from '../../../libs/resources/json.js';
 import { KINDS, type KindName } from '../../../libs/resources/kinds.js';
 import {
@@ -17,6 +17,7 @@ import {
 import {
   changedFields,
   type Fields,
+  fieldOf,
   fieldsOf,
   formatField,
   leavesOf,
@@ -28,6 +29,8 @@ import {
   conflictsOf,
 } from '../../../libs/resources/managers/ownership.js';
 import { KUBECTL } from './requested.js';
+
+const RECORD = fieldOf(LAST_APPLIED.map((key) => `f:${key}`));
 
 export function writerOf({ object, method, fieldManager, scale }: WriteRequest, now: number): Writer {
   return {
@@ -90,6 +93,9 @@ function managersAfter({ managers, writer, asked, force, before, after }: Transi
     return before && managers.length === 0 ? [] : afterUpdate(managers, writer, from, to, fieldsOf(asked));
   }
   const applied = leavesOf(asked);
+  // It follows kubectl's applies and keeps its owner, by whom kubectl finds the fields to take over.
+  const record = to.get(RECORD);
+  if (writer.manager === KUBECTL && record !== undefined) from.set(RECORD, record);
   const inherited = before && writer.manager === KUBECTL ? asLastApplied(before, from) : undefined;
   const conflicts = conflictsOf(managers, writer, from, to, applied).filter(
     ({ field }) => !inherited?.has(field),
