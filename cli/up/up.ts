@@ -5,6 +5,7 @@ import { obtainNatsServer } from '../../libs/programs/nats-server.js';
 import { messageOf, UserError } from '../../libs/util/errors.js';
 import { removeEndpoints, writeEndpoints } from '../endpoints.js';
 import { printableLines } from '../output/terminal.js';
+import { noteIfObserving } from '../oversight/notice.js';
 import { banner, invocationOf } from './banner.js';
 import { childOutput } from './child-output.js';
 import { Claims } from './claims.js';
@@ -103,6 +104,7 @@ async function supervise(
     await supervisor.start();
     const freshExamples =
       demo && examples && (await applyExamplesOnce(EXAMPLES, dataDir, endpoints.controller));
+    await noteIfObserving(dataDir, endpoints.controller);
     signal.throwIfAborted();
     ready = true;
     publish();

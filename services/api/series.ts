@@ -5,7 +5,7 @@ export type ApiSeries = ReturnType<typeof apiSeries>;
 export function apiSeries() {
   const registry = new Registry();
   const registers = [registry];
-  return {
+  const series = {
     registry,
     requests: new Counter({
       name: 'drover_api_requests_total',
@@ -33,4 +33,6 @@ export function apiSeries() {
       registers,
     }),
   };
+  for (const outcome of ['written', 'refused', 'failed']) series.clusterEvents.inc({ outcome }, 0);
+  return series;
 }

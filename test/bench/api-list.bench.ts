@@ -13,7 +13,10 @@ async function timed<T>(work: () => Promise<T>): Promise<[T, string]> {
 }
 
 it(`kubectl lists ${MACHINES} Machines`, { timeout: 600_000 }, async () => {
-  const stack = await startStack({ also: ['api'], env: { DROVER_PENDING_REQUEUE: '20s', DROVER_RESYNC: '60s' } });
+  const stack = await startStack({
+    also: ['api'],
+    env: { DROVER_PENDING_REQUEUE: '20s', DROVER_RESYNC: '60s' },
+  });
   onTestFinished(stack.stop);
   let launched = 0;
   followLog(stack.bus, ({ commit }) => {
@@ -28,7 +31,9 @@ it(`kubectl lists ${MACHINES} Machines`, { timeout: 600_000 }, async () => {
   await kubectl('get machinesets');
   const [table, listing] = await timed(() => kubectl('get machines --no-headers'));
   expect(table.trim().split('\n')).toHaveLength(MACHINES);
-  const memory = (await scrape(`http://${stack.addresses.api.http}/metrics`)).find(({ name }) => name === 'process_resident_memory_bytes');
+  const memory = (await scrape(`http://${stack.addresses.api.http}/metrics`)).find(
+    ({ name }) => name === 'process_resident_memory_bytes',
+  );
   await stack.kill('api');
   const [, start] = await timed(() => stack.start('api'));
   console.log(

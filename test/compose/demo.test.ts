@@ -249,6 +249,14 @@ describe('the scenario', () => {
     await expectRunning(8);
   });
 
+  test("the API's kubeconfig reads and writes from the host", async () => {
+    const api = await stack.droverApi();
+    const path = `/apis/machine.openshift.io/v1beta1/namespaces/openshift-machine-api/machinesets/${WORKERS}`;
+    await api.request('PATCH', path, { body: { metadata: { labels: { from: 'host' } } } });
+    expect((await api.request('GET', path)).metadata.labels.from).toBe('host');
+    expect(await stack.drover(['history', 'machineset', WORKERS])).toContain('drover-admin');
+  });
+
   test.for(dashboards)('every query of the dashboard $title returns data', async (dashboard) => {
     expect(queriesOf(dashboard)).not.toEqual([]);
     await expect.poll(() => queriesWithoutData(prometheus, dashboard), POLL).toEqual([]);

@@ -59,6 +59,7 @@ export async function composeProject(files: string[], settings: Record<string, s
   const published = {
     DROVER_PROMETHEUS_PORT: String(await ports.reserve()),
     DROVER_GRAFANA_PORT: String(await ports.reserve()),
+    DROVER_API_PORT: String(await ports.reserve()),
     DROVER_CLUSTER_PORT: String(await ports.reserve()),
     DROVER_SIMULATOR_PORT: String(await ports.reserve()),
   };
@@ -89,6 +90,18 @@ export async function composeProject(files: string[], settings: Record<string, s
     return stdout;
   };
 
+  /** By the documented way to its kubeconfig. */
+  const documentedApi = async (file: string) => {
+    const [, command = ''] = new RegExp(`^(docker .+) > ${file}\\.kubeconfig$`, 'm').exec(manual()) ?? [];
+    const { stdout } = await runProgram('/bin/sh', ['-c', command], {
+      cwd: ROOT,
+      env: { ...process.env, ...env },
+    });
+    const kubeconfig = join(tempDirForTest(), 'kubeconfig');
+    writePrivateFile(kubeconfig, stdout);
+    return openKubeApi(kubeconfig, 30_000);
+  };
+
   return {
     env,
     image,
@@ -106,17 +119,8 @@ export async function composeProject(files: string[], settings: Record<string, s
     drover,
     list: async (kind: string) => JSON.parse(await drover(['get', kind, '-o', 'json'])).items,
 
-    /** The demo's cluster, by the documented way to its kubeconfig. */
-    async clusterApi() {
-      const [, command = ''] = /^(docker .+) > demo\.kubeconfig$/m.exec(manual()) ?? [];
-      const { stdout } = await runProgram('/bin/sh', ['-c', command], {
-        cwd: ROOT,
-        env: { ...process.env, ...env },
-      });
-      const kubeconfig = join(tempDirForTest(), 'kubeconfig');
-      writePrivateFile(kubeconfig, stdout);
-      return openKubeApi(kubeconfig, 30_000);
-    },
+    clusterApi: () => documentedApi('demo'),
+    droverApi: () => documentedApi('drover'),
     /** What `docker inspect` says of each service's container. */
     async containers() {
       const ids = (await compose('ps', '--all', '--quiet')).trim().split('\n');

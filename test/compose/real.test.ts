@@ -20,7 +20,7 @@ describe('the merged configuration', () => {
     expect(new Set(names).size).toBe(names.length);
   });
 
-  test('gives the secrets to the actuators alone, and the kubeconfig to them and the controller', async () => {
+  test('gives the secrets to the actuators alone, and the kubeconfig to those that use the cluster', async () => {
     const { services } = await mergedConfig(REAL, { ...SETTINGS, DROVER_KUBECONFIG: '/srv/kubeconfig' });
     const mountsOf = (path: string) =>
       Object.entries(services).flatMap(([service, { volumes = [] }]) =>
@@ -29,7 +29,7 @@ describe('the merged configuration', () => {
           .map(({ target, read_only }) => [service, target, read_only]),
       );
     const actuators = ['aws-actuator', 'azure-actuator'];
-    const clients = [...actuators, 'machine-controller'];
+    const clients = ['api', 'autoscaler', ...actuators, 'machine-controller'];
     const mounted = (names: string[], variable: string) =>
       names.map((name) => [name, services[name].environment[variable], true]);
     expect(mountsOf('/srv/secrets').sort()).toEqual(mounted(actuators, 'DROVER_SECRETS_DIR'));
@@ -76,6 +76,8 @@ describe('an empty real stack', { timeout: START_LIMIT_MS }, () => {
 
   test('starts with no fleet, reads private secrets, and has no target that is down', async () => {
     expect(await stack.list('machinesets')).toEqual([]);
+    const api = await stack.droverApi();
+    expect((await api.request('GET', '/apis/machine.openshift.io/v1beta1/machinesets')).items).toEqual([]);
     const secret = `"$DROVER_SECRETS_DIR"/${DEMO_NAMESPACE}/worker-user-data/userData`;
     expect(await stack.exec('aws-actuator', 'sh', '-c', `cat ${secret}`)).toBe('my own');
 

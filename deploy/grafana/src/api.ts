@@ -11,12 +11,19 @@ const byVerb = stackedGraph(
 );
 
 const byCode = stackedGraph(
-  { title: 'Requests per minute, by status', description: '401 and 403 are refused callers, and 409 conflicts.' },
+  {
+    title: 'Requests per minute, by status',
+    description: '401 and 403 are refused callers, and 409 conflicts.',
+  },
   { '{{code}}': perMinute('code', REQUESTS) },
 );
 
 const latency = graph(
-  { title: 'Latency by verb', description: 'The 95th percentile of the past 5 minutes, watches apart.', unit: 's' },
+  {
+    title: 'Latency by verb',
+    description: 'The 95th percentile of the past 5 minutes, watches apart.',
+    unit: 's',
+  },
   { '{{verb}}': recentQuantile(0.95, DURATIONS, '5m', ['verb']) },
 );
 

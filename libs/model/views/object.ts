@@ -1,6 +1,7 @@
 import { asMachineAutoscaler } from '../autoscaler-bounds.js';
 import type { Aggregate } from '../evolve.js';
 import type { Fleet } from '../fleet.js';
+import { versionBase } from '../oversight.js';
 import { healthCheckView } from './health-check.js';
 import { machineView } from './machine.js';
 import { machineAutoscalerView } from './machine-autoscaler.js';
@@ -12,6 +13,14 @@ export type ObjectView = ReturnType<typeof headerOf> & { spec: object; status?: 
 
 /** Undefined for what users do not apply, such as a launch. */
 export function objectView(fleet: Fleet, aggregate: Aggregate | undefined): ObjectView | undefined {
+  const view = viewWithSequence(fleet, aggregate);
+  if (view)
+    view.metadata.resourceVersion = String(versionBase(fleet) + Number(view.metadata.resourceVersion));
+  return view;
+}
+
+/** Its resourceVersion is a bare sequence of the log. */
+export function viewWithSequence(fleet: Fleet, aggregate: Aggregate | undefined): ObjectView | undefined {
   switch (aggregate?.type) {
     case 'machine':
       return machineView(fleet, aggregate.state);

@@ -8,7 +8,7 @@ import type { Fleet } from '../fleet.js';
 import { managersOf } from '../managers.js';
 import type { Resource } from '../resource.js';
 import { unlessEmpty } from './metadata.js';
-import { type ObjectView, objectView } from './object.js';
+import { type ObjectView, viewWithSequence } from './object.js';
 
 export type ServedView = ObjectView & { metadata: { managedFields?: JsonObject[] } };
 
@@ -20,13 +20,13 @@ export const refsIn =
   (uid) =>
     fleet.withUid(uid)?.state.ref;
 
-/** The object as the Kubernetes API shows it. */
+/** The object as the Kubernetes API shows it, but with a bare sequence as its version. */
 export function servedView(
   fleet: Fleet,
   aggregate: Aggregate | undefined,
   refOf = refsIn(fleet),
 ): ServedView | undefined {
-  const [view, resource] = [objectView(fleet, aggregate), resourceOf(aggregate)];
+  const [view, resource] = [viewWithSequence(fleet, aggregate), resourceOf(aggregate)];
   if (!view || !resource) return undefined;
   const metadata = {
     ...view.metadata,
