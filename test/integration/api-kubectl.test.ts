@@ -255,7 +255,11 @@ test("users' manifests, in each way of sending them", async (context) => {
     expect(await generations()).toEqual(before);
     await clear();
   }
-  await kubectl(`create --validate=warn ${given(files)}`);
+  for (const file of files) {
+    await stack.delete('ClusterAutoscaler', 'default').catch(() => 'there is none');
+    await kubectl(`create --validate=warn ${given([file])}`);
+  }
+  await kubectl(`apply ${given(['cluster-autoscaler-quoted.yaml'])}`);
   expect((await kubectl(`describe ${named}`)).match(/ObjectCreated/g)?.length).toBeGreaterThan(files.length);
   await clear();
   // OpenShift's schema knows every field of this one, outside the providerSpec.

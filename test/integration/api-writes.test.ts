@@ -51,6 +51,19 @@ describe('create', () => {
   });
 });
 
+test("a pruned field stays out of the log, even inside kubectl's record of the file", async () => {
+  const { send, apply, story } = await startApi();
+  const file = machine('one', { providerSpec: awsProviderSpec({ sshPrivateKey: 'hunter2' }) });
+  await send(
+    'POST',
+    MACHINES,
+    withMetadata(file, { annotations: { [Annotation.lastApplied]: JSON.stringify(file) } }),
+  );
+  const { body } = await apply(ONE, 'kubectl', file);
+  expect(body.metadata.annotations[Annotation.lastApplied]).toContain('instanceType');
+  expect(JSON.stringify(story.log)).not.toContain('hunter2');
+});
+
 test('bad requests get a Status, and store nothing', async () => {
   const { send, merge, jsonPatch, apply, story } = await startApi();
   story.apply(machine('one'));

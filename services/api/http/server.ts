@@ -48,6 +48,8 @@ export function apiServer(ports: ApiPorts, tls: ServerOptions) {
     const { type, name } = targets.get(request) ?? {};
     const kind = refusal.reason === 'Invalid' ? type?.kind : type?.plural;
     const details = { name: name || nameIn(refusal), group: type?.group, kind };
+    // Its certificate may have been judged before the cluster's authority was known.
+    if (refusal.code === 401) reply.header('connection', 'close');
     if (refusal.code === 429) reply.header('retry-after', 5);
     return reply.code(refusal.code).send(statusOf(refusal, details));
   }

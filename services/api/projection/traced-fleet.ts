@@ -24,7 +24,10 @@ export function topicsOf({ object, before, after }: Change): string[] {
   ];
 }
 
-/** Notes what a view reads, so that no list of what depends on what has to be kept in step with the views. */
+/**
+ * Notes what a view reads, so that no list of what depends on what has to be kept in step with the views.
+ * A view must read through these methods, or through others that call them.
+ */
 export class TracedFleet extends Fleet {
   #trace: Trace | undefined;
 

@@ -101,13 +101,19 @@ async function asServed(
   written: JsonObject,
   dryRun: boolean,
 ) {
-  if (!dryRun) await catchUp();
+  // The write is stored, and a client that was told otherwise would send it again.
+  const shown =
+    !dryRun &&
+    (await catchUp().then(
+      () => true,
+      () => false,
+    ));
   const position = projection.settle();
   const found = collectionOf(projection, call).get(
     rowKey({ ...call, name: textAt(written, 'metadata', 'name') }),
   );
   const row = found?.object.metadata.uid === textAt(written, 'metadata', 'uid') ? found : undefined;
-  if (row && !dryRun) return render(projection, row);
+  if (row && shown) return render(projection, row);
   const version = dryRun ? row && versionOf(projection, row.sequence) : versionOf(projection, position);
   return withValueAt(written, ['metadata', 'resourceVersion'], version);
 }

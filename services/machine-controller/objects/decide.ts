@@ -6,12 +6,14 @@ import { conflict, invalid, notFound, resourceLabel, StatusError } from '../../.
 import type { DomainEvent } from '../../../libs/model/events.js';
 import { type Aggregate, evolveCommit, resourceOf } from '../../../libs/model/evolve.js';
 import { refsIn, resolves, servedView } from '../../../libs/model/views/served.js';
-import { asObject, LAST_APPLIED } from '../../../libs/resources/apply.js';
+import { asObject, LAST_APPLIED, lastApplied, withLastApplied } from '../../../libs/resources/apply.js';
 import { type Json, type JsonObject, textAt, valueAt, withValueAt } from '../../../libs/resources/json.js';
 import { MAX_REPLICAS } from '../../../libs/resources/limits.js';
 import type { Manager, Writer } from '../../../libs/resources/managers/entries.js';
+import type { Admission, AdmissionContext } from '../../../libs/resources/manifest.js';
 import { withoutServerFields } from '../../../libs/resources/metadata.js';
 import { scaleOf } from '../../../libs/resources/scale.js';
+import { isAboutUnknownField } from '../../../libs/resources/schema/report.js';
 import { validateObject } from '../../../libs/resources/validate.js';
 import { manifestOf } from '../commands/changes.js';
 import { decideDelete, decideScale, decideWrite } from '../commands/decide.js';
@@ -94,7 +96,7 @@ function changeObject(write: Write, fresh: ObjectRef, world: World): Change {
   const { document, writer, request } = write;
   const asked = writer.operation === 'Apply' ? appliedOf(document) : withoutServerFields(document);
   const whole = withValueAt(wholeOf(write, asked, world), ['metadata', 'namespace'], fresh.namespace);
-  const decision = decideWrite(document, (context) => validateObject(whole, context), fresh, false, world);
+  const decision = decideWrite(document, (context) => admit(whole, context), fresh, false, world);
   const object = decision.object ?? fresh;
   return {
     object,
@@ -102,6 +104,15 @@ function changeObject(write: Write, fresh: ObjectRef, world: World): Change {
     warnings: judge(object, decision, request.fieldValidation),
     asked,
   };
+}
+
+/** kubectl's record of the file would carry a pruned field, such as a private key, into the log. */
+function admit(whole: JsonObject, context: AdmissionContext): Admission {
+  const admission = validateObject(whole, context);
+  const { manifest, warnings } = admission;
+  return manifest && textAt(whole, ...LAST_APPLIED) && warnings.some(isAboutUnknownField)
+    ? { ...admission, manifest: withLastApplied(manifest, lastApplied(manifest)) }
+    : admission;
 }
 
 function wholeOf({ request, before, served, managers, writer }: Write, asked: JsonObject, { fleet }: World) {
