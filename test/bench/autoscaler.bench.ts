@@ -1,5 +1,7 @@
 // How soon the autoscaler's work reaches the cloud, and how long one large decision takes.
+
 import { expect, it, onTestFinished } from 'vitest';
+import { prepared } from '../../services/autoscaler/cluster/watch.js';
 import { decide } from '../../services/autoscaler/decide.js';
 import { GROUP_LABEL, largeCluster } from '../../services/autoscaler/fit/cluster.fixture.js';
 import { ScalingStory } from '../autoscaler/story.fixture.js';
@@ -110,7 +112,10 @@ it('one decision for 5,000 pending pods, 1,000 Nodes and 30,000 running pods tak
       };
     });
   }
-  Object.assign(story, { pods: [...cluster.running, ...cluster.pending], daemonSets: cluster.daemonSets });
+  Object.assign(story, {
+    pods: [...cluster.running, ...cluster.pending].map(prepared),
+    daemonSets: cluster.daemonSets,
+  });
 
   const times = Array.from({ length: 6 }, () => {
     const snapshot = story.snapshot();
@@ -126,6 +131,6 @@ it('one decision for 5,000 pending pods, 1,000 Nodes and 30,000 running pods tak
     return took;
   });
   const [first, ...later] = times;
-  console.log(`the first decision, which reads every object anew: ${first.toFixed(0)} ms`);
+  console.log(`the first decision, before the code is compiled: ${first.toFixed(0)} ms`);
   expect(report('a later decision', later)).toBeLessThan(1000);
 });

@@ -12,6 +12,7 @@ import {
   serviceSpec,
 } from '../../cli/up/services.js';
 import { type Bus, openBus, persist } from '../../libs/eventlog/bus.js';
+import { scan } from '../../libs/eventlog/scan.js';
 import { CALLS, LOG } from '../../libs/eventlog/streams.js';
 import { CallEvent } from '../../libs/gen/drover/v1/calls.js';
 import { openKubeApi } from '../../libs/kube/api.js';
@@ -162,10 +163,10 @@ async function streamState(bus: Bus, stream: string) {
   return (await persist(bus, `read ${stream}`, () => bus.manager.streams.info(stream))).state;
 }
 
-async function callEvents(bus: Bus): Promise<CallEvent[]> {
-  const { messages, first_seq } = await streamState(bus, CALLS);
-  const read = (seq: number) =>
-    persist(bus, 'read a call', () => bus.manager.streams.getMessage(CALLS, { seq }));
-  const stored = await Promise.all(Array.from({ length: messages }, (_, index) => read(first_seq + index)));
-  return stored.flatMap((message) => (message ? [CallEvent.decode(message.data)] : []));
+function callEvents(bus: Bus): Promise<CallEvent[]> {
+  return persist(bus, 'read the calls', async () => {
+    const events = [];
+    for await (const { data } of scan(bus, CALLS)) events.push(CallEvent.decode(data));
+    return events;
+  });
 }

@@ -47,7 +47,7 @@ const cores = graph(
 );
 
 const backoffs = table(
-  { title: 'Sets that are backed off', description: 'With the error that started the back-off.' },
+  { title: 'Back-offs', description: '1 for a set that is backed off, with the error that started it.' },
   'Backed off',
   'max by (node_group, reason) (cluster_autoscaler_node_group_backoff_status)',
 );

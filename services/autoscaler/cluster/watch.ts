@@ -11,7 +11,8 @@ import type {
   VolumeClaim,
 } from '../../../libs/kube/scheduling.js';
 import { DEFAULT_NAMESPACE } from '../../../libs/resources/kinds.js';
-import { trimPod } from '../fit/shape.js';
+import { footprintOf } from '../fit/footprint.js';
+import { shapeOf, trimPod } from '../fit/shape.js';
 import type { Budget, ClusterSnapshot } from '../snapshot.js';
 import { readPriorities } from '../up/priorities.js';
 
@@ -65,7 +66,7 @@ export function watchCluster(
   });
   const pods = watch<Pod>('/api/v1/pods', {
     query: { fieldSelector: UNFINISHED },
-    trim: trimPod,
+    trim: prepared,
     onChange: listener.podChanged,
   });
   const namespaces = watch('/api/v1/namespaces');
@@ -121,6 +122,14 @@ export function watchCluster(
 
 function withoutBookkeeping<T extends KubeObject>(object: T): T {
   return { ...object, metadata: { ...object.metadata, managedFields: undefined } };
+}
+
+/** Works out now what a decision will ask of the pod, so that the first one is as quick as the rest. */
+export function prepared(whole: Pod): Pod {
+  const pod = trimPod(whole);
+  footprintOf(pod);
+  if (!pod.spec.nodeName) shapeOf(pod);
+  return pod;
 }
 
 function identityOf({

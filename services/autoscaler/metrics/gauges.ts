@@ -160,8 +160,8 @@ const GAUGES: Definition[] = [
     help: '1 while a set is backed off',
     labelNames: ['node_group', 'reason'],
     read: ({ groups }) =>
-      groups.flatMap(({ id, backoff }): Sample[] =>
-        backoff ? [[{ node_group: id, reason: backoff.code }, 1]] : [],
+      groups.map(
+        ({ id, backoff }): Sample => [{ node_group: id, reason: backoff?.code ?? '' }, backoff ? 1 : 0],
       ),
   },
 ];
