@@ -1,4 +1,5 @@
 import { Counter, Gauge, Histogram, Registry } from 'prom-client';
+import { EVENT_OUTCOMES } from './events/cluster-writer.js';
 
 export type ApiSeries = ReturnType<typeof apiSeries>;
 
@@ -33,6 +34,6 @@ export function apiSeries() {
       registers,
     }),
   };
-  for (const outcome of ['written', 'refused', 'failed']) series.clusterEvents.inc({ outcome }, 0);
+  for (const outcome of EVENT_OUTCOMES) series.clusterEvents.inc({ outcome }, 0);
   return series;
 }

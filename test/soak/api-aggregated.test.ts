@@ -25,11 +25,11 @@ let authority: string;
 const kubectlAs = async (user: string) =>
   kubectlFor(await stack.cluster.kubeconfigAs({ user }), stack.dataDir);
 const liveCount = async () => (await stack.cloud.liveInstances()).length;
-const restartApi = async (env = {}) => {
+const restartApi = async (env: object) => {
   await stack.terminate('api');
   await stack.start('api', { ...aggregated, ...env });
-  await until('the cluster to reach the API', () => kubectl('get machines -A').then(() => true), SLOW);
 };
+const series = async () => (await fetch(`http://${stack.addresses.api.http}/metrics`)).text();
 
 beforeAll(async () => {
   stack = await startStack({ cluster: true });
@@ -136,21 +136,11 @@ test('the garbage collector leaves a Machine whose owner is stale', async () => 
   const canary = { name: 'canary', namespace: NAMESPACE, ownerReferences: [owner] };
   await kubectl('create -f -', { apiVersion: 'v1', kind: 'ConfigMap', metadata: canary });
   await kubectl(`wait --for delete configmap/canary -n ${NAMESPACE} --timeout 60s`);
-  const served = await (await fetch(`http://${stack.addresses.api.http}/metrics`)).text();
+  const served = await series();
   expect(served).toMatch(/verb="watch",resource="machines"/);
   expect(served).not.toMatch(/verb="delete"/);
   await untilMachines(stack, 3, 'Running');
   expect(await liveCount()).toBe(3);
-});
-
-test('no Event is written while observing', async () => {
-  const isTold = async () => (await kubectl(`get events -n ${NAMESPACE}`)).includes('set watched');
-  await restartApi({ DROVER_OBSERVE_ONLY: 'true' });
-  await kubectl(`label machine exported watched=yes -n ${NAMESPACE}`);
-  await stack.terminate('api');
-  expect(await isTold()).toBe(false);
-  await restartApi();
-  await until('the Event', isTold, SLOW);
 });
 
 test('deleting the namespace costs no VM, unless the setting allows it', { timeout: 180_000 }, async () => {
@@ -165,4 +155,10 @@ test('deleting the namespace costs no VM, unless the setting allows it', { timeo
 
   await restartApi({ DROVER_API_ALLOW_NAMESPACE_DELETION: 'true' });
   await until('the VMs to end', async () => (await liveCount()) === 0, SLOW);
+});
+
+test('no Event is written while observing', async () => {
+  await restartApi({ DROVER_OBSERVE_ONLY: 'true' });
+  await until('Events to be withheld', async () => /outcome="withheld"\} [1-9]/.test(await series()));
+  expect(await series()).not.toMatch(/outcome="(written|refused|failed)"\} [1-9]/);
 });

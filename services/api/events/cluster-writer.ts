@@ -11,13 +11,13 @@ const RETRY_MS = 2000;
 /** A start sends the Events of this long ago again, in case it was down for them. Their names keep them single. */
 const STALE_MS = 10 * 60_000;
 
-export type EventOutcome = 'written' | 'refused' | 'failed';
+export const EVENT_OUTCOMES = ['written', 'refused', 'failed', 'withheld'] as const;
 
 export interface WriterPorts {
   events: Collection;
   kube: KubeApi;
   observing(): boolean;
-  count(outcome: EventOutcome): void;
+  count(outcome: (typeof EVENT_OUTCOMES)[number]): void;
   log: Logger;
   stopping: AbortSignal;
 }
@@ -28,12 +28,8 @@ export async function writeEventsToCluster(ports: WriterPorts): Promise<void> {
   let lastComplaint = '';
 
   async function deliver(row: EventRow): Promise<void> {
-    while (
-      !stopping.aborted &&
-      !observing() &&
-      events.get(row.key) === row &&
-      Date.now() - row.lastAt < STALE_MS
-    ) {
+    while (!stopping.aborted && events.get(row.key) === row && Date.now() - row.lastAt < STALE_MS) {
+      if (observing()) return count('withheld');
       try {
         await send(kube, row);
         lastComplaint = '';
