@@ -45,7 +45,7 @@ async function tap(stack, cloud, onWrite, plans) {
     (request, { signal }) =>
       onWrite(
         cloud,
-        `${cloud} ${method} ${request.target.resource.key}`,
+        `${cloud} ${method} ${request.target.resource.key} ${request.id ?? ''}`,
         () => client[method](request),
         signal,
       );
@@ -99,6 +99,8 @@ async function liveThrough(interrupter) {
     }
   }
 
+  // However slow the machine, the first VPC is then not found in time, and gets a twin.
+  await stack.cloud.addFault({ kind: 'empty', action: 'DescribeVpcs', times: 2 });
   await throttle();
   await stack.apply(...MANIFESTS);
   for (const name of CLOUDS) await untilNetwork(stack, name, 'Ready', LIMIT_MS);
@@ -121,6 +123,15 @@ async function liveThrough(interrupter) {
   }
   expect(await azureInventory(stack.cloud)).toEqual(readyAzureNetwork('azure'));
 
+  const steps = [];
+  for (const cloud of CLOUDS) {
+    const status = await untilNetwork(stack, cloud, 'Ready', LIMIT_MS);
+    for (const [index, { key }] of plans[cloud].entries())
+      steps.push(
+        `${cloud} createResource ${key} `,
+        `${cloud} deleteResource ${key} ${status.resources[index].id}`,
+      );
+  }
   await throttle();
   for (const name of CLOUDS)
     await until(`the delete of ${name}`, () => stack.delete('Network', name).then(() => true), {
@@ -129,11 +140,12 @@ async function liveThrough(interrupter) {
   for (const name of CLOUDS) await untilNetwork(stack, name, undefined, LIMIT_MS);
   expect([await awsNetwork(stack.cloud), await azureInventory(stack.cloud)]).toEqual([[], []]);
 
-  const steps = CLOUDS.flatMap((cloud) =>
-    plans[cloud].flatMap(({ key }) => [`${cloud} createResource ${key}`, `${cloud} deleteResource ${key}`]),
-  );
-  expect([...cutOff].sort()).toEqual(steps.sort());
-  const codes = (await stack.cloud.requests()).map(({ errorCode }) => errorCode);
+  expect(steps.filter((step) => !cutOff.has(step))).toEqual([]);
+  const requests = await stack.cloud.requests();
+  expect(
+    requests.filter(({ action, status }) => action === 'CreateVpc' && status === 200).length,
+  ).toBeGreaterThan(1);
+  const codes = requests.map(({ errorCode }) => errorCode);
   expect(codes).toEqual(expect.arrayContaining(['RequestLimitExceeded', 'TooManyRequests']));
   return stack;
 }
@@ -185,7 +197,4 @@ test("the cloud drops each write's reply", { timeout: LIMIT_MS }, async () => {
   expect(
     others.map(({ action }) => action).filter((action) => !/Describe|List|Get|token|openid/i.test(action)),
   ).toEqual([]);
-  expect(
-    requests.filter(({ action, status }) => action === 'CreateVpc' && status === 200).length,
-  ).toBeGreaterThan(1);
 });
