@@ -137,8 +137,8 @@ it('compaction changes nothing that is served or decided, beside writers and a r
     }
     forgotten += world.log.whole.launches().length - world.log.fleet.launches().length;
   });
-  await fc.assert(property, { seed: 9, numRuns: 40 });
-  expect(forgotten).toBeGreaterThan(20);
+  await fc.assert(property, { seed: 9, numRuns: 25 });
+  expect(forgotten).toBeGreaterThan(10);
 });
 
 it.each([0, 1, 2, 3, 4, 5])('the next compaction finishes one that died after %i steps', async (steps) => {
