@@ -25,6 +25,7 @@ export default defineConfig(({ mode }) => ({
     include: [SUITES[mode] ?? '{cli,libs,services,scripts,test}/**/*.test.ts'],
     exclude: mode in SUITES ? [] : Object.values(SUITES),
     env: { AWS_EC2_METADATA_DISABLED: 'true' },
+    server: { deps: { external: [/\/dist\//] } },
     setupFiles: ['test/support/setup.ts'],
     testTimeout: 90_000,
     hookTimeout: 90_000,

@@ -2,7 +2,7 @@
 import { autoscalerOf } from '../../libs/model/autoscaler.js';
 import { jsonEqual } from '../../libs/resources/json.js';
 import { assess, recordVerdicts } from './down/assess.js';
-import { advanceRemovals } from './down/removal.js';
+import { advanceRemovals, undoStrayCordons } from './down/removal.js';
 import { startRemovals } from './down/start.js';
 import { Draft, MAX_PER_DECISION } from './draft.js';
 import { type Forecast, forecast, pendingPods } from './forecast.js';
@@ -74,6 +74,7 @@ function step(found: Survey, enabled: boolean, draft: Draft): void {
   }
   if (enabled) draft.problems.push(...problemsOf(found));
   if (!found.observeOnly) advanceRemovals(found, forecastOnce, draft);
+  undoStrayCordons(found, draft);
   const scalesDown = found.healthy && found.options.scaleDown;
   if (!scalesDown) recordVerdicts([], found, draft);
   if (!found.healthy) return;

@@ -8,7 +8,14 @@ import { requestsOf } from './fit/resources.js';
 import { Simulation } from './fit/simulation.js';
 import { GIB } from './options.js';
 import { inState } from './survey/groups.js';
-import { annotationOf, isDaemon, isUnschedulable, mustLeave, takesRoom } from './survey/pods.js';
+import {
+  annotationOf,
+  isDaemon,
+  isExpendable,
+  isUnschedulable,
+  mustLeave,
+  takesRoom,
+} from './survey/pods.js';
 import type { Survey } from './survey/survey.js';
 
 const MEMORY_PER_MILLICORE = (4 * GIB) / 1000;
@@ -94,14 +101,17 @@ function simulateNodes({ cluster, sets, leaving, podsByNode, options, now }: Sur
   const simulation = new Simulation(cluster.surroundings);
   const starting = new Map(
     sets.flatMap(({ members, template }) =>
-      inState(members, 'notStarted').map(({ node }) => [node, template] as const),
+      inState(members, 'notStarted')
+        .filter(({ trouble }) => !trouble)
+        .map(({ node }) => [node, template] as const),
     ),
   );
   const present = new Set<string>();
   for (const node of cluster.nodes) {
     if (leaving.has(node)) continue;
     const name = nameOf(node);
-    const pods = (podsByNode.get(name) ?? []).filter((pod) => takesRoom(pod, options, now));
+    // The scheduler counts a pod for as long as it is there, however overdue its end.
+    const pods = (podsByNode.get(name) ?? []).filter((pod) => !isExpendable(pod, options));
     const template = node.spec.unschedulable ? undefined : starting.get(node);
     present.add(name);
     if (template) {

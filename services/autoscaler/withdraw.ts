@@ -1,6 +1,8 @@
 // Takes back the replicas that gave no Node, so that another set can be tried.
+
 import { Step } from '../../libs/gen/drover/v1/log.js';
 import { ResizeReason } from '../../libs/gen/drover/v1/scaling.js';
+import { asksForRelease } from '../../libs/resources/set-options.js';
 import { listOf } from '../../libs/util/text.js';
 import { type Draft, MAX_PER_DECISION } from './draft.js';
 import { type Group, inState, type SetSurvey } from './survey/groups.js';
@@ -21,15 +23,17 @@ export function withdraw(group: Group, survey: Survey, draft: Draft): void {
       victims[0]?.trouble?.message ?? '',
     );
 
-  const unfilled = inState(members, 'unfilled').slice(0, room);
+  const removable = members.filter(({ machine }) => !asksForRelease(machine.annotations));
+  const unfilled = inState(removable, 'unfilled').slice(0, room);
   if (unfilled.length > 0) {
     remove(unfilled, ResizeReason.UNFILLED);
     return;
   }
-  const late = inState(members, 'longUnregistered').slice(0, room);
+  const late = inState(removable, 'longUnregistered').slice(0, room);
   if (late.length === 0 || linkingProblemOf(group, survey)) return;
   const listedSince = Math.max(survey.now - FRESH_LIST_MS, ...late.map(({ trouble }) => trouble?.at ?? 0));
-  if (survey.cluster.nodesListedAt >= listedSince) remove(late, ResizeReason.UNREGISTERED);
+  if (survey.observeOnly || survey.cluster.nodesListedAt >= listedSince)
+    remove(late, ResizeReason.UNREGISTERED);
   else draft.act({ type: 'relistNodes' });
 }
 

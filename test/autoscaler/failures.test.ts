@@ -1,7 +1,9 @@
 import { describe, expect, test } from 'vitest';
 import { CLUSTER } from '../../libs/model/cluster.js';
 import { event } from '../../libs/model/events.js';
+import { setEvent } from '../../libs/model/rollout-state.js';
 import { linkingConditions } from '../../libs/model/views/machine-autoscaler.js';
+import { decide } from '../../services/autoscaler/decide.js';
 import { readPriorities } from '../../services/autoscaler/up/priorities.js';
 import { MINUTE, ScalingStory } from './story.fixture.js';
 
@@ -173,4 +175,81 @@ test('with most Nodes not ready, nothing grows or shrinks', () => {
   for (let hour = 0; hour < 2; hour++) story.after(60 * MINUTE);
   expect(story.replicas()).toEqual({ a: 6, b: 0 });
   expect(story.state.problems).toEqual([expect.stringContaining('45%')]);
+});
+
+test('no pod waits for a Machine whose Node has come and gone, and its set is not backed off', () => {
+  const story = new ScalingStory();
+  story.addSet('a', { replicas: 1 });
+  story.join('a');
+  story.nodes = [];
+  story.commit(story.members('a')[0].ref, [event('nodeLost', {})]);
+  story.addPods(1, 3);
+  story.after();
+  expect(story.replicas()).toEqual({ a: 2 });
+  story.join('a');
+  story.after(15 * MINUTE);
+  expect([story.replicas(), story.recorded('setBackedOff')]).toEqual([{ a: 1 }, []]);
+});
+
+test('Nodes that register and never finish starting back their set off', () => {
+  const taints = [{ key: 'startup-taint.cluster-autoscaler.kubernetes.io/cni', effect: 'NoSchedule' }];
+  const story = spotThenOnDemand({ machineSpec: { taints } });
+  story.join('spot');
+  story.after(15 * MINUTE - 1);
+  expect(story.replicas()).toEqual({ spot: 3, demand: 0 });
+  story.after(1);
+  expect(story.replicas()).toEqual({ spot: 3, demand: 3 });
+});
+
+test("the old template's failures do not back the new one off", () => {
+  const story = new ScalingStory();
+  story.addSet('a', { replicas: 1, min: 1 });
+  story.refuse('a');
+  story.after();
+  story.addSet('a', { replicas: 1, min: 1, cpus: 8 });
+  story.now += 1000;
+  story.refuse('a');
+  story.addPods(1, 3);
+  story.after();
+  expect(story.replicas()).toEqual({ a: 1 });
+  expect(story.members('a')[0].spec.providerSpec.value.instanceType).toBe('c8g0.large');
+});
+
+test('a Node whose driver never loaded does not teach that the set has no GPUs', () => {
+  const story = new ScalingStory();
+  story.addSet('gpu', { replicas: 1, gpus: 1 });
+  story.join('gpu', { gpuDriver: false });
+  for (const minutes of [15, 10, 1]) story.after(minutes * MINUTE);
+  expect(story.replicas()).toEqual({ gpu: 0 });
+  story.addPods(1, 1, { requests: { 'nvidia.com/gpu': '1' } });
+  story.after();
+  expect(story.replicas()).toEqual({ gpu: 1 });
+});
+
+test('a pod that is stuck in Terminating still takes its room', () => {
+  const story = new ScalingStory();
+  story.addSet('a', { replicas: 1 });
+  story.addPods(1, 3, { on: story.join('a')[0], metadata: { deletionTimestamp: '2025-01-01T00:00:00Z' } });
+  story.addPods(1, 3);
+  story.after();
+  expect(story.replicas()).toEqual({ a: 2 });
+});
+
+test('no pod waits for a replacement that a rollout holds back', () => {
+  const story = new ScalingStory();
+  const annotations = {
+    'drover.dev/rollout-strategy': 'RollingUpdate',
+    'drover.dev/rollout-max-surge': '0',
+    'drover.dev/rollout-max-unavailable': '1',
+  };
+  const set = story.addSet('a', { replicas: 1, annotations });
+  story.join('a');
+  const [{ ref }] = story.members('a');
+  story.commit(set, [setEvent('machinesReplaced', { machines: [ref] })]);
+  story.delete(ref);
+  story.addPods(1, 3);
+  expect(decide(story.snapshot()).effects).toContainEqual({
+    type: 'resize',
+    order: expect.objectContaining({ to: 2 }),
+  });
 });

@@ -1,4 +1,5 @@
 import { describe, expect, test } from 'vitest';
+import { event } from '../../libs/model/events.js';
 import { GRACE, MINUTE, ScalingStory } from './story.fixture.js';
 
 const annotated = (name, value) => ({
@@ -253,6 +254,14 @@ describe('after the cordon', () => {
       true,
     ]);
     expect(story.effects.filter(({ type }) => type === 'evict')).toEqual([]);
+  });
+
+  test('a Node whose Machine has been handed back is made schedulable again', () => {
+    const { story, idle } = cordoned();
+    const { ref } = story.members('a').find(({ node }) => node.name === idle);
+    story.commit(ref, [event('objectRemoved', { instanceReleased: true })]);
+    story.after();
+    expect(isSchedulable(story.node(idle))).toBe(true);
   });
 
   test("a person's own cordon outlasts a removal that is called off", () => {

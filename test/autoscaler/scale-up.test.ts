@@ -349,3 +349,26 @@ test('while observing, it only says what it would do', () => {
   expect([story.replicas(), story.effects]).toEqual([{ a: 0 }, []]);
   expect(story.state.withheld).toEqual(['resize a from 0 to 1: 1 pending pod of shop/ReplicaSet/web']);
 });
+
+test('while observing, a tie is broken the same way each time', () => {
+  const story = withSets({}, { a: {}, b: { zone: 'b' }, c: { zone: 'c' } });
+  story.observeOnly = true;
+  story.addPods(1, 3);
+  for (let scan = 0; scan < 10; scan++) story.decide();
+  expect(story.recorded('noticesChanged')).toHaveLength(1);
+});
+
+test('a thousand pods, which are compared on a sample, still get exactly their Nodes', () => {
+  const story = withSets(
+    { balanceSimilarNodeGroups: true },
+    { a: { max: 500, cpus: 32 }, b: { max: 500, cpus: 32, zone: 'b' }, gpu: { gpus: 1 } },
+  );
+  story.addPods(992, 1);
+  story.addPods(1, 1, {
+    app: 'train',
+    requests: GPU,
+    spec: { nodeSelector: { 'node.kubernetes.io/instance-type': 'c4g1.large' } },
+  });
+  story.after();
+  expect(story.replicas()).toEqual({ a: 16, b: 16, gpu: 1 });
+});

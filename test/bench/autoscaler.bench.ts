@@ -1,12 +1,16 @@
 // How soon the autoscaler's work reaches the cloud, and how long one large decision takes.
 
+import { join } from 'node:path';
 import { expect, it, onTestFinished } from 'vitest';
-import { prepared } from '../../services/autoscaler/cluster/watch.js';
-import { decide } from '../../services/autoscaler/decide.js';
 import { GROUP_LABEL, largeCluster } from '../../services/autoscaler/fit/cluster.fixture.js';
 import { ScalingStory } from '../autoscaler/story.fixture.js';
 import { bounds, clusterAutoscaler, podSpec, poolSet } from '../support/autoscaling.js';
 import { awsProviderSpec, startStack, until } from '../support/index.js';
+import { DIST } from '../support/processes.js';
+
+// As shipped: the test runner's own modules make each call between files slower.
+const { decide } = await import(join(DIST, 'services/autoscaler/decide.js'));
+const { prepared } = await import(join(DIST, 'services/autoscaler/cluster/watch.js'));
 
 const ROUNDS = 10;
 

@@ -1,8 +1,10 @@
 // Which Nodes the cluster could do without.
+
 import { type NodeAssessed, NodeVerdict, RemovalStage } from '../../../libs/gen/drover/v1/autoscaler_log.js';
 import { qualifiedName } from '../../../libs/kube/objects.js';
 import type { Node, Pod } from '../../../libs/kube/scheduling.js';
 import type { Machine } from '../../../libs/model/machine.js';
+import { asksForRelease } from '../../../libs/resources/set-options.js';
 import { type Draft, MAX_PER_DECISION } from '../draft.js';
 import { type Forecast, largestFirst, needsAnotherNode, placeAll } from '../forecast.js';
 import { type Group, inState } from '../survey/groups.js';
@@ -122,7 +124,13 @@ function candidatesOf(survey: Survey, { simulation }: Forecast): Candidate[] {
     .flatMap((group) =>
       inState(group.members, 'ready', 'unready').flatMap(
         ({ machine, node, state: reached }): Candidate | [] => {
-          if (!node || leaving.has(node) || machine.node?.uid !== node.metadata.uid) return [];
+          if (
+            !node ||
+            leaving.has(node) ||
+            asksForRelease(machine.annotations) ||
+            machine.node?.uid !== node.metadata.uid
+          )
+            return [];
           const pods = [...simulation.podsOn(node.metadata.name)];
           const known = state.verdicts[machine.ref.uid];
           const since = known?.verdict === NodeVerdict.UNNEEDED ? known.since : now;

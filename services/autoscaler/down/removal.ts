@@ -1,9 +1,11 @@
 // Takes each removal a step on: cordon, check again, drain, and only then give up the Machine.
+
 import { RemovalStage } from '../../../libs/gen/drover/v1/autoscaler_log.js';
 import { ResizeReason } from '../../../libs/gen/drover/v1/scaling.js';
 import { qualifiedName } from '../../../libs/kube/objects.js';
 import type { Node, Pod } from '../../../libs/kube/scheduling.js';
 import type { Removal } from '../../../libs/model/autoscaler.js';
+import { asksForRelease } from '../../../libs/resources/set-options.js';
 import { groupBy } from '../../../libs/util/collections.js';
 import { listOf } from '../../../libs/util/text.js';
 import type { Draft } from '../draft.js';
@@ -14,7 +16,7 @@ import { annotationOf, isDaemon, isFinished, mustLeave } from '../survey/pods.js
 import type { Survey } from '../survey/survey.js';
 import { spareReplicas } from './assess.js';
 import { blockerAmong, isProtected } from './blockers.js';
-import { isMarked, isTainted } from './cordon.js';
+import { isMarked, isTainted, wasMarkedByDrover } from './cordon.js';
 import { utilizationOf } from './utilization.js';
 
 const CORDON_LIMIT_MS = MINUTE;
@@ -70,6 +72,14 @@ export function advanceRemovals(survey: Survey, forecast: () => Forecast, draft:
   }
 }
 
+/** A Node keeps its marks when its Machine is handed back in mid-removal, or the log is restored. */
+export function undoStrayCordons({ cluster, leaving }: Survey, draft: Draft): void {
+  for (const node of cluster.nodes) {
+    if (wasMarkedByDrover(node) && !leaving.has(node) && !node.metadata.deletionTimestamp)
+      draft.act({ type: 'uncordon', node });
+  }
+}
+
 function progressOf(step: Exclude<Step, string>) {
   return 'stage' in step
     ? { stage: step.stage, detail: '', failed: false }
@@ -103,7 +113,9 @@ function stepOf(found: Case, survey: Survey, forecast: () => Forecast, draft: Dr
     : 'wait';
 }
 
-function objectionTo({ group, node }: Case, survey: Survey): string | undefined {
+function objectionTo({ removal, group, node }: Case, survey: Survey): string | undefined {
+  if (asksForRelease(survey.fleet.machine(removal.machine)?.annotations ?? {}))
+    return 'its Machine is being handed back';
   if (!survey.options.scaleDown) return 'scale-down is off';
   if (!survey.healthy) return 'the cluster is unhealthy';
   if (isProtected(node)) return 'the Node is annotated scale-down-disabled';

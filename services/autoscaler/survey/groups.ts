@@ -1,19 +1,29 @@
 // A MachineSet, as the autoscaler sees it.
+
 import type { Node } from '../../../libs/kube/scheduling.js';
 import { autoscalerOf, type Backoff, type SetRecord } from '../../../libs/model/autoscaler.js';
+import type { Fleet } from '../../../libs/model/fleet.js';
 import type { MachineSet } from '../../../libs/model/machine-set.js';
 import { membersOf } from '../../../libs/model/membership.js';
-import { awaitsTakeOver, isRollingOut } from '../../../libs/model/rollout.js';
+import { awaitsTakeOver, beingReplaced, isRollingOut } from '../../../libs/model/rollout.js';
+import { isOutdated } from '../../../libs/model/rollout-template.js';
 import {
   type GroupOptions,
   type NodeGroupSettings,
   readNodeGroup,
 } from '../../../libs/resources/node-group.js';
+import { rolloutLimits } from '../../../libs/resources/set-options.js';
 import type { Snapshot } from '../snapshot.js';
 import { nextBackoff } from './backoff.js';
 import { learnedCapacityOf } from './from-zero.js';
-import { type Member, type MemberState, memberWithoutNode } from './members.js';
-import { nodeStateOf, tooManyUnready } from './nodes.js';
+import {
+  hasLostItsNode,
+  type Member,
+  type MemberState,
+  memberWithNode,
+  memberWithoutNode,
+} from './members.js';
+import { isUnfinished, nodeStateOf, tooManyUnready } from './nodes.js';
 import {
   type NodeTemplate,
   sampleOf,
@@ -68,18 +78,22 @@ export function surveySet(
     .map((machine): Member => {
       const node = nodes.get(machine.ref.uid);
       if (!node) return memberWithoutNode(machine, options.provisionTime, fleet, now);
-      return { machine, node, state: nodeStateOf(node, expected, context.options, now) };
+      const member = { machine, node, state: nodeStateOf(node, expected, context.options, now) };
+      return memberWithNode(member, isUnfinished(node, context.options), options.provisionTime, now);
     });
 
   const templateKey = templateKeyOf(set);
   const sample = sampleOf(set, members, now);
   const shape = sample && shapeOfNode(sample, templateKey);
   const remembered = record?.shape?.templateKey === templateKey ? record.shape : undefined;
+  const telling = members.filter(
+    (each) => each.trouble && !hasLostItsNode(each) && !isOutdated(each.machine, set),
+  );
   const backoff =
-    nextBackoff(members, record?.backoff, { templateKey, firstMs: tuning.scaleUpBackoff, now }) ??
+    nextBackoff(telling, record?.backoff, { templateKey, firstMs: tuning.scaleUpBackoff, now }) ??
     record?.backoff;
   const awaiting = awaitsTakeOver(set, fleet);
-  const uncreated = awaiting ? 0 : Math.max(0, set.spec.replicas - members.length);
+  const coming = inState(members, 'launching', 'unregistered').filter((each) => !hasLostItsNode(each));
   const backedOff = bounds !== undefined && backoff?.templateKey === templateKey && backoff.until > now;
   return {
     set,
@@ -91,9 +105,18 @@ export function surveySet(
     members,
     shape,
     template: templateOf(set, { members, sample, shape: shape ?? remembered }, context),
-    upcoming: uncreated + inState(members, 'launching', 'unregistered').length,
+    upcoming: coming.length + (awaiting ? 0 : aboutToBeCreated(set, members.length, fleet)),
     healthy: !tooManyUnready(inState(members, 'unready', 'longUnregistered').length, members.length),
     rollingOut: isRollingOut(set, fleet),
     backoff: backedOff ? backoff : undefined,
   };
+}
+
+/** In a rollout, a Machine that is still draining can hold its replacement back. */
+function aboutToBeCreated(set: MachineSet, members: number, fleet: Fleet): number {
+  const { replicas } = set.spec;
+  const heldBack = isRollingOut(set, fleet)
+    ? Math.max(0, beingReplaced(set, fleet).length - rolloutLimits(set.annotations, replicas).surge)
+    : 0;
+  return Math.max(0, replicas - members - heldBack);
 }

@@ -12,6 +12,7 @@ import type { NodeState } from './nodes.js';
 
 /** No Node could register while the cluster's API was down. */
 const GRACE_AFTER_OUTAGE_MS = 5 * MINUTE;
+const NEWS_MS = 30 * MINUTE;
 
 export type MemberState = NodeState | 'launching' | 'unfilled' | 'unregistered' | 'longUnregistered';
 
@@ -25,13 +26,13 @@ export interface Member {
   machine: Machine;
   node?: Node;
   state: MemberState;
-  /** With `unfilled` and `longUnregistered`. */
+  /** With `unfilled` and `longUnregistered`, and for a Node that has not finished starting in time. */
   trouble?: Trouble;
-  /** With `launching` and `unregistered`: when it will have taken too long. */
+  /** While it is on its way: when it will have taken too long. */
   deadline?: number;
 }
 
-export const TIMEOUT = 'timeout';
+const TIMEOUT = 'timeout';
 
 export function memberWithoutNode(
   machine: Machine,
@@ -62,6 +63,24 @@ export function memberWithoutNode(
     trouble: { code: TIMEOUT, message, at: deadline },
   };
 }
+
+/** A Node that registers and never gets ready is a failed scale-up too. An old one that breaks is not. */
+export function memberWithNode(
+  member: Member,
+  unfinished: boolean,
+  provisionTime: number,
+  now: number,
+): Member {
+  const { vm, node: link, ref } = member.machine;
+  if (!vm || vm.takenOver || member.state === 'ready' || (link?.wasEverReady && !unfinished)) return member;
+  const deadline = vm.acquiredAt + provisionTime;
+  if (now < deadline) return { ...member, deadline };
+  const message = `the Node of Machine ${ref.name} had not finished starting after maxNodeProvisionTime`;
+  return now - deadline < NEWS_MS ? { ...member, trouble: { code: TIMEOUT, message, at: deadline } } : member;
+}
+
+/** Its Node has come and gone, so it says nothing of the set's next Machine, and no pod should wait for it. */
+export const hasLostItsNode = ({ machine }: Member) => machine.node?.exists === false;
 
 /** The launch knows first, and it stays open after an unclear attempt. */
 function refusalOf(machine: Machine, fleet: Fleet): Trouble | undefined {

@@ -32,7 +32,7 @@ export interface Expected {
   gpus: boolean;
 }
 
-export function isStartupTaint({ key }: Taint, { startupTaints }: Options): boolean {
+function isStartupTaint({ key }: Taint, { startupTaints }: Options): boolean {
   return (
     key === UNINITIALIZED ||
     startupTaints.includes(key) ||
@@ -45,6 +45,15 @@ export function isPassingTaint(taint: Taint, options: Options): boolean {
   return isStartupTaint(taint, options) || PASSING_PREFIXES.some((prefix) => taint.key.startsWith(prefix));
 }
 
+/** It has a startup taint, or an accelerator that it does not offer yet. */
+export function isUnfinished(node: Node, options: Options): boolean {
+  const { labels, taints, allocatable } = hostOf(node);
+  return (
+    taints.some((taint) => isStartupTaint(taint, options)) ||
+    (labels[ACCELERATOR] !== undefined && !allocatable[GPU])
+  );
+}
+
 export function nodeStateOf(
   node: Node,
   expected: Expected | undefined,
@@ -52,13 +61,13 @@ export function nodeStateOf(
   now: number,
 ): NodeState {
   if (conditionOf(node, 'Suspended')?.status === 'True') return 'suspended';
-  const { labels, taints, allocatable } = hostOf(node);
+  const { taints, allocatable } = hostOf(node);
   const hasGpus = (allocatable[GPU] ?? 0) > 0;
   const ready =
     isReady(node) &&
     ['DiskPressure', 'NetworkUnavailable'].every((type) => conditionOf(node, type)?.status !== 'True') &&
-    !taints.some((taint) => UNREADY_TAINTS.includes(taint.key) || isStartupTaint(taint, options)) &&
-    (hasGpus || labels[ACCELERATOR] === undefined);
+    !taints.some(({ key }) => UNREADY_TAINTS.includes(key)) &&
+    !isUnfinished(node, options);
   if (now - Date.parse(node.metadata.creationTimestamp) >= STARTUP_MS) return ready ? 'ready' : 'unready';
 
   // The annotation comes with the Machine's labels and taints, just after the Node registers.

@@ -12,7 +12,7 @@ import { type Resources, resourcesOf } from '../fit/resources.js';
 import { MINUTE, type Options } from '../options.js';
 import { hintedLabels, hintedTaints, learnedCapacityOf, sizeFromZero } from './from-zero.js';
 import type { Member } from './members.js';
-import { isPassingTaint } from './nodes.js';
+import { GPU, isPassingTaint } from './nodes.js';
 
 const HOSTNAME = 'kubernetes.io/hostname';
 
@@ -65,7 +65,10 @@ export function templateOf(
     zone: seen?.instance.zone,
   });
   const size = shape
-    ? { capacity: resourcesOf(shape.capacity), allocatable: resourcesOf(shape.allocatable) }
+    ? {
+        capacity: withGpus(resourcesOf(shape.capacity), set),
+        allocatable: withGpus(resourcesOf(shape.allocatable), set),
+      }
     : sizeFromZero(set, expected.rootDiskGib, usualPods);
   if (!size) return undefined;
 
@@ -92,4 +95,13 @@ export function templateOf(
     allocatable: size.allocatable,
   };
   return { host, capacity: size.capacity, pods: daemonPodsFor(host, daemonSets) };
+}
+
+/** One Node's broken driver must not teach that the set has no GPUs. */
+function withGpus(resources: Resources, set: MachineSet): Resources {
+  const gpus = learnedCapacityOf(set)?.gpus;
+  const offered = Object.entries(resources).some(
+    ([name, amount]) => amount > 0 && /gpu|^nvidia\.com\//.test(name),
+  );
+  return gpus && !offered ? { ...resources, [GPU]: gpus } : resources;
 }

@@ -30,23 +30,30 @@ const IGNORED_LABELS = [
   'kubernetes.azure.com/agentpool',
 ];
 
-/** Gives each of the chosen offer's Nodes to the smallest set that is like it and can run its pods. */
+interface Choice {
+  chosen: Offer;
+  offers: Offer[];
+  /** How many Nodes the chosen set would add alone. */
+  needed(): number;
+}
+
+/** Gives each Node to the smallest set that is like the chosen one and can run its pods. `nodes` is the most that a set may add. */
 export function balance(
-  chosen: Offer,
-  offers: Offer[],
+  { chosen, offers, needed }: Choice,
   growth: Growth,
   options: Options,
 ): { offer: Offer; nodes: number }[] {
   const standsIn = (offer: Offer) =>
     areSimilar(chosen, offer, options) && chosen.pods.every((pod) => !offer.misfits.has(pod));
   const others = options.balance ? offers.filter((offer) => offer !== chosen && standsIn(offer)) : [];
+  if (others.length === 0) return [{ offer: chosen, nodes: growth.roomIn(chosen.group) }];
   const shares = [chosen, ...others].map((offer) => ({
     offer,
     nodes: 0,
     size: growth.sizeOf(offer.group),
     room: growth.roomIn(offer.group),
   }));
-  for (let given = 0; given < chosen.nodes; given++) {
+  for (let left = needed(); left > 0; left--) {
     const [smallest] = shares
       .filter(({ nodes, room }) => nodes < room)
       .sort((a, b) => a.size + a.nodes - b.size - b.nodes);

@@ -33,9 +33,10 @@ const priority: Score = ({ group }, { cluster }) => {
   return -Math.max(...matching.map((each) => each.priority));
 };
 
-const chance: Score = ({ group }, { seed }) =>
+/** What an observer would have done must not change from one decision to the next. */
+const chance: Score = ({ group }, { seed, observeOnly }) =>
   createHash('sha256')
-    .update(seed + group.id)
+    .update((observeOnly ? '' : seed) + group.id)
     .digest()
     .readUInt32BE();
 

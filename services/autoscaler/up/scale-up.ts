@@ -1,10 +1,13 @@
 // Grows sets until every pending pod has room, or no set can give it any.
+
 import { ResizeReason } from '../../../libs/gen/drover/v1/scaling.js';
 import type { Pod } from '../../../libs/kube/scheduling.js';
 import { workloadOf } from '../../../libs/model/autoscaler.js';
+import { groupBy } from '../../../libs/util/collections.js';
 import { listOf } from '../../../libs/util/text.js';
 import type { Draft } from '../draft.js';
 import { estimate } from '../fit/estimate.js';
+import { shapeOf } from '../fit/shape.js';
 import type { Simulation } from '../fit/simulation.js';
 import { type Forecast, placeAll } from '../forecast.js';
 import type { Group } from '../survey/groups.js';
@@ -16,6 +19,8 @@ import { recordRefusals } from './refusals.js';
 
 /** Pods that spread over zones can take a round for each Node. The next decision follows at once. */
 const MAX_ROUNDS = 20;
+/** Sets are compared on about this many pods. The one that is chosen is sized on all. */
+const SAMPLE_SIZE = 300;
 
 /** `forecast` is needed only if a pod is pending. */
 export function scaleUp(survey: Survey, forecast: Forecast | undefined, draft: Draft): void {
@@ -26,12 +31,14 @@ export function scaleUp(survey: Survey, forecast: Forecast | undefined, draft: D
 
   for (let round = 0; forecast && waiting.length > 0 && round < MAX_ROUNDS; round++) {
     const { simulation } = forecast;
-    const offers = survey.groups.flatMap((group) => offerOf(group, waiting, simulation, growth) ?? []);
+    const sample = sampleOf(waiting);
+    const offers = survey.groups.flatMap((group) => offerOf(group, sample, simulation, growth) ?? []);
     const chosen = choose(offers, survey);
     // A set that is busy with another order may be free at the next decision.
     exhausted = !chosen && !survey.groups.some(({ set, backoff }) => draft.hasOrderFor(set) && !backoff);
     if (!chosen) break;
-    for (const { offer, nodes } of balance(chosen, offers, growth, survey.options)) {
+    const needed = () => offerOf(chosen.group, waiting, simulation, growth)?.nodes ?? 0;
+    for (const { offer, nodes } of balance({ chosen, offers, needed }, growth, survey.options)) {
       const { group, template } = offer;
       const maxHosts = Math.min(nodes, growth.roomIn(group));
       const { hosts, placed } = estimate(simulation, waiting, template, {
@@ -52,6 +59,15 @@ export function scaleUp(survey: Survey, forecast: Forecast | undefined, draft: D
       growth.add(group, Math.max(0, Math.min(group.bounds.min - growth.sizeOf(group), growth.roomIn(group))));
   }
   for (const [group, nodes] of growth.added) order(group, nodes, helped.get(group) ?? [], draft);
+}
+
+/** Every shape of pod, in its proportion. */
+function sampleOf(pods: Pod[]): Pod[] {
+  if (pods.length <= SAMPLE_SIZE) return pods;
+  const share = SAMPLE_SIZE / pods.length;
+  return [...groupBy(pods, shapeOf).values()].flatMap((alike) =>
+    alike.slice(0, Math.ceil(alike.length * share)),
+  );
 }
 
 function offerOf(group: Group, pods: Pod[], simulation: Simulation, growth: Growth): Offer | undefined {

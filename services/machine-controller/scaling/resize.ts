@@ -1,4 +1,5 @@
 // What the autoscaler's commands commit.
+
 import { CloudError, type ObjectRef } from '../../../libs/gen/drover/v1/cloud.js';
 import { Step } from '../../../libs/gen/drover/v1/log.js';
 import { type ResizeOrder, ResizeReason } from '../../../libs/gen/drover/v1/scaling.js';
@@ -6,7 +7,8 @@ import { type DomainEvent, event } from '../../../libs/model/events.js';
 import type { Fleet } from '../../../libs/model/fleet.js';
 import type { MachineSet } from '../../../libs/model/machine-set.js';
 import { membersOf } from '../../../libs/model/membership.js';
-import { MAX_REPLICAS } from '../../../libs/resources/limits.js';
+import { awaitsTakeOver } from '../../../libs/model/rollout.js';
+import { readNodeGroup } from '../../../libs/resources/node-group.js';
 import { stepRecovered } from '../core/decision.js';
 
 const ONLY_WITHOUT_NODE: ResizeReason[] = [ResizeReason.UNFILLED, ResizeReason.UNREGISTERED];
@@ -20,7 +22,11 @@ export function decideResize(
   const { generation, from, to, victims } = order;
   if (set.deletion) return { refusal: 'it is being deleted' };
   if (set.generation !== generation || set.spec.replicas !== from) return { refusal: 'it has changed since' };
-  if (to === from || to < 0 || to > MAX_REPLICAS) return { refusal: `it cannot go from ${from} to ${to}` };
+  // Annotations do not move the generation.
+  const { bounds } = readNodeGroup(set.annotations);
+  if (!bounds || awaitsTakeOver(set, fleet)) return { refusal: 'it is not autoscaled' };
+  if (to > from ? to > bounds.max : to === from || to < bounds.min)
+    return { refusal: `its bounds do not let it go from ${from} to ${to}` };
   const named = new Set(victims.map(({ uid }) => uid));
   if (victims.length !== Math.max(0, from - to) || named.size !== victims.length)
     return { refusal: 'the count must fall by one for each victim' };

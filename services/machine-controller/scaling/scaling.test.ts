@@ -68,7 +68,7 @@ describe('a MachineAutoscaler', () => {
 describe('a resize order', () => {
   function threeMachines() {
     const story = new Story();
-    const ref = story.apply(machineSet('a', { replicas: 3 }));
+    const ref = story.apply(machineSet('a', { replicas: 3, annotations: bounds(0, 3) }));
     const set = () => story.fleet.machineSet(ref);
     story.commit(ref, decideMachineSet(set(), 'seed', story.world).events);
     const machines = set().planned;
@@ -96,6 +96,15 @@ describe('a resize order', () => {
     const next = { generation: 2, from: 2, to: 1 };
     expect(decide(next).refusal).toMatch(/not one of its members/);
     expect(decide({ ...next, victims: [machines[2]] }).events[1].value.machines).toEqual(machines.slice(1));
+  });
+
+  test('is refused if the bounds have moved since', () => {
+    const { story, decide } = threeMachines();
+    expect(decide({ to: 4, victims: [] }).refusal).toMatch(/its bounds/);
+    story.apply(machineSet('a', { replicas: 3, annotations: bounds(3, 3) }));
+    expect(decide().refusal).toMatch(/its bounds/);
+    story.apply(machineSet('a', { replicas: 3 }));
+    expect(decide().refusal).toMatch(/not autoscaled/);
   });
 
   test('is refused if the set would have to choose, or the victim is not what it was', () => {
