@@ -201,6 +201,8 @@ describe.each(CLOUDS)('on $name', (cloud) => {
       (await stack.cloud.liveInstances()).every(cases.isConfigured),
     );
     await emptyFleet(stack);
+    // The account is still listed, and on a busy machine the three reads below would never fall between two lists.
+    await stack.terminate('machine-controller');
 
     await expect
       .poll(
@@ -225,7 +227,8 @@ describe.each(CLOUDS)('on $name', (cloud) => {
         },
         { timeout: 15_000 },
       )
-      .toBeGreaterThanOrEqual(10);
+      .toBeGreaterThanOrEqual(10)
+      .finally(() => stack.start('machine-controller'));
   });
 });
 

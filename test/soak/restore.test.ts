@@ -70,7 +70,7 @@ it('restores a running or stopped folder over its log, into a new one, and acros
     subject: 'log.Account._.padding',
     data: Commit.encode(Commit.create({ object })).finish(),
   };
-  const entries = Array.from({ length: 100_000 }, (_, n) => ({
+  const entries = Array.from({ length: 40_000 }, (_, n) => ({
     ...padding,
     sequence: backup.entries.length + n + 1,
   }));

@@ -12,6 +12,7 @@ import { placementOf } from '../../../libs/resources/placement.js';
 import { MACHINE_FINALIZER } from '../../../libs/resources/well-known.js';
 import type { World } from '../core/decision.js';
 import { decideHealthCheck } from '../health-check/decide.js';
+import { isBeingHandedBack } from '../machine/hand-back.js';
 import { decideMachineSet } from '../machine-set/decide.js';
 import { nodeOf } from '../node/link.js';
 import { evidenceOfInterruption } from '../node/spot.js';
@@ -61,7 +62,7 @@ function ofMachine(machine: Machine, world: World): Remark[] {
 /** All the steps that remain, and not only the next, since the operator must see that a VM will end. */
 function ofDeletion(machine: Machine): Remark[] {
   const { ref, vm, node, drained, claim, finalizers } = machine;
-  if (!finalizers.includes(MACHINE_FINALIZER)) return [];
+  if (!finalizers.includes(MACHINE_FINALIZER) || (vm && isBeingHandedBack(machine))) return [];
   const drains = node?.exists && !drained && !isExcludedFromDrain(machine);
   return [
     ...(drains ? [remark('drain', ref, `Cordon Node ${node.name} and evict its pods`)] : []),
