@@ -27,7 +27,7 @@ export default defineConfig(({ mode }) => ({
     env: { AWS_EC2_METADATA_DISABLED: 'true' },
     server: { deps: { external: [/\/dist\//] } },
     setupFiles: ['test/support/setup.ts'],
-    testTimeout: 90_000,
+    testTimeout: mode === 'bench' ? 900_000 : 90_000,
     hookTimeout: 90_000,
     sequence: { sequencer: LongWaitsFirst },
     // Most of the main suite's time is spent waiting. The others want the machine, or its build cache, alone.

@@ -7,6 +7,7 @@ import { ScalingStory } from '../autoscaler/story.fixture.js';
 import { bounds, clusterAutoscaler, podSpec, poolSet } from '../support/autoscaling.js';
 import { awsProviderSpec, startStack, until } from '../support/index.js';
 import { DIST } from '../support/processes.js';
+import { median, REAL_CLOUD, REAL_DELAYS, report } from './figures.js';
 
 // As shipped: the test runner's own modules make each call between files slower.
 const { decide } = await import(join(DIST, 'services/autoscaler/decide.js'));
@@ -14,26 +15,12 @@ const { prepared } = await import(join(DIST, 'services/autoscaler/cluster/watch.
 
 const ROUNDS = 10;
 
-const report = (what, times) => {
-  const sorted = times.toSorted((a, b) => a - b);
-  console.log(
-    `${what}: median ${sorted[sorted.length >> 1].toFixed(0)} ms, slowest ${sorted.at(-1).toFixed(0)} ms, of ${times.length}`,
-  );
-  return sorted.at(-1);
-};
-
 it('a pod gets its launch call in 1 s, and a fallback in 2 s', { timeout: 300_000 }, async () => {
-  const env = {
-    DROVER_RESYNC: '60s',
-    DROVER_PENDING_REQUEUE: '20s',
-    DROVER_RETRY_MIN: '1s',
-    DROVER_RETRY_MAX: '2m',
-  };
   const stack = await startStack({
     cluster: true,
     also: ['autoscaler'],
-    simulator: { latencyMs: 50, rateLimits: true },
-    env,
+    simulator: REAL_CLOUD,
+    env: REAL_DELAYS,
   });
   onTestFinished(stack.stop);
   const rounds = Array.from({ length: ROUNDS }, (_, round) => `pool-${round}`);
@@ -85,12 +72,16 @@ it('a pod gets its launch call in 1 s, and a fallback in 2 s', { timeout: 300_00
     reactions.push(refused.startedAt - createdAt);
     fallbacks.push(launched.startedAt - refused.startedAt - refused.durationMs);
   }
-  const slowest = [
-    report("a pod's creation to its launch call", reactions),
-    report("a capacity error to the fallback's launch call", fallbacks),
-  ];
-  expect(slowest[0]).toBeLessThan(1000);
-  expect(slowest[1]).toBeLessThan(2000);
+  const slowest = (measure, times, atMost) =>
+    report({
+      measure,
+      value: Math.max(...times),
+      unit: 'ms',
+      atMost,
+      beside: `median ${median(times).toFixed(0)} ms, of ${ROUNDS}`,
+    });
+  slowest("A pod's creation to its launch call, slowest", reactions, 1000);
+  slowest("A capacity error to the fallback's launch call, slowest", fallbacks, 2000);
 });
 
 it('one decision for 5,000 pending pods, 1,000 Nodes and 30,000 running pods takes 1 s', {
@@ -127,14 +118,15 @@ it('one decision for 5,000 pending pods, 1,000 Nodes and 30,000 running pods tak
     const { effects } = decide(snapshot);
     const took = performance.now() - began;
     const helped = effects.filter(({ reason }) => reason === 'TriggeredScaleUp').flatMap(({ pods }) => pods);
-    const added = effects
-      .filter(({ type }) => type === 'resize')
-      .reduce((sum, { order }) => sum + order.to - order.from, 0);
     expect(helped.length).toBeGreaterThan(3000);
-    console.log(`${took.toFixed(0)} ms: ${added} Nodes for ${helped.length} pods`);
     return took;
   });
   const [first, ...later] = times;
-  console.log(`the first decision, before the code is compiled: ${first.toFixed(0)} ms`);
-  expect(report('a later decision', later)).toBeLessThan(1000);
+  report({
+    measure: 'One decision for 5,000 pending pods, 1,000 Nodes and 30,000 running pods, slowest of five',
+    value: Math.max(...later),
+    unit: 'ms',
+    atMost: 1000,
+    beside: `median ${median(later).toFixed(0)} ms; the first of a process took ${first.toFixed(0)} ms`,
+  });
 });

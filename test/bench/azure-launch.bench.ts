@@ -1,8 +1,10 @@
 // How long 200 VMs take with Azure's limits on, against the least time that the write limit allows.
+
 import { expect, it, onTestFinished } from 'vitest';
 import { AZURE } from '../support/clouds.js';
 import { untilMachines } from '../support/fleet.js';
 import { startStack, until } from '../support/index.js';
+import { REAL_DELAYS, report } from './figures.js';
 
 const VMS = 200;
 /** A NIC and a VM each, from a bucket of 200 writes that refills at 10 a second. */
@@ -12,12 +14,7 @@ it(`${VMS} VMs are created within 1.2 times the least time`, { timeout: 180_000 
   const stack = await startStack({
     clouds: ['azure'],
     simulator: { rateLimits: true, latencyMs: 50, readLagMs: 500, pendingMs: 2000 },
-    env: {
-      DROVER_PENDING_REQUEUE: '20s',
-      DROVER_RESYNC: '60s',
-      DROVER_RETRY_MIN: '1s',
-      DROVER_RETRY_MAX: '2m',
-    },
+    env: REAL_DELAYS,
   });
   onTestFinished(stack.stop);
 
@@ -34,10 +31,12 @@ it(`${VMS} VMs are created within 1.2 times the least time`, { timeout: 180_000 
 
   const calls = await stack.cloud.requests();
   const throttled = calls.filter(({ status }) => status === 429).length;
-  console.log(
-    `${VMS} VMs in ${(tookMs / 1000).toFixed(1)} s, ${(tookMs / LEAST_MS).toFixed(2)} times the least; ` +
-      `${calls.length} calls until all were Provisioned, ${throttled} throttled`,
-  );
+  report({
+    measure: '200 Azure Machines, until the last PUT is accepted',
+    value: tookMs / 1000,
+    unit: 's',
+    atMost: (1.2 * LEAST_MS) / 1000,
+    beside: `${(tookMs / LEAST_MS).toFixed(2)} times the floor that the write limit sets; ${calls.length} calls until all were Provisioned`,
+  });
   expect(throttled).toBe(0);
-  expect(tookMs).toBeLessThanOrEqual(1.2 * LEAST_MS);
 });

@@ -1,8 +1,10 @@
 // How long after a Node's creation its link is in the log, on the real control plane.
-import { expect, it, onTestFinished } from 'vitest';
+
+import { it, onTestFinished } from 'vitest';
 import { followLog } from '../../libs/eventlog/commits.js';
 import { untilMachines } from '../support/fleet.js';
 import { machineSet, startStack, until } from '../support/index.js';
+import { median, report } from './figures.js';
 
 const NODES = 100;
 
@@ -27,9 +29,11 @@ it('a Machine is linked within a second of its Node', { timeout: 180_000 }, asyn
     await stack.cluster.api.request('POST', '/api/v1/nodes', { body });
     delays.push((await until('the link', () => linkedAt.get(metadata.name))) - sentAt);
   }
-  delays.sort((a, b) => a - b);
-  console.log(
-    `${NODES} Nodes linked: median ${delays[NODES / 2].toFixed(0)} ms, slowest ${delays.at(-1).toFixed(0)} ms`,
-  );
-  expect(delays.at(-1)).toBeLessThan(1000);
+  report({
+    measure: "A Node's creation to its link in the log, slowest",
+    value: Math.max(...delays),
+    unit: 'ms',
+    atMost: 1000,
+    beside: `median ${median(delays).toFixed(0)} ms, of ${NODES}`,
+  });
 });
