@@ -1,4 +1,5 @@
 // How long one Machine's calls take to find among up to 500,000.
+
 import { pino } from 'pino';
 import { expect, it, onTestFinished } from 'vitest';
 import { openBus } from '../../libs/eventlog/bus.js';
@@ -6,6 +7,7 @@ import { callSubject, readCallsFor, readFailedLists } from '../../libs/eventlog/
 import { CALLS } from '../../libs/eventlog/streams.js';
 import { CallEvent } from '../../libs/gen/drover/v1/calls.js';
 import { startNats, until } from '../support/index.js';
+import { report } from './figures.js';
 
 const MACHINES = 5000;
 const MOST_ROUNDS = 100;
@@ -39,7 +41,12 @@ it("a Machine's calls are found within two seconds", { timeout: 600_000 }, async
   const began = performance.now();
   const [calls] = await Promise.all([readCallsFor(bus, named(7), 1), readFailedLists(bus, 1)]);
   const took = performance.now() - began;
-  console.log(`${calls.length} of ${MACHINES * rounds} calls found in ${took.toFixed(0)} ms`);
   expect(calls).toHaveLength(rounds);
-  expect(took).toBeLessThan(2000);
+  report({
+    measure: "One Machine's cloud calls, for its history",
+    value: took,
+    unit: 'ms',
+    atMost: 2000,
+    beside: `among ${MACHINES * rounds}`,
+  });
 });

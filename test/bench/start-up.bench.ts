@@ -1,7 +1,9 @@
 // How long NATS and the controller take to become ready, before and after 20,000 Machines.
-import { expect, it, onTestFinished } from 'vitest';
+
+import { it, onTestFinished } from 'vitest';
 import { bytesOnDisk, churn, outliveRetention, startNewFleet } from '../support/churn.js';
 import type { Stack } from '../support/index.js';
+import { report } from './figures.js';
 
 async function medianStartUpMs(stack: Stack): Promise<number> {
   const times = [];
@@ -26,7 +28,19 @@ it('start-up after 20,000 Machines and the retention is within twice that of a n
   await churn(stack);
   await outliveRetention(stack);
   const compacted = await medianStartUpMs(stack);
-  console.log(`start-up: new fleet ${fresh} ms, after compaction ${compacted} ms`);
-  console.log(`on disk: new fleet ${freshBytes} bytes, after compaction ${bytesOnDisk(stack)}`);
-  expect(compacted).toBeLessThan(2 * fresh);
+  const measure = 'A fleet of 100 after 20,000 Machines and the retention';
+  report({
+    measure: `${measure}: start-up`,
+    value: compacted,
+    unit: 'ms',
+    atMost: 2 * fresh,
+    beside: `${fresh} ms when new`,
+  });
+  report({
+    measure: `${measure}: the log on disk`,
+    value: bytesOnDisk(stack) / 1000,
+    unit: 'kB',
+    atMost: (2 * freshBytes) / 1000,
+    beside: `${Math.round(freshBytes / 1000)} kB when new`,
+  });
 });
