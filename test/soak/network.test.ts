@@ -99,10 +99,13 @@ async function liveThrough(interrupter) {
     }
   }
 
-  // However slow the machine, the first VPC is then not found in time, and gets a twin.
-  await stack.cloud.addFault({ kind: 'empty', action: 'DescribeVpcs', times: 2 });
-  await throttle();
+  // However slow the machine, the first VPC is not found in time, and gets a twin.
+  const blindness = await stack.cloud.addFault({ kind: 'empty', action: 'DescribeVpcs' });
   await stack.apply(...MANIFESTS);
+  const vpcs = async () => (await awsNetwork(stack.cloud, 'Vpc')).length;
+  await until('a second VPC', async () => (await vpcs()) > 1, { timeoutMs: LIMIT_MS, intervalMs: 20 });
+  await stack.cloud.removeFault(blindness);
+  await throttle();
   for (const name of CLOUDS) await untilNetwork(stack, name, 'Ready', LIMIT_MS);
   await until('duplicates to go', async () => (await awsDuplicates(stack.cloud)).length === 0, {
     timeoutMs: LIMIT_MS,
@@ -141,11 +144,7 @@ async function liveThrough(interrupter) {
   expect([await awsNetwork(stack.cloud), await azureInventory(stack.cloud)]).toEqual([[], []]);
 
   expect(steps.filter((step) => !cutOff.has(step))).toEqual([]);
-  const requests = await stack.cloud.requests();
-  expect(
-    requests.filter(({ action, status }) => action === 'CreateVpc' && status === 200).length,
-  ).toBeGreaterThan(1);
-  const codes = requests.map(({ errorCode }) => errorCode);
+  const codes = (await stack.cloud.requests()).map(({ errorCode }) => errorCode);
   expect(codes).toEqual(expect.arrayContaining(['RequestLimitExceeded', 'TooManyRequests']));
   return stack;
 }

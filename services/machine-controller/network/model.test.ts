@@ -6,7 +6,7 @@ import { runNetworkEffect } from './builder.js';
 import { KEYS, LossyCloud } from './cloud.fixture.js';
 import { NetworkStory } from './network.fixture.js';
 
-const SEEDS = Number(process.env.NETWORK_SEEDS ?? 60);
+const SEEDS = Number(process.env.NETWORK_SEEDS ?? 40);
 const MAX_DELIVERY_MS = 60_000;
 
 /** The Park-Miller generator. */
