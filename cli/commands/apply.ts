@@ -13,9 +13,11 @@ import { qualifiedName } from '../output/objects.js';
 import { fail, print, warn } from '../output/terminal.js';
 import { waitUntilProvisioned } from '../wait/wait.js';
 
-export interface ApplyOptions extends SelectOptions, ChangeOptions {
+export interface InputOptions extends SelectOptions {
   validate: 'strict' | 'warn' | 'ignore' | 'true' | 'false';
 }
+
+export interface ApplyOptions extends InputOptions, ChangeOptions {}
 
 const OUTCOME_WORDS: Partial<Record<ApplyOutcome, string>> = {
   [ApplyOutcome.CREATED]: 'created',
@@ -23,7 +25,7 @@ const OUTCOME_WORDS: Partial<Record<ApplyOutcome, string>> = {
   [ApplyOutcome.UNCHANGED]: 'unchanged',
 };
 
-const isStrict = ({ validate }: ApplyOptions) => validate === 'strict' || validate === 'true';
+export const isStrict = ({ validate }: InputOptions) => validate === 'strict' || validate === 'true';
 
 export async function runApply(options: ApplyOptions): Promise<void> {
   const manifests = await manifestsToApply(options);
@@ -48,7 +50,7 @@ export async function runApply(options: ApplyOptions): Promise<void> {
 }
 
 /** An Infrastructure goes first, since the other objects take defaults from it. */
-async function manifestsToApply(options: ApplyOptions): Promise<InputManifest[]> {
+export async function manifestsToApply(options: InputOptions): Promise<InputManifest[]> {
   const selector = parseSelector(options.selector ?? '');
   const all = await readManifests(options);
   const chosen = all.filter(({ value }) =>
@@ -96,10 +98,10 @@ async function checkLocally(manifests: InputManifest[], options: ApplyOptions): 
   }
 }
 
-function report(
+export function report(
   { locate }: InputManifest,
   { warnings, errors }: Pick<ApplyResponse, 'warnings' | 'errors'>,
-  { validate }: ApplyOptions,
+  { validate }: InputOptions,
 ): void {
   const ignoreUnknown = validate === 'ignore' || validate === 'false';
   for (const warning of warnings) {

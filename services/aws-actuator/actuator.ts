@@ -6,6 +6,7 @@ import type { ActuatorServiceImplementation } from '../../libs/gen/drover/v1/act
 import { required } from '../../libs/util/errors.js';
 import { Accounts } from './account/accounts.js';
 import { describeCapacity } from './capacity.js';
+import { check } from './check.js';
 import { configure } from './instances/configure.js';
 import { describe, findLaunched, list } from './instances/read.js';
 import { terminate } from './instances/terminate.js';
@@ -105,6 +106,13 @@ export function createAwsActuator(options: AwsActuatorOptions): RunningActuator 
 
     // A refused RunInstances leaves nothing.
     clear: async () => result('cleared', {}),
+
+    check: ({ scope, items }, context) =>
+      serve<Reply<'check'>>(
+        { scope, context, objects: [] },
+        async (target) => result('checked', await check(target, items)),
+        asError,
+      ),
 
     describeCapacity: ({ scope, blueprint, machineSet }, context) =>
       serve<Reply<'describeCapacity'>>(

@@ -9,6 +9,7 @@ import { azureProviderSpecSchema } from '../../libs/resources/azure-provider-spe
 import type { Logger } from '../../libs/service/logger.js';
 import { required } from '../../libs/util/errors.js';
 import { Accounts, type AccountsOptions } from './account/accounts.js';
+import { check } from './check/check.js';
 import { configure } from './instances/configure.js';
 import { describe, list } from './instances/read.js';
 import { findLaunched, launch } from './launch/launch.js';
@@ -121,6 +122,13 @@ export function createAzureActuator(options: AzureActuatorOptions): RunningActua
           const waitingFor = await clear(target, request);
           return waitingFor ? result('unfinished', { waitingFor }) : result('cleared', {});
         },
+        asError,
+      ),
+
+    check: ({ scope, items }, context) =>
+      serve<Reply<'check'>>(
+        { scope, context, objects: [] },
+        async (target) => result('checked', await check(target, items)),
         asError,
       ),
 

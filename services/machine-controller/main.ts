@@ -105,7 +105,7 @@ runService(CONTROLLER, controllerSettings, async (service) => {
     grpcApi(ControllerDefinition, controllerService(ports)),
     grpcApi(ObjectsDefinition, objectsService(ports)),
     grpcApi(OversightDefinition, oversightService(ports, controller.overseer)),
-    grpcApi(AdviceDefinition, adviceService(ports)),
+    grpcApi(AdviceDefinition, adviceService(ports, cluster?.api)),
     grpcApi(ScalingDefinition, scalingService(ports)),
   );
   readiness.set(REPLAY, true);

@@ -73,7 +73,8 @@ export function countCall(tally: Tally, call: CallEvent, sequence: number, fleet
   const outcome = error ? 'failure' : 'success';
   increment(tally.calls, { provider, region, action, outcome, code: error?.code ?? '' });
   observe(tally.callDurations, { provider, region, action }, CALL_BUCKETS, call.durationMs / 1000);
-  if (!error) return;
+  // A plan's failures are a file's and not the fleet's, so they raise no alert.
+  if (!error || call.purpose === Purpose.PLAN) return;
 
   increment(tally.failuresByClass, { provider, class: lastWord(error.errorClass) });
   const operation = OPERATIONS[call.purpose];

@@ -9,7 +9,7 @@ import {
 } from '../../../libs/cloud-call/secrets.js';
 import { SuccessCache } from '../../../libs/cloud-call/success-cache.js';
 import type { Capacity, Scope } from '../../../libs/gen/drover/v1/actuator.js';
-import { type Account, ErrorClass } from '../../../libs/gen/drover/v1/cloud.js';
+import { type Account, ErrorClass, Purpose } from '../../../libs/gen/drover/v1/cloud.js';
 import { required } from '../../../libs/util/errors.js';
 import { type AwsPlatform, platformOf } from '../inputs.js';
 import type { LookedUp } from '../launch/run-input.js';
@@ -66,8 +66,9 @@ export class Accounts {
   target(scope: Scope): Target {
     const name = required(scope.account, 'scope.account');
     const key = JSON.stringify([name.region, name.credentials?.namespace, name.credentials?.name]);
-    const account = this.#accounts.get(key) ?? new AwsAccount(name, this.#options);
-    this.#accounts.set(key, account);
+    const known = this.#accounts.get(key) ?? new AwsAccount(name, this.#options);
+    this.#accounts.set(key, known);
+    const account = scope.purpose === Purpose.PLAN ? known.afresh() : known;
     const platform = platformOf(scope.infrastructureJson);
     const { secrets } = this.#options;
     return { platform, secrets, caches: account.caches, connect: () => account.connect(platform) };
@@ -82,12 +83,17 @@ class AwsAccount {
   readonly #sessions: SuccessCache<{ clients: Clients; lifetimeMs: number }>;
   #identity = '';
 
-  constructor(name: Account, options: AccountsOptions) {
+  constructor(name: Account, options: AccountsOptions, pacer = new Pacer(options.rateScale, options.clock)) {
     this.#name = name;
     this.#options = options;
     this.caches = createCaches(options.clock);
-    this.#pacer = new Pacer(options.rateScale, options.clock);
+    this.#pacer = pacer;
     this.#sessions = new SuccessCache(options.clock, ({ lifetimeMs }) => lifetimeMs);
+  }
+
+  /** Shares only the rate limits, so that a plan trusts no earlier success and disturbs no live session. */
+  afresh(): AwsAccount {
+    return new AwsAccount(this.#name, this.#options, this.#pacer);
   }
 
   async connect({ serviceEndpoints }: AwsPlatform): Promise<Clients> {

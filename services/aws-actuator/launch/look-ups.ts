@@ -37,7 +37,7 @@ export async function lookUpAll(ec2: EC2Client, questions: Questions): Promise<L
   return { ...image, ...subnet, securityGroupIds };
 }
 
-async function findImage(ec2: EC2Client, { ami, needsRootDevice }: Questions) {
+export async function findImage(ec2: EC2Client, { ami, needsRootDevice }: Questions) {
   if (ami.id && !needsRootDevice) return { imageId: ami.id, rootDeviceName: undefined };
   const Filters = filtersOf(ami);
   const query = ami.id ? { ImageIds: [ami.id] } : { Filters };
@@ -53,10 +53,10 @@ async function findImage(ec2: EC2Client, { ami, needsRootDevice }: Questions) {
     (a, b) =>
       unusable(a) - unusable(b) || compare(b.CreationDate, a.CreationDate) || compare(a.ImageId, b.ImageId),
   );
-  return { imageId: newest.ImageId ?? '', rootDeviceName: newest.RootDeviceName };
+  return { imageId: newest.ImageId ?? '', rootDeviceName: newest.RootDeviceName, imageState: newest.State };
 }
 
-async function findSubnet(ec2: EC2Client, { subnet, zone, needsZoneType }: Questions) {
+export async function findSubnet(ec2: EC2Client, { subnet, zone, needsZoneType }: Questions) {
   if (subnet.id && !needsZoneType) return { subnetId: subnet.id, inWavelengthZone: false };
   const inZone = zone ? [{ Name: 'availability-zone', Values: [literal(zone)] }] : [];
   const Filters = [...inZone, ...filtersOf(subnet)];
@@ -90,7 +90,7 @@ async function isWavelength(ec2: EC2Client, zone: string): Promise<boolean> {
 }
 
 /** One entry after another, so that the last call knows whether the total is empty. */
-async function findSecurityGroups(ec2: EC2Client, references: AwsReference[]): Promise<string[]> {
+export async function findSecurityGroups(ec2: EC2Client, references: AwsReference[]): Promise<string[]> {
   const ids = new Set(references.flatMap(({ id }) => id || []));
   const queries = references.filter(({ id, filters }) => !id && filters?.length).map(filtersOf);
   const missing = {

@@ -5,7 +5,7 @@ import { parseInfrastructure } from '../../../libs/cloud-call/inputs.js';
 import { type SecretSource, secretName } from '../../../libs/cloud-call/secrets.js';
 import { SuccessCache } from '../../../libs/cloud-call/success-cache.js';
 import type { Scope } from '../../../libs/gen/drover/v1/actuator.js';
-import { ErrorClass } from '../../../libs/gen/drover/v1/cloud.js';
+import { ErrorClass, Purpose } from '../../../libs/gen/drover/v1/cloud.js';
 import { azureLocation } from '../../../libs/resources/schema/fields.js';
 import { required } from '../../../libs/util/errors.js';
 import { ReadPlanner } from '../instances/read-planner.js';
@@ -65,6 +65,13 @@ interface Session {
   arms: Map<string, Arm>;
 }
 
+function createSessions(clock: Clock): SuccessCache<Session> {
+  return new SuccessCache(clock, ({ token }) => {
+    const remainingMs = token.expiresOnTimestamp - Date.now();
+    return Math.max(remainingMs - RENEW_BEFORE_EXPIRY_MS, remainingMs / 2);
+  });
+}
+
 export class Accounts {
   readonly #options: AccountsOptions;
   readonly #subscriptions = new Map<string, ReturnType<typeof createSubscription>>();
@@ -72,10 +79,7 @@ export class Accounts {
 
   constructor(options: AccountsOptions) {
     this.#options = options;
-    this.#sessions = new SuccessCache(options.clock, ({ token }) => {
-      const remainingMs = token.expiresOnTimestamp - Date.now();
-      return Math.max(remainingMs - RENEW_BEFORE_EXPIRY_MS, remainingMs / 2);
-    });
+    this.#sessions = createSessions(options.clock);
   }
 
   target(scope: Scope): Target {
@@ -89,8 +93,10 @@ export class Accounts {
       read ??= readCredentials(secrets, secret, env);
       return read;
     };
+    // A plan shares only the rate limits, so that it trusts no earlier success and disturbs no live session.
+    const sessions = scope.purpose === Purpose.PLAN ? createSessions(this.#options.clock) : this.#sessions;
     const connect = async (subscription?: string) =>
-      this.#connect(await credentials(), endpoints, subscription);
+      this.#connect(sessions, await credentials(), endpoints, subscription);
     const location = async () => {
       const name = region || (await credentials()).location;
       if (azureLocation.safeParse(name).success) return name;
@@ -104,6 +110,7 @@ export class Accounts {
   }
 
   async #connect(
+    sessions: SuccessCache<Session>,
     credentials: Credentials,
     endpoints: Endpoints,
     subscription = credentials.subscription,
@@ -114,15 +121,17 @@ export class Accounts {
     const instruments = { ...this.#options, pacer: shared.pacer };
 
     const identity = JSON.stringify([credentials, endpoints]);
-    const session = await this.#sessions.get(identity, async () => ({
+    const session = await sessions.get(identity, async () => ({
       token: await logIn(credentials, endpoints, callPolicy(instruments)),
       arms: new Map(),
     }));
     const onRejected = () => {
-      if (this.#sessions.lastKnown(identity) === session) this.#sessions.forget(identity);
+      if (sessions.lastKnown(identity) === session) sessions.forget(identity);
     };
     const arm = session.arms.get(key) ?? {
-      ...shared,
+      ...(sessions === this.#sessions
+        ? shared
+        : { ...createSubscription(this.#options), pacer: shared.pacer }),
       ...createClients({ subscription, endpoints, token: session.token, instruments, onRejected }),
     };
     session.arms.set(key, arm);

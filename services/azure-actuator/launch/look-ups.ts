@@ -39,9 +39,7 @@ export function lookUpNetwork(
     internalLoadBalancer,
     ...applicationGroups,
   ];
-  // Each becomes one segment of a URL.
-  const bad = names.find((name) => name && /[/\\]|^\.+$/.test(name));
-  if (bad) throw invalidSpec(`"${bad}" is not the name of an Azure resource or group`);
+  checkSegments(names);
 
   const { network } = arm;
   const balancer = (name?: string) => (name ? ifFound(network.loadBalancers.get(group, name)) : undefined);
@@ -66,6 +64,12 @@ export function lookUpNetwork(
       };
     }),
   );
+}
+
+/** Each becomes one segment of a URL. */
+export function checkSegments(names: (string | undefined)[]): void {
+  const bad = names.find((name) => name && /[/\\]|^\.+$/.test(name));
+  if (bad) throw invalidSpec(`"${bad}" is not the name of an Azure resource or group`);
 }
 
 const poolsOf = (balancer: LoadBalancer | undefined) => idsOf(balancer?.backendAddressPools);

@@ -34,8 +34,7 @@ export async function resolve(target: Target, blueprint: Blueprint): Promise<Res
     lookUpNetwork(arm, spec, groups),
     sizeOf(arm, spec.location, spec.vmSize),
   ]);
-  if (spec.acceleratedNetworking && !size.acceleratedNetworking)
-    throw invalidSpec(`acceleratedNetworking: the size ${spec.vmSize} does not support it`);
+  checkSizeSuits(spec, size);
 
   const at = { subscription, group: groups.group };
   const availabilitySet = generatedSetOf(spec, blueprint, size);
@@ -52,6 +51,11 @@ export async function resolve(target: Target, blueprint: Blueprint): Promise<Res
     userDataSecret,
   };
   return { requestJson: JSON.stringify(request), maxMembers: 1, footprint: footprintOf(request) };
+}
+
+export function checkSizeSuits(spec: AzureProviderSpec, size: Size): void {
+  if (spec.acceleratedNetworking && !size.acceleratedNetworking)
+    throw invalidSpec(`acceleratedNetworking: the size ${spec.vmSize} does not support it`);
 }
 
 export function groupsOf(
@@ -94,7 +98,7 @@ function maxNameLengthOf({ osDisk, publicIP, dataDisks = [] }: AzureProviderSpec
   );
 }
 
-function sshKeyOf({ sshPublicKey = '' }: AzureProviderSpec): string {
+export function sshKeyOf({ sshPublicKey = '' }: AzureProviderSpec): string {
   const key = Buffer.from(sshPublicKey, 'base64').toString().trim();
   if (sshPublicKey && !/^(?:ssh|ecdsa|sk)-\S+ \S+/.test(key))
     throw invalidSpec('sshPublicKey: must be an OpenSSH public key, encoded in base64');

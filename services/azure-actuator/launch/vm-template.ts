@@ -53,7 +53,7 @@ export function vmTemplateOf(spec: AzureProviderSpec, at: Group, generatedSet?: 
   };
 }
 
-function imageOf(
+export function imageOf(
   { image: { resourceID, publisher, offer, sku, version } }: AzureProviderSpec,
   { subscription }: Group,
 ) {

@@ -33,6 +33,7 @@ export function actionOf(method: string, url: URL): Action {
   const segments = path[2]?.split('/') ?? [];
   const isList = segments.length % 2 === 1;
   const type = segments.at(isList ? -1 : -2) ?? '';
+  if (type === 'versions') return { api, ...imageVersionAction(segments[0], isList) };
   const kind = type === 'skus' ? 'ResourceSkus' : type.charAt(0).toUpperCase() + type.slice(1);
   if (method === 'PUT') return { api, name: `${kind}.CreateOrUpdate`, verb: 'write' };
   if (method === 'DELETE') return { api, name: `${kind}.Delete`, verb: 'delete' };
@@ -40,4 +41,10 @@ export function actionOf(method: string, url: URL): Action {
     return { api, name: `${kind}.${kind === 'Disks' ? 'ListByResourceGroup' : 'List'}`, verb: 'list' };
   if (isList) return { api, name: `${kind}.${SUBSCRIPTION_LISTS.get(kind) ?? 'ListAll'}`, verb: 'list' };
   return { api, name: `${kind}.Get`, verb: 'get' };
+}
+
+function imageVersionAction(root: string | undefined, isList: boolean): Omit<Action, 'api'> {
+  const [kind, list] =
+    root === 'galleries' ? ['GalleryImageVersions', 'ListByGalleryImage'] : ['VirtualMachineImages', 'List'];
+  return isList ? { name: `${kind}.${list}`, verb: 'list' } : { name: `${kind}.Get`, verb: 'get' };
 }

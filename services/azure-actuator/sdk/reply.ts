@@ -90,9 +90,10 @@ export function errorOf(body: unknown): { code: string; message: string } | unde
 }
 
 /** A proxy's page with status 200 must not read as an empty list. */
-function isWhole({ api, verb }: Action, body: unknown): boolean {
+function isWhole({ api, name, verb }: Action, body: unknown): boolean {
   if (verb === 'delete') return true;
   if (api === 'login') return loginReply.safeParse(body).success;
+  if (name === 'VirtualMachineImages.List') return Array.isArray(body);
   return (verb === 'list' ? page : resource).safeParse(body).success;
 }
 

@@ -1,7 +1,52 @@
-import type { ServiceImplementation } from 'nice-grpc';
-import type { AdviceDefinition } from '../../../libs/gen/drover/v1/advice.js';
+import { ServerError, type ServiceImplementation, Status } from 'nice-grpc';
+import { replayLog, scanCommits } from '../../../libs/eventlog/commits.js';
+import type { AdviceDefinition, PlanRequest } from '../../../libs/gen/drover/v1/advice.js';
+import { apiPath, type KubeApi } from '../../../libs/kube/api.js';
+import type { KubeList } from '../../../libs/kube/objects.js';
+import { messageOf, required } from '../../../libs/util/errors.js';
 import type { CommandPorts } from '../commands/ports.js';
+import { explain, type Sources } from './explain/explain.js';
+import type { ExplainedPod } from './explain/pod.js';
+import { plan } from './plan/plan.js';
 
-export function adviceService(_ports: CommandPorts): ServiceImplementation<AdviceDefinition> {
-  return {};
+export function adviceService(
+  ports: CommandPorts,
+  kube: KubeApi | undefined,
+): ServiceImplementation<AdviceDefinition> {
+  const { store, bus, upToDate } = ports;
+  const sources: Sources = {
+    world: () => store.world(),
+    readCommits: (name) => scanCommits(bus, name),
+    replay: () => replayLog(bus),
+    readPod: (namespace, name) => readPod(kube, namespace, name),
+  };
+  return {
+    async explain({ object }) {
+      await upToDate();
+      return explain(required(object, 'the object'), sources);
+    },
+
+    async *plan(stream) {
+      const requests: PlanRequest[] = [];
+      for await (const request of stream) requests.push(request);
+      await upToDate();
+      yield* await plan(requests, ports);
+    },
+  };
+}
+
+/** By a list, which a drain needs anyway, so that no further permission is. `name` must be a DNS name. */
+async function readPod(kube: KubeApi | undefined, namespace: string, name: string) {
+  if (!kube)
+    throw new ServerError(Status.FAILED_PRECONDITION, 'no cluster is attached, so Drover knows no Pod');
+  try {
+    const query = { fieldSelector: `metadata.name=${name}` };
+    const path = apiPath`/api/v1/namespaces/${namespace}/pods`;
+    return (await kube.request<KubeList<ExplainedPod>>('GET', path, { query })).items[0];
+  } catch (error) {
+    throw new ServerError(
+      Status.FAILED_PRECONDITION,
+      `cannot read the Pod from the cluster: ${messageOf(error)}`,
+    );
+  }
 }

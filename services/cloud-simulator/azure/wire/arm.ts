@@ -9,6 +9,7 @@ import type { Demand } from '../model/rate-limits.js';
 import { authenticate, readToken } from '../model/tokens.js';
 import { COMPUTE_ROUTES } from './compute-routes.js';
 import { GROUP_ROUTES } from './group-routes.js';
+import { IMAGE_ROUTES } from './image-routes.js';
 import { NETWORK_ROUTES } from './network-routes.js';
 import { OPERATION_ROUTES } from './operation-routes.js';
 import { type AzureRequest, errorOf, failureReply, replyOf } from './reply.js';
@@ -21,6 +22,7 @@ import { VNET_ROUTES } from './vnet-routes.js';
 const ROUTES = [
   ...VM_ROUTES,
   ...COMPUTE_ROUTES,
+  ...IMAGE_ROUTES,
   SKU_ROUTE,
   ...NETWORK_ROUTES,
   ...VNET_ROUTES,

@@ -1,0 +1,81 @@
+import type { FieldDifference, PlanResponse } from '../../libs/gen/drover/v1/advice.js';
+import { ApplyOutcome, type Finding } from '../../libs/gen/drover/v1/controller.js';
+import type { KindName } from '../../libs/resources/kinds.js';
+import { lastWord } from '../../libs/util/enums.js';
+import { formatPath } from '../input/problem.js';
+import { qualifiedName } from '../output/objects.js';
+import { errorData } from './explain.js';
+
+const count = (amount: number, noun: string) => `${amount} ${noun}${amount === 1 ? '' : 's'}`;
+
+export function planLines({ object, outcome, differences, machines, checks, notes }: PlanResponse): string[] {
+  const fate = outcome === ApplyOutcome.UNCHANGED ? 'is unchanged' : `would be ${lastWord(outcome)}`;
+  const named = (verb: string, names: string[] = []) =>
+    names.length > 0 ? [`${verb} ${count(names.length, 'Machine')}: ${names.join(', ')}`] : [];
+  const details = [
+    ...differences.map(differenceLine),
+    ...(machines?.create ? [`creates ${count(machines.create, 'Machine')}`] : []),
+    ...named('adopts', machines?.adopt),
+    ...named('removes', machines?.remove),
+    ...named('rolls out, replacing', machines?.replace),
+    ...notes.map((note) => `note: ${note}`),
+    ...checks.map(({ aspect, error, found }) =>
+      error ? `FAILED ${aspect}: ${error.code}` : `ok ${aspect}: ${found}`,
+    ),
+  ];
+  const title = `${qualifiedName(object?.kind as KindName, object?.name ?? '')} ${fate}`;
+  return [title, ...details.map((line) => `  ${line}`)];
+}
+
+function differenceLine({ path, beforeJson, afterJson }: FieldDifference): string {
+  if (beforeJson && afterJson) return `~ ${formatPath(path)}: ${beforeJson} -> ${afterJson}`;
+  return `${afterJson ? '+' : '-'} ${formatPath(path)}: ${afterJson || beforeJson}`;
+}
+
+function totals(responses: PlanResponse[]) {
+  const sum = (amountOf: (response: PlanResponse) => number | undefined) =>
+    responses.reduce((total, each) => total + (amountOf(each) ?? 0), 0);
+  return {
+    create: sum(({ machines }) => machines?.create),
+    remove: sum(({ machines }) => machines?.remove.length),
+    replace: sum(({ machines }) => machines?.replace.length),
+    refused: sum(({ outcome }) => Number(outcome === ApplyOutcome.REFUSED)),
+    failedChecks: sum(({ checks }) => checks.filter(({ error }) => error).length),
+  };
+}
+
+export function totalsOf(responses: PlanResponse[]): string {
+  const { create, remove, replace, refused, failedChecks } = totals(responses);
+  return [
+    `Machines: ${create} to create, ${remove} to remove, ${replace} to replace.`,
+    ...(refused > 0 ? [`${count(refused, 'object')} would be refused.`] : []),
+    ...(failedChecks > 0 ? [`${count(failedChecks, 'check')} failed.`] : []),
+    'Nothing was changed.',
+  ].join(' ');
+}
+
+export function planData(responses: PlanResponse[]) {
+  const findings = (all: Finding[]) => all.map(({ path, message }) => ({ path: formatPath(path), message }));
+  const parsed = (json: string): unknown => (json ? JSON.parse(json) : undefined);
+  const objects = responses.map(
+    ({ object, outcome, differences, machines, checks, notes, warnings, errors }) => ({
+      kind: object?.kind,
+      namespace: object?.namespace || undefined,
+      name: object?.name,
+      outcome: lastWord(outcome),
+      differences: differences.map(({ path, beforeJson, afterJson }) => ({
+        path: formatPath(path),
+        before: parsed(beforeJson),
+        after: parsed(afterJson),
+      })),
+      machines,
+      notes,
+      checks: checks.map(({ aspect, error, found }) =>
+        error ? { aspect, error: errorData(error) } : { aspect, found },
+      ),
+      warnings: findings(warnings),
+      errors: findings(errors),
+    }),
+  );
+  return { objects, totals: totals(responses) };
+}

@@ -1,0 +1,54 @@
+import type { ImageReference } from '@azure/arm-compute';
+import { inStep } from '../../../libs/cloud-call/call-context.js';
+import { fault } from '../../../libs/cloud-call/failure.js';
+import { invalidSpec } from '../../../libs/cloud-call/inputs.js';
+import { ErrorClass } from '../../../libs/gen/drover/v1/cloud.js';
+import type { Target } from '../account/accounts.js';
+import { checkSegments } from '../launch/look-ups.js';
+import { ifFound, readAll } from '../sdk/calls.js';
+import { nextLinkOf } from '../sdk/policy.js';
+
+const IMAGE_ID =
+  /^\/subscriptions\/([^/]+)\/resourceGroups\/([^/]+)\/providers\/Microsoft\.Compute\/(?:galleries\/([^/]+)\/)?images\/([^/]+)(?:\/versions\/([^/]+))?$/i;
+
+/** Only a VM's PUT understands this version. A read of it gets 404, so the versions are listed. */
+const isLatest = (version: string) => version.toLowerCase() === 'latest';
+
+export function checkImage(target: Target, location: string, image: ImageReference): Promise<string> {
+  return image.id ? checkById(target, image.id) : checkInMarketplace(target, location, image);
+}
+
+async function checkById(target: Target, id: string): Promise<string> {
+  const [, subscription, group, gallery, name, version = 'latest'] = IMAGE_ID.exec(id) ?? [];
+  if (!group || !name)
+    throw invalidSpec(`image.resourceID: ${id} is not the id of a managed or gallery image`);
+  checkSegments([subscription, group, gallery, name, version]);
+  const { images, galleryImageVersions: versions } = (await target.connect(subscription)).compute;
+  if (!gallery) await ifFound(images.get(group, name));
+  else if (!isLatest(version)) await ifFound(versions.get(group, gallery, name, version));
+  else await requireVersion(id, () => readAll(versions.listByGalleryImage(group, gallery, name)));
+  return gallery ? `${gallery}/${name}/${version}` : name;
+}
+
+async function checkInMarketplace(target: Target, location: string, image: ImageReference): Promise<string> {
+  const { publisher = '', offer = '', sku = '', version = '' } = image;
+  checkSegments([publisher, offer, sku, version]);
+  const urn = [publisher, offer, sku, version].join(':');
+  const { virtualMachineImages: images } = (await target.connect()).compute;
+  if (isLatest(version))
+    await requireVersion(urn, () => ifFound(images.list(location, publisher, offer, sku)));
+  else await ifFound(images.get(location, publisher, offer, sku, version));
+  return urn;
+}
+
+/** A list that ends empty makes its last call a failure (P1). */
+function requireVersion(image: string, list: () => Promise<unknown>): Promise<unknown> {
+  let found = false;
+  const judge = (page: unknown) => {
+    found ||= (Array.isArray(page) ? page : (page as { value: unknown[] }).value).length > 0;
+    return found || nextLinkOf(page)
+      ? undefined
+      : fault(ErrorClass.INVALID, 'ImageNotFound', `${image} has no version`);
+  };
+  return inStep({ judge }, list);
+}

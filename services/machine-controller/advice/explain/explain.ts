@@ -1,0 +1,95 @@
+// Reads what an explanation needs. The words come from pure functions of the state and these reads.
+import { ServerError, Status } from 'nice-grpc';
+import type { StoredCommit } from '../../../../libs/eventlog/commits.js';
+import type { ObjectRef } from '../../../../libs/gen/drover/v1/cloud.js';
+import { type Aggregate, resourceOf } from '../../../../libs/model/evolve.js';
+import type { Fleet } from '../../../../libs/model/fleet.js';
+import { timestamp } from '../../../../libs/model/views/metadata.js';
+import { DNS_LABEL, DNS_SUBDOMAIN } from '../../../../libs/resources/names.js';
+import { UserError } from '../../../../libs/util/errors.js';
+import type { ReadCommits } from '../../commands/history.js';
+import { label, normalize } from '../../commands/requests.js';
+import type { World } from '../../core/decision.js';
+import { explainMachine } from './machine.js';
+import { explainMachineSet } from './machine-set.js';
+import { explainNetwork } from './network.js';
+import { explainUnclaimed, linkIn, liveMachineOfNode, ofNode } from './node.js';
+import { type ExplainedPod, explainPod } from './pod.js';
+import type { Explanation } from './point.js';
+import { explainRemoved, removalOf, setBehind } from './removal.js';
+
+const OWN_KINDS = ['Machine', 'MachineSet', 'Network'];
+
+export interface Sources {
+  world(): World;
+  readCommits: ReadCommits;
+  replay(): AsyncIterable<StoredCommit>;
+  readPod(namespace: string, name: string): Promise<ExplainedPod | undefined>;
+}
+
+export async function explain(object: ObjectRef, sources: Sources): Promise<Explanation> {
+  const { kind, name, namespace } = object;
+  if (OWN_KINDS.includes(kind)) return explainObject(normalize(object), sources);
+  if (kind !== 'Node' && kind !== 'Pod')
+    throw new UserError(`only a ${OWN_KINDS.join(', ')}, Node or Pod can be explained, not the kind ${kind}`);
+  if (!DNS_SUBDOMAIN.pattern.test(name)) throw new UserError(`a ${kind}'s name is ${DNS_SUBDOMAIN.expected}`);
+  return kind === 'Node'
+    ? explainNode(name, sources)
+    : explainPodNamed(namespace || 'default', name, sources);
+}
+
+async function explainObject(ref: ObjectRef, sources: Sources): Promise<Explanation> {
+  const world = sources.world();
+  const live = world.fleet.get(ref);
+  // Before any read, during which the fleet moves on.
+  const present = live && explainLive(live, world);
+  if (present && !resourceOf(live)?.deletion) return present;
+
+  const own = await commitsOf(live?.state.ref ?? ref, sources);
+  if (!present && own.length === 0) throw notFound(label(ref), world.fleet);
+  const set = setBehind(own);
+  const trail = { own, ofSet: set ? await commitsOf(set, sources) : [] };
+  return present
+    ? { ...present, removal: removalOf(trail, world.fleet) }
+    : explainRemoved(ref, trail, world.fleet);
+}
+
+function explainLive(aggregate: Aggregate, world: World): Explanation | undefined {
+  if (aggregate.type === 'machine') return explainMachine(aggregate.state, world);
+  if (aggregate.type === 'machineSet') return explainMachineSet(aggregate.state, world);
+  return aggregate.type === 'network' ? explainNetwork(aggregate.state, world.fleet) : undefined;
+}
+
+async function explainNode(name: string, sources: Sources): Promise<Explanation> {
+  const world = sources.world();
+  const node = world.cluster.node(name);
+  let machine = liveMachineOfNode(name, world)?.ref;
+  if (node && !machine) return explainUnclaimed(node);
+  // Nothing but the log remembers the Nodes of Machines that have gone.
+  if (!machine) for await (const stored of sources.replay()) machine = linkIn(stored, name) ?? machine;
+  if (!machine) throw notFound(`nodes "${name}"`, world.fleet);
+  const own = node ? [] : await commitsOf(machine, sources);
+  return ofNode(name, node !== undefined, own, await explainObject(machine, sources));
+}
+
+async function explainPodNamed(namespace: string, name: string, sources: Sources): Promise<Explanation> {
+  if (!DNS_LABEL.pattern.test(namespace)) throw new UserError(`a namespace is ${DNS_LABEL.expected}`);
+  const pod = await sources.readPod(namespace, name);
+  if (!pod) throw new ServerError(Status.NOT_FOUND, `pods "${name}" not found in namespace ${namespace}`);
+  return explainPod(pod, sources.world());
+}
+
+/** With no uid, those of the last object that had the name. */
+async function commitsOf(ref: ObjectRef, { world, readCommits }: Sources): Promise<StoredCommit[]> {
+  const { fleet } = world();
+  const commits: StoredCommit[] = [];
+  for await (const stored of readCommits(ref))
+    if (stored.sequence > fleet.horizon.sequence && !fleet.isVoid(stored.sequence)) commits.push(stored);
+  const uid = ref.uid || commits.at(-1)?.commit.object?.uid;
+  return commits.filter(({ commit }) => commit.object?.uid === uid);
+}
+
+function notFound(what: string, { horizon }: Fleet): ServerError {
+  const unknown = `; if it was deleted before ${timestamp(horizon.time)}, that history has been compacted`;
+  return new ServerError(Status.NOT_FOUND, `${what} not found${horizon.sequence > 0 ? unknown : ''}`);
+}

@@ -1,0 +1,66 @@
+// Why a Machine has no VM, or has failed.
+import type { Point } from '../../../../libs/gen/drover/v1/advice.js';
+import { AttemptOutcome, Step } from '../../../../libs/gen/drover/v1/log.js';
+import { accountOf } from '../../../../libs/model/account.js';
+import type { Machine } from '../../../../libs/model/machine.js';
+import { networkOf, networkPhaseOf } from '../../../../libs/model/network.js';
+import { isOutdated } from '../../../../libs/model/rollout-template.js';
+import type { World } from '../../core/decision.js';
+import { liveSetOf } from '../../machine/ownership.js';
+import { networkPoints } from './network.js';
+import { about, point, retrying } from './point.js';
+import { fieldAtFault, invalidErrorIn, remedyForDeath } from './remedies.js';
+
+const NO_VM = 'It waits for a VM, and the last attempt to launch one failed.';
+const IN_DOUBT = 'It waits to learn whether an earlier attempt made its VM, so that none is launched twice.';
+
+export function launchPoints(machine: Machine, { fleet }: World): Point[] {
+  const awaited = machine.networkWait?.network;
+  const network = awaited && networkOf(fleet.get(awaited));
+  if (network) {
+    const name = `Network ${network.ref.name}`;
+    const waits = point(`It waits for ${name}, which is ${networkPhaseOf(network)}.`);
+    return [waits, ...about(name, networkPoints(network))];
+  }
+
+  const account = accountOf(machine);
+  const earlier = machine.failures[Step.LAUNCH];
+  const launch = fleet.launch(machine.claim);
+  if (!launch)
+    return [earlier ? retrying(NO_VM, earlier, account) : point('It waits for its VM to be launched.')];
+
+  const { attempts, lastFailure, retryAt } = launch;
+  const inDoubt = attempts.includes(AttemptOutcome.UNCLEAR) || attempts.includes(AttemptOutcome.TOKEN_SPENT);
+  const underWay = attempts.at(-1) === AttemptOutcome.UNSPECIFIED;
+  // Each retry after a refusal is a new launch, whose first attempt has no error of its own yet.
+  const error = lastFailure?.error ?? (underWay ? earlier?.error : undefined);
+  if (error) {
+    const failure = { error, retryAt: underWay ? (lastFailure?.at ?? launch.sealedAt) : retryAt };
+    return [retrying(inDoubt ? IN_DOUBT : NO_VM, failure, account)];
+  }
+  return underWay
+    ? [point("It waits for the cloud's answer to its launch.")]
+    : [point('It waits for what its VM needs first, such as a public IP.', { nextAttemptAt: retryAt })];
+}
+
+export function failurePoint(
+  machine: Machine,
+  { reason, message }: NonNullable<Machine['failed']>,
+  { fleet }: World,
+): Point {
+  const set = liveSetOf(machine, fleet);
+  const anew = set
+    ? 'delete the Machine, and its set makes another'
+    : 'delete the Machine and apply it again';
+  const error = reason === 'InvalidConfiguration' ? invalidErrorIn(message) : undefined;
+  if (!error) {
+    const advice = reason ? `${remedyForDeath(message)}, then ${anew}.` : `To go on, ${anew}.`;
+    return point(`It is not tried again: ${message}.`, { advice });
+  }
+  const field = fieldAtFault(error, accountOf(machine));
+  const advice =
+    set && isOutdated(machine, set)
+      ? `The template of MachineSet ${set.ref.name} has changed since, so ${anew}.`
+      : `Mend ${field}${set ? ` in MachineSet ${set.ref.name}` : ''}, then ${anew}.`;
+  return point('Its launch can never succeed as written, so it is not tried again.', { error, advice });
+}

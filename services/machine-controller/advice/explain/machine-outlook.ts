@@ -1,0 +1,58 @@
+// What the health checks and the autoscaler mean to do with a Machine.
+import type { Point } from '../../../../libs/gen/drover/v1/advice.js';
+import { NodeVerdict, RemovalStage } from '../../../../libs/gen/drover/v1/autoscaler_log.js';
+import { autoscalerOf } from '../../../../libs/model/autoscaler.js';
+import { type HealthCheck, isRestricted } from '../../../../libs/model/health-check.js';
+import type { Machine } from '../../../../libs/model/machine.js';
+import { isObserveOnly } from '../../../../libs/model/oversight.js';
+import { labelsOf } from '../../../../libs/model/views/machine.js';
+import { timestamp } from '../../../../libs/model/views/metadata.js';
+import { matches } from '../../../../libs/resources/selector.js';
+import { Annotation } from '../../../../libs/resources/well-known.js';
+import { lastWord } from '../../../../libs/util/enums.js';
+import type { World } from '../../core/decision.js';
+import { backoffOf } from '../../health-check/backoff.js';
+import { judge } from '../../health-check/verdict.js';
+import { liveSetOf } from '../../machine/ownership.js';
+import { point } from './point.js';
+
+export function healingPoints(machine: Machine, world: World): Point[] {
+  const { fleet, cluster } = world;
+  if (!cluster.fresh || isObserveOnly(fleet) || !liveSetOf(machine, fleet)) return [];
+  return fleet
+    .healthChecks()
+    .filter(
+      ({ ref, spec }) => ref.namespace === machine.ref.namespace && matches(spec.selector, labelsOf(machine)),
+    )
+    .flatMap((check) => {
+      const { due } = judge(machine, check, world);
+      if (!due || check.deletion) return [];
+      const at = Math.max(due.at, machine.createdAt) + backoffOf(machine, check, fleet);
+      return point(`MachineHealthCheck ${check.ref.name} ${intentOf(check, at)}.`);
+    });
+}
+
+function intentOf({ annotations, assessment }: HealthCheck, at: number): string {
+  if (Object.hasOwn(annotations, Annotation.paused)) return 'would replace it, but is paused';
+  if (!assessment || !isRestricted(assessment)) return `replaces it at ${timestamp(at)} if this lasts`;
+  const { expected, healthy, limit } = assessment;
+  return `replaces nothing while ${expected - healthy} Machines are unhealthy, since maxUnhealthy allows ${limit}`;
+}
+
+export function autoscalerPoints({ ref, deletion }: Machine, { fleet }: World): Point[] {
+  if (deletion) return [];
+  const { removals, verdicts } = autoscalerOf(fleet);
+  const [removal, verdict] = [removals[ref.uid], verdicts[ref.uid]];
+  if (removal?.stage === RemovalStage.CALLED_OFF)
+    return [point(`The autoscaler has called off the removal of its Node: ${removal.detail}.`)];
+  if (removal)
+    return [point(`The autoscaler is removing its Node (${lastWord(removal.stage)}): ${removal.detail}.`)];
+  if (!verdict) return [];
+  return verdict.verdict === NodeVerdict.UNNEEDED
+    ? [
+        point(
+          `The autoscaler has found its Node unneeded since ${timestamp(verdict.since)}: ${verdict.detail}.`,
+        ),
+      ]
+    : [point(`Its Node is underused, but the autoscaler keeps it: ${verdict.detail}.`)];
+}

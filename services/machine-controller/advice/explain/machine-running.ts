@@ -1,0 +1,107 @@
+// What is amiss with a Machine that holds a VM and is to stay.
+import type { Point } from '../../../../libs/gen/drover/v1/advice.js';
+import { Lifecycle } from '../../../../libs/gen/drover/v1/cloud.js';
+import { Step } from '../../../../libs/gen/drover/v1/log.js';
+import { conditionOf } from '../../../../libs/kube/objects.js';
+import { accountKey, accountOf } from '../../../../libs/model/account.js';
+import type { Machine, Vm } from '../../../../libs/model/machine.js';
+import { lookDueAt } from '../../../../libs/model/next-step.js';
+import { timestamp } from '../../../../libs/model/views/metadata.js';
+import { listOf } from '../../../../libs/util/text.js';
+import type { World } from '../../core/decision.js';
+import { candidateNodes } from '../../node/link.js';
+import { point, retrying } from './point.js';
+
+const NOT_JOINED =
+  "Allow a few minutes to boot. Then read the VM's console output, and check the user data, the route and security groups to the API server, and `kubectl get csr`. User data is read only at launch, so delete the Machine after mending it.";
+
+export function runningPoints(machine: Machine, vm: Vm, world: World): Point[] {
+  const configuring = machine.failures[Step.CONFIGURE];
+  const ofVm = stateOfVm(machine, vm, world);
+  return [
+    ...unreadable(machine, world),
+    ...(ofVm ? [ofVm] : nodePoints(machine, vm, world)),
+    ...(configuring
+      ? [retrying("Its VM's tags or load balancers cannot be set.", configuring, accountOf(machine))]
+      : []),
+    ...nodeWriteFailure(machine),
+  ];
+}
+
+export function unreadable(machine: Machine, { fleet }: World): Point[] {
+  const account = accountOf(machine);
+  const failure = machine.failures[Step.LOOK] ?? fleet.listFailure(accountKey(account));
+  return failure
+    ? [retrying('Its VM cannot be read, so its state may be out of date.', failure, account)]
+    : [];
+}
+
+export function nodeWriteFailure({ failures }: Machine): Point[] {
+  const failure = failures[Step.NODE];
+  if (!failure) return [];
+  const advice = "Mend the Kubernetes API's error, such as a missing permission.";
+  return [
+    point('Its Node cannot be changed.', { error: failure.error, nextAttemptAt: failure.retryAt, advice }),
+  ];
+}
+
+function stateOfVm(machine: Machine, vm: Vm, { policy }: World): Point | undefined {
+  const { id, lifecycle, state, stateReason } = vm.instance;
+  const nextAttemptAt = lookDueAt(machine);
+  const inState = `Its VM ${id} is ${state}${stateReason && ` (${stateReason})`}.`;
+  if (vm.missing) {
+    const text = `No read has shown its VM ${id} since ${timestamp(vm.missing.since)}.`;
+    const deadline = timestamp(vm.missing.since + policy.missingTimeout);
+    const advice = `Wait, since reads can lag, or check the providerID and the credentials' account. The Machine fails if the VM is still missing at ${deadline}.`;
+    return point(text, { nextAttemptAt, advice });
+  }
+  if (lifecycle === Lifecycle.STOPPED)
+    return point(inState, { advice: 'Start the VM, or delete the Machine. Drover starts no stopped VM.' });
+  if (lifecycle === Lifecycle.TERMINATING || lifecycle === Lifecycle.GONE)
+    return point(inState, { nextAttemptAt, advice: 'Drover did not end it. Delete the Machine.' });
+  // A Node can join before the first look at its VM.
+  if (lifecycle === Lifecycle.RUNNING || machine.node) return undefined;
+  return point(`It waits for its VM ${id} to ${vm.takenOver ? 'show in a read' : 'start'}.`, {
+    nextAttemptAt,
+  });
+}
+
+function nodePoints(machine: Machine, vm: Vm, world: World): Point[] {
+  const { attached, outage, certificates } = world.fleet.cluster();
+  const { node } = machine;
+  if (outage) return [outagePoint(outage)];
+  if (!attached) {
+    const advice = 'Start Drover with --kubeconfig.';
+    return node
+      ? [point(`No cluster is attached, so its Node ${node.name} is not watched.`, { advice })]
+      : [];
+  }
+
+  const candidates = candidateNodes(machine, world);
+  if (candidates.length > 1) {
+    const names = listOf(candidates.map(({ metadata }) => metadata.name));
+    return [point(`Several Nodes claim its VM: ${names}.`, { advice: 'Delete those that are stale.' })];
+  }
+  if (!node) {
+    const text = `It waits for a Node: its VM ${vm.instance.id} has been there since ${timestamp(vm.acquiredAt)}, and has not joined the cluster.`;
+    const flooded = certificates && certificates.pending > certificates.limit;
+    const advice = flooded
+      ? `Clear the ${certificates.pending} pending requests in \`kubectl get csr\`: Drover approves none above ${certificates.limit}.`
+      : NOT_JOINED;
+    return [point(text, { advice })];
+  }
+  if (!node.exists) {
+    const advice = 'Restart the kubelet so that it registers again, or delete the Machine.';
+    return [point(`Its Node ${node.name} was deleted, and not by Drover.`, { advice })];
+  }
+  if (node.ready) return [];
+  const silent = candidates[0] && conditionOf(candidates[0], 'Ready')?.status === 'Unknown';
+  const state = silent ? 'has not reported' : 'has not been ready';
+  const advice = `See \`kubectl describe node ${node.name}\` and the kubelet's log, or delete the Machine.`;
+  return [point(`Its Node ${node.name} ${state} since ${timestamp(node.readinessSince)}.`, { advice })];
+}
+
+export function outagePoint({ message, since }: { message: string; since: number }): Point {
+  const advice = "Check the API server, and Drover's kubeconfig.";
+  return point(`The Kubernetes API has been out of reach since ${timestamp(since)}: ${message}.`, { advice });
+}

@@ -1,0 +1,107 @@
+import type { Point } from '../../../../libs/gen/drover/v1/advice.js';
+import { Cascade } from '../../../../libs/gen/drover/v1/controller.js';
+import { Step } from '../../../../libs/gen/drover/v1/log.js';
+import { autoscalerOf } from '../../../../libs/model/autoscaler.js';
+import { templateKeyOf } from '../../../../libs/model/autoscaler-template.js';
+import type { Fleet } from '../../../../libs/model/fleet.js';
+import type { Machine } from '../../../../libs/model/machine.js';
+import type { MachineSet } from '../../../../libs/model/machine-set.js';
+import { membersOf } from '../../../../libs/model/membership.js';
+import { timestamp } from '../../../../libs/model/views/metadata.js';
+import { rolloutConditions } from '../../../../libs/model/views/rollout.js';
+import { placementOf } from '../../../../libs/resources/placement.js';
+import { groupBy } from '../../../../libs/util/collections.js';
+import { listOf } from '../../../../libs/util/text.js';
+import type { World } from '../../core/decision.js';
+import { troublesOf } from './machine.js';
+import {
+  about,
+  type Explanation,
+  explanation,
+  heldByFinalizers,
+  point,
+  retrying,
+  whileObserving,
+} from './point.js';
+
+/** Kinds of trouble. A set of thousands is still explained in a few lines. */
+const MOST_GROUPS = 5;
+
+export function explainMachineSet(set: MachineSet, world: World): Explanation {
+  const { fleet } = world;
+  const { ref, spec, deletion } = set;
+  const owned = fleet.ownedBy(ref.uid);
+  if (deletion) {
+    const waits = deletion.cascade === Cascade.FOREGROUND && owned.length > 0;
+    const points = waits ? pointsOfMachines(owned, world) : heldByFinalizers(set.finalizers);
+    const summary = `MachineSet ${ref.name} is being deleted${waits ? `, and waits for its Machines: ${owned.length} to go` : ''}.`;
+    return explanation(summary, [...whileObserving(fleet), ...points], false);
+  }
+
+  const members = membersOf(fleet, set);
+  const healthy = members.filter((machine) => troublesOf(machine, world).length === 0).length;
+  const points = [...ownPoints(set, world), ...pointsOfMachines(owned, world)];
+  const counts = `${healthy} of ${spec.replicas} Machines are in service`;
+  if (points.length === 0 && members.length === spec.replicas)
+    return explanation(`MachineSet ${ref.name} is healthy: ${counts}.`, []);
+  return explanation(`MachineSet ${ref.name}: ${counts}.`, [...whileObserving(fleet), ...points], false);
+}
+
+/** Machines with the same trouble share a point, which is worded for the first of them. Errors come first. */
+export function pointsOfMachines(machines: Machine[], world: World): Point[] {
+  const cases = machines
+    .toSorted((a, b) => (a.ref.name < b.ref.name ? -1 : 1))
+    .flatMap((machine) => troublesOf(machine, world).map((trouble) => ({ machine, trouble })));
+  const gravity = ({ error, advice }: Point) => (error ? 2 : 0) + (advice ? 1 : 0);
+  const groups = [...groupBy(cases, ({ machine, trouble }) => likenessOf(trouble, machine)).values()];
+  const gravest = groups.toSorted(([a], [b]) => gravity(b.trouble) - gravity(a.trouble));
+  const shown = new Set(gravest.slice(0, MOST_GROUPS));
+  const points = groups
+    .filter((group) => shown.has(group))
+    .flatMap(([{ machine, trouble }, ...others]) => {
+      const alike =
+        others.length > 0 ? `, and likewise ${listOf(others.map((each) => each.machine.ref.name))}` : '';
+      return about(`Machine ${machine.ref.name}${alike}`, [trouble]);
+    });
+  const rest = new Set(
+    gravest.slice(MOST_GROUPS).flatMap((group) => group.map(({ machine }) => machine.ref.name)),
+  );
+  return rest.size > 0 ? [...points, point(`There is more to explain of ${listOf([...rest])}.`)] : points;
+}
+
+/** Leaves out the ids and times that differ between Machines. */
+function likenessOf({ about: subject, text, error }: Point, { vm, node }: Machine): string {
+  const own = [vm?.instance.id, node?.name].flatMap((name) => name || []);
+  const general = own.reduce((rest, name) => rest.replaceAll(name, ''), text).replace(/\d{4}-\S+Z/g, '');
+  return JSON.stringify([subject, general, error?.code]);
+}
+
+function ownPoints(set: MachineSet, { fleet, now }: World): Point[] {
+  const { failures, spec, ref } = set;
+  const [sizing, linking] = [failures[Step.CAPACITY], failures[Step.NODE]];
+  const { provider, region, credentials } = placementOf(spec.template.spec.providerSpec.value, ref.namespace);
+  const sizeless = 'The size of its instance type is unknown, so it cannot be autoscaled from zero.';
+  return [
+    ...rolloutConditions(fleet, set)
+      .filter(({ type, status }) => type !== 'RolledOut' || status === 'False')
+      .map(({ type, message }) => point(`${LEAD_INS[type] ?? ''}${message}.`)),
+    ...(sizing ? [retrying(sizeless, sizing, { provider, region, credentials })] : []),
+    ...(linking ? [point(linking.error.message)] : []),
+    ...backoffPoints(set, fleet, now),
+  ];
+}
+
+const LEAD_INS: Record<string, string> = {
+  RolledOut: 'A rollout is under way: ',
+  RolloutStalled: 'The rollout is stalled: ',
+  TakenOver: 'A take-over is under way: ',
+};
+
+export function backoffPoints(set: MachineSet, fleet: Fleet, now: number): Point[] {
+  const backoff = autoscalerOf(fleet).sets[set.ref.uid]?.backoff;
+  if (!backoff || backoff.until <= now || backoff.templateKey !== templateKeyOf(set)) return [];
+  const text = `The autoscaler backed off from it at ${timestamp(backoff.at)}: ${backoff.message}.`;
+  return [
+    point(text, { nextAttemptAt: backoff.until, advice: 'Mend that cause, or autoscale another set too.' }),
+  ];
+}

@@ -1,0 +1,33 @@
+import type { Point } from '../../../../libs/gen/drover/v1/advice.js';
+import { isGone, type Machine } from '../../../../libs/model/machine.js';
+import { phaseOf } from '../../../../libs/model/views/machine.js';
+import type { World } from '../../core/decision.js';
+import { deletionPoints } from './machine-deletion.js';
+import { failurePoint, launchPoints } from './machine-launch.js';
+import { autoscalerPoints, healingPoints } from './machine-outlook.js';
+import { runningPoints } from './machine-running.js';
+import { type Explanation, explanation, whileObserving } from './point.js';
+
+export function explainMachine(machine: Machine, world: World): Explanation {
+  const { ref, vm, node, deletion, failed } = machine;
+  const state = `Machine ${ref.name} is ${phaseOf(machine)}`;
+  const troubles = troublesOf(machine, world);
+  const outlook = autoscalerPoints(machine, world);
+  if (troubles.length === 0 && !deletion) {
+    const place = node ? `its Node ${node.name} is ready` : 'no cluster is attached for it to join';
+    const summary = `${state} and healthy: its VM ${vm?.instance.id} is up, and ${place}.`;
+    return explanation(summary, outlook, true);
+  }
+  const needsWrite = deletion || !(vm || failed);
+  const held = needsWrite ? whileObserving(world.fleet) : [];
+  const billed = failed && vm && !isGone(vm) ? `, and its VM ${vm.instance.id} still exists` : '';
+  const points = [...held, ...troubles, ...healingPoints(machine, world), ...outlook];
+  return explanation(`${state}${billed}.`, points, false);
+}
+
+/** Empty for a healthy Machine. */
+export function troublesOf(machine: Machine, world: World): Point[] {
+  if (machine.deletion) return deletionPoints(machine, world);
+  if (machine.failed) return [failurePoint(machine, machine.failed, world)];
+  return machine.vm ? runningPoints(machine, machine.vm, world) : launchPoints(machine, world);
+}

@@ -1,0 +1,74 @@
+// Who deleted an object and why, from the causes that its commits name.
+import type { StoredCommit } from '../../../../libs/eventlog/commits.js';
+import type { ObjectRef } from '../../../../libs/gen/drover/v1/cloud.js';
+import type { Fleet } from '../../../../libs/model/fleet.js';
+import { timestamp } from '../../../../libs/model/views/metadata.js';
+import { by, compacted, eventIn, lastWith } from './commits.js';
+import { type Explanation, explanation, tidy } from './point.js';
+import { whyReplaced, whyRetired } from './set-causes.js';
+
+const REMEDIATION = 'remediation: ';
+
+/** The retained commits of one object, and those of the set that had it deleted. Oldest first. */
+export interface Trail {
+  own: StoredCommit[];
+  ofSet: StoredCommit[];
+}
+
+/** The set whose commits the trail needs. */
+export function setBehind(own: StoredCommit[]): ObjectRef | undefined {
+  const object = lastWith(own, 'deletionRequested')?.commit.cause?.object;
+  return object?.kind === 'MachineSet' ? object : undefined;
+}
+
+export function explainRemoved({ kind, name }: ObjectRef, trail: Trail, fleet: Fleet): Explanation {
+  const last = lastWith(trail.own, 'objectRemoved');
+  const when = last ? ` at ${timestamp(last.commit.time)}` : '';
+  const released = eventIn(last, 'objectRemoved')?.instanceReleased ? ', and its VM was left running' : '';
+  const summary = `${kind} ${name} was removed${when}${released}.`;
+  return { ...explanation(summary, [], false), removal: removalOf(trail, fleet) };
+}
+
+export function removalOf({ own, ofSet }: Trail, fleet: Fleet): string[] {
+  const deletion = lastWith(own, 'deletionRequested');
+  if (!deletion) return [compacted(fleet)];
+  const before = ({ sequence }: StoredCommit) => sequence < deletion.sequence;
+  const failure = eventIn(lastWith(own.filter(before), 'machineFailed'), 'machineFailed');
+  const causes = causesOf(deletion, ofSet.filter(before), fleet);
+  const isNews = failure && !causes.some((cause) => cause.includes(failure.message));
+  return [...causes, ...(isNews ? [`Before that, the Machine had failed: ${failure.message}.`] : [])].map(
+    tidy,
+  );
+}
+
+function causesOf(deletion: StoredCommit, ofSet: StoredCommit[], fleet: Fleet): string[] {
+  const { cause, object, time } = deletion.commit;
+  const { reason = '', object: { kind = '', name = '' } = {} } = cause ?? {};
+  const what = `the ${object?.kind} at ${timestamp(time)}`;
+
+  const interruption = eventIn(deletion, 'interruptionNoticed');
+  if (interruption) return [`Drover deleted ${what} for a spot interruption: ${interruption.evidence}.`];
+  if (reason.startsWith(REMEDIATION))
+    return [`${kind} ${name} deleted ${what}: ${reason.slice(REMEDIATION.length)}.`];
+  switch (reason) {
+    case 'scale-down':
+      return [
+        `${kind} ${name} deleted ${what}, in a scale-down.`,
+        whyRetired(object?.uid ?? '', ofSet) ?? compacted(fleet),
+      ];
+    case 'rollout':
+      return [
+        `${kind} ${name} deleted ${what}, in a rollout: it differed from the template.`,
+        whyReplaced(ofSet) ?? compacted(fleet),
+      ];
+    case 'owner-deleted': {
+      const ofOwner = lastWith(ofSet, 'deletionRequested')?.commit;
+      return [
+        `Drover deleted ${what}, because its ${kind} ${name} was deleted.`,
+        ofOwner ? `${by(ofOwner)} deleted the set at ${timestamp(ofOwner.time)}.` : compacted(fleet),
+      ];
+    }
+    default:
+      return [`${by(deletion.commit)} deleted ${what}${cause?.detail ? `: ${cause.detail}` : ''}.`];
+  }
+}

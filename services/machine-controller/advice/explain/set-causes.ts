@@ -1,0 +1,86 @@
+// Why a set gave a Machine up. Each function takes the set's commits up to then, and gives undefined if they do not tell.
+import type { StoredCommit } from '../../../../libs/eventlog/commits.js';
+import type { Commit, Event } from '../../../../libs/gen/drover/v1/log.js';
+import { timestamp } from '../../../../libs/model/views/metadata.js';
+import { valueAt } from '../../../../libs/resources/json.js';
+import { SetOption } from '../../../../libs/resources/set-options.js';
+import { CONTROLLER } from '../../core/store.js';
+import { by, eventIn } from './commits.js';
+
+const AUTOSCALER_REASONS: Record<string, string> = {
+  unneeded: ', because the Node was unneeded',
+  unfilled: ', because the Machine got no working VM',
+  unregistered: ', because no Node joined in time',
+};
+
+interface Resize {
+  commit: Commit;
+  /** Unknown if the earlier count has been compacted. */
+  from: number | undefined;
+  to: number;
+}
+
+const has = ({ events }: Commit, type: string) =>
+  events.some(({ kind }) => kind?.$case === 'rollout' && kind.value.kind?.$case === type);
+
+/**
+ * A resize names its victims in the same commit, unless the set was busy or Drover only observed. Then
+ * the set owes them, and the next that it names belong to that resize.
+ */
+export function whyRetired(uid: string, commits: StoredCommit[]): string | undefined {
+  const named = new Set<string>();
+  let replicas: number | undefined;
+  let lowering: Resize | undefined;
+  let owed = 0;
+  for (const stored of commits) {
+    const { commit } = stored;
+    const created = eventIn(stored, 'objectCreated');
+    if (created) replicas = Number(valueAt(JSON.parse(created.specJson), 'replicas'));
+    const to = eventIn(stored, 'replicasChanged')?.replicas;
+    const victims = (eventIn(stored, 'machinesRetired')?.machines ?? []).filter(
+      (each) => !named.has(each.uid),
+    );
+    if (to !== undefined && !has(commit, 'machinesHandedBack')) {
+      const fall = replicas === undefined ? victims.length : replicas - to;
+      if (fall > 0) lowering = { commit, from: replicas, to };
+      owed = Math.max(0, owed + fall);
+    }
+    replicas = to ?? replicas;
+
+    if (victims.some((each) => each.uid === uid)) {
+      if (lowering && owed > 0) return describeResize(lowering);
+      if (commit.actor !== CONTROLLER)
+        return `${by(commit)} changed the set at ${timestamp(commit.time)}, which left it with more Machines than replicas.`;
+      return commits.some((each) => eventIn(each, 'objectCreated')) ? SURPLUS : undefined;
+    }
+    for (const victim of victims) named.add(victim.uid);
+    owed = Math.max(0, owed - victims.length);
+  }
+  return undefined;
+}
+
+const SURPLUS =
+  "Nobody scaled the set down: it had more Machines than replicas, as it does after adopting one or after a rollout's surge.";
+
+function describeResize({ commit, from, to }: Resize): string {
+  const { reason = '', detail = '' } = commit.cause ?? {};
+  const counts = `${from === undefined ? '' : `from ${from} `}to ${to}`;
+  const how = reason === 'scale' ? '' : (AUTOSCALER_REASONS[reason] ?? ` (${reason})`);
+  return `${by(commit)} scaled the set ${counts} at ${timestamp(commit.time)}${how}${detail && `: ${detail}`}.`;
+}
+
+export function whyReplaced(commits: StoredCommit[]): string | undefined {
+  const start = commits.findLastIndex(({ commit }) => has(commit, 'rolloutStarted'));
+  for (const { commit } of commits.slice(0, start + 1).reverse()) {
+    const deed = commit.events.map(deedIn).findLast(Boolean);
+    if (deed) return `${by(commit)} ${deed} at ${timestamp(commit.time)}.`;
+  }
+  return undefined;
+}
+
+function deedIn({ kind }: Event): string | undefined {
+  if (kind?.$case === 'objectCreated') return 'created the set with this template';
+  if (kind?.$case === 'specFieldChanged' && kind.value.field === 'template') return 'changed the template';
+  const optsIn = kind?.$case === 'annotationsChanged' && Object.hasOwn(kind.value.set, SetOption.strategy);
+  return optsIn ? 'turned rollouts on' : undefined;
+}

@@ -1,0 +1,404 @@
+import { describe, expect, it } from 'vitest';
+import { NodeVerdict } from '../../../../libs/gen/drover/v1/autoscaler_log.js';
+import { Step } from '../../../../libs/gen/drover/v1/log.js';
+import { ResizeReason } from '../../../../libs/gen/drover/v1/scaling.js';
+import { AUTOSCALER_REF } from '../../../../libs/model/autoscaler.js';
+import { templateKeyOf } from '../../../../libs/model/autoscaler-template.js';
+import { event } from '../../../../libs/model/events.js';
+import { MODE } from '../../../../libs/model/oversight.js';
+import {
+  awsProviderSpec,
+  azureProviderSpec,
+  CLUSTER_ID,
+  healthCheck,
+  machine,
+  machineSet,
+  REGION,
+} from '../../../../test/support/manifests.js';
+import { cloudError, instance } from '../../core/story.fixture.js';
+import { onAttempt } from '../../launch/decide.js';
+import { onLaunchError } from '../../machine/claim.js';
+import { NetworkStory, planned, sighting } from '../../network/network.fixture.js';
+import { onDrainPass } from '../../node/drain.js';
+import { onStart } from '../../oversight/mode.js';
+import { explainMachine } from './machine.js';
+import { explainNetwork } from './network.js';
+import { ExplainStory } from './story.fixture.js';
+
+function withMachine(options = {}) {
+  const story = new ExplainStory();
+  return { story, ref: story.apply(machine('m', options)) };
+}
+
+function withSet(replicas) {
+  const story = new ExplainStory();
+  story.apply(machineSet('pool', { replicas }));
+  story.settleSets();
+  return story;
+}
+
+const hold = (story, ref, error) => story.commit(ref, onLaunchError(story.machine(ref), error, story.world));
+const scaler = (story, $case, value) =>
+  story.commit(AUTOSCALER_REF, [event('autoscaler', { kind: { $case, value } })]);
+
+describe('a Machine with no VM', () => {
+  it.each([
+    ['AUTH', 'AuthFailure', 'Renew the secret openshift-machine-api/aws-cloud-credentials'],
+    ['AUTH', 'UnauthorizedOperation', 'Allow RunInstances for the secret'],
+    ['AUTH', 'CredentialsUnavailable', 'in place'],
+    ['CAPACITY', 'InsufficientInstanceCapacity', 'another zone or size'],
+    ['CAPACITY', 'SubnetIsFull', 'no free address'],
+    ['QUOTA', 'VcpuLimitExceeded', `quota raised in ${REGION}`],
+    ['THROTTLED', 'RequestLimitExceeded', 'throttling'],
+    ['TRANSIENT', 'ActuatorUnavailable', 'Start the aws actuator'],
+  ])('gives the error, the time of the retry and the remedy for %s %s', async (errorClass, code, remedy) => {
+    const { story, ref } = withMachine();
+    const error = cloudError(errorClass, code, { action: 'RunInstances', requestId: 'r-1' });
+    story.seal([ref]);
+    story.commit(
+      story.launch.ref,
+      onAttempt(story.launch, 1, { $case: 'refused', value: error }, story.world),
+    );
+    story.settle(ref);
+    expect(await story.explain(ref)).toMatchObject({
+      healthy: false,
+      points: [{ error, nextAttemptAt: story.now + 1000, advice: expect.stringContaining(remedy) }],
+    });
+  });
+
+  it('keeps the last error while the next launch is under way', async () => {
+    const { story, ref } = withMachine();
+    hold(story, ref, cloudError('CAPACITY', 'Full'));
+    story.now += 1000;
+    story.seal([ref]);
+    expect((await story.explain(ref)).points).toMatchObject([
+      { error: { code: 'Full' }, nextAttemptAt: story.now },
+    ]);
+  });
+
+  it('tells an unclear attempt from a refusal', async () => {
+    const { story, ref } = withMachine();
+    story.seal([ref]);
+    story.commit(
+      story.launch.ref,
+      onAttempt(story.launch, 1, { $case: 'unclear', value: cloudError('TRANSIENT') }, story.world),
+    );
+    expect(await story.told(ref)).toContain('whether an earlier attempt made its VM');
+  });
+
+  it.each([
+    [
+      awsProviderSpec(),
+      { action: 'DescribeImages', requestId: 'r-1' },
+      'InvalidAMIID.NotFound',
+      "providerSpec's ami,",
+    ],
+    [
+      azureProviderSpec(),
+      { action: 'VirtualMachines.CreateOrUpdate', requestId: 'r-2' },
+      'PlatformImageNotFound',
+      "providerSpec's image,",
+    ],
+    [
+      awsProviderSpec(),
+      { message: 'providerSpec: ami: a: b' },
+      'InvalidProviderSpec',
+      'Mend the providerSpec,',
+    ],
+  ])('names the field that failed it, with no next attempt', async (providerSpec, rest, code, remedy) => {
+    const { story, ref } = withMachine({ providerSpec });
+    const error = cloudError('INVALID', code, rest);
+    hold(story, ref, error);
+    expect((await story.explain(ref)).points).toMatchObject([
+      { error, nextAttemptAt: 0, advice: expect.stringContaining(remedy) },
+    ]);
+  });
+
+  it('does not ask to mend a template that has been changed since', async () => {
+    const story = withSet(1);
+    const [{ ref }] = story.members;
+    hold(story, ref, cloudError('INVALID', 'ImageNotFound'));
+    story.apply(
+      machineSet('pool', { providerSpec: awsProviderSpec({ ami: { id: 'ami-00000000000000002' } }) }),
+    );
+    expect(await story.told(ref)).toContain('has changed since, so delete the Machine');
+  });
+
+  it('says first that Drover only observes', async () => {
+    const { story, ref } = withMachine();
+    story.commit(MODE, onStart(true, story.fleet));
+    expect((await story.explain(ref)).points[0].text).toContain('--observe-only');
+  });
+});
+
+describe('a Machine with a VM', () => {
+  it('is one line when healthy, as are its Node and its set', async () => {
+    const story = withSet(2);
+    story.joinAll();
+    const [{ ref }] = story.members;
+    for (const object of [ref, { kind: 'Node', name: ref.name }, story.set.ref])
+      expect(await story.explain(object)).toEqual({
+        summary: expect.stringContaining('healthy'),
+        healthy: true,
+        points: [],
+        removal: [],
+      });
+  });
+
+  it('that never joins says when its health check will replace it', async () => {
+    const story = withSet(1);
+    const [{ ref }] = story.members;
+    story.provision(ref);
+    story.apply(healthCheck('doctor', { nodeStartupTimeout: '10m' }));
+    const told = await story.told(ref);
+    expect(told).toMatch(/i-1 .* has not joined the cluster.*\n.*user data/);
+    expect(told).toContain('MachineHealthCheck doctor replaces it at 1970-01-01T01:26:40Z');
+  });
+
+  it('that died for lack of capacity says so, and that the VM is still there', async () => {
+    const { story, ref } = withMachine();
+    const dead = instance('vm', 'STOPPED', { faulted: true, stateReason: 'ZonalAllocationFailed: No room.' });
+    story.commit(ref, [event('instanceLaunched', { instance: dead })]);
+    story.step(ref);
+    expect(await story.told(ref)).toMatch(
+      /Failed, and its VM vm still exists.\n.*No room\.\nThe cloud had no capacity/,
+    );
+  });
+
+  it('blames an outage of the API, and not the VM', async () => {
+    const { story, ref } = withMachine();
+    story.provision(ref);
+    story.contact({ type: 'lost', message: 'connection refused' });
+    expect((await story.explain(ref)).points).toMatchObject([
+      { text: expect.stringMatching(/out of reach.*connection refused/) },
+    ]);
+  });
+
+  it('tells a silent Node, a deleted Node and a stopped VM apart', async () => {
+    const { story, ref } = withMachine();
+    story.run(ref);
+    story.setReady({ ref }, false);
+    expect(await story.told(ref)).toContain('has not reported since');
+    story.removeNode('m');
+    story.sync(ref);
+    expect(await story.told({ kind: 'Node', name: 'm' })).toMatch(
+      /^Node m was found deleted at .*, and not by Drover/,
+    );
+    story.commit(ref, [
+      event('instanceObserved', { instance: instance('i-1', 'STOPPED', { stateReason: 'by hand' }) }),
+    ]);
+    expect(await story.told(ref)).toContain('is stopped (by hand)');
+  });
+
+  it('stays healthy while saying why the autoscaler keeps its Node', async () => {
+    const { story, ref } = withMachine();
+    story.run(ref);
+    scaler(story, 'nodeAssessed', {
+      machine: ref,
+      node: 'm',
+      verdict: NodeVerdict.BLOCKED_BY_POD,
+      detail: 'pod a/b has no controller',
+    });
+    expect(await story.explain(ref)).toMatchObject({
+      healthy: true,
+      points: [{ text: expect.stringContaining('keeps it: pod a/b') }],
+    });
+  });
+
+  it('names what holds its deletion, one step after another', async () => {
+    const hooks = {
+      preDrain: [{ name: 'Quorum', owner: 'etcd' }],
+      preTerminate: [{ name: 'Backup', owner: 'vault' }],
+    };
+    const { story, ref } = withMachine({ spec: { lifecycleHooks: hooks } });
+    const setHooks = (lifecycleHooks) => story.apply(machine('m', { spec: { lifecycleHooks } }));
+    story.run(ref);
+    story.delete(ref);
+    expect(await story.told(ref)).toContain('preDrain hook: Quorum (owner etcd)');
+
+    setHooks({ preTerminate: hooks.preTerminate });
+    const pass = {
+      node: story.cluster.node('m'),
+      leaving: [],
+      refusals: ['pod a/b: The disruption budget web needs 2'],
+      podsCreatedUntil: 1,
+    };
+    story.commit(ref, onDrainPass(story.machine(ref), pass, story.world));
+    expect((await story.explain(ref)).points).toMatchObject([
+      {
+        text: expect.stringContaining('budget web'),
+        nextAttemptAt: story.now + 1000,
+        advice: expect.stringContaining('PodDisruptionBudget'),
+      },
+    ]);
+
+    story.commit(ref, [event('drainFinished', { message: '' })]);
+    expect(await story.told(ref)).toContain('preTerminate hook: Backup (owner vault)');
+
+    setHooks({});
+    story.commit(ref, [
+      event('stepFailed', { step: Step.TERMINATE, error: cloudError('TRANSIENT', 'Protected'), retryAt: 7 }),
+    ]);
+    expect((await story.explain(ref)).points).toMatchObject([
+      { error: { code: 'Protected' }, nextAttemptAt: 7 },
+    ]);
+  });
+});
+
+it('a set gives each kind of trouble once, however many Machines have it', async () => {
+  const story = withSet(40);
+  for (const [index, { ref }] of story.members.entries()) {
+    if (index < 20) hold(story, ref, cloudError('CAPACITY', 'Full', { requestId: `r-${index}` }));
+    else if (index < 30) story.provision(ref, `i-new-${index}`);
+    else story.run(ref);
+    story.now += 1000;
+  }
+  const { summary, points } = await story.explain(story.set.ref);
+  expect(summary).toContain('10 of 40 Machines are in service');
+  expect(points.map(({ about, error }) => [error?.code, /and (\d+) more/.exec(about)?.[1]]).sort()).toEqual([
+    [undefined, '4'],
+    ['Full', '14'],
+  ]);
+});
+
+it('a Node that no Machine holds says so, even under a name that was once linked', async () => {
+  const { story, ref } = withMachine();
+  story.run(ref);
+  story.removeNode('m');
+  story.putNode('m', { spec: { providerID: 'aws:///i-other' } });
+  expect(await story.told({ kind: 'Node', name: 'm' })).toContain('No Machine holds aws:///i-other');
+});
+
+describe('a Network', () => {
+  const subnet = `${CLUSTER_ID}-private-${REGION}a`;
+  const begin = () =>
+    new NetworkStory().begin([
+      planned('nat', [], { kind: 'NatGateway' }),
+      planned('subnet', ['nat'], { name: subnet }),
+    ]);
+  const explained = (story) => explainNetwork(story.network, story.fleet);
+
+  it('shows its progress, and then that it is healthy', () => {
+    const story = begin();
+    expect(explained(story).points).toMatchObject([
+      { text: '0 of 2 resources are ready, and it waits for NatGateway test-nat.' },
+    ]);
+    expect(explained(story.build())).toMatchObject({ healthy: true, points: [] });
+  });
+
+  it.each([
+    [true, 'is being replaced', 'Wait'],
+    [false, 'is not tried again', 'drover.dev/retry'],
+  ])("gives a failed gateway's own error, to its Machines too", (replaceable, fate, advice) => {
+    const story = begin();
+    const failure = cloudError('TRANSIENT', 'Gateway.NotAttached');
+    story.next();
+    story.answerCreate('nat', 'created', sighting('nat-1', 'PENDING'));
+    story.answerRead('nat', sighting('nat-1', 'FAILED', { failure, replaceable }));
+    story.next();
+    const cause = {
+      text: `NatGateway test-nat has failed, and ${fate}.`,
+      error: failure,
+      advice: expect.stringContaining(advice),
+    };
+    expect(explained(story).points).toMatchObject([cause]);
+
+    const ref = story.apply(
+      machine('m', {
+        providerSpec: awsProviderSpec({ subnet: { filters: [{ name: 'tag:Name', values: [subnet] }] } }),
+      }),
+    );
+    story.settle(ref);
+    expect(explainMachine(story.machine(ref), story.world).points).toMatchObject([
+      { text: expect.stringContaining('waits for Network test') },
+      { ...cause, about: 'Network test' },
+    ]);
+  });
+});
+
+describe('a Pod', () => {
+  const POD = { kind: 'Pod', name: 'web-1' };
+  const WORKLOAD = 'default/ReplicaSet/web';
+
+  function pending({ autoscaling = true, spec = {} } = {}) {
+    const story = withSet(1);
+    const conditions = [
+      { type: 'PodScheduled', status: 'False', reason: 'Unschedulable', message: '0/3 nodes are available.' },
+    ];
+    const ownerReferences = [{ kind: 'ReplicaSet', name: 'web', controller: true }];
+    story.pods.push({
+      metadata: { name: 'web-1', namespace: 'default', ownerReferences },
+      spec,
+      status: { phase: 'Pending', conditions },
+    });
+    const settings = event('objectCreated', { specJson: '{}' });
+    if (autoscaling)
+      story.commit({ kind: 'ClusterAutoscaler', namespace: '', name: 'default', uid: 'ca' }, [settings]);
+    return story;
+  }
+
+  it.each([
+    [{ autoscaling: false }, 'there is no ClusterAutoscaler'],
+    [{ spec: { priority: -11 } }, 'priority is below -10'],
+    [{ spec: { nodeName: 'n' } }, 'waits for its kubelet'],
+    [{}, 'no decision for it yet'],
+  ])('with %j is not blamed on a set', async (options, words) => {
+    expect(await pending(options).told(POD)).toContain(words);
+  });
+
+  it('gets the reasons of its own group, and the remedy for them', async () => {
+    const story = pending();
+    const groups = [
+      { pods: ['web-2'], reasons: 'pool: Insufficient cpu' },
+      { pods: ['web-1'], reasons: 'pool: at its maximum' },
+    ];
+    scaler(story, 'scaleUpRefused', { workload: WORKLOAD, groups });
+    const told = await story.told(POD);
+    expect(told).toMatch(
+      /0\/3 nodes.*\nNo MachineSet can grow for it: pool: at its maximum.\nRaise maxReplicas/,
+    );
+    expect(told).not.toContain('Insufficient');
+  });
+
+  it("follows a back-off, or a scale-up, to the cloud's error", async () => {
+    const story = pending();
+    const machineSetRef = story.set.ref;
+    scaler(story, 'resizeOrdered', {
+      machineSet: machineSetRef,
+      from: 0,
+      to: 1,
+      reason: ResizeReason.PENDING_PODS,
+      detail: `1 pending pod of ${WORKLOAD}`,
+    });
+    hold(story, story.members[0].ref, cloudError('AUTH', 'AuthFailure'));
+    expect(await story.told(POD)).toMatch(/grew MachineSet pool for its workload.*AuthFailure/s);
+
+    scaler(story, 'setBackedOff', {
+      machineSet: machineSetRef,
+      message: 'no capacity',
+      templateKey: templateKeyOf(story.set),
+      until: story.now + 5,
+    });
+    scaler(story, 'scaleUpRefused', {
+      workload: WORKLOAD,
+      groups: [{ pods: [], reasons: 'pool: backed off until then' }],
+    });
+    expect((await story.explain(POD)).points.at(-1)).toMatchObject({
+      text: expect.stringContaining('no capacity'),
+      nextAttemptAt: story.now + 5,
+    });
+    story.apply(machineSet('pool', { providerSpec: awsProviderSpec({ instanceType: 'm7i.large' }) }));
+    expect(await story.told(machineSetRef)).not.toContain('backed off');
+  });
+});
+
+it.each([
+  [{ kind: 'Pod', name: 'a,spec.nodeName=b' }, "a Pod's name is"],
+  [{ kind: 'Pod', name: 'a', namespace: '..' }, 'a namespace is'],
+  [{ kind: 'Pod', name: 'a' }, 'not found in namespace default'],
+  [{ kind: 'Node', name: 'a' }, 'nodes "a" not found'],
+  [{ kind: 'Machine', name: 'a' }, '"a" not found'],
+  [{ kind: 'Infrastructure', name: 'cluster' }, 'not the kind Infrastructure'],
+])('refuses %j', async (object, words) => {
+  await expect(new ExplainStory().explain(object)).rejects.toThrow(words);
+});
