@@ -1,13 +1,15 @@
 // One stack goes through these tests in their order, as it would in a user's first hour.
+
 import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { afterAll, afterEach, beforeAll, describe, expect, test } from 'vitest';
 import { isReady } from '../../libs/kube/objects.js';
 import { instanceIdOf } from '../support/fleet.js';
 import { awsProviderSpec, machineSet, SET_LABEL } from '../support/manifests.js';
-import { ROOT } from '../support/processes.js';
+import { ROOT, runProgram } from '../support/processes.js';
 import { SimulatorControl } from '../support/simulator.js';
 import { until } from '../support/until.js';
+import { tempDirForTest } from '../support/up.js';
 import { dashboards, queriesOf, queriesWithoutData } from './dashboards.js';
 import {
   CONTROL_PLANE,
@@ -309,6 +311,23 @@ describe('a restart', { timeout: START_LIMIT_MS }, () => {
     expect(await state()).toEqual(before);
     await expectRunning(9);
     expect(await prometheus.query(`sum(${launches})`, counted[0] * 1000)).toMatchObject([{ value: counted }]);
+  });
+
+  test('the documented backup and restore bring the fleet back, and launch nothing', async () => {
+    const manual = readFileSync(join(ROOT, 'docs/backup.md'), 'utf8').split('## Under Compose')[1];
+    const script = manual
+      .match(/^docker compose .+$/gm)
+      .join('\n')
+      .replaceAll('fleet.backup', '"$0"')
+      .replace(/up --wait$/m, `up --wait ${stack.services.join(' ')}`);
+    const env = { ...process.env, ...stack.env };
+    const result = await runProgram('/bin/sh', ['-ec', script, join(tempDirForTest(), 'backup')], {
+      cwd: ROOT,
+      env,
+    });
+    expect(result, result.stderr).toMatchObject({ code: 0, stdout: expect.stringContaining('Confirmed') });
+    await expectRunning(9);
+    expect(await cloud.requests({ action: 'RunInstances' })).toEqual([]);
   });
 
   test("every container ends within its grace period, and Drover's own with 0", async () => {
