@@ -2,6 +2,7 @@
 import {
   DescribeAvailabilityZonesCommand,
   DescribeSecurityGroupsCommand,
+  DescribeSubnetsCommand,
   type EC2Client,
 } from '@aws-sdk/client-ec2';
 import { inStep } from '../../libs/cloud-call/call-context.js';
@@ -37,7 +38,7 @@ async function proveCredentials(ec2: EC2Client): Promise<void> {
 function probesOf(target: Target, ec2: EC2Client, blueprint: Blueprint): Probes {
   const spec = specOf(blueprint);
   checkLaunchable(spec);
-  const questions = { ...questionsOf(spec), needsRootDevice: true, needsZoneType: true };
+  const questions = { ...questionsOf(spec), needsRootDevice: true };
   return {
     async image() {
       const { imageId, imageState = 'available' } = await findImage(ec2, questions);
@@ -48,7 +49,17 @@ function probesOf(target: Target, ec2: EC2Client, blueprint: Blueprint): Probes 
       const { vcpus, memoryMib } = await describeCapacity(target, blueprint);
       return `${spec.instanceType}, with ${vcpus} vCPUs and ${memoryMib} MiB`;
     },
-    subnet: async () => (await findSubnet(ec2, questions)).subnetId,
+    async subnet() {
+      const { id } = questions.subnet;
+      if (!id) return (await findSubnet(ec2, questions)).subnetId;
+      await lookUp({
+        failureReason: REASONS.subnets,
+        send: (NextToken) => ec2.send(new DescribeSubnetsCommand({ SubnetIds: [id], NextToken })),
+        itemsOf: (page) => page.Subnets,
+        missing: { code: 'SubnetNotFound', message: `there is no subnet ${id}` },
+      });
+      return id;
+    },
     'security groups': () => checkGroups(ec2, questions.securityGroups),
     async 'user data'() {
       await readUserData(target.secrets, { namespace: blueprint.namespace, name: spec.userDataSecret.name });

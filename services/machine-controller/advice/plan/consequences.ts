@@ -64,6 +64,9 @@ function ofSet(set: MachineSet, fleet: Fleet): Consequences {
     !preview.held &&
       outdated.length > 0 &&
       `Machines that differ from the template stay as they are: ${outdated.length}. The annotation ${SetOption.strategy}: ${ROLLING_UPDATE} replaces them`,
+    preview.create > 0 &&
+      set.takeOver?.presumed &&
+      'this looks like an export, so if the cloud has VMs of the set, it waits for their Machines instead',
     resized && bounds && `the autoscaler may change the count again, from ${bounds.min} to ${bounds.max}`,
   ];
   return { machines: changesOf(preview), notes: notes.flatMap((note) => note || []) };
