@@ -2,6 +2,7 @@
 
 import type { Node } from '../../../libs/kube/scheduling.js';
 import { autoscalerOf, type Backoff, type SetRecord } from '../../../libs/model/autoscaler.js';
+import { templateKeyOf } from '../../../libs/model/autoscaler-template.js';
 import type { Fleet } from '../../../libs/model/fleet.js';
 import type { MachineSet } from '../../../libs/model/machine-set.js';
 import { membersOf } from '../../../libs/model/membership.js';
@@ -24,14 +25,7 @@ import {
   memberWithoutNode,
 } from './members.js';
 import { isUnfinished, nodeStateOf, tooManyUnready } from './nodes.js';
-import {
-  type NodeTemplate,
-  sampleOf,
-  shapeOfNode,
-  type TemplateContext,
-  templateKeyOf,
-  templateOf,
-} from './template.js';
+import { type NodeTemplate, sampleOf, shapeOfNode, type TemplateContext, templateOf } from './template.js';
 
 /** Any set: its new Nodes take pods whoever asked for them. */
 export interface SetSurvey extends Pick<NodeGroupSettings, 'bounds' | 'faults'> {

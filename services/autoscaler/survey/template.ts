@@ -1,5 +1,4 @@
 // What the next Node of a set will be like.
-import { createHash } from 'node:crypto';
 import type { DaemonSet, Node, Taint } from '../../../libs/kube/scheduling.js';
 import type { SetRecord } from '../../../libs/model/autoscaler.js';
 import type { MachineSet } from '../../../libs/model/machine-set.js';
@@ -29,10 +28,6 @@ export interface TemplateContext {
 }
 
 type Shape = NonNullable<SetRecord['shape']>;
-
-export function templateKeyOf({ spec }: MachineSet): string {
-  return createHash('sha256').update(canonicalJson(spec.template.spec)).digest('hex').slice(0, 16);
-}
 
 /** The newest ready Node that the set's present template could have made. One that has settled is best. */
 export function sampleOf(set: MachineSet, members: Member[], now: number): Node | undefined {
