@@ -4,7 +4,7 @@ import { ControllerDefinition } from '../../libs/gen/drover/v1/controller.js';
 import type { KindName } from '../../libs/resources/kinds.js';
 import { readCredential, resolveDataDir } from '../../libs/service/data-dir.js';
 import { connectGrpc, type GrpcConnection, PeerUnreachable } from '../../libs/service/grpc-client.js';
-import { parseHostPort } from '../../libs/service/settings.js';
+import { parseHostPort, splitAddresses } from '../../libs/service/settings.js';
 import { messageOf, UserError } from '../../libs/util/errors.js';
 import { readEndpoints } from '../endpoints.js';
 import type { GlobalOptions } from '../options.js';
@@ -35,11 +35,12 @@ export async function withService<Definition extends CompatServiceDefinition>(
   if (!address) {
     throw new UserError(`Drover is not running on the data folder ${dataDir}; start it with "drover up"`);
   }
-  if (!parseHostPort(address))
+  if (!splitAddresses(address).every(parseHostPort))
     throw new UserError(`the controller's address must be HOST:PORT, not "${address}"`);
 
   const token = readCredential(dataDir, 'grpc-token');
-  const peer = { address, token, actor: osUser(), deadlineMs: DEADLINE_MS, connectMs: CONNECT_MS };
+  const caFile = process.env.DROVER_GRPC_CA_FILE;
+  const peer = { address, caFile, token, actor: osUser(), deadlineMs: DEADLINE_MS, connectMs: CONNECT_MS };
   const connection = connectGrpc(definition, peer);
   try {
     await work(connection.client);

@@ -3,7 +3,9 @@ import { connect } from '@nats-io/transport-node';
 import { pino } from 'pino';
 import { type Bus, openBus } from '../../libs/eventlog/bus.js';
 import { obtainNatsServer } from '../../libs/programs/nats-server.js';
-import { readCredential } from '../../libs/service/data-dir.js';
+import { natsSettings } from '../../libs/service/catalog.js';
+import { connectionOptions, type NatsSettings, natsAccess } from '../../libs/service/nats-access.js';
+import { loadSettings } from '../../libs/service/settings.js';
 import { messageOf, UserError } from '../../libs/util/errors.js';
 import { readEndpoints } from '../endpoints.js';
 import type { GlobalOptions } from '../options.js';
@@ -34,28 +36,38 @@ export async function withLog<T>(options: LogOptions, access: Access<T>): Promis
     throw new UserError('the log is reached through NATS; give --nats-url, not --controller');
   const ofUp = options.natsUrl ? undefined : readEndpoints(dataDir)?.nats;
   // One that was killed leaves its endpoints behind.
-  if (ofUp && (await whyUnreachable(ofUp, dataDir)) === undefined) return onBus(ofUp, access);
+  if (ofUp && (await whyUnreachable(ownServer(ofUp), dataDir)) === undefined)
+    return onBus(ownServer(ofUp), access);
 
   const url = options.natsUrl || process.env.DROVER_NATS_URL;
   if (!url) return onOwnServer(access);
-  const reason = await whyUnreachable(url, dataDir);
+  const server = { ...loadSettings(natsSettings, []), natsUrl: url };
+  const reason = await whyUnreachable(server, dataDir);
   if (reason !== undefined) throw new UserError(`cannot reach NATS: ${reason}`);
-  return onBus(url, access);
+  return onBus(server, access);
 }
 
-async function whyUnreachable(url: string, dataDir: string): Promise<string | undefined> {
+/** The data folder's server takes the token, whatever the variables say of another. */
+const ownServer = (url: string): NatsSettings => ({ ...loadSettings(natsSettings, [], {}), natsUrl: url });
+
+async function whyUnreachable(server: NatsSettings, dataDir: string): Promise<string | undefined> {
   try {
-    const token = readCredential(dataDir, 'nats-token');
-    await (await connect({ servers: url.split(','), token, reconnect: false, timeout: CONNECT_MS })).close();
+    const options = connectionOptions(natsAccess(server, dataDir));
+    await (await connect({ ...options, reconnect: false, timeout: CONNECT_MS })).close();
     return undefined;
   } catch (error) {
     return messageOf(error);
   }
 }
 
-async function onBus<T>(url: string, { dataDir, work }: Access<T>): Promise<T> {
-  const token = readCredential(dataDir, 'nats-token');
-  const bus = await openBus({ url, token, name: 'drover', log: pino({ level: 'silent' }) });
+async function onBus<T>(server: NatsSettings, { dataDir, work }: Access<T>): Promise<T> {
+  const log = pino({ level: 'silent' });
+  const bus = await openBus({
+    ...natsAccess(server, dataDir),
+    replicas: server.natsReplicas,
+    name: 'drover',
+    log,
+  });
   try {
     return await work(bus);
   } finally {
@@ -78,7 +90,7 @@ async function onOwnServer<T>(access: Access<T>): Promise<T> {
     server = new Child(prepareNats(program, dataDir, port), () => {});
     if (server.pid) claims.add('nats', server.pid);
     await server.ready(START_MS);
-    return await onBus(natsUrl(port), access);
+    return await onBus(ownServer(natsUrl(port)), access);
   } finally {
     await server?.stop();
     if (server?.pid) claims.remove('nats', server.pid);

@@ -47,6 +47,7 @@ export async function markRestoring({ manager }: Bus, predecessor: Predecessor):
     subjects: ['restoring'],
     description: JSON.stringify(predecessor),
     storage: StorageType.File,
+    num_replicas: predecessor.config.num_replicas,
   });
 }
 

@@ -8,9 +8,11 @@ import {
 import { grpcApi, serveGrpc } from '../service/grpc-server.js';
 import { serveHttp } from '../service/http.js';
 import type { Logger } from '../service/logger.js';
+import type { NatsSettings } from '../service/nats-access.js';
 import { Readiness } from '../service/readiness.js';
 import type { Service } from '../service/run-service.js';
 import type { HostPort } from '../service/settings.js';
+import type { ServerTlsSettings } from '../service/tls-files.js';
 import type { PublishCall } from './call-recorder.js';
 import { type Clock, systemClock } from './clock.js';
 import { openSecrets, type SecretSettings } from './open-secrets.js';
@@ -32,8 +34,7 @@ export interface RunningActuator {
   stop(): Promise<void>;
 }
 
-interface ActuatorSettings extends SecretSettings {
-  natsUrl: string;
+interface ActuatorSettings extends SecretSettings, NatsSettings, ServerTlsSettings {
   grpcListen: HostPort;
   httpListen: HostPort;
   cloudCallTimeout: number;

@@ -1,8 +1,14 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { type JetStreamClient, type JetStreamManager, jetstream, jetstreamManager } from '@nats-io/jetstream';
 import { AuthorizationError, connect, type NatsConnection } from '@nats-io/transport-node';
-import { readCredential } from '../service/data-dir.js';
 import type { Logger } from '../service/logger.js';
+import {
+  connectionOptions,
+  describeCredential,
+  type NatsAccess,
+  type NatsSettings,
+  natsAccess,
+} from '../service/nats-access.js';
 import type { Readiness } from '../service/readiness.js';
 import type { Service } from '../service/run-service.js';
 import { messageOf, UserError } from '../util/errors.js';
@@ -10,6 +16,8 @@ import { ensureStreams, refuseUnfinishedRestore } from './streams.js';
 
 const RETRY_MS = 250;
 const REQUEST_TIMEOUT_MS = 3000;
+/** A server that hangs closes no connection. It is left within 6 s, and not waited for again. */
+const QUICK_FAILOVER = { pingInterval: 2000, timeout: 3000 };
 
 /** What a service waits for, in its Readiness, while it has no connection. */
 export const NATS = 'NATS';
@@ -19,25 +27,31 @@ export interface Bus {
   js: JetStreamClient;
   manager: JetStreamManager;
   log: Logger;
+  /** How many servers hold a stream that is made. */
+  replicas: number;
   /** Aborted when the bus is closed. Retry loops end with it. */
   closed: AbortSignal;
   onReconnect(listener: () => void): () => void;
   close(): Promise<void>;
 }
 
-export interface BusOptions {
-  url: string;
-  token: string;
+export interface BusOptions extends NatsAccess {
+  replicas?: number;
+  /** Without this right, it waits for another process to make them. */
+  makesStreams?: boolean;
   name: string;
   log: Logger;
   onConnectivity?: (connected: boolean) => void;
 }
 
 /** Connects a service to NATS, reports the connection in its readiness, and closes it at shutdown. */
-export async function joinBus(service: Service<{ natsUrl: string }>, readiness: Readiness): Promise<Bus> {
+export async function joinBus(service: Service<NatsSettings>, readiness: Readiness): Promise<Bus> {
+  const { settings } = service;
   const bus = await openBus({
-    url: service.settings.natsUrl,
-    token: readCredential(service.dataDir, 'nats-token'),
+    ...natsAccess(settings, service.dataDir),
+    replicas: settings.natsReplicas,
+    // The token may do anything. Of the users, only the controller's may make streams.
+    makesStreams: !settings.natsUser || service.name === 'machine-controller',
     name: service.name,
     log: service.log,
     onConnectivity: (connected) => readiness.set(NATS, connected),
@@ -48,26 +62,30 @@ export async function joinBus(service: Service<{ natsUrl: string }>, readiness: 
 }
 
 /** Waits for the server as long as it takes, makes the streams, and reconnects without limit. */
-export async function openBus({ url, token, name, log, onConnectivity }: BusOptions): Promise<Bus> {
+export async function openBus(options: BusOptions): Promise<Bus> {
+  const { name, log, onConnectivity, replicas = 1, makesStreams = true } = options;
   const closing = new AbortController();
   const waiting = { log, closed: closing.signal };
   const connection = await persist(waiting, 'connect to NATS', () =>
     connect({
-      servers: url.split(','),
-      token,
+      ...connectionOptions(options),
       name,
       maxReconnectAttempts: -1,
       reconnectTimeWait: RETRY_MS,
-      pingInterval: 5000,
+      ...(replicas > 1 ? QUICK_FAILOVER : { pingInterval: 5000 }),
       noAsyncTraces: true,
     }).catch((error: unknown) => {
       throw error instanceof AuthorizationError
-        ? new UserError('NATS refused the credential nats-token')
+        ? new UserError(`NATS refused ${describeCredential(options)}`)
         : error;
     }),
   );
   const manager = await jetstreamManager(connection, { checkAPI: false, timeout: REQUEST_TIMEOUT_MS });
-  await persist(waiting, 'set up the streams', () => ensureStreams(manager, connection.info?.version ?? ''));
+  const setUp = { serverVersion: connection.info?.version ?? '', replicas, makesStreams, log };
+  await persist(waiting, 'set up the streams', () => ensureStreams(manager, setUp)).catch(async (error) => {
+    await connection.close();
+    throw error;
+  });
   onConnectivity?.(true);
 
   const reconnectListeners = new Set<() => void>();
@@ -86,6 +104,7 @@ export async function openBus({ url, token, name, log, onConnectivity }: BusOpti
     connection,
     js: jetstream(connection, { timeout: REQUEST_TIMEOUT_MS }),
     manager,
+    replicas,
     ...waiting,
     onReconnect(listener) {
       reconnectListeners.add(listener);

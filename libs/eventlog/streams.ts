@@ -7,6 +7,7 @@ import {
   StorageType,
 } from '@nats-io/jetstream';
 import { nanos } from '@nats-io/transport-node';
+import type { Logger } from '../service/logger.js';
 import { UserError } from '../util/errors.js';
 
 export const LOG = 'LOG';
@@ -18,6 +19,9 @@ export const RESTORING = 'RESTORING';
 /** A commit or call event names at most this many objects, since a message is capped at 1 MiB. */
 export const MAX_OBJECTS_PER_MESSAGE = 500;
 
+export const OLDEST_CLUSTER = '2.10.27';
+
+const NOT_CLUSTERED = 10074;
 const HOUR_MS = 3_600_000;
 
 const STREAMS = [
@@ -34,18 +38,42 @@ const STREAMS = [
   },
 ];
 
+export interface StreamSetUp {
+  serverVersion: string;
+  replicas: number;
+  makesStreams: boolean;
+  log: Logger;
+}
+
 /** Makes the streams that are missing. One that exists keeps its operator's settings. */
-export async function ensureStreams(manager: JetStreamManager, serverVersion: string): Promise<void> {
+export async function ensureStreams(manager: JetStreamManager, setUp: StreamSetUp): Promise<void> {
+  const { serverVersion, replicas, makesStreams, log } = setUp;
+  refuseOldCluster(replicas, serverVersion);
+  const make = (config: (typeof STREAMS)[number]) =>
+    manager.streams.add({ ...config, storage: StorageType.File, num_replicas: replicas }).catch((error) => {
+      throw hasApiCode(error, NOT_CLUSTERED)
+        ? new UserError(`DROVER_NATS_REPLICAS is ${replicas}, but this NATS server is not in a cluster`)
+        : error;
+    });
   for (const config of STREAMS) {
     const info = await manager.streams.info(config.name).catch((error: unknown) => {
       if (!hasApiCode(error, JetStreamApiCodes.StreamNotFound)) throw error;
-      return manager.streams.add({ ...config, storage: StorageType.File });
+      if (!makesStreams) throw new Error(`the machine-controller has not made ${config.name}`);
+      return make(config);
     });
-    // Older clusters can store both of two appends that race on one expected sequence.
-    if (config.name === LOG && info.config.num_replicas > 1 && isOlder(serverVersion, '2.10.27')) {
-      throw new UserError(`a replicated LOG needs NATS 2.10.27 or later, and this is ${serverVersion}`);
-    }
+    const held = info.config.num_replicas;
+    if (config.name === LOG) refuseOldCluster(held, serverVersion);
+    if (held < replicas)
+      log.warn(`${config.name} was made with ${held} of the ${replicas} replicas wanted; raise that in NATS`);
   }
+}
+
+/** Older clusters can store both of two appends that race on one expected sequence. */
+function refuseOldCluster(replicas: number, serverVersion: string): void {
+  if (replicas > 1 && isOlder(serverVersion, OLDEST_CLUSTER))
+    throw new UserError(
+      `a replicated LOG needs NATS ${OLDEST_CLUSTER} or later, and this is ${serverVersion}`,
+    );
 }
 
 export async function refuseUnfinishedRestore(manager: JetStreamManager): Promise<void> {

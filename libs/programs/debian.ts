@@ -1,8 +1,11 @@
 import { existsSync } from 'node:fs';
-import { mkdir, mkdtemp, readdir, rename, rm } from 'node:fs/promises';
+import { mkdir, mkdtemp, readdir, rename, rm, writeFile } from 'node:fs/promises';
 import { dirname, join } from 'node:path';
 import { findProgram, pathFolders } from './find.js';
 import { type Host, run } from './run.js';
+
+const DEBIAN_ARCHIVE = 'http://deb.debian.org/debian';
+const DEBIAN_KEYS = '/usr/share/keyrings/debian-archive-keyring.gpg';
 
 export function hasApt(host: Host): boolean {
   return ['apt-get', 'dpkg'].every((tool) => findProgram(tool, pathFolders(host.env)));
@@ -10,13 +13,19 @@ export function hasApt(host: Host): boolean {
 
 /**
  * Unpacks one package, without its dependencies, so that `target` stands for the root folder.
- * It needs no root, and changes nothing outside the target's parent.
+ * It needs no root, and changes nothing outside the target's parent. `release` names a Debian
+ * release to take it from, in place of the system's own.
  */
-export async function unpackDebianPackage(host: Host, name: string, target: string): Promise<void> {
+export async function unpackDebianPackage(
+  host: Host,
+  name: string,
+  target: string,
+  release?: string,
+): Promise<void> {
   await mkdir(dirname(target), { recursive: true });
   const work = await mkdtemp(`${target}.partial-`);
   try {
-    await download(host, name, work);
+    await (release ? downloadFrom(host, release, name, work) : download(host, name, work));
     const archive = (await readdir(work)).find((file) => file.endsWith('.deb'));
     if (!archive) throw new Error(`apt-get gave no package for ${name}`);
     await run(host, 'dpkg', ['-x', archive, 'root'], work);
@@ -34,17 +43,29 @@ async function download(host: Host, name: string, work: string): Promise<void> {
     await run(host, 'apt-get', ['download', name], work);
   } catch {
     // The system's package lists are missing or out of date, and only root may renew those.
-    const [lists, cache] = [join(work, 'lists'), join(work, 'cache')];
-    await mkdir(join(lists, 'partial'), { recursive: true });
-    await mkdir(cache);
-    const privately = ['-o', `Dir::State::Lists=${lists}`, '-o', `Dir::Cache=${cache}`];
-    // One broken repository fails the update, though another may have the package.
-    const updateFailure = await run(host, 'apt-get', [...privately, 'update'], work).then(
-      () => undefined,
-      (error: unknown) => error,
-    );
-    await run(host, 'apt-get', [...privately, 'download', name], work).catch((error: unknown) => {
-      throw updateFailure ?? error;
-    });
+    await downloadPrivately(host, name, work);
   }
+}
+
+async function downloadFrom(host: Host, release: string, name: string, work: string): Promise<void> {
+  const sources = join(work, 'sources.list');
+  await writeFile(sources, `deb [signed-by=${DEBIAN_KEYS}] ${DEBIAN_ARCHIVE} ${release} main\n`);
+  const only = ['-o', `Dir::Etc::SourceList=${sources}`, '-o', 'Dir::Etc::SourceParts=-'];
+  await downloadPrivately(host, name, work, only);
+}
+
+/** With package lists of its own. */
+async function downloadPrivately(host: Host, name: string, work: string, options: string[] = []) {
+  const [lists, cache] = [join(work, 'lists'), join(work, 'cache')];
+  await mkdir(join(lists, 'partial'), { recursive: true });
+  await mkdir(cache);
+  const privately = [...options, '-o', `Dir::State::Lists=${lists}`, '-o', `Dir::Cache=${cache}`];
+  // One broken repository fails the update, though another may have the package.
+  const updateFailure = await run(host, 'apt-get', [...privately, 'update'], work).then(
+    () => undefined,
+    (error: unknown) => error,
+  );
+  await run(host, 'apt-get', [...privately, 'download', name], work).catch((error: unknown) => {
+    throw updateFailure ?? error;
+  });
 }

@@ -66,7 +66,19 @@ export const apiTuning = {
   apiTlsDir: setting.text('', "Folder with the API's tls.crt and tls.key, in place of the generated ones"),
 };
 
-const natsUrl = setting.text('nats://127.0.0.1:4222', 'NATS servers, separated by commas');
+export const natsSettings = {
+  natsUrl: setting.text('nats://127.0.0.1:4222', 'NATS servers, separated by commas'),
+  natsReplicas: setting.wholeNumber('1', [1, 5], 'How many NATS servers hold each stream that is made'),
+  natsUser: setting.name('NATS user, whose credential is nats-password in place of nats-token'),
+  natsCaFile: setting.text('', "File of the authorities of NATS's certificates; makes TLS required"),
+};
+
+export const grpcTlsSettings = {
+  grpcCertFile: setting.text('', 'Certificate with which gRPC is served over TLS'),
+  grpcKeyFile: setting.text('', "That certificate's key"),
+  grpcCaFile: setting.text('', "File of the authorities of other services' certificates; makes TLS required"),
+};
+
 const httpListen = (port: number) => setting.address(`127.0.0.1:${port}`, 'Address for health and metrics');
 const grpcListen = (port: number) => setting.address(`127.0.0.1:${port}`, 'Address for gRPC');
 
@@ -75,11 +87,12 @@ export const controllerSettings = {
   ...clusterSettings,
   ...oversightSettings,
   ...controllerTuning,
-  natsUrl,
+  ...natsSettings,
+  ...grpcTlsSettings,
   grpcListen: grpcListen(7400),
   httpListen: httpListen(7401),
-  awsActuator: setting.address('127.0.0.1:7410', "The aws-actuator's gRPC address"),
-  azureActuator: setting.address('127.0.0.1:7430', "The azure-actuator's gRPC address"),
+  awsActuator: setting.addresses('127.0.0.1:7410', "The aws-actuator's gRPC addresses"),
+  azureActuator: setting.addresses('127.0.0.1:7430', "The azure-actuator's gRPC addresses"),
 };
 
 export const awsActuatorSettings = {
@@ -87,7 +100,8 @@ export const awsActuatorSettings = {
   ...clusterSettings,
   ...oversightSettings,
   ...awsActuatorTuning,
-  natsUrl,
+  ...natsSettings,
+  ...grpcTlsSettings,
   grpcListen: grpcListen(7410),
   httpListen: httpListen(7411),
 };
@@ -97,7 +111,8 @@ export const azureActuatorSettings = {
   ...clusterSettings,
   ...oversightSettings,
   ...azureActuatorTuning,
-  natsUrl,
+  ...natsSettings,
+  ...grpcTlsSettings,
   grpcListen: grpcListen(7430),
   httpListen: httpListen(7431),
 };
@@ -105,7 +120,8 @@ export const azureActuatorSettings = {
 export const metricsSettings = {
   ...commonSettings,
   ...metricsTuning,
-  natsUrl,
+  ...natsSettings,
+  ...grpcTlsSettings,
   grpcListen: grpcListen(7420),
   httpListen: httpListen(7421),
 };
@@ -115,10 +131,11 @@ export const autoscalerSettings = {
   ...clusterSettings,
   ...oversightSettings,
   ...autoscalerTuning,
-  natsUrl,
+  ...natsSettings,
+  ...grpcTlsSettings,
   grpcListen: grpcListen(7440),
   httpListen: httpListen(7441),
-  controller: setting.address('127.0.0.1:7400', "The machine-controller's gRPC address"),
+  controller: setting.addresses('127.0.0.1:7400', "The machine-controller's gRPC addresses"),
 };
 
 export const apiSettings = {
@@ -126,7 +143,8 @@ export const apiSettings = {
   ...clusterSettings,
   ...oversightSettings,
   ...apiTuning,
-  natsUrl,
+  ...natsSettings,
+  ...grpcTlsSettings,
   grpcListen: grpcListen(7450),
   httpListen: httpListen(7451),
   apiListen: setting.address('127.0.0.1:7452', 'Address for the Kubernetes API'),

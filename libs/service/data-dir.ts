@@ -5,7 +5,7 @@ import { join, resolve } from 'node:path';
 import { messageOf, UserError } from '../util/errors.js';
 
 export type CredentialName =
-  'nats-token' | 'grpc-token' | 'api-token' | 'api-viewer-token' | 'admin-password';
+  'nats-token' | 'nats-password' | 'grpc-token' | 'api-token' | 'api-viewer-token' | 'admin-password';
 
 /** The default does not depend on the working folder, so that every command finds the same log. */
 export function resolveDataDir(configured: string | undefined, env = process.env): string {
@@ -19,13 +19,16 @@ const credentialsFolder = (dataDir: string) => join(dataDir, 'credentials');
 
 export function readCredential(dataDir: string, name: CredentialName): string {
   const path = join(credentialsFolder(dataDir), name);
+  const generated = name !== 'nats-password';
   let value: string;
   try {
     value = readFileSync(path, 'utf8').trim();
   } catch (error) {
-    throw new UserError(`cannot read the credential ${name}, which "drover up" makes: ${messageOf(error)}`);
+    const source = generated ? '"drover up" makes' : 'DROVER_NATS_USER needs';
+    throw new UserError(`cannot read the credential ${name}, which ${source}: ${messageOf(error)}`);
   }
-  if (value === '') throw new UserError(`${path} is empty; remove it, and "drover up" makes a new one`);
+  const advice = generated ? '; remove it, and "drover up" makes a new one' : '';
+  if (value === '') throw new UserError(`${path} is empty${advice}`);
   return value;
 }
 

@@ -1,5 +1,6 @@
 import { createHash, timingSafeEqual } from 'node:crypto';
 import { readFileSync } from 'node:fs';
+import { ServerCredentials } from '@grpc/grpc-js';
 import {
   type CallContext,
   type CompatServiceDefinition,
@@ -19,6 +20,7 @@ import { type Logger, withCorrelation } from './logger.js';
 import type { Readiness } from './readiness.js';
 import type { Service } from './run-service.js';
 import { formatHostPort, type HostPort } from './settings.js';
+import { readServerPair, type ServerTlsSettings } from './tls-files.js';
 
 const DRAIN_LIMIT_MS = 5000;
 const DESCRIPTORS = new URL('../gen/descriptors.binpb', import.meta.url);
@@ -39,7 +41,7 @@ export function grpcApi<Definition extends CompatServiceDefinition>(
 
 /** Serves the APIs beside standard health and reflection. All but health need the token. */
 export async function serveGrpc(
-  service: Service<{ grpcListen: HostPort }>,
+  service: Service<{ grpcListen: HostPort } & ServerTlsSettings>,
   readiness: Readiness,
   ...apis: GrpcApi[]
 ): Promise<void> {
@@ -59,7 +61,9 @@ export async function serveGrpc(
   guarded.add(ServerReflectionService, ServerReflection(readFileSync(DESCRIPTORS), described));
   for (const api of apis) api.addTo(guarded.with(correlateAndReport(service.log)));
 
-  await server.listen(formatHostPort(service.settings.grpcListen));
+  const pair = readServerPair(service.settings);
+  const tls = pair && ServerCredentials.createSsl(null, [{ cert_chain: pair.cert, private_key: pair.key }]);
+  await server.listen(formatHostPort(service.settings.grpcListen), tls);
   service.onStop(async () => {
     const limit = setTimeout(() => server.forceShutdown(), DRAIN_LIMIT_MS);
     await server.shutdown();

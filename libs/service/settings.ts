@@ -98,6 +98,30 @@ export const setting = {
     expected: 'HOST:PORT',
     parse: parseHostPort,
   }),
+
+  /** Of a service's replicas, in the order of preference. */
+  addresses: (fallback: string, help: string): Setting<string> => ({
+    help,
+    fallback,
+    expected: 'HOST:PORT, or several separated by commas',
+    parse: (text) => (splitAddresses(text).every(parseHostPort) ? text : undefined),
+  }),
+
+  wholeNumber: (fallback: string, [least, most]: [number, number], help: string): Setting<number> => ({
+    help,
+    fallback,
+    expected: `a whole number from ${least} to ${most}`,
+    parse: (text) =>
+      /^\d+$/.test(text) && Number(text) >= least && Number(text) <= most ? Number(text) : undefined,
+  }),
+
+  /** Empty unless set. It can be one token of a NATS subject. */
+  name: (help: string): Setting<string> => ({
+    help,
+    fallback: '',
+    expected: 'a name of letters, digits, "-" and "_"',
+    parse: (text) => (/^[\w-]*$/.test(text) ? text : undefined),
+  }),
 };
 
 export function parseHostPort(text: string): HostPort | undefined {
@@ -105,6 +129,9 @@ export function parseHostPort(text: string): HostPort | undefined {
   const host = bracketed ?? plain;
   return host !== undefined && Number(port) <= 65_535 ? { host, port: Number(port) } : undefined;
 }
+
+export const splitAddresses = (text: string) =>
+  text.split(',').map((address) => address.trim()) as [string, ...string[]];
 
 export function formatHostPort({ host, port }: HostPort): string {
   return host.includes(':') ? `[${host}]:${port}` : `${host}:${port}`;

@@ -7,12 +7,11 @@ import { openKubeApi } from '../../libs/kube/api.js';
 import { isObserveOnly } from '../../libs/model/oversight.js';
 import { apiSettings } from '../../libs/service/catalog.js';
 import { apiTlsDir, readCredential } from '../../libs/service/data-dir.js';
-import { connectGrpc } from '../../libs/service/grpc-client.js';
+import { connectGrpc, peerAccess } from '../../libs/service/grpc-client.js';
 import { serveGrpc } from '../../libs/service/grpc-server.js';
 import { serveHttp } from '../../libs/service/http.js';
 import { Readiness } from '../../libs/service/readiness.js';
 import { runService } from '../../libs/service/run-service.js';
-import { formatHostPort } from '../../libs/service/settings.js';
 import { UserError } from '../../libs/util/errors.js';
 import { proxiedUser } from './access/front-proxy.js';
 import { clusterReview } from './access/reviews.js';
@@ -49,9 +48,8 @@ runService('api', apiSettings, async (service) => {
   await serveGrpc(service, readiness);
   const bus = await joinBus(service, readiness);
   const controller = connectGrpc(ObjectsDefinition, {
-    address: formatHostPort(settings.controller),
-    token: readCredential(dataDir, 'grpc-token'),
-    actor: service.name,
+    ...peerAccess(service),
+    address: settings.controller,
     deadlineMs: 30_000,
     connectMs: 10_000,
   });

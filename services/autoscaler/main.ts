@@ -9,13 +9,11 @@ import { readOnlyWhile } from '../../libs/kube/read-only.js';
 import { Fleet } from '../../libs/model/fleet.js';
 import { isObserveOnly } from '../../libs/model/oversight.js';
 import { autoscalerSettings } from '../../libs/service/catalog.js';
-import { readCredential } from '../../libs/service/data-dir.js';
-import { connectGrpc } from '../../libs/service/grpc-client.js';
+import { connectGrpc, peerAccess } from '../../libs/service/grpc-client.js';
 import { serveGrpc } from '../../libs/service/grpc-server.js';
 import { serveHttp } from '../../libs/service/http.js';
 import { Readiness } from '../../libs/service/readiness.js';
 import { runService } from '../../libs/service/run-service.js';
-import { formatHostPort } from '../../libs/service/settings.js';
 import { Autoscaler, SERVICE } from './autoscaler.js';
 import { AutoscalerMetrics } from './metrics/metrics.js';
 
@@ -33,9 +31,8 @@ runService(SERVICE, autoscalerSettings, async (service) => {
   await serveGrpc(service, readiness);
   const bus = await joinBus(service, readiness);
   const controller = connectGrpc(ScalingDefinition, {
-    address: formatHostPort(settings.controller),
-    token: readCredential(service.dataDir, 'grpc-token'),
-    actor: SERVICE,
+    ...peerAccess(service),
+    address: settings.controller,
     deadlineMs: 10_000,
     connectMs: 5000,
   });

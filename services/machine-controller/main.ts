@@ -16,13 +16,11 @@ import { readOnlyWhile } from '../../libs/kube/read-only.js';
 import { Fleet } from '../../libs/model/fleet.js';
 import { isObserveOnly } from '../../libs/model/oversight.js';
 import { controllerSettings } from '../../libs/service/catalog.js';
-import { readCredential } from '../../libs/service/data-dir.js';
-import { connectGrpc } from '../../libs/service/grpc-client.js';
+import { connectGrpc, peerAccess } from '../../libs/service/grpc-client.js';
 import { grpcApi, serveGrpc } from '../../libs/service/grpc-server.js';
 import { serveHttp } from '../../libs/service/http.js';
 import { Readiness } from '../../libs/service/readiness.js';
 import { runService } from '../../libs/service/run-service.js';
-import { formatHostPort, type HostPort } from '../../libs/service/settings.js';
 import { systemClock } from '../../libs/util/clock.js';
 import { UserError } from '../../libs/util/errors.js';
 import { adviceService } from './advice/service.js';
@@ -50,14 +48,8 @@ runService(CONTROLLER, controllerSettings, async (service) => {
   await serveHttp(service, { readiness, ownMetrics: () => lag.metrics() });
   const bus = await joinBus(service, readiness);
 
-  const connectActuator = (address: HostPort) => {
-    const peer = {
-      address: formatHostPort(address),
-      token: readCredential(service.dataDir, 'grpc-token'),
-      actor: CONTROLLER,
-      deadlineMs: 120_000,
-      connectMs: 10_000,
-    };
+  const connectActuator = (address: string) => {
+    const peer = { ...peerAccess(service), address, deadlineMs: 120_000, connectMs: 10_000 };
     const machines = connectGrpc(ActuatorDefinition, peer);
     const networks = connectGrpc(NetworkActuatorDefinition, peer);
     service.onStop(machines.close);

@@ -1,11 +1,8 @@
-import { type ObjectStore, Objm } from '@nats-io/obj';
 import { type Bus, persist } from '../../libs/eventlog/bus.js';
 import { CALLS, LOG } from '../../libs/eventlog/streams.js';
 import type { LogStarted } from '../../libs/gen/drover/v1/log.js';
+import { CheckpointStore } from './checkpoint-store.js';
 import { emptyTally, type Tally } from './tally.js';
-
-const BUCKET = 'CHECKPOINTS';
-const NAME = 'metrics';
 
 export interface Saved extends Tally {
   /** The log whose commits were counted. */
@@ -23,25 +20,22 @@ export function belongsTo({ log: counted }: Saved, log: LogStarted | undefined):
  */
 export class Checkpoint {
   readonly #bus: Bus;
-  readonly #store: ObjectStore;
+  readonly #store: CheckpointStore;
   #saved = '';
   #saving: Promise<unknown> = Promise.resolve();
 
-  private constructor(bus: Bus, store: ObjectStore) {
+  private constructor(bus: Bus, store: CheckpointStore) {
     this.#bus = bus;
     this.#store = store;
   }
 
   static async open(bus: Bus): Promise<Checkpoint> {
-    return new Checkpoint(
-      bus,
-      await persist(bus, 'open the checkpoints', () => new Objm(bus.js).create(BUCKET)),
-    );
+    return new Checkpoint(bus, await CheckpointStore.open(bus));
   }
 
   load(): Promise<Saved> {
     return persist(this.#bus, 'read the checkpoint', async () => {
-      const bytes = await this.#store.getBlob(NAME);
+      const bytes = await this.#store.read();
       const tally: Saved = { ...emptyTally(), ...(bytes && JSON.parse(Buffer.from(bytes).toString())) };
       // After a power cut, a stream can end before the checkpoint does.
       const endOf = async (stream: string) => (await this.#bus.manager.streams.info(stream)).state.last_seq;
@@ -58,8 +52,7 @@ export class Checkpoint {
     const write = async () => {
       const json = JSON.stringify({ ...tally, log });
       if (json === this.#saved) return;
-      await this.#store.putBlob({ name: NAME }, Buffer.from(json));
-      this.#saved = json;
+      if (await this.#store.write(Buffer.from(json))) this.#saved = json;
     };
     this.#saving = this.#saving
       .then(write)

@@ -19,9 +19,10 @@ async function collect<T>(items: AsyncIterable<T>): Promise<T[]> {
 }
 
 /** The controller's commands, for objects in the default namespace. Kinds are spelled as in manifests. */
-export function connectController(address: string, dataDir: string) {
+export function connectController(address: string, dataDir: string, caFile?: string) {
   const { client: controller, close } = connectGrpc(ControllerDefinition, {
     address,
+    caFile,
     token: readCredential(dataDir, 'grpc-token'),
     actor: 'test',
     deadlineMs: 30_000,

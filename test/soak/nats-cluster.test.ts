@@ -1,0 +1,142 @@
+// The log on three NATS servers that run the shipped configuration.
+import { randomUUID } from 'node:crypto';
+import { connect } from '@nats-io/transport-node';
+import { afterAll, beforeAll, describe, expect, it } from 'vitest';
+import { publishCall } from '../../libs/eventlog/calls.js';
+import { appender, FORMAT_VERSION, followLog, readCommits, subjectOf } from '../../libs/eventlog/commits.js';
+import { CALLS, LOG, WAKE } from '../../libs/eventlog/streams.js';
+import { CallEvent } from '../../libs/gen/drover/v1/calls.js';
+import { Commit } from '../../libs/gen/drover/v1/log.js';
+import { AUTOSCALER_REF } from '../../libs/model/autoscaler.js';
+import { obtainNatsClusterServer } from '../../libs/programs/nats-cluster-server.js';
+import { connectionOptions } from '../../libs/service/nats-access.js';
+import { type NatsCluster, startNatsCluster, writeTlsFiles } from '../support/nats-cluster.js';
+import { makeTempDir, removeDir } from '../support/processes.js';
+import { until } from '../support/until.js';
+
+const DOWNLOAD_MS = 600_000;
+let nats: NatsCluster, bus;
+
+const named = (name) => ({ kind: 'Machine', namespace: 'ns', name, uid: name });
+const commitOn = (object) => Commit.create({ id: randomUUID(), object, formatVersion: FORMAT_VERSION });
+const connectOnce = (access) => connect({ ...connectionOptions(access), reconnect: false });
+
+beforeAll(() => obtainNatsClusterServer().then(() => {}), DOWNLOAD_MS);
+beforeAll(async () => {
+  nats = await startNatsCluster();
+  bus = await nats.openBus('machine-controller');
+});
+afterAll(() => nats?.stop());
+
+it('keeps each stream on all three servers', async () => {
+  for (const stream of [LOG, WAKE, CALLS]) {
+    const { config, cluster } = await bus.manager.streams.info(stream);
+    expect([config.num_replicas, cluster.replicas.length]).toEqual([3, 2]);
+  }
+});
+
+describe('access', () => {
+  it('is refused with a wrong password, and to a server of another authority', async () => {
+    await expect(nats.openBus('api', { password: 'wrong' })).rejects.toThrow(
+      'NATS refused the user api with the credential nats-password',
+    );
+    const folder = makeTempDir();
+    const { caFile } = await writeTlsFiles(folder, 'other');
+    await expect(connectOnce({ ...nats.access('api'), caFile })).rejects.toThrow(/certificate/);
+    removeDir(folder);
+  });
+
+  const [MACHINE, AUTOSCALER] = [subjectOf(named('x')), subjectOf(AUTOSCALER_REF)];
+  const CONTROLLERS = [MACHINE, 'wake.Machine.ns.x', '$JS.API.STREAM.PURGE.LOG', '$JS.API.STREAM.CREATE.LOG'];
+  const NOBODYS = ['DELETE', 'UPDATE', 'MSG.DELETE'].map((verb) => `$JS.API.STREAM.${verb}.LOG`);
+  const [AWS, AZURE] = ['calls.aws.success.none', 'calls.azure.success.none'];
+
+  it.each([
+    ['aws-actuator', [...CONTROLLERS, AUTOSCALER, AZURE, '$JS.API.STREAM.MSG.GET.LOG']],
+    ['azure-actuator', [...CONTROLLERS, AUTOSCALER, AWS, '$JS.API.STREAM.MSG.GET.LOG']],
+    ['autoscaler', [...CONTROLLERS, AWS, AZURE]],
+    ['metrics', [...CONTROLLERS, AUTOSCALER, AWS, AZURE]],
+    ['api', [...CONTROLLERS, AUTOSCALER, AWS, AZURE]],
+    ['machine-controller', [AUTOSCALER, AWS, AZURE]],
+  ])("keeps %s from the others' subjects", async (user, subjects) => {
+    const connection = await connectOnce(nats.access(user));
+    for (const subject of [...subjects, ...NOBODYS, '$JS.API.STREAM.PURGE.CALLS']) {
+      await expect(connection.request(subject), subject).rejects.toThrow(/Permissions Violation/i);
+    }
+    await connection.close();
+  });
+
+  it('lets the autoscaler and the actuators write their own', async () => {
+    const append = appender(await nats.openBus('autoscaler'));
+    expect(await append(commitOn(AUTOSCALER_REF), AUTOSCALER_REF, 0)).toBeTypeOf('number');
+    expect(await append(commitOn(AUTOSCALER_REF), AUTOSCALER_REF, 0)).toBe('conflict');
+    for (const provider of ['aws', 'azure']) {
+      const call = CallEvent.create({ id: provider, account: { provider } });
+      await publishCall(await nats.openBus(`${provider}-actuator`), call);
+    }
+    expect((await bus.manager.streams.info(CALLS)).state.messages).toBe(2);
+  });
+});
+
+describe('appends that race on one sequence', () => {
+  const race = async (writers, object, expected) => {
+    const commits = writers.map(() => commitOn(object));
+    const results = await Promise.all(
+      writers.map((append, index) => append(commits[index], object, expected)),
+    );
+    return results.flatMap((sequence, index) =>
+      sequence === 'conflict' ? [] : { sequence, id: commits[index].id },
+    );
+  };
+  const storedOn = async (object) =>
+    (await until('a read', () => readCommits(bus, object))).map(({ sequence, commit }) => ({
+      sequence,
+      id: commit.id,
+    }));
+
+  it('store one each time, from writers on three different servers', async () => {
+    const buses = await Promise.all(nats.nodes.map(({ url }) => nats.openBus('machine-controller', { url })));
+    const [writers, object, won] = [buses.map(appender), named('raced'), []];
+    for (let round = 0; round < 200; round++) {
+      // Both ways in which a sequence is expected: on a subject that is new, and on one that is not.
+      const [fresh, later] = await Promise.all([
+        race(writers, named(`new-${round}`), 0),
+        race(writers, object, won.at(-1)?.sequence ?? 0),
+      ]);
+      expect([fresh.length, later.length]).toEqual([1, 1]);
+      won.push(...later);
+    }
+    expect(await storedOn(object)).toEqual(won);
+    await Promise.all(buses.map((each) => each.close()));
+  });
+
+  it.each(['SIGKILL', 'SIGSTOP'])("store one each time, across a %s of the log's leader", async (signal) => {
+    const writers = [appender(bus), appender(await nats.openBus('machine-controller'))];
+    const objects = Array.from({ length: 8 }, (_, index) => named(`${signal}-${index}`));
+    const won = objects.map(() => []);
+    const seen = [];
+    const follower = followLog(bus, ({ sequence }) => seen.push(sequence));
+    const racing = objects.map(async (object, index) => {
+      for (let round = 0; round < 40; round++) {
+        const winners = await race(writers, object, won[index].at(-1)?.sequence ?? 0);
+        expect(winners).toHaveLength(1);
+        won[index].push(...winners);
+      }
+    });
+    const { leader } = (await bus.manager.streams.info(LOG)).cluster;
+    const node = nats.nodes.find(({ name }) => name === leader);
+    await until('some commits', () => won[0].length > 3, { intervalMs: 1 });
+    if (signal === 'SIGKILL') await node.kill();
+    else process.kill(node.pid(), signal);
+    await Promise.all(racing);
+    if (signal === 'SIGKILL') await node.start();
+    else process.kill(node.pid(), 'SIGCONT');
+
+    for (const [index, object] of objects.entries()) expect(await storedOn(object)).toEqual(won[index]);
+    await follower.catchUp();
+    expect(seen).toEqual(Array.from(seen, (_, index) => index + 1));
+    await until('every replica to catch up', async () =>
+      (await bus.manager.streams.info(LOG)).cluster.replicas.every(({ current }) => current),
+    );
+  });
+});
