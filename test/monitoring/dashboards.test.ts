@@ -67,6 +67,19 @@ test('the first error with a code shows, and the end of an outage does not look 
     { '2m': { '{code="New"}': 3 }, '7m': {} },
   ));
 
+test('two replicas of the metrics service do not double a count', () =>
+  expectResults(
+    perMinute('code', 'errors'),
+    {
+      mapi_machine_items: '1x2',
+      'errors{code="New",region="a",instance="0"}': '_ _ 3',
+      'errors{code="New",region="b",instance="0"}': '_ _ 1',
+      'errors{code="New",region="a",instance="1"}': '_ _ 3',
+      'errors{code="New",region="b",instance="1"}': '_ _ 1',
+    },
+    { '2m': { '{code="New"}': 4 } },
+  ));
+
 test('a quantile includes the first observations, and leaves out those before its window', () =>
   expectResults(
     recentQuantile(0.5, 'times', '5m'),

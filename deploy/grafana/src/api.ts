@@ -1,13 +1,13 @@
 import { dashboard } from './layout.js';
 import { graph, stackedGraph } from './panels.js';
-import { perMinute, recentQuantile } from './promql.js';
+import { recentQuantile, totalPerMinute } from './promql.js';
 
 const REQUESTS = 'drover_api_requests_total';
 const DURATIONS = 'drover_api_request_duration_seconds_bucket';
 
 const byVerb = stackedGraph(
   { title: 'Requests per minute, by verb', description: 'Discovery counts as "other".' },
-  { '{{verb}}': perMinute('verb', REQUESTS) },
+  { '{{verb}}': totalPerMinute('verb', REQUESTS) },
 );
 
 const byCode = stackedGraph(
@@ -15,7 +15,7 @@ const byCode = stackedGraph(
     title: 'Requests per minute, by status',
     description: '401 and 403 are refused callers, and 409 conflicts.',
   },
-  { '{{code}}': perMinute('code', REQUESTS) },
+  { '{{code}}': totalPerMinute('code', REQUESTS) },
 );
 
 const latency = graph(
@@ -37,7 +37,7 @@ const watches = graph(
 
 const events = stackedGraph(
   { title: 'Events sent to the cluster per minute', description: 'None unless the API is aggregated.' },
-  { '{{outcome}}': perMinute('outcome', 'drover_api_cluster_events_total') },
+  { '{{outcome}}': totalPerMinute('outcome', 'drover_api_cluster_events_total') },
 );
 
 export const api = dashboard({

@@ -5,9 +5,14 @@
 const SCRAPED = 'mapi_machine_items';
 
 /** A counter's growth in each minute, summed by `labels`. A series is new only if a scrape lacked it. */
-export function perMinute(labels: string, counter: string): string {
+export function totalPerMinute(labels: string, counter: string): string {
   const newcomers = `(${counter} unless ${counter} offset 1m) and on () ${SCRAPED} offset 1m`;
   return `sum by (${labels}) (${newcomers} or increase(${counter}[1m]))`;
+}
+
+/** As `totalPerMinute`, for a counter of the metrics service, each of whose replicas counts everything. */
+export function perMinute(labels: string, counter: string): string {
+  return `max by (${labels}) (${totalPerMinute(`instance, ${labels}`, counter)})`;
 }
 
 /**
