@@ -1,0 +1,101 @@
+import { DEMO_SECRETS } from '../../cli/up/demo.js';
+import { ActuatorDefinition } from '../../libs/gen/drover/v1/actuator.js';
+import { PeerUnreachable } from '../../libs/service/grpc-client.js';
+import { CALL_TIMEOUT_MS, type Cloud } from './cloud.js';
+import { Process } from './scheduler.js';
+import type { World } from './world.js';
+
+const DEADLINE_MS = 120_000;
+const CONNECT_MS = 10_000;
+
+/** The real actuator, restarted after each crash, and the gRPC connections to it. */
+export class Actuator {
+  readonly secrets = structuredClone(DEMO_SECRETS);
+  readonly #world: World;
+  readonly #cloud: Cloud;
+  #running: { process: Process; implementation: object };
+
+  constructor(world: World, cloud: Cloud) {
+    this.#world = world;
+    this.#cloud = cloud;
+    this.#running = this.#start();
+  }
+
+  /** `sending` hears of each request as it leaves the controller. */
+  clientOf(controller: Process, sending: (method: string, request: object) => void) {
+    const methods = Object.entries(ActuatorDefinition.methods).map(([name, types]) => {
+      const rpc = async (request, { deadlineMs = DEADLINE_MS } = {}) => {
+        if (!controller.alive) return new Promise(() => {});
+        const sent = overTheWire(types.requestType, request);
+        sending(name, sent);
+        return overTheWire(types.responseType, await this.#call(controller, name, sent, deadlineMs));
+      };
+      return [name, rpc];
+    });
+    return Object.fromEntries(methods);
+  }
+
+  #start() {
+    const world = this.#world;
+    const process = new Process(world.scheduler, 'actuator');
+    process.onDeath(() =>
+      world.scheduler.after(world.random.between(500, 15_000), () => {
+        this.#running = this.#start();
+      }),
+    );
+    const read = async ({ name }, keys: string[]) =>
+      new Map(keys.flatMap((key) => (key in this.secrets[name] ? [[key, Buffer.from(this.secrets[name][key])]] : [])));
+    const ports = {
+      secrets: { read },
+      publish: async () => {},
+      callTimeoutMs: CALL_TIMEOUT_MS,
+      clock: process,
+      log: world.logger('the actuator'),
+      rateScale: 1,
+    };
+    const send = (decode) => this.#cloud.send(process, decode);
+    return { process, implementation: this.#cloud.profile.createActuator(ports, send).implementation };
+  }
+
+  #call(controller: Process, method: string, request: object, deadlineMs: number) {
+    const world = this.#world;
+    const { process: actuator, implementation } = this.#running;
+    world.note(`${controller.name} calls ${method}`);
+    return new Promise((resolve, reject) => {
+      if (!actuator.alive) {
+        controller.after(CONNECT_MS, () => reject(new PeerUnreachable('nothing answers')));
+        return;
+      }
+      const cancelled = new AbortController();
+      const cancel = () => actuator.after(world.latency(), () => cancelled.abort());
+      const answer = (settle: () => void) =>
+        controller.after(world.latency(), () => {
+          for (const forget of watches) forget();
+          settle();
+        });
+      const watches = [
+        controller.onDeath(cancel),
+        actuator.onDeath(() => answer(() => reject(new Error('the connection broke')))),
+        controller.after(deadlineMs, () => {
+          cancel();
+          answer(() => reject(new Error('the deadline has passed')));
+        }),
+      ];
+      const serve = (signal: AbortSignal) =>
+        actuator.after(world.latency(), () =>
+          implementation[method](request, { signal }).then(
+            (response) => world.strikes('lost RPC reply', method) || answer(() => resolve(response)),
+            (error) => world.violate(`the actuator's ${method} threw: ${error.stack}`),
+          ),
+        );
+      // A cancellation cannot overtake its request, so a late one is carried out in full.
+      if (world.strikes('late RPC', method)) world.straggle(() => serve(new AbortController().signal));
+      else if (!world.strikes('lost RPC', method)) serve(cancelled.signal);
+      world.endanger(controller, method === 'launch' ? 10 : 1);
+    });
+  }
+}
+
+function overTheWire(type, message) {
+  return type.decode(type.encode(type.fromPartial(message)).finish());
+}

@@ -1,0 +1,84 @@
+// What differs between the clouds.
+import { Readable } from 'node:stream';
+import { createHttpHeaders } from '@azure/core-rest-pipeline';
+import { DEMO_SUBSCRIPTION } from '../../cli/up/demo.js';
+import { createAwsActuator } from '../../services/aws-actuator/actuator.js';
+import { createAzureActuator } from '../../services/azure-actuator/actuator.js';
+import { awsControl } from '../../services/cloud-simulator/aws/control.js';
+import { decodeCall, queryRequest } from '../../services/cloud-simulator/aws/wire/call.js';
+import { azureControl } from '../../services/cloud-simulator/azure/control.js';
+import { decodeArm } from '../../services/cloud-simulator/azure/wire/arm.js';
+import { decodeLogin } from '../../services/cloud-simulator/azure/wire/login.js';
+import { awsProviderSpec, azureProviderSpec, CLUSTER_ID, GROUP, LOCATION, REGION } from '../support/manifests.js';
+import { current } from './seams.js';
+
+/** Never dialled: the SDKs' requests are handed to the simulator in this process. */
+const NOWHERE = 'https://127.0.0.1:9';
+
+const aws = {
+  name: 'aws',
+  controlOf: (simulator) => awsControl(simulator.aws),
+  providerSpec: (variant: number) =>
+    awsProviderSpec({ instanceType: ['m6i.large', 'm6i.xlarge', 'c6i.large'][variant] }),
+  bystander: () => ({ region: REGION, tags: { [`kubernetes.io/cluster/${CLUSTER_ID}`]: 'owned' } }),
+  /** Another way to write the same provider id. */
+  respell: ({ id }) => `aws:///${id}`,
+  isLaunch: (action: string) => action === 'RunInstances',
+  originOf: ({ tags, launchIndex }) => ({ launchId: tags['drover.dev/launch'], slot: launchIndex }),
+  errors: {
+    server: { code: 'InternalError', status: 500 },
+    auth: { code: 'AuthFailure', status: 401 },
+    throttled: { code: 'RequestLimitExceeded', status: 503 },
+    capacity: { code: 'InsufficientInstanceCapacity', status: 500 },
+    death: { code: 'Server.InternalError', message: 'The host gave out.' },
+  },
+  createActuator(ports, send) {
+    current.wire = async ({ body, headers }) => {
+      const reply = await send((cloud) => decodeCall(cloud.aws, queryRequest(body), headers.authorization));
+      const lowered = Object.entries(reply.headers).map(([name, value]) => [name.toLowerCase(), value]);
+      const stream = Readable.from([Buffer.from(reply.body)]);
+      return { response: { statusCode: reply.status, headers: Object.fromEntries(lowered), body: stream } };
+    };
+    return createAwsActuator(ports);
+  },
+};
+
+const azure = {
+  name: 'azure',
+  controlOf: (simulator) => azureControl(simulator.azure),
+  providerSpec: (variant: number) =>
+    azureProviderSpec([{}, { vmSize: 'Standard_D8s_v5' }, { publicIP: true }][variant]),
+  bystander: (name: string) => ({
+    name,
+    subscription: DEMO_SUBSCRIPTION,
+    resourceGroup: GROUP,
+    region: LOCATION,
+    deleteOption: 'Delete',
+    tags: { [`kubernetes.io_cluster.${CLUSTER_ID}`]: 'owned' },
+  }),
+  respell: ({ id }) => `azure://${id.replace(GROUP, GROUP.toUpperCase())}`,
+  isLaunch: (action: string) => action === 'VirtualMachines.CreateOrUpdate',
+  originOf: ({ tags }) => ({ launchId: tags['drover.dev_launch'], slot: 0 }),
+  errors: {
+    server: { code: 'InternalServerError', status: 500 },
+    auth: { code: 'AuthorizationFailed', status: 403 },
+    throttled: { code: 'TooManyRequests', status: 429, retryAfterSeconds: 7 },
+    capacity: { code: 'ZonalAllocationFailed', status: 409 },
+    death: { code: 'OSProvisioningInternalError', message: 'The host gave out.' },
+  },
+  createActuator(ports, send) {
+    const wire = async (request) => {
+      const { method, url, body = '' } = request;
+      const decoded = { method, url: new URL(url), headers: request.headers.toJSON(), body };
+      const reply = await send(
+        (cloud) => decodeLogin(cloud.azure.world, decoded) ?? decodeArm(cloud.azure, decoded),
+      );
+      return { request, status: reply.status, headers: createHttpHeaders(reply.headers), bodyAsText: reply.body };
+    };
+    const overrides = { armEndpoint: NOWHERE, authorityHost: NOWHERE };
+    return createAzureActuator({ ...ports, env: {}, overrides, wire });
+  },
+};
+
+export const PROFILES = [aws, azure];
+export type Profile = (typeof PROFILES)[number];
