@@ -1,6 +1,7 @@
 import { MAX_OBJECTS_PER_MESSAGE } from '../../../libs/eventlog/streams.js';
 import type { InstanceRef, Sighting } from '../../../libs/gen/drover/v1/actuator.js';
 import { Purpose } from '../../../libs/gen/drover/v1/cloud.js';
+import { Step } from '../../../libs/gen/drover/v1/log.js';
 import { accountKey, accountOf } from '../../../libs/model/account.js';
 import { isGone, type Machine } from '../../../libs/model/machine.js';
 import { lookDueAt } from '../../../libs/model/next-step.js';
@@ -12,6 +13,7 @@ import { isNamesake, onListed, onLook } from './observation.js';
 
 interface Item {
   machine: Machine;
+  dueAt(current: Machine): number;
   seen(sighting: Sighting): void;
 }
 
@@ -40,7 +42,9 @@ export class Observer {
   /** Tries a failed configuration again, on a fresh read. */
   reconfigure(machine: Machine): void {
     this.#shell.tasks.run(machine.ref, 'configure', async () => {
-      const sighting = await this.read(machine);
+      const sighting = await this.read(machine, (current) =>
+        Math.max(lookDueAt(current), current.failures[Step.CONFIGURE]?.retryAt ?? 0),
+      );
       if (sighting) await this.#configurer.configure(machine.ref, sighting, purposeOf(machine));
     });
   }
@@ -66,19 +70,29 @@ export class Observer {
     );
   }
 
-  /** Reads the instance by id, and records what that shows. */
-  async read(machine: Machine): Promise<Sighting | undefined> {
+  /** Reads the instance by id, and records what that shows. Gives nothing if the read is no longer due. */
+  async read(machine: Machine, dueAt = lookDueAt): Promise<Sighting | undefined> {
     let found: Sighting | undefined;
     const seen = (sighting: Sighting) => {
       found = sighting;
     };
-    await this.#batcher.add(`${purposeOf(machine)} ${accountKey(accountOf(machine))}`, { machine, seen });
+    await this.#batcher.add(`${purposeOf(machine)} ${accountKey(accountOf(machine))}`, {
+      machine,
+      dueAt,
+      seen,
+    });
     return found;
   }
 
-  async #flush(items: [Item, ...Item[]]): Promise<void> {
-    const { cloud, store, clock } = this.#shell;
-    const [{ machine: first }] = items;
+  async #flush(queued: [Item, ...Item[]]): Promise<void> {
+    const { cloud, store, clock, fleet } = this.#shell;
+    const [{ machine: first }] = queued;
+    // While these waited for their turn, another replica may have set a delay (P2).
+    const items = queued.filter(({ machine, dueAt }) => {
+      const current = fleet.machine(machine.ref);
+      return current && dueAt(current) <= clock.now();
+    });
+    if (items.length === 0) return;
     const instances = items.map(({ machine }) => instanceRefOf(machine));
     const readAt = clock.now();
     const result = await cloud.call(accountOf(first), purposeOf(first), (actuator, scope) =>

@@ -2,6 +2,7 @@ import { MAX_OBJECTS_PER_MESSAGE } from '../../../libs/eventlog/streams.js';
 import { Purpose } from '../../../libs/gen/drover/v1/cloud.js';
 import { accountKey, accountOf } from '../../../libs/model/account.js';
 import type { Machine } from '../../../libs/model/machine.js';
+import { nextCloudStep } from '../../../libs/model/next-step.js';
 import { MACHINE_FINALIZER } from '../../../libs/resources/well-known.js';
 import { required } from '../../../libs/util/errors.js';
 import { Batcher } from '../core/batcher.js';
@@ -36,10 +37,9 @@ export class Terminator {
   async #flush(queued: [Machine, ...Machine[]]): Promise<void> {
     const { cloud, store, clock, fleet } = this.#shell;
     const [first] = queued;
-    // A Machine that has lost its finalizer meanwhile was released, and its instance is not ours to end.
     const machines = queued
       .flatMap(({ ref }) => fleet.machine(ref) ?? [])
-      .filter(({ finalizers }) => finalizers.includes(MACHINE_FINALIZER));
+      .filter((machine) => isStillDue(machine, clock.now()));
     if (machines.length === 0) return;
     const items = machines.map((machine) => ({
       instance: instanceRefOf(machine),
@@ -60,4 +60,10 @@ export class Terminator {
       }),
     );
   }
+}
+
+/** While it waited for its turn, a user may have released or hooked it, or another replica set a delay (P2). */
+function isStillDue(machine: Machine, now: number): boolean {
+  const next = nextCloudStep(machine);
+  return machine.finalizers.includes(MACHINE_FINALIZER) && next?.step === 'terminate' && next.dueAt <= now;
 }
