@@ -44,7 +44,11 @@ export class Actuator {
       }),
     );
     const read = async ({ name }, keys: string[]) =>
-      new Map(keys.flatMap((key) => (key in this.secrets[name] ? [[key, Buffer.from(this.secrets[name][key])]] : [])));
+      new Map(
+        keys.flatMap((key) =>
+          key in this.secrets[name] ? [[key, Buffer.from(this.secrets[name][key])]] : [],
+        ),
+      );
     const ports = {
       secrets: { read },
       publish: async () => {},

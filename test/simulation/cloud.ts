@@ -105,7 +105,8 @@ export class Cloud {
         });
       };
       if (world.strikes('late request', action, weight)) world.straggle(arrive);
-      else if (!world.strikes('lost request', action, weight)) world.scheduler.after(world.latency() * 5, arrive);
+      else if (!world.strikes('lost request', action, weight))
+        world.scheduler.after(world.latency() * 5, arrive);
       if (world.strikes('actuator crash', action, weight)) actuator.kill();
     });
   }
@@ -114,7 +115,8 @@ export class Cloud {
     const world = this.#world;
     const { action } = call.facts;
     const { errors, isLaunch } = this.profile;
-    if (world.strikes('throttling', action)) this.#throttledUntil = world.now + world.random.between(1, 40_000);
+    if (world.strikes('throttling', action))
+      this.#throttledUntil = world.now + world.random.between(1, 40_000);
     if (world.now < this.#throttledUntil) return call.fail(errors.throttled);
     if (world.strikes('auth error', action, weight)) return call.fail(errors.auth);
     if (world.strikes('server error', action, weight)) return call.fail(errors.server);

@@ -63,7 +63,9 @@ export class Controllers {
 
     const fleet = new Fleet();
     const bus = log.busOf(process);
-    const projection = new Follower(world, log, process, (stored) => controller.committed(fleet.apply(stored)));
+    const projection = new Follower(world, log, process, (stored) =>
+      controller.committed(fleet.apply(stored)),
+    );
     const client = actuator.clientOf(process, (method, request) => {
       checkDue(world, fleet, method, request);
       if (method === 'launch') referee.attemptSent(request.launchId);
@@ -85,7 +87,11 @@ export class Controllers {
     if (!process.alive) return;
 
     const upToDate = () => projection.catchUp();
-    const replica = { process, controller, commands: controllerService({ ...controller.shell, bus, upToDate }) };
+    const replica = {
+      process,
+      controller,
+      commands: controllerService({ ...controller.shell, bus, upToDate }),
+    };
     this.#ready.add(replica);
     process.onDeath(() => this.#ready.delete(replica));
 

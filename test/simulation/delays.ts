@@ -29,7 +29,8 @@ const MACHINE_STEPS = {
 /** `fleet` is the sender's: a controller answers for every delay that it has read, whoever set it. */
 export function checkDue(world: World, fleet: Fleet, method: string, request): void {
   const check = (name: string, dueAt = 0) => {
-    if (dueAt > world.now) world.violate(`P2: ${method} for ${name}, ${dueAt - world.now} ms before it is due`);
+    if (dueAt > world.now)
+      world.violate(`P2: ${method} for ${name}, ${dueAt - world.now} ms before it is due`);
   };
   if (method === 'findLaunched') check(request.launchId, fleet.launch(request.launchId)?.retryAt);
   if (method === 'describeCapacity')

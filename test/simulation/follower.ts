@@ -45,7 +45,10 @@ export class Follower {
     const late = world.strikes('late commit delivery', this.#reader.name);
     this.#reader.after(late ? world.random.between(100, 40_000) : world.latency(), () => {
       this.#busy = false;
-      if (this.#log.first > this.#position + 1 && this.#log.snapshots().at(-1).horizon.sequence > this.#position) {
+      if (
+        this.#log.first > this.#position + 1 &&
+        this.#log.snapshots().at(-1).horizon.sequence > this.#position
+      ) {
         world.count('overtaken by compaction');
         world.note(`${this.#reader.name} was overtaken by compaction, and stops`);
         return this.#reader.kill();

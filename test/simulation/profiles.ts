@@ -9,7 +9,14 @@ import { decodeCall, queryRequest } from '../../services/cloud-simulator/aws/wir
 import { azureControl } from '../../services/cloud-simulator/azure/control.js';
 import { decodeArm } from '../../services/cloud-simulator/azure/wire/arm.js';
 import { decodeLogin } from '../../services/cloud-simulator/azure/wire/login.js';
-import { awsProviderSpec, azureProviderSpec, CLUSTER_ID, GROUP, LOCATION, REGION } from '../support/manifests.js';
+import {
+  awsProviderSpec,
+  azureProviderSpec,
+  CLUSTER_ID,
+  GROUP,
+  LOCATION,
+  REGION,
+} from '../support/manifests.js';
 import { current } from './seams.js';
 
 /** Never dialled: the SDKs' requests are handed to the simulator in this process. */
@@ -73,7 +80,12 @@ const azure = {
       const reply = await send(
         (cloud) => decodeLogin(cloud.azure.world, decoded) ?? decodeArm(cloud.azure, decoded),
       );
-      return { request, status: reply.status, headers: createHttpHeaders(reply.headers), bodyAsText: reply.body };
+      return {
+        request,
+        status: reply.status,
+        headers: createHttpHeaders(reply.headers),
+        bodyAsText: reply.body,
+      };
     };
     const overrides = { armEndpoint: NOWHERE, authorityHost: NOWHERE };
     return createAzureActuator({ ...ports, env: {}, overrides, wire });

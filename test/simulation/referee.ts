@@ -60,7 +60,10 @@ export class Referee {
     const { name } = launch.ref;
     this.#launches.set(name, launch);
     if (before && events.includes('attemptStarted'))
-      this.#require(time >= before.retryAt, `P2: an attempt of ${name}, ${before.retryAt - time} ms before it is due`);
+      this.#require(
+        time >= before.retryAt,
+        `P2: an attempt of ${name}, ${before.retryAt - time} ms before it is due`,
+      );
     if (!events.includes('launchClosed')) return;
     this.#world.count(`launch ${launch.closed.outcome}`);
     this.#checkSurplus();
@@ -85,7 +88,9 @@ export class Referee {
     const { id, incarnation } = machine.vm.instance;
     const vm = this.#cloud
       .vms()
-      .findLast((each) => (incarnation ? each.key === incarnation : each.id.toLowerCase() === id.toLowerCase()));
+      .findLast((each) =>
+        incarnation ? each.key === incarnation : each.id.toLowerCase() === id.toLowerCase(),
+      );
     if (!vm) throw new Error(`P3: ${name} holds ${id}, which never existed`);
     const earlier = this.#heldKeys.get(uid);
     if (earlier === vm.key) return;
@@ -100,7 +105,10 @@ export class Referee {
     const vm = this.heldBy(machine);
     const { message } = machine.failed;
     const dead = vm !== undefined && (!vm.live || vm.state === 'failed');
-    this.#require(dead, `P6: ${machine.ref.name} failed (${message}), and its VM is ${vm?.state ?? 'not made'}`);
+    this.#require(
+      dead,
+      `P6: ${machine.ref.name} failed (${message}), and its VM is ${vm?.state ?? 'not made'}`,
+    );
     const { death } = this.#cloud.profile.errors;
     if (vm?.reason?.code === death.code)
       this.#require(message.includes(death.code), `P6: "${message}" lacks the cloud's code ${death.code}`);
@@ -126,7 +134,10 @@ export class Referee {
       if (!launch || (outcome === LaunchOutcome.ABANDONED && !this.wasHeld(vm))) continue;
       const { uid, name } = launch.members[vm.slot];
       this.#require(!seen.has(uid), `P3: ${name} has two VMs, ${seen.get(uid)?.id} and ${vm.id}`);
-      this.#require(!outcome || launch.slots[vm.slot], `P3: ${vm.id} exists, and its launch closed without it`);
+      this.#require(
+        !outcome || launch.slots[vm.slot],
+        `P3: ${vm.id} exists, and its launch closed without it`,
+      );
       seen.set(uid, vm);
     }
   }

@@ -111,7 +111,8 @@ export class User {
 
   /** Gives false while an earlier object of the name is still being deleted. */
   async #apply(manifest): Promise<boolean> {
-    if (this.#parts.referee.fleet.get(refOf(manifest.kind, manifest.metadata.name))?.state.deletion) return false;
+    if (this.#parts.referee.fleet.get(refOf(manifest.kind, manifest.metadata.name))?.state.deletion)
+      return false;
     const { outcome, errors } = await this.#send('apply', { objectJson: JSON.stringify(manifest) });
     if (outcome === ApplyOutcome.REFUSED) throw new Error(`apply was refused: ${JSON.stringify(errors)}`);
     return true;
