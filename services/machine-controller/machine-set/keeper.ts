@@ -1,5 +1,6 @@
 import { type ObjectRef, Purpose } from '../../../libs/gen/drover/v1/cloud.js';
 import { type MachineSet, sizeKeyOf } from '../../../libs/model/machine-set.js';
+import { nextSetStep } from '../../../libs/model/next-step.js';
 import { placementOf } from '../../../libs/resources/placement.js';
 import { Label } from '../../../libs/resources/well-known.js';
 import type { Shell } from '../core/shell.js';
@@ -61,6 +62,9 @@ export class SetKeeper {
 
   async #measure(set: MachineSet): Promise<void> {
     const { ref, spec } = set;
+    // While the pass's own commit was on its way, another replica may have set a delay (P2).
+    const next = nextSetStep(this.#shell.fleet.machineSet(ref) ?? set);
+    if (!next || next.dueAt > this.#shell.clock.now()) return;
     const { value } = spec.template.spec.providerSpec;
     const { account, clusterId } = homeOf(set);
     const blueprint = { providerSpecJson: JSON.stringify(value), namespace: ref.namespace, clusterId };
