@@ -34,7 +34,10 @@ export function differences(user: User, referee: Referee, cloud: Cloud): string[
   );
   return [
     ...(`${wanted}` === `${present}` ? [] : [`the user asked for [${wanted}], and the log has [${present}]`]),
-    ...unsettled.map(({ ref }) => `${ref.name} is not running`),
+    ...unsettled.map(
+      (machine) =>
+        `${machine.ref.name} is unsettled, with its VM ${referee.heldBy(machine, vms)?.state ?? 'not made'}`,
+    ),
     ...fleet.launches().flatMap(({ ref, closed }) => (closed ? [] : `the launch ${ref.name} is open`)),
     ...[...leaked.map(({ id }) => id), ...cloud.looseParts()].map((name) => `${name} is leaked`),
   ];

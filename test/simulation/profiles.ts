@@ -21,6 +21,8 @@ import { current } from './seams.js';
 
 /** Never dialled: the SDKs' requests are handed to the simulator in this process. */
 const NOWHERE = 'https://127.0.0.1:9';
+/** Given none, the actuator makes a key, on a thread that the scheduler does not control. */
+const SSH_KEY = Buffer.from('ssh-rsa AAAAB3NzaC1yc2E simulation').toString('base64');
 
 const aws = {
   name: 'aws',
@@ -54,7 +56,10 @@ const azure = {
   name: 'azure',
   controlOf: (simulator) => azureControl(simulator.azure),
   providerSpec: (variant: number) =>
-    azureProviderSpec([{}, { vmSize: 'Standard_D8s_v5' }, { publicIP: true }][variant]),
+    azureProviderSpec({
+      sshPublicKey: SSH_KEY,
+      ...[{}, { vmSize: 'Standard_D8s_v5' }, { publicIP: true }][variant],
+    }),
   bystander: (name: string) => ({
     name,
     subscription: DEMO_SUBSCRIPTION,
@@ -71,7 +76,7 @@ const azure = {
     auth: { code: 'AuthorizationFailed', status: 403 },
     throttled: { code: 'TooManyRequests', status: 429, retryAfterSeconds: 7 },
     capacity: { code: 'ZonalAllocationFailed', status: 409 },
-    death: { code: 'OSProvisioningInternalError', message: 'The host gave out.' },
+    death: { code: 'InternalExecutionError', message: 'The host gave out.' },
   },
   createActuator(ports, send) {
     const wire = async (request) => {

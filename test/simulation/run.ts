@@ -4,7 +4,7 @@ import { Cloud } from './cloud.js';
 import { Controllers } from './controllers.js';
 import { differences, served } from './convergence.js';
 import { Log } from './log.js';
-import { PROFILES } from './profiles.js';
+import { PROFILES, type Profile } from './profiles.js';
 import { Referee } from './referee.js';
 import { enter, type Sabotage } from './seams.js';
 import { User } from './user.js';
@@ -15,6 +15,7 @@ const CONVERGE_WITHIN_MS = 30 * 60_000;
 const CHECK_EVERY_MS = 10_000;
 /** Far more than any run needs, so that a loop in which no time passes is reported. */
 const MOST_STEPS = 200_000;
+const WARM_UP_STEPS = 200;
 
 export interface Outcome {
   seed: number;
@@ -25,23 +26,29 @@ export interface Outcome {
   violation: string | undefined;
 }
 
-const warm = new Set<string>();
+const warm = new Set<Profile>();
 
 /** Even seeds run on AWS, and odd ones on Azure. */
-export async function simulate(seed: number, sabotage?: Sabotage): Promise<Outcome> {
+export async function simulate(seed: number, sabotage?: Sabotage, mostSteps = MOST_STEPS): Promise<Outcome> {
   const profile = PROFILES[seed % PROFILES.length];
-  // On first use an SDK reads files and loads modules, which takes real time. That run is thrown away.
-  if (!warm.has(profile.name)) await run(seed % PROFILES.length, profile);
-  warm.add(profile.name);
-  return run(seed, profile, sabotage);
+  if (!warm.has(profile)) {
+    // An SDK's first call takes another path than later ones, so it is made in a run that is thrown away.
+    const calm = Object.assign(new World(0), { faulty: false });
+    await run(calm, profile, undefined, WARM_UP_STEPS);
+    warm.add(profile);
+  }
+  const world = new World(seed);
+  const steps = await run(world, profile, sabotage, mostSteps);
+  const { trace, counts, violation } = world;
+  return { seed, provider: profile.name, steps, trace, counts, violation };
 }
 
 export function describeFailure({ seed, provider, violation }: Outcome): string {
   return `Seed ${seed} (${provider}): ${violation}\nReplay it: npm run simulate -- --from ${seed} --seeds 1 --trace`;
 }
 
-async function run(seed: number, profile, sabotage?: Sabotage): Promise<Outcome> {
-  const world = new World(seed);
+/** Gives the number of steps. */
+async function run(world: World, profile: Profile, sabotage: Sabotage | undefined, mostSteps: number) {
   const leave = enter(world.scheduler, sabotage);
   let steps = 0;
   try {
@@ -53,7 +60,7 @@ async function run(seed: number, profile, sabotage?: Sabotage): Promise<Outcome>
       (error) => world.violate(error.stack),
     );
     while (!finished && !world.violation) {
-      if (++steps > MOST_STEPS) world.violate(`no end after ${MOST_STEPS} steps`);
+      if (++steps > mostSteps) world.violate(`no end after ${mostSteps} steps`);
       await world.scheduler.step();
     }
   } catch (error) {
@@ -61,11 +68,10 @@ async function run(seed: number, profile, sabotage?: Sabotage): Promise<Outcome>
   } finally {
     leave();
   }
-  const { trace, counts, violation } = world;
-  return { seed, provider: profile.name, steps, trace, counts, violation };
+  return steps;
 }
 
-async function play(world: World, profile): Promise<void> {
+async function play(world: World, profile: Profile): Promise<void> {
   const cloud = new Cloud(world, profile);
   const referee = new Referee(world, cloud);
   const log = new Log(world);

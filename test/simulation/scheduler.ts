@@ -30,9 +30,13 @@ export class Scheduler {
     if (!timer) throw new Error('the simulation has nothing left to do');
     this.now = timer.at;
     timer.run();
-    await new Promise((resolve) => setImmediate(resolve));
+    do await new Promise((resolve) => setImmediate(resolve));
+    while (isReadingFile());
   }
 }
+
+/** As an SDK does on first use. No virtual time may pass meanwhile. */
+const isReadingFile = () => process.getActiveResourcesInfo().some((type) => /^(?:FS|Close)Req/.test(type));
 
 /** One life of a service. While it is paused nothing reaches it, and once it has died nothing ever does. */
 export class Process {

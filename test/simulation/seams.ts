@@ -1,4 +1,5 @@
 // Where the product is cut off from sockets, real time and the thread pool. Import this before any of it.
+import { devNull } from 'node:os';
 import { vi } from 'vitest';
 
 export type Sabotage = 'client token' | 'due-time check' | 'id canonicalisation';
@@ -81,6 +82,8 @@ export function enter(scheduler, sabotage: Sabotage | undefined): () => void {
   const real = { now: Date.now, setTimeout, clearTimeout };
   Object.assign(seams, { scheduler, sabotage });
   vi.stubEnv('AWS_ENDPOINT_URL', 'http://127.0.0.1:9');
+  vi.stubEnv('AWS_CONFIG_FILE', devNull);
+  vi.stubEnv('AWS_SHARED_CREDENTIALS_FILE', devNull);
   Date.now = () => scheduler.now;
   globalThis.setTimeout = (run, ms = 0) => ({ cancel: scheduler.after(ms, run), unref() {} });
   globalThis.clearTimeout = (timer) => (timer?.cancel ? timer.cancel() : real.clearTimeout(timer));
