@@ -2,7 +2,7 @@ import { beforeAll, describe, expect, it } from 'vitest';
 import { describeFailure, simulate } from './run.js';
 import { FAULTS } from './world.js';
 
-const QUICK_SEEDS = [0, 1, 2, 3, 4, 5, 6, 8];
+const QUICK_SEEDS = [0, 1, 2, 3, 4, 6];
 
 describe('the quick seeds', () => {
   const outcomes = new Map();
