@@ -17,6 +17,7 @@ await script(async () => {
   const { findNatsServer, obtainNatsServer } = await import('../dist/libs/programs/nats-server.js');
   const { MOTO_VARIABLE, findMoto, obtainMoto } = await import('../dist/libs/programs/moto.js');
   const { PROMTOOL_VARIABLE, obtainPromtool } = await import('../dist/libs/programs/promtool.js');
+  const { HELM_VARIABLE, obtainHelm } = await import('../dist/libs/programs/helm.js');
   const kubernetes = await import('../dist/libs/programs/kubernetes.js');
   const natsImage = await composeImage('nats');
   if (findNatsServer() || !takeFromDocker('nats-server', 'DROVER_TEST_NATS_IMAGE', natsImage)) {
@@ -27,6 +28,7 @@ await script(async () => {
     process.env[MOTO_VARIABLE] = moto ?? (await obtainMoto());
   }
   process.env[PROMTOOL_VARIABLE] = await obtainPromtool();
+  process.env[HELM_VARIABLE] = await obtainHelm();
   const controlPlane = await kubernetes.obtainControlPlane();
   process.env[kubernetes.KUBERNETES_VARIABLE] = controlPlane.kubernetes;
   process.env[kubernetes.ETCD_VARIABLE] = controlPlane.etcd;

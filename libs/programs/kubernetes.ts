@@ -81,7 +81,12 @@ async function obtainEtcd(host: Host): Promise<string> {
 }
 
 /** Go programs can be moved, so the folder appears whole or not at all. Does nothing without conda. */
-async function installFromConda(host: Host, name: string, prefix: string, packages: string[]): Promise<void> {
+export async function installFromConda(
+  host: Host,
+  name: string,
+  prefix: string,
+  packages: string[],
+): Promise<void> {
   const conda = findConda(host);
   if (!conda) return;
   host.say(`${name} is not on PATH. Installing it from conda-forge into ${prefix}, which may take minutes.`);

@@ -1,0 +1,76 @@
+{{/* What each service may do in the whole cluster. */}}
+
+{{- define "drover.rules.machine-controller" }}
+- { apiGroups: [""], resources: [nodes], verbs: [get, list, watch] }
+- { apiGroups: [""], resources: [pods], verbs: [list] }
+- { apiGroups: [""], resources: [namespaces], resourceNames: [kube-system], verbs: [get] }
+{{- if .approveCertificates }}
+- { apiGroups: [certificates.k8s.io], resources: [certificatesigningrequests], verbs: [get, list, watch] }
+{{- end }}
+{{- if not .observeOnly }}
+- { apiGroups: [""], resources: [nodes], verbs: [patch, delete] }
+- { apiGroups: [""], resources: [pods/eviction], verbs: [create] }
+{{- if .approveCertificates }}
+- { apiGroups: [certificates.k8s.io], resources: [certificatesigningrequests/approval], verbs: [update] }
+- apiGroups: [certificates.k8s.io]
+  resources: [signers]
+  resourceNames: [kubernetes.io/kube-apiserver-client-kubelet, kubernetes.io/kubelet-serving]
+  verbs: [approve]
+{{- end }}
+{{- end }}
+{{- end }}
+
+{{- define "drover.rules.autoscaler" }}
+- { apiGroups: [""], resources: [nodes], verbs: [get, list, watch] }
+- apiGroups: [""]
+  resources: [pods, namespaces, persistentvolumes, persistentvolumeclaims, replicationcontrollers]
+  verbs: [list, watch]
+- { apiGroups: [apps], resources: [daemonsets, replicasets, statefulsets], verbs: [list, watch] }
+- { apiGroups: [batch], resources: [jobs], verbs: [list, watch] }
+- { apiGroups: [policy], resources: [poddisruptionbudgets], verbs: [list, watch] }
+- { apiGroups: [storage.k8s.io], resources: [storageclasses], verbs: [list, watch] }
+{{- if not .observeOnly }}
+- { apiGroups: [""], resources: [nodes], verbs: [patch] }
+- { apiGroups: [""], resources: [pods/eviction, events], verbs: [create] }
+{{- end }}
+{{- end }}
+
+{{- define "drover.rules.api" }}
+- { apiGroups: [authorization.k8s.io], resources: [subjectaccessreviews], verbs: [create] }
+{{- if not .observeOnly }}
+- { apiGroups: [""], resources: [events], verbs: [create, patch] }
+{{- end }}
+{{- end }}
+
+{{/* Binds the service's account to `role`, by default its own: in `namespace`, or else in the whole cluster. */}}
+{{- define "drover.binding" }}
+{{- $kind := empty .namespace | ternary "ClusterRole" "Role" }}
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: {{ $kind }}Binding
+metadata:
+  {{- include "drover.roleMetadata" . | nindent 2 }}
+roleRef:
+  apiGroup: rbac.authorization.k8s.io
+  kind: {{ $kind }}
+  name: {{ .role | default (include "drover.name" .) }}
+subjects:
+  - { kind: ServiceAccount, name: {{ include "drover.name" . }}, namespace: {{ quote .root.Release.Namespace }} }
+{{- end }}
+
+{{/* A role of `rules`, and its binding. */}}
+{{- define "drover.grant" }}
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: {{ empty .namespace | ternary "ClusterRole" "Role" }}
+metadata:
+  {{- include "drover.roleMetadata" . | nindent 2 }}
+rules:
+  {{- toYaml .rules | nindent 2 }}
+{{- include "drover.binding" . }}
+{{- end }}
+
+{{- define "drover.roleMetadata" -}}
+{{- $metadata := include "drover.metadata" . | fromYaml }}
+{{- empty .namespace | ternary (omit $metadata "namespace") $metadata | toYaml }}
+{{- end }}
