@@ -29,6 +29,7 @@ let work;
 beforeAll(async () => {
   stack = await startStack({
     cluster: { nodeGraceMs: 60_000 },
+    chartRoles: true,
     clouds: ['aws', 'azure'],
     also: ['autoscaler'],
     simulator: { brokenImages: [BROKEN_AMI], leaseMs: 10_000 },
@@ -40,7 +41,6 @@ beforeAll(async () => {
     },
   });
   work = workloadsOn(stack);
-  await stack.cluster.api.request('POST', '/api/v1/namespaces', { body: { metadata: { name: NAMESPACE } } });
   await stack.cluster.api.request('POST', `/api/v1/namespaces/${NAMESPACE}/configmaps`, {
     body: {
       metadata: { name: 'cluster-autoscaler-priority-expander' },

@@ -10,6 +10,7 @@ import type { Sighting } from '../../libs/gen/drover/v1/actuator.js';
 import type { CallEvent } from '../../libs/gen/drover/v1/calls.js';
 import { type CloudError, type Instance, Purpose } from '../../libs/gen/drover/v1/cloud.js';
 import { type AwsActuatorOptions, createAwsActuator } from '../../services/aws-actuator/actuator.js';
+import { recordCalls } from '../permissions/record.js';
 import { awsProviderSpec, CLUSTER_ID, NAMESPACE, REGION } from '../support/manifests.js';
 import { type SimulatorConfig, startSimulator } from '../support/simulator.js';
 
@@ -73,7 +74,10 @@ export async function startActuator(
     stop,
   } = createAwsActuator({
     secrets: folderSecrets(folder),
-    publish: async (event) => void events.push(event),
+    async publish(event) {
+      events.push(event);
+      recordCalls([event]);
+    },
     callTimeoutMs: 30_000,
     rateScale: 1,
     clock: { ...systemClock, now: () => systemClock.now() + skippedMs },

@@ -4,6 +4,7 @@ import { onTestFinished } from 'vitest';
 import { systemClock } from '../../libs/cloud-call/clock.js';
 import { Purpose } from '../../libs/gen/drover/v1/cloud.js';
 import { createAzureActuator } from '../../services/azure-actuator/actuator.js';
+import { recordCalls } from '../permissions/record.js';
 import { azureProviderSpec, CLUSTER_ID, LOCATION, NAMESPACE } from '../support/manifests.js';
 import { startSimulator } from '../support/simulator.js';
 import { unwrap } from './aws-actuator.fixture.js';
@@ -43,7 +44,10 @@ export async function startActuator(config = {}, options = {}) {
     env: {},
     overrides: { armEndpoint: simulator.azureUrl, authorityHost: simulator.azureUrl },
     ca: readFileSync(simulator.caFile, 'utf8'),
-    publish: async (event) => void events.push(event),
+    async publish(event) {
+      events.push(event);
+      recordCalls([event]);
+    },
     callTimeoutMs: 30_000,
     rateScale: 1,
     clock: { ...systemClock, now: () => systemClock.now() + skippedMs },

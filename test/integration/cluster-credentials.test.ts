@@ -17,7 +17,6 @@ import {
   askServing,
   asNode,
   asOpenShiftBootstrapper,
-  createNamespace,
   createSecret,
   grant,
   REQUESTS,
@@ -27,7 +26,14 @@ import {
 } from './cluster-credentials.fixture.js';
 
 // No simulated kubelet runs, so each test decides when a Node appears.
-const stack = sharedStack({ cluster: { nodeGraceMs: 600_000 }, simulator: { joinNodes: false } });
+const stack = sharedStack({
+  cluster: { nodeGraceMs: 600_000 },
+  simulator: { joinNodes: false },
+  chartRoles: {
+    approveCertificates: true,
+    services: { 'aws-actuator': { secrets: { [NAMESPACE]: ['keys', 'unread', 'boot', 'both', 'late'] } } },
+  },
+});
 
 async function restart(name, env = {}) {
   await stack.terminate(name);
@@ -36,7 +42,7 @@ async function restart(name, env = {}) {
 
 describe("kubelets' certificate requests", () => {
   const CERTIFICATES = 'certificates.k8s.io';
-  let approving = {};
+  const approving = { DROVER_APPROVE_CERTIFICATES: 'true' };
   let openShift = {};
   let kubeadm = {};
 
@@ -47,26 +53,8 @@ describe("kubelets' certificate requests", () => {
     ]);
     for (const group of ['system:bootstrappers', 'system:serviceaccounts'])
       await grant(cluster, 'Group', group, [rule(CERTIFICATES, 'certificatesigningrequests', ['list'])]);
-    // What docs/nodes.md and docs/certificates.md ask for, and no more.
-    await grant(cluster, 'User', 'controller', [
-      rule('', 'nodes', ['get', 'list', 'watch', 'patch', 'delete']),
-      rule('', 'pods', ['list']),
-      rule('', 'namespaces', ['get'], ['kube-system']),
-      rule(CERTIFICATES, 'certificatesigningrequests', ['get', 'list', 'watch']),
-      rule(CERTIFICATES, 'certificatesigningrequests/approval', ['update']),
-      rule(
-        CERTIFICATES,
-        'signers',
-        ['approve'],
-        ['kubernetes.io/kube-apiserver-client-kubelet', 'kubernetes.io/kubelet-serving'],
-      ),
-    ]);
     openShift = await asOpenShiftBootstrapper(cluster);
     kubeadm = await asKubeadmBootstrapper(cluster);
-    approving = {
-      DROVER_APPROVE_CERTIFICATES: 'true',
-      DROVER_KUBECONFIG: await cluster.kubeconfigAs({ user: 'controller' }),
-    };
     await restart('machine-controller', approving);
   });
   afterEach(() => stack.cluster.api.request('DELETE', REQUESTS));
@@ -260,7 +248,6 @@ describe('secrets from the cluster', () => {
 
   beforeAll(async () => {
     const { cluster } = stack;
-    await createNamespace(cluster, NAMESPACE);
     const secrets = {
       keys: KEYS,
       unread: KEYS,
@@ -268,11 +255,7 @@ describe('secrets from the cluster', () => {
       both: { userData: USER_DATA },
     };
     for (const [name, data] of Object.entries(secrets)) await createSecret(cluster, NAMESPACE, name, data);
-    await grant(cluster, 'User', 'actuator', [
-      rule('', 'secrets', ['get'], [...Object.keys(secrets), 'late']),
-    ]);
     await restart('aws-actuator', {
-      DROVER_KUBECONFIG: await cluster.kubeconfigAs({ user: 'actuator' }),
       // Longer than any wait below, so a call that sat it out would fail the test.
       DROVER_CLUSTER_TIMEOUT: '60s',
     });

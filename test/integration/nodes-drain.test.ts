@@ -15,6 +15,7 @@ import { getNode, nodeCondition, nodeNameOf, patchNode, workloads } from '../sup
 
 const stack = sharedStack({
   cluster: true,
+  chartRoles: true,
   env: { DROVER_VOLUME_DETACH_TIMEOUT: '2s', DROVER_PENDING_REQUEUE: '500ms' },
 });
 

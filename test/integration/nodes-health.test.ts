@@ -15,7 +15,7 @@ import { awsProviderSpec, healthCheck, machineSet, until } from '../support/inde
 import { needsShared, sharedPath } from '../support/shared.js';
 import { getNode, nodeCondition, nodeNameOf } from '../support/workloads.js';
 
-const stack = sharedStack({ cluster: true, env: { DROVER_CLUSTER_TIMEOUT: '4s' } });
+const stack = sharedStack({ cluster: true, chartRoles: true, env: { DROVER_CLUSTER_TIMEOUT: '4s' } });
 
 afterEach(async () => {
   for (const { metadata } of await stack.list('MachineHealthCheck'))

@@ -16,6 +16,8 @@ import { scan } from '../../libs/eventlog/scan.js';
 import { CALLS, LOG } from '../../libs/eventlog/streams.js';
 import { CallEvent } from '../../libs/gen/drover/v1/calls.js';
 import { openKubeApi } from '../../libs/kube/api.js';
+import { recordCalls } from '../permissions/record.js';
+import { applyChartRoles } from './chart.js';
 import { type ClusterOptions, startCluster, type TestCluster } from './cluster.js';
 import { connectController } from './commands.js';
 import { startNats } from './nats.js';
@@ -40,6 +42,8 @@ export interface StackOptions {
   awsEndpoint?: string;
   /** Starts a control plane, which the services attach and the simulated VMs join. */
   cluster?: boolean | ClusterOptions;
+  /** With `cluster`: each service has only what the Helm chart grants it, by default or with these values. */
+  chartRoles?: boolean | object;
   /** The clouds whose actuators start. Only AWS, unless given. */
   clouds?: ('aws' | 'azure')[];
   /** The services that start only on request. */
@@ -92,7 +96,12 @@ async function assemble(options: StackOptions, onStop: (cleanup: () => unknown) 
     ...options.env,
   };
   const wiring = { dist: DIST, dataDir, natsUrl: nats.url, addresses, env };
-  const services = SERVICE_NAMES.map((name) => [name, testProcess(serviceSpec(name, wiring))] as const);
+  const accounts = cluster && options.chartRoles && (await applyChartRoles(cluster, options.chartRoles));
+  const wiringOf = (name: ServiceName) =>
+    accounts ? { ...wiring, env: { ...env, DROVER_KUBECONFIG: accounts[name] } } : wiring;
+  const services = SERVICE_NAMES.map(
+    (name) => [name, testProcess(serviceSpec(name, wiringOf(name)))] as const,
+  );
   const processes = { ...Object.fromEntries(services), nats } as Record<
     ProcessName,
     ReturnType<typeof testProcess>
@@ -106,6 +115,9 @@ async function assemble(options: StackOptions, onStop: (cleanup: () => unknown) 
     log: pino({ level: 'silent' }),
   });
   onStop(bus.close);
+  // A test may have left NATS dead. As a container it never has a pid.
+  const mayAnswer = () => nats.pid() || process.env.DROVER_TEST_NATS_IMAGE;
+  onStop(async () => mayAnswer() && recordCalls(await readCalls(bus).catch(() => [])));
   const endpoints = {
     ...serviceEndpoints(wiring),
     simulator: simulator?.url,
@@ -163,10 +175,10 @@ async function streamState(bus: Bus, stream: string) {
   return (await persist(bus, `read ${stream}`, () => bus.manager.streams.info(stream))).state;
 }
 
-function callEvents(bus: Bus): Promise<CallEvent[]> {
-  return persist(bus, 'read the calls', async () => {
-    const events = [];
-    for await (const { data } of scan(bus, CALLS)) events.push(CallEvent.decode(data));
-    return events;
-  });
+const callEvents = (bus: Bus) => persist(bus, 'read the calls', () => readCalls(bus));
+
+async function readCalls(bus: Bus): Promise<CallEvent[]> {
+  const events = [];
+  for await (const { data } of scan(bus, CALLS)) events.push(CallEvent.decode(data));
+  return events;
 }

@@ -1,0 +1,52 @@
+import { expect, test } from 'vitest';
+import { read } from '../monitoring/monitoring.fixture.js';
+import { AWS_COMMANDS, isRead } from './needs.js';
+import { grantsOf, missingFromPolicies, NOT_CALLS, POLICIES, unusedInPolicies } from './policies.js';
+
+const call = (cloud, action, network = false) => ({ cloud, action, network });
+
+test('a call is missed unless the policy for its purpose has it', () => {
+  const granted = [call('aws', 'RunInstances'), call('aws', 'CreateVpc', true), call('azure', 'Token')];
+  expect(missingFromPolicies(granted)).toEqual([]);
+  expect(
+    missingFromPolicies([
+      call('aws', 'CreateVpc'),
+      call('aws', 'CreateFleet'),
+      call('azure', 'Disks.CreateOrUpdate'),
+      call('azure', 'Snapshots.Get'),
+    ]).map((fault) => fault.split(',')[0]),
+  ).toEqual([
+    'aws-machines.json lacks ec2:CreateVpc',
+    'aws-machines.json lacks CreateFleet',
+    'azure-machines.json lacks Microsoft.Compute/disks/write',
+    'azure-machines.json lacks Snapshots.Get',
+  ]);
+});
+
+test('a grant is unused until a call needs it, unless it is listed as no call', () => {
+  const unused = (...calls) => unusedInPolicies(calls).join('\n');
+  expect(unused()).toContain('aws-machines.json grants ec2:RunInstances');
+  expect(unused(call('aws', 'RunInstances', true))).toContain('ec2:RunInstances');
+  expect(unused(call('aws', 'RunInstances'))).not.toContain('ec2:RunInstances');
+  expect(unused()).not.toContain('iam:PassRole');
+});
+
+test('every AWS command in the source is granted, whether or not a test reaches it', () => {
+  expect(AWS_COMMANDS).toContain('elasticloadbalancing:DescribeTags');
+  expect([...grantsOf('aws-machines'), ...grantsOf('aws-networks')]).toEqual(
+    expect.arrayContaining(AWS_COMMANDS),
+  );
+});
+
+test.each(['aws', 'azure'])('the observe-only policy of %s only reads', (cloud) => {
+  expect(grantsOf(`${cloud}-observe-only`).filter((grant) => !isRead(grant))).toEqual([]);
+});
+
+test.each(POLICIES)('the docs name %s, and give a reason for each grant that is no call', (policy) => {
+  const docs = read('docs/permissions.md');
+  expect(docs).toContain(`${policy}.json`);
+  for (const grant of NOT_CALLS[policy] ?? []) {
+    expect(grantsOf(policy)).toContain(grant);
+    expect(docs).toContain(grant.replace(/^Microsoft\.\w+\/|^kms:/, ''));
+  }
+});

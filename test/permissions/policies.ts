@@ -1,0 +1,74 @@
+import { readFileSync } from 'node:fs';
+import { isRead, needsOf } from './needs.js';
+import type { Call } from './record.js';
+
+/** Granted though no call has the name: the cloud asks for them on behalf of another. docs/permissions.md says why. */
+export const NOT_CALLS: Record<string, string[]> = {
+  'aws-machines': [
+    'iam:PassRole',
+    'iam:CreateServiceLinkedRole',
+    'kms:CreateGrant',
+    'kms:Decrypt',
+    'kms:DescribeKey',
+    'kms:GenerateDataKeyWithoutPlaintext',
+    'kms:ReEncryptFrom',
+    'kms:ReEncryptTo',
+  ],
+  'aws-networks': [
+    'ec2:CreateTags',
+    'ec2:DescribeAccountAttributes',
+    'elasticloadbalancing:AddTags',
+    'iam:CreateServiceLinkedRole',
+  ],
+  'azure-machines': [
+    'Microsoft.Compute/capacityReservationGroups/deploy/action',
+    'Microsoft.Compute/diskEncryptionSets/read',
+    'Microsoft.ManagedIdentity/userAssignedIdentities/assign/action',
+    'Microsoft.Network/applicationSecurityGroups/joinIpConfiguration/action',
+    'Microsoft.Network/loadBalancers/backendAddressPools/join/action',
+    'Microsoft.Network/loadBalancers/inboundNatRules/join/action',
+    'Microsoft.Network/networkInterfaces/join/action',
+    'Microsoft.Network/networkSecurityGroups/join/action',
+    'Microsoft.Network/publicIPAddresses/join/action',
+    'Microsoft.Network/virtualNetworks/subnets/join/action',
+  ],
+  'azure-networks': [
+    '*/read',
+    'Microsoft.Network/natGateways/join/action',
+    'Microsoft.Network/networkSecurityGroups/join/action',
+    'Microsoft.Network/publicIPAddresses/join/action',
+  ],
+};
+
+export const POLICIES = ['aws', 'azure'].flatMap((cloud) =>
+  ['machines', 'networks', 'observe-only'].map((use) => `${cloud}-${use}`),
+);
+
+export function grantsOf(policy: string): string[] {
+  const file = new URL(`../../deploy/policies/${policy}.json`, import.meta.url);
+  const { Statement, Actions } = JSON.parse(readFileSync(file, 'utf8'));
+  return Actions ?? Statement.flatMap(({ Action }) => Action);
+}
+
+function neededFrom(policy: string, calls: Call[]): string[] {
+  const needs = calls.flatMap((call) => {
+    if (policy === `${call.cloud}-observe-only`) return needsOf(call).filter(isRead);
+    return policy === `${call.cloud}-${call.network ? 'networks' : 'machines'}` ? needsOf(call) : [];
+  });
+  return [...new Set(needs)];
+}
+
+export const missingFromPolicies = (calls: Call[]): string[] =>
+  POLICIES.flatMap((policy) =>
+    neededFrom(policy, calls)
+      .filter((need) => !grantsOf(policy).includes(need))
+      .map((need) => `${policy}.json lacks ${need}, which a test's call needed`),
+  );
+
+export const unusedInPolicies = (calls: Call[]): string[] =>
+  POLICIES.flatMap((policy) => {
+    const used = [...neededFrom(policy, calls), ...(NOT_CALLS[policy] ?? [])];
+    return grantsOf(policy)
+      .filter((grant) => !used.includes(grant))
+      .map((grant) => `${policy}.json grants ${grant}, which no test's call needed`);
+  });
