@@ -27,6 +27,7 @@ export default defineConfig(({ mode }) => ({
     exclude: mode in SUITES ? [] : Object.values(SUITES),
     env: { AWS_EC2_METADATA_DISABLED: 'true' },
     server: { deps: { external: [/\/dist\//] } },
+    globalSetup: ['test/permissions/global-setup.ts'],
     setupFiles: ['test/support/setup.ts'],
     testTimeout: mode === 'bench' ? 900_000 : 90_000,
     hookTimeout: 90_000,
