@@ -4,8 +4,10 @@ import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { afterAll, afterEach, beforeAll, describe, expect, test } from 'vitest';
 import { isReady } from '../../libs/kube/objects.js';
+import { awsNetwork, failNatGateways } from '../support/aws-network.js';
 import { instanceIdOf } from '../support/fleet.js';
-import { awsProviderSpec, machineSet, SET_LABEL } from '../support/manifests.js';
+import { awsProviderSpec, machineSet, REGION, SET_LABEL } from '../support/manifests.js';
+import { network } from '../support/networks.js';
 import { ROOT, runProgram } from '../support/processes.js';
 import { SimulatorControl } from '../support/simulator.js';
 import { until } from '../support/until.js';
@@ -259,9 +261,28 @@ describe('the scenario', () => {
     expect(await stack.drover(['history', 'machineset', WORKERS])).toContain('drover-admin');
   });
 
+  test("a Network's failed gateway and refused security group show in Prometheus", async () => {
+    await failNatGateways(cloud, { code: 'InsufficientFreeAddressesInSubnet' });
+    await cloud.addFault({
+      kind: 'error',
+      action: 'CreateSecurityGroup',
+      code: 'SecurityGroupLimitExceeded',
+    });
+    const manifest = network('shop', { aws: { region: REGION, zones: [`${REGION}a`] } });
+    await stack.drover(['apply', '-f', '-'], JSON.stringify(manifest));
+    await prometheus.untilResult('drover_network_resource_failed{code="InsufficientFreeAddressesInSubnet"}');
+    await prometheus.untilResult('drover_network_resource_blocked{code="SecurityGroupLimitExceeded"}');
+  });
+
   test.for(dashboards)('every query of the dashboard $title returns data', async (dashboard) => {
     expect(queriesOf(dashboard)).not.toEqual([]);
     await expect.poll(() => queriesWithoutData(prometheus, dashboard), POLL).toEqual([]);
+  });
+
+  test('deleting the Network leaves nothing of it', async () => {
+    await cloud.clearFaults();
+    await stack.drover(['delete', 'network', 'shop', '--wait']);
+    expect(await awsNetwork(cloud)).toEqual([]);
   });
 
   test.runIf(WITH_GRAFANA)(
