@@ -3,11 +3,13 @@ import {
   isJsonObject,
   type JsonObject,
   listAt,
+  nestsDeeperThan,
   objectAt,
   valueAt,
   withValueAt,
 } from './json.js';
 import { KINDS } from './kinds.js';
+import { MAX_DEPTH } from './limits.js';
 import type { Manifest } from './manifest.js';
 import { restrictTo, threeWayMerge, withoutNulls } from './merge.js';
 import { withoutServerFields } from './metadata.js';
@@ -82,7 +84,7 @@ export function lastApplied({
 }): JsonObject {
   try {
     const record: unknown = JSON.parse(metadata.annotations[Annotation.lastApplied] ?? '{}');
-    return isJsonObject(record) ? record : {};
+    return isJsonObject(record) && !nestsDeeperThan(record, MAX_DEPTH) ? record : {};
   } catch {
     return {};
   }

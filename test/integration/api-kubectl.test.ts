@@ -194,9 +194,12 @@ test('server-side apply takes over from client-side apply, and then minds other 
   expect(await replicasOf('pool')).toBe(0);
 });
 
-test('--cascade=orphan leaves the VMs', async () => {
+test('apply --force of a faulty file, and --cascade=orphan, leave the VMs', async () => {
   await kubectl('create -f -', machineSet('pool'));
   await expectOneInstanceEach(stack, 1);
+  expect(
+    await refusal('apply --force -f -', machineSet('pool', { spec: { deletePolicy: 'Oldst' } })),
+  ).toMatch(/--force would delete.*spec.deletePolicy: must be one of/);
   await kubectl('delete machineset pool --cascade=orphan');
   await until('the owner to go', async () => !(await stack.list('Machine'))[0].metadata.ownerReferences);
   await expectOneInstanceEach(stack, 1);

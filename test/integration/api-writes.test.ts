@@ -3,8 +3,10 @@ import { stringify } from 'yaml';
 import { Instance } from '../../libs/gen/drover/v1/cloud.js';
 import { event } from '../../libs/model/events.js';
 import { sizeKeyOf } from '../../libs/model/machine-set.js';
+import { AUTOSCALER_FINALIZER } from '../../libs/resources/node-group.js';
 import { Annotation, MACHINE_FINALIZER } from '../../libs/resources/well-known.js';
 import { MAX_BODY_BYTES } from '../../services/api/write/body.js';
+import { machineAutoscaler } from '../support/autoscaling.js';
 import { awsProviderSpec, machine, machineSet } from '../support/manifests.js';
 import { MACHINES, SETS, startApi } from './api.fixture.js';
 
@@ -199,7 +201,53 @@ test("only an explicit patch takes a deleting Machine's finalizer off", async ()
   expect(story.fleet.machines().flatMap(({ finalizers }) => finalizers)).toEqual([]);
 });
 
+test("a replace keeps the finalizer that takes a MachineAutoscaler's bounds off its set", async () => {
+  const { story, send, get } = await startApi();
+  const path = POOL.replace('machine.', 'autoscaling.').replace('machinesets', 'machineautoscalers');
+  const file = machineAutoscaler('pool', 1, 4);
+  story.apply(withMetadata(file, { finalizers: [AUTOSCALER_FINALIZER] }));
+  const { resourceVersion } = (await get(path)).metadata;
+  const { body } = await send('PUT', path, withMetadata(file, { resourceVersion }));
+  expect(body.metadata.finalizers).toEqual([AUTOSCALER_FINALIZER]);
+});
+
+test("the delete with which kubectl forces a refused patch is refused, and another run's is not", async () => {
+  const { story, send } = await startApi();
+  for (const file of [machine('one'), machineSet('pool'), machineSet('pruned')]) story.apply(file);
+  const run = { 'kubectl-session': 'first' };
+  const patching = { ...run, 'content-type': 'application/merge-patch+json' };
+  expect((await send('PATCH', ONE, { spec: { taints: 1 } }, patching)).code).toBe(422);
+  expect((await send('PATCH', POOL, { metadata: { resourceVersion: '1' } }, patching)).code).toBe(409);
+  const orphan = { propagationPolicy: 'Orphan' };
+  expect((await send('DELETE', ONE, orphan, run)).body.message).toMatch(/--force.*spec.taints/);
+  expect((await send('DELETE', POOL, {}, run)).code).toBe(403);
+  expect(story.log).toHaveLength(3);
+
+  expect((await send('DELETE', `${SETS}/pruned`, {}, run)).code).toBe(200);
+  expect((await send('DELETE', POOL, orphan, run)).code).toBe(200);
+  expect((await send('DELETE', ONE, {}, { 'kubectl-session': 'second' })).code).toBe(200);
+});
+
 describe('server-side apply', () => {
+  test('takes an export again once its set has adopted the Machine', async () => {
+    const { story, apply } = await startApi();
+    const { uid } = story.apply(machineSet('pool'));
+    const owner = { apiVersion: machine('').apiVersion, kind: 'MachineSet', name: 'pool', controller: true };
+    const exported = withMetadata(machine('one'), { ownerReferences: [{ ...owner, uid: 'elsewhere' }] });
+    const { body } = await apply(ONE, 'me', exported);
+    const owners = [{ ...owner, uid, blockOwnerDeletion: true }];
+    story.commit({ ...body.metadata, kind: 'Machine' }, [event('ownersChanged', { owners })]);
+    expect((await apply(ONE, 'me', exported)).body.metadata.ownerReferences).toEqual(owners);
+  });
+
+  test('ignores a record of a client-side apply that nests too deeply', async () => {
+    const { apply, merge } = await startApi();
+    await apply(POOL, 'kubectl', machineSet('pool'));
+    const record = `${'{"a":'.repeat(20_000)}1${'}'.repeat(20_000)}`;
+    await merge(POOL, { metadata: { annotations: { [Annotation.lastApplied]: record } } });
+    expect((await apply(POOL, 'kubectl', machineSet('pool'))).code).toBe(200);
+  });
+
   test('commits nothing the second time', async () => {
     const { story, apply } = await startApi();
     const first = await apply(POOL, 'me', machineSet('pool'));
@@ -266,6 +314,8 @@ test('scale reads a missing count as 0, as Go sends it, and refuses a wrong one'
   });
   for (const replicas of [-1, 1.5, '2'])
     expect((await merge(`${POOL}/scale`, { spec: { replicas } })).code).toBe(422);
+  for (const misspelt of [{ spec: { replica: 5 } }, { spec: {}, replicas: 5 }, { spec: 5 }])
+    expect((await send('PUT', `${POOL}/scale`, { ...scale, ...misspelt })).code).toBe(422);
   expect((await merge(`${POOL}/scale`, { spec: { replicas: null } })).body.spec.replicas).toBe(3);
   expect((await send('PUT', `${POOL}/scale`, { ...scale, spec: {} })).body.spec.replicas).toBe(0);
   expect((await send('PUT', `${POOL}/scale`, scale)).code).toBe(409);

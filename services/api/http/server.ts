@@ -12,6 +12,7 @@ import { Watchers } from '../read/watchers.js';
 import type { ApiSeries } from '../series.js';
 import { isApply, MAX_BODY_BYTES } from '../write/body.js';
 import { deleteCollection, deleteObject, type WritePorts, writeObject } from '../write/commands.js';
+import { ForcedApplies } from '../write/forced-applies.js';
 import type { Answer, Call } from './exchange.js';
 import { asStatusError, nameIn, statusOf, warningHeaders } from './status.js';
 import { checkSupported, parseTarget, splitUrl, type Target } from './target.js';
@@ -40,6 +41,7 @@ export function apiServer(ports: ApiPorts, tls: ServerOptions) {
   const { projection, series, log } = ports;
   const documents = discoveryDocuments();
   const watchers = new Watchers(projection, ports.watchLimits, series);
+  const forcedApplies = new ForcedApplies();
   const targets = new WeakMap<FastifyRequest, Target & { user: User }>();
 
   function refuse(error: unknown, request: FastifyRequest, reply: FastifyReply) {
@@ -104,12 +106,13 @@ export function apiServer(ports: ApiPorts, tls: ServerOptions) {
 
     const handle = HANDLERS[verb];
     if (!handle) return watchers.serve(call, reply);
-    const {
-      code = 200,
-      warnings = [],
-      body: answer,
-    } = await withCorrelation(undefined, () => handle(ports, call));
-    return reply.code(code).header('warning', warningHeaders(warnings)).send(answer);
+    forcedApplies.check(call);
+    const answer = await withCorrelation(undefined, async () => handle(ports, call)).catch((error) => {
+      forcedApplies.noteRefusal(call, error);
+      throw error;
+    });
+    const { code = 200, warnings = [] } = answer;
+    return reply.code(code).header('warning', warningHeaders(warnings)).send(answer.body);
   });
   return app;
 }

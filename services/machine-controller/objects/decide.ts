@@ -7,7 +7,14 @@ import type { DomainEvent } from '../../../libs/model/events.js';
 import { type Aggregate, evolveCommit, resourceOf } from '../../../libs/model/evolve.js';
 import { refsIn, resolves, servedView } from '../../../libs/model/views/served.js';
 import { asObject, LAST_APPLIED, lastApplied, withLastApplied } from '../../../libs/resources/apply.js';
-import { type Json, type JsonObject, textAt, valueAt, withValueAt } from '../../../libs/resources/json.js';
+import {
+  type Json,
+  type JsonObject,
+  jsonEqual,
+  textAt,
+  valueAt,
+  withValueAt,
+} from '../../../libs/resources/json.js';
 import { MAX_REPLICAS } from '../../../libs/resources/limits.js';
 import type { Manager, Writer } from '../../../libs/resources/managers/entries.js';
 import type { Admission, AdmissionContext } from '../../../libs/resources/manifest.js';
@@ -21,7 +28,13 @@ import type { World } from '../core/decision.js';
 import { judge } from './findings.js';
 import { managersBefore, recordManagers, writerOf } from './managers.js';
 import { checkIdentity, checkPreconditions, checkUnchanged } from './preconditions.js';
-import { withGuards, withHiddenOwners, withoutDerived, withReplicas } from './preserve.js';
+import {
+  withGuards,
+  withHeldController,
+  withHiddenOwners,
+  withoutDerived,
+  withReplicas,
+} from './preserve.js';
 import { appliedOf, documentOf, mergeApplied } from './requested.js';
 
 interface Write {
@@ -94,7 +107,11 @@ function foresee(before: Aggregate | undefined, object: ObjectRef, events: Domai
 
 function changeObject(write: Write, fresh: ObjectRef, world: World): Change {
   const { document, writer, request } = write;
-  const asked = writer.operation === 'Apply' ? appliedOf(document) : withoutServerFields(document);
+  const stored = manifestOf(write.before);
+  const asked =
+    writer.operation === 'Apply'
+      ? withHeldController(appliedOf(document), stored ? asObject(stored) : {})
+      : withoutServerFields(document);
   const whole = withValueAt(wholeOf(write, asked, world), ['metadata', 'namespace'], fresh.namespace);
   const decision = decideWrite(document, (context) => admit(whole, context), fresh, false, world);
   const object = decision.object ?? fresh;
@@ -131,12 +148,17 @@ function wholeOf({ request, before, served, managers, writer }: Write, asked: Js
   return patches && !fromFile ? whole : withGuards(whole, stored);
 }
 
+/** Go's clients leave a 0 out of a whole Scale. A misplaced count must not pass for one. */
+function impliedZero({ apiVersion, kind, metadata, status, spec, ...unknown }: JsonObject): 0 | undefined {
+  return jsonEqual(unknown, {}) && jsonEqual(spec ?? {}, {}) ? 0 : undefined;
+}
+
 function changeScale({ before, document, request }: Write, world: World): Change {
   if (before?.type !== 'machineSet') throw new StatusError('NotFound', 'only a MachineSet can be scaled');
   const set = before.state;
   const given = valueAt(document, 'spec', 'replicas');
-  // Go's clients leave a 0 out of a whole Scale.
-  const replicas = given ?? (request.method === WriteMethod.REPLACE ? 0 : set.spec.replicas);
+  const replicas =
+    given ?? (request.method === WriteMethod.REPLACE ? impliedZero(document) : set.spec.replicas);
   if (typeof replicas !== 'number' || !Number.isInteger(replicas) || replicas < 0 || replicas > MAX_REPLICAS)
     throw invalid(set.ref, [
       { field: 'spec.replicas', message: `must be a whole number from 0 to ${MAX_REPLICAS}` },

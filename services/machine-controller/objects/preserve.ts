@@ -10,6 +10,7 @@ import {
   valueAt,
   withValueAt,
 } from '../../../libs/resources/json.js';
+import { AUTOSCALER_FINALIZER } from '../../../libs/resources/node-group.js';
 import { Annotation, MACHINE_FINALIZER } from '../../../libs/resources/well-known.js';
 
 const FINALIZERS = ['metadata', 'finalizers'];
@@ -59,19 +60,34 @@ export function withHiddenOwners(object: JsonObject, hidden: OwnerReference[]): 
     : object;
 }
 
+/** An export names the set by the uid that it had elsewhere. Merged by uid, that would be a second controller. */
+export function withHeldController(applied: JsonObject, stored: JsonObject): JsonObject {
+  const held = listAt(stored, ...OWNERS).find((owner) => valueAt(owner, 'controller'));
+  const given = listAt(applied, ...OWNERS);
+  if (!held || given.length === 0) return applied;
+  const standsFor = (owner: Json) =>
+    textAt(owner, 'uid') !== textAt(held, 'uid') &&
+    ['kind', 'name', 'controller'].every((key) => valueAt(owner, key) === valueAt(held, key));
+  return withValueAt(
+    applied,
+    OWNERS,
+    given.map((owner) => (standsFor(owner) ? held : owner)),
+  );
+}
+
 /** Falling back to the default of 1 would delete all the other Machines. */
 export function withReplicas(object: JsonObject, stored: JsonObject): JsonObject {
   return withValueAt(object, REPLICAS, valueAt(object, ...REPLICAS) ?? valueAt(stored, ...REPLICAS));
 }
 
-const guardsCloudResources = (finalizer: Json) =>
-  finalizer === MACHINE_FINALIZER || /(^|\.)drover\.dev(\/|$)/.test(String(finalizer));
+const isOwnFinalizer = (finalizer: Json) =>
+  finalizer === MACHINE_FINALIZER ||
+  finalizer === AUTOSCALER_FINALIZER ||
+  /(^|\.)drover\.dev(\/|$)/.test(String(finalizer));
 
 export function withGuards(object: JsonObject, stored: JsonObject): JsonObject {
   const given = valueAt(object, ...FINALIZERS) ?? [];
   if (!Array.isArray(given)) return object;
-  const lost = listAt(stored, ...FINALIZERS).filter(
-    (each) => guardsCloudResources(each) && !given.includes(each),
-  );
+  const lost = listAt(stored, ...FINALIZERS).filter((each) => isOwnFinalizer(each) && !given.includes(each));
   return lost.length > 0 ? withValueAt(object, FINALIZERS, [...given, ...lost]) : object;
 }
