@@ -96,6 +96,8 @@ function textsIn(root: object): Set<string> {
     for (const [key, inner] of Object.entries(value)) {
       // An instance only tells where it came from. One survivor would otherwise keep a launch of 500.
       if (key === 'launchId' && 'providerId' in value) continue;
+      // A snapshot drops such a key, and every reader must forget the same.
+      if (inner === undefined) continue;
       texts.add(key);
       visit(inner);
     }

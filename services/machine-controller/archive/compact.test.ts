@@ -1,12 +1,15 @@
 import fc from 'fast-check';
 import { expect, it } from 'vitest';
+import { keyOf } from '../../../libs/eventlog/subjects.js';
 import { event } from '../../../libs/model/events.js';
 import { launchRef } from '../../../libs/model/launch.js';
 import { machine, machineSet, NAMESPACE } from '../../../test/support/manifests.js';
 import { cloudError, instance } from '../core/story.fixture.js';
 import { nameSaltFor } from '../launch/names.js';
+import { followOwner } from '../machine/ownership.js';
 import { classify, mayLeaveSurplus } from '../resync/sweep.js';
 import { Crash, MemoryLog, plain, served } from './memory-log.fixture.js';
+import { Past } from './past.js';
 
 const DAY = 24 * 3_600_000;
 const RETENTION = 2 * DAY;
@@ -252,4 +255,72 @@ it("keeps a deleted set's tombstone for as long as a Machine names it", async ()
   log.commit(child, [event('ownersChanged', { owners: [] })]);
   await log.age();
   expect((await log.restarted()).tombstone(set.uid)).toBeUndefined();
+});
+
+it('a restart does not bring back a tombstone that was forgotten after the horizon', async () => {
+  const log = new MemoryLog();
+  const set = log.apply(machineSet('parent'));
+  const owners = [{ ...set, controller: true }];
+  const child = log.apply(machine('child'));
+  log.commit(child, [event('ownersChanged', { owners })]);
+  log.commit(set, [event('objectRemoved', {})]);
+  const early = log.now;
+  log.now += DAY;
+  log.apply(machine('other'));
+  const later = log.now;
+  log.now += DAY;
+  log.commit(child, [event('objectRemoved', { instanceReleased: true })]);
+  await log.snapshot(early);
+
+  // An export from before the hand-back.
+  const returned = log.apply(machine('returned'));
+  log.commit(returned, [event('ownersChanged', { owners })]);
+  await log.snapshot(later);
+  log.cutHead();
+  for (const fleet of [log.fleet, await log.restarted()])
+    expect(followOwner(fleet.machine(returned), fleet)).toBeUndefined();
+});
+
+it('forgets the same, whether a field is unset or was lost in JSON', async () => {
+  const log = new MemoryLog();
+  log.apply(machine('stays'));
+  await log.age();
+  const ref = log.apply(machine('status'));
+  log.commit(ref, [event('objectRemoved', {})]);
+  const [live, restarted] = [log.fleet, await log.restarted()];
+  for (const fleet of [live, restarted])
+    expect(fleet.forgettable(fleet.position, log.now).keys).toEqual([keyOf(ref)]);
+});
+
+it('dates the commits of a clock that ran ahead by the next one, and compacts past them', async () => {
+  const log = new MemoryLog();
+  const start = log.now;
+  const applyAt = (name: string, days: number) => {
+    log.now = start + days * DAY;
+    log.apply(machine(name));
+  };
+  applyAt('before', 0);
+  applyAt('during', 900);
+  applyAt('after', 2);
+  log.now = start + 3 * DAY;
+  const past = new Past(
+    log.fleet,
+    () => log.replay(),
+    () => log.now,
+  );
+  expect((await past.at(start + DAY)).count('Machine')).toBe(1);
+  expect((await past.at(start + 2 * DAY)).count('Machine')).toBe(3);
+  expect(await log.age()).toEqual({ sequence: 3, time: start + 2 * DAY });
+});
+
+it('compacts again after a horizon that a wrong clock put in the future', async () => {
+  const log = new MemoryLog();
+  const start = log.now;
+  log.now += 900 * DAY;
+  log.apply(machine('during'));
+  await log.age();
+  log.now = start;
+  log.apply(machine('after'));
+  expect(await log.age()).toMatchObject({ time: start });
+  expect((await log.restarted()).count('Machine')).toBe(2);
 });

@@ -33,7 +33,7 @@ export async function writeSnapshot(ports: CompactionPorts, cutoff: number): Pro
   const compacted = fleet.horizon.sequence;
 
   let hasHistory = false;
-  const past = await foldUntil(ports.replay(), cutoff, ({ object, sequence }) => {
+  const past = await foldUntil(ports.replay(), cutoff, ports.now(), ({ object, sequence }) => {
     hasHistory ||= sequence > compacted && object.kind !== SNAPSHOT;
   });
   const horizon = { sequence: past.fleet.position, time: past.time };
@@ -45,6 +45,7 @@ export async function writeSnapshot(ports: CompactionPorts, cutoff: number): Pro
   if ((await append(ports, SNAPSHOT_HORIZON, { horizon }, lastHorizon)) === 'conflict') return undefined;
   await ports.catchUp();
   past.fleet.forget(endedInBoth(past.fleet, NOTHING, fleet, ports.now()));
+  past.fleet.forget({ ...NOTHING, uids: forgottenSince(past.fleet, fleet) });
 
   let expected: number | 'conflict' = lastPart;
   for (const part of await partsOf(writeImage(past.fleet.image(horizon.time)), ports.partBytes)) {
@@ -67,6 +68,16 @@ function endedInBoth(past: Fleet, about: Forgettable, present: Fleet, now: numbe
     uids: uids.filter((uid) => going.has(uid) || !present.tombstone(uid)),
     keys: keys.filter((key) => going.has(key) || !present.knows(key)),
   };
+}
+
+/**
+ * Tombstones that the past still refers to, but the present has let go. A reader of the snapshot would
+ * keep one that has been named again since, and alone take it as proof that an owner was deleted.
+ */
+function forgottenSince(past: Fleet, present: Fleet): string[] {
+  const members = new Set(past.launches().flatMap((launch) => launch.members.map(({ uid }) => uid)));
+  const buried = past.image(0).graves.map(({ tombstone }) => tombstone.ref.uid);
+  return buried.filter((uid) => !present.tombstone(uid) && !members.has(uid));
 }
 
 function append(ports: CompactionPorts, object: ObjectRef, snapshot: Snapshot, expected: number) {

@@ -15,19 +15,36 @@ const REUSE_MS = 5000;
 export async function foldUntil(
   commits: AsyncIterable<StoredCommit>,
   until: number,
+  now = Number.POSITIVE_INFINITY,
   applied?: (change: Change) => void,
 ): Promise<{ fleet: Fleet; time: number; next?: number }> {
   const fleet = new Fleet();
   let time = 0;
-  for await (const stored of commits) {
-    // One commit from a clock that ran far ahead would otherwise hold up every later one.
-    const at = Math.min(stored.commit.time, stored.storedAt ?? stored.commit.time);
+  for await (const [stored, at] of dated(commits, now)) {
     if (at > until && !stored.image) return { fleet, time, next: at };
     const change = fleet.apply(stored);
     applied?.(change);
-    time = Math.max(time, at);
+    // Only a snapshot can still lie in the future.
+    time = time > now ? at : Math.max(time, at);
   }
   return { fleet, time };
+}
+
+/**
+ * One commit from a clock that ran far ahead would hold up every later one. So none counts as later
+ * than the server stored it, and one that is still in the future takes the time of the next.
+ */
+async function* dated(
+  commits: AsyncIterable<StoredCommit>,
+  now: number,
+): AsyncGenerator<[StoredCommit, number]> {
+  const undated: StoredCommit[] = [];
+  for await (const stored of commits) {
+    const at = Math.min(stored.commit.time, stored.storedAt ?? stored.commit.time);
+    undated.push(stored);
+    if (at <= now || stored.image) for (const each of undated.splice(0)) yield [each, at];
+  }
+  for (const each of undated) yield [each, now];
 }
 
 /** The fleet as it was. One replay runs at a time, in batches, beside the controller's own work. */
@@ -61,7 +78,7 @@ export class Past {
 
   async #fold(time: number): Promise<Fleet> {
     try {
-      const { fleet, next = 0 } = await foldUntil(this.#replay(), time);
+      const { fleet, next = 0 } = await foldUntil(this.#replay(), time, this.#now() + CLOCK_TOLERANCE_MS);
       const begins = fleet.position === 0 ? next : fleet.horizon.time;
       if (time < begins) throw tooEarly(time, begins);
       return fleet;

@@ -1,6 +1,7 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { appender, readCommits, replayLog } from '../../../libs/eventlog/commits.js';
 import { purgeBelow } from '../../../libs/eventlog/purge.js';
+import { serverTime } from '../../../libs/eventlog/server-time.js';
 import { completeSnapshots, SNAPSHOT_DATA } from '../../../libs/eventlog/snapshots.js';
 import { messageOf } from '../../../libs/util/errors.js';
 import type { CommandPorts } from '../commands/ports.js';
@@ -21,26 +22,34 @@ export function startUpkeep(ports: CommandPorts, settings: UpkeepSettings, stop:
   const { historyRetention, compactEvery } = settings;
   let triedAt = 0;
   let purgedFor = 0;
+  /** By a snapshot's sequence. The wait is timed here, since its writer's clock may have been wrong. */
+  let firstSeen = new Map<number, number>();
 
   async function snapshot(): Promise<void> {
-    if (clock.now() - Math.max(triedAt, fleet.compactedAt) < compactEvery) return;
+    // A time far ahead is a wrong clock's, and is not waited for.
+    if ([triedAt, fleet.compactedAt].some((time) => Math.abs(clock.now() - time) < compactEvery)) return;
     triedAt = clock.now();
+    // What is compacted is gone for good, so two clocks must agree that it is old.
+    const now = Math.min(triedAt, await serverTime(bus));
     const compaction = {
       fleet,
       newId,
-      now: () => clock.now(),
+      now: () => now,
       catchUp: () => store.catchUp(),
       replay: () => replayLog(bus),
       append: appender(bus),
     };
-    await writeSnapshot(compaction, clock.now() - historyRetention);
+    await writeSnapshot(compaction, now - historyRetention);
   }
 
   async function purge(): Promise<void> {
     if (purgedFor === fleet.compactedAt) return;
-    const settledBy = clock.now() - Math.min(SETTLE_MS, compactEvery);
     const snapshots = completeSnapshots(await readCommits(bus, SNAPSHOT_DATA));
-    const settled = snapshots.findLast(({ finishedAt }) => finishedAt <= settledBy);
+    const now = performance.now();
+    const seenAt = (sequence: number) => firstSeen.get(sequence) ?? now;
+    firstSeen = new Map(snapshots.map(({ sequence }) => [sequence, seenAt(sequence)]));
+    const wait = Math.min(SETTLE_MS, compactEvery);
+    const settled = snapshots.findLast(({ sequence }) => now - seenAt(sequence) >= wait);
     if (settled && (await purgeBelow(bus, settled))) purgedFor = settled.finishedAt;
   }
 
