@@ -10,7 +10,7 @@ import {
 } from '../../../libs/model/fleet.js';
 import type { Machine } from '../../../libs/model/machine.js';
 import { isControlPlaneNode } from '../cluster/decide.js';
-import { liveSetOf } from '../machine/ownership.js';
+import { liveSetOf, yetToBeReleasedWith } from '../machine/ownership.js';
 import { affectedThroughNetwork } from '../network/pass.js';
 import { machinesConcernedWith } from '../node/link.js';
 import { affectedThroughBounds } from '../scaling/pass.js';
@@ -44,6 +44,7 @@ function affectedDirectly({ object, before, after }: Change, fleet: Fleet): Obje
       return [
         object,
         ...(concernsMachines ? refs(fleet.ownedBy(object.uid)) : []),
+        ...(is?.deletion ? refs(yetToBeReleasedWith(is, fleet)) : []),
         ...(is && is.handedBack !== was?.handedBack ? is.handedBack : []),
         ...refs(fleet.healthChecks()),
       ];

@@ -10,7 +10,7 @@ import { Annotation } from '../../../libs/resources/well-known.js';
 import { groupBy } from '../../../libs/util/collections.js';
 import type { Decision, World } from '../core/decision.js';
 import { removeIfFinalized } from '../core/finalizers.js';
-import { liveSetOf } from '../machine/ownership.js';
+import { liveSetOf, mayBeRemediated } from '../machine/ownership.js';
 import { asFailedReplacement, backoffOf, recoveredSets } from './backoff.js';
 import { judge } from './verdict.js';
 
@@ -74,7 +74,7 @@ function assess(check: HealthCheck, world: World) {
   // Deleting a Machine that no set replaces would heal nothing.
   const suspects = verdicts
     .flatMap(({ machine, due }): Suspect[] => {
-      if (!due || !liveSetOf(machine, fleet)) return [];
+      if (!due || !mayBeRemediated(machine, fleet)) return [];
       const backoff = backoffOf(machine, check, fleet);
       return [{ machine, reason: due.reason, dueAt: Math.max(due.at, machine.createdAt) + backoff, backoff }];
     })

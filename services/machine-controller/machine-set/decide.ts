@@ -12,7 +12,7 @@ import { MACHINE_FINALIZER } from '../../../libs/resources/well-known.js';
 import { type Decision, together, type World, whenDue } from '../core/decision.js';
 import { removeIfFinalized } from '../core/finalizers.js';
 import { generateIdentity } from '../core/names.js';
-import { adoptableBy, ownerReferenceTo } from '../machine/ownership.js';
+import { adoptableBy, ownerReferenceTo, yetToBeReleasedWith } from '../machine/ownership.js';
 import { hasUnrecordedHandBacks, recordHandBacks } from './hand-back.js';
 import { decideRollout, markRollout } from './rollout.js';
 import { decideTakeOver, mustBeCounted, type Survey } from './take-over.js';
@@ -43,7 +43,8 @@ export function victimsOf(set: MachineSet, fleet: Fleet): DomainEvent[] {
 }
 
 export function removeSet(set: MachineSet, fleet: Fleet): DomainEvent[] {
-  const waits = set.deletion?.cascade === Cascade.FOREGROUND && fleet.ownedBy(set.ref.uid).length > 0;
+  const dependents = [...fleet.ownedBy(set.ref.uid), ...yetToBeReleasedWith(set, fleet)];
+  const waits = set.deletion?.cascade === Cascade.FOREGROUND && dependents.length > 0;
   return waits ? [] : removeIfFinalized(set);
 }
 

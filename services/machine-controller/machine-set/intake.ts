@@ -1,6 +1,7 @@
 // Whether a write of a set starts or ends a take-over. Admission drops the fields that tell.
 import type { DomainEvent } from '../../../libs/model/events.js';
 import type { Fleet } from '../../../libs/model/fleet.js';
+import type { Machine } from '../../../libs/model/machine.js';
 import type { MachineSet } from '../../../libs/model/machine-set.js';
 import { membersOf } from '../../../libs/model/membership.js';
 import { setEvent } from '../../../libs/model/rollout-state.js';
@@ -38,26 +39,35 @@ export function takeInSet(
   if (wish === 'skip') return { manifest, events: endTakeOver(current, 'The wait was skipped') };
 
   const { replicas } = admitted.spec as MachineSetSpec;
-  const found = exportIn(given, admitted, fleet);
+  const found = exportIn(given, admitted, current, fleet);
   const foreign = found?.originUid === current?.ref.uid ? undefined : found;
   const origin =
     wish === 'wait'
       ? { originUid: '', awaited: current?.takeOver?.awaited || replicas, ...foreign, presumed: false }
       : found;
-  const arrived = current ? membersOf(fleet, current).length : 0;
-  if (origin && (!current || startsAnew(origin, current, replicas, arrived))) {
-    if (origin.awaited > arrived + waitingMachines(admitted, fleet)) warnOfWait(origin, report);
-    const idle = replicas === 0 && origin.awaited === 0;
-    return { manifest, events: idle ? [] : [setEvent('takeOverStarted', { ...origin, arrived })] };
+  const members = current ? membersOf(fleet, current) : [];
+  const arrived = members.length;
+  const wait = origin && current ? furtherWait(origin, current, replicas, members) : origin;
+  if (wait) {
+    if (wait.awaited > arrived + waitingMachines(admitted, fleet)) warnOfWait(wait, report);
+    const idle = replicas === 0 && wait.awaited === 0;
+    return { manifest, events: idle ? [] : [setEvent('takeOverStarted', { ...wait, arrived })] };
   }
   const scaled = current?.spec.replicas !== replicas && !foreign;
   return { manifest, events: scaled ? endTakeOver(current, SCALED) : [] };
 }
 
 /** Undefined for a file that was written by hand, or is a copy of an export under another name. */
-function exportIn(given: unknown, { metadata, spec }: Manifest, fleet: Fleet): Export | undefined {
+function exportIn(
+  given: unknown,
+  { metadata, spec }: Manifest,
+  current: MachineSet | undefined,
+  fleet: Fleet,
+): Export | undefined {
   const originUid = textAt(given, 'metadata', 'uid').slice(0, 128);
-  const awaited = valueAt(given, 'status', 'replicas');
+  // Tools that tidy an export drop its status.
+  const assumed = originUid === current?.ref.uid ? undefined : (spec as MachineSetSpec).replicas;
+  const awaited = valueAt(given, 'status', 'replicas') ?? assumed;
   if (!originUid || typeof awaited !== 'number' || !Number.isInteger(awaited) || awaited < 0)
     return undefined;
 
@@ -83,14 +93,24 @@ function namesOf(uid: string, fleet: Fleet): string[] {
 }
 
 /** Users keep an export as the set's file, so applying one again seldom means that Machines will follow. */
-function startsAnew(origin: Export, set: MachineSet, replicas: number, members: number): boolean {
+function furtherWait(
+  origin: Export,
+  set: MachineSet,
+  replicas: number,
+  members: Machine[],
+): Export | undefined {
   const { takeOver } = set;
   // Through the Kubernetes API, every edit comes with the set's own uid and status.
   const newer = origin.originUid !== set.ref.uid;
-  if (takeOver)
-    return newer && (origin.awaited !== takeOver.awaited || (takeOver.presumed && !origin.presumed));
-  const unseen = newer && origin.originUid !== '' && origin.originUid !== set.originUid;
-  return replicas > set.spec.replicas && origin.awaited > members && (unseen || set.handedBack.length > 0);
+  if (takeOver) {
+    const differs = origin.awaited !== takeOver.awaited || (takeOver.presumed && !origin.presumed);
+    return newer && differs ? origin : undefined;
+  }
+  if (replicas <= set.spec.replicas || origin.awaited <= members.length) return undefined;
+  const foreign = newer && origin.originUid !== '';
+  if ((foreign && origin.originUid !== set.originUid) || set.handedBack.length > 0) return origin;
+  // It may also be a later export of a set that has grown meanwhile. Only the cloud can tell.
+  return foreign && members.some(({ vm }) => vm?.takenOver) ? { ...origin, presumed: true } : undefined;
 }
 
 /** Those that came before their set. */

@@ -5,6 +5,7 @@ import { isOutdated } from '../../../libs/model/rollout-template.js';
 import { rolloutLimits } from '../../../libs/resources/set-options.js';
 import { awsProviderSpec, azureProviderSpec, machineSet } from '../../../test/support/manifests.js';
 import { NO_CLUSTER_VIEW } from '../cluster/view.js';
+import { start } from '../oversight/restore.fixture.js';
 import { previewSet } from './preview.js';
 import { SetStory } from './story.fixture.js';
 
@@ -162,6 +163,15 @@ describe('a stall', () => {
     expect(story.condition('RolloutStalled').reason).toBe('MachineFailed');
     story.converge();
     expect(sizes(story)).toEqual(['new', 'new', 'new']);
+  });
+
+  it('does not come of a launch that observe-only mode withholds', () => {
+    const { story } = rolling();
+    start(story, true);
+    story.now += 2 * DEADLINE;
+    expect(story.decide().events).toEqual([]);
+    start(story, false);
+    expect(story.decide().wakeAt).toBe(story.now + DEADLINE);
   });
 
   it('leaves the set free to scale', () => {

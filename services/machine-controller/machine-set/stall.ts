@@ -7,7 +7,7 @@ import type { Fleet } from '../../../libs/model/fleet.js';
 import { drainIsHeld, terminationIsHeld } from '../../../libs/model/hooks.js';
 import type { Machine } from '../../../libs/model/machine.js';
 import type { MachineSet } from '../../../libs/model/machine-set.js';
-import { resumedAt } from '../../../libs/model/oversight.js';
+import { isObserveOnly, resumedAt } from '../../../libs/model/oversight.js';
 import { type Rollout, setEvent } from '../../../libs/model/rollout-state.js';
 import { rolloutLimits } from '../../../libs/resources/set-options.js';
 import type { World } from '../core/decision.js';
@@ -66,7 +66,7 @@ export function changeStall({ stall: before }: Rollout, stall: RolloutStalled | 
 /** No deadline runs while the cluster is out of reach or Drover only observes: each starts again afterwards. */
 function firstLate(machines: Machine[], since: (machine: Machine) => number, set: MachineSet, world: World) {
   const [first] = machines.toSorted((a, b) => since(a) - since(b));
-  if (!first) return {};
+  if (!first || isObserveOnly(world.fleet)) return {};
   const { deadlineMs } = rolloutLimits(set.annotations, set.spec.replicas);
   const dueAt = Math.max(since(first), world.fleet.cluster().reachedAt, resumedAt(world.fleet)) + deadlineMs;
   return dueAt > world.now ? { dueAt } : { late: first };

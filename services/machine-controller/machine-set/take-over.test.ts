@@ -2,8 +2,10 @@ import fc from 'fast-check';
 import { describe, expect, it } from 'vitest';
 import { WriteMethod, WriteRequest } from '../../../libs/gen/drover/v1/objects.js';
 import { awaitsTakeOver } from '../../../libs/model/rollout.js';
-import { machineSet } from '../../../test/support/manifests.js';
-import { cloudError, instance } from '../core/story.fixture.js';
+import { healthCheck, machineSet } from '../../../test/support/manifests.js';
+import { affectedBy } from '../core/affected.js';
+import { cloudError, instance, types } from '../core/story.fixture.js';
+import { decideHealthCheck } from '../health-check/decide.js';
 import { decideMachine } from '../machine/decide.js';
 import { decideRequest } from '../objects/decide.js';
 import { previewSet } from './preview.js';
@@ -11,6 +13,7 @@ import { SetStory } from './story.fixture.js';
 import { onSurvey } from './survey.js';
 
 const RELEASE = { 'drover.dev/release': 'true' };
+const SET_LABEL = 'machine.openshift.io/cluster-api-machineset';
 const DAY = 24 * 3_600_000;
 
 /** A running set elsewhere, and its export. */
@@ -40,6 +43,12 @@ function applySlowly(story, objects) {
 function expectUntouched(story, machines) {
   expect(names(story.fleet.machines())).toEqual(names(machines));
   expect([...story.deleting, ...story.unlaunched]).toEqual([]);
+}
+
+function remediates(story) {
+  const { object } = story.write(healthCheck('check'));
+  const { events } = decideHealthCheck(story.fleet.get(object).state, true, story.world);
+  return types(events).includes('remediationStarted');
 }
 
 describe('a take-over', () => {
@@ -124,6 +133,39 @@ describe('a take-over', () => {
     story.scale(2);
     story.settleSets();
     expect(story.deleting).toHaveLength(1);
+  });
+
+  it('creates nothing for an export that has lost its status', () => {
+    const { set, machines } = elsewhere();
+    const story = applySlowly(new SetStory(), [{ ...set, status: undefined }, ...machines]);
+    expectUntouched(story, machines);
+    expect(awaitsTakeOver(story.set, story.fleet)).toBe(false);
+  });
+
+  it('creates nothing for a later export of a set that has grown meanwhile', () => {
+    const { origin } = elsewhere();
+    const story = applySlowly(new SetStory(), origin.export());
+    origin.scale(5);
+    origin.converge();
+    const [set, ...machines] = origin.export();
+    expectUntouched(applySlowly(story, [set, ...machines]), machines);
+    expect(awaitsTakeOver(story.set, story.fleet)).toBe(false);
+  });
+
+  it('deletes nothing to make room for a VM whose Machine has no owner', () => {
+    const { origin: story, machines } = elsewhere(1);
+    const stray = edited(machines[0], 'metadata', { name: 'stray', uid: undefined, ownerReferences: [] });
+    applySlowly(story, [edited(stray, 'spec', { providerID: 'aws:///us-east-2a/i-0123456789abcdef0' })]);
+    expectUntouched(story, [...machines, stray]);
+    expect(story.condition('TakenOver').reason).toBe('SurplusMachines');
+  });
+
+  it('keeps a health check off until all the Machines count towards maxUnhealthy', () => {
+    const { set, machines } = elsewhere(2);
+    const story = applySlowly(new SetStory(), [set, machines[0]]);
+    story.fail(story.members[0]);
+    expect(remediates(story)).toBe(false);
+    expect(remediates(applySlowly(story, [machines[1]]))).toBe(true);
   });
 
   it('counts a Machine that came and was deleted', () => {
@@ -273,6 +315,29 @@ describe('a hand-back', () => {
     applySlowly(story, [machines[0]].toSpliced(place, 0, set));
     expectUntouched(story, machines);
     expect(story.status).not.toHaveProperty('conditions');
+  });
+
+  it.each(['set', 'Machine'])('keeps a health check off a %s that is annotated', (kind) => {
+    const { origin: story, set, machines } = elsewhere(1);
+    story.fail(story.members[0]);
+    expect(remediates(story)).toBe(true);
+    story.write(annotated(kind === 'set' ? set : machines[0], RELEASE));
+    expect(remediates(story)).toBe(false);
+  });
+
+  it('of a set covers a Machine that names it and was never adopted', () => {
+    const { set, machines } = elsewhere(1);
+    const labels = { ...machines[0].metadata.labels, [SET_LABEL]: 'quarantine' };
+    const story = applySlowly(new SetStory(), [set, edited(machines[0], 'metadata', { labels })]);
+    story.write(annotated(set, RELEASE));
+    story.userDeletes(story.set);
+    const [outsider] = story.fleet.machines();
+    const change = { object: story.set?.ref, after: { type: 'machineSet', state: story.set } };
+    expect(story.set).toBeDefined();
+    expect(affectedBy(change, story.fleet)).toContainEqual(outsider.ref);
+    story.settleAll();
+    expectReleased(story, machines);
+    expect(story.set).toBeUndefined();
   });
 
   it('of more Machines than a commit names replaces none', () => {

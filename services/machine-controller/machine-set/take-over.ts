@@ -17,8 +17,8 @@ const QUIET_MS = { least: 3000, most: 10_000 };
 /** Tells the Machines that the set must count before it adopts them. */
 export function mustBeCounted(set: MachineSet, fleet: Fleet): (machine: Machine) => boolean {
   const counted = new Set(set.arrivals.map(({ uid }) => uid));
-  return (machine) =>
-    !counted.has(machine.ref.uid) && (set.takeOver !== undefined || awaitsItsSet(machine, fleet));
+  const imported = (machine: Machine) => machine.vm?.takenOver === true || awaitsItsSet(machine, fleet);
+  return (machine) => !counted.has(machine.ref.uid) && (set.takeOver !== undefined || imported(machine));
 }
 
 export function decideTakeOver(set: MachineSet, world: World): Decision<Survey> {

@@ -8,12 +8,16 @@ import { asksForRelease, SetOption } from '../../../libs/resources/set-options.j
 import { MACHINE_FINALIZER } from '../../../libs/resources/well-known.js';
 import type { Proposal } from '../core/store.js';
 
+/** By name, since an exported Machine may not have been adopted. */
+export function releasingSetOf(machine: Machine, fleet: Fleet): MachineSet | undefined {
+  const owner = controllerOf(machine);
+  const set = owner && fleet.machineSet({ ...machine.ref, kind: owner.kind, name: owner.name, uid: '' });
+  return set && asksForRelease(set.annotations) ? set : undefined;
+}
+
 /** Goes in the commit that deletes the Machine, so that nothing which later befalls the set can undo it. */
 export function inheritRelease(machine: Machine, fleet: Fleet): DomainEvent[] {
-  const owner = controllerOf(machine);
-  // By name, since an exported Machine may not have been adopted.
-  const set = owner && fleet.machineSet({ ...machine.ref, kind: owner.kind, name: owner.name, uid: '' });
-  if (!set || !asksForRelease(set.annotations) || asksForRelease(machine.annotations)) return [];
+  if (!releasingSetOf(machine, fleet) || asksForRelease(machine.annotations)) return [];
   return [event('annotationsChanged', { set: { [SetOption.release]: 'true' }, removed: [] })];
 }
 

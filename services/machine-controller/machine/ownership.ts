@@ -7,11 +7,12 @@ import type { Machine } from '../../../libs/model/machine.js';
 import type { MachineSet } from '../../../libs/model/machine-set.js';
 import { fitsSet } from '../../../libs/model/membership.js';
 import { controllerOf } from '../../../libs/model/resource.js';
+import { awaitsTakeOver } from '../../../libs/model/rollout.js';
 import { KINDS } from '../../../libs/resources/kinds.js';
-import { SetOption } from '../../../libs/resources/set-options.js';
+import { asksForRelease, SetOption } from '../../../libs/resources/set-options.js';
 import type { Proposal } from '../core/store.js';
 import { requestDeletion } from './deletion.js';
-import { handBack } from './hand-back.js';
+import { handBack, releasingSetOf } from './hand-back.js';
 
 export function ownerReferenceTo({ ref: { kind, name, uid } }: MachineSet): OwnerReference {
   return {
@@ -32,7 +33,7 @@ export function followOwner(machine: Machine, fleet: Fleet): Proposal | undefine
   if (machine.deletion) return handBack(machine, liveSetOf(machine, fleet));
   const owner = controllerOf(machine);
   if (!owner) return undefined;
-  const live = resourceOf(fleet.withUid(owner.uid));
+  const live = resourceOf(fleet.withUid(owner.uid)) ?? releasedWith(machine, fleet);
   const ended = live?.deletion?.cascade === Cascade.FOREGROUND ? live : fleet.tombstone(owner.uid);
   if (ended?.ref.kind !== 'MachineSet' || ended.ref.namespace !== machine.ref.namespace) return undefined;
 
@@ -47,6 +48,24 @@ export function followOwner(machine: Machine, fleet: Fleet): Proposal | undefine
 export function liveSetOf(machine: Machine, fleet: Fleet): MachineSet | undefined {
   const owner = fleet.withUid(controllerOf(machine)?.uid ?? '');
   return owner?.type === 'machineSet' && !owner.state.deletion ? owner.state : undefined;
+}
+
+/** A health check leaves alone what is not wholly Drover's yet, or any more. */
+export function mayBeRemediated(machine: Machine, fleet: Fleet): boolean {
+  const set = liveSetOf(machine, fleet);
+  return set !== undefined && !awaitsTakeOver(set, fleet) && !asksForRelease(machine.annotations);
+}
+
+/** Exported Machines that name the set, which never adopted them. Left behind, they would lose its release. */
+export function yetToBeReleasedWith(set: MachineSet, fleet: Fleet): Machine[] {
+  if (!asksForRelease(set.annotations)) return [];
+  return fleet
+    .withoutLiveOwner()
+    .filter((machine) => !machine.deletion && releasedWith(machine, fleet)?.ref.uid === set.ref.uid);
+}
+
+function releasedWith(machine: Machine, fleet: Fleet): MachineSet | undefined {
+  return awaitsItsSet(machine, fleet) ? releasingSetOf(machine, fleet) : undefined;
 }
 
 export function adoptableBy(set: MachineSet, fleet: Fleet): Machine[] {

@@ -13,12 +13,12 @@ import { lastWord } from '../../../../libs/util/enums.js';
 import type { World } from '../../core/decision.js';
 import { backoffOf } from '../../health-check/backoff.js';
 import { judge } from '../../health-check/verdict.js';
-import { liveSetOf } from '../../machine/ownership.js';
+import { mayBeRemediated } from '../../machine/ownership.js';
 import { point } from './point.js';
 
 export function healingPoints(machine: Machine, world: World): Point[] {
   const { fleet, cluster } = world;
-  if (!cluster.fresh || isObserveOnly(fleet) || !liveSetOf(machine, fleet)) return [];
+  if (!cluster.fresh || isObserveOnly(fleet) || !mayBeRemediated(machine, fleet)) return [];
   return fleet
     .healthChecks()
     .filter(
