@@ -12,7 +12,7 @@ const SUITES: Record<string, string> = {
 };
 
 /** Short files that run for long. Started last, they would leave the other workers idle. */
-const LONG_WAITS = /\/(scale|azure-scale|p2-delays|p3-crashes)\.test\.ts$/;
+const LONG_WAITS = /\/(scale|azure-scale|p2-delays|demo-workload|autoscaler)\.test\.ts$/;
 
 class LongWaitsFirst extends BaseSequencer {
   override async sort(files: TestSpecification[]): Promise<TestSpecification[]> {
@@ -21,18 +21,35 @@ class LongWaitsFirst extends BaseSequencer {
   }
 }
 
-export default defineConfig(({ mode }) => ({
-  test: {
-    include: [SUITES[mode] ?? '{cli,libs,services,scripts,test}/**/*.test.ts'],
-    exclude: mode in SUITES ? [] : Object.values(SUITES),
+/** These start no service and mock no module, so their files can share the modules that a worker has loaded. */
+const UNIT = '{cli,libs,services,test/autoscaler}/**/*.test.ts';
+
+export default defineConfig(({ mode }) => {
+  const common = {
     env: { AWS_EC2_METADATA_DISABLED: 'true' },
     server: { deps: { external: [/\/dist\//] } },
-    globalSetup: ['test/permissions/global-setup.ts'],
     setupFiles: ['test/support/setup.ts'],
     testTimeout: mode === 'bench' ? 900_000 : 90_000,
     hookTimeout: 90_000,
-    sequence: { sequencer: LongWaitsFirst },
-    // Most of the main suite's time is spent waiting. The others want the machine, or its build cache, alone.
-    maxWorkers: mode in SUITES ? 1 : 4,
-  },
-}));
+  };
+  const projects = [
+    {
+      test: {
+        ...common,
+        name: 'integration',
+        include: ['{scripts,test}/**/*.test.ts'],
+        exclude: [UNIT, ...Object.values(SUITES)],
+      },
+    },
+    { test: { ...common, name: 'unit', include: [UNIT], isolate: false } },
+  ];
+  return {
+    test: {
+      ...(mode in SUITES ? { ...common, include: [SUITES[mode]] } : { projects }),
+      globalSetup: ['test/permissions/global-setup.ts'],
+      sequence: { sequencer: LongWaitsFirst },
+      // Much of the tests' time is spent waiting. The other suites want the machine, or its build cache, alone.
+      maxWorkers: mode === 'soak' ? 3 : mode in SUITES ? 1 : 4,
+    },
+  };
+});
