@@ -12,6 +12,8 @@ export const FORMAT_VERSION = 1;
 
 /** JetStream is starting up or electing a leader. */
 const TEMPORARILY_UNAVAILABLE = 10008;
+/** The account's limit, and the server's. A stream's own limit has no code of its own. */
+const OUT_OF_RESOURCES = [10002, 10023];
 /** Room for the header that carries the expected sequence. */
 const HEADER_BYTES = 1024;
 
@@ -66,7 +68,7 @@ async function publish(bus: Bus, object: ObjectName, payload: Uint8Array, expect
     return ack.seq;
   } catch (error) {
     if (!(error instanceof JetStreamApiError) || error.code === TEMPORARILY_UNAVAILABLE) throw error;
-    if (!isConflict(error)) throw new AppendRefused(`the log refused the change: ${error.message}`);
+    if (!isConflict(error)) throw new AppendRefused(describeRefusal(error));
     return 'conflict' as const;
   }
 }
@@ -79,6 +81,12 @@ async function harmlessHead(bus: Bus, object: ObjectName, expected: number, seen
   const last = await bus.manager.streams.getMessage(LOG, { last_by_subj: subjectOf(object) });
   if (last) return last.seq > expected && last.seq <= seen ? last.seq : undefined;
   return expected < (await bus.manager.streams.info(LOG)).state.first_seq ? 0 : undefined;
+}
+
+function describeRefusal({ code, message }: JetStreamApiError): string {
+  return OUT_OF_RESOURCES.includes(code) || /maximum (bytes|messages) exceeded|no space left/.test(message)
+    ? `the log is full (${message}). Make room in NATS's store, or raise its limit`
+    : `the log refused the change: ${message}`;
 }
 
 function isConflict(error: unknown): boolean {

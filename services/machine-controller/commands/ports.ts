@@ -1,7 +1,11 @@
+import { setTimeout as sleep } from 'node:timers/promises';
 import { ServerError, Status } from 'nice-grpc';
 import type { Bus } from '../../../libs/eventlog/bus.js';
 import type { Readiness } from '../../../libs/service/readiness.js';
 import type { Shell } from '../core/shell.js';
+
+/** Outlasts a NATS cluster's election, and ends before the deadlines of the API and the CLI. */
+const CATCH_UP_LIMIT_MS = 15_000;
 
 /** What each of the controller's gRPC services is built from. */
 export interface CommandPorts extends Shell {
@@ -10,15 +14,18 @@ export interface CommandPorts extends Shell {
   upToDate(): Promise<void>;
 }
 
+const waitingFor = (what: string) =>
+  new ServerError(Status.UNAVAILABLE, `the controller is waiting for ${what}`);
+
 export function commandPorts(shell: Shell, bus: Bus, readiness: Readiness): CommandPorts {
   async function upToDate(): Promise<void> {
-    if (!readiness.ready) {
-      throw new ServerError(
-        Status.UNAVAILABLE,
-        `the controller is waiting for ${readiness.awaited.join(', ')}`,
-      );
-    }
-    await shell.store.catchUp();
+    if (!readiness.ready) throw waitingFor(readiness.awaited.join(', '));
+    // A server that has lost the rest of its cluster stays connected.
+    const finished = new AbortController();
+    const limit = sleep(CATCH_UP_LIMIT_MS, undefined, { signal: finished.signal }).then(() => {
+      throw waitingFor('the log, which needs a majority of the NATS servers');
+    });
+    await Promise.race([shell.store.catchUp(), limit]).finally(() => finished.abort());
   }
   return { ...shell, bus, upToDate };
 }

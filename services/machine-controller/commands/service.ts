@@ -51,7 +51,7 @@ export function controllerService(ports: CommandPorts): ServiceImplementation<Co
         ? { kind, namespace, name, uid: newId() }
         : unusedRef(ports, kind, namespace, generateName);
       if (dryRun) return decideApply(applied, fresh, strict, store.world());
-      const origin = { reason: 'apply', actor: actorOf(context) };
+      const origin = { reason: 'apply', actor: actorOf(context), signal: context.signal };
       return store
         .change(fresh, origin, (world) => decideApply(applied, fresh, strict, world))
         .catch(unavailable);
@@ -63,7 +63,7 @@ export function controllerService(ports: CommandPorts): ServiceImplementation<Co
         throw new UserError(`replicas must be from 0 to ${MAX_REPLICAS}`);
       await upToDate();
       return store
-        .change(ref, { reason: 'scale', actor: actorOf(context) }, (world) => {
+        .change(ref, { reason: 'scale', actor: actorOf(context), signal: context.signal }, (world) => {
           const target = find(fleet, ref);
           if (target.type !== 'machineSet')
             throw new UserError(`only a MachineSet can be scaled, not a ${ref.kind}`);
@@ -80,7 +80,7 @@ export function controllerService(ports: CommandPorts): ServiceImplementation<Co
         throw new UserError('this Drover does not know that cascade policy');
       await upToDate();
       return store
-        .change(ref, { reason: 'delete', actor: actorOf(context) }, (world) => {
+        .change(ref, { reason: 'delete', actor: actorOf(context), signal: context.signal }, (world) => {
           const target = find(fleet, ref);
           return { object: target.state.ref, events: decideDelete(target, cascade, world) };
         })

@@ -20,6 +20,8 @@ export interface Origin {
   actor?: string;
   object?: ObjectRef;
   detail?: string;
+  /** Aborted once a command's sender has given up. It may since have sent another, which this must not undo. */
+  signal?: AbortSignal;
 }
 
 export interface Proposal {
@@ -102,6 +104,7 @@ export class Store {
   ) {
     const { fleet, append, projection, newId } = this.#ports;
     for (;;) {
+      fallback.signal?.throwIfAborted();
       const world = this.world();
       const expected = fleet.sequenceOf(name);
       const basis = fleet.position;

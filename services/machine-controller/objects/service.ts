@@ -45,7 +45,7 @@ export function objectsService(ports: CommandPorts): ServiceImplementation<Objec
   }
 
   return {
-    async write(request) {
+    async write(request, { signal }) {
       const reason = REASONS[request.method];
       if (!reason) throw new UserError('this Drover does not know that method');
       const target = normalize(request.object);
@@ -53,7 +53,7 @@ export function objectsService(ports: CommandPorts): ServiceImplementation<Objec
       await upToDate();
       try {
         const fresh = nameFor(target, body);
-        const origin = { reason: request.scale ? 'scale' : reason, actor: request.actor };
+        const origin = { reason: request.scale ? 'scale' : reason, actor: request.actor, signal };
         return await run(fresh, origin, request.dryRun, (world) =>
           decideRequest(request, body, fresh, world),
         );
@@ -62,12 +62,12 @@ export function objectsService(ports: CommandPorts): ServiceImplementation<Objec
       }
     },
 
-    async remove(request) {
+    async remove(request, { signal }) {
       const ref = normalize(request.object);
       if (request.cascade === Cascade.UNRECOGNIZED)
         throw new UserError('this Drover does not know that cascade policy');
       await upToDate();
-      const origin = { reason: 'delete', actor: request.actor };
+      const origin = { reason: 'delete', actor: request.actor, signal };
       return run(ref, origin, request.dryRun, (world) => decideRemoval(request, ref, world)).catch(refuse);
     },
   };
