@@ -40,6 +40,7 @@ export interface Machine extends Resource<MachineSpec>, NodeState {
   claim?: string;
   /** The Network that keeps it from launching. */
   networkWait?: NetworkWait;
+  networkWaitEndedAt?: number;
   vm?: Vm;
   /** When the instance is next read by id. 0 leaves it to the periodic list. */
   lookAt: number;
@@ -61,6 +62,16 @@ export function createMachine(created: ObjectCreated, occasion: Occasion): Machi
   };
 }
 
+/** From when a Node is expected of it. Undefined while it waits for a Network. */
+export function startingSince({
+  vm,
+  networkWait,
+  networkWaitEndedAt,
+  createdAt,
+}: Machine): number | undefined {
+  return vm?.acquiredAt ?? (networkWait ? undefined : (networkWaitEndedAt ?? createdAt));
+}
+
 export function evolveMachine(machine: Machine, event: DomainEvent, time: number): Machine {
   const withStatus = (change: Partial<Machine>): Machine => ({
     ...machine,
@@ -77,8 +88,10 @@ export function evolveMachine(machine: Machine, event: DomainEvent, time: number
       return { ...machine, claim: event.value.launchId };
     case 'claimReleased':
       return { ...machine, claim: undefined };
-    case 'network':
-      return withStatus({ networkWait: evolveNetworkWait(event.value, time) });
+    case 'network': {
+      const networkWait = evolveNetworkWait(event.value, time);
+      return withStatus({ networkWait, ...(!networkWait && { networkWaitEndedAt: time }) });
+    }
     case 'instanceLaunched':
     case 'instanceTakenOver':
       return withStatus({

@@ -92,7 +92,7 @@ export function createPasses(
         return networkPass(aggregate.state, world);
       case 'resource':
         if (aggregate.state.ref.kind === 'Infrastructure')
-          return { events: decideInfrastructure(aggregate.state, fleet) };
+          return decideInfrastructure(aggregate.state, world);
         return aggregate.state.ref.kind === 'MachineAutoscaler'
           ? boundsPass(aggregate.state, world)
           : { events: removeIfFinalized(aggregate.state) };

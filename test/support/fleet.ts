@@ -37,6 +37,7 @@ export async function emptyFleet(stack: Stack): Promise<void> {
     return true;
   });
   if (await stack.get('Infrastructure', 'cluster')) await stack.delete('Infrastructure', 'cluster');
+  await until('the Infrastructure to go', async () => !(await stack.get('Infrastructure', 'cluster')));
 }
 
 /** Waits until there are exactly `count` Machines, all in `phase`. */

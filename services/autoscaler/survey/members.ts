@@ -5,7 +5,7 @@ import { Step } from '../../../libs/gen/drover/v1/log.js';
 import type { Node } from '../../../libs/kube/scheduling.js';
 import { describeError } from '../../../libs/model/failures.js';
 import type { Fleet } from '../../../libs/model/fleet.js';
-import type { Machine } from '../../../libs/model/machine.js';
+import { type Machine, startingSince } from '../../../libs/model/machine.js';
 import { resumedAt } from '../../../libs/model/oversight.js';
 import { MINUTE } from '../options.js';
 import type { NodeState } from './nodes.js';
@@ -52,7 +52,8 @@ export function memberWithoutNode(
   // Until the controller has confirmed that the Node is gone, the watch may only be behind.
   if (link?.exists) return { machine, state: 'unregistered' };
 
-  const since = link?.readinessSince ?? vm?.acquiredAt ?? machine.createdAt;
+  const since = link?.readinessSince ?? startingSince(machine);
+  if (since === undefined) return { machine, state: 'launching' };
   const afterOutage = fleet.cluster().reachedAt + Math.min(provisionTime, GRACE_AFTER_OUTAGE_MS);
   const deadline = Math.max(Math.max(since, resumedAt(fleet)) + provisionTime, afterOutage);
   if (now < deadline) return { machine, state: vm ? 'unregistered' : 'launching', deadline };

@@ -1,6 +1,7 @@
 import { beforeEach, describe, expect, it } from 'vitest';
 import { event } from '../../../libs/model/events.js';
 import { membersOf } from '../../../libs/model/membership.js';
+import { networkEvent } from '../../../libs/model/network.js';
 import { healthCheckView } from '../../../libs/model/views/health-check.js';
 import { awsProviderSpec, healthCheck, machine, machineSet } from '../../../test/support/manifests.js';
 import { ClusterStory } from '../cluster/nodes.fixture.js';
@@ -173,4 +174,16 @@ describe('F13: replacements that never join', () => {
     expect(types(decide().events)).toEqual(['replacementsRecovered']);
     expect(heal()).toHaveLength(2);
   });
+});
+
+it('starts nodeStartupTimeout when the wait for a Network ends', () => {
+  const [waiting] = given(1, { nodeStartupTimeout: '10m' }, 0);
+  story.commit(waiting, [networkEvent('networkAwaited', { phase: 'Provisioning' })]);
+  story.now += 60 * MINUTE;
+  expect(heal()).toEqual([]);
+  story.commit(waiting, [networkEvent('networkWaitEnded', {})]);
+  story.now += 10 * MINUTE - 1;
+  expect(heal()).toEqual([]);
+  story.now += 1;
+  expect(heal()).toEqual([waiting.name]);
 });

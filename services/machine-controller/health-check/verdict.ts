@@ -2,7 +2,7 @@
 
 import { conditionOf } from '../../../libs/kube/objects.js';
 import type { HealthCheck } from '../../../libs/model/health-check.js';
-import type { Machine } from '../../../libs/model/machine.js';
+import { type Machine, startingSince } from '../../../libs/model/machine.js';
 import { resumedAt } from '../../../libs/model/oversight.js';
 import { parseDuration } from '../../../libs/resources/duration.js';
 import { Annotation } from '../../../libs/resources/well-known.js';
@@ -34,9 +34,11 @@ export function judge(machine: Machine, { spec }: HealthCheck, world: World): Ve
     return { healthy: false, due: { at: 0, reason: `Node ${machine.node.name} no longer exists` } };
   }
   if (!node) {
+    const started = startingSince(machine);
+    if (started === undefined) return { healthy: false };
     const timeout = parseDuration(spec.nodeStartupTimeout) ?? 0;
     // While Drover only observed, it launched nothing and approved no certificate.
-    const since = Math.max(machine.vm?.acquiredAt ?? machine.createdAt, resumedAt(world.fleet));
+    const since = Math.max(started, resumedAt(world.fleet));
     const at = expiry(since, timeout, world);
     return {
       healthy: false,

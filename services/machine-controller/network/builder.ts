@@ -84,6 +84,9 @@ function partOf({ parts }: Network, key: string): Part {
 }
 
 function targetOf(network: Network, part: Part): ResourceTarget {
-  const ids = dependenciesOf(network, part).map(({ plan, chosenId = '' }) => [plan.key, chosenId] as const);
+  // A search after a restore can outlast the dependency that it began under.
+  const ids = dependenciesOf(network, part).map(
+    ({ plan, chosenId, copies }) => [plan.key, chosenId ?? copies.at(-1)?.id ?? ''] as const,
+  );
   return { network: network.ref, resource: part.plan, dependencyIds: Object.fromEntries(ids) };
 }

@@ -1,7 +1,9 @@
-import { describe, expect, test } from 'vitest';
+import { describe, expect, test, vi } from 'vitest';
+import { ResourceState } from '../../../libs/gen/drover/v1/network_actuator.js';
 import { pendingNetworkWrites } from '../../../libs/model/network-steps.js';
 import { MODE } from '../../../libs/model/oversight.js';
 import { cloudError, policy } from '../core/story.fixture.js';
+import { runNetworkEffect } from './builder.js';
 import { happenings, NetworkStory, networkManifest, planned, sighting } from './network.fixture.js';
 import { MAX_REPLACEMENTS } from './sightings.js';
 
@@ -125,6 +127,39 @@ describe('building', () => {
     expect(story.part('nat').tokens).toHaveLength(MAX_REPLACEMENTS + 2);
   });
 
+  describe('where a create finds the failed one under its name, after that was taken for gone', () => {
+    const failure = cloudError('TRANSIENT', 'InternalError');
+    function replacing() {
+      const story = started();
+      const [token] = story.part('nat').tokens;
+      const failed = sighting('name', 'FAILED', { token, failure, replaceable: true });
+      story.answerCreate('nat', 'created', failed);
+      story.next();
+      story.answerDelete('nat', 'name');
+      story.callsWhenDue();
+      return { story, failed };
+    }
+
+    test('it is deleted again, at no cost in replacements', () => {
+      const { story, failed } = replacing();
+      story.answerCreate('nat', 'created', failed);
+      expect(story.calls()).toEqual(['delete name']);
+      story.answerDelete('nat', 'name', 'notFound', {});
+      expect(story.callsWhenDue()).toEqual(['create nat']);
+      expect(story.part('nat').replacements).toBe(1);
+    });
+
+    test('it is left while an unanswered create may have taken the name', () => {
+      const { story, failed } = replacing();
+      story.answerCreate('nat', 'unclear', timeout);
+      story.callsWhenDue();
+      story.answerRead('nat');
+      expect(story.calls()).toEqual(['create nat']);
+      story.answerCreate('nat', 'created', failed);
+      expect(story.part('nat')).toMatchObject({ replacements: 1, copies: [{ state: ResourceState.GONE }] });
+    });
+  });
+
   test('a new zone adds only its own resources, and a rejected one can be taken out', () => {
     const story = single().build();
     const withZones = (...zones) => story.apply(networkManifest({ zones }));
@@ -173,6 +208,17 @@ describe('deleting', () => {
     expect([story.calls(), story.network]).toEqual([[], undefined]);
   });
 
+  test('one NotFound does not end an old resource either, since it may come from a stale read', () => {
+    const story = single().build();
+    story.now += policy.missingTimeout;
+    story.delete(story.ref);
+    story.next();
+    story.answerDelete('nat', 'nat-1', 'notFound', {});
+    expect(story.callsWhenDue()).toEqual(['delete nat-1']);
+    story.answerDelete('nat', 'nat-1', 'notFound', {});
+    expect([story.calls(), story.network]).toEqual([[], undefined]);
+  });
+
   test('an abandoned Network goes with no call', () => {
     const manifest = networkManifest({ metadata: { annotations: { 'drover.dev/abandon': 'true' } } });
     const story = new NetworkStory().begin(GRAPH, manifest).build();
@@ -206,5 +252,21 @@ describe('under oversight', () => {
     expect(story.calls()).toEqual(['look nat']);
     story.answerRead('nat');
     expect(story.calls()).toEqual(['create nat']);
+  });
+
+  test('a search after a restore keeps the id of a dependency that has since been given up', async () => {
+    const story = new NetworkStory().begin([planned('nat'), planned('route', ['nat'])]);
+    story.next();
+    story.answerCreate('nat', 'created', sighting('nat-1', 'PENDING'));
+    oversee(story, 'logRestored', { epoch: 2 });
+    story.now += 1;
+    expect(story.calls()).toEqual(['look route']);
+    story.answerRead('nat', sighting('nat-1', 'FAILED', { replaceable: true }));
+
+    const readResource = vi.fn(() => ({ $case: 'seen', value: { sightings: [] } }));
+    const cloud = { call: (_account, _purpose, rpc) => rpc({ readResource }) };
+    const ports = { cloud, clock: { now: () => story.now }, store: { change() {} } };
+    await runNetworkEffect(ports, story.network, { type: 'look', key: 'route' });
+    expect(readResource.mock.calls[0][0].target.dependencyIds).toEqual({ nat: 'nat-1' });
   });
 });

@@ -1,23 +1,49 @@
-import { type DomainEvent, event } from '../../../libs/model/events.js';
-import type { Fleet } from '../../../libs/model/fleet.js';
-import type { Resource } from '../../../libs/model/resource.js';
+// A deleted Infrastructure stays while something is still to be removed with it. Without its endpoints
+// a deletion would ask another cloud, and take that one's NotFound for the end.
+import type { ObjectRef } from '../../../libs/gen/drover/v1/cloud.js';
+import { event } from '../../../libs/model/events.js';
+import { resourceOf } from '../../../libs/model/evolve.js';
+import type { Change, Fleet } from '../../../libs/model/fleet.js';
+import type { Machine } from '../../../libs/model/machine.js';
+import { controllerOf, type Resource } from '../../../libs/model/resource.js';
+import type { Decision, World } from '../core/decision.js';
 import { removeIfFinalized } from '../core/finalizers.js';
+import { followOwner } from '../machine/ownership.js';
+import { APPLY_GRACE_MS } from './machines.js';
 
 const USED_BY_NETWORKS = 'drover.dev/used-by-networks';
+const USED_BY_MACHINES = 'drover.dev/used-by-machines';
 
-/**
- * A deleted Infrastructure stays until the last Network has gone. Without its endpoints a teardown
- * would ask another cloud, and take that one's NotFound for a deletion.
- */
-export function decideInfrastructure(infrastructure: Resource, fleet: Fleet): DomainEvent[] {
+export function decideInfrastructure(infrastructure: Resource, { fleet, now }: World): Decision {
   const { finalizers, deletion } = infrastructure;
-  const needed = fleet.count('Network') > 0;
-  const held = finalizers.includes(USED_BY_NETWORKS);
-  if (needed && !held && !deletion)
-    return [event('finalizersChanged', { finalizers: [...finalizers, USED_BY_NETWORKS] })];
-  if (!needed && held)
-    return [
-      event('finalizersChanged', { finalizers: finalizers.filter((each) => each !== USED_BY_NETWORKS) }),
-    ];
-  return removeIfFinalized(infrastructure);
+  // It may come first in a file, whose Machines and sets are then about to be deleted too.
+  const graceEndsAt = deletion ? deletion.at + APPLY_GRACE_MS : Number.POSITIVE_INFINITY;
+  const inGrace = now < graceEndsAt;
+  const needs = new Map([
+    [USED_BY_NETWORKS, fleet.count('Network') > 0],
+    [
+      USED_BY_MACHINES,
+      inGrace ? fleet.count('Machine') > 0 : fleet.machines().some((each) => isGoing(each, fleet)),
+    ],
+  ]);
+  const kept = finalizers.filter((finalizer) => needs.get(finalizer) !== false);
+  const added = [...needs.keys()].filter((each) => !deletion && needs.get(each) && !kept.includes(each));
+  if (kept.length < finalizers.length || added.length > 0)
+    return { events: [event('finalizersChanged', { finalizers: [...kept, ...added] })] };
+  if (deletion && inGrace && finalizers.includes(USED_BY_MACHINES)) return { wakeAt: graceEndsAt };
+  return { events: removeIfFinalized(infrastructure) };
+}
+
+/** The Infrastructure, if a commit of any kind may have changed what holds it. */
+export function infrastructureAffectedBy({ object, before, after }: Change, fleet: Fleet): ObjectRef[] {
+  if (!['Network', 'Machine', 'MachineSet'].includes(object.kind)) return [];
+  return fleet
+    .all('Infrastructure')
+    .flatMap((each) => (!before || !after || resourceOf(each)?.deletion ? each.state.ref : []));
+}
+
+/** A set's deletion reaches its Machines a little later. */
+function isGoing(machine: Machine, fleet: Fleet): boolean {
+  const owner = resourceOf(fleet.withUid(controllerOf(machine)?.uid ?? ''));
+  return Boolean(machine.deletion || owner?.deletion || followOwner(machine, fleet));
 }

@@ -6,7 +6,7 @@ import { networkEvent, networkPhaseOf, networksOf } from '../../../libs/model/ne
 import { expectsNetwork, networkHoldingBack, refersTo } from '../../../libs/model/network-use.js';
 import type { World } from '../core/decision.js';
 
-/** Long enough for the rest of a file, or of a folder, to be applied. */
+/** Long enough for the rest of a file, or of a folder, to be applied or deleted. */
 export const APPLY_GRACE_MS = 10_000;
 
 export function followNetwork(machine: Machine, fleet: Fleet): DomainEvent[] {

@@ -21,7 +21,7 @@ export type DeleteResult = NonNullable<DeleteResourceResponse['result']>;
 const NOT_KNOWN_YET = CloudError.create({
   errorClass: ErrorClass.TRANSIENT,
   code: 'NotFoundYet',
-  message: 'the cloud does not know it, but it is too new to count as gone',
+  message: 'the cloud does not know it, but it is too soon to count it as gone',
 });
 
 /** `generation` is that of the spec which was sent. */
@@ -56,12 +56,16 @@ export function onCreate(
     const sighting = result.value;
     // A late answer must not take back what reads have shown since.
     const fresh = isNew(part, sighting);
-    const recorded = fresh ? sighting : part.copies.find(({ id }) => id === sighting.id);
+    const known = part.copies.find(({ id }) => id === sighting.id);
+    const awaited = !part.chosenId && !network.tearingDown && attempt === part.attempts;
+    // What is being replaced still has the name. It is deleted again, unless its successor may be there.
+    const predecessor = sighting.token !== '' && sighting.token !== part.tokens.at(-1);
+    const recorded = fresh || (awaited && predecessor && !part.search) ? sighting : known;
     return [
       networkEvent('resourceCreated', { key, attempt, sighting: recorded, lookAt: later }),
       ...choose(network, part, fresh ? [sighting] : [], world),
       // The token's resource has been deleted, so only a new token can bring one.
-      ...(!part.chosenId && !network.tearingDown && attempt === part.attempts && isSpent(recorded?.state)
+      ...(awaited && !predecessor && isSpent(recorded?.state)
         ? [networkEvent('resourceReplaced', { key, retryAt: later })]
         : []),
     ];
@@ -96,10 +100,13 @@ export function onDelete(
       return result.value.finished
         ? gone
         : [networkEvent('resourceDeleteAccepted', { key, id, lookAt: later })];
-    case 'notFound':
-      return copy.ending || sentAt - copy.since >= world.policy.missingTimeout
+    case 'notFound': {
+      // An actuator may answer from one read, without having sent a delete.
+      const repeated = copy.deleteFailure?.error.code === NOT_KNOWN_YET.code;
+      return copy.ending || (repeated && sentAt - copy.since >= world.policy.missingTimeout)
         ? gone
         : [networkEvent('resourceDeleteFailed', { key, id, error: NOT_KNOWN_YET, retryAt: later })];
+    }
     default: {
       const retryAt = retryTime(result.value, copy.deleteFailure, world);
       return [networkEvent('resourceDeleteFailed', { key, id, error: result.value, retryAt })];

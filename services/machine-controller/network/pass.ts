@@ -6,6 +6,7 @@ import type { Pass } from '../core/reconciler.js';
 import type { Shell } from '../core/shell.js';
 import { runNetworkEffect } from './builder.js';
 import { decideNetwork } from './decide.js';
+import { infrastructureAffectedBy } from './infrastructure.js';
 
 const taskFor = (key: string) => `resource/${key}`;
 
@@ -28,12 +29,15 @@ export function createNetworkPass(shell: Shell): (state: Network, world: World) 
 }
 
 /** The further objects whose next step may have changed with a commit of any kind. */
-export function affectedThroughNetwork({ object, before, after }: Change, fleet: Fleet): ObjectRef[] {
+export function affectedThroughNetwork(change: Change, fleet: Fleet): ObjectRef[] {
+  return [...machinesOrNetworksAffectedBy(change, fleet), ...infrastructureAffectedBy(change, fleet)];
+}
+
+function machinesOrNetworksAffectedBy({ object, before, after }: Change, fleet: Fleet): ObjectRef[] {
   switch (object.kind) {
     case 'Network': {
       if (standingOf(networkOf(before)) === standingOf(networkOf(after))) return [];
-      const waiting = fleet.machines().flatMap(({ ref, vm }) => (vm ? [] : ref));
-      return [...waiting, ...fleet.all('Infrastructure').map(({ state }) => state.ref)];
+      return fleet.machines().flatMap(({ ref, vm }) => (vm ? [] : ref));
     }
     case 'Machine': {
       const [was, is] = [machineOf(before), machineOf(after)];
