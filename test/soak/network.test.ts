@@ -151,10 +151,20 @@ async function liveThrough(interrupter) {
 
 test('a kill -9 after each write, before its reply', { timeout: LIMIT_MS }, async () => {
   let restart;
-  await liveThrough((stack, cutOff, env) => async (_cloud, step, send, signal) => {
-    const reply = await send();
+  const underWay = { aws: new Set(), azure: new Set() };
+  const actuatorKills = [];
+  await liveThrough((stack, cutOff, env) => async (cloud, step, send, signal) => {
+    underWay[cloud].add(step);
+    const reply = await send().finally(() => underWay[cloud].delete(step));
     if (cutOff.has(step) || !tookEffect(reply)) return reply;
     cutOff.add(step);
+    // A gateway's write takes the actuator down too, with all else that it has under way.
+    if (step.includes(' nat-gateway')) {
+      actuatorKills.push(step.split(' ', 2).join(' '));
+      for (const other of underWay[cloud]) cutOff.add(other);
+      await stack.kill(`${cloud}-actuator`);
+      await stack.start(`${cloud}-actuator`);
+    }
     // Writes that are under way together share one kill.
     while (!signal.aborted) {
       restart ??= stack
@@ -168,6 +178,9 @@ test('a kill -9 after each write, before its reply', { timeout: LIMIT_MS }, asyn
     return reply;
   });
   await restart;
+  expect(actuatorKills.sort()).toEqual(
+    CLOUDS.flatMap((cloud) => [`${cloud} createResource`, `${cloud} deleteResource`]),
+  );
 });
 
 test("the cloud drops each write's reply", { timeout: LIMIT_MS }, async () => {
