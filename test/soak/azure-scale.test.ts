@@ -22,9 +22,12 @@ beforeAll(async () => {
   // The last looks may still be on their way, and the fleet is not idle before they end.
   await untilResyncs(stack, 2, AZURE);
   // Within the limits, the launches alone would have taken three minutes.
+  // The controller goes first, so that no call of its own finds the actuator away.
+  await stack.terminate('machine-controller');
   await stack.terminate('azure-actuator');
   await stack.cloud.configure({ rateLimits: true });
   await stack.start('azure-actuator', { DROVER_AZURE_RATE_SCALE: '1' });
+  await stack.start('machine-controller');
 }, 300_000);
 
 afterAll(() => stack?.stop());
