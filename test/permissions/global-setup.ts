@@ -7,15 +7,16 @@ import { missingFromPolicies, unusedInPolicies } from './policies.js';
 import { RECORD_VARIABLE, recordedCalls } from './record.js';
 
 export default function setup({ vitest }: TestProject) {
+  // Vitest's own `config.mode` is "test" whatever --mode says.
+  const { mode } = vitest.vite.config;
   // The benchmarks make up call events.
-  if (vitest.config.mode === 'bench') return undefined;
+  if (mode === 'bench') return undefined;
   const folder = mkdtempSync(join(tmpdir(), 'drover-calls-'));
   process.env[RECORD_VARIABLE] = folder;
 
   /** Only all of the main suite, passing, makes every call. */
   const ranWhole = async () => {
-    const { mode, testNamePattern } = vitest.config;
-    if (mode !== 'test' || testNamePattern) return false;
+    if (mode !== 'test' || vitest.config.testNamePattern) return false;
     const passed = vitest.state.getTestModules().filter((file) => file.ok() && file.state() !== 'queued');
     return passed.length === (await vitest.globTestSpecifications()).length;
   };

@@ -1,4 +1,5 @@
 // A watched copy of all that decides where pods can run.
+import { setMaxListeners } from 'node:events';
 import type { KubeApi } from '../../../libs/kube/api.js';
 import { Informer, type InformerOptions } from '../../../libs/kube/informer.js';
 import { type KubeObject, sameButForVersion } from '../../../libs/kube/objects.js';
@@ -44,6 +45,8 @@ export function watchCluster(
   now: () => number,
   stop: AbortSignal,
 ): ClusterWatch {
+  // Each watch listens for the end, and there are more than Node warns about.
+  setMaxListeners(0, stop);
   const all: { fresh: boolean }[] = [];
   function watch<T extends KubeObject>(path: string, options: Partial<InformerOptions<T>> = {}): Informer<T> {
     const informer = new Informer<T>(api, {

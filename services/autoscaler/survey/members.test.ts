@@ -16,3 +16,12 @@ test('maxNodeProvisionTime starts when the wait for a Network ends', () => {
   expect(at(free, 74)).toMatchObject({ state: 'launching', deadline: 75 * MINUTE });
   expect(at(free, 75).state).toBe('unfilled');
 });
+
+test('no pod waits for a Machine whose Network has failed', () => {
+  const created = { ref: { name: 'worker' }, createdAt: 0, failures: {} };
+  const waiting = evolveMachine(created, networkEvent('networkAwaited', { phase: 'Failed' }), 0);
+  expect(memberWithoutNode(waiting, 15 * MINUTE, new Fleet(), 0)).toMatchObject({
+    state: 'unfilled',
+    trouble: { code: 'NetworkFailed' },
+  });
+});

@@ -6,6 +6,7 @@ import type { Node } from '../../../libs/kube/scheduling.js';
 import { describeError } from '../../../libs/model/failures.js';
 import type { Fleet } from '../../../libs/model/fleet.js';
 import { type Machine, startingSince } from '../../../libs/model/machine.js';
+import { describeWait } from '../../../libs/model/network-wait.js';
 import { resumedAt } from '../../../libs/model/oversight.js';
 import { MINUTE } from '../options.js';
 import type { NodeState } from './nodes.js';
@@ -43,6 +44,10 @@ export function memberWithoutNode(
   const { vm, node: link, failed, ref } = machine;
   const refusal = vm ? undefined : refusalOf(machine, fleet);
   if (refusal) return { machine, state: 'unfilled', trouble: refusal };
+  if (machine.networkWait?.phase === 'Failed') {
+    const trouble = { code: 'NetworkFailed', message: describeWait(machine.networkWait), at: now };
+    return { machine, state: 'unfilled', trouble };
+  }
   if (failed && !link)
     return {
       machine,

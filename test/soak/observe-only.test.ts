@@ -64,11 +64,12 @@ it('withholds and reports every write, goes on linking, and resumes it all after
 
   const taken = await stack.get('Machine', 'taken');
   expect(taken.status.phase).toBe('Running');
-  await untilResyncs(stack, 1);
-  const [length, lists] = [await stack.logLength(), (await stack.cloud.requests()).length];
-  await untilResyncs(stack, 2);
-  expect(await stack.logLength()).toBe(length);
-  expect((await stack.cloud.requests()).length - lists).toBeLessThan(10);
+  // News such as the ended VM's Node turning unready still arrives, but a loop would never come to rest.
+  await until('two resyncs with no commit and few calls', async () => {
+    const [length, calls] = [await stack.logLength(), (await stack.cloud.requests()).length];
+    await untilResyncs(stack, 2);
+    return (await stack.logLength()) === length && (await stack.cloud.requests()).length - calls < 10;
+  });
   expect(await cloudWrites(stack)).toEqual([]);
   expect((await getNode(stack, nodeNameOf(taken))).metadata.labels.team).toBeUndefined();
   expect((await getNode(stack, nodeNameOf(doomed))).spec.unschedulable).toBeUndefined();
