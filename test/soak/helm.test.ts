@@ -127,7 +127,8 @@ test('an upgrade to observe-only takes the writes away, and an uninstall the res
   await helmOnCluster(['upgrade', RELEASE, CHART], { observeOnly: true });
   await until('the right to delete to go', async () => !(await may('delete')));
   expect(await may('list')).toBe(true);
-  await untilSpread();
+  // A service that the upgrade leaves alone may have both pods on the first replacement Node that joined.
+  await until('two pods of each', async () => (await readyOn()).every(({ length }) => length === 2), PATIENT);
 
   await helmOnCluster(['uninstall', RELEASE]);
   await until('the right to list to go', async () => !(await may('list')));
