@@ -48,10 +48,12 @@ function objectsOf(story) {
     return decision;
   };
   const store = { change, world: () => story.world };
+  const context = { signal: new AbortController().signal };
   const service = objectsService({ store, fleet: story.fleet, newId: randomUUID, upToDate: async () => {} });
   return {
-    write: async (given) => WriteResponse.create(await service.write(WriteRequest.create(given))),
-    remove: async (given) => RemoveResponse.create(await service.remove(RemoveRequest.create(given))),
+    write: async (given) => WriteResponse.create(await service.write(WriteRequest.create(given), context)),
+    remove: async (given) =>
+      RemoveResponse.create(await service.remove(RemoveRequest.create(given), context)),
   };
 }
 
