@@ -4,9 +4,11 @@ import { startNats } from '../../test/support/nats.js';
 import { until } from '../../test/support/until.js';
 import { CallEvent } from '../gen/drover/v1/calls.js';
 import { Commit } from '../gen/drover/v1/log.js';
+import { appender } from './append.js';
 import { publishCall, readCallsFor, readFailedLists } from './calls.js';
-import { appender, followLog, Overtaken, readCommits, replayLog, scanCommits } from './commits.js';
+import { readCommits, scanCommits } from './commits.js';
 import { purgeBelow } from './purge.js';
+import { followLog, Overtaken, replayLog } from './replay.js';
 import { completeSnapshots, partsOf, SNAPSHOT_DATA } from './snapshots.js';
 import { LOG } from './streams.js';
 

@@ -6,9 +6,11 @@ import { startNats } from '../../test/support/nats.js';
 import { until } from '../../test/support/until.js';
 import { CallEvent } from '../gen/drover/v1/calls.js';
 import { Commit } from '../gen/drover/v1/log.js';
+import { appender } from './append.js';
 import { openBus } from './bus.js';
 import { followCalls, publishCall } from './calls.js';
-import { appender, decodeCommit, FORMAT_VERSION, followLog, readCommits } from './commits.js';
+import { decodeCommit, FORMAT_VERSION, readCommits } from './commits.js';
+import { followLog } from './replay.js';
 import { isOlder, WAKE } from './streams.js';
 import { consumeWakeUps, scheduleWakeUp } from './wake-ups.js';
 

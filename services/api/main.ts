@@ -1,6 +1,6 @@
 import { joinBus, NATS, persist } from '../../libs/eventlog/bus.js';
-import { followLog } from '../../libs/eventlog/commits.js';
 import { ConsumerLag } from '../../libs/eventlog/lag.js';
+import { followLog } from '../../libs/eventlog/replay.js';
 import { LOG, streamInfo } from '../../libs/eventlog/streams.js';
 import { ObjectsDefinition } from '../../libs/gen/drover/v1/objects.js';
 import { openKubeApi } from '../../libs/kube/api.js';

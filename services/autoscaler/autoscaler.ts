@@ -1,6 +1,7 @@
 // The shell around the decision: it gathers a snapshot, commits, and runs the effects.
 import { type Client, ClientError, Status } from 'nice-grpc';
-import { type Append, FORMAT_VERSION } from '../../libs/eventlog/commits.js';
+import type { Append } from '../../libs/eventlog/append.js';
+import { FORMAT_VERSION } from '../../libs/eventlog/commits.js';
 import type { ResizeOrder, ScalingDefinition } from '../../libs/gen/drover/v1/scaling.js';
 import type { KubeApi } from '../../libs/kube/api.js';
 import type { Pod } from '../../libs/kube/scheduling.js';

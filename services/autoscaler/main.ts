@@ -1,7 +1,8 @@
 import { randomUUID } from 'node:crypto';
+import { appender } from '../../libs/eventlog/append.js';
 import { joinBus, NATS } from '../../libs/eventlog/bus.js';
-import { appender, followLog } from '../../libs/eventlog/commits.js';
 import { ConsumerLag } from '../../libs/eventlog/lag.js';
+import { followLog } from '../../libs/eventlog/replay.js';
 import { LOG } from '../../libs/eventlog/streams.js';
 import { ScalingDefinition } from '../../libs/gen/drover/v1/scaling.js';
 import { openKubeApi } from '../../libs/kube/api.js';

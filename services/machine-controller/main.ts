@@ -1,9 +1,10 @@
 import { randomUUID } from 'node:crypto';
 import { setFlagsFromString } from 'node:v8';
+import { appender } from '../../libs/eventlog/append.js';
 import { joinBus, NATS } from '../../libs/eventlog/bus.js';
-import { appender, followLog } from '../../libs/eventlog/commits.js';
 import { announceSending, hearSending } from '../../libs/eventlog/heartbeats.js';
 import { ConsumerLag } from '../../libs/eventlog/lag.js';
+import { followLog } from '../../libs/eventlog/replay.js';
 import { LOG } from '../../libs/eventlog/streams.js';
 import { consumeWakeUps, scheduleWakeUp } from '../../libs/eventlog/wake-ups.js';
 import { ActuatorDefinition } from '../../libs/gen/drover/v1/actuator.js';

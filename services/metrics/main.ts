@@ -1,7 +1,7 @@
 import { joinBus, NATS } from '../../libs/eventlog/bus.js';
 import { followCalls } from '../../libs/eventlog/calls.js';
-import { followLog } from '../../libs/eventlog/commits.js';
 import { ConsumerLag } from '../../libs/eventlog/lag.js';
+import { followLog } from '../../libs/eventlog/replay.js';
 import { CALLS, LOG, WAKE } from '../../libs/eventlog/streams.js';
 import { Fleet } from '../../libs/model/fleet.js';
 import { metricsSettings } from '../../libs/service/catalog.js';

@@ -1,7 +1,7 @@
 // How long after a Node's creation its link is in the log, on the real control plane.
 
 import { it, onTestFinished } from 'vitest';
-import { followLog } from '../../libs/eventlog/commits.js';
+import { followLog } from '../../libs/eventlog/replay.js';
 import { untilMachines } from '../support/fleet.js';
 import { machineSet, startStack, until } from '../support/index.js';
 import { median, report } from './figures.js';

@@ -1,4 +1,4 @@
-import { followLog } from '../../libs/eventlog/commits.js';
+import { followLog } from '../../libs/eventlog/replay.js';
 import { scrape } from '../support/samples.js';
 import type { Stack } from '../support/stack.js';
 import { until } from '../support/until.js';

@@ -6,7 +6,8 @@ import { decodeBackup, encodeBackup, writeBackup } from '../../cli/oversight/bac
 import { copyLog } from '../../cli/oversight/copy-log.js';
 import { markRestoring, replaceLog, unfinishedRestore } from '../../cli/oversight/replace-log.js';
 import { nextEpoch, replayBackup, restoredEntries } from '../../cli/oversight/restored-log.js';
-import { replayLog, subjectOf } from '../../libs/eventlog/commits.js';
+import { subjectOf } from '../../libs/eventlog/commits.js';
+import { replayLog } from '../../libs/eventlog/replay.js';
 import { LOG, refuseUnfinishedRestore, WAKE } from '../../libs/eventlog/streams.js';
 import { scheduleWakeUp } from '../../libs/eventlog/wake-ups.js';
 import { Commit } from '../../libs/gen/drover/v1/log.js';

@@ -1,4 +1,4 @@
-import { appender } from '../../libs/eventlog/commits.js';
+import { appender } from '../../libs/eventlog/append.js';
 import { purgeBelow } from '../../libs/eventlog/purge.js';
 import { Fleet } from '../../libs/model/fleet.js';
 import { writeSnapshot } from '../../services/machine-controller/archive/compact.js';

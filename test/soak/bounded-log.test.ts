@@ -1,7 +1,7 @@
 import { setFlagsFromString } from 'node:v8';
 import { runInNewContext } from 'node:vm';
 import { expect, it, onTestFinished } from 'vitest';
-import { followLog } from '../../libs/eventlog/commits.js';
+import { followLog } from '../../libs/eventlog/replay.js';
 import { Fleet } from '../../libs/model/fleet.js';
 import { CHURN, churn, FLEET, logState, outliveRetention, startNewFleet } from '../support/churn.js';
 import { expectOneInstanceEach, metric } from '../support/fleet.js';

@@ -3,7 +3,7 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import fc from 'fast-check';
 import { beforeAll, expect, it, onTestFinished } from 'vitest';
-import { replayLog } from '../../libs/eventlog/commits.js';
+import { replayLog } from '../../libs/eventlog/replay.js';
 import { obtainNatsClusterServer } from '../../libs/programs/nats-cluster-server.js';
 import { untilCloudsMatch } from '../support/agreement.js';
 import { CLOUDS } from '../support/clouds.js';

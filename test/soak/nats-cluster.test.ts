@@ -2,9 +2,11 @@
 import { randomUUID } from 'node:crypto';
 import { connect } from '@nats-io/transport-node';
 import { afterAll, beforeAll, describe, expect, it, onTestFinished } from 'vitest';
+import { appender } from '../../libs/eventlog/append.js';
 import { publishCall } from '../../libs/eventlog/calls.js';
-import { appender, FORMAT_VERSION, followLog, readCommits, subjectOf } from '../../libs/eventlog/commits.js';
+import { FORMAT_VERSION, readCommits, subjectOf } from '../../libs/eventlog/commits.js';
 import { warnOfSilentServers } from '../../libs/eventlog/redundancy.js';
+import { followLog } from '../../libs/eventlog/replay.js';
 import { CALLS, LOG, WAKE } from '../../libs/eventlog/streams.js';
 import { CallEvent } from '../../libs/gen/drover/v1/calls.js';
 import { Commit } from '../../libs/gen/drover/v1/log.js';

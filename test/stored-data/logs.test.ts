@@ -1,7 +1,8 @@
 // What a release has stored opens in today's code. See "Stored data" in docs/log.md.
 import { describe, expect, it, onTestFinished } from 'vitest';
-import { decodeCommit, followLog, subjectOf } from '../../libs/eventlog/commits.js';
+import { decodeCommit, subjectOf } from '../../libs/eventlog/commits.js';
 import { purgeBelow } from '../../libs/eventlog/purge.js';
+import { followLog } from '../../libs/eventlog/replay.js';
 import { completeSnapshots, standInFor } from '../../libs/eventlog/snapshots.js';
 import { Fleet } from '../../libs/model/fleet.js';
 import { IMAGE_VERSION, readImage } from '../../libs/model/image.js';

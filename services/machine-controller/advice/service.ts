@@ -1,5 +1,6 @@
 import { ServerError, type ServiceImplementation, Status } from 'nice-grpc';
-import { replayLog, scanCommits } from '../../../libs/eventlog/commits.js';
+import { scanCommits } from '../../../libs/eventlog/commits.js';
+import { replayLog } from '../../../libs/eventlog/replay.js';
 import type { AdviceDefinition, PlanRequest } from '../../../libs/gen/drover/v1/advice.js';
 import { apiPath, type KubeApi } from '../../../libs/kube/api.js';
 import type { KubeList } from '../../../libs/kube/objects.js';

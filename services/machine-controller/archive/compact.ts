@@ -1,4 +1,5 @@
-import { type Append, FORMAT_VERSION, type StoredCommit } from '../../../libs/eventlog/commits.js';
+import type { Append } from '../../../libs/eventlog/append.js';
+import { FORMAT_VERSION, type StoredCommit } from '../../../libs/eventlog/commits.js';
 import { partsOf, SNAPSHOT, SNAPSHOT_DATA, SNAPSHOT_HORIZON } from '../../../libs/eventlog/snapshots.js';
 import type { ObjectRef } from '../../../libs/gen/drover/v1/cloud.js';
 import { Commit } from '../../../libs/gen/drover/v1/log.js';

@@ -1,7 +1,8 @@
 import { randomUUID } from 'node:crypto';
 import { pino } from 'pino';
 import { expect, it, onTestFinished } from 'vitest';
-import { appender, followLog } from '../../../libs/eventlog/commits.js';
+import { appender } from '../../../libs/eventlog/append.js';
+import { followLog } from '../../../libs/eventlog/replay.js';
 import { partsOf, SNAPSHOT_DATA } from '../../../libs/eventlog/snapshots.js';
 import { LOG } from '../../../libs/eventlog/streams.js';
 import { Commit } from '../../../libs/gen/drover/v1/log.js';

@@ -1,6 +1,8 @@
 import { setTimeout as sleep } from 'node:timers/promises';
-import { appender, readCommits, replayLog } from '../../../libs/eventlog/commits.js';
+import { appender } from '../../../libs/eventlog/append.js';
+import { readCommits } from '../../../libs/eventlog/commits.js';
 import { purgeBelow } from '../../../libs/eventlog/purge.js';
+import { replayLog } from '../../../libs/eventlog/replay.js';
 import { serverTime } from '../../../libs/eventlog/server-time.js';
 import { completeSnapshots, SNAPSHOT_DATA } from '../../../libs/eventlog/snapshots.js';
 import { messageOf } from '../../../libs/util/errors.js';

@@ -1,6 +1,6 @@
 // Reading what a command names, and refusing it.
 import { ServerError, Status } from 'nice-grpc';
-import { AppendRefused } from '../../../libs/eventlog/commits.js';
+import { AppendRefused } from '../../../libs/eventlog/append.js';
 import type { ObjectRef } from '../../../libs/gen/drover/v1/cloud.js';
 import type { Aggregate } from '../../../libs/model/evolve.js';
 import type { Fleet } from '../../../libs/model/fleet.js';

@@ -1,5 +1,6 @@
 import { ServerError, type ServiceImplementation, Status } from 'nice-grpc';
-import { replayLog, scanCommits } from '../../../libs/eventlog/commits.js';
+import { scanCommits } from '../../../libs/eventlog/commits.js';
+import { replayLog } from '../../../libs/eventlog/replay.js';
 import { ApplyOutcome, Cascade, type ControllerDefinition } from '../../../libs/gen/drover/v1/controller.js';
 import { objectView } from '../../../libs/model/views/object.js';
 import { identify } from '../../../libs/resources/admission.js';

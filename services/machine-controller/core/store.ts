@@ -1,5 +1,6 @@
 import pLimit from 'p-limit';
-import { type Append, FORMAT_VERSION } from '../../../libs/eventlog/commits.js';
+import type { Append } from '../../../libs/eventlog/append.js';
+import { FORMAT_VERSION } from '../../../libs/eventlog/commits.js';
 import { keyOf, type ObjectName } from '../../../libs/eventlog/subjects.js';
 import type { ObjectRef } from '../../../libs/gen/drover/v1/cloud.js';
 import type { DomainEvent } from '../../../libs/model/events.js';

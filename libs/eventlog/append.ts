@@ -1,0 +1,82 @@
+import { JetStreamApiCodes, JetStreamApiError } from '@nats-io/jetstream';
+import { Commit } from '../gen/drover/v1/log.js';
+import { UserError } from '../util/errors.js';
+import { type Bus, persist } from './bus.js';
+import { commitAfter, subjectOf } from './commits.js';
+import { hasApiCode, LOG, streamInfo } from './streams.js';
+import type { ObjectName } from './subjects.js';
+
+/** JetStream is starting up or electing a leader. */
+const TEMPORARILY_UNAVAILABLE = 10008;
+/** The account's limit, and the server's. A stream's own limit has no code of its own. */
+const OUT_OF_RESOURCES = [10002, 10023];
+/** Room for the header that carries the expected sequence. */
+const HEADER_BYTES = 1024;
+
+/** Resolves to the commit's sequence, or to "conflict" if the subject has moved on. */
+export type Append = (commit: Commit, object: ObjectName, expected: number) => Promise<number | 'conflict'>;
+
+/** The server is there but will not store the commit, as when its disk is full. */
+export class AppendRefused extends UserError {}
+
+/** Keeps trying through an outage, until it knows whether the commit was stored. */
+export function appender(bus: Bus): Append {
+  return (commit, object, expected) => {
+    const payload = Commit.encode(commit).finish();
+    return persist(bus, 'append to the log', async () => {
+      if (payload.length + HEADER_BYTES > (bus.connection.info?.max_payload ?? Number.POSITIVE_INFINITY)) {
+        throw new AppendRefused(`the change takes ${payload.length} bytes, more than one NATS message holds`);
+      }
+      const sequence = await publish(bus, object, payload, expected);
+      if (sequence !== 'conflict') return sequence;
+
+      // What is in the way may be this very commit, from a try whose answer was lost.
+      const seen = Math.max(expected, commit.basis ?? 0);
+      const next = await commitAfter(bus, object, seen);
+      if (next) return next.commit.id === commit.id ? next.sequence : 'conflict';
+
+      const head = await harmlessHead(bus, object, expected, seen);
+      const again = head === undefined ? 'conflict' : await publish(bus, object, payload, head);
+      if (again !== 'conflict') return again;
+      const winner = await commitAfter(bus, object, seen);
+      return winner?.commit.id === commit.id ? winner.sequence : 'conflict';
+    });
+  };
+}
+
+async function publish(bus: Bus, object: ObjectName, payload: Uint8Array, expected: number) {
+  try {
+    // No Nats-Msg-Id: a cluster acknowledges a rejected append as a duplicate when it is sent again.
+    const ack = await bus.js.publish(subjectOf(object), payload, {
+      expect: { lastSubjectSequence: expected },
+    });
+    return ack.seq;
+  } catch (error) {
+    if (!(error instanceof JetStreamApiError) || error.code === TEMPORARILY_UNAVAILABLE) throw error;
+    if (!isConflict(error)) throw new AppendRefused(describeRefusal(error));
+    return 'conflict' as const;
+  }
+}
+
+/**
+ * The subject's real last sequence, where compaction is the only reason that it is not the expected
+ * one: the subject has been emptied, or it ends with a commit that the writer has read and let go.
+ */
+async function harmlessHead(bus: Bus, object: ObjectName, expected: number, seen: number) {
+  const last = await bus.manager.streams.getMessage(LOG, { last_by_subj: subjectOf(object) });
+  if (last) return last.seq > expected && last.seq <= seen ? last.seq : undefined;
+  return expected < (await streamInfo(bus.manager, LOG)).state.first_seq ? 0 : undefined;
+}
+
+function describeRefusal({ code, message }: JetStreamApiError): string {
+  return OUT_OF_RESOURCES.includes(code) || /maximum (bytes|messages) exceeded|no space left/.test(message)
+    ? `the log is full (${message}). Make room in NATS's store, or raise its limit`
+    : `the log refused the change: ${message}`;
+}
+
+function isConflict(error: unknown): boolean {
+  return (
+    hasApiCode(error, JetStreamApiCodes.StreamWrongLastSequence) ||
+    hasApiCode(error, JetStreamApiCodes.StreamWrongLastSequenceUnknown)
+  );
+}
