@@ -14,7 +14,7 @@ import {
 } from '../up/cluster/flags.js';
 import { CLUSTER_DIR, credentialsIn, initCluster } from './cluster.js';
 
-const { services } = parse(readFileSync(new URL('../../compose.yaml', import.meta.url), 'utf8'));
+const { services } = parse(readFileSync(new URL('../../docker-compose.yml', import.meta.url), 'utf8'));
 const credentials = credentialsIn(CLUSTER_DIR);
 
 test.each([
@@ -22,7 +22,7 @@ test.each([
   ['kube-apiserver', apiServerFlags(credentials)],
   ['kube-scheduler', schedulerFlags(credentials)],
   ['kube-controller-manager', controllerManagerFlags(credentials, DEMO_NODE_GRACE_MS)],
-])('compose.yaml starts %s as drover up does, and with no shell', (name, flags) => {
+])('docker-compose.yml starts %s as drover up does, and with no shell', (name, flags) => {
   const { entrypoint, command, healthcheck, image } = services[name];
   expect({ entrypoint, healthcheck }).toEqual({ entrypoint: [name] });
   expect(command).toEqual(expect.arrayContaining(asArguments(flags)));

@@ -1,4 +1,4 @@
-// The demo's control plane, whose servers compose.yaml runs from their own images.
+// The demo's control plane, whose servers docker-compose.yml runs from their own images.
 import { copyFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';

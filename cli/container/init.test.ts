@@ -34,8 +34,8 @@ test('a real stack gets no demo secret', () => {
 });
 
 test.each([
-  [true, 'a demo fleet', 'Leave out compose.real.yaml'],
-  [false, 'a real fleet', 'Add compose.real.yaml'],
+  [true, 'a demo fleet', 'Leave out docker-compose.real.yml'],
+  [false, 'a real fleet', 'Add docker-compose.real.yml'],
 ])('the volumes of one kind of stack refuse the other (demo: %s)', (demo, holds, advice) => {
   const used = volumes(demo);
   initVolumes(used);

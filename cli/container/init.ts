@@ -43,6 +43,6 @@ function checkStack(dataDir: string, demo: boolean): void {
   if (mode !== modeOf(!demo)) return;
   throw new UserError(
     `this project's volumes hold the log of a ${mode} fleet, whose instances would all look missing. ` +
-      `${demo ? 'Add' : 'Leave out'} compose.real.yaml, or choose another project name.`,
+      `${demo ? 'Add' : 'Leave out'} docker-compose.real.yml, or choose another project name.`,
   );
 }

@@ -1,4 +1,4 @@
-// The one-off steps of compose.yaml: what `drover up` does before and after it starts the services.
+// The one-off steps of docker-compose.yml: what `drover up` does before and after it starts the services.
 import { fileURLToPath } from 'node:url';
 import { Command } from 'commander';
 import { resolveDataDir } from '../../libs/service/data-dir.js';

@@ -16,5 +16,5 @@ export function obtainImage(image) {
 /** Needs the dependencies to be installed. */
 export async function composeImage(service) {
   const { parse } = await import('yaml');
-  return parse(readFileSync(join(ROOT, 'compose.yaml'), 'utf8')).services[service].image;
+  return parse(readFileSync(join(ROOT, 'docker-compose.yml'), 'utf8')).services[service].image;
 }

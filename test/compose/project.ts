@@ -10,8 +10,8 @@ import { recordOutput } from '../support/output.js';
 import { ROOT, runProgram } from '../support/processes.js';
 import { tempDirForTest } from '../support/up.js';
 
-export const DEMO = ['compose.yaml'];
-export const REAL = ['compose.yaml', 'compose.real.yaml'];
+export const DEMO = ['docker-compose.yml'];
+export const REAL = ['docker-compose.yml', 'docker-compose.real.yml'];
 /** Their images have no shell and no health check. */
 export const CONTROL_PLANE = ['etcd', 'kube-apiserver', 'kube-controller-manager', 'kube-scheduler'];
 export const WITH_GRAFANA = !process.env.DROVER_TEST_WITHOUT_GRAFANA;

@@ -1,5 +1,5 @@
 # Points the stack at real clouds and a real cluster:
-#   docker compose -f compose.yaml -f compose.real.yaml up
+#   docker compose -f docker-compose.yml -f docker-compose.real.yml up
 # See docs/compose.md.
 
 # A project of its own has volumes of its own, so the demo's Machines never meet a real cloud.

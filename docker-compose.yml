@@ -1,4 +1,4 @@
-# The demo: Drover on simulated clouds, with its own cluster. Add compose.real.yaml for a real one. See docs/compose.md.
+# The demo: Drover on simulated clouds, with its own cluster. Add docker-compose.real.yml for a real one. See docs/compose.md.
 name: drover-demo
 
 x-container: &container
@@ -252,7 +252,7 @@ services:
       <<: *probe
       test: [CMD, wget, -q, -Y, "off", -O, /dev/null, "http://127.0.0.1:3000/api/health"]
 
-  # The rest are the demo's own. compose.real.yaml removes each, and whatever refers to it.
+  # The rest are the demo's own. docker-compose.real.yml removes each, and whatever refers to it.
 
   cloud-simulator:
     <<: *service
