@@ -20,7 +20,7 @@ await script(async () => {
   const { HELM_VARIABLE, obtainHelm } = await import('../dist/libs/programs/helm.js');
   const kubernetes = await import('../dist/libs/programs/kubernetes.js');
   const natsImage = await composeImage('nats');
-  if (findNatsServer() || !takeFromDocker('nats-server', 'DROVER_TEST_NATS_IMAGE', natsImage)) {
+  if ((await findNatsServer()) || !takeFromDocker('nats-server', 'DROVER_TEST_NATS_IMAGE', natsImage)) {
     await obtainNatsServer();
   }
   const moto = await findMoto();

@@ -12,7 +12,6 @@ import { Claims } from './claims.js';
 import { checkKubeconfig, kubectlOf, obtainDemoCluster } from './cluster/choice.js';
 import { checkMode, createDataFolder, initDataFolder } from './data-folder.js';
 import { applyExamplesOnce } from './examples.js';
-import { canSyncEveryWrite } from './nats.js';
 import { type Plan, preparePlan } from './plan.js';
 import { Ports } from './ports.js';
 import { abortOnSignals } from './signals.js';
@@ -50,12 +49,6 @@ export async function up(options: UpOptions): Promise<void> {
     checkMode(dataDir, demo);
     const host = { env: process.env, say, signal };
     const natsServer = await obtainNatsServer(host);
-    if (!canSyncEveryWrite(natsServer.version)) {
-      say(
-        `Warning: nats-server ${natsServer.version} cannot sync each write to disk, as 2.10 and later do. ` +
-          'A power cut may lose the last two minutes of changes.',
-      );
-    }
     const controlPlane = demo && options.cluster ? await obtainDemoCluster(host) : undefined;
     await claims.endLeftovers(say);
     initDataFolder(dataDir, demo);

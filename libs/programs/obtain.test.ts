@@ -27,11 +27,11 @@ const natsServer = (version: string) => `echo 'nats-server: v${version}'`;
 
 test('the variable comes before PATH, and a wrong one is an error', async () => {
   const host = machineWith({
-    'nats-server': natsServer('2.9.10'),
+    'nats-server': natsServer('2.10.0'),
     newer: natsServer('2.11.0'),
     other: 'echo 1.2.3',
   });
-  expect(await obtainNatsServer(host)).toEqual({ path: join(host.bin, 'nats-server'), version: '2.9.10' });
+  expect(await obtainNatsServer(host)).toEqual({ path: join(host.bin, 'nats-server'), version: '2.10.0' });
   host.env.DROVER_NATS_SERVER = join(host.bin, 'newer');
   expect((await obtainNatsServer(host)).version).toBe('2.11.0');
   host.env.DROVER_NATS_SERVER = 'other';
@@ -40,21 +40,69 @@ test('the variable comes before PATH, and a wrong one is an error', async () => 
   await expect(obtainNatsServer(host)).rejects.toThrow('DROVER_NATS_SERVER must name a program');
 });
 
-test("unpacks the system's package once, with private lists if the system has none", async () => {
+test('a server that cannot sync each write is an error if the variable names it', async () => {
+  const host = machineWith({ 'nats-server': natsServer('2.11.0'), old: natsServer('2.9.25') });
+  host.env.DROVER_NATS_SERVER = 'old';
+  await expect(obtainNatsServer(host)).rejects.toThrow(
+    'old is version 2.9.25, which is too old. Set DROVER_NATS_SERVER to nats-server 2.10.0 or later',
+  );
+});
+
+/** Has no package lists of its own. Without a version of Debian 13's, it cannot verify that archive. */
+const aptWith = (versions: { system: string; debian13?: string }) => ({
+  system: natsServer(versions.system),
+  debian13: natsServer(versions.debian13 ?? ''),
+  'apt-get': `case "$*" in
+    *SourceList=*) ${versions.debian13 ? 'echo debian13 > a.deb' : 'echo "E: NO_PUBKEY" >&2; exit 100'} ;;
+    *Lists=*) echo system > a.deb ;;
+    *) exit 100 ;;
+  esac`,
+  dpkg: 'read -r from < "$2" && mkdir -p "$3/usr/sbin" && cp "$PATH/$from" "$3/usr/sbin/nats-server"',
+});
+
+function cacheNatsServer(host, version: string) {
+  const folder = join(host.cache, 'nats-server/usr/sbin');
+  mkdirSync(folder, { recursive: true });
+  writeFileSync(join(folder, 'nats-server'), `#!/bin/sh\n${natsServer(version)}\n`, { mode: 0o755 });
+}
+
+test("passes over old servers on PATH and in the cache, and unpacks Debian 13's once", async () => {
   const host = machineWith({
-    packaged: natsServer('2.9.10'),
-    'apt-get': 'case "$*" in *Lists=*update) ;; *Lists=*download*) : > a.deb ;; *) exit 100 ;; esac',
-    dpkg: 'mkdir -p "$3/usr/sbin" && cp "$PATH/packaged" "$3/usr/sbin/nats-server"',
+    'nats-server': natsServer('2.9.10'),
+    ...aptWith({ system: '2.9.10', debian13: '2.10.27' }),
   });
-  const expected = { path: join(host.cache, 'nats-server/usr/sbin/nats-server'), version: '2.9.10' };
+  cacheNatsServer(host, '2.9.10');
+  const expected = { path: join(host.cache, 'nats-server-trixie/usr/sbin/nats-server'), version: '2.10.27' };
   expect(await obtainNatsServer(host)).toEqual(expected);
   expect(await obtainNatsServer(host)).toEqual(expected);
   expect(host.said).toEqual([expect.stringContaining('needs no root')]);
+});
+
+test("without Debian's keys, the system's package replaces an old copy of it", async () => {
+  const host = machineWith(aptWith({ system: '2.10.7' }));
+  cacheNatsServer(host, '2.9.10');
+  expect((await obtainNatsServer(host)).version).toBe('2.10.7');
   expect(readdirSync(host.cache)).toEqual(['nats-server']);
 });
 
-test('asks Homebrew where there is no apt', async () => {
-  const host = machineWith({ packaged: natsServer('2.12.0'), brew: 'cp "$PATH/packaged" "$PATH/$2"' });
+test('never settles for a package that is too old', async () => {
+  const host = machineWith(aptWith({ system: '2.9.10' }));
+  await expect(obtainNatsServer(host)).rejects.toThrow(/NO_PUBKEY\n.*2.9.10, which is too old\nInstall/);
+});
+
+test('a newer server is found behind one that is too old for the purpose', async () => {
+  const host = machineWith({ 'nats-server': natsServer('2.10.7') });
+  cacheNatsServer(host, '2.10.27');
+  expect((await obtainNatsServer(host)).version).toBe('2.10.7');
+  expect((await obtainNatsServer(host, '2.10.27')).version).toBe('2.10.27');
+});
+
+test('asks Homebrew where there is no apt, also to upgrade', async () => {
+  const host = machineWith({
+    'nats-server': natsServer('2.9.10'),
+    packaged: natsServer('2.12.0'),
+    brew: 'cp "$PATH/packaged" "$PATH/$2"',
+  });
   expect((await obtainNatsServer(host)).version).toBe('2.12.0');
   expect(host.said).toEqual([expect.stringContaining('brew install nats-server')]);
 });

@@ -3,20 +3,20 @@ import { join, resolve } from 'node:path';
 import { messageOf, UserError } from '../util/errors.js';
 import type { Host } from './run.js';
 
-/** Gives the program's path, or undefined where this way does not apply to the machine. */
-type Source = () => string | undefined | Promise<string | undefined>;
+/** Gives the program, or undefined where this way does not apply to the machine. */
+type Source<T> = () => T | undefined | Promise<T | undefined>;
 
 export function cacheFolder({ env }: Host): string {
   return resolve(env.XDG_CACHE_HOME || join(homedir(), '.cache'), 'drover');
 }
 
 /** Takes the program from the first source that has it, or says why each that was tried failed. */
-export async function obtain(host: Host, name: string, sources: Source[], advice: string): Promise<string> {
+export async function obtain<T>(host: Host, name: string, sources: Source<T>[], advice: string): Promise<T> {
   const failures: string[] = [];
   for (const source of sources) {
     try {
-      const path = await source();
-      if (path) return path;
+      const program = await source();
+      if (program) return program;
     } catch (error) {
       host.signal?.throwIfAborted();
       failures.push(`  ${messageOf(error)}`);

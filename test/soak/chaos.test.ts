@@ -4,9 +4,9 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import fc from 'fast-check';
 import { beforeAll, expect, it, onTestFinished } from 'vitest';
 import { replayLog } from '../../libs/eventlog/replay.js';
-import { obtainNatsClusterServer } from '../../libs/programs/nats-cluster-server.js';
 import { untilCloudsMatch } from '../support/agreement.js';
 import { CLOUDS } from '../support/clouds.js';
+import { obtainNatsClusterServer } from '../support/nats-cluster.js';
 import { type ReplicatedStack, startReplicatedStack } from '../support/replicated-stack.js';
 import { until } from '../support/until.js';
 

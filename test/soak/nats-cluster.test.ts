@@ -11,9 +11,13 @@ import { CALLS, LOG, WAKE } from '../../libs/eventlog/streams.js';
 import { CallEvent } from '../../libs/gen/drover/v1/calls.js';
 import { Commit } from '../../libs/gen/drover/v1/log.js';
 import { AUTOSCALER_REF } from '../../libs/model/autoscaler.js';
-import { obtainNatsClusterServer } from '../../libs/programs/nats-cluster-server.js';
 import { connectionOptions } from '../../libs/service/nats-access.js';
-import { type NatsCluster, startNatsCluster, writeTlsFiles } from '../support/nats-cluster.js';
+import {
+  type NatsCluster,
+  obtainNatsClusterServer,
+  startNatsCluster,
+  writeTlsFiles,
+} from '../support/nats-cluster.js';
 import { makeTempDir, removeDir } from '../support/processes.js';
 import { until } from '../support/until.js';
 

@@ -3,7 +3,6 @@ import { join } from 'node:path';
 import { afterAll, beforeAll, expect, it } from 'vitest';
 import { hearSending } from '../../libs/eventlog/heartbeats.js';
 import { CALLS, LOG, WAKE } from '../../libs/eventlog/streams.js';
-import { obtainNatsClusterServer } from '../../libs/programs/nats-cluster-server.js';
 import { SILENCE_MS } from '../../services/machine-controller/launch/decide.js';
 import { untilCloudsMatch } from '../support/agreement.js';
 import {
@@ -19,6 +18,7 @@ import { connectController } from '../support/commands.js';
 import { untilHeld } from '../support/fleet.js';
 import { kubectlFor } from '../support/kubectl.js';
 import { NAMESPACE } from '../support/manifests.js';
+import { obtainNatsClusterServer } from '../support/nats-cluster.js';
 import { type ReplicatedStack, startReplicatedStack } from '../support/replicated-stack.js';
 import { scrape } from '../support/samples.js';
 import { until } from '../support/until.js';

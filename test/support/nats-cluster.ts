@@ -6,13 +6,17 @@ import { issue, newAuthority } from '../../cli/up/cluster/certificates.js';
 import { LOOPBACK, Ports } from '../../cli/up/ports.js';
 import { SERVICE_NAMES } from '../../cli/up/services.js';
 import { openBus } from '../../libs/eventlog/bus.js';
-import { obtainNatsClusterServer } from '../../libs/programs/nats-cluster-server.js';
+import { OLDEST_CLUSTER } from '../../libs/eventlog/streams.js';
+import { obtainNatsServer } from '../../libs/programs/nats-server.js';
+import { thisHost } from '../../libs/programs/run.js';
 import { connectionOptions } from '../../libs/service/nats-access.js';
 import { recordOutput } from './output.js';
 import { makeTempDir, ROOT, removeDir, testProcess } from './processes.js';
 
 const NAMES = ['nats-0', 'nats-1', 'nats-2'];
 const USERS = [...SERVICE_NAMES, 'admin'];
+
+export const obtainNatsClusterServer = () => obtainNatsServer(thisHost, OLDEST_CLUSTER);
 
 export const passwordOf = (user: string) => `secret-of-${user}`;
 
@@ -33,7 +37,7 @@ export async function writeTlsFiles(folder: string, name: string) {
 
 /** Three servers on loopback, which run deploy/nats/cluster.conf as it is shipped. */
 export async function startNatsCluster() {
-  const program = await obtainNatsClusterServer();
+  const { path: program } = await obtainNatsClusterServer();
   const folder = makeTempDir();
   const { caFile, certFile, keyFile } = await writeTlsFiles(folder, 'nats');
   const ports = new Ports();

@@ -42,12 +42,11 @@ export async function startNats() {
 async function natsContainer(image: string, port: number, token: string) {
   // Loaded only here, since testcontainers would slow the start of every test file.
   const { testContainer } = await import('./container.js');
-  const [, version = ''] = /:([\d.]+)/.exec(image) ?? [];
   return testContainer({
     name: 'nats',
     image,
     port: { container: 4222, host: port },
-    files: { '/server.conf': natsConfig({ listen: '0.0.0.0:4222', token, version }) },
+    files: { '/server.conf': natsConfig({ listen: '0.0.0.0:4222', token }) },
     command: ['--config', '/server.conf', '--store_dir', '/data'],
     probe: natsProbe(port, token),
   });
