@@ -52,8 +52,12 @@ export class Informer<T extends KubeObject> {
   readonly #objects = new Map<string, T>();
   #watch = new AbortController();
   #fresh = false;
-  /** The version of the last full list. Older watch events are already in it. */
-  #listed = 0n;
+  /** The copy has every change up to this version, so an object that is no newer and is not here has gone. */
+  #complete = 0n;
+  /** The highest version in any reply. A list that begins later and is older comes from a restored server. */
+  #newest = 0n;
+  /** The uids that a read has not found. A 404 has no version, so only a later request can overrule it. */
+  readonly #notFound = new Set<string>();
   #refreshing: Promise<unknown> = Promise.resolve();
   #nextRefresh: Promise<void> | undefined;
 
@@ -82,8 +86,7 @@ export class Informer<T extends KubeObject> {
       this.#watch = new AbortController();
       try {
         await this.#options.beforeList?.();
-        // The server may have been restored, so its versions need not follow the earlier ones.
-        const version = this.#takeList(await this.#list(), true);
+        const { version } = await this.#relist();
         this.#fresh = !this.#watch.signal.aborted;
         if (this.#fresh) this.#options.onFresh?.();
         await this.#follow(version).catch(() => 'the next list tells whether the server is down');
@@ -105,7 +108,7 @@ export class Informer<T extends KubeObject> {
   refresh(): Promise<void> {
     this.#nextRefresh ??= this.#refreshing.then(async () => {
       this.#nextRefresh = undefined;
-      this.#takeList(await this.#list(), false);
+      if ((await this.#relist()).restored) this.doubt();
     });
     this.#refreshing = this.#nextRefresh.catch(() => this.doubt());
     return this.#nextRefresh;
@@ -113,35 +116,60 @@ export class Informer<T extends KubeObject> {
 
   /** Takes in a direct read of one object. */
   async reread(key: string, path: string): Promise<T | undefined> {
-    const before = this.get(key);
+    const [before, complete, notFound] = [this.get(key), this.#complete, new Set(this.#notFound)];
     const object = await this.#api.request<T>('GET', path).catch(tolerate(404));
-    if (object) this.take(object);
-    // Unless the watch has brought one that was made after the read.
-    else if (this.get(key) === before) this.#replace(key, undefined);
+    if (object) {
+      if (notFound.has(object.metadata.uid)) this.#notFound.delete(object.metadata.uid);
+      if (this.#complete === complete) this.#takeNewer(object);
+      else this.take(object);
+    } else if (before && this.get(key)?.metadata.uid === before.metadata.uid) {
+      // Another uid is of an object that was made after the read.
+      this.#notFound.add(before.metadata.uid);
+      this.#replace(key, undefined);
+    }
     return this.get(key);
   }
 
-  /** Takes in an object that the server has just returned, as from a write. */
+  /** Takes in an object that the server has returned, as from a write. A deletion wins over an older reply. */
   take(object: T): void {
+    if (versionOf(object) > this.#complete) this.#takeNewer(object);
+  }
+
+  #takeNewer(object: T): void {
+    this.#note(versionOf(object));
+    if (this.#notFound.has(object.metadata.uid)) return;
     const known = this.get(qualifiedName(object));
     if (!known || versionOf(known) < versionOf(object)) this.#replace(qualifiedName(object), object);
   }
 
-  #list(): Promise<KubeList<T>> {
-    return listAll<T>(this.#api, this.#options.path, this.#options.query);
+  #note(version: bigint): void {
+    if (version > this.#newest) this.#newest = version;
   }
 
-  #takeList(list: KubeList<T>, overrule: boolean): string {
-    this.#listed = versionOf(list);
-    const listed = new Map(list.items.map((object) => [qualifiedName(object), object]));
+  async #relist(): Promise<{ version: string; restored: boolean }> {
+    const [newest, notFound] = [this.#newest, [...this.#notFound]];
+    const list = await listAll<T>(this.#api, this.#options.path, this.#options.query);
+    const restored = versionOf(list) < newest;
+    if (restored) this.#newest = 0n;
+    if (restored || versionOf(list) >= this.#complete) {
+      for (const uid of notFound) this.#notFound.delete(uid);
+      this.#takeList(list, restored);
+    }
+    return { version: list.metadata.resourceVersion, restored };
+  }
+
+  #takeList(list: KubeList<T>, overrule: boolean): void {
+    this.#complete = versionOf(list);
+    this.#note(this.#complete);
+    const present = list.items.filter(({ metadata }) => !this.#notFound.has(metadata.uid));
+    const listed = new Map(present.map((object) => [qualifiedName(object), object]));
     for (const key of new Set([...this.#objects.keys(), ...listed.keys()])) {
       const [known, object] = [this.get(key), listed.get(key)];
       const same =
         known?.metadata.uid === object?.metadata.uid &&
         known?.metadata.resourceVersion === object?.metadata.resourceVersion;
-      if (!same && (overrule || !known || versionOf(known) <= this.#listed)) this.#replace(key, object);
+      if (!same && (overrule || !known || versionOf(known) <= this.#complete)) this.#replace(key, object);
     }
-    return list.metadata.resourceVersion;
   }
 
   async #follow(from: string): Promise<void> {
@@ -159,7 +187,7 @@ export class Informer<T extends KubeObject> {
       try {
         for await (const { type, object } of this.#api.watch<T>(path, params, watch.signal)) {
           resourceVersion = object.metadata.resourceVersion;
-          if (type !== 'BOOKMARK' && versionOf(object) > this.#listed)
+          if (type !== 'BOOKMARK' && versionOf(object) > this.#complete && !watch.signal.aborted)
             this.#takeEvent(type === 'DELETED', object);
         }
       } finally {
@@ -171,9 +199,15 @@ export class Informer<T extends KubeObject> {
   }
 
   #takeEvent(deleted: boolean, object: T): void {
-    const known = this.get(qualifiedName(object));
-    if (!deleted) this.take(object);
-    else if (known && versionOf(known) <= versionOf(object)) this.#replace(qualifiedName(object), undefined);
+    this.#complete = versionOf(object);
+    this.#note(this.#complete);
+    if (deleted) {
+      const known = this.get(qualifiedName(object));
+      this.#notFound.delete(object.metadata.uid);
+      if (known && versionOf(known) <= versionOf(object)) this.#replace(qualifiedName(object), undefined);
+    } else {
+      this.#takeNewer(object);
+    }
   }
 
   #replace(key: string, object: T | undefined): void {
