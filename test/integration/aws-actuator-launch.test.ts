@@ -61,6 +61,52 @@ describe('Resolve', () => {
     expect(aws.events.filter(({ error }) => error)).toEqual([]);
   });
 
+  test("takes a stranger's public image only if the filters ask for it", async () => {
+    const aws = await startActuator({ autoProvision: false });
+    const [STRANGER, SHARED] = ['999999999999', 'ec2:SharedTag/os'];
+    const seed = async (name, year, rest = {}) =>
+      (await aws.cloud.seedImage({ region: REGION, name, creationDate: `${year}-01-01T00:00:00Z`, ...rest }))
+        .id;
+    const own = await seed('os-own', 2024, { tags: { [SHARED]: 'linux' } });
+    const amazons = await seed('al-1', 2024, { ownerId: '137112412989', ownerAlias: 'amazon', public: true });
+    const vetted = await seed('vetted', 2023, { ownerId: '888888888888', tags: { Vetted: 'v1' } });
+    const foreign = { ownerId: STRANGER, public: true, tags: { [SHARED]: 'linux' } };
+    const strangers = await seed('os-bait', 2026, foreign);
+    await seed('al-bait', 2025, foreign);
+    await aws.cloud.seedSubnet({ region: REGION, id: 'subnet-0000000a' });
+
+    const find = (wanted) => {
+      const filters = Object.entries(wanted).map(([name, values]) => ({ name, values }));
+      aws.world.spec = {
+        ami: { filters },
+        subnet: { id: 'subnet-0000000a' },
+        securityGroups: [{ id: 'sg-1' }],
+      };
+    };
+    for (const [wanted, image] of [
+      [{ name: ['os-*'] }, own],
+      [{ name: ['al-*'] }, amazons],
+      [{ name: ['os-*'], 'owner-id': ['*'] }, own],
+      [{ name: ['os-*'], 'owner-id': ['123456789012', '????????????'] }, own],
+      [{ name: ['os-*'], 'image-id': ['ami-*'] }, own],
+      [{ name: ['os-*'], 'tag-key': ['ec2:*'] }, own],
+      [{ 'tag-key': [SHARED] }, own],
+      [{ 'tag-value': ['linux'] }, own],
+      [{ [`tag:${SHARED}`]: ['linux'] }, own],
+      [{ name: ['os-*'], 'owner-id': [STRANGER] }, strangers],
+      [{ 'image-id': [strangers] }, strangers],
+      [{ 'tag:Vetted': ['v*'] }, vetted],
+      [{ 'tag-key': ['Vetted'] }, vetted],
+    ]) {
+      find(wanted);
+      expect(JSON.parse(await aws.resolved()).runInstances.ImageId, JSON.stringify(wanted)).toBe(image);
+    }
+    for (const vague of [{}, { 'owner-id': [] }, { 'owner-alias': [''] }, { 'tag:Name': undefined }]) {
+      find({ name: ['os-bait'], ...vague });
+      expect(errorOf(await aws.resolve()).message).toMatch(/os-bait.*add the filter owner-id/);
+    }
+  });
+
   test.each([
     ['DescribeImages', 'ImageNotFound', 'error describing AMI', AMI],
     ['DescribeSubnets', 'SubnetNotFound', 'error describing subnets', 'tag:Name=test-private'],

@@ -11,6 +11,7 @@ import { allFinished } from '../../../libs/cloud-call/failure.js';
 import type { AwsProviderSpec, AwsReference } from '../../../libs/resources/aws-provider-spec.js';
 import { REASONS } from '../reasons.js';
 import { literal, lookUp, readAll } from '../sdk/look-up.js';
+import { DEFAULT_OWNERS, excludesStrangers } from './image-owners.js';
 import { type LookedUp, rootDevicesOf } from './run-input.js';
 
 /** All of a providerSpec that the look-ups depend on, and so the key of their cache. */
@@ -40,12 +41,16 @@ export async function lookUpAll(ec2: EC2Client, questions: Questions): Promise<L
 export async function findImage(ec2: EC2Client, { ami, needsRootDevice }: Questions) {
   if (ami.id && !needsRootDevice) return { imageId: ami.id, rootDeviceName: undefined };
   const Filters = filtersOf(ami);
-  const query = ami.id ? { ImageIds: [ami.id] } : { Filters };
+  const Owners = ami.id || Filters.some(excludesStrangers) ? undefined : DEFAULT_OWNERS;
+  const query = ami.id ? { ImageIds: [ami.id] } : { Filters, Owners };
+  const advice = Owners
+    ? " among this account's and Amazon's; for a shared or public image, add the filter owner-id with its owner's account id"
+    : '';
   const images = await lookUp({
     failureReason: REASONS.image,
     send: (NextToken) => ec2.send(new DescribeImagesCommand({ ...query, NextToken })),
     itemsOf: (page) => page.Images,
-    missing: { code: 'ImageNotFound', message: `no AMI matches ${ami.id || inWords(Filters)}` },
+    missing: { code: 'ImageNotFound', message: `no AMI matches ${ami.id || inWords(Filters)}${advice}` },
   });
   // An image that is still being made, or has failed, matches filters too, but cannot be launched.
   const unusable = ({ State = 'available' }: Image) => Number(State !== 'available');

@@ -48,6 +48,8 @@ export const imageSeed = z.strictObject({
   tags,
   name: name.optional(),
   ownerId: name.optional(),
+  ownerAlias: z.enum(['amazon', 'aws-marketplace']).optional(),
+  public: z.boolean().optional(),
   architecture: z.enum(['x86_64', 'arm64']).optional(),
   creationDate: z.iso.datetime().optional(),
   state: z.enum(['available', 'pending', 'failed']).optional(),

@@ -105,14 +105,15 @@ export class Shelf<T extends Resource> {
     return this.put(invented);
   }
 
-  describe(region: string, ids: string[], filters: Filter[]): T[] {
-    const matches = compileFilters(filters, this.#kind.fields);
+  /** `scope` narrows the search as filters do, but its several values do not name several resources. */
+  describe(region: string, ids: string[], filters: Filter[], scope: Filter[] = []): T[] {
+    const matches = compileFilters([...filters, ...scope], this.#kind.fields);
     if (ids.length > 0) {
       return [...new Set(ids)]
-        .map((id) => this.seen(region, id) ?? this.require(region, id, filters))
+        .map((id) => this.seen(region, id) ?? this.require(region, id, [...filters, ...scope]))
         .filter(matches);
     }
-    for (const alternative of alternativesOf(filters)) this.#supply(region, alternative);
+    for (const alternative of alternativesOf(filters)) this.#supply(region, [...alternative, ...scope]);
     return this.#rows.allSeen().filter((resource) => resource.region === region && matches(resource));
   }
 

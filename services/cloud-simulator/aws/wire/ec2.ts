@@ -61,7 +61,7 @@ export const ec2Actions: Record<string, Action> = {
     idName: 'ImageId',
     resultName: 'imagesSet',
     find: (context, { ids, filters }) =>
-      context.cloud.images.describe(context.region, ids, [...filters, ...ownerFilters(context)]),
+      context.cloud.images.describe(context.region, ids, filters, ownerFilters(context)),
     toXml: imageXml,
   }),
   DescribeSubnets: listing({
