@@ -24,6 +24,8 @@ export interface Manifest {
 export interface AdmissionContext {
   /** Absent on create. */
   current?: Manifest;
+  /** Whether an update means to remove this field, which it leaves unset. Otherwise the last file tells. */
+  removes?(path: string[]): boolean;
   deleting: boolean;
   infrastructure?: InfrastructureStatus;
   /** An unknown field is an error instead of a warning. */

@@ -13,6 +13,7 @@ import { machineHealthCheckSpecSchema } from './machine-health-check.js';
 import type { Admission, AdmissionContext, Manifest } from './manifest.js';
 import { admitMetadata, withoutServerFields } from './metadata.js';
 import { LABEL_VALUE } from './names.js';
+import { withStoredDefaults } from './rules/defaulted-fields.js';
 import { admitMachineSpec, withClusterLabel } from './rules/machine.js';
 import { admitMachineSetSpec } from './rules/machine-set.js';
 import { admitNetworkSpec, withNetworkFinalizer } from './rules/network.js';
@@ -61,8 +62,9 @@ export function validateObject(whole: JsonObject, context: AdmissionContext): Ad
 
   const object = withoutServerFields(whole);
   const report = new Report(context.strict);
+  const withDefaults = () => readManifest(object, identity, context, new Report(false));
   const manifest = fitsSizeLimit(object, report)
-    ? readManifest(object, identity, context, report)
+    ? readManifest(withStoredDefaults(object, context, withDefaults, report), identity, context, report)
     : undefined;
   const { warnings, errors } = report;
   return errors.length === 0 ? { manifest, warnings, errors } : { warnings, errors };

@@ -17,6 +17,7 @@ import {
 } from '../../../libs/resources/json.js';
 import { MAX_REPLICAS } from '../../../libs/resources/limits.js';
 import type { Manager, Writer } from '../../../libs/resources/managers/entries.js';
+import { type Field, fieldOf, stepsOf } from '../../../libs/resources/managers/fields.js';
 import type { Admission, AdmissionContext } from '../../../libs/resources/manifest.js';
 import { withoutServerFields } from '../../../libs/resources/metadata.js';
 import { scaleOf } from '../../../libs/resources/scale.js';
@@ -115,7 +116,14 @@ function changeObject(write: Write, fresh: ObjectRef, world: World): Change {
       ? withHeldController(appliedOf(document), stored ? asObject(stored) : {})
       : withoutServerFields(document);
   const whole = withValueAt(wholeOf(write, asked, world), ['metadata', 'namespace'], fresh.namespace);
-  const decision = decideWrite(document, (context) => admit(whole, context), fresh, false, world);
+  const removes = (path: string[]) => isRemoved(path, write, whole);
+  const decision = decideWrite(
+    document,
+    (context) => admit(whole, { ...context, removes }),
+    fresh,
+    false,
+    world,
+  );
   const object = decision.object ?? fresh;
   return {
     object,
@@ -134,21 +142,36 @@ function admit(whole: JsonObject, context: AdmissionContext): Admission {
     : admission;
 }
 
-function wholeOf({ request, before, served, managers, writer }: Write, asked: JsonObject, { fleet }: World) {
+function wholeOf(write: Write, asked: JsonObject, { fleet }: World) {
+  const { before, served, managers, writer } = write;
   const [manifest, current] = [manifestOf(before), resourceOf(before)];
   if (!manifest || !current || !served) return asked;
   const stored = asObject(manifest);
   const requested = writer.operation === 'Apply' ? mergeApplied(asked, stored, managers, writer) : asked;
   const hidden = current.owners.filter((owner) => !resolves(owner, current, refsIn(fleet)));
   const whole = withReplicas(withHiddenOwners(withoutDerived(requested, served, stored), hidden), stored);
-
-  // Client-side apply sends a patch too, but it comes from a file.
-  const fromFile =
-    request.fieldManager === 'kubectl-client-side-apply' ||
-    textAt(asked, ...LAST_APPLIED) !== textAt(stored, ...LAST_APPLIED);
-  const patches = request.method === WriteMethod.MERGE_PATCH || request.method === WriteMethod.JSON_PATCH;
-  return patches && !fromFile ? whole : withGuards(whole, stored);
+  return isEdit(write) ? whole : withGuards(whole, stored);
 }
+
+/** A patch that names just what it means to change. Client-side apply sends one too, but it comes from a file. */
+function isEdit({ request: { method, fieldManager }, document, served }: Write): boolean {
+  const fromFile =
+    fieldManager === 'kubectl-client-side-apply' ||
+    textAt(document, ...LAST_APPLIED) !== textAt(served, ...LAST_APPLIED);
+  return (method === WriteMethod.MERGE_PATCH || method === WriteMethod.JSON_PATCH) && !fromFile;
+}
+
+/** Of a field that `whole` leaves unset. Nobody owns a default, so a file that relied on one removes nothing. */
+function isRemoved(path: string[], write: Write, whole: JsonObject): boolean {
+  if (isEdit(write)) return true;
+  const field = fieldOf(path.map((key) => `f:${key}`));
+  return (
+    valueAt(whole, ...path) === undefined && write.managers.some(({ fields }) => hasWithin(fields, field))
+  );
+}
+
+const hasWithin = (fields: ReadonlySet<Field>, parent: Field) =>
+  [...fields].some((field) => fieldOf(stepsOf(field).slice(0, stepsOf(parent).length)) === parent);
 
 /** Go's clients leave a 0 out of a whole Scale. A misplaced count must not pass for one. */
 function impliedZero({ apiVersion, kind, metadata, status, spec, ...unknown }: JsonObject): 0 | undefined {
