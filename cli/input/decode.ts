@@ -1,28 +1,18 @@
+import { legacyHookDecode } from '@exodus/bytes/encoding-lite.js';
 import { InputError } from './problem.js';
 
-function encodingOf(bytes: Uint8Array): string {
-  if (bytes[0] === 0xff && bytes[1] === 0xfe) return 'utf-16le';
-  if (bytes[0] === 0xfe && bytes[1] === 0xff) return 'utf-16be';
-  // Without a mark, UTF-16 shows by the zero beside its first, ASCII, character.
-  if (bytes[0] !== 0 && bytes[1] === 0) return 'utf-16le';
-  return bytes[0] === 0 && bytes[1] !== 0 ? 'utf-16be' : 'utf-8';
-}
-
-const lineAt = (text: string, index: number) => text.slice(0, index).split('\n').length;
+/** The decoder puts U+FFFD in place of bytes that are no text. */
+const FAULTS = [
+  ['\0', 'holds a zero byte; if it is UTF-16, save it with a byte order mark, or as UTF-8'],
+  ['\ufffd', 'not valid UTF-8 or UTF-16 text, or it holds the mark of a lost character; save it as UTF-8'],
+] as const;
 
 /** Gives text with `\n` line ends and no byte order marks, which files joined by `cat` have in the middle. */
 export function decode(bytes: Uint8Array): string {
-  const encoding = encodingOf(bytes);
-  let text: string;
-  try {
-    text = new TextDecoder(encoding, { fatal: true }).decode(bytes);
-  } catch {
-    const lossy = new TextDecoder(encoding).decode(bytes);
-    const line = lineAt(lossy, lossy.indexOf('\ufffd'));
-    throw new InputError(`not valid ${encoding.toUpperCase()} text; save the file as UTF-8`, line);
+  const text = legacyHookDecode(bytes).replace(/\r\n?/g, '\n');
+  for (const [character, fault] of FAULTS) {
+    const index = text.indexOf(character);
+    if (index >= 0) throw new InputError(fault, text.slice(0, index).split('\n').length);
   }
-  if (text.includes('\0')) {
-    throw new InputError('holds a zero byte, so it is not YAML or JSON', lineAt(text, text.indexOf('\0')));
-  }
-  return text.replace(/\r\n?/g, '\n').replace(/(?<![^\n])\ufeff/g, '');
+  return text.replace(/(?<![^\n])\ufeff/g, '');
 }

@@ -72,6 +72,9 @@ describe('faults', () => {
     ['a: {{ .Values.x }}', 'a template'],
     ['a:\n\tb: 1', 'f:2: not valid YAML'],
     [Buffer.from('a: 1\nb: caf\xe9', 'latin1'), 'f:2: not valid UTF-8'],
+    [Buffer.from('\ufeffa: 1\nb: \ud83d', 'utf16le'), 'f:2: not valid UTF-8'],
+    [Buffer.from('\ufeffa: 1\nb: 10', 'utf16le').subarray(0, -1), 'f:2: not valid UTF-8'],
+    [Buffer.from('a: 1', 'utf16le'), 'f:1: holds a zero byte; if it is UTF-16'],
   ])('case %# is refused with its line', (content, problem) => {
     expect(read(content)).toMatchObject({ values: [], problems: [expect.stringContaining(problem)] });
   });

@@ -1,5 +1,5 @@
 import { expect, test } from 'vitest';
-import { planOfFile } from './credential-plan.js';
+import { planOfFile, readCredentialPlan } from './credential-plan.js';
 
 const KEYS = 'aws_access_key_id = id\naws_secret_access_key = a/b+c=#d';
 const keys = { kind: 'keys', accessKeyId: 'id', secretAccessKey: 'a/b+c=#d' };
@@ -7,6 +7,12 @@ const keys = { kind: 'keys', accessKeyId: 'id', secretAccessKey: 'a/b+c=#d' };
 test('reads keys among comments, a BOM, CRLF, quotes and other profiles', () => {
   const text = `\uFEFF# made by hand\n[__proto__]\ncredential_process = x\n[default] ; ours\n${KEYS} # rotated\nAWS_SESSION_TOKEN="t"`;
   expect(planOfFile(text.replaceAll('\n', '\r\n'))).toEqual({ ...keys, sessionToken: 't' });
+});
+
+test('reads a file that PowerShell has written as UTF-16', async () => {
+  const file = Buffer.from(`\uFEFF[default]\r\n${KEYS}`, 'utf16le');
+  const secrets = { read: async () => new Map([['credentials', file]]) };
+  expect(await readCredentialPlan(secrets, { namespace: 'n', name: 's' })).toEqual(keys);
 });
 
 test('a profile can be its own source', () => {

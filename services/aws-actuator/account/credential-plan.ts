@@ -1,3 +1,4 @@
+import { legacyHookDecode } from '@exodus/bytes/encoding-lite.js';
 import { type SecretSource, SecretUnavailable } from '../../../libs/cloud-call/secrets.js';
 import type { SecretRef } from '../../../libs/gen/drover/v1/cloud.js';
 
@@ -31,8 +32,9 @@ const REFUSED_SETTINGS = new Map([
 /** Throws SecretUnavailable, whose message never quotes the secret. */
 export async function readCredentialPlan(secrets: SecretSource, secret: SecretRef): Promise<CredentialPlan> {
   const values = await secrets.read(secret, [FILE, KEY_ID, SECRET_KEY]);
-  const text = new Map([...values].map(([key, value]) => [key, value.toString().trim()]));
-  if (text.get(FILE)) return planOfFile(values.get(FILE)?.toString() ?? '');
+  const text = new Map([...values].map(([key, value]) => [key, legacyHookDecode(value).trim()]));
+  const file = values.get(FILE);
+  if (file && text.get(FILE)) return planOfFile(legacyHookDecode(file));
   const keys = keysOf(text);
   if (keys) return keys;
   throw new SecretUnavailable(`it needs the key ${FILE}, or both ${KEY_ID} and ${SECRET_KEY}`);

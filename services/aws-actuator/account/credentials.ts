@@ -6,6 +6,7 @@ import {
   type Credentials,
 } from '@aws-sdk/client-sts';
 import { fromNodeProviderChain } from '@aws-sdk/credential-providers';
+import { legacyHookDecode } from '@exodus/bytes/encoding-lite.js';
 import type { AwsCredentialIdentity } from '@smithy/types';
 import { callContext, conceal, inStep } from '../../../libs/cloud-call/call-context.js';
 import { CloudFailure, fault } from '../../../libs/cloud-call/failure.js';
@@ -92,7 +93,8 @@ function inputOf({ arn, sessionName = 'drover', durationSeconds }: Role) {
 }
 
 async function readToken(path: string): Promise<string> {
-  const token = (await readSecretFile(path))?.toString().trim();
+  const bytes = await readSecretFile(path);
+  const token = bytes && legacyHookDecode(bytes).trim();
   if (!token) throw new SecretUnavailable('its web_identity_token_file is missing or empty');
   return token;
 }

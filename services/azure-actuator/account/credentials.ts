@@ -1,3 +1,4 @@
+import { legacyHookDecode } from '@exodus/bytes/encoding-lite.js';
 import { conceal } from '../../../libs/cloud-call/call-context.js';
 import { fault } from '../../../libs/cloud-call/failure.js';
 import {
@@ -47,7 +48,8 @@ export async function readCredentials(
 /** Read for each login, since the kubelet rotates the file. */
 export async function readFederatedToken(path: string): Promise<string> {
   try {
-    const token = (await readSecretFile(path))?.toString().trim();
+    const bytes = await readSecretFile(path);
+    const token = bytes && legacyHookDecode(bytes).trim();
     if (!token) throw new SecretUnavailable('it is missing or empty, and there is no azure_client_secret');
     conceal(token);
     return token;
@@ -57,7 +59,10 @@ export async function readFederatedToken(path: string): Promise<string> {
 }
 
 function credentialsOf(values: ReadonlyMap<string, Buffer>, env: NodeJS.ProcessEnv): Credentials {
-  const text = (key: keyof typeof KEYS) => (values.get(key)?.toString() ?? env[KEYS[key]] ?? '').trim();
+  const text = (key: keyof typeof KEYS) => {
+    const bytes = values.get(key);
+    return (bytes ? legacyHookDecode(bytes) : (env[KEYS[key]] ?? '')).trim();
+  };
   const id = (key: keyof typeof KEYS) => {
     if (text(key) === '') throw new SecretUnavailable(`it has no key ${key}`);
     if (!/^[a-z0-9][a-z0-9.-]*$/i.test(text(key))) throw new SecretUnavailable(`its ${key} is not an id`);
