@@ -2,4 +2,4 @@
 import { failWith } from '../output/terminal.js';
 import { httpProbe } from '../up/child.js';
 
-await httpProbe(`http://${process.env.DROVER_HTTP_LISTEN}/readyz`)().catch(failWith);
+await httpProbe(`http://${process.env.DROVER_HTTP_LISTEN}/readyz?exclude=damage`)().catch(failWith);

@@ -2,47 +2,108 @@
 import { createHash } from 'node:crypto';
 import { type FileHandle, open, rename, rm, stat } from 'node:fs/promises';
 import { dirname } from 'node:path';
-import { gunzipSync, gzipSync } from 'node:zlib';
-import { Backup } from '../../libs/gen/drover/v1/oversight.js';
+import { pipeline, Readable } from 'node:stream';
+import { createGunzip, createGzip } from 'node:zlib';
 import { messageOf, UserError } from '../../libs/util/errors.js';
+import { type BackupContent, decodeBody, encodeBody } from './backup-body.js';
 
 const MAGIC = 'drover-backup ';
 const FORMAT = 1;
 const LONGEST_HEADER = 200;
+const READ_BYTES = 256 * 1024;
 
-const checksumOf = (body: Uint8Array) => createHash('sha256').update(body).digest('hex');
+type Chunks = AsyncIterable<Uint8Array>;
 
-export function encodeBackup(backup: Backup): Buffer {
-  const body = gzipSync(Backup.encode(backup).finish());
-  return Buffer.concat([Buffer.from(`${MAGIC}${FORMAT} ${body.length} ${checksumOf(body)}\n`), body]);
+/** An error of the source surfaces in the loop that reads the result. */
+const through = (source: Chunks, transform: typeof createGzip): AsyncIterable<Buffer> =>
+  pipeline(Readable.from(source, { objectMode: false }), transform({ chunkSize: READ_BYTES }), () => {});
+
+class Header {
+  readonly #hash = createHash('sha256');
+  #length = 0;
+
+  static async of(body: Chunks): Promise<string> {
+    const header = new Header();
+    for await (const chunk of body) header.add(chunk);
+    return header.finish();
+  }
+
+  add(chunk: Uint8Array): void {
+    this.#hash.update(chunk);
+    this.#length += chunk.length;
+  }
+
+  finish(): string {
+    return `${MAGIC}${FORMAT} ${this.#length} ${this.#hash.digest('hex')}`;
+  }
 }
 
-/** An error's message follows the file's name. */
-export function decodeBackup(file: Buffer): Backup {
-  const [header = ''] = file.toString('latin1', 0, LONGEST_HEADER).split('\n');
-  if (!header.startsWith(MAGIC))
-    throw new UserError(file.length === 0 ? 'is empty' : 'is not a Drover backup');
+/** The header comes first, so the content is read twice: to measure it, and to write it. */
+export const measureBackup = (content: BackupContent) => Header.of(through(encodeBody(content), createGzip));
+
+export async function* encodeBackup(content: BackupContent, measured: string): AsyncGenerator<Uint8Array> {
+  yield Buffer.from(`${measured}\n`);
+  const header = new Header();
+  for await (const chunk of through(encodeBody(content), createGzip)) {
+    header.add(chunk);
+    yield chunk;
+  }
+  if (header.finish() !== measured) throw new UserError('the log was compacted during the copy; try again');
+}
+
+/** Checks the whole file first. An error's message follows the file's name. */
+export async function decodeBackup(file: FileHandle): Promise<BackupContent> {
+  const { size } = await file.stat();
+  const { buffer, bytesRead } = await file.read(Buffer.alloc(LONGEST_HEADER), 0, LONGEST_HEADER, 0);
+  const [header = ''] = buffer.toString('latin1', 0, bytesRead).split('\n');
+  if (!header.startsWith(MAGIC)) throw new UserError(size === 0 ? 'is empty' : 'is not a Drover backup');
   const [format, length, checksum] = header.slice(MAGIC.length).split(' ');
   if (Number(format) > FORMAT)
     throw new UserError(`has format ${format}, from a newer Drover; upgrade to restore it`);
-  const body = file.subarray(header.length + 1);
-  if (checksum === undefined || body.length < Number(length))
-    throw new UserError(`is truncated after ${file.length} bytes`);
-  if (format !== String(FORMAT) || length !== String(body.length) || checksum !== checksumOf(body))
+  const start = header.length + 1;
+  if (checksum === undefined || size - start < Number(length))
+    throw new UserError(`is truncated after ${size} bytes`);
+  if (header !== (await Header.of(readFrom(file, start))))
     throw new UserError('is corrupt: its checksum does not match');
+
+  const runs = () => decodeBody(through(readFrom(file, start), createGunzip));
+  const content = {
+    takenAt: 0,
+    mode: '',
+    async *entries() {
+      for await (const { entries } of runs()) yield* entries;
+    },
+  };
   try {
-    return Backup.decode(gunzipSync(body));
+    for await (const { takenAt, mode, entries } of runs()) {
+      content.takenAt ||= takenAt;
+      content.mode ||= mode;
+      if (entries.length > 0) break;
+    }
   } catch (error) {
     throw new UserError(`is corrupt: ${messageOf(error)}`);
+  }
+  return content;
+}
+
+/** A stream would close the file when its reader leaves early. */
+async function* readFrom(file: FileHandle, start: number): Chunks {
+  for (let position = start; ; ) {
+    const { buffer, bytesRead } = await file.read(Buffer.allocUnsafe(READ_BYTES), 0, READ_BYTES, position);
+    if (bytesRead === 0) return;
+    position += bytesRead;
+    yield buffer.subarray(0, bytesRead);
   }
 }
 
 /** The file is whole and on disk when this returns. It replaces nothing but a backup or an empty file. */
-export async function writeBackup(path: string, backup: Backup): Promise<void> {
+export async function writeBackup(path: string, bytes: Chunks): Promise<void> {
   const draft = `${path}.${process.pid}.tmp`;
   try {
     if (!(await mayReplace(path))) throw new Error('it exists, and is not a backup');
-    await withSynced(draft, 'wx', (file) => file.writeFile(encodeBackup(backup)));
+    await withSynced(draft, 'wx', async (file) => {
+      for await (const chunk of bytes) await file.writeFile(chunk);
+    });
     await rename(draft, path);
     await withSynced(dirname(path), 'r', async () => {});
   } catch (error) {

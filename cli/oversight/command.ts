@@ -26,14 +26,25 @@ export function registerOversight(program: Command): void {
     .option('--replace', 'set an existing log aside, as a backup in the data folder')
     .addOption(natsUrl())
     .addOption(
-      new Option('--review', 'with Drover running again, show the differences from the cloud').conflicts(
-        'confirm',
-      ),
+      new Option(
+        '--review',
+        'with Drover running, show how the cloud differs from a restored or damaged log',
+      ).conflicts('confirm'),
     )
     .option('--confirm', 'show them, accept them, and let Drover act')
+    .addOption(
+      new Option(
+        '--repair',
+        'with Drover stopped, move what is left of a damaged log into new files',
+      ).conflicts(['review', 'confirm', 'replace', 'output']),
+    )
     .addOption(output());
   restore.action(async (file) => {
-    const { review, confirm, replace, output: format } = restore.opts();
+    const { review, confirm, repair, replace, output: format } = restore.opts();
+    if (repair) {
+      if (file !== undefined) restore.error('error: --repair takes no file');
+      return (await import('./repair.js')).runRepair(restore.optsWithGlobals());
+    }
     if (review || confirm) {
       if (file !== undefined || replace)
         restore.error(
@@ -41,7 +52,7 @@ export function registerOversight(program: Command): void {
         );
       return (await import('./review.js')).runReview(restore.optsWithGlobals());
     }
-    if (file === undefined) restore.error('error: give a backup file, --review or --confirm');
+    if (file === undefined) restore.error('error: give a backup file, --review, --confirm or --repair');
     if (format) restore.error('error: --output applies only to --review and --confirm');
     return (await import('./restore.js')).runRestore(file, restore.optsWithGlobals());
   });

@@ -1,4 +1,6 @@
 // Reaches the log wherever it is: in a running Drover, in a NATS server of its own, or in a stopped data folder.
+import { existsSync } from 'node:fs';
+import { join } from 'node:path';
 import { connect } from '@nats-io/transport-node';
 import { pino } from 'pino';
 import { type Bus, openBus } from '../../libs/eventlog/bus.js';
@@ -30,6 +32,13 @@ interface Access<T> {
   work(bus: Bus): Promise<T>;
 }
 
+export const noLog = (dataDir: string, verb: string) =>
+  new UserError(`there is no log to ${verb} for the data folder ${dataDir}`);
+
+export function requireLogFolder(dataDir: string, verb: string): void {
+  if (!existsSync(join(dataDir, 'nats'))) throw noLog(dataDir, verb);
+}
+
 export async function withLog<T>(options: LogOptions, access: Access<T>): Promise<T> {
   const { dataDir } = access;
   if (options.controller)
@@ -48,7 +57,10 @@ export async function withLog<T>(options: LogOptions, access: Access<T>): Promis
 }
 
 /** The data folder's server takes the token, whatever the variables say of another. */
-const ownServer = (url: string): NatsSettings => ({ ...loadSettings(natsSettings, [], {}), natsUrl: url });
+export const ownServer = (url: string): NatsSettings => ({
+  ...loadSettings(natsSettings, [], {}),
+  natsUrl: url,
+});
 
 async function whyUnreachable(server: NatsSettings, dataDir: string): Promise<string | undefined> {
   try {
@@ -60,7 +72,10 @@ async function whyUnreachable(server: NatsSettings, dataDir: string): Promise<st
   }
 }
 
-async function onBus<T>(server: NatsSettings, { dataDir, work }: Access<T>): Promise<T> {
+export async function onBus<T>(
+  server: NatsSettings,
+  { dataDir, work }: Omit<Access<T>, 'prepareFolder'>,
+): Promise<T> {
   const log = pino({ level: 'silent' });
   const bus = await openBus({
     ...natsAccess(server, dataDir),

@@ -3,12 +3,18 @@ import { withService } from '../client/controller.js';
 import { note } from '../output/terminal.js';
 
 /** For `drover up`: a Drover that does nothing must say why. A failure to ask does not stop it. */
-export async function noteIfObserving(dataDir: string, controller: string): Promise<void> {
+export async function noteIfObserving(
+  dataDir: string,
+  controller: string,
+): Promise<{ needsRepair: boolean }> {
+  let needsRepair = false;
   await withService(OversightDefinition, { dataDir, controller }, async (oversight) => {
-    for await (const { reason } of oversight.listWithheld({})) {
-      if (reason)
-        note(`Drover is observe-only, because ${reason}. "drover withheld" shows what it would do.`);
+    for await (const page of oversight.listWithheld({})) {
+      if (page.reason)
+        note(`Drover is observe-only, because ${page.reason}. "drover withheld" shows what it would do.`);
+      needsRepair = page.needsRepair;
       return;
     }
   }).catch(() => "the controller's log says it too");
+  return { needsRepair };
 }

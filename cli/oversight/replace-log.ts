@@ -1,16 +1,15 @@
 // Swaps the log's content. From the first step to the last, a marker stream keeps every service from starting.
 import { setTimeout as sleep } from 'node:timers/promises';
-import { JetStreamApiCodes, StorageType, type StreamConfig } from '@nats-io/jetstream';
+import { StorageType, type StreamConfig } from '@nats-io/jetstream';
 import type { Bus } from '../../libs/eventlog/bus.js';
-import { hasApiCode, LOG, RESTORING, streamInfo, WAKE } from '../../libs/eventlog/streams.js';
+import { CHECKPOINTS } from '../../libs/eventlog/checkpoint-store.js';
+import { LOG, LOG_END, RESTORING, streamInfo, unlessMissing, WAKE } from '../../libs/eventlog/streams.js';
 import type { Backup_Entry } from '../../libs/gen/drover/v1/oversight.js';
-import { chunks } from '../../libs/util/collections.js';
 import { UserError } from '../../libs/util/errors.js';
 
-const CHECKPOINTS = 'OBJ_CHECKPOINTS';
 /** Takes up the sequences that compaction has emptied, since a stream cannot skip any. No object has it. */
 const FILLER = 'log.filler';
-const IN_FLIGHT = 256;
+const IN_FLIGHT = { messages: 256, bytes: 4 * 2 ** 20 };
 const PUBLISH_TIMEOUT_MS = 30_000;
 /** A service is always waiting for commits, but for the moments between two of its requests. */
 const READER_CHECKS = { count: 3, gapMs: 150 };
@@ -21,13 +20,8 @@ export interface Predecessor {
   epoch: number;
 }
 
-function ifMissing(error: unknown): undefined {
-  if (hasApiCode(error, JetStreamApiCodes.StreamNotFound)) return undefined;
-  throw error;
-}
-
 export async function unfinishedRestore({ manager }: Bus): Promise<Predecessor | undefined> {
-  const marker = await manager.streams.info(RESTORING).catch(ifMissing);
+  const marker = await manager.streams.info(RESTORING).catch(unlessMissing);
   return marker && JSON.parse(marker.config.description ?? '');
 }
 
@@ -52,35 +46,43 @@ export async function markRestoring({ manager }: Bus, predecessor: Predecessor):
 }
 
 /** Each entry gets the sequence that it names. Safe to repeat while the marker is there. */
-export async function replaceLog(bus: Bus, config: StreamConfig, entries: Backup_Entry[]): Promise<void> {
+export async function replaceLog(
+  bus: Bus,
+  config: StreamConfig,
+  entries: AsyncIterable<Backup_Entry>,
+): Promise<void> {
   const { streams } = bus.manager;
-  await streams.delete(LOG).catch(ifMissing);
-  await streams.delete(CHECKPOINTS).catch(ifMissing);
+  await streams.delete(LOG).catch(unlessMissing);
+  await streams.delete(CHECKPOINTS).catch(unlessMissing);
   await streams.purge(WAKE);
+  await streams.purge(LOG_END);
   await streams.add(config);
-  const first = entries[0]?.sequence ?? 1;
-  if (first > 1) await streams.purge(LOG, { seq: first });
 
-  const gapless = withFillers(entries);
-  for (const batch of chunks(gapless, IN_FLIGHT)) await Promise.all(batch.map((entry) => store(bus, entry)));
-  if (gapless.length > entries.length) await streams.purge(LOG, { filter: FILLER });
+  let batch: Backup_Entry[] = [];
+  let [count, last, bytes] = [0, 0, 0];
+  const flush = async () => {
+    await Promise.all(batch.map((entry) => store(bus, entry)));
+    [batch, bytes] = [[], 0];
+  };
+  const add = async (entry: Backup_Entry) => {
+    bytes += entry.data.length;
+    if (batch.push(entry) === IN_FLIGHT.messages || bytes > IN_FLIGHT.bytes) await flush();
+  };
+  for await (const entry of entries) {
+    if (count++ === 0 && entry.sequence > 1) await streams.purge(LOG, { seq: entry.sequence });
+    else
+      while (++last < entry.sequence) await add({ sequence: last, subject: FILLER, data: new Uint8Array() });
+    await add(entry);
+    last = entry.sequence;
+  }
+  await flush();
+  if ((await streamInfo(bus.manager, LOG)).state.messages > count)
+    await streams.purge(LOG, { filter: FILLER });
 
   const { state } = await streamInfo(bus.manager, LOG);
-  if (state.messages !== entries.length || state.last_seq !== entries.at(-1)?.sequence)
-    throw new Error(`the log holds ${state.messages} commits in place of ${entries.length}`);
+  if (state.messages !== count || state.last_seq !== last)
+    throw new Error(`the log holds ${state.messages} commits in place of ${count}`);
   await streams.delete(RESTORING);
-}
-
-function withFillers(entries: Backup_Entry[]): Backup_Entry[] {
-  return entries.flatMap((entry, index) => {
-    const from = (entries[index - 1]?.sequence ?? entry.sequence - 1) + 1;
-    const fillers = Array.from({ length: entry.sequence - from }, (_, offset) => ({
-      sequence: from + offset,
-      subject: FILLER,
-      data: new Uint8Array(),
-    }));
-    return [...fillers, entry];
-  });
 }
 
 async function store({ js }: Bus, { sequence, subject, data }: Backup_Entry): Promise<void> {

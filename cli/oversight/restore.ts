@@ -1,16 +1,16 @@
-import { readFile } from 'node:fs/promises';
+import type { FileHandle } from 'node:fs/promises';
 import { join } from 'node:path';
-import { buffer } from 'node:stream/consumers';
 import type { Bus } from '../../libs/eventlog/bus.js';
 import { LOG, streamInfo } from '../../libs/eventlog/streams.js';
-import type { Backup } from '../../libs/gen/drover/v1/oversight.js';
+import { modeOf, nextEpoch } from '../../libs/model/oversight.js';
 import { ensureCredential, resolveDataDir } from '../../libs/service/data-dir.js';
 import { messageOf, UserError } from '../../libs/util/errors.js';
-import { print, printLines } from '../output/terminal.js';
+import { note, print, printLines } from '../output/terminal.js';
 import { createDataFolder, initDataFolder, recordedMode } from '../up/data-folder.js';
-import { decodeBackup, stampOf, writeBackup } from './backup-file.js';
+import { decodeBackup, encodeBackup, measureBackup, stampOf, writeBackup } from './backup-file.js';
 import { copyLog } from './copy-log.js';
 import { type LogOptions, withLog } from './log-access.js';
+import { openBackup } from './open-backup.js';
 import {
   markRestoring,
   type Predecessor,
@@ -18,7 +18,7 @@ import {
   replaceLog,
   unfinishedRestore,
 } from './replace-log.js';
-import { nextEpoch, type Replayed, replayBackup, restoredEntries } from './restored-log.js';
+import { type Replayed, replayBackup, restoredEntries } from './restored-log.js';
 
 const NEXT_STEPS = `Start Drover. It writes to no cloud and no cluster until you confirm:
   drover restore --review     shows how the cloud differs from the backup
@@ -30,7 +30,18 @@ interface RestoreOptions extends LogOptions {
 
 export async function runRestore(file: string, options: RestoreOptions): Promise<void> {
   const dataDir = resolveDataDir(options.dataDir);
-  const replayed = await readBackup(file);
+  const name = file === '-' ? 'standard input' : file;
+  const handle = await openBackup(file, dataDir).catch((error: unknown) => {
+    throw new UserError(`cannot read ${name}: ${messageOf(error)}`);
+  });
+  try {
+    await restore(await readBackup(handle, name), dataDir, options);
+  } finally {
+    await handle.close();
+  }
+}
+
+async function restore(replayed: Replayed, dataDir: string, options: RestoreOptions): Promise<void> {
   const { mode, takenAt } = replayed.backup;
   const recorded = recordedMode(dataDir);
   if (mode && recorded && mode !== recorded)
@@ -46,7 +57,7 @@ export async function runRestore(file: string, options: RestoreOptions): Promise
     async work(bus) {
       await refuseReaders(bus);
       const predecessor = (await unfinishedRestore(bus)) ?? (await begin(bus, dataDir, options));
-      const epoch = nextEpoch([replayed.log.epoch, predecessor.epoch], Date.now());
+      const epoch = nextEpoch([epochOf(replayed), predecessor.epoch], Date.now());
       await replaceLog(bus, predecessor.config, restoredEntries(replayed, epoch, Date.now())).catch(
         (error) => {
           throw new UserError(`the restore is unfinished, so run it again: ${messageOf(error)}`);
@@ -56,20 +67,17 @@ export async function runRestore(file: string, options: RestoreOptions): Promise
   });
   const counts = `${replayed.fleet.count('MachineSet')} MachineSets and ${replayed.fleet.count('Machine')} Machines`;
   print(`Restored ${counts}, as they were at ${new Date(takenAt).toISOString()}.`);
+  if (replayed.fleet.losses.report) note(`Warning: in this backup, ${replayed.fleet.losses.report}.`);
   printLines(NEXT_STEPS);
 }
 
-async function readBackup(file: string): Promise<Replayed> {
-  const name = file === '-' ? 'standard input' : file;
-  const bytes = await (file === '-' ? buffer(process.stdin) : readFile(file)).catch((error: unknown) => {
-    throw new UserError(`cannot read ${name}: ${messageOf(error)}`);
-  });
-  let backup: Backup;
-  try {
-    backup = decodeBackup(bytes);
-  } catch (error) {
+/** Damage raises it too. */
+const epochOf = ({ log, fleet }: Replayed) => Math.max(log.epoch, modeOf(fleet).restore?.epoch ?? 0);
+
+async function readBackup(file: FileHandle, name: string): Promise<Replayed> {
+  const backup = await decodeBackup(file).catch((error: unknown) => {
     throw new UserError(`${name} ${messageOf(error)}`);
-  }
+  });
   return replayBackup(backup).catch((error: unknown) => {
     throw new UserError(`${name} cannot be restored: ${messageOf(error)}`);
   });
@@ -86,13 +94,10 @@ async function begin(bus: Bus, dataDir: string, { replace }: RestoreOptions): Pr
       );
     const existing = await copyLog(bus, recordedMode(dataDir));
     const path = join(dataDir, `replaced-${stampOf(existing.takenAt)}.backup`);
-    await writeBackup(path, existing);
+    await writeBackup(path, encodeBackup(existing, await measureBackup(existing)));
     print(`Set the existing log aside as ${path}.`);
     // It may be damaged, which is a reason to restore.
-    predecessor.epoch = await replayBackup(existing).then(
-      ({ log }) => log.epoch,
-      () => 0,
-    );
+    predecessor.epoch = await replayBackup(existing).then(epochOf, () => 0);
   }
   await markRestoring(bus, predecessor);
   return predecessor;

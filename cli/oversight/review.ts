@@ -2,11 +2,17 @@ import { OversightDefinition, ReviewRestoreResponse } from '../../libs/gen/drove
 import { withService } from '../client/controller.js';
 import type { GlobalOptions } from '../options.js';
 import { printData } from '../output/data.js';
-import { fail, print } from '../output/terminal.js';
+import { fail, note, print, printLines } from '../output/terminal.js';
 import { printRemarks } from './remarks.js';
 
 /** It lists every account, and then reads the instances that the lists lack. */
 const DEADLINE_MS = 600_000;
+
+const ABOUT_DAMAGE = `Whatever they changed is undone, so check replica counts and deletions before you confirm.
+You can scale, apply and delete now, or restore a backup in place of this log.`;
+
+const ABOUT_REPAIR =
+  'Warning: NATS may lose more from the damaged files. Start "drover up" again, which repairs them, or stop Drover and run "drover restore --repair".';
 
 interface ReviewOptions extends GlobalOptions {
   confirm?: boolean;
@@ -27,18 +33,20 @@ export function runReview(options: ReviewOptions): Promise<void> {
         obstacles: [...review.obstacles, ...page.obstacles],
       };
     }
-    const backupTakenAt = new Date(review.backupTakenAt).toISOString();
+    const backupTakenAt = review.backupTakenAt ? new Date(review.backupTakenAt).toISOString() : '';
     if (options.output) await printData({ ...review, backupTakenAt }, options.output);
     else show(review, backupTakenAt);
+    if (review.needsRepair) note(ABOUT_REPAIR);
     for (const obstacle of review.obstacles) fail(`the restore cannot be confirmed yet: ${obstacle}`);
   });
 }
 
 function show(
-  { differences, pending, obstacles, confirmed, observing }: ReviewRestoreResponse,
+  { damage, differences, pending, obstacles, confirmed, observing }: ReviewRestoreResponse,
   takenAt: string,
 ) {
-  print(`The log was restored from a backup taken at ${takenAt}.`);
+  if (takenAt) print(`The log was restored from a backup taken at ${takenAt}.`);
+  if (damage) printLines(`Warning: ${damage}.\n${ABOUT_DAMAGE}`);
   print('');
   if (differences.length > 0) printRemarks('DIFFERENCE', differences);
   else print(obstacles.length > 0 ? 'No difference is known.' : 'The cloud does not differ from it.');

@@ -4,6 +4,7 @@ import { connect } from '@nats-io/transport-node';
 import type { NatsServer } from '../../libs/programs/nats-server.js';
 import { readCredential, writePrivateFile } from '../../libs/service/data-dir.js';
 import type { ChildSpec } from './child.js';
+import { dropMisleadingIndexes } from './nats-index.js';
 import { LOOPBACK } from './ports.js';
 
 export const natsUrl = (port: number): string => `nats://${LOOPBACK}:${port}`;
@@ -27,6 +28,7 @@ export function prepareNats(server: NatsServer, dataDir: string, port: number): 
   const config = join(folder, 'server.conf');
   const token = readCredential(dataDir, 'nats-token');
   mkdirSync(folder, { recursive: true, mode: 0o700 });
+  dropMisleadingIndexes(folder);
   writePrivateFile(config, natsConfig({ listen: `${LOOPBACK}:${port}`, token }));
   return {
     name: 'nats',

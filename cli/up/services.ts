@@ -76,7 +76,7 @@ export function nodeService(
     name,
     run: { service: join(dist, 'services', name, 'main.js') },
     env: { ...env, ...asVariables({ dataDir, natsUrl, httpListen, ...settings }) },
-    probe: httpProbe(`http://${httpListen}/readyz`),
+    probe: httpProbe(`http://${httpListen}/readyz?exclude=damage`),
   };
 }
 

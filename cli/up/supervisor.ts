@@ -48,9 +48,10 @@ export class Supervisor {
     }
   }
 
-  async stop(): Promise<void> {
+  /** Leaves the first `kept` stages running, for a later call to stop. */
+  async stop(kept = 0): Promise<void> {
     this.#stopping.abort();
-    for (const stage of this.#stages.toReversed()) {
+    for (const stage of this.#stages.slice(kept).toReversed()) {
       await Promise.all(stage.map(({ name }) => this.#children.get(name)?.stop()));
     }
   }

@@ -6,6 +6,7 @@ import { messageOf, UserError } from '../../libs/util/errors.js';
 import { removeEndpoints, writeEndpoints } from '../endpoints.js';
 import { printableLines } from '../output/terminal.js';
 import { noteIfObserving } from '../oversight/notice.js';
+import { repairRunningLog } from '../oversight/repair.js';
 import { banner, invocationOf } from './banner.js';
 import { childOutput } from './child-output.js';
 import { Claims } from './claims.js';
@@ -56,12 +57,9 @@ export async function up(options: UpOptions): Promise<void> {
       { dataDir, demo, settings, dist: join(PACKAGE_ROOT, 'dist'), natsServer, controlPlane },
       new Ports(),
     );
-    await supervise(
-      plan,
-      { ...options, kubectl: controlPlane && kubectlOf(controlPlane, process.env) },
-      claims,
-      signal,
-    );
+    const kubectl = controlPlane && kubectlOf(controlPlane, process.env);
+    const ending = await supervise(plan, { ...options, kubectl, mayRepair: true }, claims, signal);
+    if (ending === 'repair') await supervise(plan, { ...options, kubectl, mayRepair: false }, claims, signal);
   } catch (error) {
     if (!signal.aborted) throw error;
   } finally {
@@ -71,10 +69,10 @@ export async function up(options: UpOptions): Promise<void> {
 
 async function supervise(
   { stages, endpoints }: Plan,
-  options: UpOptions & { kubectl?: string },
+  options: UpOptions & { kubectl?: string; mayRepair: boolean },
   claims: Claims,
   signal: AbortSignal,
-) {
+): Promise<'signal' | 'repair'> {
   const { dataDir, demo, examples, kubectl } = options;
   let ready = false;
   const publish = () => writeEndpoints(dataDir, { ...endpoints, pids: supervisor.pids });
@@ -92,13 +90,14 @@ async function supervise(
     say,
   });
 
-  const start = async () => {
+  const start = async (): Promise<'ready' | 'damaged'> => {
     say(`Starting NATS${kubectl ? ', Kubernetes' : ''} and the services...`);
     await supervisor.start();
     const freshExamples =
       demo && examples && (await applyExamplesOnce(EXAMPLES, dataDir, endpoints.controller));
-    await noteIfObserving(dataDir, endpoints.controller);
+    const { needsRepair } = await noteIfObserving(dataDir, endpoints.controller);
     signal.throwIfAborted();
+    if (needsRepair && options.mayRepair) return 'damaged';
     ready = true;
     publish();
     const invocation = invocationOf(PACKAGE_ROOT, process.env);
@@ -108,14 +107,23 @@ async function supervise(
         process.env,
       ),
     );
+    return 'ready';
   };
 
   signal.throwIfAborted();
   const interrupted = once(signal, 'abort');
   try {
-    await Promise.race([start(), interrupted]);
+    if ((await Promise.race([start(), interrupted])) === 'damaged') {
+      // This run of NATS may be the last that can read what follows the damage.
+      await supervisor.stop(1);
+      await repairRunningLog(dataDir, endpoints.nats).catch((error: unknown) =>
+        say(`Warning: cannot repair the log: ${messageOf(error)}`),
+      );
+      return 'repair';
+    }
     await interrupted;
     say('Stopping...');
+    return 'signal';
   } finally {
     ready = false;
     removeEndpoints(dataDir);

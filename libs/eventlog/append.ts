@@ -61,11 +61,12 @@ async function publish(bus: Bus, object: ObjectName, payload: Uint8Array, expect
 /**
  * The subject's real last sequence, where compaction is the only reason that it is not the expected
  * one: the subject has been emptied, or it ends with a commit that the writer has read and let go.
+ * NATS also counts a subject as empty when damage has made its last commit unreadable.
  */
 async function harmlessHead(bus: Bus, object: ObjectName, expected: number, seen: number) {
   const last = await bus.manager.streams.getMessage(LOG, { last_by_subj: subjectOf(object) });
   if (last) return last.seq > expected && last.seq <= seen ? last.seq : undefined;
-  return expected < (await streamInfo(bus.manager, LOG)).state.first_seq ? 0 : undefined;
+  return expected <= (await streamInfo(bus.manager, LOG)).state.last_seq ? 0 : undefined;
 }
 
 function describeRefusal({ code, message }: JetStreamApiError): string {

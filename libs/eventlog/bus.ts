@@ -1,6 +1,6 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { type JetStreamClient, type JetStreamManager, jetstream, jetstreamManager } from '@nats-io/jetstream';
-import { AuthorizationError, connect, type NatsConnection } from '@nats-io/transport-node';
+import { AuthorizationError, connect, createInbox, type NatsConnection } from '@nats-io/transport-node';
 import type { Logger } from '../service/logger.js';
 import {
   connectionOptions,
@@ -33,6 +33,8 @@ export interface Bus {
   replicas: number;
   /** Aborted when the bus is closed. Retry loops end with it. */
   closed: AbortSignal;
+  /** A subject for replies, which this user may subscribe to. */
+  newInbox(): string;
   onReconnect(listener: () => void): () => void;
   close(): Promise<void>;
 }
@@ -92,6 +94,7 @@ export async function openBus(options: BusOptions): Promise<Bus> {
   });
   onConnectivity?.(true);
 
+  const { inboxPrefix } = connectionOptions(options);
   const reconnectListeners = new Set<() => void>();
   void (async () => {
     for await (const { type } of connection.status()) {
@@ -110,6 +113,7 @@ export async function openBus(options: BusOptions): Promise<Bus> {
     manager,
     replicas,
     ...waiting,
+    newInbox: () => createInbox(inboxPrefix),
     onReconnect(listener) {
       reconnectListeners.add(listener);
       return () => reconnectListeners.delete(listener);

@@ -2,7 +2,7 @@ import { createHash } from 'node:crypto';
 import { CallEvent } from '../gen/drover/v1/calls.js';
 import { Purpose } from '../gen/drover/v1/cloud.js';
 import { type Bus, persist } from './bus.js';
-import { Follower } from './follow.js';
+import { type Follower, followStream } from './follow.js';
 import { scan } from './scan.js';
 import { CALLS } from './streams.js';
 import { escapeToken, keyOf, type ObjectName } from './subjects.js';
@@ -35,7 +35,7 @@ export function followCalls(
   after: number,
   handle: (event: CallEvent, sequence: number) => void,
 ): Follower {
-  return new Follower(bus, CALLS, after, (message) => handle(CallEvent.decode(message.data), message.seq));
+  return followStream(bus, CALLS, after, (message) => handle(CallEvent.decode(message.data), message.seq));
 }
 
 /** The calls that served any object of this name, oldest first, without the periodic lists. */

@@ -1,31 +1,33 @@
-import { Commit } from '../gen/drover/v1/log.js';
+import { Commit, type Event } from '../gen/drover/v1/log.js';
+import type { Loss } from '../gen/drover/v1/oversight_log.js';
 import { messageOf, UserError } from '../util/errors.js';
 import type { Bus } from './bus.js';
-import { scan } from './scan.js';
+import { messageAfter, scan } from './scan.js';
 import { LOG } from './streams.js';
 import { keyOf, type ObjectName } from './subjects.js';
 
-export const FORMAT_VERSION = 1;
+/** Raise it in any release that adds to what a commit can say or mean, so that older readers stop. */
+export const FORMAT_VERSION = 2;
 
 export interface StoredCommit {
   commit: Commit;
   sequence: number;
-  /** By the server's clock. Only `replayLog` gives it. */
+  /** By the server's clock. */
   storedAt?: number;
   /** Only on the stand-in for all commits up to `sequence`, with which a compacted log begins: their result. */
   image?: { version: number; json: string };
+  /** Only on the stand-in for commits that damage has taken. */
+  losses?: Loss[];
 }
 
 export const subjectOf = (object: ObjectName) => `log.${keyOf(object)}`;
 
-/** Asks the stream's leader, never a replica that may be behind. */
 export async function commitAfter(
   bus: Bus,
   object: ObjectName,
   sequence: number,
 ): Promise<StoredCommit | undefined> {
-  const query = { seq: sequence + 1, next_by_subj: subjectOf(object) };
-  const message = await bus.manager.streams.getMessage(LOG, query);
+  const message = await messageAfter(bus, LOG, sequence, subjectOf(object));
   return message ? decodeCommit(message.data, message.seq) : undefined;
 }
 
@@ -44,6 +46,18 @@ export async function* scanCommits(bus: Bus, object: ObjectName): AsyncGenerator
     yield decodeCommit(data, seq);
 }
 
+type Known = NonNullable<Event['kind']>;
+type Family = { [Each in Known as 'kind' extends keyof Each['value'] ? Each['$case'] : never]: true };
+
+/** The events that hold one of several of their own. A new one that is left out does not compile. */
+const FAMILIES: Family = { rollout: true, network: true, oversight: true, autoscaler: true };
+
+/** The decoder passes over a case that it does not know, and leaves `kind` unset. */
+function isKnown({ kind }: Event): boolean {
+  if (!kind) return false;
+  return !(kind.$case in FAMILIES) || ('kind' in kind.value && kind.value.kind !== undefined);
+}
+
 /** Skipping a commit would give a wrong picture of the fleet, so one that cannot be read is fatal. */
 export function decodeCommit(data: Uint8Array, sequence: number): StoredCommit {
   let commit: Commit;
@@ -52,7 +66,7 @@ export function decodeCommit(data: Uint8Array, sequence: number): StoredCommit {
   } catch (error) {
     throw new UserError(`commit ${sequence} in the log cannot be decoded: ${messageOf(error)}`);
   }
-  if (commit.formatVersion > FORMAT_VERSION || commit.events.some((event) => !event.kind)) {
+  if (commit.formatVersion > FORMAT_VERSION || !commit.events.every(isKnown)) {
     throw new UserError(`commit ${sequence} in the log was written by a newer Drover; upgrade to read it`);
   }
   if (!commit.object) throw new UserError(`commit ${sequence} in the log names no object`);

@@ -6,9 +6,10 @@ import { CallEvent } from '../gen/drover/v1/calls.js';
 import { Commit } from '../gen/drover/v1/log.js';
 import { appender } from './append.js';
 import { publishCall, readCallsFor, readFailedLists } from './calls.js';
-import { readCommits, scanCommits } from './commits.js';
+import { FORMAT_VERSION, readCommits, scanCommits } from './commits.js';
+import { Overtaken } from './log-reader.js';
 import { purgeBelow } from './purge.js';
-import { followLog, Overtaken, replayLog } from './replay.js';
+import { followLog, replayLog } from './replay.js';
 import { completeSnapshots, partsOf, SNAPSHOT_DATA } from './snapshots.js';
 import { LOG } from './streams.js';
 
@@ -23,7 +24,8 @@ beforeAll(async () => {
 afterAll(() => nats.stop());
 
 const named = (name) => ({ kind: 'Machine', namespace: 'ns', name, uid: name });
-const commitOn = (object, rest = {}) => Commit.create({ id: randomUUID(), object, ...rest });
+const commitOn = (object, rest = {}) =>
+  Commit.create({ id: randomUUID(), object, formatVersion: FORMAT_VERSION, ...rest });
 const write = (name, expected = 0, basis = undefined) =>
   append(commitOn(named(name), { basis }), named(name), expected);
 const sequencesIn = async (commits) => {
@@ -32,11 +34,17 @@ const sequencesIn = async (commits) => {
   return all;
 };
 
+const dispensable = new Map();
+
 /** Its image is just a text that names the horizon. */
 async function snapshotAt(sequence: number, partsWritten = Number.POSITIVE_INFINITY) {
-  let last = (await readCommits(bus, SNAPSHOT_DATA)).at(-1)?.sequence ?? 0;
+  const older = await readCommits(bus, SNAPSHOT_DATA);
+  for (const { sequence: first } of older) dispensable.set(first, { first, last: first });
+  let last = older.at(-1)?.sequence ?? 0;
   const written = [];
-  for (const part of (await partsOf({ version: 1, json: `up to ${sequence}` }, 16)).slice(0, partsWritten)) {
+  for (const part of (
+    await partsOf({ version: 1, json: `up to ${sequence}` }, [...dispensable.values()], 16)
+  ).slice(0, partsWritten)) {
     const events = [{ kind: { $case: 'snapshot', value: { horizon: { sequence }, part } } }];
     last = await append(commitOn(SNAPSHOT_DATA, { events }), SNAPSHOT_DATA, last);
     written.push(last);
@@ -104,7 +112,11 @@ it('finds its own commit on an emptied subject after a lost answer', async () =>
 });
 
 it('waits for a reader in the middle of a replay, which notices if it is overtaken all the same', async () => {
-  const written = await Promise.all(Array.from({ length: 600 }, (_, index) => write(`many-${index}`)));
+  const written = await Promise.all(
+    Array.from({ length: 60 }, (_, index) =>
+      append(commitOn(named(`many-${index}`), { actor: 'x'.repeat(100_000) }), named(`many-${index}`), 0),
+    ),
+  );
   const horizon = Math.max(...written);
   const replay = replayLog(bus);
   await replay.next();

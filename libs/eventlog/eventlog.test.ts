@@ -1,16 +1,17 @@
 import { randomUUID } from 'node:crypto';
 import { once } from 'node:events';
 import { connect, createServer } from 'node:net';
+import { BinaryWriter, WireType } from '@bufbuild/protobuf/wire';
 import { afterAll, beforeAll, describe, expect, it } from 'vitest';
 import { startNats } from '../../test/support/nats.js';
 import { until } from '../../test/support/until.js';
 import { CallEvent } from '../gen/drover/v1/calls.js';
-import { Commit } from '../gen/drover/v1/log.js';
+import { Commit, Event } from '../gen/drover/v1/log.js';
 import { appender } from './append.js';
 import { openBus } from './bus.js';
 import { followCalls, publishCall } from './calls.js';
 import { decodeCommit, FORMAT_VERSION, readCommits } from './commits.js';
-import { followLog } from './replay.js';
+import { followLog, replayLog } from './replay.js';
 import { isOlder, WAKE } from './streams.js';
 import { consumeWakeUps, scheduleWakeUp } from './wake-ups.js';
 
@@ -104,10 +105,43 @@ describe('the log', () => {
     expect(seen).toEqual(written);
   });
 
+  it('is followed and scanned without losing the connection, though it has 100 MB of large commits', async () => {
+    const [object, own] = [named('large'), await nats.openBus()];
+    let [last, reconnects] = [0, 0];
+    for (let count = 0; count < 500; count++)
+      last = await append(commitOn(object, { actor: 'x'.repeat(200_000) }), object, last);
+    own.onReconnect(() => reconnects++);
+    let [followed, scanned] = [0, 0];
+    // A reader with other work leaves its socket unread for a while.
+    const isLarge = ({ commit }, seen) => {
+      if (commit.object.name !== object.name) return 0;
+      if (seen === 0) Atomics.wait(new Int32Array(new SharedArrayBuffer(4)), 0, 0, 500);
+      return 1;
+    };
+    await followLog(own, (stored) => {
+      followed += isLarge(stored, followed);
+    }).catchUp();
+    for await (const stored of replayLog(own)) scanned += isLarge(stored, scanned);
+    await own.close();
+    expect({ followed, scanned, reconnects }).toEqual({ followed: 500, scanned: 500, reconnects: 0 });
+  });
+
   it('names a commit that it cannot read', () => {
     const newer = Commit.encode(commitOn(named('x'), { formatVersion: FORMAT_VERSION + 1 })).finish();
     expect(() => decodeCommit(newer, 7)).toThrow(/commit 7 .* newer Drover/);
     expect(() => decodeCommit(Uint8Array.of(10, 200), 8)).toThrow(/commit 8 .* cannot be decoded/);
+  });
+
+  it.each(['rollout', 'network', 'oversight', 'autoscaler'])('stops on a new case inside %s', ($case) => {
+    const { kind } = Event.create({ kind: { $case, value: {} } });
+    const empty = Event.encode({ kind }).finish();
+    const newCase = new BinaryWriter().tag(999, WireType.LengthDelimited).string('').finish();
+    const event = Buffer.concat([empty.subarray(0, -1), new BinaryWriter().bytes(newCase).finish()]);
+    const commit = Commit.encode(commitOn(named('x')))
+      .tag(7, WireType.LengthDelimited)
+      .bytes(event)
+      .finish();
+    expect(() => decodeCommit(commit, 9)).toThrow(/commit 9 .* newer Drover/);
   });
 });
 

@@ -1,47 +1,59 @@
-import { randomUUID } from 'node:crypto';
-import { AckPolicy, type ConsumerMessages, DeliverPolicy, type JsMsg } from '@nats-io/jetstream';
-import { nanos } from '@nats-io/transport-node';
+import { DeliverPolicy } from '@nats-io/jetstream';
 import { UserError } from '../util/errors.js';
 import { type Bus, persist } from './bus.js';
-import { whileReliable } from './consume.js';
+import { Cursor, type Delivery } from './cursor.js';
+import { messageAfter } from './scan.js';
 import { streamInfo } from './streams.js';
 
-const PULL_SIZE = 2000;
 const IDLE_CONSUMER_MS = 30_000;
+const STALL_MS = 250;
 
-/** Called before a message that does not directly follow `position`. Gives the position to go on from. */
-type OnGap = (position: number) => Promise<number>;
+/** What a Follower hands a stream to. */
+export interface Reader {
+  /** The sequence up to which all has been handled. */
+  readonly position: number;
+  /** Runs before each subscription, and throws a UserError if the stream has lost what was read from it. */
+  verify(): Promise<void>;
+  /** Moves the position to `last` or beyond, over sequences that were not delivered. */
+  bridge(last: number): Promise<void>;
+  /** The message directly follows the position. */
+  take(message: Delivery): void;
+}
 
 /**
- * Hands each message of a stream to `handle` once and in order, through any outage. If `handle`
- * throws, or the stream turns out to have lost messages that were handled, the process ends:
- * what it has folded can no longer be trusted.
+ * Hands each message of a stream to the reader once and in order, through any outage. If the reader
+ * throws, the process ends: what it has folded can no longer be trusted.
  */
 export class Follower {
   readonly #bus: Bus;
   readonly #stream: string;
-  readonly #handle: (message: JsMsg) => void;
-  readonly #onGap: OnGap | undefined;
+  readonly #reader: Reader;
   readonly #waiters = new Map<number, (() => void)[]>();
-  #position: number;
+  readonly #verified: Promise<void>;
+  /** The waiters up to here have been told. */
+  #announced: number;
+  /** The highest sequence that the stream is known to have had. */
+  #end = 0;
+  /** Set by a stall: no message up to it can be read. */
+  #unreadableUpTo = 0;
+  #cursor: Cursor | undefined;
 
-  /** Starts after the sequence `after`. */
-  constructor(bus: Bus, stream: string, after: number, handle: (message: JsMsg) => void, onGap?: OnGap) {
+  constructor(bus: Bus, stream: string, reader: Reader) {
     this.#bus = bus;
     this.#stream = stream;
-    this.#position = after;
-    this.#handle = handle;
-    this.#onGap = onGap;
-    void this.#run();
+    this.#reader = reader;
+    this.#announced = reader.position;
+    this.#verified = new Promise((resolve) => void this.#run(resolve));
+    this.#watchForStalls();
   }
 
-  /** The sequence up to which all has been handled. */
   get position(): number {
-    return this.#position;
+    return this.#reader.position;
   }
 
   reached(sequence: number): Promise<void> {
-    if (sequence <= this.#position) return Promise.resolve();
+    if (sequence <= this.position) return Promise.resolve();
+    this.#end = Math.max(this.#end, sequence);
     return new Promise((resolve) => {
       this.#waiters.set(sequence, [...(this.#waiters.get(sequence) ?? []), resolve]);
     });
@@ -49,69 +61,103 @@ export class Follower {
 
   /** Resolves once all that the stream held at the time of this call has been handled. */
   async catchUp(): Promise<void> {
+    await this.#verified;
     const { state } = await persist(this.#bus, `read the end of ${this.#stream}`, () =>
       streamInfo(this.#bus.manager, this.#stream),
     );
-    if (state.messages > 0) await this.reached(state.last_seq);
+    await this.reached(state.last_seq);
   }
 
-  async #run(): Promise<void> {
+  async #run(onVerified: () => void): Promise<void> {
     const bus = this.#bus;
     try {
       while (!bus.closed.aborted) {
-        const { name, messages } = await persist(bus, `follow ${this.#stream}`, () => this.#open());
-        await this.#drain(messages);
-        bus.manager.consumers.delete(this.#stream, name).catch(() => 'the server drops an idle one anyway');
+        if (this.#unreadableUpTo > this.position) await this.#reader.bridge(this.#unreadableUpTo);
+        this.#announce();
+        const cursor = await persist(bus, `follow ${this.#stream}`, () => this.#open());
+        onVerified();
+        await this.#drain(cursor);
       }
     } catch (error) {
       if (!bus.closed.aborted) throw error;
     }
   }
 
-  async #open(): Promise<{ name: string; messages: ConsumerMessages }> {
-    const { manager, js } = this.#bus;
-    const { state } = await streamInfo(manager, this.#stream);
-    if (state.last_seq < this.#position) {
-      throw new UserError(
-        `${this.#stream} ends at ${state.last_seq}, but ${this.#position} was read from it`,
-      );
-    }
-    const info = await manager.consumers.add(this.#stream, {
-      name: `follow-${randomUUID()}`,
+  async #open(): Promise<Cursor> {
+    await this.#reader.verify();
+    return Cursor.open(this.#bus, this.#stream, 'follow', {
+      idleMs: IDLE_CONSUMER_MS,
       deliver_policy: DeliverPolicy.StartSequence,
-      opt_start_seq: this.#position + 1,
-      ack_policy: AckPolicy.None,
-      inactive_threshold: nanos(IDLE_CONSUMER_MS),
-      mem_storage: true,
-      num_replicas: 1,
+      opt_start_seq: this.position + 1,
     });
-    const consumer = js.consumers.getConsumerFromInfo(info);
-    const messages = await consumer.consume({
-      max_messages: PULL_SIZE,
-      expires: 10_000,
-      idle_heartbeat: 2000,
-    });
-    return { name: info.name, messages };
   }
 
-  async #drain(messages: ConsumerMessages): Promise<void> {
-    let delivered = 0;
-    for await (const message of whileReliable(this.#bus, messages)) {
-      // A gap means that a delivery was lost.
-      if (message.info.deliverySequence !== ++delivered) return;
-      if (this.#onGap && message.seq > this.#position + 1) this.#advance(await this.#onGap(this.#position));
-      if (message.seq <= this.#position) continue;
-      this.#handle(message);
-      this.#advance(message.seq);
+  /** Ends once the cursor is in doubt, so that a new one is opened. */
+  async #drain(cursor: Cursor): Promise<void> {
+    const forget = this.#bus.onReconnect(() => cursor.close());
+    this.#cursor = cursor;
+    while (cursor.ending === 'finished') {
+      for await (const message of cursor.pull()) {
+        if (message.seq > this.position + 1) await this.#reader.bridge(message.seq - 1);
+        if (message.seq > this.position) this.#reader.take(message);
+        this.#announce();
+      }
     }
+    this.#cursor = undefined;
+    forget();
+    cursor.close();
   }
 
-  #advance(sequence: number): void {
-    const contiguous = sequence === this.#position + 1;
-    this.#position = sequence;
-    for (const awaited of contiguous ? [sequence] : [...this.#waiters.keys()].filter((s) => s <= sequence)) {
+  #announce(): void {
+    const { position } = this;
+    const contiguous = position === this.#announced + 1;
+    this.#announced = position;
+    for (const awaited of contiguous ? [position] : [...this.#waiters.keys()].filter((s) => s <= position)) {
       for (const resolve of this.#waiters.get(awaited) ?? []) resolve();
       this.#waiters.delete(awaited);
     }
   }
+
+  /** No later message shows a gap at the stream's end, so it is looked for when a wait makes no progress. */
+  #watchForStalls(): void {
+    let [before, asking] = [-1, false];
+    const timer = setInterval(async () => {
+      const [position, end] = [this.position, this.#end];
+      const stalled = position === before && position < end;
+      before = position;
+      if (!stalled || asking || !this.#cursor) return;
+      asking = true;
+      const next = await messageAfter(this.#bus, this.#stream, position).catch(() => 'unknown');
+      asking = false;
+      if (next) return;
+      this.#unreadableUpTo = end;
+      this.#cursor?.close();
+    }, STALL_MS).unref();
+    this.#bus.closed.addEventListener('abort', () => clearInterval(timer));
+  }
+}
+
+/** Follows a stream that drops messages by design, from the one after the sequence `after`. */
+export function followStream(
+  bus: Bus,
+  stream: string,
+  after: number,
+  handle: (message: Delivery) => void,
+): Follower {
+  const reader = {
+    position: after,
+    async verify() {
+      const { last_seq } = (await streamInfo(bus.manager, stream)).state;
+      if (last_seq < reader.position)
+        throw new UserError(`${stream} ends at ${last_seq}, but ${reader.position} was read from it`);
+    },
+    async bridge(last: number) {
+      reader.position = last;
+    },
+    take(message: Delivery) {
+      handle(message);
+      reader.position = message.seq;
+    },
+  };
+  return new Follower(bus, stream, reader);
 }

@@ -1,55 +1,98 @@
-import { UserError } from '../util/errors.js';
+// Reads the log from NATS: once, or for as long as the process runs.
+import type { LogEnd } from '../gen/drover/v1/oversight_log.js';
 import { type Bus, persist } from './bus.js';
-import { decodeCommit, readCommits, type StoredCommit } from './commits.js';
-import { Follower } from './follow.js';
-import { scan } from './scan.js';
-import { completeSnapshots, SNAPSHOT_DATA, standInFor } from './snapshots.js';
+import { readCommits, type StoredCommit } from './commits.js';
+import type { Delivery } from './cursor.js';
+import { Follower, type Reader } from './follow.js';
+import { lostEnd, readLogEnd } from './log-end.js';
+import { LogReader, type LogSource } from './log-reader.js';
+import { Losses, LostSinceRead, lossesRecordedBy, standInForLosses } from './losses.js';
+import { messageAfter, scan } from './scan.js';
+import { SNAPSHOT_DATA } from './snapshots.js';
 import { LOG, streamInfo } from './streams.js';
 
-/** A compacted log begins with one stand-in for the commits that are gone, which carries an `image`. */
-export function followLog(bus: Bus, handle: (stored: StoredCommit) => void): Follower {
-  return new Follower(
-    bus,
-    LOG,
-    0,
-    (message) => handle(decodeCommit(message.data, message.seq)),
-    async (position) => {
-      const standIn = await bridgeGap(bus, position);
-      if (standIn) handle(standIn);
-      return standIn?.sequence ?? position;
-    },
-  );
+type Handle = (stored: StoredCommit) => void;
+
+export function logSource(bus: Bus): LogSource {
+  return {
+    firstSequence: async () =>
+      (await persist(bus, 'read the start of LOG', () => streamInfo(bus.manager, LOG))).state.first_seq,
+    snapshotParts: () => persist(bus, 'read the snapshot', () => readCommits(bus, SNAPSHOT_DATA)),
+    messageAfter: async (sequence) =>
+      (await persist(bus, 'read past a gap in LOG', () => messageAfter(bus, LOG, sequence))) ?? undefined,
+  };
 }
 
 /** Reads what the log holds now, as `followLog` would hand it over. Leaving the loop ends the read. */
 export async function* replayLog(bus: Bus): AsyncGenerator<StoredCommit> {
-  let position = 0;
-  for await (const { data, seq, info } of scan(bus, LOG)) {
-    const standIn = seq > position + 1 ? await bridgeGap(bus, position) : undefined;
-    if (standIn) yield standIn;
-    position = standIn?.sequence ?? position;
-    if (seq <= position) continue;
-    position = seq;
-    const { commit } = decodeCommit(data, seq);
-    yield { commit, sequence: seq, storedAt: Math.ceil(Number(info.timestampNanos) / 1e6) };
+  const read: StoredCommit[] = [];
+  const reader = new LogReader(logSource(bus), (stored) => read.push(stored));
+  const { last_seq } = (await streamInfo(bus.manager, LOG)).state;
+  for await (const message of scan(bus, LOG)) {
+    if (message.seq > reader.position + 1) await reader.bridge(message.seq - 1);
+    if (message.seq > reader.position) reader.take(message);
+    yield* read.splice(0);
   }
+  await reader.bridge(last_seq);
+  yield* read;
 }
 
-/** The reader needs commits that are gone, and what it has folded so far is of no use. */
-export class Overtaken extends UserError {}
+/** See LogReader for what `handle` gets. `onLostEnd` runs before the process ends for that reason. */
+export function followLog(bus: Bus, handle: Handle, onLostEnd?: (end: LogEnd) => Promise<void>): Follower {
+  return new Follower(bus, LOG, new LiveReader(bus, handle, onLostEnd));
+}
 
-/** Gives nothing if no commit is missing after `position`: the gap is where an old snapshot was. */
-async function bridgeGap(bus: Bus, position: number): Promise<StoredCommit | undefined> {
-  const { first_seq } = (await persist(bus, 'read the start of LOG', () => streamInfo(bus.manager, LOG)))
-    .state;
-  if (first_seq <= position + 1) return undefined;
-  const parts = await persist(bus, 'read the snapshot', () => readCommits(bus, SNAPSHOT_DATA));
-  const newest = completeSnapshots(parts).at(-1);
-  if (!newest)
-    throw new UserError(`the log begins at commit ${first_seq}, and has no snapshot of what came before`);
-  if (newest.horizon.sequence <= position) return undefined;
-  if (position === 0) return standInFor(newest);
-  throw new Overtaken(
-    `the log was compacted up to commit ${newest.horizon.sequence} while this reader was at ${position}; it must start again`,
-  );
+/** Also watches the log's end, and what other readers record as lost. */
+class LiveReader implements Reader {
+  readonly #bus: Bus;
+  readonly #handle: Handle;
+  readonly #onLostEnd: ((end: LogEnd) => Promise<void>) | undefined;
+  readonly #log: LogReader;
+  readonly #losses = new Losses();
+  #endAtStart: number | undefined;
+  #lastRead: LogEnd = { sequence: 0, commitId: '' };
+
+  constructor(bus: Bus, handle: Handle, onLostEnd?: (end: LogEnd) => Promise<void>) {
+    this.#bus = bus;
+    this.#handle = handle;
+    this.#onLostEnd = onLostEnd;
+    this.#log = new LogReader(logSource(bus), (stored) => this.#handOver(stored));
+  }
+
+  get position(): number {
+    return this.#log.position;
+  }
+
+  async verify(): Promise<void> {
+    if (this.#endAtStart === undefined) return this.#begin();
+    for (const end of [this.#lastRead, { sequence: this.position, commitId: '' }]) {
+      const loss = await lostEnd(this.#bus, end);
+      if (!loss) continue;
+      await this.#onLostEnd?.(end);
+      throw new LostSinceRead([loss]);
+    }
+  }
+
+  bridge(last: number): Promise<void> {
+    return this.#log.bridge(last);
+  }
+
+  take(message: Delivery): void {
+    this.#log.take(message);
+  }
+
+  async #begin(): Promise<void> {
+    const noted = await readLogEnd(this.#bus);
+    const loss = noted && (await lostEnd(this.#bus, noted));
+    this.#endAtStart = (await streamInfo(this.#bus.manager, LOG)).state.last_seq;
+    if (loss) this.#handOver(standInForLosses([loss], 0));
+  }
+
+  #handOver(stored: StoredCommit): void {
+    const { commit, sequence } = stored;
+    this.#losses.note(stored);
+    if (commit.id) this.#lastRead = { sequence, commitId: commit.id };
+    if (sequence > (this.#endAtStart ?? 0)) this.#losses.requireFound(lossesRecordedBy(commit));
+    this.#handle(stored);
+  }
 }

@@ -1,13 +1,12 @@
-import { randomUUID } from 'node:crypto';
-import { AckPolicy, DeliverPolicy, type JsMsg } from '@nats-io/jetstream';
-import { nanos } from '@nats-io/transport-node';
+import { DeliverPolicy, type StoredMsg } from '@nats-io/jetstream';
 import type { Bus } from './bus.js';
+import { Cursor, type Delivery } from './cursor.js';
 import { streamInfo } from './streams.js';
 
-/** Other work gets its turn between batches. */
-const BATCH_SIZE = 500;
-const BATCH_WAIT_MS = 2000;
-const IDLE_CONSUMER_MS = 30_000;
+/** Empty pulls in a row, after which the server is not going to deliver what it has. */
+const PATIENCE = 5;
+/** A backup is read only as fast as its pipe takes it. */
+const IDLE_CONSUMER_MS = 300_000;
 
 interface ScanRange {
   subject?: string;
@@ -16,45 +15,49 @@ interface ScanRange {
 }
 
 /** Reads what a stream holds now, in order. Unlike a Follower, it gives up in an outage. */
-export async function* scan(bus: Bus, stream: string, range: ScanRange = {}): AsyncGenerator<JsMsg> {
+export async function* scan(bus: Bus, stream: string, range: ScanRange = {}): AsyncGenerator<Delivery> {
   const { subject, since } = range;
   const end = await lastSequence(bus, stream, range);
   if (end === 0) return;
-  const info = await bus.manager.consumers.add(stream, {
-    name: `scan-${randomUUID()}`,
+  const cursor = await Cursor.open(bus, stream, 'scan', {
+    idleMs: IDLE_CONSUMER_MS,
     filter_subject: subject,
     ...(since && { deliver_policy: DeliverPolicy.StartTime, opt_start_time: new Date(since).toISOString() }),
-    ack_policy: AckPolicy.None,
-    inactive_threshold: nanos(IDLE_CONSUMER_MS),
-    mem_storage: true,
-    num_replicas: 1,
   });
-  const consumer = bus.js.consumers.getConsumerFromInfo(info);
   const lost = () => new Error(`a message of ${stream} was lost on the way`);
   try {
-    for (let delivered = 0, position = 0; position < end; ) {
-      const batch: JsMsg[] = [];
-      for await (const message of await consumer.fetch({
-        max_messages: BATCH_SIZE,
-        expires: BATCH_WAIT_MS,
-      })) {
-        if (message.info.deliverySequence !== ++delivered) throw lost();
-        batch.push(message);
-        position = message.seq;
-        if (position >= end) break;
+    for (let position = 0, empty = 0; ; ) {
+      empty++;
+      for await (const message of cursor.pull()) {
+        [position, empty] = [message.seq, 0];
+        yield message;
+        if (position >= end) return;
       }
-      yield* batch;
-      if (batch.length > 0) continue;
-      // The rest may have been purged meanwhile.
-      if ((await lastSequence(bus, stream, range)) <= position) return;
-      if ((await consumer.info()).delivered.consumer_seq !== delivered) throw lost();
+      if (cursor.ending === 'broken') throw lost();
+      if (empty === 0) continue;
+      const reached = await cursor.serverPosition();
+      if (reached === undefined) throw lost();
+      // The rest may have been purged meanwhile, or be unreadable.
+      if (!(await messageAfter(bus, stream, Math.max(position, reached), subject))) return;
+      if (empty === PATIENCE) throw lost();
     }
   } finally {
-    consumer.delete().catch(() => 'the server drops an idle one anyway');
+    cursor.close();
   }
 }
 
-/** 0 if there is none. A consumer's count would not do: NATS 2.9 goes on counting what was purged. */
+/** Asks the stream's leader, never a replica that may be behind. */
+export function messageAfter(
+  { manager }: Pick<Bus, 'manager'>,
+  stream: string,
+  sequence: number,
+  subject = '>',
+): Promise<StoredMsg | null> {
+  const query = { seq: sequence + 1, next_by_subj: subject };
+  return manager.streams.getMessage(stream, query);
+}
+
+/** 0 if there is none. */
 async function lastSequence({ manager }: Bus, stream: string, { subject, since = 0 }: ScanRange) {
   if (!subject) {
     const { messages, last_seq, last_ts } = (await streamInfo(manager, stream)).state;

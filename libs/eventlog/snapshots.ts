@@ -3,7 +3,7 @@ import { promisify } from 'node:util';
 import { gunzip, gzip } from 'node:zlib';
 import type { ObjectRef } from '../gen/drover/v1/cloud.js';
 import { Commit } from '../gen/drover/v1/log.js';
-import type { Horizon, Snapshot, SnapshotPart } from '../gen/drover/v1/snapshot.js';
+import type { Horizon, SequenceRange, Snapshot, SnapshotPart } from '../gen/drover/v1/snapshot.js';
 import { messageOf, UserError } from '../util/errors.js';
 import type { StoredCommit } from './commits.js';
 
@@ -21,11 +21,13 @@ export interface CompleteSnapshot {
   /** Of its first part. */
   sequence: number;
   finishedAt: number;
+  formatVersion: number;
   parts: SnapshotPart[];
 }
 
 export async function partsOf(
   { version, json }: StoredImage,
+  dispensable: SequenceRange[],
   partBytes = PART_BYTES,
 ): Promise<SnapshotPart[]> {
   const packed = await promisify(gzip)(json);
@@ -35,6 +37,7 @@ export async function partsOf(
     count,
     imageVersion: version,
     data: packed.subarray(index * partBytes, (index + 1) * partBytes),
+    dispensable: index === 0 ? dispensable : [],
   }));
 }
 
@@ -49,7 +52,7 @@ export function completeSnapshots(commits: StoredCommit[]): CompleteSnapshot[] {
   for (const { commit, sequence } of commits) {
     const { horizon, part } = snapshotIn(commit) ?? {};
     if (!horizon || !part) continue;
-    if (part.index === 0) open = { horizon, sequence, parts: [] };
+    if (part.index === 0) open = { horizon, sequence, formatVersion: commit.formatVersion, parts: [] };
     if (open?.parts.length !== part.index || open.horizon.sequence !== horizon.sequence) continue;
     open.parts.push(part);
     if (open.parts.length === part.count) complete.push({ ...open, finishedAt: commit.time });

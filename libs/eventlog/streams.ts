@@ -13,6 +13,8 @@ import type { Logger } from '../service/logger.js';
 import { messageOf, UserError } from '../util/errors.js';
 
 export const LOG = 'LOG';
+export const LOG_END = 'LOG_END';
+export const LOG_END_SUBJECT = 'end.log';
 export const WAKE = 'WAKE';
 export const CALLS = 'CALLS';
 /** Exists only from the start of a restore to its end. */
@@ -30,6 +32,7 @@ const HOUR_MS = 3_600_000;
 const STREAMS = [
   // If the store fills up, refuse new commits rather than drop old ones.
   { name: LOG, subjects: ['log.>'], discard: DiscardPolicy.New, deny_delete: true },
+  { name: LOG_END, subjects: [LOG_END_SUBJECT], max_msgs: 1 },
   // One pending wake-up per object: a newer one replaces the older.
   { name: WAKE, subjects: ['wake.>'], retention: RetentionPolicy.Workqueue, max_msgs_per_subject: 1 },
   {
@@ -100,13 +103,13 @@ export async function streamInfo(
 }
 
 export async function refuseUnfinishedRestore(manager: JetStreamManager): Promise<void> {
-  try {
-    await manager.streams.info(RESTORING);
-  } catch (error) {
-    if (hasApiCode(error, JetStreamApiCodes.StreamNotFound)) return;
-    throw error;
-  }
+  if (!(await manager.streams.info(RESTORING).catch(unlessMissing))) return;
   throw new UserError('a restore is under way or was interrupted; run "drover restore" again to finish it');
+}
+
+export function unlessMissing(error: unknown): undefined {
+  if (hasApiCode(error, JetStreamApiCodes.StreamNotFound)) return undefined;
+  throw error;
 }
 
 export function hasApiCode(error: unknown, code: number): boolean {

@@ -1,6 +1,8 @@
+import type { StoredCommit } from '../eventlog/commits.js';
+import { extend, without } from '../eventlog/ranges.js';
 import { snapshotIn } from '../eventlog/snapshots.js';
 import type { Commit } from '../gen/drover/v1/log.js';
-import type { Horizon } from '../gen/drover/v1/snapshot.js';
+import type { Horizon, SequenceRange } from '../gen/drover/v1/snapshot.js';
 import type { FleetImage } from './image.js';
 
 /** What the log says of its own compaction. */
@@ -12,6 +14,19 @@ export class Compaction {
   fence = 0;
   /** Never forgotten while the process runs: a writer may ask late, and there are hardly any. */
   readonly #void = new Set<number>();
+  /** The gaps and the snapshots' parts that this reader has passed since the horizon. */
+  #dispensable: SequenceRange[] = [];
+
+  /** Takes all that follows `position`, in order. */
+  pass(position: number, { commit, sequence, losses }: StoredCommit): void {
+    const last = losses || snapshotIn(commit)?.part ? sequence : sequence - 1;
+    if (last > position) extend(this.#dispensable, { first: position + 1, last });
+  }
+
+  /** What a snapshot with this horizon tells its readers not to miss. */
+  dispensableAfter(horizon: number): SequenceRange[] {
+    return this.#dispensable.flatMap((range) => without(range, [{ first: 0, last: horizon }]));
+  }
 
   /**
    * An expected sequence proves nothing on a subject that has been emptied, so a writer that had
@@ -38,6 +53,7 @@ export class Compaction {
     if (part.index === part.count - 1) {
       this.horizon = horizon;
       this.finishedAt = commit.time;
+      this.#dispensable = this.dispensableAfter(horizon.sequence);
     }
     return undefined;
   }

@@ -1,9 +1,10 @@
 import type { StoredCommit } from '../eventlog/commits.js';
+import { Losses } from '../eventlog/losses.js';
 import { SNAPSHOT } from '../eventlog/snapshots.js';
 import { keyOf, type ObjectName } from '../eventlog/subjects.js';
 import type { ObjectRef } from '../gen/drover/v1/cloud.js';
 import { type LogStarted, Step } from '../gen/drover/v1/log.js';
-import type { Horizon } from '../gen/drover/v1/snapshot.js';
+import type { Horizon, SequenceRange } from '../gen/drover/v1/snapshot.js';
 import type { InfrastructureStatus } from '../resources/infrastructure.js';
 import { canonicalProviderId } from '../resources/provider-id.js';
 import { required } from '../util/errors.js';
@@ -34,7 +35,7 @@ export interface Change extends StoredCommit {
 
 /**
  * The log, folded up to some commit. It never holds a later commit without all earlier ones, so
- * whatever an object refers to is there.
+ * whatever an object refers to is there, unless it has `losses`.
  */
 export class Fleet {
   /** Outlives the object, since a reused name continues its subject. */
@@ -52,13 +53,19 @@ export class Fleet {
   readonly #launchesByMemberName = new MultiMap<string, string>();
   readonly #byProviderId = new MultiMap<string, string>();
   readonly #compaction = new Compaction();
+  readonly losses = new Losses();
   #position = 0;
 
-  apply({ commit, sequence, image }: StoredCommit): Change {
+  apply(stored: StoredCommit): Change {
+    const { commit, sequence, image, losses } = stored;
     const object = required(commit.object, 'object');
     const key = keyOf(object);
-    const before = this.#live.get(key);
+    if (!image) this.#compaction.pass(this.#position, stored);
+    this.losses.note(stored);
     this.#position = sequence;
+    if (losses) return { commit, sequence, losses, object, before: undefined, after: undefined };
+    if (this.losses.any) this.#dropNamesake(object);
+    const before = this.#live.get(key);
     if (image) {
       this.#restore(readImage(image));
       return { commit, sequence, object, before, after: before };
@@ -94,6 +101,11 @@ export class Fleet {
   /** When the last snapshot was written, or 0. */
   get compactedAt(): number {
     return this.#compaction.finishedAt;
+  }
+
+  /** The sequences after this one that hold nothing for a reader of a new snapshot. */
+  dispensableAfter(horizon: number): SequenceRange[] {
+    return this.#compaction.dispensableAfter(horizon);
   }
 
   /** The commit is in the log, but was decided on a state older than a horizon, and counts for nothing. */
@@ -282,6 +294,12 @@ export class Fleet {
 
   #machinesAt(keys: Iterable<string>): Machine[] {
     return [...keys].flatMap((key) => machineOf(this.#live.get(key)) ?? []);
+  }
+
+  /** Where an object's removal has been lost, the commits of the next with its name must not change it. */
+  #dropNamesake(object: ObjectRef): void {
+    const earlier = this.#live.get(keyOf(object));
+    if (earlier && earlier.state.ref.uid !== object.uid) this.#replace(earlier.state.ref, earlier, undefined);
   }
 
   #restore(image: FleetImage): void {

@@ -72,7 +72,7 @@ export function evolveLaunch(launch: Launch, event: DomainEvent, time: number): 
       const { attempt, outcome, error, retryAt } = event.value;
       return {
         ...launch,
-        attempts: launch.attempts.with(attempt - 1, outcome),
+        attempts: withOutcome(launch, attempt, outcome),
         next: callsForLookup(event.value) ? 'lookup' : 'attempt',
         retryAt,
         unanswered: undefined,
@@ -85,7 +85,7 @@ export function evolveLaunch(launch: Launch, event: DomainEvent, time: number): 
     case 'attemptPaused':
       return {
         ...launch,
-        attempts: launch.attempts.with(event.value.attempt - 1, AttemptOutcome.REFUSED),
+        attempts: withOutcome(launch, event.value.attempt, AttemptOutcome.REFUSED),
         retryAt: event.value.retryAt,
         unanswered: undefined,
         lastFailure: undefined,
@@ -140,4 +140,10 @@ export function slotOf(launch: Launch, machine: ObjectRef): number {
 /** What every call for the launch tells the actuator. */
 export function frozenPartOf({ ref, requestJson, members, nameSalt }: Launch) {
   return { launchId: ref.name, requestJson, members, nameSalt };
+}
+
+/** In a damaged log an attempt's start may be missing. It then counts as one that was cut off. */
+function withOutcome({ attempts }: Launch, attempt: number, outcome: AttemptOutcome): AttemptOutcome[] {
+  const lost = Array<AttemptOutcome>(Math.max(0, attempt - attempts.length)).fill(AttemptOutcome.UNSPECIFIED);
+  return [...attempts, ...lost].with(attempt - 1, outcome);
 }

@@ -1,5 +1,5 @@
 import type { ObjectRef } from '../gen/drover/v1/cloud.js';
-import type { OversightEvent, StraysChanged } from '../gen/drover/v1/oversight_log.js';
+import type { Loss, OversightEvent, StraysChanged } from '../gen/drover/v1/oversight_log.js';
 import { type DomainEvent, event, type FamilyEvent, type Occasion } from './events.js';
 import type { Fleet } from './fleet.js';
 
@@ -9,14 +9,19 @@ export const OVERSIGHT = 'Oversight';
 /** An epoch lasts a second or more, and far fewer commits fit in one. */
 const VERSIONS_PER_EPOCH = 1_000_000;
 
+const EPOCHS_BEGIN = Date.UTC(2026, 0, 1);
+
 const oversightRef = (name: string): ObjectRef => ({ kind: OVERSIGHT, namespace: '', name, uid: name });
 
+export const LOG_ITSELF: ObjectRef = { kind: 'Log', namespace: '', name: 'log', uid: 'log' };
 export const MODE = oversightRef('mode');
 const STRAYS_OF = 'strays/';
 export const straysRef = (accountKey: string) => oversightRef(STRAYS_OF + accountKey);
 
+/** A log that lacks commits: it was restored from a backup, or found damaged. */
 export interface Restore {
   at: number;
+  /** 0 if it is only damaged. */
   backupTakenAt: number;
   epoch: number;
   confirmed: boolean;
@@ -59,6 +64,10 @@ function changeOf({ restore }: Oversight, kind: FamilyEvent<OversightEvent>, at:
       return { observing: false };
     case 'logRestored':
       return { restore: { ...kind.value, at, confirmed: false } };
+    case 'logDamaged': {
+      const backupTakenAt = restore?.confirmed === false ? restore.backupTakenAt : 0;
+      return { restore: { at, backupTakenAt, epoch: kind.value.epoch, confirmed: false } };
+    }
     case 'restoreConfirmed':
       return restore ? { restore: { ...restore, confirmed: true } } : {};
     case 'withheldCounted':
@@ -85,7 +94,7 @@ export function accountsWithStrays(fleet: Fleet): string[] {
 
 /** While this holds, nothing may write to a cloud or to the cluster. */
 export function isObserveOnly(fleet: Fleet): boolean {
-  return holdsWrites(modeOf(fleet));
+  return holdsWrites(modeOf(fleet)) || fleet.losses.unrecorded.length > 0;
 }
 
 /** 0 if Drover has never been observe-only. A timer that waits on Drover's own work starts no sooner. */
@@ -97,6 +106,18 @@ export function resumedAt(fleet: Fleet): number {
 export function predatesRestore(time: number, fleet: Fleet): boolean {
   const { restore } = modeOf(fleet);
   return restore !== undefined && time <= restore.at;
+}
+
+/** The clock sets apart two restores of one backup, which may know nothing of each other. */
+export function nextEpoch(known: number[], now: number): number {
+  return Math.max(Math.floor((now - EPOCHS_BEGIN) / 1000), ...known.map((epoch) => epoch + 1));
+}
+
+/** The epoch rises, since objects have changed without a commit, and a lost end's sequences are used again. */
+export function recordDamage(losses: Loss[], fleet: Fleet, now: number): DomainEvent[] {
+  if (losses.length === 0) return [];
+  const epoch = nextEpoch([modeOf(fleet).restore?.epoch ?? 0], now);
+  return [oversightEvent({ $case: 'logDamaged', value: { losses, epoch } })];
 }
 
 /** A restore uses sequences a second time, so a resourceVersion is this plus a sequence. */

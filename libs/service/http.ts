@@ -6,6 +6,8 @@ import type { HostPort } from './settings.js';
 
 interface HttpOptions {
   readiness: Readiness;
+  /** Says what is missing from the log. The service goes on serving, so that a person can review it. */
+  damage?: () => string | undefined;
   /** Gives the service's own series in Prometheus's text format, or undefined while it has none to trust. */
   ownMetrics?: () => Promise<string | undefined>;
   /** Further routes on the same port. */
@@ -19,7 +21,7 @@ export const httpServer = () =>
 /** Serves /healthz, /readyz and /metrics, the only routes that need no credentials. */
 export async function serveHttp(
   service: Service<{ httpListen: HostPort }>,
-  { readiness, ownMetrics = async () => '', routes }: HttpOptions,
+  { readiness, damage, ownMetrics = async () => '', routes }: HttpOptions,
 ): Promise<void> {
   const processMetrics = new Registry();
   collectDefaultMetrics({ register: processMetrics });
@@ -27,7 +29,11 @@ export async function serveHttp(
 
   const app = httpServer();
   app.get('/healthz', async () => 'ok\n');
-  app.get('/readyz', async (_, reply) => (readiness.ready ? 'ok\n' : reply.code(503).send(waiting())));
+  app.get<{ Querystring: { exclude?: string } }>('/readyz', async ({ query }, reply) => {
+    const damaged = query.exclude === 'damage' ? undefined : damage?.();
+    const failures = (damaged ? `${damaged}\n` : '') + (readiness.ready ? '' : waiting());
+    return failures ? reply.code(503).send(failures) : 'ok\n';
+  });
   app.get('/metrics', async (_, reply) => {
     const own = await ownMetrics();
     if (own === undefined) return reply.code(503).send(waiting());

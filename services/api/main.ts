@@ -41,8 +41,10 @@ runService('api', apiSettings, async (service) => {
 
   const readiness = new Readiness(NATS, REPLAY);
   const [series, lag] = [apiSeries(), new ConsumerLag()];
+  let damage = (): string | undefined => undefined;
   await serveHttp(service, {
     readiness,
+    damage: () => damage(),
     ownMetrics: async () => `${await lag.metrics()}\n${await series.registry.metrics()}`,
   });
   await serveGrpc(service, readiness);
@@ -57,6 +59,7 @@ runService('api', apiSettings, async (service) => {
 
   const { state } = await persist(bus, 'read the end of the log', () => streamInfo(bus.manager, LOG));
   const projection = new Projection(state.last_seq);
+  damage = () => projection.fleet.losses.report;
   const commits = followLog(bus, (stored) => projection.apply(stored));
   lag.watchFollower(bus, LOG, service.name, commits);
   await commits.catchUp();

@@ -25,8 +25,10 @@ runService(SERVICE, autoscalerSettings, async (service) => {
   const readiness = new Readiness(NATS, REPLAY);
   const metrics = new AutoscalerMetrics();
   const lag = new ConsumerLag();
+  const fleet = new Fleet();
   await serveHttp(service, {
     readiness,
+    damage: () => fleet.losses.report,
     ownMetrics: async () => `${await lag.metrics()}\n${await metrics.render()}`,
   });
   await serveGrpc(service, readiness);
@@ -42,7 +44,6 @@ runService(SERVICE, autoscalerSettings, async (service) => {
     ? await openKubeApi(settings.kubeconfig, settings.clusterTimeout)
     : undefined;
 
-  const fleet = new Fleet();
   const projection = followLog(bus, (stored) => {
     fleet.apply(stored);
     autoscaler.poke();

@@ -2,8 +2,10 @@ import { randomUUID } from 'node:crypto';
 import { setFlagsFromString } from 'node:v8';
 import { appender } from '../../libs/eventlog/append.js';
 import { joinBus, NATS } from '../../libs/eventlog/bus.js';
+import type { StoredCommit } from '../../libs/eventlog/commits.js';
 import { announceSending, hearSending } from '../../libs/eventlog/heartbeats.js';
 import { ConsumerLag } from '../../libs/eventlog/lag.js';
+import { LogEndWriter } from '../../libs/eventlog/log-end.js';
 import { followLog } from '../../libs/eventlog/replay.js';
 import { LOG } from '../../libs/eventlog/streams.js';
 import { consumeWakeUps, scheduleWakeUp } from '../../libs/eventlog/wake-ups.js';
@@ -27,6 +29,7 @@ import { runService } from '../../libs/service/run-service.js';
 import { systemClock } from '../../libs/util/clock.js';
 import { UserError } from '../../libs/util/errors.js';
 import { adviceService } from './advice/service.js';
+import { startScrub } from './archive/scrub.js';
 import { startUpkeep } from './archive/upkeep.js';
 import { connectCluster } from './cluster/connection.js';
 import { commandPorts } from './commands/ports.js';
@@ -48,7 +51,8 @@ runService(CONTROLLER, controllerSettings, async (service) => {
   }
   const readiness = new Readiness(NATS, REPLAY);
   const lag = new ConsumerLag();
-  await serveHttp(service, { readiness, ownMetrics: () => lag.metrics() });
+  const fleet = new Fleet();
+  await serveHttp(service, { readiness, damage: () => fleet.losses.report, ownMetrics: () => lag.metrics() });
   const bus = await joinBus(service, readiness);
 
   const connectActuator = (address: string) => {
@@ -64,14 +68,19 @@ runService(CONTROLLER, controllerSettings, async (service) => {
     ['azure', connectActuator(settings.azureActuator)],
   ]);
 
-  const fleet = new Fleet();
   const kube = settings.kubeconfig
     ? await openKubeApi(settings.kubeconfig, settings.clusterTimeout)
     : undefined;
   const observing = () => settings.observeOnly || isObserveOnly(fleet);
   const cluster = kube && connectCluster(readOnlyWhile(kube, observing), fleet, settings.clusterTimeout / 2);
   const pkcs10 = settings.approveCertificates ? await import('./certificates/pkcs10.js') : undefined;
-  const projection = followLog(bus, (stored) => controller.committed(fleet.apply(stored)));
+  const logEnd = new LogEndWriter(bus);
+  service.onStop(() => logEnd.flush());
+  const handle = (stored: StoredCommit) => {
+    controller.committed(fleet.apply(stored));
+    logEnd.saw(stored);
+  };
+  const projection = followLog(bus, handle, (end) => logEnd.testify(end));
   lag.watchFollower(bus, LOG, CONTROLLER, projection);
   const controller: Controller = new Controller({
     fleet,
@@ -91,10 +100,12 @@ runService(CONTROLLER, controllerSettings, async (service) => {
   service.onStop(() => controller.stop());
   hearSending(bus, (launchIds) => controller.shell.heartbeats.heard(launchIds));
   await controller.start();
+  logEnd.start();
   void consumeWakeUps(bus, CONTROLLER, (object) => controller.woken(object));
   bus.onReconnect(() => controller.rearmAll());
 
   const ports = commandPorts(controller.shell, bus, readiness);
+  startScrub(bus, ports.store);
   startUpkeep(ports, settings, service.stopping);
   await serveGrpc(
     service,

@@ -1,7 +1,7 @@
 import { type Bus, persist } from '../../libs/eventlog/bus.js';
+import { CheckpointStore } from '../../libs/eventlog/checkpoint-store.js';
 import { CALLS, LOG, streamInfo } from '../../libs/eventlog/streams.js';
 import type { LogStarted } from '../../libs/gen/drover/v1/log.js';
-import { CheckpointStore } from './checkpoint-store.js';
 import { emptyTally, type Tally } from './tally.js';
 
 interface Saved extends Tally {

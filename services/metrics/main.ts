@@ -28,13 +28,17 @@ runService('metrics', metricsSettings, async (service) => {
   const readiness = new Readiness(NATS, REPLAY);
   // Counters that are still being replayed would seem to have gone down, so none is served until then.
   let scrape: (() => Promise<string>) | undefined;
-  await serveHttp(service, { readiness, ownMetrics: async () => scrape?.() });
+  const fleet = new Fleet();
+  await serveHttp(service, {
+    readiness,
+    damage: () => fleet.losses.report,
+    ownMetrics: async () => scrape?.(),
+  });
   await serveGrpc(service, readiness);
   const bus = await joinBus(service, readiness);
 
   const checkpoint = await Checkpoint.open(bus);
   const [saved, fresh] = [await checkpoint.load(), emptyTally()];
-  const fleet = new Fleet();
   // Only the end of the replay tells whether the checkpoint is of this log and epoch.
   let counting = [saved, fresh];
   const commits = followLog(bus, (stored) => {
@@ -59,7 +63,9 @@ runService('metrics', metricsSettings, async (service) => {
     expire(tally, fleet, Date.now() - service.settings.metricsRetention);
     return tally;
   };
-  const save = () => readiness.ready && checkpoint.save(liveTally(), fleet.log());
+  // The last checkpoint may be all that tells of a lost end.
+  const save = () =>
+    readiness.ready && fleet.losses.unrecorded.length === 0 && checkpoint.save(liveTally(), fleet.log());
   const timer = setInterval(save, CHECKPOINT_EVERY_MS);
   service.onStop(() => {
     clearInterval(timer);

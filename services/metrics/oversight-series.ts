@@ -1,3 +1,4 @@
+import { sizeOf, union } from '../../libs/eventlog/ranges.js';
 import type { Fleet } from '../../libs/model/fleet.js';
 import {
   accountsWithStrays,
@@ -7,6 +8,8 @@ import {
   straysRef,
 } from '../../libs/model/oversight.js';
 import { type Family, gauge } from './family.js';
+
+const NAMED_RANGES = 20;
 
 export function oversightSeries(fleet: Fleet): Family[] {
   const { restore, withheld = {} } = modeOf(fleet);
@@ -20,7 +23,17 @@ export function oversightSeries(fleet: Fleet): Family[] {
     gauge(
       'drover_restore_unconfirmed',
       'Whether a restore awaits confirmation',
-      single(restore?.confirmed === false),
+      single(restore?.confirmed === false && restore.backupTakenAt > 0),
+    ),
+    gauge(
+      'drover_log_damaged',
+      'Whether commits are missing from the log, and nobody has confirmed that',
+      single(fleet.losses.open.length > 0),
+    ),
+    gauge(
+      'drover_log_missing_commits',
+      'The size of one range of missing commits, for the first 20',
+      missingRanges(fleet),
     ),
     gauge(
       'drover_withheld_actions',
@@ -29,6 +42,15 @@ export function oversightSeries(fleet: Fleet): Family[] {
     ),
     ...straySeries(fleet),
   ];
+}
+
+function missingRanges(fleet: Fleet) {
+  return union(fleet.losses.open)
+    .slice(0, NAMED_RANGES)
+    .map((loss) => ({
+      labels: { first: String(loss.first), last: String(loss.last) },
+      value: sizeOf(loss),
+    }));
 }
 
 function straySeries(fleet: Fleet): Family[] {

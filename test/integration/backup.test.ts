@@ -1,20 +1,25 @@
 // The file's format, and the swap of a compacted log on a real NATS server.
+import { hash, randomBytes, randomUUID } from 'node:crypto';
 import { readFileSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { afterAll, beforeAll, describe, expect, it } from 'vitest';
-import { decodeBackup, encodeBackup, writeBackup } from '../../cli/oversight/backup-file.js';
-import { copyLog } from '../../cli/oversight/copy-log.js';
+import { encodeBackup, writeBackup } from '../../cli/oversight/backup-file.js';
+import { copyLog, copyWholeLog } from '../../cli/oversight/copy-log.js';
 import { markRestoring, replaceLog, unfinishedRestore } from '../../cli/oversight/replace-log.js';
-import { nextEpoch, replayBackup, restoredEntries } from '../../cli/oversight/restored-log.js';
-import { subjectOf } from '../../libs/eventlog/commits.js';
-import { replayLog } from '../../libs/eventlog/replay.js';
+import { replayBackup, restoredEntries } from '../../cli/oversight/restored-log.js';
+import { appender } from '../../libs/eventlog/append.js';
+import { readCommits, subjectOf } from '../../libs/eventlog/commits.js';
+import { followLog, replayLog } from '../../libs/eventlog/replay.js';
+import { completeSnapshots, SNAPSHOT_DATA } from '../../libs/eventlog/snapshots.js';
 import { LOG, refuseUnfinishedRestore, WAKE } from '../../libs/eventlog/streams.js';
 import { scheduleWakeUp } from '../../libs/eventlog/wake-ups.js';
 import { Commit } from '../../libs/gen/drover/v1/log.js';
 import { event } from '../../libs/model/events.js';
 import { Fleet } from '../../libs/model/fleet.js';
-import { isObserveOnly, MODE, versionBase } from '../../libs/model/oversight.js';
+import { isObserveOnly, MODE, nextEpoch, versionBase } from '../../libs/model/oversight.js';
+import { writeSnapshot } from '../../services/machine-controller/archive/compact.js';
 import { MemoryLog } from '../../services/machine-controller/archive/memory-log.fixture.js';
+import { backupBytes, collect, contentOf, readBackup } from '../support/backups.js';
 import { machine } from '../support/manifests.js';
 import { startNats } from '../support/nats.js';
 import { tempDirForTest } from '../support/up.js';
@@ -44,34 +49,60 @@ async function compactedBackup() {
 }
 
 describe('the file', () => {
+  const decode = (path, bytes) => {
+    writeFileSync(path, bytes);
+    return readBackup(path);
+  };
+
   it('is refused if it is cut short or has a byte changed, in its header or its body', async () => {
     const backup = await compactedBackup();
-    const file = encodeBackup(backup);
-    expect(decodeBackup(file)).toEqual(backup);
+    const [path, file] = [join(tempDirForTest(), 'file'), await backupBytes(backup)];
+    expect(await decode(path, file)).toEqual(backup);
     for (let at = 0; at < file.length; at += at < 100 ? 1 : 37) {
-      expect(() => decodeBackup(file.subarray(0, at))).toThrow(/^is (empty|not a Drover backup|truncated)/);
+      await expect(decode(path, file.subarray(0, at))).rejects.toThrow(
+        /^is (empty|not a Drover backup|truncated)/,
+      );
       const changed = Buffer.from(file);
       changed[at] ^= 1;
-      expect(() => decodeBackup(changed)).toThrow(/^is (corrupt|not a Drover backup|truncated)/);
+      await expect(decode(path, changed)).rejects.toThrow(/^is (corrupt|not a Drover backup|truncated)/);
     }
   });
 
   it('is refused if it, or a commit in it, is from a newer Drover', async () => {
-    expect(() => decodeBackup(Buffer.from('drover-backup 2 whatever\n'))).toThrow('from a newer Drover');
+    await expect(decode(join(tempDirForTest(), 'file'), 'drover-backup 2 whatever\n')).rejects.toThrow(
+      'from a newer Drover',
+    );
     const backup = await compactedBackup();
     backup.entries.push(
       entryOf({ commit: Commit.create({ object: MODE, formatVersion: 99 }), sequence: 99 }),
     );
-    await expect(replayBackup(backup)).rejects.toThrow('written by a newer Drover');
+    await expect(replayBackup(contentOf(backup))).rejects.toThrow('written by a newer Drover');
+  });
+
+  it('keeps entries of any size across the chunks in which it is written and read', async () => {
+    const sizes = [1, 300_000, 7, 1_000_000, ...Array(5000).fill(100), 262_144, 3];
+    const entries = sizes.map((size, index) => ({
+      sequence: index + 1,
+      subject: 'log.x',
+      data: randomBytes(size),
+    }));
+    const read = await decode(
+      join(tempDirForTest(), 'file'),
+      await backupBytes({ takenAt: 5, mode: '', entries }),
+    );
+    const digests = (all) => all.map(({ sequence, data }) => `${sequence} ${hash('sha1', data)}`);
+    expect(digests(read.entries)).toEqual(digests(entries));
   });
 
   it('replaces an earlier backup, and no other file', async () => {
     const [path, backup] = [join(tempDirForTest(), 'file'), await compactedBackup()];
-    await writeBackup(path, backup);
-    await writeBackup(path, { ...backup, mode: 'demo' });
-    expect(decodeBackup(readFileSync(path)).mode).toBe('demo');
+    await writeBackup(path, [await backupBytes(backup)]);
+    await writeBackup(path, [await backupBytes({ ...backup, mode: 'demo' })]);
+    expect((await readBackup(path)).mode).toBe('demo');
     writeFileSync(path, 'kind: MachineSet');
-    await expect(writeBackup(path, backup)).rejects.toThrow('it exists, and is not a backup');
+    await expect(writeBackup(path, [await backupBytes(backup)])).rejects.toThrow(
+      'it exists, and is not a backup',
+    );
     expect(readFileSync(path, 'utf8')).toBe('kind: MachineSet');
   });
 });
@@ -93,11 +124,13 @@ describe('on a server', () => {
 
   const sequencesOf = ({ entries }) => entries.map(({ sequence }) => sequence);
 
+  const copied = async (copy) => sequencesOf({ entries: await collect(copy.entries()) });
+
   it('keeps every sequence, and holds the services off until a cut-off restore is finished', async () => {
     const backup = await compactedBackup();
     const [first, ...rest] = sequencesOf(backup);
     expect([first > 1, rest.at(-1) - first > rest.length]).toEqual([true, true]);
-    const entries = restoredEntries(await replayBackup(backup), 5, Date.now());
+    const entries = await collect(restoredEntries(await replayBackup(contentOf(backup)), 5, Date.now()));
     await scheduleWakeUp(bus, MODE, 1);
     const { config } = await bus.manager.streams.info(LOG);
     await markRestoring(bus, { config: { ...config, max_bytes: 1_000_000 }, epoch: 4 });
@@ -116,7 +149,7 @@ describe('on a server', () => {
     await expect
       .poll(() => bus.manager.streams.info(LOG), { timeout: 20_000 })
       .toMatchObject({ config: { max_bytes: 1_000_000 } });
-    expect(sequencesOf(await copyLog(bus))).toEqual(sequencesOf({ entries }));
+    expect(await copied(await copyLog(bus))).toEqual(sequencesOf({ entries }));
     expect((await bus.manager.streams.info(WAKE)).state.messages).toBe(0);
     const fleet = new Fleet();
     for await (const stored of replayLog(bus)) fleet.apply(stored);
@@ -126,17 +159,40 @@ describe('on a server', () => {
     expect(versionBase(fleet)).toBeGreaterThan(fleet.position);
   });
 
+  /** Gives the purge. */
+  async function snapshotAll() {
+    const fleet = new Fleet();
+    const follower = followLog(bus, (stored) => fleet.apply(stored));
+    const ports = { fleet, append: appender(bus), replay: () => replayLog(bus), newId: randomUUID };
+    await appender(bus)(
+      Commit.create({ object: MODE }),
+      MODE,
+      (await readCommits(bus, MODE)).at(-1)?.sequence ?? 0,
+    );
+    await writeSnapshot({ ...ports, catchUp: () => follower.catchUp(), now: Date.now }, Date.now());
+    const { horizon } = completeSnapshots(await readCommits(bus, SNAPSHOT_DATA)).at(-1);
+    return { horizon, purge: () => bus.manager.streams.purge(LOG, { seq: horizon.sequence + 1 }) };
+  }
+
   it('copies again if a compaction cuts the log during the copy', async () => {
-    await bus.js.publish('log.last');
-    const { streams } = bus.manager;
-    const { state } = await streams.info(LOG);
-    const info = async (name) => {
-      const answer = await streams.info(name);
-      await streams.purge(LOG, { seq: state.last_seq });
-      if (answer.state.last_seq === state.last_seq) await bus.js.publish('log.later');
-      return answer;
+    const { horizon, purge } = await snapshotAll();
+    const { streams, consumers } = bus.manager;
+    const add = async (...request) => {
+      await purge();
+      return consumers.add(...request);
     };
-    const racing = { ...bus, manager: { consumers: bus.manager.consumers, streams: { info } } };
-    expect(sequencesOf(await copyLog(racing))).toEqual([state.last_seq, state.last_seq + 1]);
+    const { copy, commits } = await copyWholeLog({
+      ...bus,
+      manager: { streams, consumers: { add, delete: consumers.delete.bind(consumers) } },
+    });
+    expect((await copied(copy))[0]).toBe(horizon.sequence + 1);
+    expect(commits).toBe((await streams.info(LOG)).state.messages);
+  });
+
+  it('fails if a compaction comes between the measuring and the writing', async () => {
+    const { purge } = await snapshotAll();
+    const { copy, header } = await copyWholeLog(bus);
+    await purge();
+    await expect(collect(encodeBackup(copy, header))).rejects.toThrow('compacted during the copy');
   });
 });

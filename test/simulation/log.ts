@@ -50,7 +50,7 @@ export class Log {
       return answer();
     };
     const streams = {
-      info: () => ask(() => ({ state: { first_seq: this.first } })),
+      info: () => ask(() => ({ state: { first_seq: this.first, last_seq: this.last } })),
       getMessage: (_, { last_by_subj, next_by_subj, seq }) =>
         ask(() =>
           last_by_subj

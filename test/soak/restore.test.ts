@@ -4,9 +4,9 @@ import { once } from 'node:events';
 import { existsSync, readdirSync, readFileSync, writeFileSync } from 'node:fs';
 import { basename, join } from 'node:path';
 import { expect, it, onTestFinished } from 'vitest';
-import { decodeBackup, encodeBackup } from '../../cli/oversight/backup-file.js';
 import { replayBackup } from '../../cli/oversight/restored-log.js';
 import { Commit } from '../../libs/gen/drover/v1/log.js';
+import { backupBytes, contentOf, readBackup } from '../support/backups.js';
 import { AWS, AZURE, CLOUDS, withClouds } from '../support/clouds.js';
 import { expectOneInstanceEach, untilHeld, untilResyncs } from '../support/fleet.js';
 import { machineSet, startStack, until } from '../support/index.js';
@@ -24,11 +24,11 @@ async function drover(dataDir, ...args) {
   return result.stdout;
 }
 
-const epochIn = async (file) => (await replayBackup(decodeBackup(readFileSync(file)))).log.epoch;
+const epochIn = async (file) => (await replayBackup(contentOf(await readBackup(file)))).log.epoch;
 
 /** The data folder's tokens and secrets that the backup holds, as they are, in JSON or in base64. */
-function secretsIn(file, dataDir) {
-  const log = Buffer.concat(decodeBackup(readFileSync(file)).entries.map(({ data }) => data));
+async function secretsIn(file, dataDir) {
+  const log = Buffer.concat((await readBackup(file)).entries.map(({ data }) => data));
   // The secret's name is there, so this search would find its value.
   expect(log.includes('worker-user-data')).toBe(true);
   const paths = ['credentials', 'secrets']
@@ -65,8 +65,8 @@ it('restores a running or stopped folder over its log, into a new one, and acros
   await drover(dataDir, 'scale', 'machineset', 'pool', '--replicas', '3', '--wait');
   await first.signal('SIGTERM');
   await drover(dataDir, 'backup', stopped);
-  const everything = decodeBackup(readFileSync(stopped)).entries;
-  expect(secretsIn(stopped, dataDir)).toEqual([]);
+  const everything = (await readBackup(stopped)).entries;
+  expect(await secretsIn(stopped, dataDir)).toEqual([]);
 
   writeFileSync(fresh, readFileSync(running).subarray(0, -1));
   expect((await runDrover(join(files, 'none'), ['restore', fresh])).stderr).toContain('is truncated');
@@ -74,7 +74,7 @@ it('restores a running or stopped folder over its log, into a new one, and acros
   expect((await runDrover(dataDir, ['restore', running], { env })).stderr).toContain('give --replace');
 
   // Commits without events make the restore last long enough to be killed.
-  const backup = decodeBackup(readFileSync(running));
+  const backup = await readBackup(running);
   const object = { kind: 'Account', namespace: '', name: 'padding', uid: 'padding' };
   const padding = {
     subject: 'log.Account._.padding',
@@ -84,7 +84,7 @@ it('restores a running or stopped folder over its log, into a new one, and acros
     ...padding,
     sequence: backup.entries.length + n + 1,
   }));
-  writeFileSync(fresh, encodeBackup({ ...backup, entries: [...backup.entries, ...entries] }));
+  writeFileSync(fresh, await backupBytes({ ...backup, entries: [...backup.entries, ...entries] }));
   const args = [DROVER, 'restore', fresh, '--replace', '--data-dir', dataDir];
   const doomed = spawn(process.execPath, args, { env: { ...cleanEnv(), ...env } });
   onTestFinished(() => doomed.kill('SIGKILL'));
@@ -94,7 +94,9 @@ it('restores a running or stopped folder over its log, into a new one, and acros
 
   await drover(dataDir, 'restore', running);
   const aside = readdirSync(dataDir).filter((name) => name.startsWith('replaced-'));
-  expect(aside.map((name) => decodeBackup(readFileSync(join(dataDir, name))).entries)).toEqual([everything]);
+  expect(
+    await Promise.all(aside.map(async (name) => (await readBackup(join(dataDir, name))).entries)),
+  ).toEqual([everything]);
   const second = launchUp(dataDir, DEMO);
   const cloud = new SimulatorControl((await second.ready()).simulator);
   expect(await drover(dataDir, 'restore', '--review')).toMatch(/stray +Instance +i-/);

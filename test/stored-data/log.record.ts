@@ -3,7 +3,7 @@ import { readdirSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, it, onTestFinished } from 'vitest';
 import { decodeCommit } from '../../libs/eventlog/commits.js';
-import { Follower } from '../../libs/eventlog/follow.js';
+import { followStream } from '../../libs/eventlog/follow.js';
 import { completeSnapshots } from '../../libs/eventlog/snapshots.js';
 import { LOG } from '../../libs/eventlog/streams.js';
 import { summarize } from '../../libs/model/views/summary.js';
@@ -40,7 +40,7 @@ it('records a log', { timeout: 900_000 }, async () => {
   onTestFinished(stack.stop);
   const messages = [];
   const commits = [];
-  const follower = new Follower(stack.bus, LOG, 0, ({ subject, data, seq }) => {
+  const follower = followStream(stack.bus, LOG, 0, ({ subject, data, seq }) => {
     messages.push({ subject, data: Uint8Array.from(data) });
     commits.push(decodeCommit(data, seq));
   });

@@ -1,3 +1,4 @@
+import { describeDamage } from '../../eventlog/losses.js';
 import type { OversightEvent } from '../../gen/drover/v1/oversight_log.js';
 import type { FamilyEvent } from '../events.js';
 import type { Summaries } from './summaries.js';
@@ -7,6 +8,7 @@ export const OVERSIGHT_SUMMARIES: Summaries<FamilyEvent<OversightEvent>> = {
   observingEnded: () => 'Started without --observe-only',
   logRestored: ({ backupTakenAt, epoch }) =>
     `Restored the backup of ${new Date(backupTakenAt).toISOString()} as epoch ${epoch}`,
+  logDamaged: ({ losses }) => `Found that ${describeDamage(losses)}`,
   restoreConfirmed: () => 'The differences from the cloud were confirmed',
   withheldCounted: ({ counts }) => {
     const parts = Object.entries(counts).map(([action, count]) => `${action} ${count}`);

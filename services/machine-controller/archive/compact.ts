@@ -29,12 +29,15 @@ interface CompactionPorts {
 export async function writeSnapshot(ports: CompactionPorts, cutoff: number): Promise<Horizon | undefined> {
   const { fleet } = ports;
   await ports.catchUp();
+  // A snapshot would make the loss look like no loss.
+  if (fleet.losses.report) return undefined;
   // Taken before the work, so that the appends fail if another snapshot comes between.
   const [lastHorizon, lastPart] = [fleet.sequenceOf(SNAPSHOT_HORIZON), fleet.sequenceOf(SNAPSHOT_DATA)];
   const compacted = fleet.horizon.sequence;
 
   let hasHistory = false;
-  const past = await foldUntil(ports.replay(), cutoff, ports.now(), ({ object, sequence }) => {
+  const past = await foldUntil(ports.replay(), cutoff, ports.now(), ({ object, sequence, losses = [] }) => {
+    fleet.losses.requireFound(losses);
     hasHistory ||= sequence > compacted && object.kind !== SNAPSHOT;
   });
   const horizon = { sequence: past.fleet.position, time: past.time };
@@ -49,7 +52,9 @@ export async function writeSnapshot(ports: CompactionPorts, cutoff: number): Pro
   past.fleet.forget({ ...NOTHING, uids: forgottenSince(past.fleet, fleet) });
 
   let expected: number | 'conflict' = lastPart;
-  for (const part of await partsOf(writeImage(past.fleet.image(horizon.time)), ports.partBytes)) {
+  if (fleet.losses.report) return undefined;
+  const image = writeImage(past.fleet.image(horizon.time));
+  for (const part of await partsOf(image, fleet.dispensableAfter(horizon.sequence), ports.partBytes)) {
     expected = await append(ports, SNAPSHOT_DATA, { horizon, part }, expected);
     if (expected === 'conflict') return undefined;
   }

@@ -1,5 +1,6 @@
 import { decodeCommit } from '../../../libs/eventlog/commits.js';
-import { completeSnapshots, SNAPSHOT_DATA, standInFor } from '../../../libs/eventlog/snapshots.js';
+import { readMessages } from '../../../libs/eventlog/log-reader.fixture.js';
+import { completeSnapshots, SNAPSHOT_DATA } from '../../../libs/eventlog/snapshots.js';
 import { keyOf } from '../../../libs/eventlog/subjects.js';
 import { Commit } from '../../../libs/gen/drover/v1/log.js';
 import { Fleet } from '../../../libs/model/fleet.js';
@@ -32,12 +33,12 @@ export class MemoryLog extends Story {
   }
 
   /** `meanwhile` runs before each of the compaction's appends. */
-  snapshot(cutoff: number, meanwhile: () => unknown = () => {}) {
+  snapshot(cutoff: number, meanwhile: () => unknown = () => {}, partBytes = 1200) {
     const append = async (commit, object, expected) => {
       await meanwhile();
       return expected === this.fleet.sequenceOf(object) ? this.#store(commit).sequence : 'conflict';
     };
-    const ports = { fleet: this.fleet, append, replay: () => this.replay(), partBytes: 1200 };
+    const ports = { fleet: this.fleet, append, replay: () => this.replay(), partBytes };
     return writeSnapshot(
       { ...ports, catchUp: async () => {}, now: () => this.now, newId: () => 'id' },
       cutoff,
@@ -65,10 +66,11 @@ export class MemoryLog extends Story {
   }
 
   async *replay() {
-    const commits = this.commits.slice();
-    const standIn = commits[0]?.sequence > 1 ? await standInFor(this.#newest()) : undefined;
-    if (standIn) yield standIn;
-    yield* commits.filter(({ sequence }) => sequence > (standIn?.sequence ?? 0));
+    const messages = this.commits.map(({ commit, sequence }) => ({
+      seq: sequence,
+      data: Commit.encode(commit).finish(),
+    }));
+    yield* await readMessages(messages);
   }
 
   async restarted(until = Number.POSITIVE_INFINITY) {

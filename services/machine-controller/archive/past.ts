@@ -1,7 +1,7 @@
 import { ServerError, Status } from 'nice-grpc';
 import pLimit from 'p-limit';
 import type { StoredCommit } from '../../../libs/eventlog/commits.js';
-import { Overtaken } from '../../../libs/eventlog/replay.js';
+import { Overtaken } from '../../../libs/eventlog/log-reader.js';
 import { type Change, Fleet } from '../../../libs/model/fleet.js';
 
 /** Between the sender's clock and the controller's. */

@@ -63,7 +63,7 @@ it("keeps the history when the controller's clock is far ahead of the server's",
 it('purges and compacts on after a snapshot that is dated in the future', async () => {
   const log = await newLog();
   const image = log.fleet.image(Date.now());
-  const [part] = await partsOf(writeImage(image));
+  const [part] = await partsOf(writeImage(image), []);
   await log.write(SNAPSHOT_DATA, event('snapshot', { horizon: image.horizon, part }), Date.now() + YEAR);
   await log.change();
   log.keepUp(1, Date.now);

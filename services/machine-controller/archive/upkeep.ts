@@ -1,6 +1,7 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { appender } from '../../../libs/eventlog/append.js';
 import { readCommits } from '../../../libs/eventlog/commits.js';
+import { LostSinceRead } from '../../../libs/eventlog/losses.js';
 import { purgeBelow } from '../../../libs/eventlog/purge.js';
 import { replayLog } from '../../../libs/eventlog/replay.js';
 import { serverTime } from '../../../libs/eventlog/server-time.js';
@@ -45,7 +46,7 @@ export function startUpkeep(ports: CommandPorts, settings: UpkeepSettings, stop:
   }
 
   async function purge(): Promise<void> {
-    if (purgedFor === fleet.compactedAt) return;
+    if (purgedFor === fleet.compactedAt || fleet.losses.report) return;
     const snapshots = completeSnapshots(await readCommits(bus, SNAPSHOT_DATA));
     const now = performance.now();
     const seenAt = (sequence: number) => firstSeen.get(sequence) ?? now;
@@ -62,7 +63,10 @@ export function startUpkeep(ports: CommandPorts, settings: UpkeepSettings, stop:
       );
       for (const step of [purge, snapshot]) {
         if (stop.aborted) return;
-        await step().catch((error: unknown) => log.warn(`cannot compact the log now: ${messageOf(error)}`));
+        await step().catch((error: unknown) => {
+          if (error instanceof LostSinceRead) throw error;
+          log.warn(`cannot compact the log now: ${messageOf(error)}`);
+        });
       }
     }
   })();

@@ -14,17 +14,24 @@ export async function runReview(
   overseer: Overseer,
   restore: Restore,
   confirmedBy?: string,
-): Promise<ReviewRestoreResponse> {
+): Promise<Omit<ReviewRestoreResponse, 'needsRepair'>> {
   const { store, fleet } = shell;
+  const damage = fleet.losses.report ?? '';
   const evidence = await gather(shell, overseer);
   const { reunions, ...review } = reviewRestore(restore, evidence, store.world());
   if (confirmedBy !== undefined && review.obstacles.length === 0) {
     const unread = hasUnreadAccount(shell, evidence);
-    if (unread || !(await confirm(shell, reunions, confirmedBy)))
+    if (unread || !(await confirm(shell, restore, reunions, confirmedBy)))
       review.obstacles.push('the fleet changed during the review; try again');
   }
   const { observing = false, restore: now } = modeOf(fleet);
-  return { ...review, backupTakenAt: restore.backupTakenAt, confirmed: now?.confirmed ?? false, observing };
+  return {
+    ...review,
+    damage,
+    backupTakenAt: restore.backupTakenAt,
+    confirmed: now?.confirmed ?? false,
+    observing,
+  };
 }
 
 async function gather(shell: Shell, { strays, report }: Overseer): Promise<Evidence> {
@@ -47,7 +54,12 @@ function hasUnreadAccount({ store }: Shell, { reads }: Evidence): boolean {
 }
 
 /** Each step is safe to repeat, and nothing is launched before the last. */
-async function confirm({ store, fleet }: Shell, reunions: Reunion[], actor: string): Promise<boolean> {
+async function confirm(
+  { store, fleet }: Shell,
+  reviewed: Restore,
+  reunions: Reunion[],
+  actor: string,
+): Promise<boolean> {
   const origin = { reason: 'restore', actor };
   const open = fleet.launches().filter(({ closed }) => !closed);
   await Promise.all(
@@ -67,10 +79,10 @@ async function confirm({ store, fleet }: Shell, reunions: Reunion[], actor: stri
     ),
   );
   if (outside.some(({ machine }) => !fleet.machine(machine.ref)?.vm)) return false;
+  // Damage that was found since has had no review.
   await store.change(MODE, origin, () => ({
-    events: modeOf(fleet).restore?.confirmed
-      ? []
-      : [oversightEvent({ $case: 'restoreConfirmed', value: {} })],
+    events:
+      modeOf(fleet).restore === reviewed ? [oversightEvent({ $case: 'restoreConfirmed', value: {} })] : [],
   }));
-  return true;
+  return modeOf(fleet).restore?.confirmed === true;
 }

@@ -20,7 +20,10 @@ export function reasonToObserve(fleet: Fleet): string {
   const { observing, restore } = modeOf(fleet);
   return [
     observing && 'it was started with --observe-only',
-    restore?.confirmed === false && 'a restore awaits "drover restore --confirm"',
+    fleet.losses.report,
+    restore?.confirmed === false &&
+      restore.backupTakenAt > 0 &&
+      'a restore awaits "drover restore --confirm"',
   ]
     .filter(Boolean)
     .join(', and ');

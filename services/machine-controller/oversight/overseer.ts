@@ -1,5 +1,6 @@
+import { DAMAGE_ADVICE } from '../../../libs/eventlog/losses.js';
 import type { Change } from '../../../libs/model/fleet.js';
-import { isObserveOnly, MODE } from '../../../libs/model/oversight.js';
+import { isObserveOnly, MODE, recordDamage } from '../../../libs/model/oversight.js';
 import { messageOf } from '../../../libs/util/errors.js';
 import type { Shell } from '../core/shell.js';
 import { onStart, reasonToObserve } from './mode.js';
@@ -15,6 +16,7 @@ export class Overseer {
   readonly strays: StrayKeeper;
   readonly #shell: Shell;
   #observing = false;
+  #recording = false;
 
   constructor(shell: Shell) {
     this.#shell = shell;
@@ -24,15 +26,13 @@ export class Overseer {
 
   /** Records the setting. Nothing may be decided before this has ended. */
   async start(observeOnly: boolean, stop: AbortSignal): Promise<void> {
-    const { store, fleet, log } = this.#shell;
+    const { store, fleet } = this.#shell;
+    await this.#recordDamage();
     await store.change(MODE, { reason: 'start' }, () => ({
       object: MODE,
       events: onStart(observeOnly, fleet),
     }));
-    if (isObserveOnly(fleet)) {
-      const advice = '"drover withheld" shows what it would do';
-      log.warn(`Drover writes to no cloud and no cluster, because ${reasonToObserve(fleet)}; ${advice}`);
-    }
+    this.#sayIfObserving();
     void this.#keepReporting(stop);
   }
 
@@ -45,11 +45,42 @@ export class Overseer {
     return was && !this.#observing;
   }
 
+  #sayIfObserving(): void {
+    const { fleet, log } = this.#shell;
+    if (!isObserveOnly(fleet)) return;
+    const held = `Drover writes to no cloud and no cluster, because ${reasonToObserve(fleet)}`;
+    if (fleet.losses.report) log.error(`${held}; ${DAMAGE_ADVICE}`);
+    else log.warn(`${held}; "drover withheld" shows what it would do`);
+  }
+
+  /** Tells whether there was any. A server that cannot give the record back is not sent another. */
+  async #recordDamage(): Promise<boolean> {
+    const { store, fleet } = this.#shell;
+    if (this.#recording || fleet.losses.unrecorded.length === 0) return false;
+    this.#recording = true;
+    try {
+      await store.change(MODE, { reason: 'damage' }, ({ now }) => ({
+        object: MODE,
+        events: recordDamage(fleet.losses.unrecorded, fleet, now),
+      }));
+    } catch (error) {
+      this.#recording = false;
+      throw error;
+    }
+    this.#recording = fleet.losses.unrecorded.length > 0;
+    return true;
+  }
+
+  async #report(): Promise<void> {
+    if (await this.#recordDamage()) this.#sayIfObserving();
+    if (!this.#recording) await this.report.publish();
+  }
+
   async #keepReporting(stop: AbortSignal): Promise<void> {
     const { clock, fleet, log } = this.#shell;
     const { least, perMachine } = REPORT_EVERY_MS;
     while (!stop.aborted) {
-      await this.report.publish().catch((error: unknown) => log.error({ err: error }, messageOf(error)));
+      await this.#report().catch((error: unknown) => log.error({ err: error }, messageOf(error)));
       await clock.sleep(Math.max(least, fleet.count('Machine') * perMachine));
     }
   }

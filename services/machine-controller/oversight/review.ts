@@ -76,6 +76,7 @@ function prematurity(
     .some(({ planned, deletion }) => !deletion && planned.some((ref) => fleet.sequenceOf(ref) === 0));
   const waitMs = matchings.some(({ waiting }) => waiting.length > 0) ? at + policy.pendingRequeue - now : 0;
   return [
+    fleet.losses.unrecorded.length > 0 && 'the damage is not on record in the log yet; try again',
     planning && 'planned Machines are still being recorded; try again',
     waitMs > 0 &&
       `a VM launched just before the restore may not show yet; wait ${Math.ceil(waitMs / 1000)} s`,

@@ -1,5 +1,6 @@
 import { ServerError, type ServiceImplementation, Status } from 'nice-grpc';
 import pLimit from 'p-limit';
+import { LOG, streamInfo } from '../../../libs/eventlog/streams.js';
 import type { OversightDefinition } from '../../../libs/gen/drover/v1/oversight.js';
 import { modeOf } from '../../../libs/model/oversight.js';
 import { actorOf } from '../../../libs/service/grpc-server.js';
@@ -8,6 +9,7 @@ import type { CommandPorts } from '../commands/ports.js';
 import { unavailable } from '../commands/requests.js';
 import { listingsToSurvey } from '../resync/accounts.js';
 import { runReview } from './confirmer.js';
+import { needsRepair } from './damage.js';
 import { reasonToObserve } from './mode.js';
 import type { Overseer } from './overseer.js';
 import { survey } from './survey.js';
@@ -21,11 +23,13 @@ export function oversightService(
   const { fleet, store, upToDate } = ports;
   // Two confirmations at once could give one instance to two Machines.
   const inTurn = pLimit(1);
+  const repairIsDue = async () =>
+    needsRepair(fleet, Date.parse((await streamInfo(ports.bus.manager, LOG).catch(unavailable)).created));
   return {
     async *listWithheld() {
       await upToDate();
       const [reason, all] = [reasonToObserve(fleet), overseer.report.current()];
-      yield { reason };
+      yield { reason, needsRepair: await repairIsDue() };
       for (const withheld of chunks(all, PAGE_SIZE)) yield { reason, withheld };
     },
 
@@ -44,12 +48,18 @@ export function oversightService(
 
     async *reviewRestore({ confirm }, context) {
       await upToDate();
-      const { differences, pending, obstacles, ...facts } = await inTurn(() => {
+      const { differences, pending, obstacles, ...reviewed } = await inTurn(() => {
         const { restore } = modeOf(fleet);
         if (!restore || restore.confirmed)
-          throw new ServerError(Status.FAILED_PRECONDITION, 'no restore awaits confirmation');
+          throw new ServerError(
+            Status.FAILED_PRECONDITION,
+            fleet.losses.report
+              ? `${fleet.losses.report}, and NATS has not stored that. If this lasts, stop Drover and run "drover restore --repair"`
+              : 'no restore awaits confirmation',
+          );
         return runReview(ports, overseer, restore, confirm ? actorOf(context) : undefined).catch(unavailable);
       });
+      const facts = { ...reviewed, needsRepair: await repairIsDue() };
       yield { ...facts, obstacles };
       for (const page of chunks(differences, PAGE_SIZE)) yield { ...facts, differences: page };
       for (const page of chunks(pending, PAGE_SIZE)) yield { ...facts, pending: page };

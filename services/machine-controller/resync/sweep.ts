@@ -36,7 +36,9 @@ function standingIn(launch: Launch, instance: Instance, fleet: Fleet): Standing 
   if (!slot || canonicalProviderId(slot.providerId) !== canonicalProviderId(instance.providerId))
     return launch.closed ? 'surplus' : 'accounted';
   if (leftEmptyHanded(launch, instance.launchIndex, fleet)) return 'surplus';
-  if (!fleet.tombstone(launch.members[instance.launchIndex]?.uid ?? '')) return 'accounted';
+  const member = launch.members[instance.launchIndex]?.uid ?? '';
+  // Only damage to the log leaves a member neither live nor buried.
+  if (!fleet.tombstone(member)) return fleet.withUid(member) ? 'accounted' : 'stray';
   // A late attempt has made the instance anew, after its Machine had ended the first.
   return isNamesake(instance, slot) ? 'surplus' : 'stray';
 }

@@ -1,16 +1,16 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { JetStreamApiCodes } from '@nats-io/jetstream';
 import { type ObjectStore, Objm } from '@nats-io/obj';
-import { type Bus, persist } from '../../libs/eventlog/bus.js';
-import { hasApiCode, streamInfo } from '../../libs/eventlog/streams.js';
+import { type Bus, persist } from './bus.js';
+import { hasApiCode, streamInfo, unlessMissing } from './streams.js';
 
 const BUCKET = 'CHECKPOINTS';
-const STREAM = `OBJ_${BUCKET}`;
+export const CHECKPOINTS = `OBJ_${BUCKET}`;
 const NAME = 'metrics';
 /** The client waits for ever for chunks that another replica's write has just removed. */
 const READ_LIMIT_MS = 10_000;
 
-/** One object in NATS, which every replica reads and replaces. */
+/** The metrics' saved counters: one object in NATS, which every replica reads and replaces. */
 export class CheckpointStore {
   readonly #bus: Bus;
   readonly #store: ObjectStore;
@@ -25,12 +25,18 @@ export class CheckpointStore {
     return new CheckpointStore(bus, await persist(bus, 'open the checkpoints', create));
   }
 
+  /** For a reader that may not make it. */
+  static async existing(bus: Bus): Promise<CheckpointStore | undefined> {
+    const found = await streamInfo(bus.manager, CHECKPOINTS).catch(unlessMissing);
+    return found && new CheckpointStore(bus, await new Objm(bus.js).open(BUCKET));
+  }
+
   /** Gives null if there is none. A failure is worth another try. */
   async read(): Promise<Uint8Array | null> {
     const info = await this.#store.info(NAME);
     if (!info) return null;
     const subjects_filter = `$O.${BUCKET}.C.${info.nuid}`;
-    const { state } = await streamInfo(this.#bus.manager, STREAM, { subjects_filter });
+    const { state } = await streamInfo(this.#bus.manager, CHECKPOINTS, { subjects_filter });
     if ((state.subjects?.[subjects_filter] ?? 0) < info.chunks) {
       if ((await this.#revision()) !== info.revision) throw new Error('another replica has just replaced it');
       // The client removes the chunks of a write that times out, though it may have been stored.
@@ -55,7 +61,8 @@ export class CheckpointStore {
       throw error;
     }
     // Chunks that a crash left. No write that began so early can succeed now.
-    if (previousRevision > 0) await this.#bus.manager.streams.purge(STREAM, { seq: previousRevision + 1 });
+    if (previousRevision > 0)
+      await this.#bus.manager.streams.purge(CHECKPOINTS, { seq: previousRevision + 1 });
     return true;
   }
 
