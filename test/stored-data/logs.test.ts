@@ -7,8 +7,9 @@ import { completeSnapshots, standInFor } from '../../libs/eventlog/snapshots.js'
 import { Fleet } from '../../libs/model/fleet.js';
 import { IMAGE_VERSION, readImage } from '../../libs/model/image.js';
 import { objectView } from '../../libs/model/views/object.js';
+import { summarize } from '../../libs/model/views/summary.js';
 import { startNats } from '../support/nats.js';
-import { everyState, loadRecording, recordedVersions } from './recording.js';
+import { everyState, loadRecording, recordedLogs, releaseOf } from './recording.js';
 
 const plain = (value) => JSON.parse(JSON.stringify(value));
 const byUid = (objects) => objects.toSorted((a, b) => a.metadata.uid.localeCompare(b.metadata.uid));
@@ -21,8 +22,8 @@ function fold(commits): Fleet {
   return fleet;
 }
 
-describe.each(recordedVersions())('a log of %s', (version) => {
-  const { messages, objects, states } = loadRecording(version);
+describe.each(recordedLogs())('a log of %s', (log) => {
+  const { messages, objects, states } = loadRecording(log);
   const commits = messages.map(({ data }, index) => decodeCommit(data, index + 1));
   const snapshots = completeSnapshots(commits);
   // A later version may serve more fields, but none that differs.
@@ -76,6 +77,19 @@ describe.each(recordedVersions())('a log of %s', (version) => {
     expectObjects(fleet);
   });
 });
+
+it.each([...new Set(recordedLogs().map(releaseOf))])(
+  'the logs of %s hold every kind of its events',
+  (release) => {
+    const recordings = recordedLogs()
+      .filter((log) => releaseOf(log) === release)
+      .map(loadRecording);
+    const held = recordings
+      .flatMap(({ messages }) => messages.map(({ data }, index) => decodeCommit(data, index + 1)))
+      .flatMap(({ commit }) => commit.events.map(({ kind }) => summarize(kind).type));
+    expect(new Set(held)).toEqual(new Set(recordings.flatMap(({ definedEvents }) => definedEvents)));
+  },
+);
 
 it('refuses a snapshot of a newer version', () => {
   expect(() => readImage({ version: IMAGE_VERSION + 1, json: '{}' })).toThrow('written by a newer Drover');

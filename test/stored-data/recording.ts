@@ -1,5 +1,5 @@
 // A recorded log, as files. A release's folder is never changed.
-import { mkdirSync, readdirSync, readFileSync, writeFileSync } from 'node:fs';
+import { existsSync, mkdirSync, readdirSync, readFileSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { fileURLToPath } from 'node:url';
 import { gunzipSync, gzipSync } from 'node:zlib';
@@ -9,6 +9,7 @@ import { Fleet } from '../../libs/model/fleet.js';
 import { writeImage } from '../../libs/model/image.js';
 
 const FOLDER = fileURLToPath(new URL('logs', import.meta.url));
+const EVENTS = 'defined-events.txt';
 
 interface Recording {
   /** Every message of LOG from the first, those that were later purged included. */
@@ -17,9 +18,13 @@ interface Recording {
   objects: object[];
   /** See `everyState`. */
   states: NonNullable<StoredCommit['image']>;
+  /** Every kind of event that the release could write, in the spelling of `summarize`. The first log has none. */
+  definedEvents: string[];
 }
 
-export const recordedVersions = () => readdirSync(FOLDER);
+/** Each as RELEASE, or RELEASE+NAME. */
+export const recordedLogs = () => readdirSync(FOLDER);
+export const releaseOf = (log: string) => log.split('+')[0];
 
 /** An image that holds each state that any aggregate has passed through, in a snapshot's form. */
 export function everyState(commits: StoredCommit[]): Recording['states'] {
@@ -28,19 +33,20 @@ export function everyState(commits: StoredCommit[]): Recording['states'] {
   return writeImage({ ...new Fleet().image(0), aggregates });
 }
 
-export function saveRecording(version: string, { messages, objects, states }: Recording): void {
+export function saveRecording(log: string, { messages, objects, states, definedEvents }: Recording): void {
   const writer = new BinaryWriter();
   for (const { subject, data } of messages) writer.string(subject).bytes(data);
-  mkdirSync(join(FOLDER, version), { recursive: true });
+  mkdirSync(join(FOLDER, log));
   const save = (name: string, content: string | Uint8Array) =>
-    writeFileSync(join(FOLDER, version, name), content);
+    writeFileSync(join(FOLDER, log, name), content);
   save('log.bin.gz', gzipSync(writer.finish()));
   save('objects.jsonl', objects.map((object) => `${JSON.stringify(object)}\n`).join(''));
   save('states.json.gz', gzipSync(JSON.stringify(states)));
+  save(EVENTS, definedEvents.map((type) => `${type}\n`).join(''));
 }
 
-export function loadRecording(version: string): Recording {
-  const load = (name: string) => readFileSync(join(FOLDER, version, name));
+export function loadRecording(log: string): Recording {
+  const load = (name: string) => readFileSync(join(FOLDER, log, name));
   const reader = new BinaryReader(gunzipSync(load('log.bin.gz')));
   const messages = [];
   while (reader.pos < reader.len) messages.push({ subject: reader.string(), data: reader.bytes() });
@@ -52,5 +58,6 @@ export function loadRecording(version: string): Recording {
       .split('\n')
       .map((line) => JSON.parse(line)),
     states: JSON.parse(gunzipSync(load('states.json.gz')).toString()),
+    definedEvents: existsSync(join(FOLDER, log, EVENTS)) ? load(EVENTS).toString().trim().split('\n') : [],
   };
 }

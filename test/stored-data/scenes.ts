@@ -19,12 +19,17 @@ import {
 } from '../support/index.js';
 import { nodeNameOf, workloads } from '../support/workloads.js';
 
-/** `happened` waits for an event of that type since the scene began. */
-type Scene = (stack: Stack, happened: (type: string) => Promise<unknown>) => Promise<void>;
+export type Scene = (
+  stack: Stack,
+  /** Waits for an event of that type since the scene began. */
+  happened: (type: string) => Promise<unknown>,
+  /** Does work that no reader of the log may be present for. */
+  offCamera: (work: () => Promise<void>) => Promise<void>,
+) => Promise<void>;
 
-const PATIENCE = { timeoutMs: 60_000, intervalMs: 200 };
+export const PATIENCE = { timeoutMs: 60_000, intervalMs: 200 };
 
-const untilRunning = (stack: Stack, set: string, count: number) =>
+export const untilRunning = (stack: Stack, set: string, count: number) =>
   until(
     `${count} Machines of ${set} to run`,
     async () => {
@@ -34,10 +39,10 @@ const untilRunning = (stack: Stack, set: string, count: number) =>
     PATIENCE,
   );
 
-const fail = (stack: Stack, action: string, code: string, rest = {}) =>
+export const fail = (stack: Stack, action: string, code: string, rest = {}) =>
   stack.cloud.addFault({ kind: 'error', action, code, times: 1, ...rest });
 
-const network = (name: string, spec: object) => ({
+export const network = (name: string, spec: object) => ({
   apiVersion: 'drover.dev/v1alpha1',
   kind: 'Network',
   metadata: { name, namespace: NAMESPACE },
