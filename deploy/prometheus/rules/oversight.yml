@@ -19,3 +19,12 @@ groups:
         annotations:
           summary: Drover does not manage the fleet, because a restore awaits confirmation.
           runbook: docs/alerts.md#droverrestoreunconfirmed
+
+      - alert: DroverLogDamaged
+        expr: max by (first, last) (drover_log_missing_commits) > 0
+        for: 0m
+        labels:
+          severity: critical
+        annotations:
+          summary: "Drover does not manage the fleet, because the log is damaged: commits {{ $labels.first }} to {{ $labels.last }} are missing."
+          runbook: docs/alerts.md#droverlogdamaged

@@ -33,3 +33,21 @@ tests:
               summary: Drover does not manage the fleet, because a restore awaits confirmation.
               runbook: docs/alerts.md#droverrestoreunconfirmed
       - { alertname: DroverRestoreUnconfirmed, eval_time: 37m, exp_alerts: [] }
+
+  - name: two replicas find one gap, and it is confirmed
+    interval: 1m
+    input_series:
+      - series: drover_log_missing_commits{first="14",last="20",instance="a"}
+        values: _x2 7x3 stale
+      - series: drover_log_missing_commits{first="14",last="20",instance="b"}
+        values: _x2 7x3 stale
+    alert_rule_test:
+      - { alertname: DroverLogDamaged, eval_time: 1m, exp_alerts: [] }
+      - alertname: DroverLogDamaged
+        eval_time: 2m
+        exp_alerts:
+          - exp_labels: { severity: critical, first: "14", last: "20" }
+            exp_annotations:
+              summary: "Drover does not manage the fleet, because the log is damaged: commits 14 to 20 are missing."
+              runbook: docs/alerts.md#droverlogdamaged
+      - { alertname: DroverLogDamaged, eval_time: 7m, exp_alerts: [] }
