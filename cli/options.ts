@@ -20,6 +20,7 @@ export interface SelectOptions extends GlobalOptions {
 
 export interface ChangeOptions {
   dryRun: 'none' | 'client' | 'server';
+  yes?: boolean;
   wait?: boolean;
   /** In milliseconds, and 0 for no limit. */
   timeout: number;
@@ -52,8 +53,12 @@ export function joinSelectors(text: string, earlier = ''): string {
   return [earlier, text].filter((each) => each.trim() !== '').join(',');
 }
 
-const SHORT_SWITCHES: Record<string, string> = { '--all-namespaces': '-A', '--recursive': '-R' };
-const SWITCH = /^(--(?:wait|all|all-namespaces|recursive|no-headers|ignore-not-found))=(true|false)$/;
+const SHORT_SWITCHES: Record<string, string> = {
+  '--all-namespaces': '-A',
+  '--recursive': '-R',
+  '--yes': '-y',
+};
+const SWITCH = /^(--(?:yes|wait|all|all-namespaces|recursive|no-headers|ignore-not-found))=(true|false)$/;
 
 /** Rewrites kubectl's spellings that commander lacks: `--wait=false`, `-o=json` and a bare `--dry-run`. */
 export function normalizeArguments(args: string[]): string[] {

@@ -25,11 +25,11 @@ export function withController(
 }
 
 /** Runs the work against one of the controller's services, and words any failure of the connection for the user. */
-export async function withService<Definition extends CompatServiceDefinition>(
+export async function withService<Definition extends CompatServiceDefinition, Result>(
   definition: Definition,
   options: GlobalOptions,
-  work: (client: GrpcConnection<Definition>['client']) => Promise<void>,
-): Promise<void> {
+  work: (client: GrpcConnection<Definition>['client']) => Promise<Result>,
+): Promise<Result> {
   const dataDir = resolveDataDir(options.dataDir);
   const address = options.controller || process.env.DROVER_CONTROLLER || readEndpoints(dataDir)?.controller;
   if (!address) {
@@ -43,7 +43,7 @@ export async function withService<Definition extends CompatServiceDefinition>(
   const peer = { address, caFile, token, actor: osUser(), deadlineMs: DEADLINE_MS, connectMs: CONNECT_MS };
   const connection = connectGrpc(definition, peer);
   try {
-    await work(connection.client);
+    return await work(connection.client);
   } catch (error) {
     if (!hasStatus(error, Status.UNAUTHENTICATED)) throw new UserError(describeFailure(error));
     throw new UserError(`the controller at ${address} refused the token in ${dataDir}; is --data-dir right?`);

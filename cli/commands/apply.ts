@@ -1,7 +1,7 @@
 import { ApplyOutcome, type ApplyResponse } from '../../libs/gen/drover/v1/controller.js';
 import type { InfrastructureStatus } from '../../libs/resources/infrastructure.js';
 import { objectAt } from '../../libs/resources/json.js';
-import { isAboutUnknownField } from '../../libs/resources/schema/report.js';
+import { isAboutUnknownField, Report } from '../../libs/resources/schema/report.js';
 import { matches, parseSelector } from '../../libs/resources/selector.js';
 import { UserError } from '../../libs/util/errors.js';
 import { type Controller, describeFailure, isRefusal, withController } from '../client/controller.js';
@@ -12,6 +12,7 @@ import type { ChangeOptions, SelectOptions } from '../options.js';
 import { qualifiedName } from '../output/objects.js';
 import { fail, print, warn } from '../output/terminal.js';
 import { waitUntilProvisioned } from '../wait/wait.js';
+import { confirmIfLarge } from './confirm.js';
 
 export interface InputOptions extends SelectOptions {
   validate: 'strict' | 'warn' | 'ignore' | 'true' | 'false';
@@ -32,6 +33,13 @@ export async function runApply(options: ApplyOptions): Promise<void> {
   if (manifests.length === 0) return;
   if (options.dryRun === 'client') return checkLocally(manifests, options);
 
+  await confirmIfLarge(
+    manifests.map(({ value }) => ({
+      $case: 'apply',
+      value: { objectJson: JSON.stringify(value), strict: isStrict(options) },
+    })),
+    options,
+  );
   await withController(options, async (controller) => {
     const applied: Ref[] = [];
     for (const manifest of manifests) {
@@ -84,6 +92,7 @@ async function send(
 /** Judges each object as a new one, with no running Drover. */
 async function checkLocally(manifests: InputManifest[], options: ApplyOptions): Promise<void> {
   const { admitApply } = await import('../../libs/resources/admission.js');
+  const { checkOptions } = await import('../../libs/resources/rules/set-options.js');
   let infrastructure: InfrastructureStatus | undefined;
   for (const manifest of manifests) {
     const admission = admitApply(manifest.value, {
@@ -91,8 +100,10 @@ async function checkLocally(manifests: InputManifest[], options: ApplyOptions): 
       strict: isStrict(options),
       infrastructure,
     });
-    report(manifest, admission, options);
-    if (!admission.manifest) continue;
+    const findings = new Report(isStrict(options), [...admission.errors], [...admission.warnings]);
+    if (admission.manifest) checkOptions(admission.manifest, findings);
+    report(manifest, findings, options);
+    if (!admission.manifest || findings.errors.length > 0) continue;
     infrastructure = (admission.manifest.status as InfrastructureStatus | undefined) ?? infrastructure;
     print(`${qualifiedName(manifest.kind, manifest.name || manifest.generateName)} created (dry run)`);
   }

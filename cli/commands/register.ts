@@ -28,6 +28,7 @@ function changing(command: Command, until: string): Command {
         .choices(['none', 'client', 'server'])
         .default('none'),
     )
+    .option('-y, --yes', 'at a terminal, do not ask before ending or starting many VMs')
     .option('--wait', `show progress until ${until}`)
     .addOption(
       new Option('--timeout <duration>', 'how long --wait waits; 0 for no limit')

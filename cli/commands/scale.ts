@@ -7,6 +7,7 @@ import type { ChangeOptions, SelectOptions } from '../options.js';
 import { qualifiedName } from '../output/objects.js';
 import { fail, print } from '../output/terminal.js';
 import { waitUntilProvisioned } from '../wait/wait.js';
+import { confirmIfLarge } from './confirm.js';
 
 interface ScaleOptions extends SelectOptions, ChangeOptions {
   replicas: number;
@@ -24,6 +25,13 @@ export async function runScale(args: string[], options: ScaleOptions): Promise<v
   await withController(options, async (controller) => {
     const sets = (await selectObjects(controller, targets, options)).map(refOf);
     if (sets.length === 0 && !targets.every(isNamed)) throw new UserError('no MachineSet matches');
+    await confirmIfLarge(
+      sets.map((set) => ({
+        $case: 'scale',
+        value: { machineSet: { uid: '', ...set }, replicas: options.replicas },
+      })),
+      options,
+    );
     const scaled: Ref[] = [];
     for (const machineSet of sets) {
       const name = qualifiedName(machineSet.kind, machineSet.name);

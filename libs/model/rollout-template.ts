@@ -1,5 +1,7 @@
 // Whether a Machine's VM is the one that its set's template would give.
+
 import { createHash } from 'node:crypto';
+import { isProtected } from '../resources/guards.js';
 import { canonicalJson, isJsonObject, type Json, type JsonObject, withoutKeys } from '../resources/json.js';
 import { asksForRelease, SetOption } from '../resources/set-options.js';
 import type { Machine } from './machine.js';
@@ -28,11 +30,16 @@ export function templateKeyOf({ spec: { template } }: MachineSet): string {
   return `${vmDigest(template.spec.providerSpec.value)}/${template.metadata?.annotations?.[SetOption.revision] ?? ''}`;
 }
 
+type Member = Pick<Machine, 'annotations'> & { spec: Pick<Machine['spec'], 'providerSpec'> };
+type Templated = { spec: Pick<MachineSet['spec'], 'template'> };
+
+/** A protected Machine keeps its place, so a rollout launches no successor for it and ends without it. */
+export function isOutdated(machine: Member, set: Templated): boolean {
+  return !isProtected(machine.annotations) && differsFromTemplate(machine, set);
+}
+
 /** One that is about to be handed back is not the rollout's to delete. */
-export function isOutdated(
-  machine: Pick<Machine, 'annotations'> & { spec: Pick<Machine['spec'], 'providerSpec'> },
-  { spec: { template } }: { spec: Pick<MachineSet['spec'], 'template'> },
-): boolean {
+export function differsFromTemplate(machine: Member, { spec: { template } }: Templated): boolean {
   if (asksForRelease(machine.annotations)) return false;
   const revision = template.metadata?.annotations?.[SetOption.revision];
   return (

@@ -4,6 +4,7 @@ import { Step } from '../../libs/gen/drover/v1/log.js';
 import { ResizeReason } from '../../libs/gen/drover/v1/scaling.js';
 import { asksForRelease } from '../../libs/resources/set-options.js';
 import { listOf } from '../../libs/util/text.js';
+import { whyKept } from './down/guards.js';
 import { type Draft, MAX_PER_DECISION } from './draft.js';
 import { type Group, inState, type SetSurvey } from './survey/groups.js';
 import type { Member } from './survey/members.js';
@@ -23,7 +24,9 @@ export function withdraw(group: Group, survey: Survey, draft: Draft): void {
       victims[0]?.trouble?.message ?? '',
     );
 
-  const removable = members.filter(({ machine }) => !asksForRelease(machine.annotations));
+  const removable = members.filter(
+    ({ machine }) => !asksForRelease(machine.annotations) && !whyKept(machine),
+  );
   const unfilled = inState(removable, 'unfilled').slice(0, room);
   if (unfilled.length > 0) {
     remove(unfilled, ResizeReason.UNFILLED);

@@ -137,8 +137,8 @@ export class Controller {
 
   #pokeAll(): void {
     const { fleet, newId } = this.shell;
-    for (const { state } of fleet.everything())
-      withCorrelation(newId(), () => this.#reconciler.poke(state.ref));
+    for (const ref of [...fleet.everything().map(({ state }) => state.ref), CLUSTER])
+      withCorrelation(newId(), () => this.#reconciler.poke(ref));
   }
 
   #watchCluster(): void {

@@ -1,7 +1,7 @@
 import type { Aggregate } from '../../libs/model/evolve.js';
 import { isObserveOnly } from '../../libs/model/oversight.js';
 import type { ClusterConnection } from './cluster/connection.js';
-import { grantControlPlaneDrain } from './cluster/decide.js';
+import { grantControlPlaneDrain } from './cluster/turns.js';
 import type { Decision, World } from './core/decision.js';
 import { removeIfFinalized } from './core/finalizers.js';
 import type { Pass } from './core/reconciler.js';

@@ -45,6 +45,19 @@ test('an empty Node goes after unneededTime, cordoned first, in one order that n
   expect([story.nodeNames('a'), story.state.removals]).toEqual([[busy], {}]);
 });
 
+test.each([
+  ['protected before it is unneeded', 'drover.dev/protect', []],
+  ['protected once it is cordoned', 'drover.dev/protect', [0, 10 * MINUTE]],
+  ['of the control plane', 'drover.dev/control-plane', []],
+])('a Node stays whose Machine is %s', (_, key, earlier) => {
+  const { story, idle } = twoNodes();
+  for (const ms of earlier) story.after(ms);
+  const { ref } = story.members('a').find(({ node }) => node.name === idle);
+  story.commit(ref, [event('annotationsChanged', { set: { [key]: 'true' }, removed: [] })]);
+  runToTheEnd(story);
+  expect([story.recorded('resizeOrdered'), isSchedulable(story.node(idle))]).toEqual([[], true]);
+});
+
 test('the timer starts again when the Node was needed in between', () => {
   const { story, idle } = twoNodes();
   story.after();

@@ -179,7 +179,8 @@ describe('a drain', () => {
 
   it('takes one control plane Node at a time', async () => {
     const spec = { metadata: { labels: { 'node-role.kubernetes.io/control-plane': '' } } };
-    await stack.apply(machine('master-0', { spec }), machine('master-1', { spec }));
+    const annotations = { 'drover.dev/allow-quorum-loss': 'true' };
+    await stack.apply(machine('master-0', { spec, annotations }), machine('master-1', { spec, annotations }));
     const [first, second] = await untilRunning(2);
     const apps = await workloads(stack);
     await apps.pod('etcd', nodeNameOf(first));
@@ -246,7 +247,11 @@ it('a printed control plane Machine takes over its instance and Node, and its ho
   expect(
     await stack.cli(['apply', '-f', sharedPath('manifests/aws-control-plane-machine.yaml')]),
   ).toMatchObject({ code: 0 });
-  const [master] = await untilRunning(1);
+  const [printed] = await untilRunning(1);
+  await expect(stack.delete('Machine', printed.metadata.name)).rejects.toThrow('would lose its majority');
+  const annotations = { ...printed.metadata.annotations, 'drover.dev/allow-quorum-loss': 'true' };
+  const master = { ...printed, metadata: { ...printed.metadata, annotations } };
+  await stack.apply(master);
   await stack.delete('Machine', master.metadata.name);
   await untilResyncs(stack, 2);
   expect(await isCordoned(master)).toBe(false);

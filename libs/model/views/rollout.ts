@@ -7,13 +7,13 @@ import type { MachineSet } from '../machine-set.js';
 import { membersOf } from '../membership.js';
 import { isRollingOut } from '../rollout.js';
 import type { TakeOver } from '../rollout-state.js';
-import { isOutdated } from '../rollout-template.js';
+import { differsFromTemplate } from '../rollout-template.js';
 import { type Condition, condition } from './metadata.js';
 
 /** Undefined for a set that has not opted in. */
 export function updatedReplicas(fleet: Fleet, set: MachineSet): number | undefined {
   if (!rollsOut(set.annotations)) return undefined;
-  return membersOf(fleet, set).filter((each) => !isOutdated(each, set)).length;
+  return membersOf(fleet, set).filter((each) => !differsFromTemplate(each, set)).length;
 }
 
 export function rolloutConditions(fleet: Fleet, set: MachineSet): Condition[] {
@@ -33,7 +33,11 @@ export function rolloutConditions(fleet: Fleet, set: MachineSet): Condition[] {
 
 function rolledOut(fleet: Fleet, set: MachineSet): Condition {
   const since = set.rollout?.since ?? set.rolledOutAt ?? set.createdAt;
-  if (!set.rollout && !isRollingOut(set, fleet)) return condition('RolledOut', 'True', since);
+  if (!set.rollout && !isRollingOut(set, fleet)) {
+    const kept = membersOf(fleet, set).filter((each) => differsFromTemplate(each, set)).length;
+    const message = `Protected Machines that differ from the template: ${kept}`;
+    return condition('RolledOut', 'True', since, kept > 0 ? { reason: 'Protected', message } : {});
+  }
   const stalled = set.rollout?.stall !== undefined;
   const underWay = condition('RolledOut', 'False', since, {
     reason: stalled ? 'Stalled' : 'InProgress',

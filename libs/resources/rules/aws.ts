@@ -1,8 +1,8 @@
 import { type AwsProviderSpec, awsProviderSpecSchema } from '../aws-provider-spec.js';
+import { hasControlPlaneRole } from '../guards.js';
 import { type JsonObject, textAt, withValueAt } from '../json.js';
 import { read } from '../schema/read.js';
 import type { Report } from '../schema/report.js';
-import { Label } from '../well-known.js';
 import type { MachineFacts } from './machine-facts.js';
 
 const GP3_THROUGHPUT = { min: 125, max: 2000 };
@@ -64,7 +64,7 @@ function checkReferences(
 
 function checkTenancy({ placement }: AwsProviderSpec, { labels }: MachineFacts, report: Report): void {
   const { tenancy, host } = placement;
-  if (tenancy === 'host' && (labels[Label.role] === 'master' || labels[Label.type] === 'master')) {
+  if (tenancy === 'host' && hasControlPlaneRole(labels)) {
     report.at('tenancy').error('a control plane Machine cannot have the tenancy host');
   }
   if (!host) return;

@@ -1,6 +1,8 @@
-// The rules for Drover's own annotations on MachineSets and Machines.
+// The rules for Drover's own annotations on objects.
+
 import { distance } from 'fastest-levenshtein';
 import { parseDuration } from '../duration.js';
+import { Guard, isProtected } from '../guards.js';
 import { objectAt } from '../json.js';
 import { MAX_REPLICAS } from '../limits.js';
 import type { Manifest } from '../manifest.js';
@@ -14,6 +16,7 @@ import {
   ROLLING_UPDATE,
   SetOption,
 } from '../set-options.js';
+import { checkGuardPlacement } from './guards.js';
 
 interface Rule {
   expected: string;
@@ -34,7 +37,11 @@ const amount: Rule = {
     /^\d+%?$/.test(value) && Number.parseInt(value, 10) <= (value.endsWith('%') ? 100 : MAX_REPLICAS),
 };
 
-const ON_MACHINES: Record<string, Rule> = { [SetOption.release]: oneOf('true', 'false') };
+const onOrOff = oneOf('true', 'false');
+
+const GUARDS = Object.fromEntries(Object.values(Guard).map((name) => [name, onOrOff]));
+
+const ON_MACHINES: Record<string, Rule> = { [SetOption.release]: onOrOff };
 
 const LIMITS: Record<string, Rule> = {
   [SetOption.maxSurge]: amount,
@@ -55,9 +62,13 @@ const ON_SETS: Record<string, Rule> = {
   [SetOption.takeOver]: oneOf('wait', 'skip'),
 };
 
-export function checkOptions({ kind, metadata: { annotations }, spec }: Manifest, report: Report): void {
-  if (kind !== 'Machine' && kind !== 'MachineSet') return;
+export function checkOptions(manifest: Manifest, report: Report): void {
+  const { kind, spec } = manifest;
+  const { annotations } = manifest.metadata;
   const at = report.at('metadata', 'annotations');
+  checkValues(annotations, GUARDS, at);
+  checkGuardPlacement(manifest, report);
+  if (kind !== 'Machine' && kind !== 'MachineSet') return;
   checkValues(annotations, kind === 'Machine' ? ON_MACHINES : ON_SETS, at);
   if (asksForRelease(annotations)) {
     at.at(SetOption.release).warn(
@@ -72,7 +83,13 @@ export function checkOptions({ kind, metadata: { annotations }, spec }: Manifest
   for (const { annotation, message } of readNodeGroup(annotations).faults)
     at.at(annotation).warn(`has no effect, since it ${message}`);
   const inTemplate = ['template', 'metadata', 'annotations'];
-  for (const key of Object.keys(objectAt(spec, ...inTemplate)).filter((key) => Object.hasOwn(ON_SETS, key)))
+  const inherited = objectAt(spec, ...inTemplate) as Record<string, string>;
+  checkValues(inherited, GUARDS, report.at('spec', ...inTemplate));
+  if (isProtected(inherited))
+    report
+      .at('spec', ...inTemplate, Guard.protect)
+      .warn('protects each new Machine, so no scale-down, rollout or health check removes one');
+  for (const key of Object.keys(inherited).filter((key) => Object.hasOwn(ON_SETS, key)))
     report.at('spec', ...inTemplate, key).error("belongs in the set's own metadata.annotations");
   if (Object.hasOwn(annotations, SetOption.revision))
     at.at(SetOption.revision).warn('has no effect here; it belongs in spec.template.metadata.annotations');

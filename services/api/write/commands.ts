@@ -20,7 +20,7 @@ const DELETES_AT_ONCE = 16;
 
 export interface WritePorts {
   projection: Projection;
-  objects: Pick<ObjectsClient, 'write' | 'remove'>;
+  objects: Pick<ObjectsClient, 'write' | 'remove' | 'checkRemovals'>;
   /** Resolves once the projection shows all that the log held at the call. */
   catchUp(): Promise<void>;
 }
@@ -84,11 +84,21 @@ export async function deleteCollection(ports: WritePorts, call: Call): Promise<A
     );
   const position = projection.settle();
   const rows = collectionOf(projection, call).rowsAt(position).filter(filterOf(call));
-  await pLimit(DELETES_AT_ONCE).map(rows, async ({ object: { metadata } }) => {
-    const object = { ...nameOf(call), name: metadata.name, uid: metadata.uid };
-    // The only refusals say that this object has gone already.
-    await objects.remove({ ...options, object, actor: call.user.name });
-  });
+  const refs = rows.map(({ object: { metadata } }) => ({
+    ...nameOf(call),
+    name: metadata.name,
+    uid: metadata.uid,
+  }));
+  const { refusals, refused } = await objects.checkRemovals({ objects: refs, cascade: options.cascade });
+  if (refusals[0]) {
+    const summary = `nothing was deleted, since ${refused} of ${refs.length} may not be`;
+    throw new StatusError('Forbidden', `${summary}; ${refusals[0].message}`);
+  }
+  const answers = await pLimit(DELETES_AT_ONCE).map(refs, (object) =>
+    objects.remove({ ...options, object, actor: call.user.name }),
+  );
+  // A guard may have come to hold since the check. Any other refusal says that the object has gone already.
+  for (const answer of answers) if (answer.refusal?.reason === 'Forbidden') accepted(answer);
   await ports.catchUp();
   const deleted = rows.map((row) => render(projection, row));
   return { body: format.many(deleted, { resourceVersion: versionOf(projection, position) }) };

@@ -12,6 +12,7 @@ import { mustLeave } from '../survey/pods.js';
 import type { Survey } from '../survey/survey.js';
 import { amountsOfNode, brokenMinimum, plus, SKIP_REASONS, type Totals } from '../survey/totals.js';
 import { blockerAmong, isProtected, SCALE_DOWN_DISABLED } from './blockers.js';
+import { whyKept } from './guards.js';
 import { type Utilization, utilizationOf } from './utilization.js';
 
 /** Bounds the time of a scan. The others get their turn as these go. */
@@ -44,6 +45,8 @@ export function assess(survey: Survey, forecast: Forecast, draft: Draft): Candid
     const { group, node, pods, empty, detail } = candidate;
     if (isProtected(node))
       return { verdict: NodeVerdict.ANNOTATED, detail: `it is annotated ${SCALE_DOWN_DISABLED}` };
+    const kept = whyKept(candidate.machine);
+    if (kept) return { verdict: NodeVerdict.ANNOTATED, detail: kept };
     if ((spare.get(group) ?? 0) <= 0)
       return {
         verdict: NodeVerdict.SET_AT_MINIMUM,

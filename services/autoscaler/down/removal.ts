@@ -17,6 +17,7 @@ import type { Survey } from '../survey/survey.js';
 import { spareReplicas } from './assess.js';
 import { blockerAmong, isProtected } from './blockers.js';
 import { isMarked, isTainted, wasMarkedByDrover } from './cordon.js';
+import { whyKept } from './guards.js';
 import { utilizationOf } from './utilization.js';
 
 const CORDON_LIMIT_MS = MINUTE;
@@ -114,8 +115,10 @@ function stepOf(found: Case, survey: Survey, forecast: () => Forecast, draft: Dr
 }
 
 function objectionTo({ removal, group, node }: Case, survey: Survey): string | undefined {
-  if (asksForRelease(survey.fleet.machine(removal.machine)?.annotations ?? {}))
-    return 'its Machine is being handed back';
+  const machine = survey.fleet.machine(removal.machine);
+  if (asksForRelease(machine?.annotations ?? {})) return 'its Machine is being handed back';
+  const kept = machine && whyKept(machine);
+  if (kept) return kept;
   if (!survey.options.scaleDown) return 'scale-down is off';
   if (!survey.healthy) return 'the cluster is unhealthy';
   if (isProtected(node)) return 'the Node is annotated scale-down-disabled';

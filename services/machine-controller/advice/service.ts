@@ -1,13 +1,14 @@
 import { ServerError, type ServiceImplementation, Status } from 'nice-grpc';
 import { scanCommits } from '../../../libs/eventlog/commits.js';
 import { replayLog } from '../../../libs/eventlog/replay.js';
-import type { AdviceDefinition, PlanRequest } from '../../../libs/gen/drover/v1/advice.js';
+import type { AdviceDefinition, CountRequest, PlanRequest } from '../../../libs/gen/drover/v1/advice.js';
 import { apiPath, type KubeApi } from '../../../libs/kube/api.js';
 import type { KubeList } from '../../../libs/kube/objects.js';
 import { messageOf, required } from '../../../libs/util/errors.js';
 import type { CommandPorts } from '../commands/ports.js';
 import { explain, type Sources } from './explain/explain.js';
 import type { ExplainedPod } from './explain/pod.js';
+import { count } from './plan/count.js';
 import { plan } from './plan/plan.js';
 
 export function adviceService(
@@ -32,6 +33,13 @@ export function adviceService(
       for await (const request of stream) requests.push(request);
       await upToDate();
       yield* await plan(requests, ports);
+    },
+
+    async count(stream) {
+      const requests: CountRequest[] = [];
+      for await (const request of stream) requests.push(request);
+      await upToDate();
+      return count(requests, store.world(), ports.newId);
     },
   };
 }

@@ -1,37 +1,7 @@
 // Decisions on the subject that stands for the whole cluster.
-import { CONTROL_PLANE_LABELS, type KubeNode } from '../../../libs/kube/objects.js';
+import type { KubeNode } from '../../../libs/kube/objects.js';
 import { type DomainEvent, event } from '../../../libs/model/events.js';
 import type { Fleet } from '../../../libs/model/fleet.js';
-import type { Machine } from '../../../libs/model/machine.js';
-import { Label } from '../../../libs/resources/well-known.js';
-import type { World } from '../core/decision.js';
-import { wantsDrain } from '../node/drain.js';
-import type { ClusterView } from './view.js';
-
-export function isControlPlaneNode(node: KubeNode | undefined): boolean {
-  return CONTROL_PLANE_LABELS.some((label) => node?.metadata.labels?.[label] !== undefined);
-}
-
-export function isControlPlane(machine: Machine, cluster: ClusterView): boolean {
-  const labelled = [Label.role, Label.type].some((label) => machine.labels[label] === 'master');
-  return labelled || (machine.node !== undefined && isControlPlaneNode(cluster.node(machine.node.name)));
-}
-
-/** Gives the one control plane drain to the Machine that has waited longest, once its last holder is gone. */
-export function grantControlPlaneDrain({ fleet, cluster }: World): DomainEvent[] {
-  const holder = fleet.cluster().controlPlaneDrain;
-  if (!cluster.fresh || (holder && fleet.machine(holder))) return [];
-  const cordoned = cluster.nodes().filter((node) => isControlPlaneNode(node) && node.spec.unschedulable);
-  const [next] = fleet
-    .machines()
-    .filter((machine) => wantsDrain(machine) && machine.node?.exists && isControlPlane(machine, cluster))
-    // Someone else may be taking a control plane Node out of service.
-    .filter(
-      ({ node }) => cordoned.length === 0 || cordoned.some(({ metadata }) => metadata.name === node?.name),
-    )
-    .sort((a, b) => (a.deletion?.at ?? 0) - (b.deletion?.at ?? 0));
-  return next ? [event('controlPlaneDrainGranted', { machine: next.ref })] : [];
-}
 
 /**
  * In another cluster every Node would seem to be missing, and a health check would delete the fleet.

@@ -9,7 +9,7 @@ import {
 } from '../../../libs/gen/drover/v1/controller.js';
 import { type DomainEvent, event } from '../../../libs/model/events.js';
 import { type Aggregate, resourceOf } from '../../../libs/model/evolve.js';
-import type { Fleet } from '../../../libs/model/fleet.js';
+import { type Fleet, machineOf } from '../../../libs/model/fleet.js';
 import { evolveMachineSet, type MachineSet } from '../../../libs/model/machine-set.js';
 import { networkFactsOf } from '../../../libs/model/network.js';
 import { evolveResource } from '../../../libs/model/resource.js';
@@ -20,6 +20,7 @@ import { checkOptions, checkReleaseStands } from '../../../libs/resources/rules/
 import { Report } from '../../../libs/resources/schema/report.js';
 import { asksForRelease } from '../../../libs/resources/set-options.js';
 import { MACHINE_FINALIZER } from '../../../libs/resources/well-known.js';
+import { keepControlPlane } from '../cluster/membership.js';
 import type { World } from '../core/decision.js';
 import { removeIfFinalized } from '../core/finalizers.js';
 import { inheritRelease } from '../machine/hand-back.js';
@@ -27,6 +28,7 @@ import { takeInMachine } from '../machine/take-over.js';
 import { removeSet, victimsOf } from '../machine-set/decide.js';
 import { endTakeOver, SCALED, takeInSet } from '../machine-set/intake.js';
 import { changesBetween, creationOf, manifestOf } from './changes.js';
+import { checkProtectionInTime, refusalsOf } from './refusals.js';
 
 interface ApplyDecision extends ApplyResponse {
   events: DomainEvent[];
@@ -76,6 +78,7 @@ export function decideWrite(
   if (!current) report.errors.push(...instanceIsTaken(admission.manifest, fleet));
   checkOptions(admission.manifest, report);
   if (current && deleting) checkReleaseStands(current, admission.manifest, report);
+  if (aggregate && deleting) checkProtectionInTime(aggregate, admission.manifest, report);
   if (report.errors.length > 0) return outcome(ApplyOutcome.REFUSED);
 
   const set = aggregate?.type === 'machineSet' ? aggregate.state : undefined;
@@ -84,7 +87,10 @@ export function decideWrite(
       ? takeInSet(given, admission.manifest, set, fleet, report)
       : takeInMachine(given, admission.manifest, current, fleet, report);
   if (!current) return outcome(ApplyOutcome.CREATED, [...creationOf(manifest, now), ...intake]);
-  const changes = [...changesBetween(current, manifest), ...intake];
+  const changes = [
+    ...changesBetween(current, keepControlPlane(manifest, machineOf(aggregate), report)),
+    ...intake,
+  ];
   const events = set ? withVictims(set, changes, world) : changes;
   return outcome(events.length > 0 ? ApplyOutcome.CONFIGURED : ApplyOutcome.UNCHANGED, events);
 }
@@ -95,10 +101,15 @@ export function decideScale(set: MachineSet, replicas: number, world: World): Do
   return withVictims(set, [...counted, ...endTakeOver(set, SCALED)], world);
 }
 
-/** An object with nothing to wait for goes in the same commit. */
+/** An object with nothing to wait for goes in the same commit. A refusal is a thrown StatusError. */
 export function decideDelete(aggregate: Aggregate, cascade: Cascade, { fleet, now }: World): DomainEvent[] {
   const resource = resourceOf(aggregate);
-  if (!resource || resource.deletion) return [];
+  const [refusal] = refusalsOf([aggregate], cascade, fleet);
+  if (refusal) throw refusal;
+  // A set that waits for a finalizer has not touched its Machines, so they can still be orphaned.
+  const orphansAfterAll =
+    aggregate.type === 'machineSet' && cascade === Cascade.ORPHAN && resource?.deletion?.cascade !== cascade;
+  if (!resource || (resource.deletion && !orphansAfterAll)) return [];
   const requested = event('deletionRequested', { cascade: cascadeFor(aggregate, cascade) });
   const removal =
     aggregate.type === 'machineSet'

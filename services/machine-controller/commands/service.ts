@@ -2,6 +2,7 @@ import { ServerError, type ServiceImplementation, Status } from 'nice-grpc';
 import { scanCommits } from '../../../libs/eventlog/commits.js';
 import { replayLog } from '../../../libs/eventlog/replay.js';
 import { ApplyOutcome, Cascade, type ControllerDefinition } from '../../../libs/gen/drover/v1/controller.js';
+import { StatusError } from '../../../libs/kube/status.js';
 import { objectView } from '../../../libs/model/views/object.js';
 import { identify } from '../../../libs/resources/admission.js';
 import { MAX_REPLICAS } from '../../../libs/resources/limits.js';
@@ -85,7 +86,10 @@ export function controllerService(ports: CommandPorts): ServiceImplementation<Co
           const target = find(fleet, ref);
           return { object: target.state.ref, events: decideDelete(target, cascade, world) };
         })
-        .catch(unavailable);
+        .catch((error: unknown) => {
+          if (error instanceof StatusError) throw new ServerError(Status.FAILED_PRECONDITION, error.message);
+          return unavailable(error);
+        });
     },
 
     async get({ object, at }) {

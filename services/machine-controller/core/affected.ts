@@ -9,7 +9,8 @@ import {
   ownerUidOf,
 } from '../../../libs/model/fleet.js';
 import type { Machine } from '../../../libs/model/machine.js';
-import { isControlPlaneNode } from '../cluster/decide.js';
+import { isControlPlane } from '../../../libs/resources/guards.js';
+import { isControlPlaneNode } from '../cluster/membership.js';
 import { liveSetOf, yetToBeReleasedWith } from '../machine/ownership.js';
 import { affectedThroughNetwork } from '../network/pass.js';
 import { machinesConcernedWith } from '../node/link.js';
@@ -30,12 +31,11 @@ function affectedDirectly({ object, before, after }: Change, fleet: Fleet): Obje
   switch ((after ?? before)?.type) {
     case 'machine': {
       const [was, is] = [machineOf(before), machineOf(after)];
-      const drains = (is ?? was)?.deletion && (is ?? was)?.node ? [CLUSTER] : [];
       return [
         object,
         ...refs(concernedWithMachine(was, is, fleet)),
         ...refs(fleet.healthChecks()),
-        ...drains,
+        ...concernedWithMajority([was, is], fleet),
       ];
     }
     case 'machineSet': {
@@ -55,6 +55,7 @@ function affectedDirectly({ object, before, after }: Change, fleet: Fleet): Obje
       return [
         object,
         ...refs(fleet.machines().filter(({ deletion }) => deletion)),
+        ...concernedWithMajority(fleet.machines(), fleet),
         ...refs(fleet.machineSets().filter(({ rollout }) => rollout)),
         ...refs(fleet.healthChecks()),
       ];
@@ -70,7 +71,20 @@ export function affectedByNode(node: KubeNode, fleet: Fleet): ObjectRef[] {
   const rollingOut = machines
     .flatMap((each) => liveSetOf(each, fleet) ?? [])
     .filter(({ rollout }) => rollout);
-  return [...refs(machines), ...refs(rollingOut), ...refs(fleet.healthChecks()), ...drains];
+  return [
+    ...refs(machines),
+    ...refs(rollingOut),
+    ...refs(fleet.healthChecks()),
+    ...drains,
+    ...concernedWithMajority(machines, fleet),
+  ];
+}
+
+/** A change to one control plane Machine can hold or free any other, and so the sets that would remove them. */
+function concernedWithMajority(changed: (Machine | undefined)[], fleet: Fleet): ObjectRef[] {
+  if (!changed.some((machine) => machine && isControlPlane(machine))) return [];
+  const all = fleet.machines().filter(isControlPlane);
+  return [CLUSTER, ...refs(all), ...refs(all.flatMap((machine) => liveSetOf(machine, fleet) ?? []))];
 }
 
 function concernedWithMachine(

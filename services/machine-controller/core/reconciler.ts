@@ -1,5 +1,6 @@
 import { keyOf } from '../../../libs/eventlog/subjects.js';
 import type { ObjectRef } from '../../../libs/gen/drover/v1/cloud.js';
+import { CLUSTER } from '../../../libs/model/cluster.js';
 import type { Aggregate } from '../../../libs/model/evolve.js';
 import { messageOf } from '../../../libs/util/errors.js';
 import type { World } from './decision.js';
@@ -76,7 +77,7 @@ export class Reconciler {
     const decide = (world: World): Pass => {
       this.#queued.delete(key);
       // A wake-up can be for an earlier object of this name, so the pass is for whichever has it now.
-      const aggregate = this.#active ? world.fleet.get({ ...object, uid: '' }) : undefined;
+      const aggregate = this.#active ? subjectOf(object, world) : undefined;
       return aggregate ? { ...this.#ports.decide(aggregate, world), object: aggregate.state.ref } : {};
     };
     try {
@@ -102,4 +103,11 @@ export class Reconciler {
       await this.#ports.scheduleWakeUp(object, dueAt);
     }
   }
+}
+
+/** The cluster's subject has decisions to make before its first commit, and with no cluster attached. */
+function subjectOf(object: ObjectRef, { fleet }: World): Aggregate | undefined {
+  return object.kind === CLUSTER.kind
+    ? { type: 'cluster', state: fleet.cluster() }
+    : fleet.get({ ...object, uid: '' });
 }

@@ -2,6 +2,7 @@ import { MAX_OBJECTS_PER_MESSAGE } from '../../../libs/eventlog/streams.js';
 import type { RemediationStarted_Target } from '../../../libs/gen/drover/v1/log.js';
 import { type DomainEvent, event } from '../../../libs/model/events.js';
 import { type HealthCheck, isRestricted } from '../../../libs/model/health-check.js';
+import { pickVictims } from '../../../libs/model/holds.js';
 import type { Machine } from '../../../libs/model/machine.js';
 import { labelsOf } from '../../../libs/model/views/machine.js';
 import { timestamp } from '../../../libs/model/views/metadata.js';
@@ -10,6 +11,7 @@ import { Annotation } from '../../../libs/resources/well-known.js';
 import { groupBy } from '../../../libs/util/collections.js';
 import type { Decision, World } from '../core/decision.js';
 import { removeIfFinalized } from '../core/finalizers.js';
+import { isReprieved } from '../machine/deletion.js';
 import { liveSetOf, mayBeRemediated } from '../machine/ownership.js';
 import { asFailedReplacement, backoffOf, recoveredSets } from './backoff.js';
 import { judge } from './verdict.js';
@@ -38,6 +40,9 @@ export function decideHealthCheck(
   const targets = check.targets.filter(
     ({ machine }) => machine && fleet.machine(machine) && !fleet.machine(machine)?.deletion,
   );
+  // One that has come to be held is judged anew, and the others with it.
+  if (targets.some(({ machine }) => isReprieved(machine, fleet)))
+    return { events: [event('remediationStarted', { targets: [], failedReplacements: [] })] };
   if (targets.length > 0) return { effects: [{ type: 'remediate', targets }] };
   const recovered = recoveredSets(check, fleet).map((setUid) => event('replacementsRecovered', { setUid }));
   if (recovered.length > 0) return { events: recovered };
@@ -72,13 +77,20 @@ function assess(check: HealthCheck, world: World) {
     )
     .map((machine) => ({ machine, ...judge(machine, check, world) }));
   // Deleting a Machine that no set replaces would heal nothing.
-  const suspects = verdicts
+  const unhealthy = verdicts
     .flatMap(({ machine, due }): Suspect[] => {
       if (!due || !mayBeRemediated(machine, fleet)) return [];
       const backoff = backoffOf(machine, check, fleet);
       return [{ machine, reason: due.reason, dueAt: Math.max(due.at, machine.createdAt) + backoff, backoff }];
     })
     .sort((a, b) => a.dueAt - b.dueAt);
+  const free = new Set(
+    pickVictims(
+      unhealthy.map(({ machine }) => machine),
+      fleet,
+    ).victims,
+  );
+  const suspects = unhealthy.filter(({ machine }) => free.has(machine));
   const assessment = {
     expected: verdicts.length,
     healthy: verdicts.filter(({ healthy }) => healthy).length,

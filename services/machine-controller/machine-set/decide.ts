@@ -8,10 +8,12 @@ import { membersOf } from '../../../libs/model/membership.js';
 import { nextSetStep } from '../../../libs/model/next-step.js';
 import { isObserveOnly } from '../../../libs/model/oversight.js';
 import { awaitsTakeOver, isRollingOut } from '../../../libs/model/rollout.js';
+import { setEvent } from '../../../libs/model/rollout-state.js';
 import { MACHINE_FINALIZER } from '../../../libs/resources/well-known.js';
 import { type Decision, together, type World, whenDue } from '../core/decision.js';
 import { removeIfFinalized } from '../core/finalizers.js';
 import { generateIdentity } from '../core/names.js';
+import { isReprieved } from '../machine/deletion.js';
 import { adoptableBy, ownerReferenceTo, yetToBeReleasedWith } from '../machine/ownership.js';
 import { hasUnrecordedHandBacks, recordHandBacks } from './hand-back.js';
 import { decideRollout, markRollout } from './rollout.js';
@@ -28,6 +30,8 @@ export function decideMachineSet(set: MachineSet, seed: string, world: World): D
   const next = nextSetStep(set);
   const measuring = next ? whenDue<SetEffect>(next.dueAt, now, { effects: [{ type: next.step }] }) : {};
 
+  const reprieves = reprieve(set, fleet);
+  if (reprieves.length > 0) return { events: reprieves };
   const followUps = followUpsOf(set, fleet);
   const { events = [], ...rest }: Decision<SetEffect> =
     followUps.length > 0 ? { effects: followUps } : decideMembers(set, seed, world);
@@ -78,6 +82,15 @@ function followUpsOf(set: MachineSet, fleet: Fleet): FollowUp[] {
     { type: 'adopt', machines: adoptable.map(({ ref }) => ref) },
   ];
   return followUps.filter(({ machines }) => machines.length > 0);
+}
+
+/** A victim that has come to be held is struck off, or it would go whenever that ends, needed or not. */
+function reprieve({ retired, replaced }: MachineSet, fleet: Fleet): DomainEvent[] {
+  const free = (victims: ObjectRef[]) => victims.filter((ref) => !isReprieved(ref, fleet));
+  if (free(retired).length < retired.length) return [event('machinesRetired', { machines: free(retired) })];
+  return free(replaced).length < replaced.length
+    ? [setEvent('machinesReplaced', { machines: free(replaced) })]
+    : [];
 }
 
 /** The first rule that has something to commit wins. */

@@ -1,7 +1,9 @@
 // A rolling replacement. Its victims are committed on the set, so two replicas cannot both spend its limits.
+
 import { MAX_OBJECTS_PER_MESSAGE } from '../../../libs/eventlog/streams.js';
 import type { DomainEvent } from '../../../libs/model/events.js';
 import type { Fleet } from '../../../libs/model/fleet.js';
+import { pickVictims } from '../../../libs/model/holds.js';
 import type { Machine } from '../../../libs/model/machine.js';
 import type { MachineSet } from '../../../libs/model/machine-set.js';
 import { membersOf } from '../../../libs/model/membership.js';
@@ -68,7 +70,7 @@ function replaceable(members: Machine[], set: MachineSet, fleet: Fleet, halted: 
     members.filter((each) => isOutdated(each, set)),
     deletePolicy,
   );
-  const idle = outdated.filter(servesNothing);
+  const idle = pickVictims(outdated.filter(servesNothing), fleet).victims;
   if (halted) return idle;
 
   const needed = replicas - rolloutLimits(set.annotations, replicas).unavailable;
@@ -76,5 +78,9 @@ function replaceable(members: Machine[], set: MachineSet, fleet: Fleet, halted: 
   // An old Node that is not ready may still run pods, so it goes only where a ready one could have.
   const doubtful = outdated.filter((each) => !servesNothing(each) && !isAvailable(each, set, fleet));
   const serving = outdated.filter((each) => !servesNothing(each) && isAvailable(each, set, fleet));
-  return [...idle, ...[...doubtful, ...serving].slice(0, Math.max(0, available + doubtful.length - needed))];
+  const spare = available + doubtful.length - needed;
+  const first = pickVictims(doubtful, fleet, spare, idle).victims;
+  // One that is held does not pass its place on to a ready one.
+  const then = pickVictims(serving, fleet, spare - doubtful.length, [...idle, ...first]).victims;
+  return [...idle, ...first, ...then];
 }

@@ -1,4 +1,5 @@
 import type { Fleet } from '../../../libs/model/fleet.js';
+import { type Held, pickVictims } from '../../../libs/model/holds.js';
 import type { Machine } from '../../../libs/model/machine.js';
 import type { MachineSet } from '../../../libs/model/machine-set.js';
 import { membersOf } from '../../../libs/model/membership.js';
@@ -49,18 +50,38 @@ export function inDeletionOrder(
   });
 }
 
-/** The members for which the count leaves no room. A rollout has room for its surge. */
+/** The members for which the count leaves no room, and that may go. */
 export function surplusOf(set: MachineSet, fleet: Fleet, members = membersOf(fleet, set)): Machine[] {
+  return cutOf(set, fleet, members).victims;
+}
+
+/** `held` were passed over on the way to the victims. A rollout has room for its surge. */
+export function cutOf(
+  set: MachineSet,
+  fleet: Fleet,
+  members: Machine[],
+): { victims: Machine[]; held: Held[] } {
   const { replicas, deletePolicy } = set.spec;
-  const beyond = (kept: number, machines: Machine[], ranks?: Rank[]) =>
-    machines.length > kept
-      ? inDeletionOrder(machines, deletePolicy, ranks).slice(0, machines.length - kept)
-      : [];
+  const beyond = (kept: number, machines: Machine[], ranks?: Rank[], picked?: Machine[]) => {
+    const inOrder = machines.length > kept ? inDeletionOrder(machines, deletePolicy, ranks) : [];
+    return pickVictims(inOrder, fleet, machines.length - kept, picked);
+  };
   if (!set.rollout && !isRollingOut(set, fleet)) return beyond(replicas, members);
 
   const ranks = [first((each) => !isAvailable(each, set, fleet)), first((each) => isOutdated(each, set))];
-  const updated = members.filter((each) => !isOutdated(each, set));
-  const needless = new Set(beyond(replicas, updated, ranks));
-  const rest = members.filter((each) => !needless.has(each));
-  return [...needless, ...beyond(replicas + rolloutLimits(set.annotations, replicas).surge, rest, ranks)];
+  const needless = beyond(
+    replicas,
+    members.filter((each) => !isOutdated(each, set)),
+    ranks,
+  );
+  const going = new Set(needless.victims);
+  const rest = members.filter((each) => !going.has(each));
+  const excess = beyond(
+    replicas + rolloutLimits(set.annotations, replicas).surge,
+    rest,
+    ranks,
+    needless.victims,
+  );
+  const held = new Map([...needless.held, ...excess.held].map((each) => [each.machine, each]));
+  return { victims: [...needless.victims, ...excess.victims], held: [...held.values()] };
 }

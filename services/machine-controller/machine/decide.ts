@@ -3,6 +3,8 @@ import { terminationIsHeld } from '../../../libs/model/hooks.js';
 import { isGone, type Machine } from '../../../libs/model/machine.js';
 import { type CloudStep, nextCloudStep } from '../../../libs/model/next-step.js';
 import { MACHINE_FINALIZER } from '../../../libs/resources/well-known.js';
+import { markControlPlane } from '../cluster/membership.js';
+import { mayLeaveService } from '../cluster/turns.js';
 import { type Decision, together, type World, whenDue } from '../core/decision.js';
 import type { Proposal } from '../core/store.js';
 import { followNetwork } from '../network/machines.js';
@@ -34,11 +36,13 @@ export function decideMachine(machine: Machine, world: World): Decision<MachineE
     return { events: followLaunch(machine, launch, world), origin: { reason: 'launch', object: launch.ref } };
 
   const next = nextCloudStep(machine);
+  const held = next?.step === 'terminate' && !mayLeaveService(machine, world);
   return together<MachineEffect>(
+    { events: markControlPlane(machine, world.cluster) },
     { events: followNetwork(machine, world.fleet) },
     { events: interruptionOf(machine, undefined, world.fleet) },
     machine.deletion ? decideDeletion(machine, world) : { events: failIfDead(machine) },
-    next ? whenDue(next.dueAt, world.now, { effects: [next.step] }) : {},
+    next && !held ? whenDue(next.dueAt, world.now, { effects: [next.step] }) : {},
     decideNode(machine, world),
   );
 }

@@ -1,3 +1,4 @@
+import type { ObjectRef } from '../../../libs/gen/drover/v1/cloud.js';
 import { Cascade } from '../../../libs/gen/drover/v1/controller.js';
 import type { OwnerReference } from '../../../libs/gen/drover/v1/log.js';
 import { type DomainEvent, event } from '../../../libs/model/events.js';
@@ -31,17 +32,25 @@ export function ownerReferenceTo({ ref: { kind, name, uid } }: MachineSet): Owne
  */
 export function followOwner(machine: Machine, fleet: Fleet): Proposal | undefined {
   if (machine.deletion) return handBack(machine, liveSetOf(machine, fleet));
+  const set = deletedSetOf(machine, fleet);
+  if (!set) return undefined;
+  const orphaned = fleet.tombstone(set.uid)?.cascade === Cascade.ORPHAN;
+  const events = orphaned
+    ? [event('ownersChanged', { owners: withoutController(machine) })]
+    : requestDeletion(machine, { fleet });
+  // A Machine that is held goes on as any other meanwhile.
+  return events.length > 0 ? { events, origin: { reason: 'owner-deleted', object: set } } : undefined;
+}
+
+/** The Machine's set, once its deletion has come to its Machines. */
+export function deletedSetOf(machine: Machine, fleet: Fleet): ObjectRef | undefined {
   const owner = controllerOf(machine);
   if (!owner) return undefined;
   const live = resourceOf(fleet.withUid(owner.uid)) ?? releasedWith(machine, fleet);
   const ended = live?.deletion?.cascade === Cascade.FOREGROUND ? live : fleet.tombstone(owner.uid);
-  if (ended?.ref.kind !== 'MachineSet' || ended.ref.namespace !== machine.ref.namespace) return undefined;
-
-  const orphaned = fleet.tombstone(owner.uid)?.cascade === Cascade.ORPHAN;
-  const events = orphaned
-    ? [event('ownersChanged', { owners: withoutController(machine) })]
-    : requestDeletion(machine, { fleet });
-  return { events, origin: { reason: 'owner-deleted', object: ended.ref } };
+  return ended?.ref.kind === 'MachineSet' && ended.ref.namespace === machine.ref.namespace
+    ? ended.ref
+    : undefined;
 }
 
 /** The set that would replace the Machine if it were deleted. */

@@ -27,7 +27,7 @@ async function served(effect, meanwhile) {
     fleet: story.fleet,
     clock: { now: () => story.now, sleep: () => new Promise((resolve) => setImmediate(resolve)) },
     tasks: { run: (_object, _task, work) => tasks.push(work()) },
-    store: { changeMachine: async () => {} },
+    store: { world: () => story.world, changeMachine: async () => {} },
     cloud: {
       async call(_account, _purpose, rpc) {
         await rpc(actuator, {});

@@ -5,6 +5,7 @@ import type { Machine } from '../../../libs/model/machine.js';
 import { nextCloudStep } from '../../../libs/model/next-step.js';
 import { MACHINE_FINALIZER } from '../../../libs/resources/well-known.js';
 import { required } from '../../../libs/util/errors.js';
+import { mayLeaveService } from '../cluster/turns.js';
 import { Batcher } from '../core/batcher.js';
 import type { Shell } from '../core/shell.js';
 import { blueprintKey, blueprintOf } from './blueprint.js';
@@ -39,7 +40,7 @@ export class Terminator {
     const [first] = queued;
     const machines = queued
       .flatMap(({ ref }) => fleet.machine(ref) ?? [])
-      .filter((machine) => isStillDue(machine, clock.now()));
+      .filter((machine) => isStillDue(machine, clock.now()) && mayLeaveService(machine, store.world()));
     if (machines.length === 0) return;
     const items = machines.map((machine) => ({
       instance: instanceRefOf(machine),

@@ -2,8 +2,8 @@ import { beforeEach, describe, expect, it } from 'vitest';
 import { CLUSTER } from '../../../libs/model/cluster.js';
 import { event } from '../../../libs/model/events.js';
 import { machine } from '../../../test/support/manifests.js';
-import { grantControlPlaneDrain } from '../cluster/decide.js';
 import { ClusterStory } from '../cluster/nodes.fixture.js';
+import { grantControlPlaneDrain } from '../cluster/turns.js';
 import { NO_CLUSTER_VIEW } from '../cluster/view.js';
 import { policy, types } from '../core/story.fixture.js';
 import { onDrainPass, onNoNode } from './drain.js';
@@ -117,10 +117,15 @@ it('waits for volumes for a bounded time', () => {
 
 describe('control plane Nodes', () => {
   const node = { metadata: { labels: { 'node-role.kubernetes.io/control-plane': '' } } };
+  const master = (name) => {
+    const ref = deleting(name, { annotations: { 'drover.dev/allow-quorum-loss': 'true' } }, node);
+    story.step(ref);
+    return ref;
+  };
   const grant = () => story.commit(CLUSTER, grantControlPlaneDrain(story.world));
 
   it('drain one at a time, until the Machine is gone, and hold up no worker', () => {
-    const refs = [deleting('a', {}, node), deleting('b', {}, node), deleting('worker')];
+    const refs = [master('a'), master('b'), deleting('worker')];
     grant();
     expect(grant()).toEqual([]);
     expect(refs.map(effectsOf)).toEqual([['drain'], [], ['drain']]);
@@ -132,7 +137,7 @@ describe('control plane Nodes', () => {
   });
 
   it('wait while another is cordoned', () => {
-    const ref = deleting('a', {}, node);
+    const ref = master('a');
     story.putNode('in-maintenance', { ...node, spec: { unschedulable: true } });
     expect(grant()).toEqual([]);
     story.putNode('in-maintenance', { spec: { unschedulable: false } });

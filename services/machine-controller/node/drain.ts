@@ -4,11 +4,12 @@ import { Lifecycle } from '../../../libs/gen/drover/v1/cloud.js';
 import { DrainStage, type DrainWaiting } from '../../../libs/gen/drover/v1/log.js';
 import { isReady, type KubeNode } from '../../../libs/kube/objects.js';
 import { type DomainEvent, event } from '../../../libs/model/events.js';
+import { describeHold } from '../../../libs/model/holds.js';
 import { drainIsHeld, isExcludedFromDrain } from '../../../libs/model/hooks.js';
 import { isGone, type Machine } from '../../../libs/model/machine.js';
 import { isObserveOnly } from '../../../libs/model/oversight.js';
 import { listOf } from '../../../libs/util/text.js';
-import { isControlPlane } from '../cluster/decide.js';
+import { holdOnDeletion, mayLeaveService, mustWaitItsTurn } from '../cluster/turns.js';
 import { type Decision, type World, whenDue } from '../core/decision.js';
 import type { NodeEffect } from './decide.js';
 import { candidateNodes } from './link.js';
@@ -27,7 +28,7 @@ export interface DrainPass {
 
 type Waiting = 'drainBlocked' | 'drainProgressed';
 
-export function wantsDrain(machine: Machine): boolean {
+function wantsDrain(machine: Machine): boolean {
   return (
     machine.deletion !== undefined &&
     !machine.drained &&
@@ -42,24 +43,22 @@ export function decideDrain(machine: Machine, world: World): Decision<NodeEffect
   const { node, vm, drain } = machine;
   // Even "nothing to drain" may be untrue by the time that the instance may be terminated.
   if (isObserveOnly(fleet)) return {};
-  if (isExcludedFromDrain(machine)) return { events: finish('Node drain skipped') };
   if (drainIsHeld(machine)) return {};
-  if (!node?.exists && (!cluster.attached || (vm && isGone(vm))))
-    return { events: finish('Node drain skipped') };
+  const hold = holdOnDeletion(machine, fleet);
+  if (hold) return waitFor(machine, `The Machine stays in service: ${describeHold(hold)}`);
+  const inTurn = (decision: Decision<NodeEffect>) => {
+    if (mustWaitItsTurn(machine, fleet))
+      return waitFor(machine, 'Another control plane Node is cordoned or being removed');
+    return mayLeaveService(machine, world) ? decision : {};
+  };
+  if (isExcludedFromDrain(machine) || (!node?.exists && (!cluster.attached || (vm && isGone(vm)))))
+    return inTurn({ events: finish('Node drain skipped') });
 
   // Even a Machine that is not linked may have joined, and taken pods, unseen.
   if (!cluster.attached) return waitFor(machine, 'No cluster is attached, so the Node cannot be drained');
   if (!cluster.fresh)
     return fleet.cluster().outage ? waitFor(machine, 'The Kubernetes API cannot be reached') : {};
-  if (mustWaitItsTurn(machine, world))
-    return waitFor(machine, 'Another control plane Node is cordoned or being removed');
-  return whenDue(drain?.retryAt ?? 0, now, { effects: ['drain'] });
-}
-
-/** One control plane Node at a time, so that etcd keeps its quorum. */
-export function mustWaitItsTurn(machine: Machine, { cluster, fleet }: World): boolean {
-  const granted = fleet.cluster().controlPlaneDrain?.uid === machine.ref.uid;
-  return machine.node?.exists === true && isControlPlane(machine, cluster) && !granted;
+  return inTurn(whenDue(drain?.retryAt ?? 0, now, { effects: ['drain'] }));
 }
 
 /** A consistent list of Nodes has just shown none that is linked to the Machine. */

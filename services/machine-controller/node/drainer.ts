@@ -7,10 +7,12 @@ import { isGone, type Machine } from '../../../libs/model/machine.js';
 import { lookDueAt } from '../../../libs/model/next-step.js';
 import { messageOf } from '../../../libs/util/errors.js';
 import type { ClusterConnection } from '../cluster/connection.js';
+import { markControlPlane } from '../cluster/membership.js';
+import { mayLeaveService } from '../cluster/turns.js';
 import type { World } from '../core/decision.js';
 import type { Shell } from '../core/shell.js';
 import type { Observer } from '../machine/observer.js';
-import { type DrainPass, mustWaitItsTurn, onDrainError, onDrainPass, onNoNode } from './drain.js';
+import { type DrainPass, onDrainError, onDrainPass, onNoNode } from './drain.js';
 import { nodeEvents, nodeOf } from './link.js';
 import { describeRefusal, planEvictions } from './pods.js';
 
@@ -44,8 +46,11 @@ export class Drainer {
       return (current, world) => [...nodeEvents(current, world), ...onNoNode(current, world)];
     }
     await this.#cluster.reread(machine.node.name);
-    const node = nodeOf(machine, store.world());
-    if (node?.metadata.uid !== machine.node.uid || mustWaitItsTurn(machine, store.world())) return nodeEvents;
+    const world = store.world();
+    const node = nodeOf(machine, world);
+    const latest = world.fleet.machine(machine.ref) ?? machine;
+    const waits = markControlPlane(latest, world.cluster).length > 0 || !mayLeaveService(latest, world);
+    if (node?.metadata.uid !== machine.node.uid || waits) return nodeEvents;
 
     await this.#cordon(node);
     const pods = await this.#evictPods(node, machine.drain?.podsCreatedUntil);

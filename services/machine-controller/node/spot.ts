@@ -1,6 +1,7 @@
 import { conditionOf, type KubeNode } from '../../../libs/kube/objects.js';
 import { type DomainEvent, event } from '../../../libs/model/events.js';
 import type { Fleet } from '../../../libs/model/fleet.js';
+import { holdOn } from '../../../libs/model/holds.js';
 import type { Machine } from '../../../libs/model/machine.js';
 import { isObserveOnly } from '../../../libs/model/oversight.js';
 import { requestDeletion } from '../machine/deletion.js';
@@ -23,6 +24,7 @@ export function evidenceOfInterruption(
 ): string | undefined {
   const instance = machine.vm?.instance;
   if (!instance?.interruptible || machine.deletion || !liveSetOf(machine, fleet)) return undefined;
+  if (holdOn(machine, fleet)) return undefined;
   if (node && conditionOf(node, 'Terminating')?.status === 'True')
     return 'the Node has the condition Terminating';
   return instance.reclaimed ? `the cloud took the instance back: ${instance.stateReason}` : undefined;

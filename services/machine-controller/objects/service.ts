@@ -7,6 +7,7 @@ import { identify } from '../../../libs/resources/identify.js';
 import { type Json, textAt } from '../../../libs/resources/json.js';
 import { UserError } from '../../../libs/util/errors.js';
 import type { CommandPorts } from '../commands/ports.js';
+import { refusalsOf } from '../commands/refusals.js';
 import { normalize, parseJson, unavailable, unusedRef } from '../commands/requests.js';
 import type { World } from '../core/decision.js';
 import type { Origin, Proposal } from '../core/store.js';
@@ -20,6 +21,8 @@ const REASONS: Partial<Record<WriteMethod, string>> = {
   [WriteMethod.JSON_PATCH]: 'patch',
   [WriteMethod.APPLY]: 'apply',
 };
+
+const MOST_REFUSALS = 20;
 
 /** The writes of the Kubernetes API. */
 export function objectsService(ports: CommandPorts): ServiceImplementation<ObjectsDefinition> {
@@ -69,6 +72,17 @@ export function objectsService(ports: CommandPorts): ServiceImplementation<Objec
       await upToDate();
       const origin = { reason: 'delete', actor: request.actor, signal };
       return run(ref, origin, request.dryRun, (world) => decideRemoval(request, ref, world)).catch(refuse);
+    },
+
+    async checkRemovals({ objects, cascade }) {
+      await upToDate();
+      const { fleet } = store.world();
+      const selection = objects.flatMap((ref) => fleet.get(normalize(ref)) ?? []);
+      const refusals = refusalsOf(selection, cascade, fleet);
+      return {
+        refusals: refusals.slice(0, MOST_REFUSALS).map(({ refusal }) => refusal),
+        refused: refusals.length,
+      };
     },
   };
 }

@@ -5,6 +5,7 @@ import { Step } from '../../../libs/gen/drover/v1/log.js';
 import { type ResizeOrder, ResizeReason } from '../../../libs/gen/drover/v1/scaling.js';
 import { type DomainEvent, event } from '../../../libs/model/events.js';
 import type { Fleet } from '../../../libs/model/fleet.js';
+import { describeHold, pickVictims } from '../../../libs/model/holds.js';
 import type { MachineSet } from '../../../libs/model/machine-set.js';
 import { membersOf } from '../../../libs/model/membership.js';
 import { awaitsTakeOver } from '../../../libs/model/rollout.js';
@@ -41,6 +42,9 @@ export function decideResize(
     if (ONLY_WITHOUT_NODE.includes(order.reason) && members.get(uid)?.node?.exists)
       return { refusal: `Machine ${name} has a Node` };
   }
+  const all = [...retired, ...victims].flatMap((ref) => fleet.machine(ref) ?? []);
+  const [held] = pickVictims(all, fleet).held;
+  if (held) return { refusal: `Machine ${held.machine.ref.name} stays: ${describeHold(held.hold)}` };
   const retirement =
     victims.length > 0 ? [event('machinesRetired', { machines: [...retired, ...victims] })] : [];
   return { events: [event('replicasChanged', { replicas: to }), ...retirement] };

@@ -1,4 +1,5 @@
 // What a Machine's deletion waits for, in the order of its steps.
+
 import type { Point } from '../../../../libs/gen/drover/v1/advice.js';
 import { DrainStage, Step } from '../../../../libs/gen/drover/v1/log.js';
 import { accountOf } from '../../../../libs/model/account.js';
@@ -6,8 +7,10 @@ import { drainIsHeld, hooksOf, terminationIsHeld } from '../../../../libs/model/
 import { isGone, type Machine } from '../../../../libs/model/machine.js';
 import { nextCloudStep } from '../../../../libs/model/next-step.js';
 import { MACHINE_FINALIZER } from '../../../../libs/resources/well-known.js';
+import { holdOnDeletion, mustWaitItsTurn } from '../../cluster/turns.js';
 import type { World } from '../../core/decision.js';
 import { isBeingHandedBack } from '../../machine/hand-back.js';
+import { holdPoint } from './holds.js';
 import { launchPoints } from './machine-launch.js';
 import { nodeWriteFailure, outagePoint, unreadable } from './machine-running.js';
 import { heldByFinalizers, point, retrying } from './point.js';
@@ -21,8 +24,12 @@ export function deletionPoints(machine: Machine, world: World): Point[] {
       point('It stays until its launch has an outcome, so that no VM is leaked.'),
       ...launchPoints(machine, world),
     ];
+  const hold = holdOnDeletion(machine, world.fleet);
+  if (hold) return [holdPoint('Its deletion waits', hold)];
   if (vm && !machine.drained) return [drainPoint(machine, world)];
   if (terminationIsHeld(machine)) return [hookPoint(machine, 'preTerminate', 'Its VM is not terminated')];
+  if (mustWaitItsTurn(machine, world.fleet))
+    return [point('It waits for another control plane Machine to go first.')];
 
   const failure = machine.failures[Step.TERMINATE];
   if (failure)

@@ -1,10 +1,12 @@
 // What the health checks and the autoscaler mean to do with a Machine.
+
 import type { Point } from '../../../../libs/gen/drover/v1/advice.js';
 import { NodeVerdict, RemovalStage } from '../../../../libs/gen/drover/v1/autoscaler_log.js';
 import { conditionOf } from '../../../../libs/kube/objects.js';
 import { autoscalerOf } from '../../../../libs/model/autoscaler.js';
 import type { Fleet } from '../../../../libs/model/fleet.js';
 import { type HealthCheck, isRestricted } from '../../../../libs/model/health-check.js';
+import { holdOn } from '../../../../libs/model/holds.js';
 import type { Machine } from '../../../../libs/model/machine.js';
 import { isObserveOnly } from '../../../../libs/model/oversight.js';
 import { labelsOf } from '../../../../libs/model/views/machine.js';
@@ -26,6 +28,8 @@ export function healingPoints(machine: Machine, world: World): Point[] {
   return checksOn(machine, fleet).flatMap((check) => {
     const { due } = judge(machine, check, world);
     if (!due) return [];
+    if (holdOn(machine, fleet))
+      return point(`MachineHealthCheck ${check.ref.name} does not replace it while it cannot be deleted.`);
     const at = Math.max(due.at, machine.createdAt) + backoffOf(machine, check, fleet);
     return point(`MachineHealthCheck ${check.ref.name} ${intentOf(check, at)}.`);
   });

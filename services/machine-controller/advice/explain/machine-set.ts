@@ -13,6 +13,7 @@ import { placementOf } from '../../../../libs/resources/placement.js';
 import { groupBy } from '../../../../libs/util/collections.js';
 import { listOf } from '../../../../libs/util/text.js';
 import type { World } from '../../core/decision.js';
+import { holdPoints, protectionPoints, sparedPoints } from './holds.js';
 import { troublesOf } from './machine.js';
 import {
   about,
@@ -33,7 +34,10 @@ export function explainMachineSet(set: MachineSet, world: World): Explanation {
   const owned = fleet.ownedBy(ref.uid);
   if (deletion) {
     const waits = deletion.cascade === Cascade.FOREGROUND && owned.length > 0;
-    const points = waits ? pointsOfMachines(owned, world) : heldByFinalizers(set.finalizers);
+    const held = owned.flatMap((each) => about(`Machine ${each.ref.name}`, holdPoints(each, fleet)));
+    const points = waits
+      ? [...held.slice(0, MOST_GROUPS), ...pointsOfMachines(owned, world)]
+      : heldByFinalizers(set.finalizers);
     const summary = `MachineSet ${ref.name} is being deleted${waits ? `, and waits for its Machines: ${owned.length} to go` : ''}.`;
     return explanation(summary, [...whileObserving(fleet), ...points], false);
   }
@@ -42,9 +46,14 @@ export function explainMachineSet(set: MachineSet, world: World): Explanation {
   const healthy = members.filter((machine) => troublesOf(machine, world).length === 0).length;
   const points = [...ownPoints(set, world), ...pointsOfMachines(owned, world)];
   const counts = `${healthy} of ${spec.replicas} Machines are in service`;
+  const guards = [...sparedPoints(set, fleet), ...protectionPoints(set)];
   if (points.length === 0 && members.length === spec.replicas)
-    return explanation(`MachineSet ${ref.name} is healthy: ${counts}.`, []);
-  return explanation(`MachineSet ${ref.name}: ${counts}.`, [...whileObserving(fleet), ...points], false);
+    return explanation(`MachineSet ${ref.name} is healthy: ${counts}.`, guards, true);
+  return explanation(
+    `MachineSet ${ref.name}: ${counts}.`,
+    [...whileObserving(fleet), ...points, ...guards],
+    false,
+  );
 }
 
 /** Machines with the same trouble share a point, which is worded for the first of them. Errors come first. */

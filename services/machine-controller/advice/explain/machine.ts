@@ -2,6 +2,7 @@ import type { Point } from '../../../../libs/gen/drover/v1/advice.js';
 import { isGone, type Machine } from '../../../../libs/model/machine.js';
 import { phaseOf } from '../../../../libs/model/views/machine.js';
 import type { World } from '../../core/decision.js';
+import { holdPoints } from './holds.js';
 import { deletionPoints } from './machine-deletion.js';
 import { failurePoint, launchPoints } from './machine-launch.js';
 import { autoscalerPoints, healingPoints } from './machine-outlook.js';
@@ -12,7 +13,7 @@ export function explainMachine(machine: Machine, world: World): Explanation {
   const { ref, vm, node, deletion, failed } = machine;
   const state = `Machine ${ref.name} is ${phaseOf(machine)}`;
   const troubles = troublesOf(machine, world);
-  const outlook = autoscalerPoints(machine, world);
+  const outlook = [...holdPoints(machine, world.fleet), ...autoscalerPoints(machine, world)];
   if (troubles.length === 0 && !deletion) {
     const place = node ? `its Node ${node.name} is ready` : 'no cluster is attached for it to join';
     const summary = `${state} and healthy: its VM ${vm?.instance.id} is up, and ${place}.`;

@@ -13,6 +13,7 @@ import { retriedErrorOf } from '../../../../libs/model/views/network.js';
 import { describeBlock } from '../../../../libs/model/views/network-summary.js';
 import { NETWORK_FINALIZER, NetworkAnnotation } from '../../../../libs/resources/network.js';
 import { listOf } from '../../../../libs/util/text.js';
+import { protectionPoints } from './holds.js';
 import { type Explanation, explanation, heldByFinalizers, point, retrying, whileObserving } from './point.js';
 
 const RETRY = `give the Network's annotation ${NetworkAnnotation.retry} a new value`;
@@ -23,8 +24,12 @@ export function explainNetwork(network: Network, fleet: Fleet): Explanation {
   const state = `Network ${network.ref.name} is ${phase}`;
   const points = networkPoints(network);
   return phase === 'Ready' && points.length === 0
-    ? explanation(`${state} and healthy: its ${network.parts.length} resources are in place.`, [])
-    : explanation(`${state}.`, [...whileObserving(fleet), ...points], false);
+    ? explanation(
+        `${state} and healthy: its ${network.parts.length} resources are in place.`,
+        protectionPoints(network),
+        true,
+      )
+    : explanation(`${state}.`, [...whileObserving(fleet), ...points, ...protectionPoints(network)], false);
 }
 
 export function networkPoints(network: Network): Point[] {

@@ -1,8 +1,10 @@
 // What becomes of Machines once the whole input is in the draft.
+
 import { MachineChanges, PlanResponse } from '../../../../libs/gen/drover/v1/advice.js';
 import { ApplyOutcome } from '../../../../libs/gen/drover/v1/controller.js';
 import { asMachineAutoscaler } from '../../../../libs/model/autoscaler-bounds.js';
 import type { Fleet } from '../../../../libs/model/fleet.js';
+import { describeHold } from '../../../../libs/model/holds.js';
 import type { Machine } from '../../../../libs/model/machine.js';
 import type { MachineSet } from '../../../../libs/model/machine-set.js';
 import type { Resource } from '../../../../libs/model/resource.js';
@@ -10,6 +12,7 @@ import { isOutdated, templateKeyOf } from '../../../../libs/model/rollout-templa
 import { jsonEqual } from '../../../../libs/resources/json.js';
 import { ROLLING_UPDATE, SetOption } from '../../../../libs/resources/set-options.js';
 import { listOf } from '../../../../libs/util/text.js';
+import { describeSpared, sparedBy } from '../../machine-set/spared.js';
 import { reasonToObserve } from '../../oversight/mode.js';
 import { boundsOf, noteOnBounds, noteOnSettings } from './autoscaling.js';
 import type { Draft } from './draft.js';
@@ -91,6 +94,7 @@ function ofSet(set: MachineSet, { fleet, earlier, headStarts }: Draft, outlook: 
       `${ONE_AT_A_TIME} may first create ${created}, and then remove the surplus by its deletePolicy`,
     swaps && `${ONE_AT_A_TIME} may remove a Machine for each that joins, although others leave it`,
     preview.held && `no Machine is created or removed for now: ${preview.held}`,
+    ...describeSpared(sparedBy(set, fleet)).map(({ text }) => `the set ${text}`),
     preview.replace.length > 0 && stall && `the rollout is stalled: ${stall.message}`,
     !preview.held &&
       outdated.length > 0 &&
@@ -104,9 +108,10 @@ function ofSet(set: MachineSet, { fleet, earlier, headStarts }: Draft, outlook: 
 }
 
 function ofHealthCheck(uid: string, outlook: Outlook): Consequences {
-  const { held, later = [] } = outlook.checks.get(uid) ?? {};
+  const { held, later = [], spared = [] } = outlook.checks.get(uid) ?? {};
   const notes = [
     held && `no Machine is replaced for now: ${held}`,
+    ...spared.map(({ machine, hold }) => `${machine.ref.name} is not replaced: ${describeHold(hold)}`),
     later.length > 0 && `these are replaced too unless they are healthy in time: ${listOf(namesOf(later))}`,
   ];
   return { machines: changesOf(uid, outlook), notes: notes.flatMap((note) => note || []) };

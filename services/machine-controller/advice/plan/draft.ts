@@ -1,7 +1,7 @@
 import { SNAPSHOT_DATA } from '../../../../libs/eventlog/snapshots.js';
 import { PlanResponse } from '../../../../libs/gen/drover/v1/advice.js';
 import type { ObjectRef } from '../../../../libs/gen/drover/v1/cloud.js';
-import { ApplyOutcome } from '../../../../libs/gen/drover/v1/controller.js';
+import { ApplyOutcome, type Cascade } from '../../../../libs/gen/drover/v1/controller.js';
 import { Commit } from '../../../../libs/gen/drover/v1/log.js';
 import { type DomainEvent, event } from '../../../../libs/model/events.js';
 import { Fleet } from '../../../../libs/model/fleet.js';
@@ -10,9 +10,11 @@ import type { MachineSet } from '../../../../libs/model/machine-set.js';
 import { isObserveOnly } from '../../../../libs/model/oversight.js';
 import { identify } from '../../../../libs/resources/identify.js';
 import { manifestOf } from '../../commands/changes.js';
-import { decideApply } from '../../commands/decide.js';
+import { decideApply, decideDelete, decideScale } from '../../commands/decide.js';
+import { machinesDeletedWith, refusalsOf } from '../../commands/refusals.js';
 import type { World } from '../../core/decision.js';
 import { generateIdentity } from '../../core/names.js';
+import { requestDeletion } from '../../machine/deletion.js';
 import { immediateVictims, previewSet } from '../../machine-set/preview.js';
 import { differencesBetween } from './differences.js';
 import { type Outlook, outlookOf } from './outlook.js';
@@ -64,6 +66,22 @@ export class Draft {
       ...response,
       differences: before ? differencesBetween(before, stored()) : [],
     });
+  }
+
+  scale(ref: ObjectRef, replicas: number): void {
+    const set = this.fleet.machineSet(ref);
+    if (set && !set.deletion) this.#commit(set.ref, decideScale(set, replicas, this.world));
+  }
+
+  /** With the cascade to a set's Machines. One that would be refused changes nothing. */
+  delete(ref: ObjectRef, cascade: Cascade): void {
+    const target = this.fleet.get(ref);
+    if (!target || refusalsOf([target], cascade, this.fleet).length > 0) return;
+    for (const machine of machinesDeletedWith(target, cascade, this.fleet)) {
+      const stored = this.fleet.machine(machine.ref);
+      if (stored) this.#commit(stored.ref, requestDeletion(stored, this.world));
+    }
+    if (target.type !== 'machine') this.#commit(target.state.ref, decideDelete(target, cascade, this.world));
   }
 
   /** An apply is no transaction, and a set that finds itself with too many Machines does not wait for the rest. */

@@ -1,5 +1,7 @@
 // Which Machines a health check would delete, by its own verdicts.
+
 import { type HealthCheck, isRestricted } from '../../../../libs/model/health-check.js';
+import { type Held, pickVictims } from '../../../../libs/model/holds.js';
 import type { Machine } from '../../../../libs/model/machine.js';
 import { labelsOf } from '../../../../libs/model/views/machine.js';
 import { matches } from '../../../../libs/resources/selector.js';
@@ -13,6 +15,8 @@ export interface HealingPreview {
   replace: Machine[];
   /** Unhealthy, with a timeout that is still running. */
   later: Machine[];
+  /** Unhealthy, and yet not to be removed. */
+  spared?: Held[];
   /** Why it replaces nothing for now. */
   held?: string;
 }
@@ -39,11 +43,21 @@ export function previewHealing(check: HealthCheck, replaceable: Set<Machine>, wo
       held: `${expected - healthy} Machines are unhealthy, and maxUnhealthy allows ${limit}`,
     };
 
-  const preview: HealingPreview = none;
-  for (const { machine, due } of verdicts) {
-    if (!due || !replaceable.has(machine)) continue;
-    const at = Math.max(due.at, machine.createdAt) + backoffOf(machine, check, fleet);
-    (at <= now ? preview.replace : preview.later).push(machine);
-  }
-  return preview;
+  const dueAt = new Map(
+    verdicts.flatMap(({ machine, due }) =>
+      due && replaceable.has(machine)
+        ? [[machine, Math.max(due.at, machine.createdAt) + backoffOf(machine, check, fleet)] as const]
+        : [],
+    ),
+  );
+  const timeOf = (machine: Machine) => dueAt.get(machine) ?? 0;
+  const { victims, held } = pickVictims(
+    [...dueAt.keys()].sort((a, b) => timeOf(a) - timeOf(b)),
+    fleet,
+  );
+  return {
+    replace: victims.filter((each) => timeOf(each) <= now),
+    later: victims.filter((each) => timeOf(each) > now),
+    spared: held,
+  };
 }

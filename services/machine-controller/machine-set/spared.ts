@@ -1,0 +1,42 @@
+// The members that a set would remove or replace, were they not held.
+import type { Fleet } from '../../../libs/model/fleet.js';
+import { describeHold, type Held, type Hold, holdOn } from '../../../libs/model/holds.js';
+import type { MachineSet } from '../../../libs/model/machine-set.js';
+import { membersOf } from '../../../libs/model/membership.js';
+import { awaitsTakeOver } from '../../../libs/model/rollout.js';
+import { differsFromTemplate } from '../../../libs/model/rollout-template.js';
+import { rollsOut } from '../../../libs/resources/set-options.js';
+import { groupBy } from '../../../libs/util/collections.js';
+import { listOf } from '../../../libs/util/text.js';
+import { cutOf } from './victims.js';
+
+interface Spared extends Held {
+  from: 'remove' | 'replace';
+}
+
+export function sparedBy(set: MachineSet, fleet: Fleet): Spared[] {
+  if (awaitsTakeOver(set, fleet)) return [];
+  const members = membersOf(fleet, set);
+  const { victims, held } = cutOf(set, fleet, members);
+  const judged = new Set([...victims, ...held.map(({ machine }) => machine)]);
+  const differing = members.filter(
+    (each) => rollsOut(set.annotations) && !judged.has(each) && differsFromTemplate(each, set),
+  );
+  return [
+    ...held.map((each): Spared => ({ ...each, from: 'remove' })),
+    ...differing.flatMap((machine): Spared | [] => {
+      const hold = holdOn(machine, fleet);
+      return hold ? { machine, hold, from: 'replace' } : [];
+    }),
+  ];
+}
+
+/** One predicate of the set for each cause. */
+export function describeSpared(spared: Spared[]): { text: string; hold: Hold }[] {
+  return [...groupBy(spared, ({ from, hold }) => `${from} ${hold.reason}`).values()].map((group) => {
+    const [{ from, hold }] = group;
+    const names = listOf(group.map(({ machine }) => machine.ref.name).sort());
+    const subject = group.length > 1 ? `any of ${names}` : names;
+    return { text: `does not ${from} ${subject} for now: ${describeHold(hold)}`, hold };
+  });
+}
