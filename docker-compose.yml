@@ -47,6 +47,7 @@ x-control-plane: &control-plane
 # A variable with no value is handed on from the shell or .env.
 x-settings: &settings
   DROVER_NATS_URL: nats://nats:4222
+  DROVER_NATS_STORE_DIR: /var/lib/drover/nats
   DROVER_LOG_LEVEL:
   DROVER_OBSERVE_ONLY:
 
@@ -74,7 +75,11 @@ services:
     <<: *container
     image: nats:2.10.29-alpine
     user: *user
+    # Restarts a server that a full disk has left stuck, once there is room.
+    entrypoint: [sh, /etc/nats/run.sh, /var/lib/drover/nats, "http://127.0.0.1:8222/healthz", nats-server]
     command: [--config, /etc/nats/server.conf]
+    # As the container's first process, it could not be killed from inside.
+    init: true
     # SIGTERM stops it just as cleanly, but with exit code 1.
     stop_signal: SIGINT
     volumes:

@@ -25,6 +25,14 @@ export interface ChildSpec {
   probe(): Promise<void>;
   /** A program with nothing to save is killed outright: kube-apiserver would wait for its watches to close. */
   stateless?: boolean;
+  /** A fault that the child shows in a line of its output, and that only a restart mends. */
+  stuck?: {
+    shownBy: RegExp;
+    /** Resolves when a restart would help. */
+    mendable(signal: AbortSignal): Promise<void>;
+    /** Completes "NAME ...; restarting it". */
+    reason: string;
+  };
 }
 
 interface Exit {

@@ -1,11 +1,14 @@
 import { mkdirSync } from 'node:fs';
 import { join } from 'node:path';
 import { connect } from '@nats-io/transport-node';
+import { NO_SPACE, untilRoom } from '../../libs/eventlog/disk.js';
 import type { NatsServer } from '../../libs/programs/nats-server.js';
 import { readCredential, writePrivateFile } from '../../libs/service/data-dir.js';
 import type { ChildSpec } from './child.js';
 import { dropMisleadingIndexes } from './nats-index.js';
 import { LOOPBACK } from './ports.js';
+
+export const natsStoreDir = (dataDir: string): string => join(dataDir, 'nats');
 
 export const natsUrl = (port: number): string => `nats://${LOOPBACK}:${port}`;
 
@@ -17,14 +20,15 @@ export function natsConfig(options: { listen: string; token: string }): string {
     '# Written anew at every start.',
     `listen: ${JSON.stringify(options.listen)}`,
     natsAuthorization(options.token),
-    'jetstream { sync_interval: always }',
+    // Left to itself, NATS limits the whole store to three quarters of what was free when it started.
+    'jetstream { sync_interval: always, max_file_store: 1024TB }',
     '',
   ].join('\n');
 }
 
 /** Writes the server's configuration into the data folder, which keeps the token off the command line. */
 export function prepareNats(server: NatsServer, dataDir: string, port: number): ChildSpec {
-  const folder = join(dataDir, 'nats');
+  const folder = natsStoreDir(dataDir);
   const config = join(folder, 'server.conf');
   const token = readCredential(dataDir, 'nats-token');
   mkdirSync(folder, { recursive: true, mode: 0o700 });
@@ -35,6 +39,12 @@ export function prepareNats(server: NatsServer, dataDir: string, port: number): 
     run: { program: server.path, args: ['--config', config, '--store_dir', folder] },
     env: { PATH: process.env.PATH },
     probe: natsProbe(port, token),
+    // After a write has failed, newer servers take no other.
+    stuck: {
+      shownBy: NO_SPACE,
+      mendable: (signal) => untilRoom(folder, signal),
+      reason: 'had met a full disk, which has room again',
+    },
   };
 }
 

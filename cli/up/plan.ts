@@ -7,7 +7,7 @@ import { prepareApiAccess } from './api-access.js';
 import type { ChildSpec } from './child.js';
 import { DEMO_NODE_GRACE_MS, prepareControlPlane } from './cluster/control-plane.js';
 import { ensureDemoSecrets, withoutRealClouds } from './demo.js';
-import { natsUrl, prepareNats } from './nats.js';
+import { natsStoreDir, natsUrl, prepareNats } from './nats.js';
 import { LOOPBACK, type Ports } from './ports.js';
 import {
   asVariables,
@@ -54,7 +54,7 @@ export async function preparePlan(options: PlanOptions, ports: Ports): Promise<P
     dataDir,
     natsUrl: natsUrl(natsPort),
     addresses: await reserveAddresses(ports),
-    env: { ...process.env, ...asVariables({ ...settings, kubeconfig }) },
+    env: { ...process.env, ...asVariables({ ...settings, kubeconfig, natsStoreDir: natsStoreDir(dataDir) }) },
   };
   const foundations = [prepareNats(natsServer, dataDir, natsPort)];
   const endpoints: Plan['endpoints'] = {

@@ -7,6 +7,7 @@ import {
   controllerSettings,
   metricsSettings,
 } from '../../libs/service/catalog.js';
+import { SERVING_PATH } from '../../libs/service/readiness.js';
 import { type HostPort, parseHostPort, type Setting, variableOf } from '../../libs/service/settings.js';
 import { apiKubeconfig } from './api-access.js';
 import { type ChildSpec, httpProbe } from './child.js';
@@ -76,7 +77,7 @@ export function nodeService(
     name,
     run: { service: join(dist, 'services', name, 'main.js') },
     env: { ...env, ...asVariables({ dataDir, natsUrl, httpListen, ...settings }) },
-    probe: httpProbe(`http://${httpListen}/readyz?exclude=damage`),
+    probe: httpProbe(`http://${httpListen}${SERVING_PATH}`),
   };
 }
 

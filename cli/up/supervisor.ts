@@ -18,11 +18,13 @@ interface Observer {
 const restartDelay = (recentDeaths: number): number =>
   Math.min(FIRST_DELAY_MS * 2 ** recentDeaths, LONGEST_DELAY_MS);
 
-/** Starts children stage by stage, restarts any that dies, and stops them in the opposite order. */
+/** Starts children stage by stage, restarts any that dies or is stuck, and stops them in the opposite order. */
 export class Supervisor {
   readonly #stages: ChildSpec[][];
   readonly #observer: Observer;
   readonly #children = new Map<string, Child>();
+  /** Those that were stopped for a restart, and why. */
+  readonly #stuck = new WeakMap<Child, string>();
   readonly #stopping = new AbortController();
 
   constructor(stages: ChildSpec[][], observer: Observer) {
@@ -57,7 +59,13 @@ export class Supervisor {
   }
 
   #spawn(spec: ChildSpec): Child {
-    const child = new Child(spec, (line) => this.#observer.printed(spec.name, line));
+    let { stuck } = spec;
+    const child: Child = new Child(spec, (line) => {
+      this.#observer.printed(spec.name, line);
+      if (!stuck?.shownBy.test(line)) return;
+      this.#stopOnceMendable(child, stuck).catch(() => 'stopping');
+      stuck = undefined;
+    });
     this.#children.set(spec.name, child);
     const { pid } = child;
     if (pid) {
@@ -65,6 +73,12 @@ export class Supervisor {
       void child.exited.then(() => this.#observer.ended(spec.name, pid));
     }
     return child;
+  }
+
+  async #stopOnceMendable(child: Child, { mendable, reason }: NonNullable<ChildSpec['stuck']>) {
+    await mendable(this.#stopping.signal);
+    this.#stuck.set(child, reason);
+    await child.stop();
   }
 
   async #keepAlive(spec: ChildSpec, first: Child): Promise<void> {
@@ -76,8 +90,11 @@ export class Supervisor {
       if (signal.aborted) return;
       if (Date.now() - since > STABLE_MS) recentDeaths = 0;
       const delay = restartDelay(recentDeaths++);
-      const why = exit.code ? `\n${child.lastWords}` : '';
-      this.#observer.say(`${spec.name} ${describeExit(exit)}; restarting it in ${delay / 1000} s${why}`);
+      const stuck = this.#stuck.get(child);
+      const why = exit.code && !stuck ? `\n${child.lastWords}` : '';
+      this.#observer.say(
+        `${spec.name} ${stuck ?? describeExit(exit)}; restarting it in ${delay / 1000} s${why}`,
+      );
       await sleep(delay, undefined, { signal }).catch(() => 'stopping');
       if (signal.aborted) return;
     }

@@ -1,13 +1,21 @@
 import { JetStreamApiCodes, JetStreamApiError } from '@nats-io/jetstream';
+import { TimeoutError } from '@nats-io/transport-node';
 import { Commit } from '../gen/drover/v1/log.js';
 import { UserError } from '../util/errors.js';
 import { type Bus, persist } from './bus.js';
 import { commitAfter, subjectOf } from './commits.js';
+import { NO_SPACE } from './disk.js';
 import { hasApiCode, LOG, streamInfo } from './streams.js';
 import type { ObjectName } from './subjects.js';
 
-/** JetStream is starting up or electing a leader. */
-const TEMPORARILY_UNAVAILABLE = 10008;
+const TRY_AGAIN = [
+  // JetStream is starting up or electing a leader.
+  10008,
+  // An earlier append on the subject is still being replicated. It may be this very commit, and it may yet fail.
+  10164,
+  // The stream's queue is full.
+  10167,
+];
 /** The account's limit, and the server's. A stream's own limit has no code of its own. */
 const OUT_OF_RESOURCES = [10002, 10023];
 /** Room for the header that carries the expected sequence. */
@@ -27,6 +35,8 @@ export function appender(bus: Bus): Append {
       if (payload.length + HEADER_BYTES > (bus.connection.info?.max_payload ?? Number.POSITIVE_INFINITY)) {
         throw new AppendRefused(`the change takes ${payload.length} bytes, more than one NATS message holds`);
       }
+      const full = await bus.store.checkDisk();
+      if (full) throw new AppendRefused(full);
       const sequence = await publish(bus, object, payload, expected);
       if (sequence !== 'conflict') return sequence;
 
@@ -50,11 +60,16 @@ async function publish(bus: Bus, object: ObjectName, payload: Uint8Array, expect
     const ack = await bus.js.publish(subjectOf(object), payload, {
       expect: { lastSubjectSequence: expected },
     });
+    bus.store.stored();
     return ack.seq;
   } catch (error) {
-    if (!(error instanceof JetStreamApiError) || error.code === TEMPORARILY_UNAVAILABLE) throw error;
-    if (!isConflict(error)) throw new AppendRefused(describeRefusal(error));
-    return 'conflict' as const;
+    if (hasApiCode(error, JetStreamApiCodes.StreamWrongLastSequence)) return 'conflict' as const;
+    if (error instanceof TimeoutError) bus.store.unanswered();
+    if (!(error instanceof JetStreamApiError) || TRY_AGAIN.includes(error.code)) throw error;
+    if (!isOutOfRoom(error)) throw new AppendRefused(`the log refused the change: ${error.message}`);
+    const fault = `the log is full (${error.message}). Make room in NATS's store, or raise its limit`;
+    bus.store.refused(fault);
+    throw new AppendRefused((await bus.store.checkDisk()) ?? fault);
   }
 }
 
@@ -69,15 +84,10 @@ async function harmlessHead(bus: Bus, object: ObjectName, expected: number, seen
   return expected <= (await streamInfo(bus.manager, LOG)).state.last_seq ? 0 : undefined;
 }
 
-function describeRefusal({ code, message }: JetStreamApiError): string {
-  return OUT_OF_RESOURCES.includes(code) || /maximum (bytes|messages) exceeded|no space left/.test(message)
-    ? `the log is full (${message}). Make room in NATS's store, or raise its limit`
-    : `the log refused the change: ${message}`;
-}
-
-function isConflict(error: unknown): boolean {
+function isOutOfRoom({ code, message }: JetStreamApiError): boolean {
   return (
-    hasApiCode(error, JetStreamApiCodes.StreamWrongLastSequence) ||
-    hasApiCode(error, JetStreamApiCodes.StreamWrongLastSequenceUnknown)
+    OUT_OF_RESOURCES.includes(code) ||
+    /maximum (bytes|messages) exceeded/.test(message) ||
+    NO_SPACE.test(message)
   );
 }

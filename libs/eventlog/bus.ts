@@ -13,6 +13,8 @@ import type { Readiness } from '../service/readiness.js';
 import type { Service } from '../service/run-service.js';
 import { messageOf, UserError } from '../util/errors.js';
 import { warnOfSilentServers } from './redundancy.js';
+import { refuseOldServer } from './server-version.js';
+import { StoreHealth } from './store-health.js';
 import { ensureStreams, refuseUnfinishedRestore } from './streams.js';
 
 const RETRY_MS = 250;
@@ -31,6 +33,7 @@ export interface Bus {
   log: Logger;
   /** How many servers hold a stream that is made. */
   replicas: number;
+  store: StoreHealth;
   /** Aborted when the bus is closed. Retry loops end with it. */
   closed: AbortSignal;
   /** A subject for replies, which this user may subscribe to. */
@@ -43,32 +46,45 @@ interface BusOptions extends NatsAccess {
   replicas?: number;
   /** Without this right, it waits for another process to make them. */
   makesStreams?: boolean;
+  store?: StoreHealth;
   name: string;
   log: Logger;
   onConnectivity?: (connected: boolean) => void;
 }
 
 /** Connects a service to NATS, reports the connection in its readiness, and closes it at shutdown. */
-export async function joinBus(service: Service<NatsSettings>, readiness: Readiness): Promise<Bus> {
-  const { settings } = service;
+export async function joinBus(
+  service: Service<NatsSettings>,
+  readiness: Readiness,
+  store = new StoreHealth(service.settings.natsStoreDir),
+): Promise<Bus> {
+  const { settings, log } = service;
+  const isController = service.name === 'machine-controller';
+  await store.watch(service.stopping, (fault) => {
+    readiness.faults.set('store', fault);
+    // Every service sees the same disk, and one of them is enough on the terminal.
+    if (fault) log[isController ? 'error' : 'warn'](fault);
+    else log.info('the log is no longer known to refuse writes');
+  });
   const bus = await openBus({
     ...natsAccess(settings, service.dataDir),
     replicas: settings.natsReplicas,
     // The token may do anything. Of the users, only the controller's may make streams.
-    makesStreams: !settings.natsUser || service.name === 'machine-controller',
+    makesStreams: !settings.natsUser || isController,
+    store,
     name: service.name,
-    log: service.log,
+    log,
     onConnectivity: (connected) => readiness.set(NATS, connected),
   });
   service.onStop(() => bus.close());
   await persist(bus, 'look for a restore', () => refuseUnfinishedRestore(bus.manager));
-  if (settings.natsReplicas > 1 && service.name === 'machine-controller') warnOfSilentServers(bus);
+  if (settings.natsReplicas > 1 && isController) warnOfSilentServers(bus);
   return bus;
 }
 
 /** Waits for the server as long as it takes, makes the streams, and reconnects without limit. */
 export async function openBus(options: BusOptions): Promise<Bus> {
-  const { name, log, onConnectivity, replicas = 1, makesStreams = true } = options;
+  const { name, log, onConnectivity, replicas = 1, makesStreams = true, store = new StoreHealth() } = options;
   const closing = new AbortController();
   const waiting = { log, closed: closing.signal };
   const connection = await persist(waiting, 'connect to NATS', () =>
@@ -99,6 +115,7 @@ export async function openBus(options: BusOptions): Promise<Bus> {
   void (async () => {
     for await (const { type } of connection.status()) {
       if (type !== 'disconnect' && type !== 'reconnect') continue;
+      if (type === 'reconnect' && connection.info) refuseOldServer(connection.info.version, replicas);
       if (type === 'reconnect') log.info('NATS is back');
       else log.warn('lost NATS; reconnecting');
       onConnectivity?.(type === 'reconnect');
@@ -112,6 +129,7 @@ export async function openBus(options: BusOptions): Promise<Bus> {
     js: jetstream(connection, { timeout: REQUEST_TIMEOUT_MS }),
     manager,
     replicas,
+    store,
     ...waiting,
     newInbox: () => createInbox(inboxPrefix),
     onReconnect(listener) {

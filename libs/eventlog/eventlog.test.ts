@@ -12,7 +12,8 @@ import { openBus } from './bus.js';
 import { followCalls, publishCall } from './calls.js';
 import { decodeCommit, FORMAT_VERSION, readCommits } from './commits.js';
 import { followLog, replayLog } from './replay.js';
-import { isOlder, WAKE } from './streams.js';
+import { isOlder } from './server-version.js';
+import { WAKE } from './streams.js';
 import { consumeWakeUps, scheduleWakeUp } from './wake-ups.js';
 
 let nats, bus, append;

@@ -3,14 +3,17 @@ import {
   JetStreamApiCodes,
   JetStreamApiError,
   type JetStreamManager,
+  PersistMode,
   RetentionPolicy,
   StorageType,
+  type StreamConfig,
   type StreamInfo,
   type StreamInfoRequestOptions,
 } from '@nats-io/jetstream';
 import { nanos } from '@nats-io/transport-node';
 import type { Logger } from '../service/logger.js';
 import { messageOf, UserError } from '../util/errors.js';
+import { refuseOldServer } from './server-version.js';
 
 export const LOG = 'LOG';
 export const LOG_END = 'LOG_END';
@@ -22,8 +25,6 @@ export const RESTORING = 'RESTORING';
 
 /** A commit or call event names at most this many objects, since a message is capped at 1 MiB. */
 export const MAX_OBJECTS_PER_MESSAGE = 500;
-
-export const OLDEST_CLUSTER = '2.10.27';
 
 const NO_PEERS = 10005;
 const NOT_CLUSTERED = 10074;
@@ -54,7 +55,7 @@ interface StreamSetUp {
 /** Makes the streams that are missing. One that exists keeps its operator's settings. */
 export async function ensureStreams(manager: JetStreamManager, setUp: StreamSetUp): Promise<void> {
   const { serverVersion, replicas, makesStreams, log } = setUp;
-  refuseOldCluster(replicas, serverVersion);
+  refuseOldServer(serverVersion, replicas);
   const make = (config: (typeof STREAMS)[number]) =>
     manager.streams.add({ ...config, storage: StorageType.File, num_replicas: replicas }).catch((error) => {
       throw explainRefusal(error, replicas);
@@ -66,7 +67,10 @@ export async function ensureStreams(manager: JetStreamManager, setUp: StreamSetU
       return make(config);
     });
     const held = info.config.num_replicas;
-    if (config.name === LOG) refuseOldCluster(held, serverVersion);
+    if (config.name === LOG) {
+      refuseOldServer(serverVersion, held);
+      refuseVolatileLog(info.config);
+    }
     if (held < replicas)
       log.warn(`${config.name} was made with ${held} of the ${replicas} replicas wanted; raise that in NATS`);
   }
@@ -82,12 +86,14 @@ function explainRefusal(error: unknown, replicas: number): unknown {
   );
 }
 
-/** Older clusters can store both of two appends that race on one expected sequence. */
-function refuseOldCluster(replicas: number, serverVersion: string): void {
-  if (replicas > 1 && isOlder(serverVersion, OLDEST_CLUSTER))
-    throw new UserError(
-      `a replicated LOG needs NATS ${OLDEST_CLUSTER} or later, and this is ${serverVersion}`,
-    );
+/** A stream's settings can undo the server's syncing. NATS tells no client whether the server itself syncs. */
+function refuseVolatileLog({ storage, persist_mode }: StreamConfig): void {
+  if (storage === StorageType.File && persist_mode !== PersistMode.Async) return;
+  const setting = storage === StorageType.File ? `persist_mode: ${persist_mode}` : `storage: ${storage}`;
+  throw new UserError(
+    `${LOG} was made with "${setting}", so NATS acknowledges changes that are not on disk. ` +
+      'NATS cannot change that on a stream: move the log to one that is stored in files and written at once',
+  );
 }
 
 /** The leader's word. While a stream has none, any server answers from its own copy, which may be behind. */
@@ -114,8 +120,4 @@ export function unlessMissing(error: unknown): undefined {
 
 export function hasApiCode(error: unknown, code: number): boolean {
   return error instanceof JetStreamApiError && error.code === code;
-}
-
-export function isOlder(version: string, than: string): boolean {
-  return version.localeCompare(than, 'en', { numeric: true }) < 0;
 }

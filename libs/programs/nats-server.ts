@@ -1,7 +1,6 @@
 import { rm } from 'node:fs/promises';
 import { join } from 'node:path';
-import { OLDEST_SERVER } from '../eventlog/server-version.js';
-import { isOlder } from '../eventlog/streams.js';
+import { isOlder, OLDEST_SERVER } from '../eventlog/server-version.js';
 import { messageOf, UserError } from '../util/errors.js';
 import { hasApt, unpackDebianPackage } from './debian.js';
 import { configuredProgram, findProgram, pathFolders } from './find.js';

@@ -69,6 +69,7 @@ export const apiTuning = {
 export const natsSettings = {
   natsUrl: setting.text('nats://127.0.0.1:4222', 'NATS servers, separated by commas'),
   natsReplicas: setting.wholeNumber('1', [1, 5], 'How many NATS servers hold each stream that is made'),
+  natsStoreDir: setting.text('', "A folder on the disk of NATS's store, whose free space is then watched"),
   natsUser: setting.name('NATS user, whose credential is nats-password in place of nats-token'),
   natsCaFile: setting.text('', "File of the authorities of NATS's certificates; makes TLS required"),
 };

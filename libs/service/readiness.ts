@@ -1,7 +1,12 @@
 import { EventEmitter } from 'node:events';
 
+/** For probes that decide where requests go: with a damaged or full log, a service still has answers to give. */
+export const SERVING_PATH = '/readyz?exclude=damage&exclude=store';
+
 /** A service is ready when it waits for nothing. Emits "change". */
 export class Readiness extends EventEmitter {
+  /** By name. They fail /readyz, but the service goes on serving what it can. */
+  readonly faults = new Map<string, string | undefined>();
   readonly #awaited: Set<string>;
 
   /** Takes what the service waits for at first, such as "NATS". */

@@ -7,6 +7,7 @@ import { announceSending, hearSending } from '../../libs/eventlog/heartbeats.js'
 import { ConsumerLag } from '../../libs/eventlog/lag.js';
 import { LogEndWriter } from '../../libs/eventlog/log-end.js';
 import { followLog } from '../../libs/eventlog/replay.js';
+import { StoreHealth } from '../../libs/eventlog/store-health.js';
 import { LOG } from '../../libs/eventlog/streams.js';
 import { consumeWakeUps, scheduleWakeUp } from '../../libs/eventlog/wake-ups.js';
 import { ActuatorDefinition } from '../../libs/gen/drover/v1/actuator.js';
@@ -52,8 +53,10 @@ runService(CONTROLLER, controllerSettings, async (service) => {
   const readiness = new Readiness(NATS, REPLAY);
   const lag = new ConsumerLag();
   const fleet = new Fleet();
-  await serveHttp(service, { readiness, damage: () => fleet.losses.report, ownMetrics: () => lag.metrics() });
-  const bus = await joinBus(service, readiness);
+  const store = new StoreHealth(settings.natsStoreDir);
+  const ownMetrics = async () => `${await lag.metrics()}\n${await store.metrics()}`;
+  await serveHttp(service, { readiness, damage: () => fleet.losses.report, ownMetrics });
+  const bus = await joinBus(service, readiness, store);
 
   const connectActuator = (address: string) => {
     const peer = { ...peerAccess(service), address, deadlineMs: 120_000, connectMs: 10_000 };

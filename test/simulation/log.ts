@@ -1,6 +1,7 @@
 import { JetStreamApiCodes, JetStreamApiError } from '@nats-io/jetstream';
 import { decodeCommit, type StoredCommit, subjectOf } from '../../libs/eventlog/commits.js';
 import { completeSnapshots, SNAPSHOT_DATA, standInFor } from '../../libs/eventlog/snapshots.js';
+import { StoreHealth } from '../../libs/eventlog/store-health.js';
 import type { Process } from './scheduler.js';
 import type { World } from './world.js';
 
@@ -71,6 +72,7 @@ export class Log {
       // With no reader to spare, a purge overtakes the slow ones.
       manager: { streams, consumers: { list: () => [] } },
       connection: {},
+      store: new StoreHealth(),
       closed: new AbortController().signal,
       log: this.#world.logger(client.name),
     };

@@ -40,7 +40,7 @@ const FILLS = {
     return () => limitLog(-1);
   },
   async "the server's limit"() {
-    await restartNats((config) => config.replace('jetstream {', 'jetstream { max_file_store: 2MB, '));
+    await restartNats((config) => config.replace(/max_file_store: \w+/, 'max_file_store: 2MB'));
     await stack.bus.manager.streams.add({ name: 'BALLAST', subjects: ['ballast'] });
     for (let bytes = 2 ** 19; bytes >= 1; )
       await stack.bus.js.publish('ballast', new Uint8Array(bytes)).catch(() => {

@@ -6,7 +6,7 @@ import { issue, newAuthority } from '../../cli/up/cluster/certificates.js';
 import { LOOPBACK, Ports } from '../../cli/up/ports.js';
 import { SERVICE_NAMES } from '../../cli/up/services.js';
 import { openBus } from '../../libs/eventlog/bus.js';
-import { OLDEST_CLUSTER } from '../../libs/eventlog/streams.js';
+import { OLDEST_CLUSTER } from '../../libs/eventlog/server-version.js';
 import { obtainNatsServer } from '../../libs/programs/nats-server.js';
 import { thisHost } from '../../libs/programs/run.js';
 import { connectionOptions } from '../../libs/service/nats-access.js';

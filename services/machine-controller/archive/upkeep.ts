@@ -10,7 +10,10 @@ import { messageOf } from '../../../libs/util/errors.js';
 import type { CommandPorts } from '../commands/ports.js';
 import { writeSnapshot } from './compact.js';
 
-/** NATS syncs to disk every two minutes. A power cut must not keep a purge and lose its snapshot. */
+/**
+ * A power cut must not keep a purge and lose its snapshot, even on a user's own server that was left to
+ * sync every two minutes. No client can tell such a server from one that syncs each write.
+ */
 const SETTLE_MS = 180_000;
 const LONGEST_TICK_MS = 60_000;
 

@@ -14,16 +14,30 @@ export interface CommandPorts extends Shell {
   upToDate(): Promise<void>;
 }
 
-const waitingFor = (what: string) =>
-  new ServerError(Status.UNAVAILABLE, `the controller is waiting for ${what}`);
+export function commandPorts(
+  shell: Shell,
+  bus: Bus,
+  readiness: Readiness,
+  limitMs = CATCH_UP_LIMIT_MS,
+): CommandPorts {
+  function waitingFor(what: string): ServerError {
+    const { fault } = bus.store;
+    return new ServerError(
+      Status.UNAVAILABLE,
+      `the controller is waiting for ${what}${fault ? `: ${fault}` : ''}`,
+    );
+  }
 
-export function commandPorts(shell: Shell, bus: Bus, readiness: Readiness): CommandPorts {
   async function upToDate(): Promise<void> {
     if (!readiness.ready) throw waitingFor(readiness.awaited.join(', '));
     // A server that has lost the rest of its cluster stays connected.
     const finished = new AbortController();
-    const limit = sleep(CATCH_UP_LIMIT_MS, undefined, { signal: finished.signal }).then(() => {
-      throw waitingFor('the log, which needs a majority of the NATS servers');
+    const limit = sleep(limitMs, undefined, { signal: finished.signal }).then(() => {
+      throw waitingFor(
+        bus.connection.info?.cluster
+          ? 'the log, which needs a majority of the NATS servers'
+          : 'NATS, which does not answer',
+      );
     });
     await Promise.race([shell.store.catchUp(), limit]).finally(() => finished.abort());
   }

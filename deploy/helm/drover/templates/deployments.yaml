@@ -85,7 +85,7 @@ spec:
             timeoutSeconds: 5
             failureThreshold: 6
           readinessProbe:
-            httpGet: { path: "/readyz?exclude=damage", port: http }
+            httpGet: { path: "/readyz?exclude=damage&exclude=store", port: http }
             periodSeconds: 5
             timeoutSeconds: 5
             failureThreshold: 3
