@@ -1,5 +1,5 @@
-import { MAX_ZONES } from '../../libs/resources/network.js';
-import { PROVIDER_SPEC_KINDS } from '../../libs/resources/placement.js';
+import { MAX_ZONES } from '../../libs/providers/aws/network.js';
+import { AWS_SPEC_KIND } from '../../libs/providers/aws/provider-spec.js';
 import type { Report } from '../../libs/resources/schema/report.js';
 import type { AwsConfig, AwsMachines } from './aws-schema.js';
 import {
@@ -54,7 +54,7 @@ export function draftAws(config: AwsConfig, choices: Choices, report: Report): D
     }
     const instanceType = draft.instanceType(pool.settings.type, DEFAULT_TYPES[pool.architecture]);
     const shared = {
-      kind: PROVIDER_SPEC_KINDS.aws,
+      kind: AWS_SPEC_KIND,
       instanceType,
       ami: { id: image },
       ...settingsOf(pool.settings, draft),

@@ -1,6 +1,6 @@
 import { z } from 'zod';
+import { azureLocation } from '../../libs/providers/azure/provider-spec.js';
 import {
-  azureLocation,
   count,
   enabledOrDisabled,
   freeForm,

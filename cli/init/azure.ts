@@ -1,4 +1,4 @@
-import { PROVIDER_SPEC_KINDS } from '../../libs/resources/placement.js';
+import { AZURE_SPEC_KIND } from '../../libs/providers/azure/provider-spec.js';
 import type { Report } from '../../libs/resources/schema/report.js';
 import type { AzureConfig, AzureMachines } from './azure-schema.js';
 import { type Choices, Draft, distinct, overlay, resourceTagsOf, USER_DATA_SECRET } from './draft.js';
@@ -43,7 +43,7 @@ export function draftAzure(config: AzureConfig, choices: Choices, report: Report
       pool.at.error('needs an osImage or --image, since the default image is for plain amd64 VMs');
     const vmSize = draft.instanceType(settings.type, DEFAULT_SIZES[pool.architecture]);
     const shared = {
-      kind: PROVIDER_SPEC_KINDS.azure,
+      kind: AZURE_SPEC_KIND,
       vmSize,
       location,
       resourceGroup,

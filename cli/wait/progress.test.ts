@@ -39,7 +39,7 @@ test('a rollout is not over between two of its steps, when the count is right', 
 });
 
 describe('a Failed Machine in a rollout', () => {
-  const specWith = (ami: string) => ({ providerSpec: { value: { ami } } });
+  const specWith = (ami: string) => ({ providerSpec: { value: { kind: 'AWSMachineProviderConfig', ami } } });
   const made = (ami: string, ...machines: ServedObject[]) =>
     machines.map((each) => ({ ...each, spec: specWith(ami) }));
   const rollingTo = (ami: string, ...machines: ServedObject[]) => {

@@ -1,21 +1,10 @@
 // The read-only checks of a providerSpec that `drover plan` shows.
+
 import type { Blueprint, Checklists, CheckRequest_Item } from '../gen/drover/v1/actuator.js';
 import { Check } from '../gen/drover/v1/check.js';
+import type { Aspect } from '../providers/cloud.js';
 import { required } from '../util/errors.js';
 import { asFailure } from './failure.js';
-
-export type Aspect =
-  | 'credentials'
-  | 'settings'
-  | 'user data'
-  | 'image'
-  | 'size'
-  | 'subnet'
-  | 'security groups'
-  | 'application security groups'
-  | 'load balancers'
-  | 'resource group'
-  | 'resources';
 
 /** Each says what it found, or throws a CloudFailure. */
 export type Probes = Partial<Record<Aspect, () => Promise<string>>>;

@@ -1,7 +1,7 @@
 import type { Account } from '../gen/drover/v1/cloud.js';
 import type { ObjectCreated } from '../gen/drover/v1/log.js';
 import type { NetworkEvent, TeardownBlocked } from '../gen/drover/v1/network_log.js';
-import { NetworkAnnotation, type NetworkFacts, type NetworkSpec } from '../resources/network.js';
+import { cloudPartOf, NetworkAnnotation, type NetworkFacts, type NetworkSpec } from '../resources/network.js';
 import type { DomainEvent, FamilyEvent, Occasion } from './events.js';
 import type { Aggregate } from './evolve.js';
 import type { Failure } from './failures.js';
@@ -16,7 +16,7 @@ export interface Network extends Resource<NetworkSpec> {
   /** In the order of the plan. */
   parts: Part[];
   plannedZones?: string[];
-  /** The AWS account or Azure subscription that holds its resources. */
+  /** The account that holds its resources. */
   accountId?: string;
   /** Final if its `retryAt` is 0. */
   planFailure?: Failure;
@@ -94,7 +94,7 @@ function evolve(network: Network, event: DomainEvent, time: number): Network {
   }
 }
 
-export const zonesOf = ({ spec }: Network): string[] => spec.aws?.zones ?? [];
+export const zonesOf = ({ spec }: Network): string[] => cloudPartOf(spec).zones;
 
 /** Zones are only ever appended, so their number tells whether the spec has outgrown the plan. */
 export const isPlanned = (network: Network) => network.plannedZones?.length === zonesOf(network).length;
@@ -121,10 +121,11 @@ export function networkFactsOf(aggregate: Aggregate | undefined): NetworkFacts {
   return { rejectedZones: zonesOf(network).slice(network.plannedZones?.length) };
 }
 
-export function networkAccountOf({ ref, spec: { aws, azure, credentialsSecret } }: Network): Account {
+export function networkAccountOf({ ref, spec }: Network): Account {
+  const { provider, rules, own } = cloudPartOf(spec);
   return {
-    provider: aws ? 'aws' : 'azure',
-    region: aws?.region ?? azure?.location.toLowerCase() ?? '',
-    credentials: credentialsSecret && { namespace: ref.namespace, name: credentialsSecret.name },
+    provider,
+    region: rules.regionOf(own),
+    credentials: spec.credentialsSecret && { namespace: ref.namespace, name: spec.credentialsSecret.name },
   };
 }

@@ -1,6 +1,8 @@
 // Whether a Machine's VM is the one that its set's template would give.
 
 import { createHash } from 'node:crypto';
+import type { MachineRules } from '../providers/cloud.js';
+import { cloudOf } from '../providers/clouds.js';
 import { isProtected } from '../resources/guards.js';
 import { canonicalJson, isJsonObject, type Json, type JsonObject, withoutKeys } from '../resources/json.js';
 import { asksForRelease, SetOption } from '../resources/set-options.js';
@@ -9,18 +11,6 @@ import type { MachineSet } from './machine-set.js';
 
 /** A change to these needs no new VM. */
 const NOT_OF_THE_VM = ['apiVersion', 'metadata', 'credentialsSecret', 'tags'];
-/** Here an empty map or a zero is a choice. Anywhere else, it is how exports write "unset". */
-const SET_WHEN_EMPTY = new Set(['spotMarketOptions', 'spotVMOptions', 'natRule']);
-const UNSET_WHEN_FALSE = new Set(['publicIP', 'acceleratedNetworking']);
-/** Azure ignores the case of these names (P4). */
-const CASELESS = new Set([
-  'location',
-  'resourceGroup',
-  'networkResourceGroup',
-  'vmSize',
-  'resourceID',
-  'vnet',
-]);
 
 /** Specs are immutable and shared, so each is hashed once. */
 const digests = new WeakMap<JsonObject, string>();
@@ -51,27 +41,29 @@ export function differsFromTemplate(machine: Member, { spec: { template } }: Tem
 function vmDigest(providerSpec: JsonObject): string {
   const known = digests.get(providerSpec);
   if (known) return known;
-  const text = canonicalJson(essenceOf(withoutKeys(providerSpec, NOT_OF_THE_VM), ''));
+  const text = canonicalJson(
+    essenceOf(withoutKeys(providerSpec, NOT_OF_THE_VM), '', cloudOf(providerSpec).machine.drift),
+  );
   const digest = createHash('sha256').update(text).digest('base64url');
   digests.set(providerSpec, digest);
   return digest;
 }
 
 /** One form for all the ways to write a value. Undefined for one that means "unset". */
-function essenceOf(value: Json | undefined, field: string): Json | undefined {
+function essenceOf(value: Json | undefined, field: string, drift: MachineRules['drift']): Json | undefined {
   if (Array.isArray(value)) {
-    const items = value.map((item) => essenceOf(item, '')).filter((item) => item !== undefined);
+    const items = value.map((item) => essenceOf(item, '', drift)).filter((item) => item !== undefined);
     return items.length > 0
       ? items.sort((a, b) => (canonicalJson(a) < canonicalJson(b) ? -1 : 1))
       : undefined;
   }
   if (isJsonObject(value)) {
     const fields = Object.entries(value)
-      .map(([key, child]) => [key, essenceOf(child, key)] as const)
+      .map(([key, child]) => [key, essenceOf(child, key, drift)] as const)
       .filter(([, child]) => child !== undefined);
-    return fields.length > 0 || SET_WHEN_EMPTY.has(field) ? Object.fromEntries(fields) : undefined;
+    return fields.length > 0 || drift.setWhenEmpty.includes(field) ? Object.fromEntries(fields) : undefined;
   }
-  if (value === false) return UNSET_WHEN_FALSE.has(field) ? undefined : value;
-  if (!value) return value === 0 && SET_WHEN_EMPTY.has(field) ? value : undefined;
-  return typeof value === 'string' && CASELESS.has(field) ? value.toLowerCase() : value;
+  if (value === false) return drift.unsetWhenFalse.includes(field) ? undefined : value;
+  if (!value) return value === 0 && drift.setWhenEmpty.includes(field) ? value : undefined;
+  return typeof value === 'string' && drift.caseless.includes(field) ? value.toLowerCase() : value;
 }

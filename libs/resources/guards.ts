@@ -1,5 +1,5 @@
 // The annotations that keep an object from being deleted, or lift that.
-import { Label } from './well-known.js';
+import { hasControlPlaneRole } from './well-known.js';
 
 export const Guard = {
   protect: 'drover.dev/protect',
@@ -17,10 +17,6 @@ export function isProtected(annotations: Texts): boolean {
 
 export function allowsQuorumLoss(annotations: Texts): boolean {
   return annotations[Guard.allowQuorumLoss] === 'true';
-}
-
-export function hasControlPlaneRole(labels: Record<string, unknown>): boolean {
-  return [Label.role, Label.type].some((label) => labels[label] === 'master');
 }
 
 export function isControlPlane({ labels, annotations }: { labels: Texts; annotations: Texts }): boolean {

@@ -1,5 +1,9 @@
 import { z } from 'zod';
-import { azureLocation, objectName, regionName } from './schema/fields.js';
+import { CLOUDS, fieldPerCloud } from '../providers/clouds.js';
+import { PROVIDERS, providersIn } from '../providers/provider.js';
+import { required } from '../util/errors.js';
+import { listAt, objectAt } from './json.js';
+import { objectName } from './schema/fields.js';
 
 export const NETWORK_FINALIZER = 'drover.dev/network';
 
@@ -10,45 +14,22 @@ export const NetworkAnnotation = {
   abandon: 'drover.dev/abandon',
 } as const;
 
-/** The range is cut into sixteenths, and a zone takes two. */
-export const MAX_ZONES = 7;
-
-const zoneName = z
-  .string()
-  .regex(
-    /^[a-z0-9](?:[-a-z0-9]{0,61}[a-z0-9])?$/,
-    'must be a zone name of lower-case letters, digits and "-", such as us-east-2a',
-  );
-
-const aws = z.object({
-  region: regionName,
-  zones: z
-    .array(zoneName)
-    .min(1)
-    .refine((zones) => zones.length <= MAX_ZONES, `must name at most ${MAX_ZONES} zones`)
-    .refine((zones) => new Set(zones).size === zones.length, 'must not name a zone twice'),
-  privateDomain: objectName.optional(),
-});
-
-const resourceGroup = z
-  .string()
-  .regex(
-    /^[-\p{L}\p{N}_.()]{0,89}[-\p{L}\p{N}_()]$/u,
-    'must be at most 90 letters, digits, "-", "_", ".", "(" or ")", and not end in "."',
-  );
-
-const azure = z.object({ location: azureLocation, resourceGroup: resourceGroup.optional() });
-
 export const networkSpecSchema = z
   .object({
     cidr: z.string().regex(z.regexes.cidrv4, 'must be an IPv4 range such as 10.0.0.0/16'),
     credentialsSecret: z.object({ name: objectName }).optional(),
-    aws: aws.optional(),
-    azure: azure.optional(),
+    ...fieldPerCloud('network'),
   })
-  .refine((spec) => (spec.aws === undefined) !== (spec.azure === undefined), 'must have either aws or azure');
+  .refine((spec) => providersIn(spec).length === 1, `must have either ${PROVIDERS.join(' or ')}`);
 
 export type NetworkSpec = z.infer<typeof networkSpecSchema>;
+
+/** An admitted spec's cloud, and that cloud's part of it. */
+export function cloudPartOf(spec: NetworkSpec) {
+  const provider = required(providersIn(spec)[0], "a Network's cloud");
+  const own = objectAt(spec, provider);
+  return { provider, rules: CLOUDS[provider].network, own, zones: listAt(own, 'zones').map(String) };
+}
 
 /** What admission needs of a Network's state. */
 export interface NetworkFacts {

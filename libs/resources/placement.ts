@@ -1,5 +1,5 @@
+import type { Provider } from '../providers/provider.js';
 import { type JsonObject, textAt } from './json.js';
-import type { Provider } from './provider-id.js';
 
 export const PROVIDER_SPEC_KINDS = {
   aws: 'AWSMachineProviderConfig',

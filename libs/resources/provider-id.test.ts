@@ -1,6 +1,7 @@
 import fc from 'fast-check';
 import { expect, test } from 'vitest';
-import { awsProviderId, canonicalProviderId, parseProviderId } from './provider-id.js';
+import { awsProviderId } from '../providers/aws/ids.js';
+import { canonicalProviderId, parseProviderId } from './provider-id.js';
 
 const instanceId = fc.stringMatching(/^i-[0-9a-f]{17}$/);
 const zone = fc.constantFrom('', 'us-east-2a', 'us-east-1-wl1-bos-wlz-1');

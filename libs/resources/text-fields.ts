@@ -1,5 +1,4 @@
-import { awsProviderSpecSchema } from './aws-provider-spec.js';
-import { azureProviderSpecSchema } from './azure-provider-spec.js';
+import { CLOUDS } from '../providers/clouds.js';
 import { infrastructureStatusSchema } from './infrastructure.js';
 import type { Path } from './json.js';
 import { wantsTextAt } from './schema/walk.js';
@@ -14,5 +13,5 @@ export function isReadAsText(kind: string, path: Path): boolean {
   const start = path.indexOf('providerSpec');
   if (start < 0 || path[start + 1] !== 'value') return false;
   const field = path.slice(start + 2);
-  return wantsTextAt(awsProviderSpecSchema, field) || wantsTextAt(azureProviderSpecSchema, field);
+  return Object.values(CLOUDS).some(({ schemas }) => wantsTextAt(schemas.providerSpec, field));
 }

@@ -1,12 +1,10 @@
 import { z } from 'zod';
+import { CLOUDS } from '../providers/clouds.js';
+import { PROVIDERS } from '../providers/provider.js';
 import { clusterAutoscalerSpecSchema, machineAutoscalerSpecSchema } from './autoscalers.js';
 import { type Identity, identify } from './identify.js';
-import {
-  AZURE_STACK_REFUSAL,
-  infrastructureSpecSchema,
-  infrastructureStatusSchema,
-} from './infrastructure.js';
-import { type Json, type JsonObject, listAt, textAt, withValueAt } from './json.js';
+import { infrastructureSpecSchema, infrastructureStatusSchema } from './infrastructure.js';
+import { type Json, type JsonObject, objectAt, textAt, withValueAt } from './json.js';
 import type { KindName } from './kinds.js';
 import { MAX_OBJECT_BYTES } from './limits.js';
 import { machineHealthCheckSpecSchema } from './machine-health-check.js';
@@ -130,12 +128,16 @@ function admitInfrastructureStatus(object: JsonObject, report: Report): JsonObje
   const status = read(infrastructureStatusSchema, object.status ?? {}, report.at('status'), {
     scalarsAsText: true,
   });
-  const inSpec = ['spec', 'platformSpec', 'aws', 'serviceEndpoints'];
-  if (listAt(object, ...inSpec).length > 0 && !status?.platformStatus?.aws?.serviceEndpoints?.length) {
-    report.at(...inSpec).warn('has no effect; Drover reads status.platformStatus.aws.serviceEndpoints');
-  }
-  if (status?.platformStatus?.azure?.cloudName === 'AzureStackCloud') {
-    report.at('status', 'platformStatus', 'azure', 'cloudName').error(AZURE_STACK_REFUSAL);
+  for (const provider of PROVIDERS) {
+    const inSpec = ['spec', 'platformSpec', provider];
+    CLOUDS[provider].checkPlatform(
+      objectAt(object, ...inSpec),
+      objectAt(status, 'platformStatus', provider),
+      {
+        spec: report.at(...inSpec),
+        status: report.at('status', 'platformStatus', provider),
+      },
+    );
   }
   return status;
 }

@@ -27,3 +27,7 @@ export const Annotation = {
 } as const;
 
 export const MACHINE_FINALIZER = 'machine.machine.openshift.io';
+
+export function hasControlPlaneRole(labels: Record<string, unknown>): boolean {
+  return [Label.role, Label.type].some((label) => labels[label] === 'master');
+}

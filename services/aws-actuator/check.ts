@@ -11,7 +11,7 @@ import { asFailure, fault } from '../../libs/cloud-call/failure.js';
 import { readUserData } from '../../libs/cloud-call/user-data.js';
 import type { Blueprint, Checklists, CheckRequest_Item } from '../../libs/gen/drover/v1/actuator.js';
 import { ErrorClass } from '../../libs/gen/drover/v1/cloud.js';
-import type { AwsReference } from '../../libs/resources/aws-provider-spec.js';
+import type { AwsReference } from '../../libs/providers/aws/provider-spec.js';
 import type { Target } from './account/accounts.js';
 import { describeCapacity } from './capacity.js';
 import { specOf } from './inputs.js';

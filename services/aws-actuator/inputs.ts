@@ -1,6 +1,6 @@
 import { parseInfrastructure, parseSpec } from '../../libs/cloud-call/inputs.js';
 import type { Blueprint } from '../../libs/gen/drover/v1/actuator.js';
-import { type AwsProviderSpec, awsProviderSpecSchema } from '../../libs/resources/aws-provider-spec.js';
+import { type AwsProviderSpec, awsProviderSpecSchema } from '../../libs/providers/aws/provider-spec.js';
 import type { InfrastructureStatus } from '../../libs/resources/infrastructure.js';
 
 export { invalidSpec } from '../../libs/cloud-call/inputs.js';

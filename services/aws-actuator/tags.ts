@@ -1,5 +1,5 @@
 import type { Tag } from '@aws-sdk/client-ec2';
-import type { AwsProviderSpec } from '../../libs/resources/aws-provider-spec.js';
+import type { AwsProviderSpec } from '../../libs/providers/aws/provider-spec.js';
 import type { AwsPlatform } from './inputs.js';
 
 export const NAME_TAG = 'Name';

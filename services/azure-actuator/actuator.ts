@@ -6,7 +6,7 @@ import { PROMPT } from '../../libs/cloud-call/rpc-runner.js';
 import { asError, type Reply, result, rpcServer } from '../../libs/cloud-call/rpc-server.js';
 import type { RunningActuator } from '../../libs/cloud-call/run-actuator.js';
 import type { ActuatorServiceImplementation } from '../../libs/gen/drover/v1/actuator.js';
-import { azureProviderSpecSchema } from '../../libs/resources/azure-provider-spec.js';
+import { azureProviderSpecSchema } from '../../libs/providers/azure/provider-spec.js';
 import type { Logger } from '../../libs/service/logger.js';
 import { Accounts, type AccountsOptions } from './account/accounts.js';
 import { check } from './check/check.js';

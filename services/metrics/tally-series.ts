@@ -1,7 +1,7 @@
+import { PROVIDERS } from '../../libs/providers/provider.js';
 import { counter, type Family, histogram } from './family.js';
 import { CALL_BUCKETS, PHASE_BUCKETS, type Tally } from './tally.js';
 
-const PROVIDERS = ['aws', 'azure'];
 const CLASSES = ['invalid', 'capacity', 'quota', 'auth', 'throttled', 'transient'];
 
 export function tallySeries(tally: Tally): Family[] {

@@ -5,7 +5,7 @@ import { CLUSTER } from '../../libs/model/cluster.js';
 import { event } from '../../libs/model/events.js';
 import { sizeKeyOf } from '../../libs/model/machine-set.js';
 import { membersOf } from '../../libs/model/membership.js';
-import { expectedNodeOf } from '../../libs/resources/expected-node.js';
+import { expectedNodeOf } from '../../libs/providers/expected-node.js';
 import { decide } from '../../services/autoscaler/decide.js';
 import { cordonPatch, uncordonPatch } from '../../services/autoscaler/down/cordon.js';
 import { surroundingsOf } from '../../services/autoscaler/fit/objects.fixture.js';

@@ -1,20 +1,15 @@
+import type { MachineFacts } from '../../providers/cloud.js';
+import { cloudOf } from '../../providers/clouds.js';
 import { isJsonObject, type Json, type JsonObject, textAt, valueAt, withoutKeys } from '../json.js';
 import { type MachineSpec, machineSpecSchema } from '../machine.js';
 import type { AdmissionContext, Manifest } from '../manifest.js';
-import { placementOf } from '../placement.js';
-import { canonicalProviderId, parseProviderId } from '../provider-id.js';
+import { canonicalProviderId } from '../provider-id.js';
 import { read } from '../schema/read.js';
 import type { Report } from '../schema/report.js';
 import { Label } from '../well-known.js';
-import type { MachineFacts } from './machine-facts.js';
 import { admitProviderSpec } from './provider-spec.js';
 
 const HOOK_STAGES = ['preDrain', 'preTerminate'] as const;
-
-const PROVIDER_ID_FORMS = {
-  aws: 'aws:///ZONE/INSTANCE-ID',
-  azure: 'azure:///subscriptions/ID/resourceGroups/GROUP/providers/Microsoft.Compute/virtualMachines/NAME',
-};
 
 /** The number of characters that follow a generateName. */
 export const GENERATED_SUFFIX_LENGTH = 5;
@@ -94,10 +89,8 @@ function checkProviderId(
 ) {
   if (!providerID) return;
   if (!current) {
-    const { provider } = placementOf(providerSpec.value, '');
-    if (parseProviderId(providerID)?.provider !== provider) {
-      report.error(`must have the form ${PROVIDER_ID_FORMS[provider]}`);
-    }
+    const { ids } = cloudOf(providerSpec.value);
+    if (!ids.parse(providerID)) report.error(`must have the form ${ids.form}`);
   } else if (!current.providerID) {
     report.error('cannot be added to an existing Machine; give it when the Machine is created');
   } else if (canonicalProviderId(providerID) !== canonicalProviderId(current.providerID)) {

@@ -1,7 +1,9 @@
+import { CLOUDS } from '../../providers/clouds.js';
 import { addressText, overlap, rangeOf } from '../cidr.js';
 import { type Json, type JsonObject, textAt } from '../json.js';
 import type { AdmissionContext, Manifest } from '../manifest.js';
 import {
+  cloudPartOf,
   NETWORK_FINALIZER,
   NetworkAnnotation,
   type NetworkFacts,
@@ -14,26 +16,8 @@ import { Report } from '../schema/report.js';
 /** OpenShift's limit for a cluster id. With a suffix, it still fits a load balancer's 32 characters. */
 const MAX_NAME_LENGTH = 27;
 
-/** As for a Machine. On AWS, no secret means the SDK's default chain. */
-const AZURE_CREDENTIALS = 'azure-cloud-credentials';
-
 const LONGEST_PREFIX = 24;
-const CLOUDS = {
-  aws: { shortestPrefix: 16, reserved: ['0.0.0.0/8', '127.0.0.0/8', '169.254.0.0/16', '224.0.0.0/3'] },
-  azure: {
-    shortestPrefix: 8,
-    reserved: ['0.0.0.0/8', '127.0.0.0/8', '168.63.129.16/32', '169.254.0.0/16', '224.0.0.0/3'],
-  },
-};
-
-const FIXED_FIELDS = [
-  ['cidr'],
-  ['credentialsSecret', 'name'],
-  ['aws', 'region'],
-  ['aws', 'privateDomain'],
-  ['azure', 'location'],
-  ['azure', 'resourceGroup'],
-];
+const RESERVED_RANGES = ['0.0.0.0/8', '127.0.0.0/8', '169.254.0.0/16', '224.0.0.0/3'];
 
 export function admitNetworkSpec(
   given: Json | undefined,
@@ -43,25 +27,33 @@ export function admitNetworkSpec(
 ): JsonObject | undefined {
   const current = context.current?.spec as NetworkSpec | undefined;
   const written = read(networkSpecSchema, given, report);
-  const spec = written?.azure ? { credentialsSecret: { name: AZURE_CREDENTIALS }, ...written } : written;
+  const name = written && cloudPartOf(written).rules.defaultSecret;
+  const spec = name ? { credentialsSecret: { name }, ...written } : written;
   if (!current) checkName(metadata, spec, new Report(context.strict, report.errors, report.warnings));
   if (!spec) return undefined;
   if (!current) {
     checkCidr(spec, report.at('cidr'));
     return spec;
   }
-  if (!spec.aws !== !current.aws) {
-    report.error(`a Network stays in its cloud, which is ${current.aws ? 'aws' : 'azure'}`);
+  const [{ provider, rules, own, zones }, held] = [cloudPartOf(spec), cloudPartOf(current)];
+  if (provider !== held.provider) {
+    report.error(`a Network stays in its cloud, which is ${held.provider}`);
     return undefined;
   }
-  for (const path of FIXED_FIELDS) {
+  for (const path of [
+    ['cidr'],
+    ['credentialsSecret', 'name'],
+    ...rules.fixedFields.map((field) => [provider, field]),
+  ]) {
     const stored = textAt(current, ...path);
     if (textAt(spec, ...path) === stored) continue;
     report.at(...path).error(`cannot change; it is ${stored || 'unset'}, and a Network can only gain zones`);
   }
-  if (!spec.aws || !current.aws) return spec;
-  const zones = extendZones(current.aws.zones, spec.aws.zones, context, report.at('aws', 'zones'));
-  return { ...spec, aws: { ...spec.aws, zones } };
+  if (!own.zones) return spec;
+  return {
+    ...spec,
+    [provider]: { ...own, zones: extendZones(held.zones, zones, context, report.at(provider, 'zones')) },
+  };
 }
 
 /** Without its finalizer a Network would vanish and leave its gateways, so no edit takes it off. */
@@ -84,24 +76,25 @@ export function withNetworkFinalizer(
 
 function checkName({ name }: Manifest['metadata'], spec: NetworkSpec | undefined, root: Report): void {
   const report = root.at('metadata', 'name');
+  const part = spec && cloudPartOf(spec);
+  const fault = part?.rules.faultInName?.(name, part.own);
   if (!name) report.error('is required, since Machines find a Network by its name');
   else if (name.length > MAX_NAME_LENGTH || name.includes('.'))
     report.error(
       `must be at most ${MAX_NAME_LENGTH} characters with no ".", since it starts every resource's name`,
     );
-  else if (spec?.aws && `${name}-`.startsWith('sg-'))
-    report.error('must not start with "sg-", which AWS forbids for a security group');
-  else if (spec?.aws?.privateDomain && `${name}-`.startsWith('internal-'))
-    report.error('must not start with "internal-", which AWS forbids for a load balancer');
+  else if (fault) report.error(fault);
 }
 
-function checkCidr({ cidr, aws }: NetworkSpec, report: Report): void {
-  const { shortestPrefix, reserved } = aws ? CLOUDS.aws : CLOUDS.azure;
+function checkCidr(spec: NetworkSpec, report: Report): void {
+  const { cidr } = spec;
+  const { title, network } = CLOUDS[cloudPartOf(spec).provider];
+  const { shortestPrefix, reservedRanges } = network;
   const range = rangeOf(cidr);
   const canonical = `${addressText(range.first)}/${range.prefix}`;
-  const clash = reserved.find((each) => overlap(rangeOf(each), range));
+  const clash = [...reservedRanges, ...RESERVED_RANGES].find((each) => overlap(rangeOf(each), range));
   if (range.prefix < shortestPrefix || range.prefix > LONGEST_PREFIX)
-    report.error(`must be a /${shortestPrefix} to /${LONGEST_PREFIX} on ${aws ? 'AWS' : 'Azure'}`);
+    report.error(`must be a /${shortestPrefix} to /${LONGEST_PREFIX} on ${title}`);
   else if (canonical !== cidr) report.error(`must start at the first address of its range, as ${canonical}`);
   else if (clash) report.error(`overlaps ${clash}, which the cloud reserves`);
 }

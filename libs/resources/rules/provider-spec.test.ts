@@ -1,5 +1,5 @@
 import { describe, expect, test } from 'vitest';
-import { awsProviderSpecSchema } from '../aws-provider-spec.js';
+import { awsProviderSpecSchema } from '../../providers/aws/provider-spec.js';
 import { type JsonObject, objectAt } from '../json.js';
 import { admit, admitted, awsValue, azureValue, machine } from '../manifests.fixture.js';
 import { placementOf } from '../placement.js';

@@ -24,18 +24,6 @@ export const annotations = z.record(
   z.string(),
 );
 
-/** A region becomes part of a host name. No list of regions is built in. */
-export const regionName = z
-  .string()
-  .regex(DNS_LABEL.pattern, 'must be a region name of lower-case letters, digits and "-", such as us-east-2');
-
-export const azureLocation = z
-  .string()
-  .regex(
-    /^[A-Za-z0-9](?:[-A-Za-z0-9]{0,61}[A-Za-z0-9])?$/,
-    'must be a location name of letters, digits and "-", such as eastus',
-  );
-
 export const duration = z
   .string()
   .refine(

@@ -28,6 +28,13 @@ export function wantsTextAt(schema: Schema, [key, ...rest]: Path): boolean {
   return child !== undefined && wantsTextAt(child, rest);
 }
 
+/** Empty if the schema has no map with known keys there. */
+export function fieldNamesAt(schema: Schema, [key, ...rest]: Path): string[] {
+  if (key === undefined) return fieldNames(unwrap(schema));
+  const child = childOf(schema, key);
+  return child ? fieldNamesAt(child, rest) : [];
+}
+
 /** Go programs print an unset field as null or as an empty string. */
 function isUnset(value: Json, schema: Schema | undefined): boolean {
   if (value === null) return true;

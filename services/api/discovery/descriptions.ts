@@ -1,4 +1,6 @@
 // What `kubectl explain` prints, by the end of a field's path.
+import { SPEC_KINDS } from '../../../libs/providers/clouds.js';
+
 const DESCRIPTIONS: Record<string, string> = {
   Machine: 'One VM, and the Node that it becomes.',
   MachineSet: 'Keeps a number of Machines made from one template.',
@@ -15,8 +17,7 @@ const DESCRIPTIONS: Record<string, string> = {
   'spec.template': 'What each new Machine is made from.',
   'spec.minReadySeconds': 'How long a Node must be ready before its Machine counts as available.',
   'spec.deletePolicy': 'Which Machines a scale-down deletes, after the marked and the failed ones.',
-  'providerSpec.value':
-    'The VM to create. Its kind, AWSMachineProviderConfig or AzureMachineProviderSpec, picks the cloud.',
+  'providerSpec.value': `The VM to create. Its kind, ${SPEC_KINDS.join(' or ')}, picks the cloud.`,
   'spec.providerID': "The VM's id. Give it on a new Machine to take an existing VM over.",
   'spec.metadata': 'Labels and annotations for the Node.',
   'spec.taints': 'Taints for the Node.',

@@ -1,11 +1,11 @@
 // Each kind's OpenAPI schema, made from the schemas that validate it.
+
 import { z } from 'zod';
+import { CLOUDS } from '../../../libs/providers/clouds.js';
 import {
   clusterAutoscalerSpecSchema,
   machineAutoscalerSpecSchema,
 } from '../../../libs/resources/autoscalers.js';
-import { awsProviderSpecSchema } from '../../../libs/resources/aws-provider-spec.js';
-import { azureProviderSpecSchema } from '../../../libs/resources/azure-provider-spec.js';
 import {
   infrastructureSpecSchema,
   infrastructureStatusSchema,
@@ -17,6 +17,7 @@ import { machineHealthCheckSpecSchema } from '../../../libs/resources/machine-he
 import { machineSetSpecSchema } from '../../../libs/resources/machine-set.js';
 import { metadataSchema } from '../../../libs/resources/metadata.js';
 import { networkSpecSchema } from '../../../libs/resources/network.js';
+import { groupBy } from '../../../libs/util/collections.js';
 import { describeField } from './descriptions.js';
 
 const OPEN = { 'x-kubernetes-preserve-unknown-fields': true };
@@ -80,22 +81,18 @@ function adapt(schema: JsonObject, path: string): JsonObject {
   );
 }
 
-/** The fields of both clouds. One that they shape differently is left open. */
+/** The fields of all clouds. One that several have is left open, since they shape it differently. */
 function providerSpecSchema(): JsonObject {
-  const fieldsOf = (schema: z.ZodType) => objectAt(convert(schema), 'properties');
-  const [aws, azure] = [fieldsOf(awsProviderSpecSchema), fieldsOf(azureProviderSpecSchema)];
-  const fields = Object.keys({ ...aws, ...azure }).map((name) => {
-    const [forAws, forAzure] = [objectAt(aws, name), objectAt(azure, name)];
-    if (!azure[name]) return [name, { description: 'For AWS.', ...withoutKeys(forAws, ['default']) }];
-    if (!aws[name]) return [name, { description: 'For Azure.', ...withoutKeys(forAzure, ['default']) }];
-    return [
-      name,
-      {
-        description: 'For both clouds.',
-        type: forAws.type === forAzure.type ? forAws.type : undefined,
-        ...OPEN,
-      },
-    ];
+  const all = Object.values(CLOUDS).flatMap(({ title, schemas }) => {
+    const properties = objectAt(convert(schemas.providerSpec), 'properties');
+    return Object.keys(properties).map((name) => ({ name, title, schema: objectAt(properties, name) }));
+  });
+  const fields = [...groupBy(all, ({ name }) => name)].map(([name, [{ title, schema }, ...others]]) => {
+    if (others.length === 0)
+      return [name, { description: `For ${title}.`, ...withoutKeys(schema, ['default']) }];
+    const type = others.every((other) => other.schema.type === schema.type) ? schema.type : undefined;
+    const clouds = others.length === 1 ? 'both' : 'several';
+    return [name, { description: `For ${clouds} clouds.`, type, ...OPEN }];
   });
   return { ...OPEN_OBJECT, properties: Object.fromEntries(fields) };
 }

@@ -2,7 +2,7 @@
 import type { DaemonSet, Node, Taint } from '../../../libs/kube/scheduling.js';
 import type { SetRecord } from '../../../libs/model/autoscaler.js';
 import type { MachineSet } from '../../../libs/model/machine-set.js';
-import { expectedNodeOf } from '../../../libs/resources/expected-node.js';
+import { expectedNodeOf } from '../../../libs/providers/expected-node.js';
 import { canonicalJson } from '../../../libs/resources/json.js';
 import type { MachineSpec } from '../../../libs/resources/machine.js';
 import type { Template } from '../fit/estimate.js';

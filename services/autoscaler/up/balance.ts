@@ -1,5 +1,6 @@
 // Spreads a scale-up over similar sets.
-import { expectedNodeOf } from '../../../libs/resources/expected-node.js';
+import { CLOUDS } from '../../../libs/providers/clouds.js';
+import { expectedNodeOf } from '../../../libs/providers/expected-node.js';
 import { jsonEqual } from '../../../libs/resources/json.js';
 import { type Resources, totalRequest } from '../fit/resources.js';
 import type { Options } from '../options.js';
@@ -18,16 +19,7 @@ const IGNORED_LABELS = [
   ]),
   'beta.kubernetes.io/fluentd-ds-ready',
   'kops.k8s.io/instancegroup',
-  'topology.ebs.csi.aws.com/zone',
-  'topology.k8s.aws/zone-id',
-  'lifecycle',
-  'k8s.amazonaws.com/eniConfig',
-  'eks.amazonaws.com/nodegroup',
-  'alpha.eksctl.io/nodegroup-name',
-  'alpha.eksctl.io/instance-id',
-  'topology.disk.csi.azure.com/zone',
-  'agentpool',
-  'kubernetes.azure.com/agentpool',
+  ...Object.values(CLOUDS).flatMap(({ machine }) => machine.poolLabels),
 ];
 
 interface Choice {

@@ -2,7 +2,7 @@ import type { Instance as Ec2Instance } from '@aws-sdk/client-ec2';
 import { z } from 'zod';
 import type { Sighting } from '../../../libs/gen/drover/v1/actuator.js';
 import { type Address, type Instance, Lifecycle } from '../../../libs/gen/drover/v1/cloud.js';
-import { awsProviderId } from '../../../libs/resources/provider-id.js';
+import { awsProviderId } from '../../../libs/providers/aws/ids.js';
 import { UserError } from '../../../libs/util/errors.js';
 import { LAUNCH_TAG, NAME_TAG, tagValue } from '../tags.js';
 import { addressesOf } from './addresses.js';

@@ -8,7 +8,7 @@ import {
   type Image,
 } from '@aws-sdk/client-ec2';
 import { allFinished } from '../../../libs/cloud-call/failure.js';
-import type { AwsProviderSpec, AwsReference } from '../../../libs/resources/aws-provider-spec.js';
+import type { AwsProviderSpec, AwsReference } from '../../../libs/providers/aws/provider-spec.js';
 import { REASONS } from '../reasons.js';
 import { literal, lookUp, readAll } from '../sdk/look-up.js';
 import { DEFAULT_OWNERS, excludesStrangers } from './image-owners.js';

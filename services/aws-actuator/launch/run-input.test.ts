@@ -1,5 +1,5 @@
 import { expect, test } from 'vitest';
-import { awsProviderSpecSchema } from '../../../libs/resources/aws-provider-spec.js';
+import { awsProviderSpecSchema } from '../../../libs/providers/aws/provider-spec.js';
 import { checkLaunchable, runInputOf } from './run-input.js';
 
 const region = 'us-east-2';

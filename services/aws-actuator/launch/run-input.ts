@@ -7,7 +7,7 @@ import type {
   RunInstancesRequest,
   VolumeType,
 } from '@aws-sdk/client-ec2';
-import type { AwsProviderSpec } from '../../../libs/resources/aws-provider-spec.js';
+import type { AwsProviderSpec } from '../../../libs/providers/aws/provider-spec.js';
 import { type AwsPlatform, invalidSpec } from '../inputs.js';
 import { sharedTags, toAwsTags } from '../tags.js';
 

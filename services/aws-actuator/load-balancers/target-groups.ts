@@ -8,7 +8,7 @@ import {
 } from '@aws-sdk/client-elastic-load-balancing-v2';
 import { inStep } from '../../../libs/cloud-call/call-context.js';
 import type { Address } from '../../../libs/gen/drover/v1/cloud.js';
-import type { AwsProviderSpec } from '../../../libs/resources/aws-provider-spec.js';
+import type { AwsProviderSpec } from '../../../libs/providers/aws/provider-spec.js';
 import type { Member } from '../sdk/isolate.js';
 import { lookUp, readAll } from '../sdk/look-up.js';
 

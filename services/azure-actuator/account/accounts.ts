@@ -5,7 +5,7 @@ import { type SecretSource, secretName } from '../../../libs/cloud-call/secrets.
 import { SuccessCache } from '../../../libs/cloud-call/success-cache.js';
 import type { Scope } from '../../../libs/gen/drover/v1/actuator.js';
 import { ErrorClass, Purpose } from '../../../libs/gen/drover/v1/cloud.js';
-import { azureLocation } from '../../../libs/resources/schema/fields.js';
+import { azureLocation } from '../../../libs/providers/azure/provider-spec.js';
 import type { MonotonicClock } from '../../../libs/util/clock.js';
 import { required } from '../../../libs/util/errors.js';
 import { ReadPlanner } from '../instances/read-planner.js';

@@ -1,7 +1,8 @@
 import { fault } from '../../../libs/cloud-call/failure.js';
 import { invalidInfrastructure } from '../../../libs/cloud-call/inputs.js';
 import { ErrorClass } from '../../../libs/gen/drover/v1/cloud.js';
-import { AZURE_STACK_REFUSAL, type InfrastructureStatus } from '../../../libs/resources/infrastructure.js';
+import { AZURE_STACK_REFUSAL } from '../../../libs/providers/azure/platform.js';
+import type { InfrastructureStatus } from '../../../libs/resources/infrastructure.js';
 
 export type AzurePlatform = NonNullable<NonNullable<InfrastructureStatus['platformStatus']>['azure']>;
 

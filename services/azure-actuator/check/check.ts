@@ -4,7 +4,7 @@ import { allFinished } from '../../../libs/cloud-call/failure.js';
 import { parseSpec } from '../../../libs/cloud-call/inputs.js';
 import { readUserData } from '../../../libs/cloud-call/user-data.js';
 import type { Blueprint, Checklists, CheckRequest_Item } from '../../../libs/gen/drover/v1/actuator.js';
-import { azureProviderSpecSchema } from '../../../libs/resources/azure-provider-spec.js';
+import { azureProviderSpecSchema } from '../../../libs/providers/azure/provider-spec.js';
 import type { Arm, Target } from '../account/accounts.js';
 import type { Credentials } from '../account/credentials.js';
 import { checkSegments } from '../launch/look-ups.js';

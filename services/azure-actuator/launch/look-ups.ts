@@ -2,7 +2,7 @@ import type { LoadBalancer } from '@azure/arm-network';
 import { inStep } from '../../../libs/cloud-call/call-context.js';
 import { allFinished } from '../../../libs/cloud-call/failure.js';
 import { invalidSpec } from '../../../libs/cloud-call/inputs.js';
-import type { AzureProviderSpec } from '../../../libs/resources/azure-provider-spec.js';
+import type { AzureProviderSpec } from '../../../libs/providers/azure/provider-spec.js';
 import type { Arm } from '../account/accounts.js';
 import { REASONS } from '../reasons.js';
 import { ifFound } from '../sdk/calls.js';

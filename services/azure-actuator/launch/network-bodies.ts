@@ -1,6 +1,6 @@
 import type { NetworkInterface, NetworkInterfaceIPConfiguration, PublicIPAddress } from '@azure/arm-network';
 import { invalidSpec } from '../../../libs/cloud-call/inputs.js';
-import type { AzureProviderSpec } from '../../../libs/resources/azure-provider-spec.js';
+import type { AzureProviderSpec } from '../../../libs/providers/azure/provider-spec.js';
 import { idOf } from '../ids.js';
 import type { Order } from './frozen-request.js';
 import type { Network } from './look-ups.js';

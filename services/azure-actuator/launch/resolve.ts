@@ -5,7 +5,7 @@ import type { Blueprint, Resolved } from '../../../libs/gen/drover/v1/actuator.j
 import {
   type AzureProviderSpec,
   azureProviderSpecSchema,
-} from '../../../libs/resources/azure-provider-spec.js';
+} from '../../../libs/providers/azure/provider-spec.js';
 import type { Target } from '../account/accounts.js';
 import type { AzurePlatform } from '../account/clouds.js';
 import { type Size, sizeOf } from '../skus.js';

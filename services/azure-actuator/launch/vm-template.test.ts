@@ -1,5 +1,5 @@
 import { expect, it } from 'vitest';
-import { azureProviderSpecSchema } from '../../../libs/resources/azure-provider-spec.js';
+import { azureProviderSpecSchema } from '../../../libs/providers/azure/provider-spec.js';
 import { azureProviderSpec } from '../../../test/support/manifests.js';
 import { availabilitySetNameOf, vmNameOf } from './names.js';
 import { vmTemplateOf } from './vm-template.js';

@@ -1,6 +1,6 @@
 // From a providerSpec to the part of a VM's body that all Machines of a blueprint share.
 import type { DataDisk, OSDisk, SecurityProfile, VirtualMachine } from '@azure/arm-compute';
-import type { AzureProviderSpec } from '../../../libs/resources/azure-provider-spec.js';
+import type { AzureProviderSpec } from '../../../libs/providers/azure/provider-spec.js';
 import { type Group, idOf } from '../ids.js';
 
 const FACTORS = new Map([

@@ -3,7 +3,7 @@ import type { VirtualMachine } from '@azure/arm-compute';
 import { parseSpec } from '../../../libs/cloud-call/inputs.js';
 import type { Blueprint, InstanceRef } from '../../../libs/gen/drover/v1/actuator.js';
 import type { Instance } from '../../../libs/gen/drover/v1/cloud.js';
-import { azureProviderSpecSchema } from '../../../libs/resources/azure-provider-spec.js';
+import { azureProviderSpecSchema } from '../../../libs/providers/azure/provider-spec.js';
 import type { Arm } from '../account/accounts.js';
 import { idOf, keyOf, locate } from '../ids.js';
 import { publicIpIdsOf } from '../instances/instance.js';

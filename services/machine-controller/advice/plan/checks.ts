@@ -1,5 +1,5 @@
 // Asks the clouds, with reads alone, whether what the draft's objects name is there.
-import type { Aspect } from '../../../../libs/cloud-call/checks.js';
+
 import type { CheckRequest_Item, Scope } from '../../../../libs/gen/drover/v1/actuator.js';
 import type { PlanResponse } from '../../../../libs/gen/drover/v1/advice.js';
 import { Check } from '../../../../libs/gen/drover/v1/check.js';
@@ -9,6 +9,7 @@ import { accountKey, accountOf } from '../../../../libs/model/account.js';
 import type { Aggregate } from '../../../../libs/model/evolve.js';
 import { type Fleet, machineOf } from '../../../../libs/model/fleet.js';
 import { type Network, networkAccountOf, networkOf } from '../../../../libs/model/network.js';
+import type { Aspect } from '../../../../libs/providers/cloud.js';
 import { groupBy } from '../../../../libs/util/collections.js';
 import type { Actuator, Cloud, NoAnswer } from '../../core/cloud.js';
 import { blueprintOf } from '../../machine/blueprint.js';

@@ -1,9 +1,9 @@
-import { type AwsProviderSpec, awsProviderSpecSchema } from '../aws-provider-spec.js';
-import { hasControlPlaneRole } from '../guards.js';
-import { type JsonObject, textAt, withValueAt } from '../json.js';
-import { read } from '../schema/read.js';
-import type { Report } from '../schema/report.js';
-import type { MachineFacts } from './machine-facts.js';
+import { type JsonObject, textAt, withValueAt } from '../../resources/json.js';
+import { read } from '../../resources/schema/read.js';
+import type { Report } from '../../resources/schema/report.js';
+import { hasControlPlaneRole } from '../../resources/well-known.js';
+import type { MachineFacts } from '../cloud.js';
+import { type AwsProviderSpec, awsProviderSpecSchema } from './provider-spec.js';
 
 const GP3_THROUGHPUT = { min: 125, max: 2000 };
 
@@ -12,7 +12,7 @@ export function admitAws(
   facts: MachineFacts,
   report: Report,
 ): AwsProviderSpec | undefined {
-  const region = facts.infrastructure?.platformStatus?.aws?.region;
+  const region = textAt(facts.infrastructure, 'platformStatus', 'aws', 'region');
   const defaulted =
     region && !textAt(value, 'placement', 'region')
       ? withValueAt(value, ['placement', 'region'], region)

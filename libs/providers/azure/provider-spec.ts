@@ -1,8 +1,6 @@
 import { z } from 'zod';
-import { DEFAULT_NAMESPACE } from './kinds.js';
-import { PROVIDER_SPEC_KINDS } from './placement.js';
+import { DEFAULT_NAMESPACE } from '../../resources/kinds.js';
 import {
-  azureLocation,
   count,
   enabledOrDisabled,
   freeForm,
@@ -10,7 +8,17 @@ import {
   objectName,
   optionalText,
   requiredText,
-} from './schema/fields.js';
+} from '../../resources/schema/fields.js';
+
+export const AZURE_SPEC_KIND = 'AzureMachineProviderSpec';
+export const DEFAULT_SECRET = 'azure-cloud-credentials';
+
+export const azureLocation = z
+  .string()
+  .regex(
+    /^[A-Za-z0-9](?:[-A-Za-z0-9]{0,61}[A-Za-z0-9])?$/,
+    'must be a location name of letters, digits and "-", such as eastus',
+  );
 
 // As on AWS, an optional text field may hold an empty string that means "unset".
 
@@ -95,7 +103,7 @@ const quantity = z
 
 export const azureProviderSpecSchema = z.object({
   apiVersion: optionalText,
-  kind: z.literal(PROVIDER_SPEC_KINDS.azure).default(PROVIDER_SPEC_KINDS.azure),
+  kind: z.literal(AZURE_SPEC_KIND).default(AZURE_SPEC_KIND),
   metadata: freeForm.optional(),
   /** Empty leaves it to the credentials secret. */
   location: azureLocation.or(z.literal('')).default(''),
@@ -115,7 +123,7 @@ export const azureProviderSpecSchema = z.object({
     .default({ name: 'worker-user-data' }),
   credentialsSecret: z
     .object({ name: objectName, namespace: namespaceName.default(DEFAULT_NAMESPACE) })
-    .default({ name: 'azure-cloud-credentials', namespace: DEFAULT_NAMESPACE }),
+    .default({ name: DEFAULT_SECRET, namespace: DEFAULT_NAMESPACE }),
   managedIdentity: optionalText,
   spotVMOptions: z.object({ maxPrice: quantity.optional() }).optional(),
   securityProfile: securityProfile.optional(),

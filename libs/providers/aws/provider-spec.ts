@@ -1,6 +1,13 @@
 import { z } from 'zod';
-import { PROVIDER_SPEC_KINDS } from './placement.js';
-import { count, freeForm, objectName, optionalText, regionName, requiredText } from './schema/fields.js';
+import { DNS_LABEL } from '../../resources/names.js';
+import { count, freeForm, objectName, optionalText, requiredText } from '../../resources/schema/fields.js';
+
+export const AWS_SPEC_KIND = 'AWSMachineProviderConfig';
+
+/** A region becomes part of a host name. No list of regions is built in. */
+export const regionName = z
+  .string()
+  .regex(DNS_LABEL.pattern, 'must be a region name of lower-case letters, digits and "-", such as us-east-2');
 
 // Exports are full of empty strings and zeros that mean "unset". Admission drops an empty string
 // only from an enum or a field with a default, so read every other optional field by its truthiness.
@@ -46,7 +53,7 @@ const blockDevice = z.object({
 
 export const awsProviderSpecSchema = z.object({
   apiVersion: optionalText,
-  kind: z.literal(PROVIDER_SPEC_KINDS.aws).default(PROVIDER_SPEC_KINDS.aws),
+  kind: z.literal(AWS_SPEC_KIND).default(AWS_SPEC_KIND),
   metadata: freeForm.optional(),
   ami: reference,
   instanceType: requiredText.default('m5.large'),

@@ -1,10 +1,10 @@
-import { type AzureProviderSpec, azureProviderSpecSchema } from '../azure-provider-spec.js';
-import { type JsonObject, textAt } from '../json.js';
-import { read } from '../schema/read.js';
-import type { Report } from '../schema/report.js';
-import { Label } from '../well-known.js';
-import { checkAzureSecurity } from './azure-security.js';
-import type { MachineFacts } from './machine-facts.js';
+import { type JsonObject, textAt } from '../../resources/json.js';
+import { read } from '../../resources/schema/read.js';
+import type { Report } from '../../resources/schema/report.js';
+import { Label } from '../../resources/well-known.js';
+import type { MachineFacts } from '../cloud.js';
+import { type AzureProviderSpec, azureProviderSpecSchema } from './provider-spec.js';
+import { checkAzureSecurity } from './security.js';
 
 const MARKETPLACE_KEYS = ['publisher', 'offer', 'sku', 'version'] as const;
 const MARKETPLACE_DEFAULT = {
@@ -28,7 +28,7 @@ export function admitAzure(
 
   const spec = withDefaults(
     given,
-    facts.infrastructure?.infrastructureName || textAt(facts.labels, Label.cluster),
+    textAt(facts.infrastructure, 'infrastructureName') || textAt(facts.labels, Label.cluster),
   );
   if (!spec.vnet) report.at('vnet').error('is required when subnet is given');
   if (!spec.subnet) report.at('subnet').error('is required when vnet is given');
@@ -38,7 +38,7 @@ export function admitAzure(
   checkTags(spec, report.at('tags'));
   checkAzureSecurity(spec, report);
 
-  const cloud = facts.infrastructure?.platformStatus?.azure?.cloudName ?? 'AzurePublicCloud';
+  const cloud = textAt(facts.infrastructure, 'platformStatus', 'azure', 'cloudName') || 'AzurePublicCloud';
   if (spec.spotVMOptions && cloud !== 'AzurePublicCloud') {
     report.at('spotVMOptions').warn(`spot VMs may not be offered in ${cloud}`);
   }

@@ -1,5 +1,5 @@
-import type { AzureProviderSpec } from '../azure-provider-spec.js';
-import type { Report } from '../schema/report.js';
+import type { Report } from '../../resources/schema/report.js';
+import type { AzureProviderSpec } from './provider-spec.js';
 
 /** Trusted launch and confidential VMs each need several fields to agree. */
 export function checkAzureSecurity({ securityProfile, osDisk }: AzureProviderSpec, report: Report): void {

@@ -1,0 +1,45 @@
+import { listAt, textAt, valueAt } from '../../resources/json.js';
+import type { MachineRules } from '../cloud.js';
+import { AWS_SPEC_KIND } from './provider-spec.js';
+
+const DRIVER_ZONE = 'topology.ebs.csi.aws.com/zone';
+
+export const machine: MachineRules = {
+  specKind: AWS_SPEC_KIND,
+  providerStatus: {
+    apiVersion: 'machine.openshift.io/v1beta1',
+    kind: 'AWSMachineProviderStatus',
+    idField: 'instanceId',
+    stateField: 'instanceState',
+    createdCondition: 'MachineCreation',
+  },
+  regionOf: (value) => textAt(value, 'placement', 'region'),
+  instanceTypeOf: (value) => textAt(value, 'instanceType'),
+  defaultedFields: [['instanceType'], ['placement', 'region']],
+  checkUpdate(value, stored, report) {
+    if (!stored.credentialsSecret || value.credentialsSecret) return;
+    report
+      .at('credentialsSecret')
+      .warn("is gone, so the actuator's own credentials apply, which may be of another account");
+  },
+  nodeOf(value, _region, seenZone) {
+    const zone = textAt(value, 'placement', 'availabilityZone') || seenZone;
+    const root = listAt(value, 'blockDevices').find((device) => !textAt(device, 'deviceName'));
+    return {
+      zone,
+      driverLabels: zone ? { [DRIVER_ZONE]: zone } : undefined,
+      spot: value.spotMarketOptions !== undefined || value.marketType === 'Spot',
+      rootDiskGib: valueAt(root, 'ebs', 'volumeSize'),
+    };
+  },
+  poolLabels: [
+    DRIVER_ZONE,
+    'topology.k8s.aws/zone-id',
+    'lifecycle',
+    'k8s.amazonaws.com/eniConfig',
+    'eks.amazonaws.com/nodegroup',
+    'alpha.eksctl.io/nodegroup-name',
+    'alpha.eksctl.io/instance-id',
+  ],
+  drift: { setWhenEmpty: ['spotMarketOptions'], unsetWhenFalse: [], caseless: [] },
+};

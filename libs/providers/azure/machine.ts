@@ -1,0 +1,53 @@
+import { listAt, textAt, valueAt } from '../../resources/json.js';
+import type { MachineRules } from '../cloud.js';
+import { AZURE_SPEC_KIND } from './provider-spec.js';
+
+const DRIVER_ZONE = 'topology.disk.csi.azure.com/zone';
+
+export const machine: MachineRules = {
+  specKind: AZURE_SPEC_KIND,
+  providerStatus: {
+    apiVersion: 'machine.openshift.io/v1beta1',
+    kind: 'AzureMachineProviderStatus',
+    idField: 'vmId',
+    stateField: 'vmState',
+    createdCondition: 'MachineCreated',
+  },
+  regionOf: (value) => textAt(value, 'location').toLowerCase(),
+  instanceTypeOf: (value) => textAt(value, 'vmSize'),
+  defaultedFields: [
+    ['vmSize'],
+    ['location'],
+    ['image'],
+    ['vnet'],
+    ['subnet'],
+    ['credentialsSecret', 'name'],
+    ['credentialsSecret', 'namespace'],
+  ],
+  // A list is replaced whole, so no merge keeps a disk's lun.
+  checkUpdate(value, stored, report, refuse) {
+    const luns = new Map(
+      listAt(stored, 'dataDisks').map((disk) => [textAt(disk, 'nameSuffix'), valueAt(disk, 'lun')]),
+    );
+    listAt(value, 'dataDisks').forEach((disk, index) => {
+      const lun = luns.get(textAt(disk, 'nameSuffix'));
+      if (lun && (valueAt(disk, 'lun') ?? '') === '') refuse(report.at('dataDisks', index, 'lun'), lun);
+    });
+  },
+  nodeOf(value, region) {
+    const number = textAt(value, 'zone');
+    const zone = number && region && `${region}-${number}`;
+    return {
+      zone,
+      driverLabels: { [DRIVER_ZONE]: zone },
+      spot: value.spotVMOptions !== undefined,
+      rootDiskGib: valueAt(value, 'osDisk', 'diskSizeGB'),
+    };
+  },
+  poolLabels: [DRIVER_ZONE, 'agentpool', 'kubernetes.azure.com/agentpool'],
+  drift: {
+    setWhenEmpty: ['spotVMOptions', 'natRule'],
+    unsetWhenFalse: ['publicIP', 'acceleratedNetworking'],
+    caseless: ['location', 'resourceGroup', 'networkResourceGroup', 'vmSize', 'resourceID', 'vnet'],
+  },
+};
