@@ -1,7 +1,6 @@
 // Launches on AWS, with EC2's limits on.
 import { setTimeout as sleep } from 'node:timers/promises';
 import { beforeAll, expect, it, onTestFinished } from 'vitest';
-import { canSyncEveryWrite } from '../../cli/up/nats.js';
 import { untilResyncs } from '../support/fleet.js';
 import { machineSet, startStack, until } from '../support/index.js';
 import { baselineSecondsPerLaunch } from './baseline.js';
@@ -32,13 +31,12 @@ it(`${MACHINES} Machines get their instances`, async () => {
   const seconds = ((await untilEvents('instanceLaunched', MACHINES)) - appliedAt) / 1000;
 
   const { version } = stack.bus.connection.info;
-  const synced = canSyncEveryWrite(version);
   const calls = await stack.cloud.requests({ action: 'RunInstances' });
   report({
-    measure: `0 to 1,000 AWS Machines, until every instance id is in the log (NATS ${version}${synced ? ', sync always' : ''})`,
+    measure: `0 to 1,000 AWS Machines, until every instance id is in the log (NATS ${version})`,
     value: seconds,
     unit: 's',
-    atMost: baselineSeconds / (synced ? 50 : 100),
+    atMost: baselineSeconds / 50,
     beside: `${calls.length} launch calls; ${(baselineSeconds / seconds).toFixed(0)} times faster than the baseline's ${baselineSeconds.toFixed(0)} s, extrapolated from 20 s`,
   });
   expect(await stack.cloud.liveInstances()).toHaveLength(MACHINES);

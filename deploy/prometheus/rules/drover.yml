@@ -75,6 +75,24 @@ groups:
           summary: "{{ $labels.consumer }} has not reached the end of {{ $labels.stream }} for 5 minutes."
           runbook: docs/alerts.md#droverconsumerlagging
 
+      - alert: DroverLogDiskLow
+        expr: min(drover_log_disk_free_bytes) < 512 * 1024 * 1024
+        for: 5m
+        labels:
+          severity: warning
+        annotations:
+          summary: The disk that holds the log has under 512 MiB free.
+          runbook: docs/alerts.md#droverlogdisklow
+
+      - alert: DroverLogNotWritable
+        expr: min(drover_log_writable) == 0
+        for: 1m
+        labels:
+          severity: critical
+        annotations:
+          summary: The log takes no writes, as when its disk is full, so the fleet is not looked after.
+          runbook: docs/alerts.md#droverlognotwritable
+
       - alert: DroverServiceDown
         expr: up == 0
         for: 2m

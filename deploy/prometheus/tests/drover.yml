@@ -220,3 +220,30 @@ tests:
             exp_annotations:
               summary: aws-actuator does not answer at aws-actuator:7411.
               runbook: docs/alerts.md#droverservicedown
+
+  - name: the disk of the log fills up, and room is made
+    interval: 1m
+    input_series:
+      - series: drover_log_disk_free_bytes
+        values: 600000000x9 100000000x9 0x9 600000000x9
+      - series: drover_log_writable
+        values: 1x19 0x9 1x9
+    alert_rule_test:
+      - { alertname: DroverLogDiskLow, eval_time: 14m, exp_alerts: [] }
+      - alertname: DroverLogDiskLow
+        eval_time: 15m
+        exp_alerts:
+          - exp_labels: { severity: warning }
+            exp_annotations:
+              summary: The disk that holds the log has under 512 MiB free.
+              runbook: docs/alerts.md#droverlogdisklow
+      - { alertname: DroverLogNotWritable, eval_time: 20m, exp_alerts: [] }
+      - alertname: DroverLogNotWritable
+        eval_time: 21m
+        exp_alerts:
+          - exp_labels: { severity: critical }
+            exp_annotations:
+              summary: The log takes no writes, as when its disk is full, so the fleet is not looked after.
+              runbook: docs/alerts.md#droverlognotwritable
+      - { alertname: DroverLogDiskLow, eval_time: 30m, exp_alerts: [] }
+      - { alertname: DroverLogNotWritable, eval_time: 30m, exp_alerts: [] }
