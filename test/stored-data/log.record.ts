@@ -1,17 +1,21 @@
-// `npm run record:log`: records a log of this version from a real stack.
+// `npm run record:log`: records the logs of this version from a real stack.
 import { readdirSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
+import { pino } from 'pino';
 import { expect, it, onTestFinished } from 'vitest';
+import { openBus } from '../../libs/eventlog/bus.js';
 import { decodeCommit } from '../../libs/eventlog/commits.js';
 import { followStream } from '../../libs/eventlog/follow.js';
 import { completeSnapshots } from '../../libs/eventlog/snapshots.js';
 import { LOG } from '../../libs/eventlog/streams.js';
 import { summarize } from '../../libs/model/views/summary.js';
-import { KINDS } from '../../libs/resources/kinds.js';
+import { readCredential } from '../../libs/service/data-dir.js';
 import { startStack, until } from '../support/index.js';
 import { ROOT } from '../support/processes.js';
-import { everyState, saveRecording } from './recording.js';
+import { RARE_SCENES } from './rare-scenes.js';
+import { everyState, recordedLogs, saveRecording } from './recording.js';
 import { SCENES } from './scenes.js';
+import { servedObjects } from './stores.js';
 
 const read = (path: string) => readFileSync(join(ROOT, path), 'utf8');
 
@@ -24,7 +28,14 @@ function definedEvents(): string[] {
     .map((field) => field.replace(/(?:^|_)(.)/g, (_, letter) => letter.toUpperCase()));
 }
 
-it('records a log', { timeout: 900_000 }, async () => {
+const { version } = JSON.parse(read('package.json'));
+const unrecorded = Object.entries({ [version]: SCENES, [`${version}+rare`]: RARE_SCENES }).filter(
+  ([log]) => !recordedLogs().includes(log),
+);
+
+it('has a log to record', () => expect(unrecorded, `${version} is recorded already`).not.toEqual([]));
+
+it.for(unrecorded)('records the log %s', { timeout: 900_000 }, async ([log, scenes]) => {
   const stack = await startStack({
     cluster: true,
     clouds: ['aws', 'azure'],
@@ -40,19 +51,37 @@ it('records a log', { timeout: 900_000 }, async () => {
   onTestFinished(stack.stop);
   const messages = [];
   const commits = [];
-  const follower = followStream(stack.bus, LOG, 0, ({ subject, data, seq }) => {
-    messages.push({ subject, data: Uint8Array.from(data) });
-    commits.push(decodeCommit(data, seq));
-  });
+  async function follow() {
+    const token = readCredential(stack.dataDir, 'nats-token');
+    const bus = await openBus({
+      url: stack.endpoints.nats,
+      token,
+      name: 'test',
+      log: pino({ level: 'silent' }),
+    });
+    onTestFinished(bus.close);
+    const follower = followStream(bus, LOG, commits.length, ({ subject, data, seq }) => {
+      messages.push({ subject, data: Uint8Array.from(data) });
+      commits.push(decodeCommit(data, seq));
+    });
+    return { catchUp: () => follower.catchUp(), close: bus.close };
+  }
+  let follower = await follow();
+  async function offCamera(work: () => Promise<void>) {
+    await follower.catchUp();
+    await follower.close();
+    await work();
+    follower = await follow();
+  }
   const typesSince = (start: number) =>
     commits.slice(start).flatMap(({ commit }) => commit.events.map(({ kind }) => summarize(kind).type));
 
   const failures = [];
-  for (const [name, play] of Object.entries(SCENES)) {
+  for (const [name, play] of Object.entries(scenes)) {
     const start = commits.length;
     const happened = (type: string) =>
       until(type, () => typesSince(start).includes(type), { timeoutMs: 60_000 });
-    await play(stack, happened).catch((error) =>
+    await play(stack, happened, offCamera).catch((error) =>
       failures.push(`${name}: ${error.message}; it had ${[...new Set(typesSince(start))]}`),
     );
   }
@@ -66,21 +95,13 @@ it('records a log', { timeout: 900_000 }, async () => {
     return commits.some(({ commit }) => commit.time > at);
   });
   await follower.catchUp();
-  const objects = [];
-  for (const kind of Object.keys(KINDS)) {
-    for await (const { objectsJson } of stack.controller.listObjects({ kind, at }))
-      objects.push(...objectsJson.map((json) => JSON.parse(json)));
-  }
+  const objects = await servedObjects(stack.controller, at);
   const end = commits.findIndex(({ commit }) => commit.time > at);
   expect(commits.at(-1).sequence, 'the recording has no gap').toBe(commits.length);
-  const { version } = JSON.parse(read('package.json'));
-  saveRecording(version, {
+  saveRecording(log, {
     messages: messages.slice(0, end),
     objects,
     states: everyState(commits.slice(0, end)),
+    definedEvents: definedEvents(),
   });
-
-  const seen = new Set(typesSince(0));
-  const missing = definedEvents().filter((type) => !seen.has(type));
-  console.log(`${end} commits with ${seen.size} kinds of event. Not among them: ${missing.join(', ')}`);
 });
