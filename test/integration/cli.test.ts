@@ -39,6 +39,30 @@ function write(path: string, content: string | Buffer): void {
   writeFileSync(join(folder, path), content);
 }
 
+// First, while the fleet is empty.
+test('get strays says so when it knows no account to look in', async () => {
+  for (const format of ['', ' -o json', ' -o name']) {
+    const { code, stderr } = await drover(`get strays${format}`);
+    expect([code, stderr]).toEqual([1, expect.stringMatching(/^error: no account was searched.*\n$/)]);
+  }
+  await stack.apply(set('searched'));
+  expect(await drover('get strays')).toMatchObject({ code: 0, stderr: 'No strays found.\n' });
+  await stack.delete('MachineSet', 'searched');
+});
+
+test('apply and plan refuse a file that drops the instance type', async () => {
+  await stack.apply(set('typed'));
+  const dropped = yaml(set('typed', { providerSpec: { ...providerSpec, instanceType: undefined } }));
+  for (const command of ['plan', 'apply']) {
+    const { code, stdout, stderr } = await drover(`${command} -f -`, dropped);
+    expect([code, stdout + stderr]).toEqual([
+      1,
+      expect.stringMatching(/instanceType: is required.*"m6i.large"/),
+    ]);
+  }
+  await stack.delete('MachineSet', 'typed');
+});
+
 test('a set is applied, shown, scaled and deleted', async () => {
   write('herd.yaml', yaml(set('herd', { replicas: 2 })));
   const applied = await drover('apply -f herd.yaml --wait');

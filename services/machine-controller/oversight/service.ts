@@ -15,6 +15,8 @@ import type { Overseer } from './overseer.js';
 import { survey } from './survey.js';
 
 const PAGE_SIZE = 1000;
+const NO_ACCOUNT =
+  'no account was searched for strays, since no Machine or MachineSet names one; apply a set, even with 0 replicas, for each account and region';
 
 export function oversightService(
   ports: CommandPorts,
@@ -37,6 +39,7 @@ export function oversightService(
       await upToDate();
       const world = store.world();
       const listings = listingsToSurvey(world, overseer.strays.departures.recent(world));
+      if (listings.size === 0) yield { failures: [NO_ACCOUNT] };
       const { reads, failures } = await survey(ports, overseer.strays, [...listings.values()]).catch(
         unavailable,
       );
