@@ -220,7 +220,16 @@ test('apply --force of a faulty file, and --cascade=orphan, leave the VMs', asyn
   await expectOneInstanceEach(stack, 1);
   expect(
     await refusal('apply --force -f -', machineSet('pool', { spec: { deletePolicy: 'Oldst' } })),
-  ).toMatch(/--force would delete.*spec.deletePolicy: must be one of/);
+  ).toMatch(/\(Forbidden\).*spec.deletePolicy: must be one of/s);
+
+  // An export pins its version, which is stale once it has been applied.
+  const exported = await kubectl.json('get machineset pool');
+  exported.spec.deletePolicy = 'Oldest';
+  await kubectl('apply -f -', exported);
+  expect(await refusal('apply --force -f -', exported)).toMatch(
+    /\(Forbidden\).*remove metadata.resourceVersion/s,
+  );
+  expect((await kubectl.json('get machineset pool')).metadata.uid).toBe(exported.metadata.uid);
   await kubectl('delete machineset pool --cascade=orphan');
   await until('the owner to go', async () => !(await stack.list('Machine'))[0].metadata.ownerReferences);
   await expectOneInstanceEach(stack, 1);

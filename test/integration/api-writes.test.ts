@@ -7,7 +7,7 @@ import { AUTOSCALER_FINALIZER } from '../../libs/resources/node-group.js';
 import { Annotation, MACHINE_FINALIZER } from '../../libs/resources/well-known.js';
 import { MAX_BODY_BYTES } from '../../services/api/write/body.js';
 import { machineAutoscaler } from '../support/autoscaling.js';
-import { awsProviderSpec, machine, machineSet } from '../support/manifests.js';
+import { awsProviderSpec, healthCheck, machine, machineSet } from '../support/manifests.js';
 import { MACHINES, SETS, startApi } from './api.fixture.js';
 
 const [ONE, POOL] = [`${MACHINES}/one`, `${SETS}/pool`];
@@ -87,7 +87,7 @@ test('bad requests get a Status, and store nothing', async () => {
     [404, await send('DELETE', `${MACHINES}//`)],
     [404, await send('DELETE', `${MACHINES}/`)],
     [405, await send('PUT', `${ONE}/status`, machine('one'))],
-    [422, await send('PUT', ONE, machine('one'))],
+    [403, await send('PUT', ONE, machine('one'))],
     [415, await send('PATCH', ONE, {}, { 'content-type': 'application/strategic-merge-patch+json' })],
     [400, await send('DELETE', ONE, { propagationPolicy: 'orphan' })],
     [400, await send('GET', `${MACHINES}/%zz`)],
@@ -98,10 +98,10 @@ test('bad requests get a Status, and store nothing', async () => {
     [400, await merge(ONE, deep)],
     [400, await merge(ONE, [])],
     [400, await jsonPatch(ONE, {})],
-    [422, await jsonPatch(ONE, [{ op: 'test', path: '/kind', value: 'x' }])],
-    [422, await jsonPatch(ONE, [{ op: 'add', path: '/toString/x', value: 1 }])],
-    [422, await jsonPatch(ONE, [{ op: 'add', path: '/kind/x', value: 1 }])],
-    [422, await jsonPatch(ONE, doubling)],
+    [403, await jsonPatch(ONE, [{ op: 'test', path: '/kind', value: 'x' }])],
+    [403, await jsonPatch(ONE, [{ op: 'add', path: '/toString/x', value: 1 }])],
+    [403, await jsonPatch(ONE, [{ op: 'add', path: '/kind/x', value: 1 }])],
+    [403, await jsonPatch(ONE, doubling)],
     [400, await apply(ONE, '', machine('one'))],
     [400, await apply(ONE, 'me', 'a: [')],
     [400, await apply(ONE, 'me', 'a: &a [*a]')],
@@ -211,23 +211,6 @@ test("a replace keeps the finalizer that takes a MachineAutoscaler's bounds off 
   expect(body.metadata.finalizers).toEqual([AUTOSCALER_FINALIZER]);
 });
 
-test("the delete with which kubectl forces a refused patch is refused, and another run's is not", async () => {
-  const { story, send } = await startApi();
-  for (const file of [machine('one'), machineSet('pool'), machineSet('pruned')]) story.apply(file);
-  const run = { 'kubectl-session': 'first' };
-  const patching = { ...run, 'content-type': 'application/merge-patch+json' };
-  expect((await send('PATCH', ONE, { spec: { taints: 1 } }, patching)).code).toBe(422);
-  expect((await send('PATCH', POOL, { metadata: { resourceVersion: '1' } }, patching)).code).toBe(409);
-  const orphan = { propagationPolicy: 'Orphan' };
-  expect((await send('DELETE', ONE, orphan, run)).body.message).toMatch(/--force.*spec.taints/);
-  expect((await send('DELETE', POOL, {}, run)).code).toBe(403);
-  expect(story.log).toHaveLength(3);
-
-  expect((await send('DELETE', `${SETS}/pruned`, {}, run)).code).toBe(200);
-  expect((await send('DELETE', POOL, orphan, run)).code).toBe(200);
-  expect((await send('DELETE', ONE, {}, { 'kubectl-session': 'second' })).code).toBe(200);
-});
-
 describe('server-side apply', () => {
   test('takes an export again once its set has adopted the Machine', async () => {
     const { story, apply } = await startApi();
@@ -308,7 +291,7 @@ describe('server-side apply', () => {
     const wide = withMetadata(machineSet('pool'), { annotations: Object.fromEntries(keys) });
     const answers = [];
     for (let index = 0; index < 5; index++) answers.push(await apply(POOL, `m${index}`, wide));
-    expect(answers.map(({ code }) => code)).toEqual([201, 200, 200, 200, 422]);
+    expect(answers.map(({ code }) => code)).toEqual([201, 200, 200, 200, 403]);
     expect(answers[4].body.message).toMatch(
       /metadata.managedFields: would take \d+ KiB, and the limit is 384/,
     );
@@ -340,9 +323,9 @@ test('scale reads a missing count as 0, as Go sends it, and refuses a wrong one'
     status: { selector: expect.stringContaining('=pool') },
   });
   for (const replicas of [-1, 1.5, '2'])
-    expect((await merge(`${POOL}/scale`, { spec: { replicas } })).code).toBe(422);
+    expect((await merge(`${POOL}/scale`, { spec: { replicas } })).code).toBe(403);
   for (const misspelt of [{ spec: { replica: 5 } }, { spec: {}, replicas: 5 }, { spec: 5 }])
-    expect((await send('PUT', `${POOL}/scale`, { ...scale, ...misspelt })).code).toBe(422);
+    expect((await send('PUT', `${POOL}/scale`, { ...scale, ...misspelt })).code).toBe(403);
   expect((await merge(`${POOL}/scale`, { spec: { replicas: null } })).body.spec.replicas).toBe(3);
   expect((await send('PUT', `${POOL}/scale`, { ...scale, spec: {} })).body.spec.replicas).toBe(0);
   expect((await send('PUT', `${POOL}/scale`, scale)).code).toBe(409);
@@ -389,6 +372,24 @@ describe('access', () => {
     expect((await send('DELETE', path, undefined, headers)).code).toBe(403);
     const lenient = await startApi({ ...asUser, story, allowNamespaceDeletion: true });
     expect((await lenient.send('DELETE', path, undefined, headers)).code).toBe(code);
+  });
+
+  test('the namespace controller is refused only where it would take something from a namespace with VMs', async () => {
+    const { story, send, get } = await startApi(asUser);
+    const clear = async (path: string) =>
+      (await send('DELETE', path, undefined, account('namespace-controller'))).code;
+    const checks = MACHINES.replace('machines', 'machinehealthchecks');
+    const inTeam = (path: string) => path.replace('openshift-machine-api', 'team');
+    for (const file of [machine('one'), healthCheck('all')]) story.apply(file);
+    await send('POST', inTeam(checks), withMetadata(healthCheck('all'), { namespace: 'team' }), {
+      user: 'me',
+    });
+
+    const paths = [MACHINES, checks, SETS, inTeam(MACHINES), inTeam(checks)];
+    expect(await Promise.all(paths.map(clear))).toEqual([403, 403, 200, 200, 200]);
+    const left = await Promise.all(paths.map(async (path) => (await get(path, { user: 'me' })).items.length));
+    expect(left).toEqual([1, 1, 0, 0, 0]);
+    expect((await get(ONE, { user: 'me' })).metadata).not.toHaveProperty('deletionTimestamp');
   });
 
   test('an apply that creates needs the right to create', async () => {

@@ -89,7 +89,7 @@ export async function startApi({
   onTestFinished(() => app.close());
 
   async function open(method: string, path: string, body?: unknown, headers = {}) {
-    const payload = typeof body === 'string' ? body : (JSON.stringify(body) ?? '');
+    const payload = typeof body === 'string' || Buffer.isBuffer(body) ? body : (JSON.stringify(body) ?? '');
     const given = payload && {
       'content-type': 'application/json',
       'content-length': Buffer.byteLength(payload),

@@ -8,10 +8,13 @@ import { afterAll, beforeAll, expect, test } from 'vitest';
 import { parseAllDocuments } from 'yaml';
 import { issue, newAuthority } from '../../cli/up/cluster/certificates.js';
 import { FRONT_PROXY, readPair } from '../../cli/up/cluster/credentials.js';
+import { KINDS } from '../../libs/resources/kinds.js';
 import { apiTlsDir } from '../../libs/service/data-dir.js';
+import { machineAutoscaler } from '../support/autoscaling.js';
 import { untilMachines } from '../support/fleet.js';
 import { machine, machineSet, NAMESPACE, type Stack, startStack, until } from '../support/index.js';
 import { type Kubectl, kubectlFor } from '../support/kubectl.js';
+import { healthCheck } from '../support/manifests.js';
 import { ROOT } from '../support/processes.js';
 
 const MANIFESTS = join(ROOT, 'deploy/apiservice');
@@ -143,7 +146,21 @@ test('the garbage collector leaves a Machine whose owner is stale', async () => 
   expect(await liveCount()).toBe(3);
 });
 
-test('deleting the namespace costs no VM, unless the setting allows it', { timeout: 180_000 }, async () => {
+test("a namespace without VMs finishes deleting, and another's objects stay", async () => {
+  const inGuarded = (file) => ({ ...file, metadata: { ...file.metadata, namespace: 'guarded' } });
+  for (const name of ['empty', 'guarded']) await kubectl(`create namespace ${name}`);
+  for (const file of [healthCheck('all'), machineAutoscaler('none', 1, 2)])
+    await kubectl('create -f -', inGuarded(file));
+
+  await kubectl('delete namespace empty guarded --timeout 45s');
+  const served = await series();
+  for (const { plural } of Object.values(KINDS).filter(({ namespaced }) => namespaced))
+    expect(served).toContain(`verb="deletecollection",resource="${plural}",code="200"`);
+  expect(await kubectl('get mhc,ma -n guarded -o name')).toBe('');
+  await untilMachines(stack, 3, 'Running');
+});
+
+test('deleting the namespace costs no VM, unless the setting allows it', { timeout: 270_000 }, async () => {
   await kubectl(`delete namespace ${NAMESPACE} --wait=false`);
   await until(
     'the refusal to show',
@@ -155,6 +172,7 @@ test('deleting the namespace costs no VM, unless the setting allows it', { timeo
 
   await restartApi({ DROVER_API_ALLOW_NAMESPACE_DELETION: 'true' });
   await until('the VMs to end', async () => (await liveCount()) === 0, SLOW);
+  await kubectl(`wait --for delete namespace/${NAMESPACE} --timeout 90s`);
 });
 
 test('no Event is written while observing', async () => {

@@ -2,8 +2,9 @@ import type { IncomingMessage } from 'node:http';
 import type { ServerOptions } from 'node:https';
 import { type FastifyReply, type FastifyRequest, fastify } from 'fastify';
 import { StatusError } from '../../../libs/kube/status.js';
+import { resourceOf } from '../../../libs/model/evolve.js';
 import { type Logger, withCorrelation } from '../../../libs/service/logger.js';
-import { type AccessPolicy, authorize } from '../access/authorize.js';
+import { type AccessPolicy, authorize, checkNamespaceDeletion } from '../access/authorize.js';
 import { reviewSelf } from '../access/self-reviews.js';
 import type { User } from '../access/user.js';
 import { discoveryDocuments, OPENAPI_V2, OPENAPI_V2_PROTOBUF } from '../discovery/documents.js';
@@ -12,9 +13,9 @@ import { getObject, listObjects } from '../read/queries.js';
 import type { WatchLimits } from '../read/watch.js';
 import { Watchers } from '../read/watchers.js';
 import type { ApiSeries } from '../series.js';
-import { isApply, MAX_BODY_BYTES } from '../write/body.js';
+import { isApply, MAX_BODY_BYTES, textOf } from '../write/body.js';
 import { deleteCollection, deleteObject, type WritePorts, writeObject } from '../write/commands.js';
-import { ForcedApplies } from '../write/forced-applies.js';
+import { withoutCueToDelete } from '../write/refused-updates.js';
 import type { Answer, Call } from './exchange.js';
 import { HEALTH_PATHS, healthOf } from './health.js';
 import { asStatusError, nameIn, statusOf, warningHeaders } from './status.js';
@@ -47,7 +48,6 @@ export function apiServer(ports: ApiPorts, tls: ServerOptions) {
   const { projection, series, log } = ports;
   const documents = discoveryDocuments();
   const watchers = new Watchers(projection, ports.watchLimits, series);
-  const forcedApplies = new ForcedApplies();
   const targets = new WeakMap<FastifyRequest, Target & { user: User }>();
 
   function refuse(error: unknown, request: FastifyRequest, reply: FastifyReply) {
@@ -71,7 +71,9 @@ export function apiServer(ports: ApiPorts, tls: ServerOptions) {
   });
   app.setErrorHandler(refuse);
   app.removeAllContentTypeParsers();
-  app.addContentTypeParser('*', { parseAs: 'string' }, (_request, body, done) => done(null, body));
+  app.addContentTypeParser('*', { parseAs: 'buffer' }, async (_request: unknown, body: Buffer) =>
+    textOf(body),
+  );
   app.addContentTypeParser(PROTOBUF, { parseAs: 'buffer' }, (_request, body, done) => done(null, body));
   app.addHook('preClose', () => watchers.endAll());
 
@@ -114,15 +116,16 @@ export function apiServer(ports: ApiPorts, tls: ServerOptions) {
     if (SELF_REVIEWS.includes(call.type)) return reply.code(201).send(reviewSelf(call));
     await ports.catchUp();
     const { verb, type, namespace, name, user } = call;
-    if (verb === 'patch' && isApply(call) && !projection.fleet.get({ kind: type.kind, namespace, name }))
+    const stored = resourceOf(projection.fleet.get({ kind: type.kind, namespace, name }));
+    if (verb === 'patch' && isApply(call) && !stored)
       await authorize(ports, user, { ...call, verb: 'create' }, headers);
 
     const handle = HANDLERS[verb];
     if (!handle) return watchers.serve(call, reply);
-    forcedApplies.check(call);
+    // Nothing is awaited between this check and the choice of what to delete.
+    checkNamespaceDeletion(ports, call, projection.fleet);
     const answer = await withCorrelation(undefined, async () => handle(ports, call)).catch((error) => {
-      forcedApplies.noteRefusal(call, error);
-      throw error;
+      throw withoutCueToDelete(error, call, stored);
     });
     const { code = 200, warnings = [] } = answer;
     return reply.code(code).header('warning', warningHeaders(warnings)).send(answer.body);

@@ -33,6 +33,14 @@ export function methodOf(call: Call): WriteMethod {
   );
 }
 
+export function textOf(body: Buffer): string {
+  try {
+    return new TextDecoder('utf-8', { fatal: true }).decode(body);
+  } catch {
+    throw badRequest('the body is not valid UTF-8');
+  }
+}
+
 export function readBody(call: Call): Json {
   const body = decode(call.body, mediaTypeOf(call).endsWith('yaml'));
   if (nestsDeeperThan(body, MAX_DEPTH)) throw badRequest(`the body nests more than ${MAX_DEPTH} levels deep`);
