@@ -2,11 +2,12 @@
 import { createRequire } from 'node:module';
 import { Command, CommanderError } from 'commander';
 import { DEFAULT_NAMESPACE } from '../libs/resources/kinds.js';
+import { printableLines } from '../libs/util/printable.js';
 import { registerAdvice } from './advice/command.js';
 import { registerObjectCommands } from './commands/register.js';
 import { registerInit } from './init/command.js';
 import { normalizeArguments, parseNamespace, parseNonEmpty } from './options.js';
-import { exitOnceWritten, failWith, printableLines, survivePipeErrors } from './output/terminal.js';
+import { exitOnceWritten, failWith, survivePipeErrors } from './output/terminal.js';
 import { registerOversight } from './oversight/command.js';
 import { registerUp } from './up/command.js';
 

@@ -1,4 +1,4 @@
-import { printable } from './terminal.js';
+import { printable } from '../../libs/util/printable.js';
 
 const GAP = 3;
 

@@ -1,19 +1,5 @@
 import { messageOf } from '../../libs/util/errors.js';
-
-/** Control characters, line separators, and the marks that reverse the direction of text. */
-const UNPRINTABLE = /[\p{Cc}\u2028-\u202e\u2066-\u2069\ufeff\ufffe\uffff]/gu;
-
-const escaped = (character: string) => `\\u${character.charCodeAt(0).toString(16).padStart(4, '0')}`;
-
-/** One line that cannot move the cursor or pose as another line. */
-export function printable(text: string): string {
-  return text.replace(UNPRINTABLE, escaped);
-}
-
-/** Like `printable`, but line breaks stay. Its escapes are also those of JSON and of quoted YAML. */
-export function printableLines(text: string): string {
-  return text.split('\n').map(printable).join('\n');
-}
+import { printable, printableLines } from '../../libs/util/printable.js';
 
 export function print(line: string): void {
   process.stdout.write(`${printable(line)}\n`);

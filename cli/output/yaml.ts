@@ -1,6 +1,6 @@
 import { Document, Scalar, visit } from 'yaml';
+import { printableLines } from '../../libs/util/printable.js';
 import { resolvePlain } from '../input/scalars.js';
-import { printableLines } from './terminal.js';
 
 /** YAML 1.1 gives `<<` and `=` a meaning, and a block cannot hold every kind of white space. */
 function needsQuotes(text: string): boolean {

@@ -1,5 +1,6 @@
 import { join } from 'node:path';
 import { messageOf } from '../../libs/util/errors.js';
+import { printable } from '../../libs/util/printable.js';
 import { logFile } from './log-file.js';
 import { parseLogLine } from './log-line.js';
 
@@ -22,11 +23,11 @@ export function childOutput(
       lastShown: 0,
     };
     children.set(name, child);
-    child.write(line);
+    child.write(printable(line));
     const { level, text } = parseLogLine(line);
     if (level === 'error' && Date.now() - child.lastShown > QUIET_MS) {
       child.lastShown = Date.now();
-      say(`${name}: ${text}`);
+      say(`${name}: ${printable(text)}`);
     }
   };
 }

@@ -1,6 +1,7 @@
 import { AsyncLocalStorage } from 'node:async_hooks';
 import { randomUUID } from 'node:crypto';
 import { destination, type Logger, pino } from 'pino';
+import { printable, printableLines } from '../util/printable.js';
 
 export type { Logger };
 
@@ -15,6 +16,11 @@ export function correlationId(): string | undefined {
   return correlation.getStore();
 }
 
+function printableField(key: string, value: unknown): unknown {
+  if (typeof value !== 'string') return value;
+  return key === 'stack' ? printableLines(value) : printable(value);
+}
+
 export function createLogger(service: string, level: string): Logger {
   // Buffered, pino would retry its last lines for ever at exit if the reader of the pipe had died.
   const output = destination({ sync: true });
@@ -24,6 +30,8 @@ export function createLogger(service: string, level: string): Logger {
       base: { service },
       timestamp: pino.stdTimeFunctions.isoTime,
       formatters: { level: (label) => ({ level: label }) },
+      // JSON leaves some control characters raw, and a reader that parses it would get the others back.
+      hooks: { streamWrite: (line) => `${JSON.stringify(JSON.parse(line), printableField)}\n` },
       mixin: () => ({ correlationId: correlationId() }),
     },
     output,

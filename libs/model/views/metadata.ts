@@ -1,4 +1,5 @@
 import { KINDS, type KindName } from '../../resources/kinds.js';
+import { printableData } from '../../util/printable.js';
 import type { Resource } from '../resource.js';
 
 export interface Condition {
@@ -38,13 +39,13 @@ export function headerOf(resource: Resource<unknown>, resourceVersion: number, d
     apiVersion: KINDS[kind as KindName].apiVersion,
     kind,
     metadata: {
-      annotations: unlessEmpty({ ...resource.annotations, ...derived.annotations }),
+      annotations: unlessEmpty({ ...resource.annotations, ...printableData(derived.annotations) }),
       creationTimestamp: timestamp(resource.createdAt),
       deletionTimestamp: resource.deletion && timestamp(resource.deletion.at),
       finalizers: unlessEmpty(resource.finalizers),
       generateName: resource.generateName || undefined,
       generation: resource.generation,
-      labels: unlessEmpty({ ...resource.labels, ...derived.labels }),
+      labels: unlessEmpty({ ...resource.labels, ...printableData(derived.labels) }),
       name,
       namespace: namespace || undefined,
       ownerReferences: unlessEmpty(resource.owners),

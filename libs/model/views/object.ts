@@ -1,3 +1,4 @@
+import { printableData } from '../../util/printable.js';
 import { asMachineAutoscaler } from '../autoscaler-bounds.js';
 import type { Aggregate } from '../evolve.js';
 import type { Fleet } from '../fleet.js';
@@ -21,6 +22,13 @@ export function objectView(fleet: Fleet, aggregate: Aggregate | undefined): Obje
 
 /** Its resourceVersion is a bare sequence of the log. */
 export function viewWithSequence(fleet: Fleet, aggregate: Aggregate | undefined): ObjectView | undefined {
+  const view = rawView(fleet, aggregate);
+  // A status quotes clouds and the cluster. An Infrastructure's is the user's, and is served as written.
+  if (view && view.kind !== 'Infrastructure') view.status = printableData(view.status);
+  return view;
+}
+
+function rawView(fleet: Fleet, aggregate: Aggregate | undefined): ObjectView | undefined {
   switch (aggregate?.type) {
     case 'machine':
       return machineView(fleet, aggregate.state);

@@ -1,6 +1,7 @@
 import type { Change, Fleet } from '../../../libs/model/fleet.js';
 import { timestamp } from '../../../libs/model/views/metadata.js';
 import { KINDS, type KindName } from '../../../libs/resources/kinds.js';
+import { printable } from '../../../libs/util/printable.js';
 import { Collection, type Row, rowKey } from '../projection/collection.js';
 import { type Notice, noticesOf } from './notices.js';
 
@@ -32,6 +33,7 @@ export class EventRow implements Row {
   get object() {
     const { about, type, reason, message } = this.notice;
     const { kind, namespace, name, uid } = about;
+    const component = printable(this.actor);
     return {
       apiVersion: 'v1',
       kind: 'Event',
@@ -49,10 +51,10 @@ export class EventRow implements Row {
         uid,
       },
       type,
-      reason,
-      message,
-      source: { component: this.actor },
-      reportingComponent: this.actor,
+      reason: printable(reason),
+      message: printable(message),
+      source: { component },
+      reportingComponent: component,
       firstTimestamp: timestamp(this.firstAt),
       lastTimestamp: timestamp(this.lastAt),
       count: this.count,

@@ -2,6 +2,7 @@ import { ClientError, Status } from 'nice-grpc';
 import { badRequest, StatusError } from '../../../libs/kube/status.js';
 import { PeerUnreachable } from '../../../libs/service/grpc-client.js';
 import { messageOf, UserError } from '../../../libs/util/errors.js';
+import { printableData, printableLines } from '../../../libs/util/printable.js';
 import { MAX_BODY_BYTES } from '../write/body.js';
 
 const MAX_WARNINGS = 16;
@@ -10,8 +11,8 @@ const LONGEST_WARNING = 400;
 export const STATUS = { kind: 'Status', apiVersion: 'v1', metadata: {} };
 
 export function statusOf({ reason, message, code, causes }: StatusError, details: object = {}) {
-  const all = { ...details, ...(causes.length > 0 && { causes }) };
-  return { ...STATUS, status: 'Failure', message, reason, details: all, code };
+  const all = { ...details, ...(causes.length > 0 && { causes: printableData(causes) }) };
+  return { ...STATUS, status: 'Failure', message: printableLines(message), reason, details: all, code };
 }
 
 /** The URL of a create does not name the object, and kubectl prints the name from a refusal's details. */

@@ -1,7 +1,9 @@
 // The shapes that a client can ask for in Accept.
+
 import { badRequest, StatusError } from '../../../libs/kube/status.js';
 import { COLUMNS, type Column, formatAge } from '../../../libs/resources/columns.js';
 import { type JsonObject, objectAt, textAt } from '../../../libs/resources/json.js';
+import { printable } from '../../../libs/util/printable.js';
 import type { Call } from '../http/exchange.js';
 
 const META = 'meta.k8s.io/v1';
@@ -77,7 +79,7 @@ function table(columns: Column[], include: string): Format {
   const rowOf = (object: JsonObject) => ({
     cells: columns.map(({ name, cell }) => {
       const value = cell(object, Date.now());
-      return COUNTS.has(name) ? Number.parseInt(value, 10) : value;
+      return COUNTS.has(name) ? Number.parseInt(value, 10) : printable(value);
     }),
     object: include === 'None' ? undefined : include === 'Object' ? object : metadataOnly(object),
   });

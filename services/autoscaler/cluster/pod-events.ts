@@ -1,8 +1,10 @@
 // Posts Kubernetes Events on pods, in the background, so that no decision waits for one.
+
 import { createHash } from 'node:crypto';
 import pLimit from 'p-limit';
 import { apiPath, type KubeApi, tolerate } from '../../../libs/kube/api.js';
 import type { Pod } from '../../../libs/kube/scheduling.js';
+import { printable } from '../../../libs/util/printable.js';
 
 const AT_ONCE = 2;
 const MAX_QUEUED = 10_000;
@@ -48,7 +50,7 @@ export class PodEvents {
       involvedObject: { apiVersion: 'v1', kind: 'Pod', namespace, name, uid },
       type: 'Normal',
       reason,
-      message: message.slice(0, MAX_MESSAGE),
+      message: printable(message).slice(0, MAX_MESSAGE),
       source: { component: 'cluster-autoscaler' },
       count: 1,
       firstTimestamp: time,
