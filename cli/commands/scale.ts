@@ -5,7 +5,7 @@ import { type Ref, refOf } from '../client/served.js';
 import { isNamed } from '../client/targets.js';
 import type { ChangeOptions, SelectOptions } from '../options.js';
 import { qualifiedName } from '../output/objects.js';
-import { fail, print } from '../output/terminal.js';
+import { fail, print, warn } from '../output/terminal.js';
 import { waitUntilProvisioned } from '../wait/wait.js';
 import { confirmIfLarge } from './confirm.js';
 
@@ -40,7 +40,8 @@ export async function runScale(args: string[], options: ScaleOptions): Promise<v
         continue;
       }
       try {
-        await controller.scale({ machineSet, replicas: options.replicas });
+        const { warnings } = await controller.scale({ machineSet, replicas: options.replicas });
+        for (const warning of warnings) warn(warning);
         print(`${name} scaled`);
         scaled.push(machineSet);
       } catch (error) {

@@ -108,6 +108,15 @@ describe('protect', () => {
     expect(story.status).toMatchObject({ replicas: 3, updatedReplicas: 3 });
   });
 
+  it('lets a rollout finish around a broken Machine', () => {
+    const { story, kept } = oneProtected(3);
+    story.lose(kept);
+    story.apply(larger(3));
+    story.converge();
+    expect(story.status).toMatchObject({ replicas: 3, updatedReplicas: 2 });
+    expect(story.set.rollout).toBeUndefined();
+  });
+
   it('keeps a Machine from a health check, which replaces the others', async () => {
     const { story, kept } = oneProtected(2);
     const other = story.members[1];
@@ -185,6 +194,9 @@ describe('a delete that orphans', () => {
     const orphan = (object) => () => story.userDeletes(object, 'CASCADE_ORPHAN');
     expect(orphan(running)).toThrow('drover.dev/release');
     expect(orphan(deleting)).toThrow('drover.dev/release');
+    const launching = story.apply(machine('launching'));
+    story.seal([launching]);
+    expect(orphan({ ref: launching })).toThrow('drover.dev/release');
     expect(orphan(released)).not.toThrow();
     expect(orphan({ ref: story.apply(network('n', VPC)) })).toThrow('abandon');
   });

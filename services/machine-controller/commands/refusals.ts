@@ -12,7 +12,7 @@ import type { Manifest } from '../../../libs/resources/manifest.js';
 import { NetworkAnnotation } from '../../../libs/resources/network.js';
 import { PROTECTABLE_KINDS } from '../../../libs/resources/rules/guards.js';
 import type { Report } from '../../../libs/resources/schema/report.js';
-import { SetOption } from '../../../libs/resources/set-options.js';
+import { asksForRelease, SetOption } from '../../../libs/resources/set-options.js';
 import { listOf } from '../../../libs/util/text.js';
 import { withInheritedRelease } from '../machine/deletion.js';
 import { yetToBeReleasedWith } from '../machine/ownership.js';
@@ -77,9 +77,11 @@ function whyNotOrphaned({ type, state }: Aggregate, fleet: Fleet): string | unde
   if (type === 'network' && state.annotations[NetworkAnnotation.abandon] !== 'true')
     return `orphaning would not keep what it has in the cloud. ${keep(NetworkAnnotation.abandon)}`;
   if (type !== 'machine') return undefined;
-  return deletionEndsVm(state.deletion ? state : withInheritedRelease(state, fleet))
+  if (state.vm?.terminationAccepted || state.vm?.terminationMemo !== undefined)
+    return 'it is being deleted already, and its VM cannot be kept any more.';
+  const deleted = state.deletion ? state : withInheritedRelease(state, fleet);
+  const launching = deleted.claim !== undefined && !asksForRelease(deleted.annotations);
+  return launching || deletionEndsVm(deleted)
     ? `orphaning would not keep its VM. ${keep(SetOption.release)}`
-    : state.vm?.terminationAccepted || state.vm?.terminationMemo !== undefined
-      ? 'it is being deleted already, and its VM cannot be kept any more.'
-      : undefined;
+    : undefined;
 }

@@ -12,6 +12,7 @@ import { chunks } from '../../../libs/util/collections.js';
 import { UserError } from '../../../libs/util/errors.js';
 import { Past } from '../archive/past.js';
 import { callsAbout, interleave } from '../archive/timeline.js';
+import { warningsOfSurplus } from '../machine-set/spared.js';
 import { decideApply, decideDelete, decideScale } from './decide.js';
 import { commitsAbout, eventEntries } from './history.js';
 import type { CommandPorts } from './ports.js';
@@ -71,7 +72,12 @@ export function controllerService(ports: CommandPorts): ServiceImplementation<Co
             throw new UserError(`only a MachineSet can be scaled, not a ${ref.kind}`);
           if (target.state.deletion)
             throw new ServerError(Status.FAILED_PRECONDITION, `${label(ref)} is being deleted`);
-          return { machineSet: target.state.ref, events: decideScale(target.state, replicas, world) };
+          const events = decideScale(target.state, replicas, world);
+          return {
+            machineSet: target.state.ref,
+            events,
+            warnings: warningsOfSurplus(target.state, events, world),
+          };
         })
         .catch(unavailable);
     },

@@ -9,7 +9,7 @@ import type { MachineSet } from '../../../libs/model/machine-set.js';
 import { membersOf } from '../../../libs/model/membership.js';
 import { beingReplaced, isRollingOut } from '../../../libs/model/rollout.js';
 import { type Rollout, setEvent } from '../../../libs/model/rollout-state.js';
-import { isOutdated, templateKeyOf } from '../../../libs/model/rollout-template.js';
+import { differsFromTemplate, isOutdated, templateKeyOf } from '../../../libs/model/rollout-template.js';
 import { rolloutLimits, rollsOut } from '../../../libs/resources/set-options.js';
 import { type Decision, together, type World } from '../core/decision.js';
 import { availabilityIsKnown, isAvailable, servesNothing, whyNodesAreUnknown } from './availability.js';
@@ -40,7 +40,7 @@ export function decideRollout(set: MachineSet, rollout: Rollout, world: World): 
     const why = whyNodesAreUnknown(members, fleet);
     return { room: upToCount, events: why && !rollout.stall?.halts ? changeStall(rollout, pause(why)) : [] };
   }
-  const starting = updated.filter((each) => !isAvailable(each, set, fleet));
+  const starting = updated.filter((each) => !isPassedOver(each, set) && !isAvailable(each, set, fleet));
   const fault = judgeNewMachines(starting, set, rollout, world);
   const blockage = judgeDeletions(leaving, set, world);
   // Deleting the Machine at fault, as a health check does, proves nothing. Its replacement must join.
@@ -63,6 +63,11 @@ export function decideRollout(set: MachineSet, rollout: Rollout, world: World): 
   };
 }
 
+/** An old Machine that is protected fills its place, working or not: the rollout can do nothing about it. */
+function isPassedOver(machine: Machine, set: MachineSet): boolean {
+  return differsFromTemplate(machine, set) && !isOutdated(machine, set);
+}
+
 /** The outdated members that can go now. */
 function replaceable(members: Machine[], set: MachineSet, fleet: Fleet, halted: boolean): Machine[] {
   const { replicas, deletePolicy } = set.spec;
@@ -74,7 +79,7 @@ function replaceable(members: Machine[], set: MachineSet, fleet: Fleet, halted: 
   if (halted) return idle;
 
   const needed = replicas - rolloutLimits(set.annotations, replicas).unavailable;
-  const available = members.filter((each) => isAvailable(each, set, fleet)).length;
+  const available = members.filter((each) => isPassedOver(each, set) || isAvailable(each, set, fleet)).length;
   // An old Node that is not ready may still run pods, so it goes only where a ready one could have.
   const doubtful = outdated.filter((each) => !servesNothing(each) && !isAvailable(each, set, fleet));
   const serving = outdated.filter((each) => !servesNothing(each) && isAvailable(each, set, fleet));

@@ -1,13 +1,16 @@
 // The members that a set would remove or replace, were they not held.
+
+import type { DomainEvent } from '../../../libs/model/events.js';
 import type { Fleet } from '../../../libs/model/fleet.js';
 import { describeHold, type Held, type Hold, holdOn } from '../../../libs/model/holds.js';
-import type { MachineSet } from '../../../libs/model/machine-set.js';
+import { evolveMachineSet, type MachineSet } from '../../../libs/model/machine-set.js';
 import { membersOf } from '../../../libs/model/membership.js';
 import { awaitsTakeOver } from '../../../libs/model/rollout.js';
 import { differsFromTemplate } from '../../../libs/model/rollout-template.js';
 import { rollsOut } from '../../../libs/resources/set-options.js';
 import { groupBy } from '../../../libs/util/collections.js';
 import { listOf } from '../../../libs/util/text.js';
+import type { World } from '../core/decision.js';
 import { cutOf } from './victims.js';
 
 interface Spared extends Held {
@@ -29,6 +32,14 @@ export function sparedBy(set: MachineSet, fleet: Fleet): Spared[] {
       return hold ? { machine, hold, from: 'replace' } : [];
     }),
   ];
+}
+
+/** For a write that lowers the count further than the set can follow. */
+export function warningsOfSurplus(set: MachineSet, changes: DomainEvent[], { fleet, now }: World): string[] {
+  if (!changes.some(({ $case }) => $case === 'replicasChanged')) return [];
+  const changed = changes.reduce((state, change) => evolveMachineSet(state, change, now), set);
+  const surplus = sparedBy(changed, fleet).filter(({ from }) => from === 'remove');
+  return describeSpared(surplus).map(({ text }) => `MachineSet ${set.ref.name} ${text}`);
 }
 
 /** One predicate of the set for each cause. */

@@ -1,4 +1,5 @@
 // What each write of the Kubernetes API commits. A refusal is a thrown StatusError.
+
 import type { ObjectRef } from '../../../libs/gen/drover/v1/cloud.js';
 import { Commit } from '../../../libs/gen/drover/v1/log.js';
 import { type RemoveRequest, WriteMethod, type WriteRequest } from '../../../libs/gen/drover/v1/objects.js';
@@ -26,6 +27,7 @@ import { validateObject } from '../../../libs/resources/validate.js';
 import { manifestOf } from '../commands/changes.js';
 import { decideDelete, decideScale, decideWrite } from '../commands/decide.js';
 import type { World } from '../core/decision.js';
+import { warningsOfSurplus } from '../machine-set/spared.js';
 import { judge } from './findings.js';
 import { managersBefore, recordManagers, writerOf } from './managers.js';
 import { checkIdentity, checkPreconditions, checkUnchanged } from './preconditions.js';
@@ -189,10 +191,11 @@ function changeScale({ before, document, request }: Write, world: World): Change
       { field: 'spec.replicas', message: `must be a whole number from 0 to ${MAX_REPLICAS}` },
     ]);
   if (set.deletion) throw conflict(set.ref, 'it is being deleted');
+  const events = decideScale(set, replicas, world);
   return {
     object: set.ref,
-    events: decideScale(set, replicas, world),
-    warnings: [],
+    events,
+    warnings: warningsOfSurplus(set, events, world),
     asked: { spec: { replicas } },
   };
 }
