@@ -48,7 +48,7 @@ function pointLines({ about, text, error, nextAttemptAt, advice }: Point, now: n
   ];
 }
 
-/** Azure's login errors run over several lines. */
+/** A cloud's message may run over several lines. */
 export const oneLine = (error: CloudError) => describeError(error).replace(/\s*[\r\n]\s*/g, ' ');
 
 export function errorData({ errorClass, action, code, message, requestId }: CloudError) {

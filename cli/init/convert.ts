@@ -1,6 +1,8 @@
+import type { z } from 'zod';
+import { PROVIDERS, type Provider, providersIn } from '../../libs/providers/provider.js';
 import { admitApply } from '../../libs/resources/admission.js';
 import type { InfrastructureStatus } from '../../libs/resources/infrastructure.js';
-import { type Json, type JsonObject, textAt, valueAt } from '../../libs/resources/json.js';
+import { type Json, type JsonObject, objectAt, textAt } from '../../libs/resources/json.js';
 import { read } from '../../libs/resources/schema/read.js';
 import { isAboutUnknownField, Report } from '../../libs/resources/schema/report.js';
 import { formatPath, InputError, type Problem } from '../input/problem.js';
@@ -13,6 +15,11 @@ import type { Choices, Draft } from './draft.js';
 
 /** Anything else may be a piece of a pull secret that was wrapped over several lines. */
 const FIELD_NAME = /^[A-Za-z]{1,40}\d?$/;
+
+const DRAFTERS: Record<Provider, typeof draftOf> = {
+  aws: drafter(awsConfigSchema, draftAws),
+  azure: drafter(azureConfigSchema, draftAzure),
+};
 
 type Fault = Omit<Problem, 'file'>;
 
@@ -53,18 +60,23 @@ export function convert(bytes: Uint8Array, choices: Choices): Converted | { prob
   return { clusterId, objects, ignored, assumed: [...assumed], needed: [...needed], warnings: [...warnings] };
 }
 
+function drafter<Config>(
+  schema: z.ZodType<Config>,
+  draft: (config: Config, choices: Choices, report: Report) => Draft | undefined,
+): typeof draftOf {
+  return (value, choices, report) => {
+    const config = read(schema, value, report);
+    return config && draft(config, choices, report);
+  };
+}
+
 function draftOf(value: Json, choices: Choices, report: Report): Draft | undefined {
-  const [aws, azure] = ['aws', 'azure'].map((cloud) => valueAt(value, 'platform', cloud) !== undefined);
-  if (aws === azure) {
-    report.at('platform').error('must have either aws or azure, since Drover runs Machines on those');
-    return undefined;
-  }
-  if (aws) {
-    const config = read(awsConfigSchema, value, report);
-    return config && draftAws(config, choices, report);
-  }
-  const config = read(azureConfigSchema, value, report);
-  return config && draftAzure(config, choices, report);
+  const [provider, ...others] = providersIn(objectAt(value, 'platform'));
+  if (provider && others.length === 0) return DRAFTERS[provider](value, choices, report);
+  report
+    .at('platform')
+    .error(`must have either ${PROVIDERS.join(' or ')}, since Drover runs Machines on those`);
+  return undefined;
 }
 
 /** What `drover apply` would object to. A warning counts too: each means that a setting would be lost. */

@@ -102,7 +102,7 @@ export class Draft {
     return type || fallback;
   }
 
-  addInfrastructure(type: 'AWS' | 'Azure', platform: object): void {
+  addInfrastructure(type: string, platform: object): void {
     this.objects.push({
       ...headOf('Infrastructure'),
       metadata: { name: 'cluster' },

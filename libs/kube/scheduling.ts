@@ -1,21 +1,11 @@
 // The fields that decide where a pod can run, and whether it can be moved, as they are on the wire.
+import type { LabelSelector, Requirement } from '../resources/selector.js';
 import type { KubeNode, KubeObject, ObjectMeta } from './objects.js';
 
 /** Quantities by resource name, such as `{ cpu: '500m' }`. */
 export type ResourceList = Record<string, string>;
 
 export type Taint = NonNullable<KubeNode['spec']['taints']>[number];
-
-export interface Requirement {
-  key: string;
-  operator: string;
-  values?: string[];
-}
-
-export interface KubeSelector {
-  matchLabels?: Record<string, string>;
-  matchExpressions?: Requirement[];
-}
 
 export interface NodeSelectorTerm {
   matchExpressions?: Requirement[];
@@ -28,9 +18,9 @@ export interface NodeSelector {
 
 export interface PodAffinityTerm {
   topologyKey: string;
-  labelSelector?: KubeSelector;
+  labelSelector?: LabelSelector;
   namespaces?: string[];
-  namespaceSelector?: KubeSelector;
+  namespaceSelector?: LabelSelector;
 }
 
 export interface Affinity {
@@ -43,7 +33,7 @@ export interface SpreadConstraint {
   topologyKey: string;
   maxSkew: number;
   whenUnsatisfiable: string;
-  labelSelector?: KubeSelector;
+  labelSelector?: LabelSelector;
   matchLabelKeys?: string[];
   minDomains?: number;
   nodeAffinityPolicy?: string;

@@ -21,8 +21,18 @@ export function canonicalJson(value: unknown): string {
   return `{${members.join(',')}}`;
 }
 
+/** Whether two values have the same canonical JSON. Quick where they share parts. */
 export function jsonEqual(a: unknown, b: unknown): boolean {
-  return a === b || canonicalJson(a) === canonicalJson(b);
+  if ((a ?? null) === (b ?? null)) return true;
+  if (Array.isArray(a) && Array.isArray(b))
+    return a.length === b.length && a.every((item, index) => jsonEqual(item, b[index]));
+  if (!isJsonObject(a) || !isJsonObject(b)) return false;
+  const has = (object: JsonObject, key: string) => object[key] !== undefined && Object.hasOwn(object, key);
+  return (
+    Object.keys(a).every(
+      (key) => has(a, key) === has(b, key) && (!has(a, key) || jsonEqual(a[key], b[key])),
+    ) && Object.keys(b).every((key) => has(a, key) || !has(b, key))
+  );
 }
 
 /** Follows own keys only, so that a user's `constructor` finds nothing inherited. */

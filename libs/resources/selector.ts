@@ -3,7 +3,8 @@ import { LABEL_VALUE, QUALIFIED_NAME } from './names.js';
 
 export type Requirement = {
   key: string;
-  operator: 'In' | 'NotIn' | 'Exists' | 'DoesNotExist';
+  /** In, NotIn, Exists or DoesNotExist. A pod's rules for Nodes may also have Gt or Lt. */
+  operator: string;
   values?: string[];
 };
 
@@ -13,30 +14,56 @@ export type LabelSelector = {
   matchExpressions?: Requirement[];
 };
 
-type Labels = Readonly<Record<string, string>>;
+export type Labels = Record<string, string>;
 
-export function matches(selector: LabelSelector, labels: Labels): boolean {
-  const valueOfLabel = (key: string) => (Object.hasOwn(labels, key) ? labels[key] : undefined);
+const INTEGER = /^[+-]?\d+$/;
+
+/** `constructor` is a valid key, so what an object inherits must not count. */
+export function labelOf(labels: Labels | undefined, key: string): string | undefined {
+  const value = labels?.[key];
+  return typeof value === 'string' ? value : undefined;
+}
+
+export function requirementsOf({ matchLabels = {}, matchExpressions = [] }: LabelSelector): Requirement[] {
+  const equalities = Object.entries(matchLabels).map(([key, value]) => ({
+    key,
+    operator: 'In',
+    values: [value],
+  }));
+  return [...equalities, ...matchExpressions];
+}
+
+export function matches({ matchLabels = {}, matchExpressions = [] }: LabelSelector, labels: Labels): boolean {
   return (
-    Object.entries(selector.matchLabels ?? {}).every(([key, value]) => valueOfLabel(key) === value) &&
-    (selector.matchExpressions ?? []).every((requirement) =>
-      holds(requirement, valueOfLabel(requirement.key)),
-    )
+    Object.entries(matchLabels).every(([key, value]) => labelOf(labels, key) === value) &&
+    allHold(matchExpressions, labels)
   );
 }
 
-function holds({ operator, values = [] }: Requirement, value: string | undefined): boolean {
+export function allHold(requirements: readonly Requirement[], labels: Labels | undefined): boolean {
+  for (const requirement of requirements) {
+    if (!holds(requirement, labelOf(labels, requirement.key))) return false;
+  }
+  return true;
+}
+
+export function holds({ operator, values }: Requirement, value: string | undefined): boolean {
+  if (value === undefined) return operator === 'NotIn' || operator === 'DoesNotExist';
   switch (operator) {
     case 'In':
-      return value !== undefined && values.includes(value);
+      return values?.includes(value) ?? false;
     case 'NotIn':
-      return value === undefined || !values.includes(value);
-    case 'Exists':
-      return value !== undefined;
-    case 'DoesNotExist':
-      return value === undefined;
+      return !values?.includes(value);
+    case 'Gt':
+      return integerOf(value) > integerOf(values?.[0]);
+    case 'Lt':
+      return integerOf(value) < integerOf(values?.[0]);
+    default:
+      return operator === 'Exists';
   }
 }
+
+const integerOf = (text = '') => (INTEGER.test(text) ? Number(text) : Number.NaN);
 
 /** As Kubernetes prints a selector: sorted by key. */
 export function formatSelector({ matchLabels = {}, matchExpressions = [] }: LabelSelector): string {

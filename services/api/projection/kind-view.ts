@@ -1,9 +1,9 @@
 import type { ObjectName } from '../../../libs/eventlog/subjects.js';
 import { servedView } from '../../../libs/model/views/served.js';
+import { jsonEqual } from '../../../libs/resources/json.js';
 import type { KindName } from '../../../libs/resources/kinds.js';
 import { MultiMap } from '../../../libs/util/multimap.js';
 import { Collection, rowKey } from './collection.js';
-import { isSameJson } from './same.js';
 import type { Trace, TracedFleet } from './traced-fleet.js';
 
 /** A view that reads more objects than this, as a large set's does, is not made anew for each commit. */
@@ -55,7 +55,7 @@ export class KindView {
     for (const { name, sequence } of this.#stale.values()) {
       const { key, object } = this.#read(name);
       const row = this.collection.get(key);
-      if (!isSameJson(row?.object, object))
+      if (!jsonEqual(row?.object, object))
         this.collection.put(key, object && { key, object, sequence }, sequence);
       // Another process may have shown its watchers a state that was skipped here.
       else if (row && this.#costly) this.collection.put(key, row, sequence);

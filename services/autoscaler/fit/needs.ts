@@ -1,6 +1,6 @@
 import type { Pod, Toleration } from '../../../libs/kube/scheduling.js';
+import { allHold } from '../../../libs/resources/selector.js';
 import { type Footprint, footprintOf } from './footprint.js';
-import { allHold } from './labels.js';
 import { oncePerObject } from './memo.js';
 import { type NodeChoice, nodeChoiceOf } from './node-rules.js';
 import { namespaceOf, type Spread, spreadsOf, type Term, termsOf } from './pod-terms.js';

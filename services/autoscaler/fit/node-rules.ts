@@ -1,13 +1,8 @@
 // The filters that look only at the node itself: cordon, taints, selector and affinity.
-import type {
-  NodeSelectorTerm,
-  PodSpec,
-  Requirement,
-  Taint,
-  Toleration,
-} from '../../../libs/kube/scheduling.js';
+import type { NodeSelectorTerm, PodSpec, Taint, Toleration } from '../../../libs/kube/scheduling.js';
+import type { Requirement } from '../../../libs/resources/selector.js';
+import { allHold, holds, requirementsOf } from '../../../libs/resources/selector.js';
 import type { Host } from './host.js';
-import { allHold, holds, requirementsOf } from './labels.js';
 
 export interface NodeChoice {
   selector: Requirement[];

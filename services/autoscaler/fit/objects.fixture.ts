@@ -1,6 +1,6 @@
 import type { Pod, PodSpec, ResourceList } from '../../../libs/kube/scheduling.js';
+import type { Labels } from '../../../libs/resources/selector.js';
 import type { Host } from './host.js';
-import type { Labels } from './labels.js';
 import { resourcesOf } from './resources.js';
 import type { Surroundings } from './simulation.js';
 import type { Storage } from './volumes.js';

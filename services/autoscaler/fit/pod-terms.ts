@@ -1,13 +1,7 @@
 // Rules that select other pods, with the scheduler's defaults filled in.
-import type {
-  KubeSelector,
-  Pod,
-  PodAffinityTerm,
-  Requirement,
-  SpreadConstraint,
-  Toleration,
-} from '../../../libs/kube/scheduling.js';
-import { allHold, type Labels, labelOf, requirementsOf } from './labels.js';
+import type { Pod, PodAffinityTerm, SpreadConstraint, Toleration } from '../../../libs/kube/scheduling.js';
+import type { LabelSelector, Requirement } from '../../../libs/resources/selector.js';
+import { allHold, type Labels, labelOf, requirementsOf } from '../../../libs/resources/selector.js';
 import { type NodeChoice, nodeChoiceOf } from './node-rules.js';
 
 export type NamespaceLabels = (name: string) => Labels | undefined;
@@ -95,7 +89,7 @@ export function spreadsOf(pod: Pod): Spread[] {
   });
 }
 
-function withOwnLabels(selector: KubeSelector, keys: string[], pod: Pod): Requirement[] {
+function withOwnLabels(selector: LabelSelector, keys: string[], pod: Pod): Requirement[] {
   const own = keys.flatMap((key) => {
     const value = labelOf(pod.metadata.labels, key);
     return value === undefined ? [] : [{ key, operator: 'In', values: [value] }];

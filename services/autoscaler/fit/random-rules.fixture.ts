@@ -1,12 +1,6 @@
 // Random pod specs that the API server accepts. Each function exercises one filter.
-import type {
-  Container,
-  KubeSelector,
-  PodAffinityTerm,
-  PodSpec,
-  Requirement,
-  ResourceList,
-} from '../../../libs/kube/scheduling.js';
+import type { Container, PodAffinityTerm, PodSpec, ResourceList } from '../../../libs/kube/scheduling.js';
+import type { LabelSelector, Requirement } from '../../../libs/resources/selector.js';
 import type { Dice } from './dice.fixture.js';
 import { required } from './objects.fixture.js';
 
@@ -127,7 +121,7 @@ export function nodeChoiceRules(setting: Setting): PodSpec {
   };
 }
 
-function podSelector({ dice }: Setting, ownApp: string): KubeSelector | undefined {
+function podSelector({ dice }: Setting, ownApp: string): LabelSelector | undefined {
   const app = dice.chance(50) ? ownApp : dice.pick(APPS);
   if (dice.chance(60)) return { matchLabels: { app } };
   return dice.pick([

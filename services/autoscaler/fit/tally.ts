@@ -1,5 +1,5 @@
+import { labelOf } from '../../../libs/resources/selector.js';
 import type { Host } from './host.js';
-import { labelOf } from './labels.js';
 import { addCount } from './memo.js';
 import { isChosen, untoleratedTaint } from './node-rules.js';
 import type { Scope } from './pod-terms.js';

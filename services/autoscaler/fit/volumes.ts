@@ -5,8 +5,8 @@ import type {
   StorageClass,
   VolumeClaim,
 } from '../../../libs/kube/scheduling.js';
+import { allHold, labelOf } from '../../../libs/resources/selector.js';
 import type { Host } from './host.js';
-import { allHold, labelOf } from './labels.js';
 import { isChosen, type NodeChoice } from './node-rules.js';
 import { namespaceOf } from './pod-terms.js';
 

@@ -8,6 +8,7 @@ import { fault } from '../../../libs/cloud-call/failure.js';
 import { invalidInfrastructure } from '../../../libs/cloud-call/inputs.js';
 import { ErrorClass, type ObjectRef } from '../../../libs/gen/drover/v1/cloud.js';
 import type { NetworkPlan } from '../../../libs/gen/drover/v1/network_actuator.js';
+import { MAX_ZONES } from '../../../libs/providers/aws/network.js';
 import { rangeOf } from '../../../libs/resources/cidr.js';
 import { networkSpecSchema } from '../../../libs/resources/network.js';
 import { messageOf } from '../../../libs/util/errors.js';
@@ -19,7 +20,7 @@ import { NAME_TAG, sharedTags } from '../tags.js';
 import { planApi } from './plan-api.js';
 import { planVpc } from './plan-vpc.js';
 import type { Layout } from './planned.js';
-import { MAX_ZONES, NARROWEST_PREFIX, WIDEST_PREFIX } from './ranges.js';
+import { NARROWEST_PREFIX, WIDEST_PREFIX } from './ranges.js';
 
 /** Of AWS's 50, six are Drover's: Name, cluster, role, network, resource and token. */
 const MAX_USER_TAGS = 44;

@@ -1,6 +1,7 @@
 import { expect, test } from 'vitest';
+import { MAX_ZONES } from '../../../libs/providers/aws/network.js';
 import { overlap, rangeOf } from '../../../libs/resources/cidr.js';
-import { MAX_ZONES, subnetRanges } from './ranges.js';
+import { subnetRanges } from './ranges.js';
 
 test.each([
   ['10.0.0.0/16', 0, '10.0.0.0/19', '10.0.224.0/22'],

@@ -1,6 +1,5 @@
 import { addressText, type Range, rangeOf } from '../../../libs/resources/cidr.js';
 
-export const MAX_ZONES = 7;
 export const WIDEST_PREFIX = 16;
 export const NARROWEST_PREFIX = 24;
 const NARROWEST_SUBNET = 28;
