@@ -23,6 +23,13 @@ x-kubeconfig: &kubeconfig
 
 x-kubeconfig-path: &kubeconfig-path ${DROVER_KUBECONFIG:+/run/drover/kubeconfig}
 
+# On the host, where "down --volumes" does not reach.
+x-backups: &backups
+  type: bind
+  source: ${DROVER_BACKUP_DIR:-./backups}
+  target: /var/lib/backups
+  bind: { create_host_path: true }
+
 services:
   init:
     command: [node, dist/cli/container/main.js, init, "--api-port=${DROVER_API_PORT:-7452}"]
@@ -71,6 +78,29 @@ services:
     depends_on:
       cloud-simulator: !reset null
 
+  # Docker makes a missing folder for root, and only root can give it away.
+  backup-folder:
+    image: ${COMPOSE_PROJECT_NAME}:local
+    pull_policy: never
+    command: [node, dist/cli/container/main.js, backup-folder, "${DROVER_UID}"]
+    user: "0:0"
+    read_only: true
+    cap_drop: [ALL]
+    cap_add: [CHOWN]
+    security_opt: ["no-new-privileges:true"]
+    network_mode: none
+    volumes: [*backups]
+    depends_on:
+      init: { condition: service_completed_successfully }
+
+  backups:
+    volumes: [*backups]
+    depends_on:
+      backup-folder: { condition: service_completed_successfully }
+
+  metrics:
+    volumes: [{ <<: *backups, read_only: true }]
+
   prometheus:
     depends_on: !reset null
 
@@ -87,4 +117,5 @@ networks:
 
 volumes:
   simulator: !reset null
+  backups: !reset null
   cluster: !reset null

@@ -51,6 +51,11 @@ x-settings: &settings
   DROVER_LOG_LEVEL:
   DROVER_OBSERVE_ONLY:
 
+# The schedule writes them, and the metrics service reports their age.
+x-backup-settings: &backup-settings
+  DROVER_BACKUP_DIR: /var/lib/backups
+  DROVER_BACKUP_EVERY:
+
 services:
   init:
     <<: *drover
@@ -163,10 +168,11 @@ services:
     <<: *service
     command: [node, dist/services/metrics/main.js]
     environment:
-      <<: *settings
+      <<: [*settings, *backup-settings]
       DROVER_GRPC_LISTEN: 0.0.0.0:7420
       DROVER_HTTP_LISTEN: 0.0.0.0:7421
       DROVER_METRICS_RETENTION:
+    volumes: ["data:/var/lib/drover:ro", "backups:/var/lib/backups:ro"]
     depends_on:
       nats: { condition: service_healthy }
 
@@ -202,6 +208,17 @@ services:
       DROVER_CLUSTER_TIMEOUT:
       DROVER_API_AGGREGATED:
       DROVER_API_ALLOW_NAMESPACE_DELETION:
+    depends_on:
+      machine-controller: { condition: service_healthy }
+
+  backups:
+    <<: *service
+    command: [node, dist/cli/backups/main.js]
+    environment:
+      <<: [*settings, *backup-settings]
+      DROVER_HTTP_LISTEN: 0.0.0.0:7461
+      DROVER_BACKUP_KEEP_DAYS:
+    volumes: ["data:/var/lib/drover:ro", "backups:/var/lib/backups"]
     depends_on:
       machine-controller: { condition: service_healthy }
 
@@ -396,6 +413,8 @@ networks:
 volumes:
   # The data folder: the event log and the generated credentials.
   data:
+  # The demo's only. A real fleet's are in a folder of the host.
+  backups:
   prometheus:
   grafana:
   grafana-password:

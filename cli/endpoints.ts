@@ -15,6 +15,8 @@ export interface Endpoints {
   kubeconfig?: string;
   clusterKubeconfig?: string;
   simulator?: string;
+  /** The folder of the scheduled backups. */
+  backups?: string;
   /** By service name, and `nats`. */
   pids: Record<string, number>;
 }

@@ -15,7 +15,7 @@ RUN npm run build && chmod -R a+rX LICENSE package.json deploy dist
 
 FROM base
 # A new volume takes the mode of its mount point, so these let the containers run under any uid.
-RUN install -d -m 1777 /var/lib/drover /var/lib/simulator /var/lib/cluster /run/grafana \
+RUN install -d -m 1777 /var/lib/drover /var/lib/backups /var/lib/simulator /var/lib/cluster /run/grafana \
   && ln -s /app/dist/cli/main.js /usr/local/bin/drover
 COPY --from=dependencies /app/node_modules node_modules
 COPY --from=build /app/LICENSE /app/package.json ./

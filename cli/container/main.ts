@@ -2,16 +2,19 @@
 import { fileURLToPath } from 'node:url';
 import { Command } from 'commander';
 import { resolveDataDir } from '../../libs/service/data-dir.js';
-import { failWith, print } from '../output/terminal.js';
+import { messageOf } from '../../libs/util/errors.js';
+import { failWith, print, warn } from '../output/terminal.js';
 import { prepareApiAccess } from '../up/api-access.js';
 import { applyExamplesOnce } from '../up/examples.js';
 import { LOOPBACK } from '../up/ports.js';
+import { handOverIfNew } from './backup-folder.js';
 import { CLUSTER_DIR, initCluster, untilClusterReady } from './cluster.js';
 import { initVolumes } from './init.js';
 
 /** This file runs from dist/cli/container. */
 const EXAMPLES = fileURLToPath(new URL('../../../deploy/examples', import.meta.url));
 const GRAFANA_DIR = '/run/grafana';
+const BACKUP_DIR = '/var/lib/backups';
 
 const dataDir = resolveDataDir(undefined);
 const program = new Command();
@@ -27,6 +30,21 @@ program
     await prepareApiAccess(dataDir, `https://${LOOPBACK}:${flags.apiPort}`);
     if (flags.demo) await initCluster(CLUSTER_DIR, dataDir, flags.clusterPort);
     print('The credentials are in place.');
+  });
+
+program
+  .command('backup-folder')
+  .description('Give a new folder of backups to the user that the containers run as')
+  .argument('<uid>', "that user's id", Number)
+  .action((uid: number) => {
+    try {
+      print(
+        handOverIfNew(BACKUP_DIR, uid) ? `The folder now belongs to uid ${uid}.` : 'The folder is not new.',
+      );
+    } catch (error) {
+      // A network share may refuse this and still take the backups. If not, they report it.
+      warn(`cannot give the folder to uid ${uid}: ${messageOf(error)}`);
+    }
   });
 
 program

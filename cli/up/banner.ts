@@ -55,6 +55,7 @@ export function banner(facts: BannerFacts, env: NodeJS.ProcessEnv): string {
     `  Metrics  ${endpoints.metrics}`,
     `  Cluster  ${clusterKubeconfig ?? 'none, so Machines stop at Provisioned'}`,
     `  Data     ${dataDir}`,
+    `  Backups  ${endpoints.backups}`,
     `  Logs     ${join(dataDir, 'logs')}`,
     '',
     'In another terminal, try:',

@@ -1,4 +1,4 @@
-import { join } from 'node:path';
+import { join, resolve } from 'node:path';
 import type { ControlPlanePrograms } from '../../libs/programs/kubernetes.js';
 import type { NatsServer } from '../../libs/programs/nats-server.js';
 import { ensureSimulatorCertificate, simulatorTlsDir } from '../../libs/tls/simulator-certificate.js';
@@ -19,6 +19,7 @@ import {
 } from './services.js';
 
 const NATS_PORT = 4222;
+const BACKUPS_PORT = 7461;
 const SIMULATOR_PORT = 7490;
 const SIMULATOR_AZURE_PORT = 7491;
 
@@ -48,18 +49,23 @@ export async function preparePlan(options: PlanOptions, ports: Ports): Promise<P
       ports,
     ));
   const kubeconfig = cluster?.kubeconfig ?? settings.kubeconfig ?? '';
+  const backupDir = resolve(settings.backupDir || join(dataDir, 'backups'));
   const natsPort = await ports.reserve(NATS_PORT);
   const wiring: Wiring = {
     dist,
     dataDir,
     natsUrl: natsUrl(natsPort),
     addresses: await reserveAddresses(ports),
-    env: { ...process.env, ...asVariables({ ...settings, kubeconfig, natsStoreDir: natsStoreDir(dataDir) }) },
+    env: {
+      ...process.env,
+      ...asVariables({ ...settings, kubeconfig, backupDir, natsStoreDir: natsStoreDir(dataDir) }),
+    },
   };
   const foundations = [prepareNats(natsServer, dataDir, natsPort)];
   const endpoints: Plan['endpoints'] = {
     ...serviceEndpoints(wiring),
     clusterKubeconfig: kubeconfig || undefined,
+    backups: backupDir,
   };
   await prepareApiAccess(dataDir, serviceEndpoints(wiring).api);
 
@@ -87,6 +93,11 @@ export async function preparePlan(options: PlanOptions, ports: Ports): Promise<P
     );
   }
 
+  const backups = {
+    ...nodeService('backups', wiring, `${LOOPBACK}:${await ports.reserve(BACKUPS_PORT)}`, {}),
+    run: { service: join(dist, 'cli/backups/main.js') },
+  };
+
   // The controller is last up and first down, so that no call of its own finds the actuator away.
   const stages = [
     foundations,
@@ -100,6 +111,8 @@ export async function preparePlan(options: PlanOptions, ports: Ports): Promise<P
       serviceSpec('autoscaler', wiring),
       serviceSpec('api', wiring),
     ],
+    // A new log has nothing to back up until the controller has started it.
+    [backups],
   ].map((stage, index) => [...stage, ...(cluster?.stages[index] ?? [])]);
   return { stages, endpoints };
 }

@@ -5,6 +5,7 @@ import {
   autoscalerTuning,
   awsActuatorTuning,
   azureActuatorTuning,
+  backupTuning,
   clusterSettings,
   commonSettings,
   controllerTuning,
@@ -24,6 +25,7 @@ export const tuning: SettingTable = {
   ...azureActuatorTuning,
   ...metricsTuning,
   ...apiTuning,
+  ...backupTuning,
   logLevel: commonSettings.logLevel,
 };
 

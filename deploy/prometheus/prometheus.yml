@@ -34,6 +34,10 @@ scrape_configs:
     static_configs:
       - targets: [api:7451]
 
+  - job_name: backups
+    static_configs:
+      - targets: [backups:7461]
+
   # Found by DNS, so that a stack without the simulator has no such target. The final dot keeps
   # the host's search domains out of the look-up.
   - job_name: cloud-simulator

@@ -56,6 +56,12 @@ export const metricsTuning = {
   metricsRetention: setting.duration('15m', "How long a Machine's failure counters outlive it"),
 };
 
+export const backupTuning = {
+  backupDir: setting.text('', 'Folder for the scheduled backups, in place of "backups" in the data folder'),
+  backupEvery: setting.duration('1h', 'How often the log is backed up'),
+  backupKeepDays: setting.wholeNumber('14', [1, 3650], 'For how many days a daily backup is kept'),
+};
+
 export const apiTuning = {
   apiAggregated: setting.boolean(
     "Take requests from the cluster's API server, and write Events to the cluster",
@@ -121,10 +127,19 @@ export const azureActuatorSettings = {
 export const metricsSettings = {
   ...commonSettings,
   ...metricsTuning,
+  backupDir: backupTuning.backupDir,
+  backupEvery: backupTuning.backupEvery,
   ...natsSettings,
   ...grpcTlsSettings,
   grpcListen: grpcListen(7420),
   httpListen: httpListen(7421),
+};
+
+export const backupSettings = {
+  ...commonSettings,
+  ...backupTuning,
+  natsUrl: natsSettings.natsUrl,
+  httpListen: httpListen(7461),
 };
 
 export const autoscalerSettings = {

@@ -1,11 +1,12 @@
 // The override, with no Machine in it, so that no cloud is ever called.
 
-import { chownSync, readdirSync } from 'node:fs';
-import { join } from 'node:path';
+import { chownSync, readdirSync, readFileSync, statSync } from 'node:fs';
+import { dirname, join } from 'node:path';
 import { afterAll, beforeAll, describe, expect, test } from 'vitest';
 import { writeSecret } from '../../cli/up/demo.js';
 import { DEFAULT_NAMESPACE } from '../../libs/resources/kinds.js';
-import { makeTempDir, removeDir } from '../support/processes.js';
+import { healthCheck } from '../support/manifests.js';
+import { makeTempDir, ROOT, removeDir, runProgram } from '../support/processes.js';
 import { composeProject, DEMO, docker, mergedConfig, type Project, REAL, START_LIMIT_MS } from './project.js';
 import { prometheusAt, SCRAPES, servedJobs } from './prometheus.js';
 
@@ -39,6 +40,17 @@ describe('the merged configuration', () => {
     for (const name of clients) expect(services[name].networks).toHaveProperty('outside');
   });
 
+  test('keeps the backups in the checkout by default, where only their schedule writes', async () => {
+    const { services, volumes } = await mergedConfig(REAL, SETTINGS);
+    const mounts = Object.entries(services).flatMap(([service, { volumes = [] }]) =>
+      volumes
+        .filter(({ source }) => source === join(ROOT, 'backups'))
+        .map(({ read_only = false }) => [service, read_only]),
+    );
+    expect(Object.fromEntries(mounts)).toEqual({ 'backup-folder': false, backups: false, metrics: true });
+    expect(volumes).not.toHaveProperty('backups');
+  });
+
   test.each(Object.keys(SETTINGS))('asks for %s', async (name) => {
     await expect(mergedConfig(REAL, { ...SETTINGS, [name]: '' })).rejects.toThrow(
       `${name} is missing a value: set it`,
@@ -58,6 +70,8 @@ describe('the merged configuration', () => {
 
 describe('an empty real stack', { timeout: START_LIMIT_MS }, () => {
   const secretsDir = makeTempDir();
+  // Docker makes it.
+  const backupDir = join(makeTempDir(), 'backups');
   // Root gives the secrets to another user than the image's, to show that any uid works.
   const uid = process.getuid?.() || 4321;
   let stack: Project;
@@ -67,13 +81,18 @@ describe('an empty real stack', { timeout: START_LIMIT_MS }, () => {
     for (const path of ['.', ...readdirSync(secretsDir, { recursive: true })]) {
       chownSync(join(secretsDir, path), uid, -1);
     }
-    stack = await composeProject(REAL, { DROVER_SECRETS_DIR: secretsDir, DROVER_UID: String(uid) });
+    stack = await composeProject(REAL, {
+      DROVER_SECRETS_DIR: secretsDir,
+      DROVER_UID: String(uid),
+      DROVER_BACKUP_DIR: backupDir,
+    });
     await stack.up();
   }, START_LIMIT_MS);
 
   afterAll(async () => {
     await stack?.remove();
     removeDir(secretsDir);
+    removeDir(dirname(backupDir));
   });
 
   test('starts with no fleet, reads private secrets, and has no target that is down', async () => {
@@ -94,5 +113,42 @@ describe('an empty real stack', { timeout: START_LIMIT_MS }, () => {
     const init = (env: object) => docker(['compose', 'run', '--rm', '-T', 'init'], { ...stack.env, ...env });
     await expect(init({ COMPOSE_FILE: DEMO.join(':') })).rejects.toThrow('hold the log of a real fleet');
     await expect(init({ DROVER_UID: String(uid + 1) })).rejects.toThrow(`Set DROVER_UID=${uid}.`);
+  });
+
+  test('backs up by itself, and the documented restore brings the fleet back after down --volumes', async () => {
+    const backups = () =>
+      readdirSync(backupDir)
+        .filter((name) => name.endsWith('.backup'))
+        .sort();
+    const poll = { timeout: SCRAPES.timeoutMs };
+    await prometheusAt(stack.urls.prometheus).untilResult(
+      'time() - drover_backup_last_success_timestamp_seconds < 3600',
+    );
+    // Unlike a MachineSet, it has Drover call no cloud.
+    await stack.drover(['apply', '-f', '-'], JSON.stringify(healthCheck('kept')));
+    await stack.compose('down', '--volumes');
+    const old = backups();
+    expect(old).toHaveLength(2);
+    const file = join(backupDir, old[1]);
+    expect(
+      [backupDir, file].map((path) => statSync(path)).map(({ uid, mode }) => [uid, mode & 0o777]),
+    ).toEqual([
+      [uid, 0o700],
+      [uid, 0o600],
+    ]);
+
+    const [, steps] = /To restore, run NATS alone.+?```sh\n(.+?)```/s.exec(
+      readFileSync(join(ROOT, 'docs/backup.md'), 'utf8'),
+    );
+    const script = steps
+      .replace('fleet.backup', '"$0"')
+      .replace(/up --wait$/m, `up --wait ${stack.services.join(' ')}`);
+    const result = await runProgram('/bin/sh', ['-ec', script, file], {
+      cwd: ROOT,
+      env: { ...process.env, ...stack.env },
+    });
+    expect(result, result.stderr).toMatchObject({ code: 0, stdout: expect.stringContaining('Confirmed') });
+    expect(await stack.list('machinehealthchecks')).toMatchObject([{ metadata: { name: 'kept' } }]);
+    await expect.poll(backups, poll).toEqual([...old, expect.any(String)]);
   });
 });

@@ -71,6 +71,7 @@ test('restarts each child that is killed, on the same ports', async () => {
     'autoscaler',
     'aws-actuator',
     'azure-actuator',
+    'backups',
     'cloud-simulator',
     'machine-controller',
     'metrics',

@@ -111,6 +111,18 @@ const lag = graph(
   { '{{consumer}} on {{stream}}': 'max by (consumer, stream) (drover_consumer_lag_messages)' },
 );
 
+const backupAge = graph(
+  {
+    title: 'Age of the newest backup',
+    description: 'Empty while the log has no scheduled backup.',
+    unit: 's',
+  },
+  {
+    age: 'time() - (max(drover_backup_last_success_timestamp_seconds) > 0)',
+    interval: 'max(drover_backup_interval_seconds)',
+  },
+);
+
 export const fleet = dashboard({
   uid: 'drover-fleet',
   title: 'Drover: fleet',
@@ -123,6 +135,6 @@ export const fleet = dashboard({
       [strays, withheld],
     ],
     Networks: [networks],
-    Services: [[overdue, lag]],
+    Services: [[overdue, lag, backupAge]],
   },
 });
