@@ -5,7 +5,7 @@ import { NO_SPACE, untilRoom } from '../../libs/eventlog/disk.js';
 import type { NatsServer } from '../../libs/programs/nats-server.js';
 import { readCredential, writePrivateFile } from '../../libs/service/data-dir.js';
 import type { ChildSpec } from './child.js';
-import { dropMisleadingIndexes } from './nats-index.js';
+import { makeStoreReadable } from './nats-store.js';
 import { LOOPBACK } from './ports.js';
 
 export const natsStoreDir = (dataDir: string): string => join(dataDir, 'nats');
@@ -32,7 +32,7 @@ export function prepareNats(server: NatsServer, dataDir: string, port: number): 
   const config = join(folder, 'server.conf');
   const token = readCredential(dataDir, 'nats-token');
   mkdirSync(folder, { recursive: true, mode: 0o700 });
-  dropMisleadingIndexes(folder);
+  makeStoreReadable(folder);
   writePrivateFile(config, natsConfig({ listen: `${LOOPBACK}:${port}`, token }));
   return {
     name: 'nats',

@@ -1,7 +1,8 @@
 import { Commit, type Event } from '../gen/drover/v1/log.js';
 import type { Loss } from '../gen/drover/v1/oversight_log.js';
-import { messageOf, UserError } from '../util/errors.js';
+import { UserError } from '../util/errors.js';
 import type { Bus } from './bus.js';
+import { standInForLosses } from './losses.js';
 import { messageAfter, scan } from './scan.js';
 import { LOG } from './streams.js';
 import { keyOf, type ObjectName } from './subjects.js';
@@ -58,17 +59,20 @@ function isKnown({ kind }: Event): boolean {
   return !(kind.$case in FAMILIES) || ('kind' in kind.value && kind.value.kind !== undefined);
 }
 
-/** Skipping a commit would give a wrong picture of the fleet, so one that cannot be read is fatal. */
-export function decodeCommit(data: Uint8Array, sequence: number): StoredCommit {
-  let commit: Commit;
+function decode(data: Uint8Array): Commit | undefined {
   try {
-    commit = Commit.decode(data);
-  } catch (error) {
-    throw new UserError(`commit ${sequence} in the log cannot be decoded: ${messageOf(error)}`);
+    return Commit.decode(data);
+  } catch {
+    return undefined;
   }
+}
+
+/** Bytes that are no commit count as a loss. One from a newer Drover is fatal, since no review could show what it says. */
+export function decodeCommit(data: Uint8Array, sequence: number): StoredCommit {
+  const commit = decode(data);
+  if (!commit?.object) return standInForLosses([{ first: sequence, last: sequence }], sequence);
   if (commit.formatVersion > FORMAT_VERSION || !commit.events.every(isKnown)) {
     throw new UserError(`commit ${sequence} in the log was written by a newer Drover; upgrade to read it`);
   }
-  if (!commit.object) throw new UserError(`commit ${sequence} in the log names no object`);
   return { commit, sequence };
 }

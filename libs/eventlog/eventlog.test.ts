@@ -130,7 +130,7 @@ describe('the log', () => {
   it('names a commit that it cannot read', () => {
     const newer = Commit.encode(commitOn(named('x'), { formatVersion: FORMAT_VERSION + 1 })).finish();
     expect(() => decodeCommit(newer, 7)).toThrow(/commit 7 .* newer Drover/);
-    expect(() => decodeCommit(Uint8Array.of(10, 200), 8)).toThrow(/commit 8 .* cannot be decoded/);
+    expect(decodeCommit(Uint8Array.of(10, 200), 8).losses).toEqual([{ first: 8, last: 8 }]);
   });
 
   it.each(['rollout', 'network', 'oversight', 'autoscaler'])('stops on a new case inside %s', ($case) => {

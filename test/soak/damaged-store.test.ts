@@ -1,9 +1,9 @@
 // P8 on a real store: whatever is done to its files, the controller has the whole fleet or says that it has not.
-import { cpSync, rmSync, statSync, truncateSync } from 'node:fs';
+import { cpSync, readFileSync, rmSync, statSync, truncateSync } from 'node:fs';
 import { join } from 'node:path';
 import { afterAll, beforeAll, describe, expect, it } from 'vitest';
 import { withService } from '../../cli/client/controller.js';
-import { dropMisleadingIndexes } from '../../cli/up/nats-index.js';
+import { makeStoreReadable } from '../../cli/up/nats-store.js';
 import { LOG } from '../../libs/eventlog/streams.js';
 import { OversightDefinition } from '../../libs/gen/drover/v1/oversight.js';
 import { Random } from '../simulation/random.js';
@@ -14,7 +14,7 @@ import { machineSet, type Stack, startStack, until } from '../support/index.js';
 import { cloudWrites } from '../support/writes.js';
 
 const FIRST_SEED = Number(process.env.DROVER_TEST_SEED ?? 0);
-const SEEDS = 54;
+const SEEDS = 55;
 const CONTROLLER = 'machine-controller';
 
 /** Each says what it did. */
@@ -22,6 +22,13 @@ const DAMAGE: ((dataDir: string, random: Random) => string)[] = [
   (dataDir, random) => flipIn(dataDir, random, ({ length }) => random.between(22, length - 1)),
   // A record begins with its length, sequence and time.
   (dataDir, random) => flipIn(dataDir, random, () => random.between(0, 21)),
+  // The length of its headers follows the subject.
+  (dataDir, random) =>
+    flipIn(
+      dataDir,
+      random,
+      ({ path, offset }) => 22 + readFileSync(path).readUInt16LE(offset + 20) + random.between(0, 3),
+    ),
   (dataDir, random) => {
     const block = random.pick(blocksOf(dataDir));
     const length = random.between(0, statSync(block).size - 1);
@@ -106,7 +113,7 @@ describe.skipIf(process.env.DROVER_TEST_NATS_IMAGE).each([
       rmSync(store('nats'), { recursive: true });
       cpSync(store('pristine'), store('nats'), { recursive: true });
       damage();
-      dropMisleadingIndexes(join(stack.dataDir, 'nats'));
+      makeStoreReadable(join(stack.dataDir, 'nats'));
     });
     await stack.cloud.clearRequests();
     await stack.start(CONTROLLER);
@@ -130,10 +137,10 @@ describe.skipIf(process.env.DROVER_TEST_NATS_IMAGE).each([
     else {
       reported++;
       expect(readiness, done).toMatch(/^the log is damaged: commits? \d+/);
-      const [review] = await withService(OversightDefinition, { dataDir: stack.dataDir }, (oversight) =>
-        collect(oversight.reviewRestore({})),
-      );
-      expect(review, done).toMatchObject({ damage: readiness.trim(), confirmed: false });
+      await withService(OversightDefinition, { dataDir: stack.dataDir }, async (oversight) => {
+        const [review] = await collect(oversight.reviewRestore({}));
+        expect(review, done).toMatchObject({ damage: readiness.trim(), confirmed: false });
+      });
     }
     if ((await stack.list('Machine')).length > 0) await untilResyncs(stack, 2);
     expect(await cloudWrites(stack), done).toEqual([]);

@@ -78,18 +78,13 @@ it.each(Object.keys(FILLS))(
   },
 );
 
-it.each([
-  ['cannot be decoded', Uint8Array.of(10, 200)],
-  [
-    'was written by a newer Drover',
-    Commit.encode(Commit.create({ object: POOL, formatVersion: FORMAT_VERSION + 1 })).finish(),
-  ],
-])('a commit that %s stops each reader by name, and a backup gets past it', async (words, data) => {
+it('a commit from a newer Drover stops each reader by name, and a backup gets past it', async () => {
+  const data = Commit.encode(Commit.create({ object: POOL, formatVersion: FORMAT_VERSION + 1 })).finish();
   const backup = join(stack.dataDir, `${data.length}.backup`);
   expect(await stack.cli(['backup', backup])).toMatchObject({ code: 0 });
   const { seq } = await stack.bus.js.publish(subjectOf(POOL), data);
   const before = await digestOfLog(seq);
-  const message = `commit ${seq} in the log ${words}`;
+  const message = `commit ${seq} in the log was written by a newer Drover`;
   for (const name of READERS) {
     await until(`${name} to end`, () => stack.pid(name) === undefined);
     expect(stack.logs(name)).toContain(message);
@@ -103,4 +98,15 @@ it.each([
   expect((await stack.cli(['restore', setAside, '--replace'])).stderr).toContain(message);
   await Promise.all(READERS.map((name) => stack.start(name)));
   await expectOneInstanceEach(stack, size);
+});
+
+it('bytes that are no commit are damage to each reader', async () => {
+  const { seq } = await stack.bus.js.publish(subjectOf(POOL), Uint8Array.of(10, 200));
+  for (const name of READERS) {
+    const readiness = async () => (await fetch(`http://${stack.addresses[name].http}/readyz`)).text();
+    await expect.poll(readiness, { timeout: 10_000 }).toBe(`the log is damaged: commit ${seq} is missing\n`);
+  }
+  await stack.scale('pool', size + 1);
+  expect((await stack.cli(['withheld'])).stdout).toContain('Create and launch 1 more');
+  expect(await stack.cli(['history', 'machineset', 'pool'])).toMatchObject({ code: 0 });
 });
