@@ -1,6 +1,7 @@
 import { once } from 'node:events';
 import { join } from 'node:path';
 import { fileURLToPath } from 'node:url';
+import { lookAtDisk, untilRoom } from '../../libs/eventlog/disk.js';
 import { obtainNatsServer } from '../../libs/programs/nats-server.js';
 import { messageOf, UserError } from '../../libs/util/errors.js';
 import { printableLines } from '../../libs/util/printable.js';
@@ -43,6 +44,8 @@ export async function up(options: UpOptions): Promise<void> {
   if (settings.kubeconfig) settings.kubeconfig = await checkKubeconfig(settings.kubeconfig, options, say);
   const signal = abortOnSignals();
   createDataFolder(dataDir);
+  await waitForRoom(dataDir, signal);
+  if (signal.aborted) return;
   const claims = new Claims(dataDir);
   await claims.lock();
   try {
@@ -65,6 +68,14 @@ export async function up(options: UpOptions): Promise<void> {
   } finally {
     claims.unlock();
   }
+}
+
+/** An exit would leave Drover down once there is room, since a service manager soon gives up restarting. */
+async function waitForRoom(dataDir: string, signal: AbortSignal): Promise<void> {
+  const full = (await lookAtDisk(dataDir))?.full;
+  if (!full) return;
+  say(`Cannot start yet: ${full}. Make room, and Drover starts by itself.`);
+  await untilRoom(dataDir, signal).catch(() => 'interrupted');
 }
 
 async function supervise(

@@ -126,6 +126,15 @@ it('waits for a reader in the middle of a replay, which notices if it is overtak
   await expect(sequencesIn(replay)).rejects.toThrow(Overtaken);
 });
 
+it('purges nothing on a full disk', async () => {
+  const sequence = await write('on-a-full-disk');
+  await snapshotAt(sequence);
+  const snapshot = completeSnapshots(await readCommits(bus, SNAPSHOT_DATA)).at(-1);
+  expect(await purgeBelow({ ...bus, store: { checkDisk: async () => 'full' } }, snapshot)).toBe(false);
+  expect(await readCommits(bus, named('on-a-full-disk'))).toHaveLength(1);
+  expect(await purge()).toBe(true);
+});
+
 it('gives a follower the snapshot and what follows, and lets it go on through a later purge', async () => {
   const seen = [];
   const follower = followLog(bus, ({ sequence, image }) => seen.push(image?.json ?? sequence));

@@ -5,9 +5,12 @@ import { LOG, streamInfo } from './streams.js';
 
 /**
  * Removes the commits that the snapshot stands for, and older snapshots. It is safe to repeat, and to
- * stop halfway. While a connected reader still needs those commits, it does nothing and gives false.
+ * stop halfway. While a connected reader still needs those commits, or the disk is full, it does nothing
+ * and gives false.
  */
 export async function purgeBelow(bus: Bus, { horizon, sequence }: CompleteSnapshot): Promise<boolean> {
+  // NATS rewrites the first block that stays in place, and loses its commits if that write fails.
+  if (await bus.store.checkDisk()) return false;
   const { streams, consumers } = bus.manager;
   if ((await streamInfo(bus.manager, LOG)).state.first_seq <= horizon.sequence) {
     // Only a courtesy, which saves a slow reader a restart.
