@@ -66,6 +66,11 @@ export function isReady(node: KubeNode): boolean {
   return conditionOf(node, 'Ready')?.status === 'True';
 }
 
+/** Its kubelet posts a status, ready or not. The cluster sets Ready=Unknown once that stops. */
+export function reportsIn(node: KubeNode): boolean {
+  return isReady(node) || conditionOf(node, 'Ready')?.status === 'False';
+}
+
 export function qualifiedName({ metadata: { namespace, name } }: KubeObject): string {
   return namespace ? `${namespace}/${name}` : name;
 }

@@ -26,8 +26,8 @@ export interface Vm {
   seen: boolean;
   /** A read has shown it running or stopped. */
   started: boolean;
-  /** An unbroken run of complete reads that did not show it. */
-  missing?: { since: number; reads: number };
+  /** An unbroken run of complete reads that did not show it, and the Node that reported in at the last. */
+  missing?: { since: number; reads: number; liveNode?: string };
   lost: boolean;
   terminationAccepted: boolean;
   terminateAt: number;
@@ -105,8 +105,14 @@ export function evolveMachine(machine: Machine, event: DomainEvent, time: number
       return withVm((vm) => observe(vm, event.value.instance ?? vm.instance, time));
     case 'instanceMissed':
       return withVm(({ missing }) => ({
-        missing: { since: missing?.since ?? time, reads: (missing?.reads ?? 0) + 1 },
+        missing: {
+          since: missing?.since ?? time,
+          reads: (missing?.reads ?? 0) + 1,
+          ...(event.value.liveNode && event.value),
+        },
       }));
+    case 'instanceVouchedFor':
+      return { ...withVm((vm) => reinstate(vm, event.value.liveNode, time)), failed: undefined };
     case 'instanceLost':
       return withVm(() => ({ lost: true }));
     case 'lookScheduled':
@@ -190,6 +196,16 @@ function observe(vm: Vm, instance: Instance, time: number): Partial<Vm> {
         (!instance.faulted || instance.lifecycle === Lifecycle.RUNNING || vm.takenOver)),
     missing: undefined,
     terminationAccepted: vm.terminationAccepted && ending,
+  };
+}
+
+function reinstate({ instance, missing }: Vm, liveNode: string, time: number): Partial<Vm> {
+  const unknown = { lifecycle: Lifecycle.UNSPECIFIED, state: '', stateReason: '', reclaimed: false };
+  return {
+    instance: { ...instance, ...unknown },
+    changedAt: time,
+    missing: { since: time, reads: 1, ...missing, liveNode },
+    lost: false,
   };
 }
 

@@ -1,7 +1,11 @@
+import { isControlPlane } from '../resources/guards.js';
+import type { MachineSetSpec } from '../resources/machine-set.js';
 import { matches } from '../resources/selector.js';
+import { Label } from '../resources/well-known.js';
 import type { Fleet } from './fleet.js';
 import type { Machine } from './machine.js';
 import type { MachineSet } from './machine-set.js';
+import { controllerOf } from './resource.js';
 
 /**
  * Only the labels that users wrote count. If those from the cloud did, a selector that excludes one
@@ -13,6 +17,21 @@ export function fitsSet(machine: Machine, set: MachineSet): boolean {
     machine.ref.namespace === set.ref.namespace &&
     matches(set.spec.selector, machine.labels)
   );
+}
+
+/** Whether the set of this name and template may adopt the Machine, going by its role. */
+export function fitsRole(
+  machine: Machine,
+  setName: string,
+  { metadata }: MachineSetSpec['template'],
+): boolean {
+  const { labels = {}, annotations = {} } = metadata ?? {};
+  const controlPlane = isControlPlane(machine);
+  if (controlPlane !== isControlPlane({ labels, annotations })) return false;
+  // A set's own Machines keep their role when its template is given another.
+  if (controlPlane || controllerOf(machine)?.name === setName) return true;
+  const role = machine.labels[Label.role];
+  return role === undefined || role === (labels[Label.role] ?? 'worker');
 }
 
 /** The Machines that fill the set's replicas. Failed ones count; deleting ones do not. */

@@ -23,7 +23,11 @@ interface Placement {
   credentials?: { namespace: string; name: string };
   instanceType: string;
   providerStatus: ProviderStatusShape;
+  /** The state that the actuator gives a VM which it no longer finds, where an ended one leaves no trace. */
+  absentState?: string;
 }
+
+export const AZURE_ABSENT_STATE = 'Deleted';
 
 const AWS_STATUS: ProviderStatusShape = {
   apiVersion: 'machine.openshift.io/v1beta1',
@@ -54,6 +58,7 @@ export function placementOf(value: JsonObject, namespace: string): Placement {
       ...credentials,
       instanceType: textAt(value, 'vmSize'),
       providerStatus: AZURE_STATUS,
+      absentState: AZURE_ABSENT_STATE,
     };
   }
   return {

@@ -1,3 +1,4 @@
+import { contradictingNode } from '../../libs/model/absence.js';
 import type { Fleet } from '../../libs/model/fleet.js';
 import { type HealthCheck, isRestricted } from '../../libs/model/health-check.js';
 import { counter, type Family, gauge } from './family.js';
@@ -23,6 +24,14 @@ export function clusterSeries(fleet: Fleet): Family[] {
       'drover_node_info',
       'A Node that exists and is linked to a Machine',
       fleet.machines().flatMap(({ node }) => (node?.exists ? { labels: { node: node.name }, value: 1 } : [])),
+    ),
+    gauge(
+      'drover_machine_vm_denied',
+      'A Machine whose VM the cloud does not show, while its Node reports in',
+      fleet
+        .machines()
+        .filter(contradictingNode)
+        .map(({ ref: { name, namespace } }) => ({ labels: { name, namespace }, value: 1 })),
     ),
     gauge(
       'drover_blocked_drains',

@@ -1,4 +1,5 @@
 import { AttemptOutcome, Step } from '../../gen/drover/v1/log.js';
+import { contradictingNode } from '../absence.js';
 import { describeError, type Failure } from '../failures.js';
 import { hooksOf } from '../hooks.js';
 import type { Launch } from '../launch.js';
@@ -77,6 +78,11 @@ function existence(machine: Machine, vm: Vm, { listFailure }: Surroundings): Con
   if (failure) {
     const message = describeError(failure.error);
     return condition(type, 'Unknown', failure.at, { reason: 'ErrorCheckingProvider', message });
+  }
+  const liveNode = contradictingNode(machine);
+  if (vm.missing && liveNode) {
+    const message = `No read shows instance ${vm.instance.id}, but its Node ${liveNode} reports in`;
+    return condition(type, 'Unknown', vm.missing.since, { reason: 'NodeReportsIn', message });
   }
   if (vm.missing || (vm.takenOver && !vm.seen)) {
     const message = `No read shows instance ${vm.instance.id} ${vm.seen ? 'any more' : 'yet'}`;

@@ -13,7 +13,9 @@ export const ROLLOUT_SUMMARIES: Summaries<FamilyEvent<RolloutEvent>> = {
   rolloutResumed: () => 'Nothing holds the rollout up any more',
   rolloutEnded: ({ completed }) => (completed ? 'Every Machine is up to date' : 'The strategy was changed'),
   takeOverStarted: ({ awaited, arrived }) =>
-    awaited > arrived ? `Exported Machines to come: ${awaited - arrived}` : 'Exported Machines have come',
+    awaited > arrived
+      ? `Exported Machines to come: ${awaited - arrived}`
+      : 'Machines have come to be adopted',
   machinesArrived: names,
   takeOverEnded: ({ reason }) => reason,
   machinesHandedBack: names,

@@ -46,13 +46,19 @@ function rolledOut(fleet: Fleet, set: MachineSet): Condition {
   return stalled ? underWay : { ...underWay, severity: undefined };
 }
 
+/** Follows "the set". */
+export function describeSurplus({ ref, spec }: Pick<MachineSet, 'ref' | 'spec'>, machines: number): string {
+  const scale = `drover scale machineset ${ref.name} -n ${ref.namespace} --replicas N`;
+  return `has more Machines (${machines}) than replicas (${spec.replicas}) after an adoption, and deletes none of its own accord. Raise replicas to keep them all, delete those that you do not want, or run "${scale}" to have it choose`;
+}
+
 function whyWaiting({ awaited, arrived, presumed }: TakeOver, fleet: Fleet, set: MachineSet) {
   const { spec } = set;
   const members = membersOf(fleet, set).length;
   if (members > spec.replicas) {
     return {
       reason: 'SurplusMachines',
-      message: `The set has more Machines (${members}) than replicas (${spec.replicas}), and deletes none of its own accord. Scale it to the count that you want`,
+      message: `The set ${describeSurplus(set, members)}`,
     };
   }
   const failure = set.failures[Step.LIST];
@@ -64,7 +70,7 @@ function whyWaiting({ awaited, arrived, presumed }: TakeOver, fleet: Fleet, set:
   }
   const message =
     presumed || arrived >= awaited
-      ? 'The set waits a few seconds for exported Machines before it launches any'
+      ? 'The set waits a few seconds for further Machines before it launches any'
       : `${arrived} of ${awaited} exported Machines have come, and the set launches none meanwhile. Apply the rest; if they will never come, scale the set or annotate it with ${SetOption.takeOver}=skip`;
   return { reason: 'AwaitingMachines', message };
 }

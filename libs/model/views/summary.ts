@@ -58,7 +58,9 @@ const SUMMARIES: Summaries<
   instanceTakenOver: ({ instance }) => `takes over ${instance?.providerId}`,
   instanceYielded: () => 'gave up the instance to the Machine that took it over first',
   instanceObserved: ({ instance }) => instanceState(instance),
-  instanceMissed: () => 'a complete read did not show the instance',
+  instanceMissed: ({ liveNode }) =>
+    `a complete read did not show the instance${liveNode && `, but Node ${liveNode} reports in`}`,
+  instanceVouchedFor: ({ liveNode }) => `Node ${liveNode} reports in, so the instance is not gone`,
   instanceLost: () => 'the instance has been missing for so long that it counts as gone',
   lookScheduled: ({ dueAt }) => (dueAt ? `next look at ${timestamp(dueAt)}` : 'left to the periodic list'),
   terminationAccepted: ({ state }) => `the instance is ${state || 'gone'}`,

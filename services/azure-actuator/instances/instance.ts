@@ -1,7 +1,9 @@
 // From what Azure says of a VM to the contract's Instance.
+
 import type { VirtualMachine } from '@azure/arm-compute';
 import type { NetworkInterface, PublicIPAddress } from '@azure/arm-network';
 import { type Address, type Instance, Lifecycle } from '../../../libs/gen/drover/v1/cloud.js';
+import { AZURE_ABSENT_STATE } from '../../../libs/resources/placement.js';
 import { keyOf, type Located, locate, vmIdOf } from '../ids.js';
 import { launchIdOf } from '../tags.js';
 
@@ -80,7 +82,19 @@ export function launchedInstanceOf(at: Located, vm: VirtualMachine): Instance {
 export function goneInstanceOf(recorded: Instance): Instance {
   const reclaimed = recorded.interruptible && !recorded.faulted;
   const stateReason = reclaimed ? 'the spot VM was evicted or deleted' : 'Azure no longer has the VM';
-  return { ...recorded, lifecycle: Lifecycle.GONE, state: 'Deleted', stateReason, reclaimed, faulted: false };
+  return {
+    ...recorded,
+    lifecycle: Lifecycle.GONE,
+    state: AZURE_ABSENT_STATE,
+    stateReason,
+    reclaimed,
+    faulted: false,
+  };
+}
+
+/** Another VM under its name is proof of its end, which "not found" is not. */
+export function replacedInstanceOf(recorded: Instance): Instance {
+  return { ...goneInstanceOf(recorded), state: 'Replaced' };
 }
 
 /** Someone has made another VM under the name of the recorded one. One from the same launch is still its own. */

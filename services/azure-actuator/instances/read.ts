@@ -8,7 +8,14 @@ import { keyOf, locate } from '../ids.js';
 import { readAll } from '../sdk/calls.js';
 import { isInCluster, LAUNCH_TAG, MACHINE_TAG, type Tagged, tagValue } from '../tags.js';
 import { detailOf } from './configure.js';
-import { faultOf, goneInstanceOf, instanceOf, isForeign, type Reading } from './instance.js';
+import {
+  faultOf,
+  goneInstanceOf,
+  instanceOf,
+  isForeign,
+  type Reading,
+  replacedInstanceOf,
+} from './instance.js';
 import { getVm, readingIn, readOne, takeInventory } from './inventory.js';
 import { looseParts } from './loose-parts.js';
 
@@ -85,7 +92,9 @@ async function sightingsFor(
   reading: Reading | undefined,
 ): Promise<Sighting[]> {
   if (reading && !isForeign(reading.vm, recorded)) return [await sightingOf(arm, reading)];
-  return pastLag && recorded ? [{ instance: goneInstanceOf(recorded), detail: new Uint8Array() }] : [];
+  if (!pastLag || !recorded) return [];
+  const instance = reading ? replacedInstanceOf(recorded) : goneInstanceOf(recorded);
+  return [{ instance, detail: new Uint8Array() }];
 }
 
 async function sightingOf(arm: Arm, reading: Reading): Promise<Sighting> {

@@ -8,6 +8,7 @@ import { parseDuration } from '../../../libs/resources/duration.js';
 import { Annotation } from '../../../libs/resources/well-known.js';
 import type { World } from '../core/decision.js';
 import { candidateNodes } from '../node/link.js';
+import { isInDoubt } from '../node/testimony.js';
 
 /** After an outage of the API, kubelets need a while to report and to register. */
 const GRACE_AFTER_OUTAGE_MS = 300_000;
@@ -25,6 +26,7 @@ interface Verdict {
 export function judge(machine: Machine, { spec }: HealthCheck, world: World): Verdict {
   if (machine.deletion || Object.hasOwn(machine.annotations, Annotation.externalRemediation))
     return { healthy: false };
+  if (isInDoubt(machine, world)) return { healthy: false };
   if (machine.failed)
     return { healthy: false, due: { at: machine.failed.at, reason: 'the Machine has failed' } };
 

@@ -84,6 +84,8 @@ describe('adoption', () => {
     const expected = [loose('free'), ownedBy('pool')];
     const foreign = ownedBy('other');
     story.apply(machine('unrelated'));
+    expect(followUps()).toEqual([]);
+    expect(plan().map(({ value }) => value.kind.$case)).toEqual(['takeOverStarted', 'machinesArrived']);
     expect(followUps()).toEqual([{ type: 'adopt', machines: expected }]);
     expect(decide().events).toEqual([]);
     expect(decideMachine(story.machine(foreign), story.world)).toEqual({ effects: ['launch'] });

@@ -72,7 +72,7 @@ export function createPlanned(set: MachineSet | undefined, machine: ObjectRef, f
 
 /** What earlier decisions still owe. The set counts its members only once there is none. */
 function followUpsOf(set: MachineSet, fleet: Fleet): FollowUp[] {
-  const uncounted = mustBeCounted(set, fleet);
+  const uncounted = mustBeCounted(set);
   const adoptable = adoptableBy(set, fleet).filter((machine) => !uncounted(machine));
   const undeleted = (ref: ObjectRef) => fleet.machine(ref) !== undefined && !fleet.machine(ref)?.deletion;
   const followUps: FollowUp[] = [

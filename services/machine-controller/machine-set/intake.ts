@@ -3,16 +3,19 @@ import type { DomainEvent } from '../../../libs/model/events.js';
 import type { Fleet } from '../../../libs/model/fleet.js';
 import type { Machine } from '../../../libs/model/machine.js';
 import type { MachineSet } from '../../../libs/model/machine-set.js';
-import { membersOf } from '../../../libs/model/membership.js';
+import { fitsRole, membersOf } from '../../../libs/model/membership.js';
 import { setEvent } from '../../../libs/model/rollout-state.js';
+import { describeSurplus } from '../../../libs/model/views/rollout.js';
 import { textAt, valueAt } from '../../../libs/resources/json.js';
 import { MAX_REPLICAS } from '../../../libs/resources/limits.js';
 import type { MachineSetSpec } from '../../../libs/resources/machine-set.js';
 import type { Manifest } from '../../../libs/resources/manifest.js';
 import type { Report } from '../../../libs/resources/schema/report.js';
-import { formatSelector } from '../../../libs/resources/selector.js';
+import { formatSelector, matches } from '../../../libs/resources/selector.js';
 import { SetOption } from '../../../libs/resources/set-options.js';
+import { listOf } from '../../../libs/util/text.js';
 import type { Intake } from '../machine/take-over.js';
+import { excessOver } from './take-over.js';
 
 export const SCALED = 'The set was scaled';
 
@@ -36,9 +39,17 @@ export function takeInSet(
   // Were it stored, the set's next export would carry it into a take-over for which it was not meant.
   const { [SetOption.takeOver]: wish, ...annotations } = admitted.metadata.annotations;
   const manifest = { ...admitted, metadata: { ...admitted.metadata, annotations } };
-  if (wish === 'skip') return { manifest, events: endTakeOver(current, 'The wait was skipped') };
-
+  warnOfOtherRoles(admitted, fleet, report);
   const { replicas } = admitted.spec as MachineSetSpec;
+  // A file may have been written without the adopted Machines in mind, and a tool may apply it unasked.
+  const excess = current?.takeOver ? excessOver(replicas, current, fleet) : 0;
+  if (current && excess > 0) {
+    const written = { ref: current.ref, spec: admitted.spec as MachineSetSpec };
+    report.warn(`the set ${describeSurplus(written, replicas + excess)}`);
+  }
+  const end = (reason: string) => (excess > 0 ? [] : endTakeOver(current, reason));
+  if (wish === 'skip') return { manifest, events: end('The wait was skipped') };
+
   const found = exportIn(given, admitted, current, fleet);
   const foreign = found?.originUid === current?.ref.uid ? undefined : found;
   const origin =
@@ -54,7 +65,7 @@ export function takeInSet(
     return { manifest, events: idle ? [] : [setEvent('takeOverStarted', { ...wait, arrived })] };
   }
   const scaled = current?.spec.replicas !== replicas && !foreign;
-  return { manifest, events: scaled ? endTakeOver(current, SCALED) : [] };
+  return { manifest, events: scaled ? end(SCALED) : [] };
 }
 
 /** Undefined for a file that was written by hand, or is a copy of an export under another name. */
@@ -119,6 +130,19 @@ function waitingMachines({ metadata: { name, namespace } }: Manifest, fleet: Fle
     .withoutLiveOwner()
     .filter(({ ref, owners }) => ref.namespace === namespace && owners.some((owner) => owner.name === name))
     .length;
+}
+
+function warnOfOtherRoles({ metadata, spec }: Manifest, fleet: Fleet, report: Report): void {
+  const { selector, template } = spec as MachineSetSpec;
+  const others = fleet
+    .withoutLiveOwner()
+    .filter(({ ref, labels }) => ref.namespace === metadata.namespace && matches(selector, labels))
+    .filter((machine) => !fitsRole(machine, metadata.name, template))
+    .map(({ ref }) => ref.name);
+  if (others.length > 0)
+    report
+      .at('spec', 'selector')
+      .warn(`matches Machines of another role, which the set does not adopt: ${listOf(others)}`);
 }
 
 function warnOfWait({ awaited, presumed }: Export, report: Report): void {

@@ -9,6 +9,7 @@ import { adopt } from '../machine/ownership.js';
 import { onCapacity } from './capacity.js';
 import { createPlanned, type FollowUp, type SetEffect } from './decide.js';
 import { onSurvey } from './survey.js';
+import { mustBeCounted } from './take-over.js';
 
 /** Carries a set's decisions through to its Machines. Every step is safe to repeat. */
 export class SetKeeper {
@@ -55,7 +56,9 @@ export class SetKeeper {
       case 'adopt':
         return store.changeMachine(ref, { reason: 'adopt', object: set }, (machine) => {
           const current = fleet.machineSet(set);
-          return current && !current.deletion ? adopt(current, machine, fleet) : [];
+          // A take-over that has ended since would not cover this Machine.
+          const counted = current && !current.deletion && !mustBeCounted(current)(machine);
+          return counted ? adopt(current, machine, fleet) : [];
         });
     }
   }

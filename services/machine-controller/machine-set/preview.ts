@@ -3,6 +3,7 @@ import type { Machine } from '../../../libs/model/machine.js';
 import type { MachineSet } from '../../../libs/model/machine-set.js';
 import { membersOf } from '../../../libs/model/membership.js';
 import { isOutdated } from '../../../libs/model/rollout-template.js';
+import { describeSurplus } from '../../../libs/model/views/rollout.js';
 import { asksForRelease, rollsOut } from '../../../libs/resources/set-options.js';
 import { adoptableBy } from '../machine/ownership.js';
 import { mustBeCounted } from './take-over.js';
@@ -50,7 +51,7 @@ function censusOf(set: MachineSet, fleet: Fleet) {
   const present = [...membersOf(fleet, set), ...adopt];
   const victims = present.filter(({ ref }) => retired.has(ref.uid));
   const members = present.filter(({ ref }) => !retired.has(ref.uid));
-  const held = whyHeld(set, members.length, adopt.filter(mustBeCounted(set, fleet)).length);
+  const held = whyHeld(set, members.length, adopt.filter(mustBeCounted(set)).length);
   return { adopt, victims, members, held };
 }
 
@@ -62,10 +63,11 @@ function surplusAmong(members: Machine[], set: MachineSet, fleet: Fleet): Machin
   return [...first, ...surplusOf({ ...set, rollout: undefined }, fleet, rest)];
 }
 
-function whyHeld({ annotations, takeOver, spec }: MachineSet, members: number, arriving: number) {
+function whyHeld(set: MachineSet, members: number, arriving: number) {
+  const { annotations, takeOver, spec } = set;
   if (asksForRelease(annotations)) return 'the set is being handed back';
   const missing = takeOver && !takeOver.presumed ? takeOver.awaited - takeOver.arrived - arriving : 0;
   if (missing > 0) return `the set waits for exported Machines: ${missing} to come`;
   const overfull = (takeOver !== undefined || arriving > 0) && members > spec.replicas;
-  return overfull ? 'the set has taken over more Machines than it has replicas' : undefined;
+  return overfull ? `the set ${describeSurplus(set, members)}` : undefined;
 }

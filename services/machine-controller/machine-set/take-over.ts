@@ -1,4 +1,5 @@
-// A set counts the exported Machines that come, and holds still until they are all there.
+// A set counts each Machine before it adopts it. It then holds still until those of an export are all
+// there, and for as long as it has more Machines than replicas, so that adoption never ends a VM (P7).
 import { MAX_OBJECTS_PER_MESSAGE } from '../../../libs/eventlog/streams.js';
 import { Step } from '../../../libs/gen/drover/v1/log.js';
 import type { Fleet } from '../../../libs/model/fleet.js';
@@ -7,7 +8,7 @@ import type { MachineSet } from '../../../libs/model/machine-set.js';
 import { membersOf } from '../../../libs/model/membership.js';
 import { setEvent } from '../../../libs/model/rollout-state.js';
 import { type Decision, type World, whenDue } from '../core/decision.js';
-import { adoptableBy, awaitsItsSet } from '../machine/ownership.js';
+import { adoptableBy } from '../machine/ownership.js';
 
 export type Survey = { type: 'survey' };
 
@@ -15,16 +16,23 @@ export type Survey = { type: 'survey' };
 const QUIET_MS = { least: 3000, most: 10_000 };
 
 /** Tells the Machines that the set must count before it adopts them. */
-export function mustBeCounted(set: MachineSet, fleet: Fleet): (machine: Machine) => boolean {
+export function mustBeCounted(set: MachineSet): (machine: Machine) => boolean {
   const counted = new Set(set.arrivals.map(({ uid }) => uid));
-  const imported = (machine: Machine) => machine.vm?.takenOver === true || awaitsItsSet(machine, fleet);
-  return (machine) => !counted.has(machine.ref.uid) && (set.takeOver !== undefined || imported(machine));
+  return (machine) => !counted.has(machine.ref.uid);
+}
+
+/** How many more Machines than `replicas` the set has, with those that it is about to create or adopt. */
+export function excessOver(replicas: number, set: MachineSet, fleet: Fleet): number {
+  const coming = set.planned.filter((ref) => fleet.sequenceOf(ref) === 0);
+  const going = new Set(set.retired.map(({ uid }) => uid));
+  const present = [...membersOf(fleet, set), ...adoptableBy(set, fleet)];
+  return present.filter(({ ref }) => !going.has(ref.uid)).length + coming.length - replicas;
 }
 
 export function decideTakeOver(set: MachineSet, world: World): Decision<Survey> {
   const { fleet, now } = world;
   const { takeOver } = set;
-  const arriving = adoptableBy(set, fleet).filter(mustBeCounted(set, fleet));
+  const arriving = adoptableBy(set, fleet).filter(mustBeCounted(set));
   if (arriving.length > 0) {
     // One that nobody expected starts a take-over too, or the set would delete a Machine to make room.
     const start = setEvent('takeOverStarted', { originUid: '', awaited: 0, arrived: 0, presumed: false });

@@ -9,6 +9,7 @@ import { evolveMachine, isGone, type Machine } from '../../../libs/model/machine
 import { MACHINE_FINALIZER } from '../../../libs/resources/well-known.js';
 import { stepFailed, stepRecovered, type World } from '../core/decision.js';
 import { removeIfFinalized } from '../core/finalizers.js';
+import { isInDoubt } from '../node/testimony.js';
 import { inheritRelease } from './hand-back.js';
 import { onMissed } from './observation.js';
 
@@ -55,8 +56,8 @@ export function onTermination(
     return [...recovered, event('terminationProgressed', { progress: result.value, retryAt })];
   }
   const gone = event('terminationAccepted', { lifecycle: Lifecycle.GONE, state: vm.instance.state });
-  if (isGone(vm)) return [...recovered, gone];
-  const missed = onMissed(vm, sentAt, world.policy);
+  if (isGone(vm) && !isInDoubt(machine, world)) return [...recovered, gone];
+  const missed = onMissed(machine, vm, sentAt, world);
   const lost = missed.some(({ $case }) => $case === 'instanceLost');
   if (!lost) return [...recovered, ...missed, event('terminationDeferred', { retryAt: later })];
   return [...recovered, ...missed, ...(result.value.mayHaveLeftParts ? [] : [gone])];

@@ -2,11 +2,13 @@
 
 import { type CloudError, type Instance, Lifecycle } from '../../../libs/gen/drover/v1/cloud.js';
 import { Step } from '../../../libs/gen/drover/v1/log.js';
+import { standsForAbsence } from '../../../libs/model/absence.js';
 import { type DomainEvent, event } from '../../../libs/model/events.js';
 import { isGone, isSettled, type Machine, type Vm } from '../../../libs/model/machine.js';
 import { lookDueAt } from '../../../libs/model/next-step.js';
 import { jsonEqual } from '../../../libs/resources/json.js';
-import { type Policy, stepFailed, stepRecovered, type World } from '../core/decision.js';
+import { stepFailed, stepRecovered, type World } from '../core/decision.js';
+import { mayStillRun, testimonyOn } from '../node/testimony.js';
 
 /** An instance that is taken over is not new, so read lag cannot hide it for long. */
 const READS_TO_MISS_A_TAKE_OVER = 3;
@@ -24,11 +26,11 @@ export function onLook(
 
   const recovered = stepRecovered(machine, Step.LOOK);
   const again = event('lookScheduled', { dueAt: world.now + world.policy.pendingRequeue });
-  const { instance } = outcome;
+  const instance = isBelieved(outcome.instance, machine, world) ? outcome.instance : undefined;
   // A list may have settled the instance while this read was on its way.
   if (readAt < vm.changedAt && machine.lookAt === 0) return recovered;
   if (isStale(vm, instance, readAt)) return [...recovered, again];
-  if (!instance) return [...recovered, ...onMissed(vm, readAt, world.policy), again];
+  if (!instance) return [...recovered, ...onMissed(machine, vm, readAt, world), again];
   return [...recovered, ...record(vm, instance), ...(isInFlux(instance) ? [again] : endLooks(machine))];
 }
 
@@ -44,12 +46,19 @@ export function onListed(machine: Machine, instance: Instance, readAt: number, w
   return [...record(vm, instance), ...(lookDueAt(machine) > 0 ? [] : [first])];
 }
 
-/** "Not found" means "not yet" until complete reads have said so for long enough (P6). */
-export function onMissed(vm: Vm, readAt: number, policy: Policy): DomainEvent[] {
+/** An end that the actuator has only concluded from absence is no more than a miss while the VM may run. */
+export function isBelieved(instance: Instance | undefined, machine: Machine, world: World): boolean {
+  return instance !== undefined && !(standsForAbsence(instance, machine) && mayStillRun(machine, world));
+}
+
+/** "Not found" means "not yet" until complete reads have said so for long enough (P6), and the Node is silent (P7). */
+export function onMissed(machine: Machine, vm: Vm, readAt: number, world: World): DomainEvent[] {
+  const testimony = testimonyOn(machine, world);
   const { missing } = vm;
-  const tooLong = missing !== undefined && readAt - missing.since >= policy.missingTimeout;
+  const tooLong = missing !== undefined && readAt - missing.since >= world.policy.missingTimeout;
   const neverThere = vm.takenOver && !vm.seen && (missing?.reads ?? 0) + 1 >= READS_TO_MISS_A_TAKE_OVER;
-  return [event(tooLong || neverThere ? 'instanceLost' : 'instanceMissed', {})];
+  if (testimony.type === 'silent' && (tooLong || neverThere)) return [event('instanceLost', {})];
+  return [event('instanceMissed', { liveNode: testimony.type === 'live' ? testimony.node : '' })];
 }
 
 export function failureOfGoneVm({ instance, lost, started, takenOver, region }: Vm): DomainEvent {

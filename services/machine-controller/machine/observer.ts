@@ -2,14 +2,16 @@ import { MAX_OBJECTS_PER_MESSAGE } from '../../../libs/eventlog/streams.js';
 import type { InstanceRef, Sighting } from '../../../libs/gen/drover/v1/actuator.js';
 import { Purpose } from '../../../libs/gen/drover/v1/cloud.js';
 import { Step } from '../../../libs/gen/drover/v1/log.js';
+import { standsForAbsence } from '../../../libs/model/absence.js';
 import { accountKey, accountOf } from '../../../libs/model/account.js';
 import { isGone, type Machine } from '../../../libs/model/machine.js';
 import { lookDueAt } from '../../../libs/model/next-step.js';
 import { canonicalProviderId } from '../../../libs/resources/provider-id.js';
 import { Batcher } from '../core/batcher.js';
 import type { Shell } from '../core/shell.js';
+import type { Witness } from '../node/witness.js';
 import type { Configurer } from './configurer.js';
-import { isNamesake, onListed, onLook } from './observation.js';
+import { isBelieved, isNamesake, onListed, onLook } from './observation.js';
 
 interface Item {
   machine: Machine;
@@ -21,9 +23,11 @@ interface Item {
 export class Observer {
   readonly #shell: Shell;
   readonly #configurer: Configurer;
+  readonly #witness: Witness;
   readonly #batcher: Batcher<Item>;
 
-  constructor(shell: Shell, configurer: Configurer) {
+  constructor(shell: Shell, configurer: Configurer, witness: Witness) {
+    this.#witness = witness;
     this.#shell = shell;
     this.#configurer = configurer;
     this.#batcher = new Batcher(shell.clock, {
@@ -100,13 +104,21 @@ export class Observer {
     );
     const error = result.$case === 'error' ? result.value : undefined;
     const sightingOf = sightingsByMachine(result.$case === 'seen' ? result.value.sightings : []);
+    const unseen = items
+      .map(({ machine }) => fleet.machine(machine.ref) ?? machine)
+      .filter((machine) => {
+        const instance = sightingOf(machine)?.instance;
+        return !error && (!instance || standsForAbsence(instance, machine));
+      });
+    const heard = await this.#witness.hear(unseen);
 
     await Promise.all(
       items.map(({ machine, seen }) => {
         const sighting = sightingOf(machine);
-        if (sighting) seen(sighting);
+        const latest = fleet.machine(machine.ref) ?? machine;
+        if (sighting && isBelieved(sighting.instance, latest, heard(store.world()))) seen(sighting);
         return store.changeMachine(machine.ref, { reason: 'look' }, (current, world) =>
-          onLook(current, { instance: sighting?.instance, error }, readAt, world),
+          onLook(current, { instance: sighting?.instance, error }, readAt, heard(world)),
         );
       }),
     );

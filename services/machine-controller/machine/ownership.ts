@@ -6,7 +6,7 @@ import { resourceOf } from '../../../libs/model/evolve.js';
 import type { Fleet } from '../../../libs/model/fleet.js';
 import type { Machine } from '../../../libs/model/machine.js';
 import type { MachineSet } from '../../../libs/model/machine-set.js';
-import { fitsSet } from '../../../libs/model/membership.js';
+import { fitsRole, fitsSet } from '../../../libs/model/membership.js';
 import { controllerOf } from '../../../libs/model/resource.js';
 import { awaitsTakeOver } from '../../../libs/model/rollout.js';
 import { KINDS } from '../../../libs/resources/kinds.js';
@@ -90,6 +90,7 @@ export function awaitsItsSet(machine: Machine, fleet: Fleet): boolean {
 
 function canAdopt(set: MachineSet, machine: Machine, fleet: Fleet): boolean {
   if (!fitsSet(machine, set) || Object.hasOwn(machine.annotations, SetOption.wasDeleting)) return false;
+  if (!fitsRole(machine, set.ref.name, set.spec.template)) return false;
   const owner = controllerOf(machine);
   if (!owner) return true;
   const tombstone = fleet.tombstone(owner.uid);

@@ -3,6 +3,7 @@ import { Step } from '../../../libs/gen/drover/v1/log.js';
 import { event } from '../../../libs/model/events.js';
 import { machine } from '../../../test/support/manifests.js';
 import { cloudError, Story } from '../core/story.fixture.js';
+import { Witness } from '../node/witness.js';
 import { Configurer } from './configurer.js';
 import { Observer } from './observer.js';
 import { Terminator } from './terminator.js';
@@ -35,7 +36,11 @@ async function served(effect, meanwhile) {
       },
     },
   };
-  const runner = new (effect === 'terminate' ? Terminator : Observer)(shell, new Configurer(shell));
+  const runner = new (effect === 'terminate' ? Terminator : Observer)(
+    shell,
+    new Configurer(shell),
+    new Witness(shell, undefined),
+  );
   for (const ref of refs) runner[effect](story.machine(ref));
   story.commit(refs[0], [meanwhile(story.now + 1)]);
   await Promise.all(tasks);

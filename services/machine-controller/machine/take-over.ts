@@ -1,9 +1,11 @@
 import { type DomainEvent, event } from '../../../libs/model/events.js';
 import type { Fleet } from '../../../libs/model/fleet.js';
 import type { Machine } from '../../../libs/model/machine.js';
+import type { MachineSet } from '../../../libs/model/machine-set.js';
 import { textAt } from '../../../libs/resources/json.js';
 import type { Manifest } from '../../../libs/resources/manifest.js';
 import type { Report } from '../../../libs/resources/schema/report.js';
+import { matches } from '../../../libs/resources/selector.js';
 import { SetOption } from '../../../libs/resources/set-options.js';
 
 /** Stands for "the set of this name", where the exported uid means something else in this log. */
@@ -27,10 +29,14 @@ export function takeInMachine(
   report: Report,
 ): Intake {
   if (admitted.kind !== 'Machine') return { manifest: admitted, events: [] };
-  if (current) return { manifest: keepController(admitted, current, fleet), events: [] };
+  if (current) {
+    const manifest = joinByAdoption(keepController(admitted, current, fleet), current, fleet);
+    return { manifest, events: [] };
+  }
 
   const withoutInstance = wasExportedUnlaunched(given, admitted);
-  if (!admitted.spec.providerID && !withoutInstance) return { manifest: admitted, events: [] };
+  if (!admitted.spec.providerID && !withoutInstance)
+    return { manifest: joinByAdoption(admitted, undefined, fleet), events: [] };
   const deletedAt = textAt(given, 'metadata', 'deletionTimestamp');
   if (deletedAt) {
     report
@@ -84,6 +90,26 @@ function keepController(next: Manifest, current: Manifest, fleet: Fleet): Manife
     return fleet.tombstone(owner.uid) ? { ...owner, uid: NO_UID } : owner;
   });
   return { ...next, metadata: { ...next.metadata, ownerReferences } };
+}
+
+/**
+ * No write makes a Machine a member, as by a label put back or an owner written by hand. It leaves the
+ * Machine naming the set, which then counts it and adopts it as any other.
+ */
+function joinByAdoption(next: Manifest, current: Manifest | undefined, fleet: Fleet): Manifest {
+  const set = setJoinedBy(next, fleet);
+  if (!set || (current && setJoinedBy(current, fleet) === set)) return next;
+  const { kind, name } = set.ref;
+  const ownerReferences = next.metadata.ownerReferences.map((owner) =>
+    owner.controller ? { ...owner, kind, name, uid: NO_UID } : owner,
+  );
+  return { ...next, metadata: { ...next.metadata, ownerReferences } };
+}
+
+function setJoinedBy({ metadata }: Manifest, fleet: Fleet): MachineSet | undefined {
+  const owner = fleet.withUid(metadata.ownerReferences.find(({ controller }) => controller)?.uid ?? '');
+  const set = owner?.type === 'machineSet' ? owner.state : undefined;
+  return set && matches(set.spec.selector, metadata.labels) ? set : undefined;
 }
 
 /**

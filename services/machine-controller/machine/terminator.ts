@@ -8,6 +8,8 @@ import { required } from '../../../libs/util/errors.js';
 import { mayLeaveService } from '../cluster/turns.js';
 import { Batcher } from '../core/batcher.js';
 import type { Shell } from '../core/shell.js';
+import { mayEndByAbsence } from '../node/testimony.js';
+import type { Witness } from '../node/witness.js';
 import { blueprintKey, blueprintOf } from './blueprint.js';
 import type { Configurer } from './configurer.js';
 import { onTermination } from './deletion.js';
@@ -17,9 +19,11 @@ import { instanceRefOf } from './observer.js';
 export class Terminator {
   readonly #shell: Shell;
   readonly #configurer: Configurer;
+  readonly #witness: Witness;
   readonly #batcher: Batcher<Machine>;
 
-  constructor(shell: Shell, configurer: Configurer) {
+  constructor(shell: Shell, configurer: Configurer, witness: Witness) {
+    this.#witness = witness;
     this.#shell = shell;
     this.#configurer = configurer;
     this.#batcher = new Batcher(shell.clock, {
@@ -38,12 +42,16 @@ export class Terminator {
   async #flush(queued: [Machine, ...Machine[]]): Promise<void> {
     const { cloud, store, clock, fleet } = this.#shell;
     const [first] = queued;
+    const heard = await this.#witness.hear(queued);
     const machines = queued
       .flatMap(({ ref }) => fleet.machine(ref) ?? [])
       .filter((machine) => isStillDue(machine, clock.now()) && mayLeaveService(machine, store.world()));
     if (machines.length === 0) return;
     const items = machines.map((machine) => ({
-      instance: instanceRefOf(machine),
+      instance: {
+        ...instanceRefOf(machine),
+        ...(!mayEndByAbsence(machine, heard(store.world())) && { pastLag: false }),
+      },
       memo: machine.vm?.terminationMemo,
       addresses: machine.vm?.instance.addresses ?? [],
     }));
@@ -56,7 +64,7 @@ export class Terminator {
       machines.map((machine) => {
         const result = 'results' in reply ? reply.results[instanceRefOf(machine).instanceId]?.result : reply;
         return store.changeMachine(machine.ref, { reason: 'terminate' }, (current, world) =>
-          onTermination(current, required(result, 'a result for each instance'), sentAt, world),
+          onTermination(current, required(result, 'a result for each instance'), sentAt, heard(world)),
         );
       }),
     );

@@ -1,5 +1,6 @@
 // Which Node is a Machine's, and what its state means for the Machine.
-import { conditionOf, isReady, type KubeNode } from '../../../libs/kube/objects.js';
+import { conditionOf, isReady, type KubeNode, reportsIn } from '../../../libs/kube/objects.js';
+import { isGoneByAbsence } from '../../../libs/model/absence.js';
 import { type DomainEvent, event } from '../../../libs/model/events.js';
 import { type Fleet, internalIpsOf } from '../../../libs/model/fleet.js';
 import { isGone, type Machine } from '../../../libs/model/machine.js';
@@ -53,7 +54,12 @@ export function nodeEvents(machine: Machine, world: World): DomainEvent[] {
   return [
     ...(link ? [] : [event('nodeLinked', { name, uid })]),
     ...(unchanged ? [] : [event('nodeReadinessChanged', { ready, since: transition || world.now })]),
-    ...interruptionOf(machine, node, world.fleet),
+    ...(isGoneByAbsence(machine) && reportsIn(node)
+      ? [
+          event('instanceVouchedFor', { liveNode: name }),
+          event('lookScheduled', { dueAt: Math.max(world.now, machine.lookAt) }),
+        ]
+      : interruptionOf(machine, node, world.fleet)),
   ];
 }
 

@@ -1,9 +1,11 @@
 // How a restored log differs from the clouds, and whether that is known well enough to confirm.
 import type { Remark, ReviewRestoreResponse } from '../../../libs/gen/drover/v1/oversight.js';
+import { isGoneByAbsence } from '../../../libs/model/absence.js';
 import { isGone, type Machine } from '../../../libs/model/machine.js';
 import type { Restore } from '../../../libs/model/oversight.js';
 import { listOf } from '../../../libs/util/text.js';
 import type { World } from '../core/decision.js';
+import { testimonyOn } from '../node/testimony.js';
 import { inOrder, remark, remarkKey } from './remark.js';
 import { type Matching, matchVms, type Reunion } from './reunion.js';
 import type { Survey } from './survey.js';
@@ -28,9 +30,7 @@ export function reviewRestore(restore: Restore, evidence: Evidence, world: World
 
   const knownGone = fleet.machines().filter(({ vm }) => vm && isGone(vm));
   const differences = [
-    ...[...knownGone, ...vmless].map(({ ref, vm }) =>
-      remark('vm-gone', ref, `${vm?.instance.id} has ended, or cannot be found`),
-    ),
+    ...[...knownGone, ...vmless].map((machine) => remarkOnVm(machine, world)),
     ...reunions.map(({ machine, instance }) =>
       remark('vm-found', machine.ref, `${instance.id} was launched for it, and it takes that`),
     ),
@@ -55,6 +55,19 @@ export function reviewRestore(restore: Restore, evidence: Evidence, world: World
       ...prematurity(restore, matchings, world),
     ],
   };
+}
+
+function remarkOnVm(machine: Machine, world: World): Remark {
+  const { ref, vm } = machine;
+  const testimony = testimonyOn(machine, world);
+  const ended = vm && isGone(vm) && !isGoneByAbsence(machine);
+  return testimony.type === 'live' && !ended
+    ? remark(
+        'vm-denied',
+        ref,
+        `no read shows ${vm?.instance.id} running, but its Node ${testimony.node} reports in`,
+      )
+    : remark('vm-gone', ref, `${vm?.instance.id} has ended, or cannot be found`);
 }
 
 function ambiguity({ waiting, nameless }: Matching): string[] {

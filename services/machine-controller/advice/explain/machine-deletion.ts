@@ -10,9 +10,10 @@ import { MACHINE_FINALIZER } from '../../../../libs/resources/well-known.js';
 import { holdOnDeletion, mustWaitItsTurn } from '../../cluster/turns.js';
 import type { World } from '../../core/decision.js';
 import { isBeingHandedBack } from '../../machine/hand-back.js';
+import { mayEndByAbsence } from '../../node/testimony.js';
 import { holdPoint } from './holds.js';
 import { launchPoints } from './machine-launch.js';
-import { nodeWriteFailure, outagePoint, unreadable } from './machine-running.js';
+import { contradictionPoint, nodeWriteFailure, outagePoint, unreadable } from './machine-running.js';
 import { heldByFinalizers, point, retrying } from './point.js';
 
 export function deletionPoints(machine: Machine, world: World): Point[] {
@@ -35,6 +36,8 @@ export function deletionPoints(machine: Machine, world: World): Point[] {
   if (failure)
     return [retrying('Its VM, or what was made for it, cannot be deleted.', failure, accountOf(machine))];
   const nextAttemptAt = nextCloudStep(machine)?.dueAt;
+  const denied = vm?.missing && !mayEndByAbsence(machine, world) && contradictionPoint(machine, vm, world);
+  if (denied) return [point('It stays until its VM is known to have ended, so that none is leaked.'), denied];
   if (vm && !(vm.terminationAccepted && isGone(vm)))
     return [
       point(`It waits for its VM ${vm.instance.id} to end.`, { nextAttemptAt }),

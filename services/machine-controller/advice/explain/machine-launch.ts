@@ -1,12 +1,14 @@
 // Why a Machine has no VM, or has failed.
 import type { Point } from '../../../../libs/gen/drover/v1/advice.js';
 import { AttemptOutcome, Step } from '../../../../libs/gen/drover/v1/log.js';
+import { isGoneByAbsence } from '../../../../libs/model/absence.js';
 import { accountOf } from '../../../../libs/model/account.js';
 import type { Machine } from '../../../../libs/model/machine.js';
 import { networkOf, networkPhaseOf } from '../../../../libs/model/network.js';
 import { isOutdated } from '../../../../libs/model/rollout-template.js';
 import type { World } from '../../core/decision.js';
 import { liveSetOf } from '../../machine/ownership.js';
+import { contradictionPoint } from './machine-running.js';
 import { networkPoints } from './network.js';
 import { about, point, retrying } from './point.js';
 import { fieldAtFault, invalidErrorIn, remedyForDeath } from './remedies.js';
@@ -46,9 +48,12 @@ export function launchPoints(machine: Machine, { fleet }: World): Point[] {
 export function failurePoint(
   machine: Machine,
   { reason, message }: NonNullable<Machine['failed']>,
-  { fleet }: World,
+  world: World,
 ): Point {
-  const set = liveSetOf(machine, fleet);
+  const contradiction =
+    machine.vm && isGoneByAbsence(machine) && contradictionPoint(machine, machine.vm, world);
+  if (contradiction) return contradiction;
+  const set = liveSetOf(machine, world.fleet);
   const anew = set
     ? 'delete the Machine, and its set makes another'
     : 'delete the Machine and apply it again';

@@ -3,6 +3,7 @@ import type { Point } from '../../../../libs/gen/drover/v1/advice.js';
 import { Lifecycle } from '../../../../libs/gen/drover/v1/cloud.js';
 import { Step } from '../../../../libs/gen/drover/v1/log.js';
 import { conditionOf } from '../../../../libs/kube/objects.js';
+import { isGoneByAbsence } from '../../../../libs/model/absence.js';
 import { accountKey, accountOf } from '../../../../libs/model/account.js';
 import type { Machine, Vm } from '../../../../libs/model/machine.js';
 import { lookDueAt } from '../../../../libs/model/next-step.js';
@@ -10,6 +11,7 @@ import { timestamp } from '../../../../libs/model/views/metadata.js';
 import { listOf } from '../../../../libs/util/text.js';
 import type { World } from '../../core/decision.js';
 import { candidateNodes } from '../../node/link.js';
+import { testimonyOn } from '../../node/testimony.js';
 import { conditionPoints } from './machine-outlook.js';
 import { point, retrying } from './point.js';
 
@@ -46,13 +48,35 @@ export function nodeWriteFailure({ failures }: Machine): Point[] {
   ];
 }
 
-function stateOfVm(machine: Machine, vm: Vm, { policy }: World): Point | undefined {
+/** For a VM that no read shows. Undefined if nothing speaks against its being gone. */
+export function contradictionPoint(machine: Machine, vm: Vm, world: World): Point | undefined {
+  const testimony = testimonyOn(machine, world);
+  const unseen = `No read shows its VM ${vm.instance.id}`;
+  const nextAttemptAt = lookDueAt(machine);
+  if (testimony.type === 'live') {
+    const text = `${unseen}, but its Node ${testimony.node} reports in, so Drover does not count the VM as gone.`;
+    const advice =
+      "Check the providerID, the credentials' account and permissions, and the cloud's status page. If the VM has just ended, its Node goes silent within a minute.";
+    return point(text, { nextAttemptAt, advice });
+  }
+  if (testimony.type === 'silent') return undefined;
+  const { attached, fresh } = world.cluster;
+  const remedy = attached
+    ? "Check the API server, and Drover's kubeconfig."
+    : 'Start Drover with --kubeconfig.';
+  const text = `${unseen}, but it may still run: Drover cannot tell yet whether a Node of it reports in.`;
+  return point(text, { nextAttemptAt, advice: fresh ? 'Wait, since the kubelet may report again.' : remedy });
+}
+
+function stateOfVm(machine: Machine, vm: Vm, world: World): Point | undefined {
   const { id, lifecycle, state, stateReason } = vm.instance;
   const nextAttemptAt = lookDueAt(machine);
   const inState = `Its VM ${id} is ${state}${stateReason && ` (${stateReason})`}.`;
+  const contradiction = (vm.missing || isGoneByAbsence(machine)) && contradictionPoint(machine, vm, world);
+  if (contradiction) return contradiction;
   if (vm.missing) {
     const text = `No read has shown its VM ${id} since ${timestamp(vm.missing.since)}.`;
-    const deadline = timestamp(vm.missing.since + policy.missingTimeout);
+    const deadline = timestamp(vm.missing.since + world.policy.missingTimeout);
     const advice = `Wait, since reads can lag, or check the providerID and the credentials' account. The Machine fails if the VM is still missing at ${deadline}.`;
     return point(text, { nextAttemptAt, advice });
   }

@@ -103,7 +103,7 @@ function ownPoints(set: MachineSet, { fleet, now }: World): Point[] {
 const LEAD_INS: Record<string, string> = {
   RolledOut: 'A rollout is under way: ',
   RolloutStalled: 'The rollout is stalled: ',
-  TakenOver: 'A take-over is under way: ',
+  TakenOver: 'The set holds still: ',
 };
 
 export function backoffPoints(set: MachineSet, fleet: Fleet, now: number): Point[] {

@@ -92,8 +92,10 @@ it('does not blame an old scale-down for the surplus after an adoption', async (
   scale(story, 'ann', 1);
   follow(story);
   story.apply(machine('stray', { labels: { [CLUSTER_LABEL]: CLUSTER_ID, [SET_LABEL]: 'pool' } }));
+  expect(follow(story)).toEqual([]);
+  scale(story, 'bob', 1);
   const [gone] = follow(story);
-  expect((await causes(story, gone))[1]).toContain('Nobody scaled the set down');
+  expect((await causes(story, gone))[1]).toMatch(/^User bob /);
 });
 
 it("gives the autoscaler's reasons, and not those of a later order that repeats the victim", async () => {
@@ -166,6 +168,8 @@ it("follows a rollout to whoever changed the Machine's own providerSpec, or to i
 
   story.converge();
   const guest = story.apply(machine('guest', { providerSpec, labels: { [SET_LABEL]: 'pool' } }));
+  story.scale(2);
+  story.stepSet();
   story.as({ reason: 'adopt' }, () => story.stepSet());
   follow(story, 'rollout');
   expect((await causes(story, guest))[1]).toBe('Drover had the set adopt the Machine at T.');

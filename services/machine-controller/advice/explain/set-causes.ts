@@ -60,7 +60,7 @@ export function whyRetired(uid: string, commits: StoredCommit[]): string | undef
 }
 
 const SURPLUS =
-  "Nobody scaled the set down: it had more Machines than replicas, as it does after adopting one or after a rollout's surge.";
+  "Nobody scaled the set down: it had more Machines than replicas, as it does after a rollout's surge.";
 
 function describeResize({ commit, from, to }: Resize): string {
   const { reason = '', detail = '' } = commit.cause ?? {};

@@ -75,12 +75,11 @@ function ofMachine(
   return vm ? { notes: ['its VM is not replaced for a change to the providerSpec'] } : {};
 }
 
-function ofSet(set: MachineSet, { fleet, earlier, headStarts }: Draft, outlook: Outlook): Consequences {
+function ofSet(set: MachineSet, { fleet, headStarts }: Draft, outlook: Outlook): Consequences {
   const { ref, rollout } = set;
   const preview = outlook.sets.get(ref.uid);
   if (!preview) return {};
   const members = outlook.members.get(ref.uid) ?? [];
-  const swaps = preview.adopt.length > 0 && members.length < (earlier.members.get(ref.uid)?.length ?? 0);
   const outdated = [...members, ...preview.adopt].filter(
     (each) => !outlook.going.has(each) && isOutdated(each, set),
   );
@@ -92,7 +91,6 @@ function ofSet(set: MachineSet, { fleet, earlier, headStarts }: Draft, outlook: 
     removed.length > 0 && `${ONE_AT_A_TIME} has too many Machines and removes ${listOf(removed)}`,
     created > preview.create &&
       `${ONE_AT_A_TIME} may first create ${created}, and then remove the surplus by its deletePolicy`,
-    swaps && `${ONE_AT_A_TIME} may remove a Machine for each that joins, although others leave it`,
     preview.held && `no Machine is created or removed for now: ${preview.held}`,
     ...describeSpared(sparedBy(set, fleet)).map(({ text }) => `the set ${text}`),
     preview.replace.length > 0 && stall && `the rollout is stalled: ${stall.message}`,

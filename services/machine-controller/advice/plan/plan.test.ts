@@ -102,11 +102,12 @@ it('counts a set that is given twice once, as it ends up', async () => {
   ]);
 });
 
-it('warns of a set outside the input that would remove a Machine to make room', async () => {
+it('warns of a set outside the input that would adopt a Machine too many', async () => {
   const { responses } = await planOf(running(1), machine('guest', { labels: { [SET_LABEL]: 'pool' } }));
   expect(responses[1]).toMatchObject({
     object: { name: 'pool' },
-    machines: { adopt: ['guest'], remove: ['guest'] },
+    machines: { adopt: ['guest'], remove: [] },
+    notes: [expect.stringContaining('more Machines (2) than replicas (1)')],
   });
 });
 
@@ -137,12 +138,12 @@ describe('a set that acts before its own turn in the input', () => {
     return story;
   }
 
-  it('removes a Machine for one that joins it, though the input then makes room', async () => {
+  it('removes no Machine for one that joins it before the input makes room', async () => {
     const story = full();
     const [, { machines, notes }] = (await planOf(story, guest, oldestFirst(3))).responses;
-    expect(machines).toMatchObject({ create: 1, remove: removedBy(story, guest, oldestFirst(3)) });
-    expect(machines.remove).toEqual([expect.stringMatching(/^pool-/)]);
-    expect(notes).toEqual([expect.stringContaining('one at a time')]);
+    expect(machines).toMatchObject({ create: 0, adopt: ['guest'], remove: [] });
+    expect(removedBy(story, guest, oldestFirst(3))).toEqual([]);
+    expect(notes).toEqual([]);
   });
 
   it('removes none while Drover only observes', async () => {
@@ -159,12 +160,12 @@ describe('a set that acts before its own turn in the input', () => {
     expect(machines).toMatchObject({ create: 4, remove: removedBy(story, ...input) });
   });
 
-  it('may remove a Machine in a swap of members', async () => {
+  it('removes no Machine in a swap of members', async () => {
     const story = full();
     const leaver = machine(story.members[1].ref.name, { labels: { [SET_LABEL]: 'none' } });
     const { responses } = await planOf(story, guest, leaver);
-    expect(responses[2].notes).toEqual([expect.stringContaining('may remove a Machine for each that joins')]);
-    expect(removedBy(story, guest, leaver)).toHaveLength(1);
+    expect(responses[2]).toMatchObject({ machines: { remove: [] }, notes: [] });
+    expect(removedBy(story, guest, leaver)).toEqual([]);
   });
 
   it('may fill a gap that the input then closes', async () => {
