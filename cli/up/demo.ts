@@ -1,11 +1,15 @@
 import { existsSync, mkdirSync } from 'node:fs';
 import { devNull } from 'node:os';
 import { join } from 'node:path';
+import { byProvider, PROVIDERS, type Provider } from '../../libs/providers/provider.js';
 import { DEFAULT_NAMESPACE } from '../../libs/resources/kinds.js';
 import { writePrivateFile } from '../../libs/service/data-dir.js';
+import { ensureSimulatorCertificate, simulatorTlsDir } from '../../libs/tls/simulator-certificate.js';
+import { LOOPBACK, type Ports } from './ports.js';
 
 export const DEMO_SUBSCRIPTION = '00000000-0000-4000-8000-00000000000a';
 
+const SIMULATOR_PORT = 7490;
 const DUMMY_KEY_ID = 'drover-demo';
 const DUMMY_KEY = 'not-a-real-key';
 
@@ -20,15 +24,47 @@ const ignition = (role: string) => {
   return JSON.stringify({ ignition: { version: '3.2.0', config: { merge: [{ source }] } } });
 };
 
+/** Each cloud's URL, and the certificate of those that have TLS. */
+export type StandIns = Record<`${Provider}Url`, string> & { caFile?: string };
+
+interface DemoCloud {
+  credentials: Record<string, string>;
+  /** The variables by which its SDK could find a real account. */
+  realVariables: RegExp;
+  variables(url: string): Record<string, string>;
+}
+
+const DEMO_CLOUDS: Record<Provider, DemoCloud> = {
+  aws: {
+    credentials: { aws_access_key_id: DUMMY_KEY_ID, aws_secret_access_key: DUMMY_KEY },
+    realVariables: /^AWS_/i,
+    variables: (url) => ({
+      AWS_ENDPOINT_URL: url,
+      AWS_ACCESS_KEY_ID: DUMMY_KEY_ID,
+      AWS_SECRET_ACCESS_KEY: DUMMY_KEY,
+      AWS_CONFIG_FILE: devNull,
+      AWS_SHARED_CREDENTIALS_FILE: devNull,
+      AWS_EC2_METADATA_DISABLED: 'true',
+    }),
+  },
+  azure: {
+    credentials: {
+      azure_subscription_id: DEMO_SUBSCRIPTION,
+      azure_tenant_id: '00000000-0000-4000-8000-00000000000b',
+      azure_client_id: '00000000-0000-4000-8000-00000000000c',
+      azure_client_secret: DUMMY_KEY,
+    },
+    realVariables: /^(AZURE|MSAL)_/i,
+    variables: (url) => ({ AZURE_AUTHORITY_HOST: url, DROVER_AZURE_ARM_ENDPOINT: url }),
+  },
+};
+
 /** Under the names that an installer gives them, so that most manifests work as they are. */
 export const DEMO_SECRETS: Record<string, Record<string, string>> = {
-  'aws-cloud-credentials': { aws_access_key_id: DUMMY_KEY_ID, aws_secret_access_key: DUMMY_KEY },
-  'azure-cloud-credentials': {
-    azure_subscription_id: DEMO_SUBSCRIPTION,
-    azure_tenant_id: '00000000-0000-4000-8000-00000000000b',
-    azure_client_id: '00000000-0000-4000-8000-00000000000c',
-    azure_client_secret: DUMMY_KEY,
-  },
+  ...byProvider(
+    (provider) => DEMO_CLOUDS[provider].credentials,
+    (provider) => `${provider}-cloud-credentials`,
+  ),
   'worker-user-data': { userData: ignition('worker') },
   'master-user-data': { userData: ignition('master') },
 };
@@ -56,32 +92,26 @@ export function ensureDemoSecrets(dataDir: string): string {
   return secretsDir;
 }
 
-export interface StandIns {
-  awsUrl: string;
-  /** For both the login and ARM. */
-  azureUrl: string;
-  /** The certificate of `azureUrl`. */
-  caFile?: string;
+/** `listeners` are the simulator's settings for the clouds that do not share its own address. */
+export async function prepareSimulator(dataDir: string, ports: Ports) {
+  const address = `${LOOPBACK}:${await ports.reserve(SIMULATOR_PORT)}`;
+  const azureListen = `${LOOPBACK}:${await ports.reserve(SIMULATOR_PORT + 1)}`;
+  const { caFile } = await ensureSimulatorCertificate(simulatorTlsDir(dataDir));
+  const standIns: StandIns = { awsUrl: `http://${address}`, azureUrl: `https://${azureListen}`, caFile };
+  return { address, standIns, listeners: { azureListen } };
 }
 
 /** An environment in which the SDKs find no real account, and send every call to the stand-ins. */
-export function withoutRealClouds(
-  env: NodeJS.ProcessEnv,
-  { awsUrl, azureUrl, caFile }: StandIns,
-): NodeJS.ProcessEnv {
-  const harmless = Object.entries(env).filter(
-    ([name]) => !/^(AWS_|AZURE_|MSAL_|(https?|all)_proxy$)/i.test(name),
+export function withoutRealClouds(env: NodeJS.ProcessEnv, standIns: StandIns): NodeJS.ProcessEnv {
+  const harmful = [
+    /^(https?|all)_proxy$/i,
+    ...Object.values(DEMO_CLOUDS).map((cloud) => cloud.realVariables),
+  ];
+  return Object.assign(
+    Object.fromEntries(
+      Object.entries(env).filter(([name]) => !harmful.some((pattern) => pattern.test(name))),
+    ),
+    ...PROVIDERS.map((provider) => DEMO_CLOUDS[provider].variables(standIns[`${provider}Url`])),
+    standIns.caFile && { NODE_EXTRA_CA_CERTS: standIns.caFile },
   );
-  return {
-    ...Object.fromEntries(harmless),
-    AWS_ENDPOINT_URL: awsUrl,
-    AWS_ACCESS_KEY_ID: DUMMY_KEY_ID,
-    AWS_SECRET_ACCESS_KEY: DUMMY_KEY,
-    AWS_CONFIG_FILE: devNull,
-    AWS_SHARED_CREDENTIALS_FILE: devNull,
-    AWS_EC2_METADATA_DISABLED: 'true',
-    AZURE_AUTHORITY_HOST: azureUrl,
-    DROVER_AZURE_ARM_ENDPOINT: azureUrl,
-    ...(caFile && { NODE_EXTRA_CA_CERTS: caFile }),
-  };
 }

@@ -1,12 +1,13 @@
 import { join, resolve } from 'node:path';
 import type { ControlPlanePrograms } from '../../libs/programs/kubernetes.js';
 import type { NatsServer } from '../../libs/programs/nats-server.js';
-import { ensureSimulatorCertificate, simulatorTlsDir } from '../../libs/tls/simulator-certificate.js';
+import { PROVIDERS } from '../../libs/providers/provider.js';
+import { actuatorName } from '../../libs/service/actuators.js';
 import type { Endpoints } from '../endpoints.js';
 import { prepareApiAccess } from './api-access.js';
 import type { ChildSpec } from './child.js';
 import { DEMO_NODE_GRACE_MS, prepareControlPlane } from './cluster/control-plane.js';
-import { ensureDemoSecrets, withoutRealClouds } from './demo.js';
+import { ensureDemoSecrets, prepareSimulator, withoutRealClouds } from './demo.js';
 import { natsStoreDir, natsUrl, prepareNats } from './nats.js';
 import { LOOPBACK, type Ports } from './ports.js';
 import {
@@ -20,8 +21,6 @@ import {
 
 const NATS_PORT = 4222;
 const BACKUPS_PORT = 7461;
-const SIMULATOR_PORT = 7490;
-const SIMULATOR_AZURE_PORT = 7491;
 
 interface PlanOptions {
   dist: string;
@@ -70,16 +69,10 @@ export async function preparePlan(options: PlanOptions, ports: Ports): Promise<P
   await prepareApiAccess(dataDir, serviceEndpoints(wiring).api);
 
   if (demo) {
-    const address = `${LOOPBACK}:${await ports.reserve(SIMULATOR_PORT)}`;
+    const { address, standIns, listeners } = await prepareSimulator(dataDir, ports);
     endpoints.simulator = `http://${address}`;
-    const azureListen = `${LOOPBACK}:${await ports.reserve(SIMULATOR_AZURE_PORT)}`;
-    const { caFile } = await ensureSimulatorCertificate(simulatorTlsDir(dataDir));
     wiring.env = {
-      ...withoutRealClouds(wiring.env, {
-        awsUrl: endpoints.simulator,
-        azureUrl: `https://${azureListen}`,
-        caFile,
-      }),
+      ...withoutRealClouds(wiring.env, standIns),
       ...asVariables({ secretsDir: settings.secretsDir || ensureDemoSecrets(dataDir) }),
     };
     const simulatorStateFile = join(dataDir, 'simulator.json');
@@ -88,7 +81,7 @@ export async function preparePlan(options: PlanOptions, ports: Ports): Promise<P
       nodeService('cloud-simulator', wiring, address, {
         simulatorStateFile,
         simulatorKubeconfig,
-        azureListen,
+        ...listeners,
       }),
     );
   }
@@ -102,8 +95,7 @@ export async function preparePlan(options: PlanOptions, ports: Ports): Promise<P
   const stages = [
     foundations,
     [
-      serviceSpec('aws-actuator', wiring),
-      serviceSpec('azure-actuator', wiring),
+      ...PROVIDERS.map((provider) => serviceSpec(actuatorName(provider), wiring)),
       serviceSpec('metrics', wiring),
     ],
     [

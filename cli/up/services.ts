@@ -1,9 +1,10 @@
 import { join } from 'node:path';
+import { byProvider } from '../../libs/providers/provider.js';
+import { actuatorAddressKey, actuatorName } from '../../libs/service/actuators.js';
 import {
+  actuatorSettings,
   apiSettings,
   autoscalerSettings,
-  awsActuatorSettings,
-  azureActuatorSettings,
   controllerSettings,
   metricsSettings,
 } from '../../libs/service/catalog.js';
@@ -14,8 +15,7 @@ import { type ChildSpec, httpProbe } from './child.js';
 import { LOOPBACK, type Ports } from './ports.js';
 
 const SERVICES = {
-  'aws-actuator': awsActuatorSettings,
-  'azure-actuator': azureActuatorSettings,
+  ...byProvider(actuatorSettings, actuatorName),
   'machine-controller': controllerSettings,
   metrics: metricsSettings,
   autoscaler: autoscalerSettings,
@@ -62,8 +62,7 @@ export function serviceSpec(name: ServiceName, wiring: Wiring): ChildSpec {
     grpcListen: grpc,
     apiListen: wiring.addresses.api.https,
     controller: wiring.addresses['machine-controller'].grpc,
-    awsActuator: wiring.addresses['aws-actuator'].grpc,
-    azureActuator: wiring.addresses['azure-actuator'].grpc,
+    ...byProvider((provider) => wiring.addresses[actuatorName(provider)].grpc, actuatorAddressKey),
   });
 }
 

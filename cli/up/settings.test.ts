@@ -1,5 +1,6 @@
 import { readFileSync } from 'node:fs';
 import { expect, test } from 'vitest';
+import { PROVIDERS } from '../../libs/providers/provider.js';
 import * as catalog from '../../libs/service/catalog.js';
 import { variableOf } from '../../libs/service/settings.js';
 import { chosenSettings, tuning } from './settings.js';
@@ -23,7 +24,8 @@ test('drover up takes every tuning setting', () => {
 
 test('docs/running.md gives every setting, with its default', () => {
   const lines = readFileSync(new URL('../../docs/running.md', import.meta.url), 'utf8').split('\n');
-  for (const [key, { fallback }] of Object.values(catalog).flatMap((table) => Object.entries(table))) {
+  const tables = [...Object.values(catalog), ...PROVIDERS.map(catalog.actuatorSettings)];
+  for (const [key, { fallback }] of tables.flatMap((table) => Object.entries(table))) {
     const row = lines.find((line) => line.startsWith(`| \`${variableOf(key)}\` |`));
     expect(row, variableOf(key)).toContain(fallback);
     expect(row, variableOf(key)).toBeDefined();

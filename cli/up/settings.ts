@@ -1,10 +1,9 @@
 import { statSync } from 'node:fs';
 import { resolve } from 'node:path';
 import {
+  actuatorTuning,
   apiTuning,
   autoscalerTuning,
-  awsActuatorTuning,
-  azureActuatorTuning,
   backupTuning,
   clusterSettings,
   commonSettings,
@@ -21,8 +20,7 @@ export const tuning: SettingTable = {
   ...oversightSettings,
   ...controllerTuning,
   ...autoscalerTuning,
-  ...awsActuatorTuning,
-  ...azureActuatorTuning,
+  ...actuatorTuning,
   ...metricsTuning,
   ...apiTuning,
   ...backupTuning,

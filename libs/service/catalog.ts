@@ -1,5 +1,7 @@
 // Every service's settings, in one place so that `drover up` can check them before it starts anything.
-import { setting } from './settings.js';
+import { byProvider, PROVIDERS, type Provider } from '../providers/provider.js';
+import { ACTUATORS, actuatorAddressKey, actuatorName, tuningOfActuator } from './actuators.js';
+import { type SettingTable, setting } from './settings.js';
 
 export const commonSettings = {
   dataDir: setting.text('', 'Folder for the log and the generated credentials'),
@@ -37,20 +39,8 @@ export const autoscalerTuning = {
   scanInterval: setting.duration('10s', 'How often the autoscaler looks for unneeded Nodes'),
 };
 
-export const awsActuatorTuning = {
-  secretsDir: setting.text('', 'Folder of secrets, laid out <namespace>/<name>/<key>'),
-  cloudCallTimeout: setting.duration('30s', 'How long one cloud call may take'),
-  awsRateScale: setting.positiveNumber('1', "Multiplies AWS's default rate limits, for a raised account"),
-};
-
-export const azureActuatorTuning = {
-  secretsDir: awsActuatorTuning.secretsDir,
-  cloudCallTimeout: awsActuatorTuning.cloudCallTimeout,
-  azureRateScale: setting.positiveNumber('1', "Multiplies Azure's default rate limits"),
-  azureArmEndpoint: setting.httpsUrl(
-    "Azure Resource Manager's URL, unless Infrastructure gives an armEndpoint",
-  ),
-};
+/** Those of all the actuators. */
+export const actuatorTuning: SettingTable = Object.assign({}, ...PROVIDERS.map(tuningOfActuator));
 
 export const metricsTuning = {
   metricsRetention: setting.duration('15m', "How long a Machine's failure counters outlive it"),
@@ -98,31 +88,26 @@ export const controllerSettings = {
   ...grpcTlsSettings,
   grpcListen: grpcListen(7400),
   httpListen: httpListen(7401),
-  awsActuator: setting.addresses('127.0.0.1:7410', "The aws-actuator's gRPC addresses"),
-  azureActuator: setting.addresses('127.0.0.1:7430', "The azure-actuator's gRPC addresses"),
+  ...byProvider(
+    (provider) =>
+      setting.addresses(
+        `127.0.0.1:${ACTUATORS[provider].port}`,
+        `The ${actuatorName(provider)}'s gRPC addresses`,
+      ),
+    actuatorAddressKey,
+  ),
 };
 
-export const awsActuatorSettings = {
+export const actuatorSettings = <P extends Provider>(provider: P) => ({
   ...commonSettings,
   ...clusterSettings,
   ...oversightSettings,
-  ...awsActuatorTuning,
+  ...tuningOfActuator(provider),
   ...natsSettings,
   ...grpcTlsSettings,
-  grpcListen: grpcListen(7410),
-  httpListen: httpListen(7411),
-};
-
-export const azureActuatorSettings = {
-  ...commonSettings,
-  ...clusterSettings,
-  ...oversightSettings,
-  ...azureActuatorTuning,
-  ...natsSettings,
-  ...grpcTlsSettings,
-  grpcListen: grpcListen(7430),
-  httpListen: httpListen(7431),
-};
+  grpcListen: grpcListen(ACTUATORS[provider].port),
+  httpListen: httpListen(ACTUATORS[provider].port + 1),
+});
 
 export const metricsSettings = {
   ...commonSettings,

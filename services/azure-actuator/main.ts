@@ -1,9 +1,9 @@
 import { runActuator } from '../../libs/cloud-call/run-actuator.js';
-import { azureActuatorSettings } from '../../libs/service/catalog.js';
+import { actuatorSettings } from '../../libs/service/catalog.js';
 import { runService } from '../../libs/service/run-service.js';
 import { createAzureActuator } from './actuator.js';
 
-runService('azure-actuator', azureActuatorSettings, (service) => {
+runService('azure-actuator', actuatorSettings('azure'), (service) => {
   const { azureRateScale: rateScale, azureArmEndpoint: armEndpoint } = service.settings;
   const { env } = process;
   const overrides = { armEndpoint, authorityHost: env.AZURE_AUTHORITY_HOST ?? '' };

@@ -1,8 +1,10 @@
 // The chart as helm renders it. test/soak/helm.test.ts installs it.
+
 import { existsSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { beforeAll, describe, expect, onTestFinished, test } from 'vitest';
 import { parseAllDocuments } from 'yaml';
+import { tuningOfActuator } from '../../libs/service/actuators.js';
 import * as catalog from '../../libs/service/catalog.js';
 import { loadSettings, variableOf } from '../../libs/service/settings.js';
 import { filesIn, promtool, read, readYaml } from '../monitoring/monitoring.fixture.js';
@@ -11,8 +13,8 @@ import { makeTempDir, ROOT, removeDir } from '../support/processes.js';
 
 const SERVICES = {
   'machine-controller': [catalog.controllerSettings, catalog.controllerTuning],
-  'aws-actuator': [catalog.awsActuatorSettings, catalog.awsActuatorTuning],
-  'azure-actuator': [catalog.azureActuatorSettings, catalog.azureActuatorTuning],
+  'aws-actuator': [catalog.actuatorSettings('aws'), tuningOfActuator('aws')],
+  'azure-actuator': [catalog.actuatorSettings('azure'), tuningOfActuator('azure')],
   autoscaler: [catalog.autoscalerSettings, catalog.autoscalerTuning],
   metrics: [catalog.metricsSettings, catalog.metricsTuning],
   api: [catalog.apiSettings, catalog.apiTuning],
