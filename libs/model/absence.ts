@@ -1,11 +1,12 @@
 // Tells a VM that the cloud merely does not show from one that it says has ended.
+
 import { type Instance, Lifecycle } from '../gen/drover/v1/cloud.js';
-import { placementOf } from '../resources/placement.js';
+import { cloudOf } from '../providers/clouds.js';
 import type { Machine } from './machine.js';
 
 /** Where an ended VM leaves no trace, the actuator reports "not found" as an end. */
-export function standsForAbsence({ lifecycle, state }: Instance, { spec, ref }: Machine): boolean {
-  const { absentState } = placementOf(spec.providerSpec.value, ref.namespace);
+export function standsForAbsence({ lifecycle, state }: Instance, { spec }: Machine): boolean {
+  const { absentState } = cloudOf(spec.providerSpec.value).machine;
   return lifecycle === Lifecycle.GONE && state === absentState;
 }
 

@@ -1,6 +1,7 @@
 import { Instance, Lifecycle } from '../gen/drover/v1/cloud.js';
 import {
   type InstanceLaunched,
+  type MachineFailed,
   type ObjectCreated,
   Step,
   type TerminationProgressed,
@@ -47,7 +48,7 @@ export interface Machine extends Resource<MachineSpec>, NodeState {
   /** The closed launches that may have left resources for it, and when to go on removing them. */
   leftovers?: { launchIds: string[]; clearAt: number };
   failures: Failures;
-  failed?: { reason: string; message: string; at: number };
+  failed?: MachineFailed & { at: number };
   hooksChangedAt: number;
   statusChangedAt: number;
 }

@@ -43,6 +43,8 @@ export interface MachineRules {
   specKind: string;
   /** How `status.providerStatus` is spelled. */
   providerStatus: Record<'apiVersion' | 'kind' | 'idField' | 'stateField' | 'createdCondition', string>;
+  /** The state that the actuator gives a VM which it no longer finds, where an ended one leaves no trace. */
+  absentState?: string;
   regionOf(value: JsonObject): string;
   instanceTypeOf(value: JsonObject): string;
   /** The paths that get a default at creation. */

@@ -1,11 +1,12 @@
 import type { ResourceSku } from '@azure/arm-compute';
 import { inStep } from '../../libs/cloud-call/call-context.js';
-import { fault } from '../../libs/cloud-call/failure.js';
+import { CloudFailure } from '../../libs/cloud-call/failure.js';
 import type { Capacity } from '../../libs/gen/drover/v1/actuator.js';
 import { ErrorClass } from '../../libs/gen/drover/v1/cloud.js';
 import type { Arm } from './account/accounts.js';
 import { REASONS } from './reasons.js';
 import { readAll } from './sdk/calls.js';
+import { diagnose } from './sdk/diagnosis.js';
 import { nextLinkOf } from './sdk/policy.js';
 
 /** Every location has at least this many. */
@@ -24,7 +25,12 @@ export type Catalog = Map<string, Size>;
 
 export async function sizeOf(arm: Arm, location: string, vmSize: string): Promise<Size> {
   const name = vmSize.toLowerCase();
-  const unknown = fault(ErrorClass.INVALID, 'InstanceTypeNotFound', `${location} has no VM size ${vmSize}`);
+  const error = {
+    errorClass: ErrorClass.INVALID,
+    code: 'InstanceTypeNotFound',
+    message: `${location} has no VM size ${vmSize}`,
+  };
+  const unknown = new CloudFailure({ ...error, diagnosis: diagnose(error) });
   // The size may be newer than the list.
   if (!arm.catalogs.lastKnown(location)?.has(name)) arm.catalogs.forget(location);
 

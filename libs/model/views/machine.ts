@@ -1,4 +1,4 @@
-import { placementOf } from '../../resources/placement.js';
+import { cloudOf } from '../../providers/clouds.js';
 import { Annotation, Label } from '../../resources/well-known.js';
 import { accountKey, accountOf, accountRef } from '../account.js';
 import type { Fleet } from '../fleet.js';
@@ -77,7 +77,7 @@ export function specOf({ spec, vm }: Machine): Machine['spec'] {
 }
 
 function providerStatusOf(machine: Machine, surroundings: Surroundings) {
-  const { providerStatus: shape } = placementOf(machine.spec.providerSpec.value, machine.ref.namespace);
+  const { providerStatus: shape } = cloudOf(machine.spec.providerSpec.value).machine;
   const withCondition = (status: 'True' | 'False', at: number, reason: string, message: string) => ({
     apiVersion: shape.apiVersion,
     kind: shape.kind,

@@ -2,6 +2,8 @@ import { listAt, textAt, valueAt } from '../../resources/json.js';
 import type { MachineRules } from '../cloud.js';
 import { AZURE_SPEC_KIND } from './provider-spec.js';
 
+export const AZURE_ABSENT_STATE = 'Deleted';
+
 const DRIVER_ZONE = 'topology.disk.csi.azure.com/zone';
 
 export const machine: MachineRules = {
@@ -13,6 +15,7 @@ export const machine: MachineRules = {
     stateField: 'vmState',
     createdCondition: 'MachineCreated',
   },
+  absentState: AZURE_ABSENT_STATE,
   regionOf: (value) => textAt(value, 'location').toLowerCase(),
   instanceTypeOf: (value) => textAt(value, 'vmSize'),
   defaultedFields: [

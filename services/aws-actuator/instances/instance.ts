@@ -4,6 +4,7 @@ import type { Sighting } from '../../../libs/gen/drover/v1/actuator.js';
 import { type Address, type Instance, Lifecycle } from '../../../libs/gen/drover/v1/cloud.js';
 import { awsProviderId } from '../../../libs/providers/aws/ids.js';
 import { UserError } from '../../../libs/util/errors.js';
+import { shortageOf } from '../sdk/diagnosis.js';
 import { LAUNCH_TAG, NAME_TAG, tagValue } from '../tags.js';
 import { addressesOf } from './addresses.js';
 
@@ -37,12 +38,14 @@ export function instanceOf(found: OwnedInstance, addresses: Address[] = []): Ins
   const id = found.InstanceId ?? '';
   const zone = found.Placement?.AvailabilityZone ?? '';
   const state = found.State?.Name ?? '';
+  const stateReason = stateReasonOf(found);
   return {
     id,
     providerId: awsProviderId(zone, id),
     lifecycle: lifecycleOf(state),
     state,
-    stateReason: stateReasonOf(found),
+    stateReason,
+    shortage: shortageOf(stateReason),
     region: '',
     zone,
     instanceType: found.InstanceType ?? '',

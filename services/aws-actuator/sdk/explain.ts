@@ -1,6 +1,7 @@
 import { CloudFailure } from '../../../libs/cloud-call/failure.js';
 import { networkFailure, type SocketError } from '../../../libs/cloud-call/network-failure.js';
 import { ErrorClass } from '../../../libs/gen/drover/v1/cloud.js';
+import { diagnose } from './diagnosis.js';
 import { type AwsService, classOf } from './error-classes.js';
 
 export const UNREADABLE_REPLY = 'UnreadableReply';
@@ -28,7 +29,15 @@ export function explain(service: AwsService, action: string, thrown: unknown): C
   const mayBeLag = code === 'InvalidParameterValue' && /iam ?instance ?profile/i.test(message);
   const lacksNetwork = errorClass === ErrorClass.INVALID && NO_SUBNET_OR_GROUP.test(code);
   return new CloudFailure(
-    { errorClass, code, message, requestId, mayBeLag, lacksNetwork },
+    {
+      errorClass,
+      code,
+      message,
+      requestId,
+      mayBeLag,
+      lacksNetwork,
+      diagnosis: diagnose({ errorClass, action, code }),
+    },
     { mayHaveActed: status >= 500 && errorClass === ErrorClass.TRANSIENT, cause: thrown },
   );
 }

@@ -2,6 +2,7 @@ import type { MetadataBearer } from '@smithy/types';
 import { inStep } from '../../../libs/cloud-call/call-context.js';
 import { CloudFailure, fault } from '../../../libs/cloud-call/failure.js';
 import { ErrorClass } from '../../../libs/gen/drover/v1/cloud.js';
+import { diagnose } from './diagnosis.js';
 
 /** EC2 has the first, the load balancer APIs the second. */
 export interface Page extends MetadataBearer {
@@ -43,7 +44,8 @@ export async function readAll<P extends Page, Item>(
     }
     const foundNothing = !token && items.length === 0 && !itemsOf(page)?.length;
     if (!missing || !foundNothing) return undefined;
-    return new CloudFailure({ errorClass: ErrorClass.INVALID, ...missing });
+    const error = { errorClass: ErrorClass.INVALID, ...missing };
+    return new CloudFailure({ ...error, diagnosis: diagnose(error) });
   };
 
   let token: string | undefined;

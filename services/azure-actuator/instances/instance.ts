@@ -3,8 +3,9 @@
 import type { VirtualMachine } from '@azure/arm-compute';
 import type { NetworkInterface, PublicIPAddress } from '@azure/arm-network';
 import { type Address, type Instance, Lifecycle } from '../../../libs/gen/drover/v1/cloud.js';
-import { AZURE_ABSENT_STATE } from '../../../libs/resources/placement.js';
+import { AZURE_ABSENT_STATE } from '../../../libs/providers/azure/machine.js';
 import { keyOf, type Located, locate, vmIdOf } from '../ids.js';
+import { shortageOf } from '../sdk/diagnosis.js';
 import { launchIdOf } from '../tags.js';
 
 /** The body of a PUT's reply, as it is on the wire. */
@@ -51,6 +52,7 @@ export function instanceOf({ vm, nics, publicIps }: Reading, fault = faultOf(vm)
     lifecycle,
     faulted,
     stateReason: evicted ? 'the spot VM was deallocated' : reason,
+    shortage: evicted ? undefined : shortageOf(reason),
     reclaimed: evicted,
     addresses: addressesOf(vm, nics, publicIps),
   };

@@ -1,6 +1,6 @@
 import { allFinished, asFailure, fault } from '../../../libs/cloud-call/failure.js';
 import { result } from '../../../libs/cloud-call/rpc-server.js';
-import { ErrorClass } from '../../../libs/gen/drover/v1/cloud.js';
+import { ErrorCause, ErrorClass } from '../../../libs/gen/drover/v1/cloud.js';
 import type { DeleteResourceResponse } from '../../../libs/gen/drover/v1/network_actuator.js';
 import { keyOf } from '../ids.js';
 import { readAll, submit } from '../sdk/calls.js';
@@ -18,7 +18,11 @@ export async function remove(subject: Subject, id: string): Promise<DeleteResour
   if (found.provisioningState === 'Deleting') return result('accepted', { finished: false });
 
   const contents = request.kind === 'ResourceGroup' ? await contentsOf(subject) : (found.children ?? []);
-  if (contents.length > 0) return result('inUse', notEmpty(at.name, contents).error);
+  if (contents.length > 0)
+    return result('inUse', {
+      ...notEmpty(at.name, contents).error,
+      diagnosis: { cause: ErrorCause.IN_USE, fields: [] },
+    });
   try {
     const reply = await submit(subject.remove());
     if (reply.status === 204 || reply.status === 404) return result('notFound', {});

@@ -1,4 +1,5 @@
 // Only a network resource's or disk's operation says why it failed. Its address is in the reply alone.
+
 import { createPipelineRequest } from '@azure/core-rest-pipeline';
 import { inStep } from '../../../libs/cloud-call/call-context.js';
 import { asFailure, CloudFailure } from '../../../libs/cloud-call/failure.js';
@@ -6,6 +7,7 @@ import { ErrorClass } from '../../../libs/gen/drover/v1/cloud.js';
 import type { Arm } from '../account/accounts.js';
 import { keyOf } from '../ids.js';
 import { ifFound } from './calls.js';
+import { diagnose } from './diagnosis.js';
 import { classOf } from './error-classes.js';
 import { errorOf, type Reply } from './reply.js';
 
@@ -42,8 +44,8 @@ export async function askOperation(arm: Arm, url: string | undefined): Promise<C
   let failure: CloudFailure | undefined;
   const judge = (body: unknown) => {
     const error = errorOf(body);
-    failure =
-      error && new CloudFailure({ ...error, errorClass: classOf({ api: 'network', status: 409, ...error }) });
+    const refusal = error && { ...error, errorClass: classOf({ api: 'network', status: 409, ...error }) };
+    failure = refusal && new CloudFailure({ ...refusal, diagnosis: diagnose(refusal) });
     return failure;
   };
   try {

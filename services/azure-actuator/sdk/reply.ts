@@ -1,8 +1,10 @@
 // Reads one HTTP reply: a success, an answer that the caller allows for, or a failure.
+
 import { z } from 'zod';
 import { CloudFailure } from '../../../libs/cloud-call/failure.js';
 import { ErrorClass, Purpose } from '../../../libs/gen/drover/v1/cloud.js';
 import type { Action } from './actions.js';
+import { diagnose } from './diagnosis.js';
 import { classOf, lacksNetwork, mayBeLag } from './error-classes.js';
 
 /** So that one absurd header cannot stop a fleet for days. */
@@ -73,6 +75,7 @@ export function readReply(
       errorClass,
       requestId,
       retryAfterMs,
+      diagnosis: diagnose({ errorClass, action: action.name, code: error.code }),
       mayBeLag: lag,
       lacksNetwork: lag && lacksNetwork(action.name, { status, ...error }),
     },

@@ -66,5 +66,5 @@ export function onLaunchError(
     (error.lacksNetwork && networkMayYetAppear(machine, when));
   if (error.errorClass !== ErrorClass.INVALID || mayPass)
     return [stepFailed(machine, Step.LAUNCH, error, when)];
-  return [event('machineFailed', { reason: 'InvalidConfiguration', message: describeError(error) })];
+  return [event('machineFailed', { reason: 'InvalidConfiguration', message: describeError(error), error })];
 }

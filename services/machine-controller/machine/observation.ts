@@ -1,6 +1,6 @@
 // What a read of the cloud means for a Machine.
 
-import { type CloudError, type Instance, Lifecycle } from '../../../libs/gen/drover/v1/cloud.js';
+import { CloudError, type Instance, Lifecycle } from '../../../libs/gen/drover/v1/cloud.js';
 import { Step } from '../../../libs/gen/drover/v1/log.js';
 import { standsForAbsence } from '../../../libs/model/absence.js';
 import { type DomainEvent, event } from '../../../libs/model/events.js';
@@ -66,7 +66,10 @@ export function failureOfGoneVm({ instance, lost, started, takenOver, region }: 
   const message = lost
     ? `Instance ${instance.id} cannot be found${region && ` in ${region}`}`
     : `Instance ${instance.id} is ${instance.state}${cause}`;
-  return event('machineFailed', { reason: started || takenOver ? '' : 'CreateError', message });
+  const error = instance.shortage
+    ? CloudError.create({ errorClass: instance.shortage, message: instance.stateReason })
+    : undefined;
+  return event('machineFailed', { reason: started || takenOver ? '' : 'CreateError', message, error });
 }
 
 /** Another instance that has the id of the held one. */

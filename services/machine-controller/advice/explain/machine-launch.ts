@@ -1,5 +1,7 @@
 // Why a Machine has no VM, or has failed.
+
 import type { Point } from '../../../../libs/gen/drover/v1/advice.js';
+import { ErrorClass } from '../../../../libs/gen/drover/v1/cloud.js';
 import { AttemptOutcome, Step } from '../../../../libs/gen/drover/v1/log.js';
 import { isGoneByAbsence } from '../../../../libs/model/absence.js';
 import { accountOf } from '../../../../libs/model/account.js';
@@ -11,7 +13,7 @@ import { liveSetOf } from '../../machine/ownership.js';
 import { contradictionPoint } from './machine-running.js';
 import { networkPoints } from './network.js';
 import { about, point, retrying } from './point.js';
-import { fieldAtFault, invalidErrorIn, remedyForDeath } from './remedies.js';
+import { fieldAtFault, remedyForDeath } from './remedies.js';
 
 const NO_VM = 'It waits for a VM, and the last attempt to launch one failed.';
 const IN_DOUBT = 'It waits to learn whether an earlier attempt made its VM, so that none is launched twice.';
@@ -47,7 +49,7 @@ export function launchPoints(machine: Machine, { fleet }: World): Point[] {
 
 export function failurePoint(
   machine: Machine,
-  { reason, message }: NonNullable<Machine['failed']>,
+  { reason, message, error }: NonNullable<Machine['failed']>,
   world: World,
 ): Point {
   const contradiction =
@@ -57,12 +59,11 @@ export function failurePoint(
   const anew = set
     ? 'delete the Machine, and its set makes another'
     : 'delete the Machine and apply it again';
-  const error = reason === 'InvalidConfiguration' ? invalidErrorIn(message) : undefined;
-  if (!error) {
-    const advice = reason ? `${remedyForDeath(message)}, then ${anew}.` : `To go on, ${anew}.`;
+  if (error?.errorClass !== ErrorClass.INVALID) {
+    const advice = reason ? `${remedyForDeath(error)}, then ${anew}.` : `To go on, ${anew}.`;
     return point(`It is not tried again: ${message}.`, { advice });
   }
-  const field = fieldAtFault(error, accountOf(machine));
+  const field = fieldAtFault(error);
   const advice =
     set && isOutdated(machine, set)
       ? `The template of MachineSet ${set.ref.name} has changed since, so ${anew}.`

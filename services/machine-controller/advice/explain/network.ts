@@ -1,5 +1,5 @@
 import type { Point } from '../../../../libs/gen/drover/v1/advice.js';
-import type { CloudError } from '../../../../libs/gen/drover/v1/cloud.js';
+import { type CloudError, ErrorCause } from '../../../../libs/gen/drover/v1/cloud.js';
 import type { Fleet } from '../../../../libs/model/fleet.js';
 import {
   type Network,
@@ -17,7 +17,6 @@ import { protectionPoints } from './holds.js';
 import { type Explanation, explanation, heldByFinalizers, point, retrying, whileObserving } from './point.js';
 
 const RETRY = `give the Network's annotation ${NetworkAnnotation.retry} a new value`;
-const IN_USE = /DependencyViolation|InUse|NotEmpty|CannotBeDeleted|CannotDelete/;
 
 export function explainNetwork(network: Network, fleet: Fleet): Explanation {
   const phase = networkPhaseOf(network);
@@ -79,7 +78,9 @@ function retriedCall(network: Network, part: Part, failure: { error: CloudError;
   const text = `${nameOf(part)} cannot be ${network.tearingDown ? 'deleted' : 'set up'} yet.`;
   const general = retrying(text, failure, networkAccountOf(network));
   const advice = 'Something still uses it. If that lasts, delete what others have put into the network.';
-  return network.tearingDown && IN_USE.test(failure.error.code) ? { ...general, advice } : general;
+  return network.tearingDown && failure.error.diagnosis?.cause === ErrorCause.IN_USE
+    ? { ...general, advice }
+    : general;
 }
 
 function progressOf(network: Network): Point[] {

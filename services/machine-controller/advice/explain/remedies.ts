@@ -1,5 +1,10 @@
-// What to do about a cloud's error, by its class and code alone.
-import { type Account, CloudError, ErrorClass } from '../../../../libs/gen/drover/v1/cloud.js';
+// What to do about a cloud's error, by its class and its actuator's diagnosis. The only codes here are Drover's own.
+import {
+  type Account,
+  type CloudError,
+  ErrorCause,
+  ErrorClass,
+} from '../../../../libs/gen/drover/v1/cloud.js';
 
 const OWN_FAULTS: Record<string, (account: Account, errorClass: ErrorClass) => string> = {
   ActuatorUnavailable: ({ provider }) =>
@@ -16,39 +21,18 @@ const OWN_FAULTS: Record<string, (account: Account, errorClass: ErrorClass) => s
       : `Put ${credentialsOf(account)} in place. It is read again at each attempt.`,
 };
 
-/** The first that matches an invalid request's action and code names the field at fault. */
-const FIELDS: [RegExp, { aws: string; azure: string }][] = [
-  [/AMI|Image/, { aws: 'ami', azure: 'image' }],
-  [/Subnet/, { aws: 'subnet', azure: 'vnet and subnet' }],
-  [/ApplicationSecurityGroup/, { aws: 'securityGroups', azure: 'applicationSecurityGroups' }],
-  [/SecurityGroup|InvalidGroup/, { aws: 'securityGroups', azure: 'securityGroup' }],
-  [/InstanceType|ResourceSkus/, { aws: 'instanceType', azure: 'vmSize' }],
-  [/KeyPair/, { aws: 'keyName', azure: 'sshPublicKey' }],
-  [/Zone/, { aws: 'placement', azure: 'zone' }],
-];
-
-const DESCRIBED_ERROR = /^(?:([A-Z][\w.]*): )?([A-Z][\w.]*): (.*?)(?: \(request id (\S+)\))?$/s;
-
-/** A Failed Machine keeps its error only as the text of `describeError`. */
-export function invalidErrorIn(text: string): CloudError | undefined {
-  const [, action, code, message, requestId] = DESCRIBED_ERROR.exec(text) ?? [];
-  if (!code) return undefined;
-  return CloudError.create({ errorClass: ErrorClass.INVALID, action, code, message, requestId });
-}
-
 /** Such as "the providerSpec's ami". */
-export function fieldAtFault({ action, code }: CloudError, { provider }: Account): string {
-  const fields = FIELDS.find(([pattern]) => pattern.test(`${action} ${code}`))?.[1];
-  return fields
-    ? `the providerSpec's ${provider === 'azure' ? fields.azure : fields.aws}`
+export function fieldAtFault({ diagnosis }: CloudError): string {
+  return diagnosis?.fields.length
+    ? `the providerSpec's ${diagnosis.fields.join(' and ')}`
     : 'the providerSpec';
 }
 
-/** For a VM that was accepted and then died. The log has its code only as text, and no class. */
-export function remedyForDeath(text: string): string {
-  if (/AllocationFailed|Overconstrained|Insufficient\w*Capacity/.test(text))
+/** For a Machine that failed with no refusal on record, such as one whose VM was accepted and then died. */
+export function remedyForDeath(error: CloudError | undefined): string {
+  if (error?.errorClass === ErrorClass.CAPACITY)
     return 'The cloud had no capacity. Wait, or use another zone or size';
-  return /LimitExceeded|QuotaExceeded/.test(text) ? 'Have the quota raised' : 'Mend that cause';
+  return error?.errorClass === ErrorClass.QUOTA ? 'Have the quota raised' : 'Mend that cause';
 }
 
 export function remedyFor(error: CloudError, account: Account): string {
@@ -58,7 +42,7 @@ export function remedyFor(error: CloudError, account: Account): string {
     case ErrorClass.AUTH:
       return remedyForAuth(error, account);
     case ErrorClass.CAPACITY:
-      return /Subnet/.test(code)
+      return error.diagnosis?.cause === ErrorCause.SUBNET_FULL
         ? 'The subnet has no free address. Free some, or use another subnet.'
         : 'The cloud has no capacity for this now. Wait, or use another zone or size.';
     case ErrorClass.QUOTA:
@@ -74,15 +58,18 @@ export function remedyFor(error: CloudError, account: Account): string {
   }
 }
 
-function remedyForAuth({ code, action }: CloudError, account: Account): string {
+function remedyForAuth({ diagnosis, action }: CloudError, account: Account): string {
   const credentials = credentialsOf(account);
-  if (/^(?:UnauthorizedOperation|AccessDenied|\w*AuthorizationFailed)/.test(code))
-    return `Allow ${action || 'the call'} for ${credentials}.`;
-  if (/^(?:RequestExpired|RequestTimeTooSkewed)/.test(code))
-    return `Set the clock of the actuator's host, or renew the session token in ${credentials}.`;
-  if (/Subscription|OptInRequired|PendingVerification|Blocked/.test(code))
-    return `The cloud does not serve this account here. Check its standing, and that ${credentials} names the right one.`;
-  return `The cloud refuses the credentials. Renew ${credentials}; no restart is needed.`;
+  switch (diagnosis?.cause) {
+    case ErrorCause.NOT_PERMITTED:
+      return `Allow ${action || 'the call'} for ${credentials}.`;
+    case ErrorCause.REQUEST_EXPIRED:
+      return `Set the clock of the actuator's host, or renew the session token in ${credentials}.`;
+    case ErrorCause.ACCOUNT_NOT_SERVED:
+      return `The cloud does not serve this account here. Check its standing, and that ${credentials} names the right one.`;
+    default:
+      return `The cloud refuses the credentials. Renew ${credentials}; no restart is needed.`;
+  }
 }
 
 function credentialsOf({ credentials }: Account): string {

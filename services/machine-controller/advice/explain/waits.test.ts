@@ -1,5 +1,6 @@
 import { describe, expect, it } from 'vitest';
 import { NodeVerdict } from '../../../../libs/gen/drover/v1/autoscaler_log.js';
+import { ErrorCause, ErrorClass } from '../../../../libs/gen/drover/v1/cloud.js';
 import { Step } from '../../../../libs/gen/drover/v1/log.js';
 import { ResizeReason } from '../../../../libs/gen/drover/v1/scaling.js';
 import { AUTOSCALER_REF } from '../../../../libs/model/autoscaler.js';
@@ -44,29 +45,33 @@ const scaler = (story, $case, value) =>
 describe('a Machine with no VM', () => {
   it.each([
     ['AUTH', 'AuthFailure', 'Renew the secret openshift-machine-api/aws-cloud-credentials'],
-    ['AUTH', 'UnauthorizedOperation', 'Allow RunInstances for the secret'],
+    ['AUTH', 'UnauthorizedOperation', 'Allow RunInstances for the secret', 'NOT_PERMITTED'],
     ['AUTH', 'CredentialsUnavailable', 'in place'],
     ['TRANSIENT', 'CredentialsUnavailable', 'Bring the Kubernetes API back'],
     ['AUTH', 'AccountChanged', 'back at the account'],
     ['CAPACITY', 'InsufficientInstanceCapacity', 'another zone or size'],
-    ['CAPACITY', 'SubnetIsFull', 'no free address'],
+    ['CAPACITY', 'SubnetIsFull', 'no free address', 'SUBNET_FULL'],
     ['QUOTA', 'VcpuLimitExceeded', `quota raised in ${REGION}`],
     ['THROTTLED', 'RequestLimitExceeded', 'throttling'],
     ['TRANSIENT', 'ActuatorUnavailable', 'Start the aws actuator'],
-  ])('gives the error, the time of the retry and the remedy for %s %s', async (errorClass, code, remedy) => {
-    const { story, ref } = withMachine();
-    const error = cloudError(errorClass, code, { action: 'RunInstances', requestId: 'r-1' });
-    story.seal([ref]);
-    story.commit(
-      story.launch.ref,
-      onAttempt(story.launch, 1, { $case: 'refused', value: error }, story.world),
-    );
-    story.settle(ref);
-    expect(await story.explain(ref)).toMatchObject({
-      healthy: false,
-      points: [{ error, nextAttemptAt: story.now + 1000, advice: expect.stringContaining(remedy) }],
-    });
-  });
+  ])(
+    'gives the error, the time of the retry and the remedy for %s %s',
+    async (errorClass, code, remedy, cause) => {
+      const diagnosis = cause && { cause: ErrorCause[cause] };
+      const { story, ref } = withMachine();
+      const error = cloudError(errorClass, code, { action: 'RunInstances', requestId: 'r-1', diagnosis });
+      story.seal([ref]);
+      story.commit(
+        story.launch.ref,
+        onAttempt(story.launch, 1, { $case: 'refused', value: error }, story.world),
+      );
+      story.settle(ref);
+      expect(await story.explain(ref)).toMatchObject({
+        healthy: false,
+        points: [{ error, nextAttemptAt: story.now + 1000, advice: expect.stringContaining(remedy) }],
+      });
+    },
+  );
 
   it('keeps the last error while the next launch is under way', async () => {
     const { story, ref } = withMachine();
@@ -91,13 +96,13 @@ describe('a Machine with no VM', () => {
   it.each([
     [
       awsProviderSpec(),
-      { action: 'DescribeImages', requestId: 'r-1' },
+      { action: 'DescribeImages', requestId: 'r-1', diagnosis: { fields: ['ami'] } },
       'InvalidAMIID.NotFound',
       "providerSpec's ami,",
     ],
     [
       azureProviderSpec(),
-      { action: 'VirtualMachines.CreateOrUpdate', requestId: 'r-2' },
+      { action: 'VirtualMachines.CreateOrUpdate', requestId: 'r-2', diagnosis: { fields: ['image'] } },
       'PlatformImageNotFound',
       "providerSpec's image,",
     ],
@@ -114,6 +119,15 @@ describe('a Machine with no VM', () => {
     expect((await story.explain(ref)).points).toMatchObject([
       { error, nextAttemptAt: 0, advice: expect.stringContaining(remedy) },
     ]);
+  });
+
+  it('quotes a failure that was stored as text alone', async () => {
+    const { story, ref } = withMachine();
+    const message = 'DescribeImages: InvalidAMIID.NotFound: no such image (request id r-1)';
+    story.commit(ref, [event('machineFailed', { reason: 'InvalidConfiguration', message })]);
+    expect(await story.told(ref)).toContain(
+      `It is not tried again: ${message}.\nMend that cause, then delete the Machine and apply it again.`,
+    );
   });
 
   it('does not ask to mend a template that has been changed since', async () => {
@@ -175,7 +189,11 @@ describe('a Machine with a VM', () => {
 
   it('that died for lack of capacity says so, and that the VM is still there', async () => {
     const { story, ref } = withMachine();
-    const dead = instance('vm', 'STOPPED', { faulted: true, stateReason: 'ZonalAllocationFailed: No room.' });
+    const dead = instance('vm', 'STOPPED', {
+      faulted: true,
+      stateReason: 'ZonalAllocationFailed: No room.',
+      shortage: ErrorClass.CAPACITY,
+    });
     story.commit(ref, [event('instanceLaunched', { instance: dead })]);
     story.step(ref);
     expect(await story.told(ref)).toMatch(

@@ -1,0 +1,25 @@
+import { diagnoser } from '../../../libs/cloud-call/diagnosis.js';
+import { ErrorCause, ErrorClass } from '../../../libs/gen/drover/v1/cloud.js';
+
+export const diagnose = diagnoser({
+  causes: [
+    [/AuthorizationFailed/, ErrorCause.NOT_PERMITTED],
+    [/^SubnetIsFull/, ErrorCause.SUBNET_FULL],
+    [/InUse|CannotBeDeleted|CannotDelete/, ErrorCause.IN_USE],
+    [/Subscription/, ErrorCause.ACCOUNT_NOT_SERVED],
+  ],
+  fields: [
+    [/Image/, 'image'],
+    [/Subnet/, 'vnet', 'subnet'],
+    [/ApplicationSecurityGroup/, 'applicationSecurityGroups'],
+    [/SecurityGroup/, 'securityGroup'],
+    [/InstanceType|ResourceSkus/, 'vmSize'],
+    [/Zone/, 'zone'],
+  ],
+});
+
+/** What a VM whose operation failed for this reason was short of. */
+export function shortageOf(stateReason: string): ErrorClass | undefined {
+  if (/AllocationFailed|Overconstrained/.test(stateReason)) return ErrorClass.CAPACITY;
+  return /LimitExceeded|QuotaExceeded/.test(stateReason) ? ErrorClass.QUOTA : undefined;
+}
