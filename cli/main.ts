@@ -1,7 +1,7 @@
 #!/usr/bin/env node
 import { createRequire } from 'node:module';
 import { Command, CommanderError } from 'commander';
-import { DEFAULT_NAMESPACE } from '../libs/resources/kinds.js';
+import { DEFAULT_NAMESPACE } from '../libs/schema/well-known.js';
 import { printableLines } from '../libs/util/printable.js';
 import { registerAdvice } from './advice/command.js';
 import { registerObjectCommands } from './commands/register.js';

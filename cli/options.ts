@@ -1,7 +1,7 @@
 import { InvalidArgumentError } from 'commander';
-import { parseDuration } from '../libs/resources/duration.js';
 import { MAX_REPLICAS } from '../libs/resources/limits.js';
-import { DNS_LABEL } from '../libs/resources/names.js';
+import { parseDuration } from '../libs/schema/duration.js';
+import { DNS_LABEL } from '../libs/schema/names.js';
 
 export interface GlobalOptions {
   dataDir?: string;

@@ -1,7 +1,8 @@
 import { AdviceDefinition, type ExplainResponse, type Point } from '../../libs/gen/drover/v1/advice.js';
 import type { CloudError, ObjectRef } from '../../libs/gen/drover/v1/cloud.js';
 import { describeError } from '../../libs/model/failures.js';
-import { DEFAULT_NAMESPACE, findKind } from '../../libs/resources/kinds.js';
+import { findKind } from '../../libs/resources/kinds.js';
+import { DEFAULT_NAMESPACE } from '../../libs/schema/well-known.js';
 import { lastWord } from '../../libs/util/enums.js';
 import { UserError } from '../../libs/util/errors.js';
 import { withService } from '../client/controller.js';

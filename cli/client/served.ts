@@ -1,7 +1,7 @@
-import type { JsonObject } from '../../libs/resources/json.js';
 import type { KindName } from '../../libs/resources/kinds.js';
 import type { MachineSpec } from '../../libs/resources/machine.js';
 import type { MachineSetSpec } from '../../libs/resources/machine-set.js';
+import type { JsonObject } from '../../libs/util/json.js';
 
 /** Names one object. */
 export interface Ref {

@@ -1,6 +1,7 @@
-import { DEFAULT_NAMESPACE, findKind, KINDS, type KindInfo } from '../../libs/resources/kinds.js';
-import { nearestName } from '../../libs/resources/nearest.js';
+import { findKind, KINDS, type KindInfo } from '../../libs/resources/kinds.js';
 import { parseSelector } from '../../libs/resources/selector.js';
+import { nearestName } from '../../libs/schema/nearest.js';
+import { DEFAULT_NAMESPACE } from '../../libs/schema/well-known.js';
 import { UserError } from '../../libs/util/errors.js';
 import type { SelectOptions } from '../options.js';
 import type { ListQuery } from './controller.js';

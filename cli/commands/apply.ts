@@ -1,9 +1,9 @@
 import { ApplyOutcome, type ApplyResponse } from '../../libs/gen/drover/v1/controller.js';
 import type { InfrastructureStatus } from '../../libs/resources/infrastructure.js';
-import { objectAt } from '../../libs/resources/json.js';
-import { isAboutUnknownField, Report } from '../../libs/resources/schema/report.js';
 import { matches, parseSelector } from '../../libs/resources/selector.js';
+import { isAboutUnknownField, Report } from '../../libs/schema/report.js';
 import { UserError } from '../../libs/util/errors.js';
+import { objectAt } from '../../libs/util/json.js';
 import { type Controller, describeFailure, isRefusal, withController } from '../client/controller.js';
 import type { Ref } from '../client/served.js';
 import { type InputManifest, readManifests } from '../input/manifests.js';

@@ -1,4 +1,4 @@
-import { canonicalJson } from '../../libs/resources/json.js';
+import { canonicalJson } from '../../libs/util/json.js';
 import { type Controller, withController } from '../client/controller.js';
 import { noteNoneFound, readTargets, selectObjects } from '../client/select.js';
 import type { ServedObject } from '../client/served.js';

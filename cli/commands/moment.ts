@@ -1,5 +1,5 @@
 import { InvalidArgumentError } from 'commander';
-import { parseDuration } from '../../libs/resources/duration.js';
+import { parseDuration } from '../../libs/schema/duration.js';
 
 const RFC_3339 = /^(\d{4}-\d\d-\d\d)[T ]([01]\d|2[0-3]):\d\d:\d\d(\.\d+)?(Z|[+-]\d\d:\d\d)$/i;
 const DAYS = /^(\d+(?:\.\d+)?)d/;

@@ -1,6 +1,6 @@
 import { z } from 'zod';
 import { regionName } from '../../libs/providers/aws/provider-spec.js';
-import { count, optionalText, requiredText } from '../../libs/resources/schema/fields.js';
+import { count, optionalText, requiredText } from '../../libs/schema/fields.js';
 import { commonSchema, label, poolSchema, userTags } from './schema.js';
 
 const machines = z.object({

@@ -1,6 +1,6 @@
 import { MAX_ZONES } from '../../libs/providers/aws/network.js';
 import { AWS_SPEC_KIND } from '../../libs/providers/aws/provider-spec.js';
-import type { Report } from '../../libs/resources/schema/report.js';
+import type { Report } from '../../libs/schema/report.js';
 import type { AwsConfig, AwsMachines } from './aws-schema.js';
 import {
   type Choices,

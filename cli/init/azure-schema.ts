@@ -1,12 +1,6 @@
 import { z } from 'zod';
 import { azureLocation } from '../../libs/providers/azure/provider-spec.js';
-import {
-  count,
-  enabledOrDisabled,
-  freeForm,
-  optionalText,
-  requiredText,
-} from '../../libs/resources/schema/fields.js';
+import { count, enabledOrDisabled, freeForm, optionalText, requiredText } from '../../libs/schema/fields.js';
 import { commonSchema, poolSchema, userTags } from './schema.js';
 
 const named = { name: requiredText, resourceGroup: requiredText };

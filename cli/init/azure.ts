@@ -1,5 +1,5 @@
 import { AZURE_SPEC_KIND } from '../../libs/providers/azure/provider-spec.js';
-import type { Report } from '../../libs/resources/schema/report.js';
+import type { Report } from '../../libs/schema/report.js';
 import type { AzureConfig, AzureMachines } from './azure-schema.js';
 import { type Choices, Draft, distinct, overlay, resourceTagsOf, USER_DATA_SECRET } from './draft.js';
 

@@ -1,5 +1,5 @@
 import { type Command, InvalidArgumentError } from 'commander';
-import { DNS_LABEL } from '../../libs/resources/names.js';
+import { DNS_LABEL } from '../../libs/schema/names.js';
 
 function parseClusterId(text: string): string {
   if (DNS_LABEL.pattern.test(text)) return text;

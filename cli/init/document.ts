@@ -1,5 +1,5 @@
 // Reads the file, and takes the pull secret out before anything can quote it.
-import type { Json, Path } from '../../libs/resources/json.js';
+import type { Json, Path } from '../../libs/util/json.js';
 import { decode } from '../input/decode.js';
 import { parseDocuments } from '../input/parse.js';
 import { InputError } from '../input/problem.js';

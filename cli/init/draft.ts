@@ -1,8 +1,8 @@
 // What both clouds' conversions share.
 import { createHash } from 'node:crypto';
-import { DEFAULT_NAMESPACE, KINDS } from '../../libs/resources/kinds.js';
-import type { Report } from '../../libs/resources/schema/report.js';
-import { Label } from '../../libs/resources/well-known.js';
+import { KINDS } from '../../libs/resources/kinds.js';
+import type { Report } from '../../libs/schema/report.js';
+import { DEFAULT_NAMESPACE, Label } from '../../libs/schema/well-known.js';
 import { type CommonConfig, DEFAULT_POOL } from './schema.js';
 
 /** With its suffix, as long as the installer's longest id. */

@@ -1,8 +1,8 @@
 // What Drover reads of an install-config. Every other field is listed as ignored.
 import { z } from 'zod';
 import { MAX_REPLICAS } from '../../libs/resources/limits.js';
-import { DNS_LABEL } from '../../libs/resources/names.js';
-import { count, objectName, requiredText, textIn } from '../../libs/resources/schema/fields.js';
+import { count, objectName, requiredText, textIn } from '../../libs/schema/fields.js';
+import { DNS_LABEL } from '../../libs/schema/names.js';
 
 export const DEFAULT_POOL = { name: 'worker', replicas: 3, architecture: 'amd64' } as const;
 

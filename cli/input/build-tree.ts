@@ -8,8 +8,8 @@ import {
   type Scalar,
   type YAMLMap,
 } from 'yaml';
-import type { Path } from '../../libs/resources/json.js';
 import { MAX_DEPTH } from '../../libs/resources/limits.js';
+import type { Path } from '../../libs/util/json.js';
 import { inMib, MAX_ALIAS_BYTES } from './limits.js';
 import { InputError, LimitExceeded } from './problem.js';
 import { resolvePlain } from './scalars.js';

@@ -1,6 +1,6 @@
 import { type Identity, identify } from '../../libs/resources/identify.js';
-import { type JsonObject, textAt, withValueAt } from '../../libs/resources/json.js';
 import { UserError } from '../../libs/util/errors.js';
+import { type JsonObject, textAt, withValueAt } from '../../libs/util/json.js';
 import { fail } from '../output/terminal.js';
 import { type InputObject, readInput } from './objects.js';
 import { formatProblem } from './problem.js';

@@ -1,5 +1,5 @@
-import { isJsonObject, type Json, type Path } from '../../libs/resources/json.js';
 import { isReadAsText } from '../../libs/resources/text-fields.js';
+import { isJsonObject, type Json, type Path } from '../../libs/util/json.js';
 import { decode } from './decode.js';
 import { expandPath, readBytes, STANDARD_INPUT } from './files.js';
 import { parseDocuments } from './parse.js';

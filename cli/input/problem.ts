@@ -1,4 +1,4 @@
-import type { Path } from '../../libs/resources/json.js';
+import type { Path } from '../../libs/util/json.js';
 
 /** A fault in a file, found before anything is sent. */
 export class InputError extends Error {

@@ -1,4 +1,4 @@
-import type { Json, Path } from '../../libs/resources/json.js';
+import type { Json, Path } from '../../libs/util/json.js';
 import { InputError } from './problem.js';
 import { isAmbiguousOctal } from './scalars.js';
 

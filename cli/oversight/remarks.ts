@@ -1,5 +1,5 @@
 import type { Remark } from '../../libs/gen/drover/v1/oversight.js';
-import { DEFAULT_NAMESPACE } from '../../libs/resources/kinds.js';
+import { DEFAULT_NAMESPACE } from '../../libs/schema/well-known.js';
 import { formatTable } from '../output/table.js';
 import { printLines } from '../output/terminal.js';
 

@@ -1,7 +1,7 @@
 // What the api service serves with, and the kubeconfigs that lead to it.
 import { mkdirSync } from 'node:fs';
 import { join } from 'node:path';
-import { DEFAULT_NAMESPACE } from '../../libs/resources/kinds.js';
+import { DEFAULT_NAMESPACE } from '../../libs/schema/well-known.js';
 import { apiTlsDir, ensureCredential, writePrivateFile } from '../../libs/service/data-dir.js';
 import { issue } from './cluster/certificates.js';
 import { ensureAuthority, kubeconfigText, writePair } from './cluster/credentials.js';

@@ -2,7 +2,7 @@ import { existsSync, mkdirSync } from 'node:fs';
 import { devNull } from 'node:os';
 import { join } from 'node:path';
 import { byProvider, PROVIDERS, type Provider } from '../../libs/providers/provider.js';
-import { DEFAULT_NAMESPACE } from '../../libs/resources/kinds.js';
+import { DEFAULT_NAMESPACE } from '../../libs/schema/well-known.js';
 import { writePrivateFile } from '../../libs/service/data-dir.js';
 import { ensureSimulatorCertificate, simulatorTlsDir } from '../../libs/tls/simulator-certificate.js';
 import { LOOPBACK, type Ports } from './ports.js';

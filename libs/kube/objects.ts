@@ -1,5 +1,5 @@
 // The fields that Drover reads of Kubernetes objects, as they are on the wire.
-import { jsonEqual } from '../resources/json.js';
+import { jsonEqual } from '../util/json.js';
 
 /** A Node with either label is of the control plane. */
 export const CONTROL_PLANE_LABELS = [

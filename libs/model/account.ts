@@ -1,5 +1,5 @@
 import type { Account, ObjectRef } from '../gen/drover/v1/cloud.js';
-import { placementOf } from '../resources/placement.js';
+import { placementOf } from '../providers/placement.js';
 import type { Machine } from './machine.js';
 
 /** An account has a subject of its own, so that a failing list is one commit and not one per Machine. */

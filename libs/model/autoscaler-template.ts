@@ -1,5 +1,5 @@
 import { createHash } from 'node:crypto';
-import { canonicalJson } from '../resources/json.js';
+import { canonicalJson } from '../util/json.js';
 import type { MachineSet } from './machine-set.js';
 
 /** Stored with a back-off or a learned shape, each of which holds only for this template. */

@@ -2,7 +2,7 @@
 import { Lifecycle } from '../gen/drover/v1/cloud.js';
 import { allowsQuorumLoss, isControlPlane } from '../resources/guards.js';
 import { asksForRelease } from '../resources/set-options.js';
-import { Label, MACHINE_FINALIZER } from '../resources/well-known.js';
+import { Label, MACHINE_FINALIZER } from '../schema/well-known.js';
 import type { Fleet } from './fleet.js';
 import { isGone, type Machine } from './machine.js';
 

@@ -1,5 +1,5 @@
 import { createHash } from 'node:crypto';
-import { canonicalProviderId } from '../resources/provider-id.js';
+import { canonicalProviderId } from '../providers/provider-id.js';
 import { MultiMap } from '../util/multimap.js';
 import type { Tombstone } from './evolve.js';
 

@@ -1,5 +1,5 @@
 import type { LifecycleHook } from '../resources/machine.js';
-import { Annotation } from '../resources/well-known.js';
+import { Annotation } from '../schema/well-known.js';
 import type { Machine } from './machine.js';
 
 export function hooksOf(machine: Machine, stage: 'preDrain' | 'preTerminate'): LifecycleHook[] {

@@ -1,9 +1,9 @@
 import type { Capacity } from '../gen/drover/v1/actuator.js';
 import type { ObjectRef } from '../gen/drover/v1/cloud.js';
 import { type ObjectCreated, Step } from '../gen/drover/v1/log.js';
-import { jsonEqual } from '../resources/json.js';
+import { placementOf } from '../providers/placement.js';
 import type { MachineSetSpec } from '../resources/machine-set.js';
-import { placementOf } from '../resources/placement.js';
+import { jsonEqual } from '../util/json.js';
 import type { DomainEvent, Occasion } from './events.js';
 import { evolveFailures, type Failures, without } from './failures.js';
 import { createResource, evolveResource, type Resource } from './resource.js';

@@ -1,9 +1,9 @@
 import { createHash } from 'node:crypto';
-import { canonicalJson, type JsonObject } from '../resources/json.js';
 import { KINDS, type KindName } from '../resources/kinds.js';
 import { type Manager, readManagers } from '../resources/managers/entries.js';
 import { type Fields, fieldsOf } from '../resources/managers/fields.js';
 import { afterUpdate } from '../resources/managers/ownership.js';
+import { canonicalJson, type JsonObject } from '../util/json.js';
 import { type Resource, type Written, writtenOf } from './resource.js';
 
 /** Owns what the CLI, the autoscaler or the controller has changed. */

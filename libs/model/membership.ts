@@ -1,7 +1,7 @@
 import { isControlPlane } from '../resources/guards.js';
 import type { MachineSetSpec } from '../resources/machine-set.js';
 import { matches } from '../resources/selector.js';
-import { Label } from '../resources/well-known.js';
+import { Label } from '../schema/well-known.js';
 import type { Fleet } from './fleet.js';
 import type { Machine } from './machine.js';
 import type { MachineSet } from './machine-set.js';

@@ -4,7 +4,7 @@ import type { NetworkView } from '../providers/cloud.js';
 import { cloudOf, providerOf } from '../providers/clouds.js';
 import { addressNumber, rangeOf } from '../resources/cidr.js';
 import { cloudPartOf } from '../resources/network.js';
-import { Label } from '../resources/well-known.js';
+import { Label } from '../schema/well-known.js';
 import type { Fleet } from './fleet.js';
 import type { Machine } from './machine.js';
 import { type Network, networkAccountOf, networksOf } from './network.js';

@@ -2,7 +2,7 @@
 import type { ObjectRef } from '../gen/drover/v1/cloud.js';
 import type { Cascade } from '../gen/drover/v1/controller.js';
 import type { FieldChanged, MapChange, ObjectCreated, OwnerReference } from '../gen/drover/v1/log.js';
-import type { Json, JsonObject } from '../resources/json.js';
+import type { Json, JsonObject } from '../util/json.js';
 import type { DomainEvent, Occasion } from './events.js';
 import { parseShared } from './shared-json.js';
 

@@ -4,8 +4,8 @@ import { createHash } from 'node:crypto';
 import type { MachineRules } from '../providers/cloud.js';
 import { cloudOf } from '../providers/clouds.js';
 import { isProtected } from '../resources/guards.js';
-import { canonicalJson, isJsonObject, type Json, type JsonObject, withoutKeys } from '../resources/json.js';
 import { asksForRelease, SetOption } from '../resources/set-options.js';
+import { canonicalJson, isJsonObject, type Json, type JsonObject, withoutKeys } from '../util/json.js';
 import type { Machine } from './machine.js';
 import type { MachineSet } from './machine-set.js';
 

@@ -1,4 +1,4 @@
-import type { Json } from '../resources/json.js';
+import type { Json } from '../util/json.js';
 
 const REMEMBERED = 256;
 const recent = new Map<string, Json>();

@@ -1,7 +1,7 @@
 // What Drover must know of a cloud outside its actuator. `value` is always a `providerSpec.value` of that cloud.
 import type { z } from 'zod';
-import type { Json, JsonObject } from '../resources/json.js';
-import type { Report } from '../resources/schema/report.js';
+import type { Report } from '../schema/report.js';
+import type { Json, JsonObject } from '../util/json.js';
 
 export interface Cloud {
   /** Its name in a sentence. */

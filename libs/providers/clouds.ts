@@ -1,5 +1,5 @@
 import type { z } from 'zod';
-import type { JsonObject } from '../resources/json.js';
+import type { JsonObject } from '../util/json.js';
 import { aws } from './aws/index.js';
 import { azure } from './azure/index.js';
 import type { Cloud } from './cloud.js';

@@ -1,7 +1,7 @@
 // What a providerSpec says of the Node that its VM will be.
 
-import type { JsonObject } from '../resources/json.js';
-import { Label } from '../resources/well-known.js';
+import { Label } from '../schema/well-known.js';
+import type { JsonObject } from '../util/json.js';
 import { cloudOf } from './clouds.js';
 
 interface ExpectedNode {

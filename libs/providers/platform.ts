@@ -1,6 +1,6 @@
 // What the clouds' parts of an Infrastructure share.
 import { z } from 'zod';
-import { freeForm, requiredText } from '../resources/schema/fields.js';
+import { freeForm, requiredText } from '../schema/fields.js';
 
 export function isEndpoint(text: string): boolean {
   if (!/^https?:\/\/\S+$/i.test(text) || !URL.canParse(text)) return false;

@@ -1,7 +1,8 @@
 import fc from 'fast-check';
 import { describe, expect, test } from 'vitest';
+import { Annotation, Label, MACHINE_FINALIZER } from '../schema/well-known.js';
+import { valueAt, withValueAt } from '../util/json.js';
 import { identify } from './admission.js';
-import { valueAt, withValueAt } from './json.js';
 import {
   admit,
   admitted,
@@ -12,7 +13,6 @@ import {
   object,
   set,
 } from './manifests.fixture.js';
-import { Annotation, Label, MACHINE_FINALIZER } from './well-known.js';
 
 const infrastructure = {
   infrastructureName: 'infra',

@@ -1,6 +1,6 @@
+import { type JsonObject, nestsDeeperThan } from '../util/json.js';
 import { intentOf, mergeIntent, withLastApplied } from './apply.js';
 import { identify } from './identify.js';
-import { type JsonObject, nestsDeeperThan } from './json.js';
 import { MAX_DEPTH } from './limits.js';
 import type { Admission, AdmissionContext } from './manifest.js';
 import { validateObject } from './validate.js';

@@ -1,3 +1,4 @@
+import { Annotation, MACHINE_FINALIZER } from '../schema/well-known.js';
 import {
   canonicalJson,
   isJsonObject,
@@ -7,13 +8,12 @@ import {
   objectAt,
   valueAt,
   withValueAt,
-} from './json.js';
+} from '../util/json.js';
 import { KINDS } from './kinds.js';
 import { MAX_DEPTH } from './limits.js';
 import type { Manifest } from './manifest.js';
 import { restrictTo, threeWayMerge, withoutNulls } from './merge.js';
 import { withoutServerFields } from './metadata.js';
-import { Annotation, MACHINE_FINALIZER } from './well-known.js';
 
 export const LAST_APPLIED = ['metadata', 'annotations', Annotation.lastApplied];
 

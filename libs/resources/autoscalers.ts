@@ -1,7 +1,7 @@
 import { z } from 'zod';
+import { count, duration, enabledOrDisabled, objectName, requiredText } from '../schema/fields.js';
 import { KINDS } from './kinds.js';
 import { MAX_REPLICAS } from './limits.js';
-import { count, duration, enabledOrDisabled, objectName, requiredText } from './schema/fields.js';
 
 export const machineAutoscalerSpecSchema = z
   .object({

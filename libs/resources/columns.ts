@@ -1,6 +1,6 @@
-import { type JsonObject, type Path, textAt, valueAt } from './json.js';
+import { Annotation, Label } from '../schema/well-known.js';
+import { type JsonObject, type Path, textAt, valueAt } from '../util/json.js';
 import type { KindName } from './kinds.js';
-import { Annotation, Label } from './well-known.js';
 
 export interface Column {
   name: string;

@@ -1,5 +1,5 @@
 // The annotations that keep an object from being deleted, or lift that.
-import { hasControlPlaneRole } from './well-known.js';
+import { hasControlPlaneRole } from '../schema/well-known.js';
 
 export const Guard = {
   protect: 'drover.dev/protect',

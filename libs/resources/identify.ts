@@ -1,9 +1,10 @@
 import type { Finding } from '../gen/drover/v1/controller.js';
-import { isJsonObject, type JsonObject, textAt, valueAt } from './json.js';
-import { DEFAULT_NAMESPACE, findKind, isKindName, KINDS, type KindName } from './kinds.js';
-import { DNS_LABEL, DNS_SUBDOMAIN, NAME_PREFIX, type Syntax } from './names.js';
-import { quote } from './schema/messages.js';
-import { Report } from './schema/report.js';
+import { quote } from '../schema/messages.js';
+import { DNS_LABEL, DNS_SUBDOMAIN, NAME_PREFIX, type Syntax } from '../schema/names.js';
+import { Report } from '../schema/report.js';
+import { DEFAULT_NAMESPACE } from '../schema/well-known.js';
+import { isJsonObject, type JsonObject, textAt, valueAt } from '../util/json.js';
+import { findKind, isKindName, KINDS, type KindName } from './kinds.js';
 
 export interface Identity {
   kind: KindName;

@@ -1,6 +1,6 @@
 import { z } from 'zod';
 import { fieldPerCloud } from '../providers/clouds.js';
-import { labelValue, optionalText } from './schema/fields.js';
+import { labelValue, optionalText } from '../schema/fields.js';
 
 export const infrastructureStatusSchema = z.object({
   /** The cluster id. */

@@ -17,8 +17,6 @@ export interface KindInfo {
   namespaced: boolean;
 }
 
-export const DEFAULT_NAMESPACE = 'openshift-machine-api';
-
 function describe(
   kind: KindName,
   apiVersion: string,

@@ -1,5 +1,5 @@
 import { z } from 'zod';
-import { duration, freeForm, labelSelector, requiredText } from './schema/fields.js';
+import { duration, freeForm, labelSelector, requiredText } from '../schema/fields.js';
 
 const NOT_A_BUDGET = 'must be a whole number, or a whole percentage from 0% to 100%';
 

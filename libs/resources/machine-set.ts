@@ -1,7 +1,7 @@
 import { z } from 'zod';
+import { count, labelSelector } from '../schema/fields.js';
 import { MAX_REPLICAS } from './limits.js';
 import { authoritativeApiSchema, embeddedMetadataSchema, machineSpecSchema } from './machine.js';
-import { count, labelSelector } from './schema/fields.js';
 
 export const machineSetSpecSchema = z.object({
   replicas: count.max(MAX_REPLICAS).default(1),

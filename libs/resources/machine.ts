@@ -7,7 +7,7 @@ import {
   optionalText,
   ownerReference,
   qualifiedName,
-} from './schema/fields.js';
+} from '../schema/fields.js';
 
 /** The metadata of a template or a Node. Only labels and annotations have an effect. */
 export const embeddedMetadataSchema = z.object({

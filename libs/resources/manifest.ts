@@ -1,7 +1,7 @@
 import type { Finding } from '../gen/drover/v1/controller.js';
 import type { OwnerReference } from '../gen/drover/v1/log.js';
+import type { JsonObject } from '../util/json.js';
 import type { InfrastructureStatus } from './infrastructure.js';
-import type { JsonObject } from './json.js';
 import type { KindName } from './kinds.js';
 
 /** The part of an object that users write. */

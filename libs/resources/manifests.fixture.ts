@@ -1,7 +1,7 @@
+import { Label } from '../schema/well-known.js';
+import { type Json, type JsonObject, withValueAt } from '../util/json.js';
 import { type AdmissionContext, admitApply } from './admission.js';
-import { type Json, type JsonObject, withValueAt } from './json.js';
 import { KINDS, type KindName } from './kinds.js';
-import { Label } from './well-known.js';
 
 export const awsValue = {
   kind: 'AWSMachineProviderConfig',

@@ -1,4 +1,4 @@
-import { isJsonObject, type Json, type JsonObject, valueAt } from './json.js';
+import { isJsonObject, type Json, type JsonObject, valueAt } from '../util/json.js';
 
 /**
  * The merge of client-side `kubectl apply` for custom resources. What `applied` gives wins, what only

@@ -1,10 +1,10 @@
 import { z } from 'zod';
+import { annotations, labels, optionalText, ownerReference, qualifiedName } from '../schema/fields.js';
+import { read } from '../schema/read.js';
+import type { Report } from '../schema/report.js';
+import { isJsonObject, type JsonObject, withoutKeys } from '../util/json.js';
 import type { Identity } from './identify.js';
-import { isJsonObject, type JsonObject, withoutKeys } from './json.js';
 import type { AdmissionContext, Manifest } from './manifest.js';
-import { annotations, labels, optionalText, ownerReference, qualifiedName } from './schema/fields.js';
-import { read } from './schema/read.js';
-import type { Report } from './schema/report.js';
 
 /** Every export has these, and only Drover may set them. */
 const SERVER_FIELDS = [

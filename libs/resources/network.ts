@@ -1,9 +1,9 @@
 import { z } from 'zod';
 import { CLOUDS, fieldPerCloud } from '../providers/clouds.js';
 import { PROVIDERS, providersIn } from '../providers/provider.js';
+import { objectName } from '../schema/fields.js';
 import { required } from '../util/errors.js';
-import { listAt, objectAt } from './json.js';
-import { objectName } from './schema/fields.js';
+import { listAt, objectAt } from '../util/json.js';
 
 export const NETWORK_FINALIZER = 'drover.dev/network';
 

@@ -1,5 +1,5 @@
 // The annotations that make a MachineSet a node group of the autoscaler.
-import { parseDuration } from './duration.js';
+import { parseDuration } from '../schema/duration.js';
 import { MAX_REPLICAS } from './limits.js';
 
 export const BoundsAnnotation = {

@@ -1,4 +1,4 @@
-import { type JsonObject, objectAt, valueAt } from './json.js';
+import { type JsonObject, objectAt, valueAt } from '../util/json.js';
 
 export const SCALE = { group: 'autoscaling', version: 'v1', kind: 'Scale', apiVersion: 'autoscaling/v1' };
 

@@ -1,5 +1,5 @@
+import { LABEL_VALUE, QUALIFIED_NAME } from '../schema/names.js';
 import { UserError } from '../util/errors.js';
-import { LABEL_VALUE, QUALIFIED_NAME } from './names.js';
 
 export type Requirement = {
   key: string;

@@ -1,5 +1,5 @@
 // Drover's own options for a MachineSet and its Machines, which users give as annotations.
-import { parseDuration } from './duration.js';
+import { parseDuration } from '../schema/duration.js';
 
 export const SetOption = {
   strategy: 'drover.dev/rollout-strategy',

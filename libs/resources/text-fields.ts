@@ -1,7 +1,7 @@
 import { CLOUDS } from '../providers/clouds.js';
+import { wantsTextAt } from '../schema/walk.js';
+import type { Path } from '../util/json.js';
 import { infrastructureStatusSchema } from './infrastructure.js';
-import type { Path } from './json.js';
-import { wantsTextAt } from './schema/walk.js';
 
 /**
  * Whether admission reads a number or a boolean at this path as text. A client that has the source

@@ -1,24 +1,24 @@
 import { z } from 'zod';
 import { CLOUDS } from '../providers/clouds.js';
 import { PROVIDERS } from '../providers/provider.js';
+import { quote } from '../schema/messages.js';
+import { LABEL_VALUE } from '../schema/names.js';
+import { read } from '../schema/read.js';
+import { Report } from '../schema/report.js';
+import { Annotation, MACHINE_FINALIZER } from '../schema/well-known.js';
+import { type Json, type JsonObject, objectAt, textAt, withValueAt } from '../util/json.js';
 import { clusterAutoscalerSpecSchema, machineAutoscalerSpecSchema } from './autoscalers.js';
 import { type Identity, identify } from './identify.js';
 import { infrastructureSpecSchema, infrastructureStatusSchema } from './infrastructure.js';
-import { type Json, type JsonObject, objectAt, textAt, withValueAt } from './json.js';
 import type { KindName } from './kinds.js';
 import { MAX_OBJECT_BYTES } from './limits.js';
 import { machineHealthCheckSpecSchema } from './machine-health-check.js';
 import type { Admission, AdmissionContext, Manifest } from './manifest.js';
 import { admitMetadata, withoutServerFields } from './metadata.js';
-import { LABEL_VALUE } from './names.js';
 import { withStoredDefaults } from './rules/defaulted-fields.js';
 import { admitMachineSpec, withClusterLabel } from './rules/machine.js';
 import { admitMachineSetSpec } from './rules/machine-set.js';
 import { admitNetworkSpec, withNetworkFinalizer } from './rules/network.js';
-import { quote } from './schema/messages.js';
-import { read } from './schema/read.js';
-import { Report } from './schema/report.js';
-import { Annotation, MACHINE_FINALIZER } from './well-known.js';
 
 type AdmitSpec = (
   given: Json | undefined,

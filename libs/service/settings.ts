@@ -1,5 +1,5 @@
 import { parseArgs } from 'node:util';
-import { parseDuration } from '../resources/duration.js';
+import { parseDuration } from '../schema/duration.js';
 import { messageOf, UserError } from '../util/errors.js';
 
 /** One setting. Its key `fooBar` gives the flag `--foo-bar` and the variable `DROVER_FOO_BAR`. */

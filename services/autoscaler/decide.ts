@@ -1,6 +1,6 @@
 // One decision of the autoscaler: a pure function of a snapshot.
 import { autoscalerOf } from '../../libs/model/autoscaler.js';
-import { jsonEqual } from '../../libs/resources/json.js';
+import { jsonEqual } from '../../libs/util/json.js';
 import { assess, recordVerdicts } from './down/assess.js';
 import { advanceRemovals, undoStrayCordons } from './down/removal.js';
 import { startRemovals } from './down/start.js';

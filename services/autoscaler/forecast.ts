@@ -1,6 +1,6 @@
 // Where the pods will be once the Nodes that are leaving have left, and those on their way have come.
 import type { Node, Pod } from '../../libs/kube/scheduling.js';
-import { parseDuration } from '../../libs/resources/duration.js';
+import { parseDuration } from '../../libs/schema/duration.js';
 import type { Draft } from './draft.js';
 import { addFromTemplate, estimate } from './fit/estimate.js';
 import { type Host, hostOf } from './fit/host.js';

@@ -2,8 +2,8 @@
 import { resourceOf } from '../../libs/model/evolve.js';
 import type { Fleet } from '../../libs/model/fleet.js';
 import type { ClusterAutoscalerSpec } from '../../libs/resources/autoscalers.js';
-import { parseDuration } from '../../libs/resources/duration.js';
 import type { GroupOptions } from '../../libs/resources/node-group.js';
+import { parseDuration } from '../../libs/schema/duration.js';
 
 export const MINUTE = 60_000;
 export const GIB = 2 ** 30;

@@ -1,7 +1,7 @@
 // Keeps the log's record of each set in step with what the survey found.
 
 import { autoscalerOf } from '../../libs/model/autoscaler.js';
-import { jsonEqual } from '../../libs/resources/json.js';
+import { jsonEqual } from '../../libs/util/json.js';
 import type { Draft } from './draft.js';
 import type { Snapshot } from './snapshot.js';
 import type { SetSurvey } from './survey/groups.js';

@@ -3,7 +3,7 @@ import type { Fleet } from '../../libs/model/fleet.js';
 import { LAUNCH } from '../../libs/model/launch.js';
 import { nextCloudStep, nextSetStep } from '../../libs/model/next-step.js';
 import { isObserveOnly } from '../../libs/model/oversight.js';
-import { MACHINE_FINALIZER } from '../../libs/resources/well-known.js';
+import { MACHINE_FINALIZER } from '../../libs/schema/well-known.js';
 import { type Family, gauge } from './family.js';
 
 const KINDS = ['Machine', 'MachineSet', LAUNCH];

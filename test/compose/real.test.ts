@@ -4,7 +4,7 @@ import { chownSync, readdirSync, readFileSync, statSync } from 'node:fs';
 import { dirname, join } from 'node:path';
 import { afterAll, beforeAll, describe, expect, test } from 'vitest';
 import { writeSecret } from '../../cli/up/demo.js';
-import { DEFAULT_NAMESPACE } from '../../libs/resources/kinds.js';
+import { DEFAULT_NAMESPACE } from '../../libs/schema/well-known.js';
 import { healthCheck } from '../support/manifests.js';
 import { makeTempDir, ROOT, removeDir, runProgram } from '../support/processes.js';
 import { composeProject, DEMO, docker, mergedConfig, type Project, REAL, START_LIMIT_MS } from './project.js';

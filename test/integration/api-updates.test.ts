@@ -1,7 +1,7 @@
 // Updates that must cost neither a VM nor a stored value.
 import { describe, expect, test } from 'vitest';
 import { LAST_APPLIED } from '../../libs/resources/apply.js';
-import { valueAt, withValueAt } from '../../libs/resources/json.js';
+import { valueAt, withValueAt } from '../../libs/util/json.js';
 import {
   awsProviderSpec,
   azureProviderSpec,

@@ -4,7 +4,7 @@ import { Instance } from '../../libs/gen/drover/v1/cloud.js';
 import { event } from '../../libs/model/events.js';
 import { sizeKeyOf } from '../../libs/model/machine-set.js';
 import { AUTOSCALER_FINALIZER } from '../../libs/resources/node-group.js';
-import { Annotation, MACHINE_FINALIZER } from '../../libs/resources/well-known.js';
+import { Annotation, MACHINE_FINALIZER } from '../../libs/schema/well-known.js';
 import { MAX_BODY_BYTES } from '../../services/api/write/body.js';
 import { machineAutoscaler } from '../support/autoscaling.js';
 import { awsProviderSpec, healthCheck, machine, machineSet } from '../support/manifests.js';

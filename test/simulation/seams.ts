@@ -68,7 +68,7 @@ vi.mock('../../services/machine-controller/core/decision.js', async (original) =
   };
 });
 
-vi.mock('../../libs/resources/provider-id.js', async (original) => {
+vi.mock('../../libs/providers/provider-id.js', async (original) => {
   const real = await original();
   return {
     ...real,

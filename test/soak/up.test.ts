@@ -8,7 +8,7 @@ import { expect, onTestFinished, test } from 'vitest';
 import { readEndpoints } from '../../cli/endpoints.js';
 import { startOf } from '../../cli/up/claims.js';
 import { writeSecret } from '../../cli/up/demo.js';
-import { DEFAULT_NAMESPACE } from '../../libs/resources/kinds.js';
+import { DEFAULT_NAMESPACE } from '../../libs/schema/well-known.js';
 import { readCredential } from '../../libs/service/data-dir.js';
 import { awsProviderSpec, machine, machineSet } from '../support/manifests.js';
 import { runDrover, runProgram } from '../support/processes.js';

@@ -15,7 +15,7 @@ import { scan } from '../../libs/eventlog/scan.js';
 import { CALLS, LOG } from '../../libs/eventlog/streams.js';
 import { CallEvent } from '../../libs/gen/drover/v1/calls.js';
 import { openKubeApi } from '../../libs/kube/api.js';
-import { DEFAULT_NAMESPACE } from '../../libs/resources/kinds.js';
+import { DEFAULT_NAMESPACE } from '../../libs/schema/well-known.js';
 import { recordCalls } from '../permissions/record.js';
 import { applyChartRoles } from './chart.js';
 import { type OnStop, withCleanups } from './cleanups.js';

@@ -1,6 +1,6 @@
 import { Step } from '../../gen/drover/v1/log.js';
 import { formatSelector } from '../../resources/selector.js';
-import { Annotation } from '../../resources/well-known.js';
+import { Annotation } from '../../schema/well-known.js';
 import { describeError } from '../failures.js';
 import type { Fleet } from '../fleet.js';
 import { type MachineSet, sizeKeyOf } from '../machine-set.js';

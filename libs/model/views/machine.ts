@@ -1,5 +1,5 @@
 import { cloudOf } from '../../providers/clouds.js';
-import { Annotation, Label } from '../../resources/well-known.js';
+import { Annotation, Label } from '../../schema/well-known.js';
 import { accountKey, accountOf, accountRef } from '../account.js';
 import type { Fleet } from '../fleet.js';
 import type { Machine } from '../machine.js';

@@ -1,8 +1,8 @@
 import type { ObjectRef } from '../../gen/drover/v1/cloud.js';
 import type { OwnerReference } from '../../gen/drover/v1/log.js';
-import type { JsonObject } from '../../resources/json.js';
 import { isKindName, KINDS } from '../../resources/kinds.js';
 import { writeManagers } from '../../resources/managers/entries.js';
+import type { JsonObject } from '../../util/json.js';
 import { type Aggregate, resourceOf } from '../evolve.js';
 import type { Fleet } from '../fleet.js';
 import { managersOf } from '../managers.js';

@@ -1,4 +1,4 @@
-import { listAt, textAt, valueAt } from '../../resources/json.js';
+import { listAt, textAt, valueAt } from '../../util/json.js';
 import type { MachineRules } from '../cloud.js';
 import { AWS_SPEC_KIND } from './provider-spec.js';
 

@@ -1,5 +1,5 @@
 import { z } from 'zod';
-import { objectName } from '../../resources/schema/fields.js';
+import { objectName } from '../../schema/fields.js';
 import { matchesWildcards } from '../../util/wildcards.js';
 import type { NetworkRules, NetworkView } from '../cloud.js';
 import { machine } from './machine.js';

@@ -1,6 +1,6 @@
 import { z } from 'zod';
-import { listAt } from '../../resources/json.js';
-import { requiredText } from '../../resources/schema/fields.js';
+import { requiredText } from '../../schema/fields.js';
+import { listAt } from '../../util/json.js';
 import type { Cloud } from '../cloud.js';
 import { isEndpoint, NOT_AN_ENDPOINT, sharedStatusFields } from '../platform.js';
 import { regionName } from './provider-spec.js';

@@ -1,6 +1,6 @@
 import { z } from 'zod';
-import { DNS_LABEL } from '../../resources/names.js';
-import { count, freeForm, objectName, optionalText, requiredText } from '../../resources/schema/fields.js';
+import { count, freeForm, objectName, optionalText, requiredText } from '../../schema/fields.js';
+import { DNS_LABEL } from '../../schema/names.js';
 
 export const AWS_SPEC_KIND = 'AWSMachineProviderConfig';
 

@@ -1,7 +1,7 @@
-import { type JsonObject, textAt, withValueAt } from '../../resources/json.js';
-import { read } from '../../resources/schema/read.js';
-import type { Report } from '../../resources/schema/report.js';
-import { hasControlPlaneRole } from '../../resources/well-known.js';
+import { read } from '../../schema/read.js';
+import type { Report } from '../../schema/report.js';
+import { hasControlPlaneRole } from '../../schema/well-known.js';
+import { type JsonObject, textAt, withValueAt } from '../../util/json.js';
 import type { MachineFacts } from '../cloud.js';
 import { type AwsProviderSpec, awsProviderSpecSchema } from './provider-spec.js';
 

@@ -1,5 +1,5 @@
 import { z } from 'zod';
-import { type JsonObject, textAt } from '../../resources/json.js';
+import { type JsonObject, textAt } from '../../util/json.js';
 import type { NetworkRules } from '../cloud.js';
 import { azureLocation, DEFAULT_SECRET } from './provider-spec.js';
 

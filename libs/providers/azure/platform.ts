@@ -1,5 +1,5 @@
 import { z } from 'zod';
-import { optionalText } from '../../resources/schema/fields.js';
+import { optionalText } from '../../schema/fields.js';
 import type { Cloud } from '../cloud.js';
 import { isEndpoint, NOT_AN_ENDPOINT, sharedStatusFields } from '../platform.js';
 

@@ -1,5 +1,4 @@
 import { z } from 'zod';
-import { DEFAULT_NAMESPACE } from '../../resources/kinds.js';
 import {
   count,
   enabledOrDisabled,
@@ -8,7 +7,8 @@ import {
   objectName,
   optionalText,
   requiredText,
-} from '../../resources/schema/fields.js';
+} from '../../schema/fields.js';
+import { DEFAULT_NAMESPACE } from '../../schema/well-known.js';
 
 export const AZURE_SPEC_KIND = 'AzureMachineProviderSpec';
 export const DEFAULT_SECRET = 'azure-cloud-credentials';

@@ -1,7 +1,7 @@
-import { type JsonObject, textAt } from '../../resources/json.js';
-import { read } from '../../resources/schema/read.js';
-import type { Report } from '../../resources/schema/report.js';
-import { Label } from '../../resources/well-known.js';
+import { read } from '../../schema/read.js';
+import type { Report } from '../../schema/report.js';
+import { Label } from '../../schema/well-known.js';
+import { type JsonObject, textAt } from '../../util/json.js';
 import type { MachineFacts } from '../cloud.js';
 import { type AzureProviderSpec, azureProviderSpecSchema } from './provider-spec.js';
 import { checkAzureSecurity } from './security.js';

@@ -1,4 +1,4 @@
-import type { Report } from '../../resources/schema/report.js';
+import type { Report } from '../../schema/report.js';
 import type { AzureProviderSpec } from './provider-spec.js';
 
 /** Trusted launch and confidential VMs each need several fields to agree. */

@@ -1,6 +1,6 @@
 // metadata.managedFields, to and from sets of fields.
 import { z } from 'zod';
-import { isJsonObject, type JsonObject } from '../json.js';
+import { isJsonObject, type JsonObject } from '../../util/json.js';
 import { type Field, fieldOf, stepsOf } from './fields.js';
 
 /** One client in one role. */

@@ -1,5 +1,5 @@
 // An object as the fields that a manager can own, named as in Kubernetes' FieldsV1.
-import { isJsonObject, type Json, type JsonObject, jsonEqual, valueAt } from '../json.js';
+import { isJsonObject, type Json, type JsonObject, jsonEqual, valueAt } from '../../util/json.js';
 
 /** Steps such as `f:spec`, `k:{"name":"a"}` and `v:"a"`, one to a line. */
 export type Field = string;

@@ -1,6 +1,6 @@
 import { describe, expect, test } from 'vitest';
+import { Label } from '../../schema/well-known.js';
 import { admit, admitted, awsValue, azureValue, machine, machineSet, set } from '../manifests.fixture.js';
-import { Label } from '../well-known.js';
 
 const platform = (type: string, infrastructureName = 'infra', region = 'ap-southeast-3') => ({
   infrastructureName,

@@ -1,7 +1,9 @@
 // Defaults apply at creation. An update that leaves such a field unset is refused, or keeps what is stored.
 
 import { cloudOf } from '../../providers/clouds.js';
-import { asObject, lastApplied } from '../apply.js';
+import type { Report } from '../../schema/report.js';
+import { fieldNamesAt } from '../../schema/walk.js';
+import { Label } from '../../schema/well-known.js';
 import {
   isJsonObject,
   type Json,
@@ -11,12 +13,10 @@ import {
   valueAt,
   withoutKeys,
   withValueAt,
-} from '../json.js';
+} from '../../util/json.js';
+import { asObject, lastApplied } from '../apply.js';
 import type { KindName } from '../kinds.js';
 import type { AdmissionContext, Manifest } from '../manifest.js';
-import type { Report } from '../schema/report.js';
-import { fieldNamesAt } from '../schema/walk.js';
-import { Label } from '../well-known.js';
 
 /** Where an object holds a Machine's metadata and spec. */
 const MACHINE_AT: Partial<Record<KindName, string[]>> = { Machine: [], MachineSet: ['spec', 'template'] };

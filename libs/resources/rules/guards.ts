@@ -1,8 +1,9 @@
 // A guard that is put where it does nothing must not pass for one that holds.
+
+import type { Report } from '../../schema/report.js';
+import { objectAt } from '../../util/json.js';
 import { Guard, isProtected } from '../guards.js';
-import { objectAt } from '../json.js';
 import type { Manifest } from '../manifest.js';
-import type { Report } from '../schema/report.js';
 
 export const PROTECTABLE_KINDS = ['Machine', 'MachineSet', 'Network'];
 

@@ -1,8 +1,8 @@
-import { type Json, type JsonObject, objectAt, valueAt } from '../json.js';
+import { read } from '../../schema/read.js';
+import type { Report } from '../../schema/report.js';
+import { type Json, type JsonObject, objectAt, valueAt } from '../../util/json.js';
 import { type MachineSetSpec, machineSetSpecSchema } from '../machine-set.js';
 import type { AdmissionContext, Manifest } from '../manifest.js';
-import { read } from '../schema/read.js';
-import type { Report } from '../schema/report.js';
 import { formatSelector, matches } from '../selector.js';
 import { checkMachineSpec, GENERATED_SUFFIX_LENGTH, readProviderSpec, withClusterLabel } from './machine.js';
 

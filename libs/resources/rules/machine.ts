@@ -1,12 +1,12 @@
 import type { MachineFacts } from '../../providers/cloud.js';
 import { cloudOf } from '../../providers/clouds.js';
-import { isJsonObject, type Json, type JsonObject, textAt, valueAt, withoutKeys } from '../json.js';
+import { canonicalProviderId } from '../../providers/provider-id.js';
+import { read } from '../../schema/read.js';
+import type { Report } from '../../schema/report.js';
+import { Label } from '../../schema/well-known.js';
+import { isJsonObject, type Json, type JsonObject, textAt, valueAt, withoutKeys } from '../../util/json.js';
 import { type MachineSpec, machineSpecSchema } from '../machine.js';
 import type { AdmissionContext, Manifest } from '../manifest.js';
-import { canonicalProviderId } from '../provider-id.js';
-import { read } from '../schema/read.js';
-import type { Report } from '../schema/report.js';
-import { Label } from '../well-known.js';
 import { admitProviderSpec } from './provider-spec.js';
 
 const HOOK_STAGES = ['preDrain', 'preTerminate'] as const;

@@ -1,6 +1,8 @@
 import { CLOUDS } from '../../providers/clouds.js';
+import { read } from '../../schema/read.js';
+import { Report } from '../../schema/report.js';
+import { type Json, type JsonObject, textAt } from '../../util/json.js';
 import { addressText, overlap, rangeOf } from '../cidr.js';
-import { type Json, type JsonObject, textAt } from '../json.js';
 import type { AdmissionContext, Manifest } from '../manifest.js';
 import {
   cloudPartOf,
@@ -10,8 +12,6 @@ import {
   type NetworkSpec,
   networkSpecSchema,
 } from '../network.js';
-import { read } from '../schema/read.js';
-import { Report } from '../schema/report.js';
 
 /** OpenShift's limit for a cluster id. With a suffix, it still fits a load balancer's 32 characters. */
 const MAX_NAME_LENGTH = 27;

@@ -1,8 +1,8 @@
 import { describe, expect, test } from 'vitest';
 import { awsProviderSpecSchema } from '../../providers/aws/provider-spec.js';
-import { type JsonObject, objectAt } from '../json.js';
+import { placementOf } from '../../providers/placement.js';
+import { type JsonObject, objectAt } from '../../util/json.js';
 import { admit, admitted, awsValue, azureValue, machine } from '../manifests.fixture.js';
-import { placementOf } from '../placement.js';
 
 const admittedValue = (value: JsonObject) => objectAt(admitted(machine(value)).spec, 'providerSpec', 'value');
 

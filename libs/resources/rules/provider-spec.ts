@@ -2,9 +2,9 @@ import type { MachineFacts } from '../../providers/cloud.js';
 import { CLOUDS, providerOfKind, SPEC_KINDS } from '../../providers/clouds.js';
 import type { Provider } from '../../providers/provider.js';
 import { PROVIDERS } from '../../providers/provider.js';
-import { type JsonObject, textAt } from '../json.js';
-import { quote } from '../schema/messages.js';
-import type { Report } from '../schema/report.js';
+import { quote } from '../../schema/messages.js';
+import type { Report } from '../../schema/report.js';
+import { type JsonObject, textAt } from '../../util/json.js';
 
 const KIND_CHOICES = SPEC_KINDS.join(' or ');
 const TITLES = new Intl.ListFormat('en').format(Object.values(CLOUDS).map(({ title }) => title));

@@ -1,14 +1,14 @@
 // The rules for Drover's own annotations on objects.
 
 import { distance } from 'fastest-levenshtein';
-import { parseDuration } from '../duration.js';
+import { parseDuration } from '../../schema/duration.js';
+import { quote } from '../../schema/messages.js';
+import type { Report } from '../../schema/report.js';
+import { objectAt } from '../../util/json.js';
 import { Guard, isProtected } from '../guards.js';
-import { objectAt } from '../json.js';
 import { MAX_REPLICAS } from '../limits.js';
 import type { Manifest } from '../manifest.js';
 import { readNodeGroup } from '../node-group.js';
-import { quote } from '../schema/messages.js';
-import type { Report } from '../schema/report.js';
 import {
   asksForRelease,
   DEFAULT_MAX_SURGE,

@@ -4,9 +4,9 @@ import { join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { createSecureContext } from 'node:tls';
 import type { KubeApi } from '../../../libs/kube/api.js';
-import { jsonEqual } from '../../../libs/resources/json.js';
 import type { Logger } from '../../../libs/service/logger.js';
 import { messageOf, UserError } from '../../../libs/util/errors.js';
+import { jsonEqual } from '../../../libs/util/json.js';
 import { type FrontProxy, readFrontProxy } from './front-proxy.js';
 
 const REFRESH_MS = 30_000;

@@ -10,7 +10,6 @@ import {
   infrastructureSpecSchema,
   infrastructureStatusSchema,
 } from '../../../libs/resources/infrastructure.js';
-import { isJsonObject, type JsonObject, objectAt, withoutKeys } from '../../../libs/resources/json.js';
 import type { KindName } from '../../../libs/resources/kinds.js';
 import { machineSpecSchema } from '../../../libs/resources/machine.js';
 import { machineHealthCheckSpecSchema } from '../../../libs/resources/machine-health-check.js';
@@ -18,6 +17,7 @@ import { machineSetSpecSchema } from '../../../libs/resources/machine-set.js';
 import { metadataSchema } from '../../../libs/resources/metadata.js';
 import { networkSpecSchema } from '../../../libs/resources/network.js';
 import { groupBy } from '../../../libs/util/collections.js';
+import { isJsonObject, type JsonObject, objectAt, withoutKeys } from '../../../libs/util/json.js';
 import { describeField } from './descriptions.js';
 
 const OPEN = { 'x-kubernetes-preserve-unknown-fields': true };

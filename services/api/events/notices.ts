@@ -4,7 +4,7 @@ import type { DomainEvent, EventType } from '../../../libs/model/events.js';
 import { resourceOf } from '../../../libs/model/evolve.js';
 import type { Change, Fleet } from '../../../libs/model/fleet.js';
 import { summarize } from '../../../libs/model/views/summary.js';
-import { textAt } from '../../../libs/resources/json.js';
+import { textAt } from '../../../libs/util/json.js';
 
 const LONGEST_MESSAGE = 1024;
 

@@ -2,7 +2,7 @@
 
 import { badRequest, StatusError } from '../../../libs/kube/status.js';
 import { COLUMNS, type Column, formatAge } from '../../../libs/resources/columns.js';
-import { type JsonObject, objectAt, textAt } from '../../../libs/resources/json.js';
+import { type JsonObject, objectAt, textAt } from '../../../libs/util/json.js';
 import { printable } from '../../../libs/util/printable.js';
 import type { Call } from '../http/exchange.js';
 

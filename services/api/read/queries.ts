@@ -1,9 +1,10 @@
 // Get and list.
 import { z } from 'zod';
 import { badRequest, notFound } from '../../../libs/kube/status.js';
-import { DEFAULT_NAMESPACE, isKindName, KINDS } from '../../../libs/resources/kinds.js';
-import { DNS_LABEL } from '../../../libs/resources/names.js';
+import { isKindName, KINDS } from '../../../libs/resources/kinds.js';
 import { scaleOf } from '../../../libs/resources/scale.js';
+import { DNS_LABEL } from '../../../libs/schema/names.js';
+import { DEFAULT_NAMESPACE } from '../../../libs/schema/well-known.js';
 import { EVENTS } from '../discovery/resources.js';
 import type { Answer, Call } from '../http/exchange.js';
 import { countIn, type Target } from '../http/target.js';

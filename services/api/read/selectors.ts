@@ -1,6 +1,6 @@
 import { badRequest } from '../../../libs/kube/status.js';
-import { textAt } from '../../../libs/resources/json.js';
 import { matches, parseSelector } from '../../../libs/resources/selector.js';
+import { textAt } from '../../../libs/util/json.js';
 import type { Target } from '../http/target.js';
 import type { Row } from '../projection/collection.js';
 

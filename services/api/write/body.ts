@@ -1,9 +1,9 @@
 import { parse } from 'yaml';
 import { WriteMethod } from '../../../libs/gen/drover/v1/objects.js';
 import { badRequest, StatusError } from '../../../libs/kube/status.js';
-import { type Json, nestsDeeperThan } from '../../../libs/resources/json.js';
 import { MAX_DEPTH } from '../../../libs/resources/limits.js';
 import { messageOf } from '../../../libs/util/errors.js';
+import { type Json, nestsDeeperThan } from '../../../libs/util/json.js';
 import type { Call } from '../http/exchange.js';
 
 export const MAX_BODY_BYTES = 1024 * 1024;

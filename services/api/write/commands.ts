@@ -2,8 +2,8 @@
 import pLimit from 'p-limit';
 import type { ObjectsClient, Refusal } from '../../../libs/gen/drover/v1/objects.js';
 import { StatusError } from '../../../libs/kube/status.js';
-import { type JsonObject, textAt, withValueAt } from '../../../libs/resources/json.js';
 import { scaleOf } from '../../../libs/resources/scale.js';
+import { type JsonObject, textAt, withValueAt } from '../../../libs/util/json.js';
 import type { Answer, Call } from '../http/exchange.js';
 import { STATUS } from '../http/status.js';
 import { rowKey } from '../projection/collection.js';

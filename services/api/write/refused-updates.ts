@@ -3,7 +3,7 @@ import { WriteMethod } from '../../../libs/gen/drover/v1/objects.js';
 import { StatusError } from '../../../libs/kube/status.js';
 import type { Resource } from '../../../libs/model/resource.js';
 import { lastApplied } from '../../../libs/resources/apply.js';
-import { objectAt, textAt } from '../../../libs/resources/json.js';
+import { objectAt, textAt } from '../../../libs/util/json.js';
 import { KINDS_IN_THE_CLOUD } from '../discovery/resources.js';
 import type { Call } from '../http/exchange.js';
 import { isOn } from '../http/target.js';

@@ -11,7 +11,7 @@ import type {
   StorageClass,
   VolumeClaim,
 } from '../../../libs/kube/scheduling.js';
-import { DEFAULT_NAMESPACE } from '../../../libs/resources/kinds.js';
+import { DEFAULT_NAMESPACE } from '../../../libs/schema/well-known.js';
 import { footprintOf } from '../fit/footprint.js';
 import { shapeOf, trimPod } from '../fit/shape.js';
 import type { Budget, ClusterSnapshot } from '../snapshot.js';

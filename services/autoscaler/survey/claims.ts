@@ -3,8 +3,8 @@ import { CONTROL_PLANE_LABELS } from '../../../libs/kube/objects.js';
 import type { Node } from '../../../libs/kube/scheduling.js';
 import type { Fleet } from '../../../libs/model/fleet.js';
 import type { Machine } from '../../../libs/model/machine.js';
-import { parseProviderId } from '../../../libs/resources/provider-id.js';
-import { Annotation } from '../../../libs/resources/well-known.js';
+import { parseProviderId } from '../../../libs/providers/provider-id.js';
+import { Annotation } from '../../../libs/schema/well-known.js';
 
 /** By canonical provider id (P4). Only a Node that names no VM is taken on the word of a link or an annotation. */
 export function machineOfNode({ metadata, spec }: Node, fleet: Fleet): Machine | undefined {

@@ -2,7 +2,7 @@
 import type { Taint } from '../../../libs/kube/scheduling.js';
 import { type MachineSet, sizeKeyOf } from '../../../libs/model/machine-set.js';
 import { parseQuantity } from '../../../libs/resources/quantity.js';
-import { Annotation } from '../../../libs/resources/well-known.js';
+import { Annotation } from '../../../libs/schema/well-known.js';
 import type { Resources } from '../fit/resources.js';
 import { GIB } from '../options.js';
 import { GPU } from './nodes.js';

@@ -1,7 +1,7 @@
 // Spreads a scale-up over similar sets.
 import { CLOUDS } from '../../../libs/providers/clouds.js';
 import { expectedNodeOf } from '../../../libs/providers/expected-node.js';
-import { jsonEqual } from '../../../libs/resources/json.js';
+import { jsonEqual } from '../../../libs/util/json.js';
 import { type Resources, totalRequest } from '../fit/resources.js';
 import type { Options } from '../options.js';
 import type { NodeTemplate } from '../survey/template.js';

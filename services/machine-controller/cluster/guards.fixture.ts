@@ -1,7 +1,7 @@
 import { Lifecycle } from '../../../libs/gen/drover/v1/cloud.js';
 import { CLUSTER } from '../../../libs/model/cluster.js';
 import { event } from '../../../libs/model/events.js';
-import { Label } from '../../../libs/resources/well-known.js';
+import { Label } from '../../../libs/schema/well-known.js';
 import { healthCheck, machineSet } from '../../../test/support/manifests.js';
 import { ExplainStory } from '../advice/explain/story.fixture.js';
 import { decideHealthCheck } from '../health-check/decide.js';

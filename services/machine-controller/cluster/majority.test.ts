@@ -1,6 +1,6 @@
 import { describe, expect, it } from 'vitest';
 import { event } from '../../../libs/model/events.js';
-import { Label } from '../../../libs/resources/well-known.js';
+import { Label } from '../../../libs/schema/well-known.js';
 import { awsProviderSpec, CLUSTER_LABEL, machine, machineSet } from '../../../test/support/manifests.js';
 import { refusalsOf } from '../commands/refusals.js';
 import { Story } from '../core/story.fixture.js';

@@ -4,7 +4,7 @@ import { type DomainEvent, event } from '../../../libs/model/events.js';
 import type { Machine } from '../../../libs/model/machine.js';
 import { Guard, isControlPlane } from '../../../libs/resources/guards.js';
 import type { Manifest } from '../../../libs/resources/manifest.js';
-import type { Report } from '../../../libs/resources/schema/report.js';
+import type { Report } from '../../../libs/schema/report.js';
 import type { ClusterView } from './view.js';
 
 const MARK = { [Guard.controlPlane]: 'true' };

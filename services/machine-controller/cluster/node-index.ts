@@ -1,5 +1,5 @@
 import type { KubeNode } from '../../../libs/kube/objects.js';
-import { canonicalProviderId } from '../../../libs/resources/provider-id.js';
+import { canonicalProviderId } from '../../../libs/providers/provider-id.js';
 import { MultiMap } from '../../../libs/util/multimap.js';
 import type { ClusterView } from './view.js';
 

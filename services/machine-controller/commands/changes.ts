@@ -4,11 +4,11 @@ import type { FieldChanged, MapChange } from '../../../libs/gen/drover/v1/log.js
 import { type DomainEvent, event } from '../../../libs/model/events.js';
 import { type Aggregate, resourceOf } from '../../../libs/model/evolve.js';
 import { machineOf } from '../../../libs/model/fleet.js';
-import { type JsonObject, jsonEqual, objectAt, textAt, withoutKeys } from '../../../libs/resources/json.js';
+import { placementOf } from '../../../libs/providers/placement.js';
+import { parseProviderId } from '../../../libs/providers/provider-id.js';
 import type { KindName } from '../../../libs/resources/kinds.js';
 import type { Manifest } from '../../../libs/resources/manifest.js';
-import { placementOf } from '../../../libs/resources/placement.js';
-import { parseProviderId } from '../../../libs/resources/provider-id.js';
+import { type JsonObject, jsonEqual, objectAt, textAt, withoutKeys } from '../../../libs/util/json.js';
 
 /** A Machine's providerID follows from the instance that it holds, and is not stored with its spec. */
 const storedSpec = ({ kind, spec }: Manifest) =>

@@ -14,12 +14,12 @@ import { evolveMachineSet, type MachineSet } from '../../../libs/model/machine-s
 import { networkFactsOf } from '../../../libs/model/network.js';
 import { evolveResource } from '../../../libs/model/resource.js';
 import { admitApply } from '../../../libs/resources/admission.js';
-import { textAt } from '../../../libs/resources/json.js';
 import type { Admission, AdmissionContext, Manifest } from '../../../libs/resources/manifest.js';
 import { checkOptions, checkReleaseStands } from '../../../libs/resources/rules/set-options.js';
-import { Report } from '../../../libs/resources/schema/report.js';
 import { asksForRelease } from '../../../libs/resources/set-options.js';
-import { MACHINE_FINALIZER } from '../../../libs/resources/well-known.js';
+import { Report } from '../../../libs/schema/report.js';
+import { MACHINE_FINALIZER } from '../../../libs/schema/well-known.js';
+import { textAt } from '../../../libs/util/json.js';
 import { keepControlPlane } from '../cluster/membership.js';
 import type { World } from '../core/decision.js';
 import { removeIfFinalized } from '../core/finalizers.js';

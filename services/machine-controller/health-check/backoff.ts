@@ -3,7 +3,7 @@ import type { RemediationStarted_FailedReplacement } from '../../../libs/gen/dro
 import type { Fleet } from '../../../libs/model/fleet.js';
 import type { HealthCheck } from '../../../libs/model/health-check.js';
 import type { Machine } from '../../../libs/model/machine.js';
-import { parseDuration } from '../../../libs/resources/duration.js';
+import { parseDuration } from '../../../libs/schema/duration.js';
 import { specDigest } from '../machine/blueprint.js';
 import { liveSetOf } from '../machine/ownership.js';
 

@@ -7,7 +7,7 @@ import type { Machine } from '../../../libs/model/machine.js';
 import { labelsOf } from '../../../libs/model/views/machine.js';
 import { timestamp } from '../../../libs/model/views/metadata.js';
 import { matches } from '../../../libs/resources/selector.js';
-import { Annotation } from '../../../libs/resources/well-known.js';
+import { Annotation } from '../../../libs/schema/well-known.js';
 import { groupBy } from '../../../libs/util/collections.js';
 import type { Decision, World } from '../core/decision.js';
 import { removeIfFinalized } from '../core/finalizers.js';

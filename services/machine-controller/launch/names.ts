@@ -4,7 +4,7 @@
 import type { ObjectRef } from '../../../libs/gen/drover/v1/cloud.js';
 import type { Fleet } from '../../../libs/model/fleet.js';
 import { everyAttemptRefused, type Launch, mayHaveLeftParts, slotOf } from '../../../libs/model/launch.js';
-import { DEFAULT_NAMESPACE } from '../../../libs/resources/kinds.js';
+import { DEFAULT_NAMESPACE } from '../../../libs/schema/well-known.js';
 
 /** Empty for the Machine's own name. A launch keeps the name of a refused one, and so what that one left. */
 export function nameSaltFor(machine: ObjectRef, launchId: string, footprint: string, fleet: Fleet): string {

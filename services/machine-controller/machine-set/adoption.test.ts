@@ -1,7 +1,7 @@
 import fc from 'fast-check';
 import { describe, expect, it } from 'vitest';
 import { ResizeReason } from '../../../libs/gen/drover/v1/scaling.js';
-import { Label } from '../../../libs/resources/well-known.js';
+import { Label } from '../../../libs/schema/well-known.js';
 import { awsProviderSpec, machine, machineSet, SET_LABEL } from '../../../test/support/manifests.js';
 import { explainMachineSet } from '../advice/explain/machine-set.js';
 import { withConsequences } from '../advice/plan/consequences.js';

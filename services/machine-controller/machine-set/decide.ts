@@ -9,7 +9,7 @@ import { nextSetStep } from '../../../libs/model/next-step.js';
 import { isObserveOnly } from '../../../libs/model/oversight.js';
 import { awaitsTakeOver, isRollingOut } from '../../../libs/model/rollout.js';
 import { setEvent } from '../../../libs/model/rollout-state.js';
-import { MACHINE_FINALIZER } from '../../../libs/resources/well-known.js';
+import { MACHINE_FINALIZER } from '../../../libs/schema/well-known.js';
 import { type Decision, together, type World, whenDue } from '../core/decision.js';
 import { removeIfFinalized } from '../core/finalizers.js';
 import { generateIdentity } from '../core/names.js';

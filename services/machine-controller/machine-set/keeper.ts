@@ -1,8 +1,8 @@
 import { type ObjectRef, Purpose } from '../../../libs/gen/drover/v1/cloud.js';
 import { type MachineSet, sizeKeyOf } from '../../../libs/model/machine-set.js';
 import { nextSetStep } from '../../../libs/model/next-step.js';
-import { placementOf } from '../../../libs/resources/placement.js';
-import { Label } from '../../../libs/resources/well-known.js';
+import { placementOf } from '../../../libs/providers/placement.js';
+import { Label } from '../../../libs/schema/well-known.js';
 import type { Shell } from '../core/shell.js';
 import { requestDeletion } from '../machine/deletion.js';
 import { adopt } from '../machine/ownership.js';

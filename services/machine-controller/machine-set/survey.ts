@@ -7,7 +7,7 @@ import type { DomainEvent } from '../../../libs/model/events.js';
 import type { Fleet } from '../../../libs/model/fleet.js';
 import type { MachineSet } from '../../../libs/model/machine-set.js';
 import { setEvent } from '../../../libs/model/rollout-state.js';
-import { Annotation } from '../../../libs/resources/well-known.js';
+import { Annotation } from '../../../libs/schema/well-known.js';
 import { stepFailed, type World } from '../core/decision.js';
 import { adoptableBy } from '../machine/ownership.js';
 import { excessOver } from './take-over.js';

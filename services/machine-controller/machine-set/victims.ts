@@ -7,7 +7,7 @@ import { isRollingOut } from '../../../libs/model/rollout.js';
 import { isOutdated } from '../../../libs/model/rollout-template.js';
 import type { MachineSetSpec } from '../../../libs/resources/machine-set.js';
 import { rolloutLimits } from '../../../libs/resources/set-options.js';
-import { Annotation } from '../../../libs/resources/well-known.js';
+import { Annotation } from '../../../libs/schema/well-known.js';
 import { isAvailable } from './availability.js';
 
 type Rank = (machine: Machine) => number;

@@ -1,9 +1,9 @@
 import { createHash } from 'node:crypto';
 import type { Blueprint } from '../../../libs/gen/drover/v1/actuator.js';
 import type { Machine } from '../../../libs/model/machine.js';
-import { canonicalJson, type JsonObject } from '../../../libs/resources/json.js';
 import type { MachineSpec } from '../../../libs/resources/machine.js';
-import { Label } from '../../../libs/resources/well-known.js';
+import { Label } from '../../../libs/schema/well-known.js';
+import { canonicalJson, type JsonObject } from '../../../libs/util/json.js';
 
 /** Specs are immutable and shared, so each is hashed once. */
 const digests = new WeakMap<JsonObject, string>();

@@ -2,7 +2,7 @@ import type { DomainEvent } from '../../../libs/model/events.js';
 import { terminationIsHeld } from '../../../libs/model/hooks.js';
 import { isGone, type Machine } from '../../../libs/model/machine.js';
 import { type CloudStep, nextCloudStep } from '../../../libs/model/next-step.js';
-import { MACHINE_FINALIZER } from '../../../libs/resources/well-known.js';
+import { MACHINE_FINALIZER } from '../../../libs/schema/well-known.js';
 import { markControlPlane } from '../cluster/membership.js';
 import { mayLeaveService } from '../cluster/turns.js';
 import { type Decision, together, type World, whenDue } from '../core/decision.js';

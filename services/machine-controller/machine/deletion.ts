@@ -6,7 +6,7 @@ import { type DomainEvent, event } from '../../../libs/model/events.js';
 import type { Fleet } from '../../../libs/model/fleet.js';
 import { holdOn } from '../../../libs/model/holds.js';
 import { evolveMachine, isGone, type Machine } from '../../../libs/model/machine.js';
-import { MACHINE_FINALIZER } from '../../../libs/resources/well-known.js';
+import { MACHINE_FINALIZER } from '../../../libs/schema/well-known.js';
 import { stepFailed, stepRecovered, type World } from '../core/decision.js';
 import { removeIfFinalized } from '../core/finalizers.js';
 import { isInDoubt } from '../node/testimony.js';

@@ -5,7 +5,7 @@ import type { Machine } from '../../../libs/model/machine.js';
 import type { MachineSet } from '../../../libs/model/machine-set.js';
 import { controllerOf } from '../../../libs/model/resource.js';
 import { asksForRelease, SetOption } from '../../../libs/resources/set-options.js';
-import { MACHINE_FINALIZER } from '../../../libs/resources/well-known.js';
+import { MACHINE_FINALIZER } from '../../../libs/schema/well-known.js';
 import type { Proposal } from '../core/store.js';
 
 /** By name, since an exported Machine may not have been adopted. */

@@ -6,7 +6,7 @@ import { standsForAbsence } from '../../../libs/model/absence.js';
 import { type DomainEvent, event } from '../../../libs/model/events.js';
 import { isGone, isSettled, type Machine, type Vm } from '../../../libs/model/machine.js';
 import { lookDueAt } from '../../../libs/model/next-step.js';
-import { jsonEqual } from '../../../libs/resources/json.js';
+import { jsonEqual } from '../../../libs/util/json.js';
 import { stepFailed, stepRecovered, type World } from '../core/decision.js';
 import { mayStillRun, testimonyOn } from '../node/testimony.js';
 

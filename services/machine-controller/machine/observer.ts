@@ -6,7 +6,7 @@ import { standsForAbsence } from '../../../libs/model/absence.js';
 import { accountKey, accountOf } from '../../../libs/model/account.js';
 import { isGone, type Machine } from '../../../libs/model/machine.js';
 import { lookDueAt } from '../../../libs/model/next-step.js';
-import { canonicalProviderId } from '../../../libs/resources/provider-id.js';
+import { canonicalProviderId } from '../../../libs/providers/provider-id.js';
 import { Batcher } from '../core/batcher.js';
 import type { Shell } from '../core/shell.js';
 import type { Witness } from '../node/witness.js';

@@ -2,11 +2,11 @@ import { type DomainEvent, event } from '../../../libs/model/events.js';
 import type { Fleet } from '../../../libs/model/fleet.js';
 import type { Machine } from '../../../libs/model/machine.js';
 import type { MachineSet } from '../../../libs/model/machine-set.js';
-import { textAt } from '../../../libs/resources/json.js';
 import type { Manifest } from '../../../libs/resources/manifest.js';
-import type { Report } from '../../../libs/resources/schema/report.js';
 import { matches } from '../../../libs/resources/selector.js';
 import { SetOption } from '../../../libs/resources/set-options.js';
+import type { Report } from '../../../libs/schema/report.js';
+import { textAt } from '../../../libs/util/json.js';
 
 /** Stands for "the set of this name", where the exported uid means something else in this log. */
 const NO_UID = '00000000-0000-0000-0000-000000000000';

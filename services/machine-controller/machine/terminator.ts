@@ -3,7 +3,7 @@ import { Purpose } from '../../../libs/gen/drover/v1/cloud.js';
 import { accountKey, accountOf } from '../../../libs/model/account.js';
 import type { Machine } from '../../../libs/model/machine.js';
 import { nextCloudStep } from '../../../libs/model/next-step.js';
-import { MACHINE_FINALIZER } from '../../../libs/resources/well-known.js';
+import { MACHINE_FINALIZER } from '../../../libs/schema/well-known.js';
 import { required } from '../../../libs/util/errors.js';
 import { mayLeaveService } from '../cluster/turns.js';
 import { Batcher } from '../core/batcher.js';

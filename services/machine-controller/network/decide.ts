@@ -19,8 +19,8 @@ import {
 } from '../../../libs/model/network-steps.js';
 import { machinesHolding } from '../../../libs/model/network-use.js';
 import { isObserveOnly, predatesRestore } from '../../../libs/model/oversight.js';
-import { jsonEqual } from '../../../libs/resources/json.js';
 import { NETWORK_FINALIZER, NetworkAnnotation } from '../../../libs/resources/network.js';
+import { jsonEqual } from '../../../libs/util/json.js';
 import { type Decision, type World, whenDue } from '../core/decision.js';
 import { removeIfFinalized } from '../core/finalizers.js';
 

@@ -4,7 +4,7 @@ import { isGoneByAbsence } from '../../../libs/model/absence.js';
 import { type DomainEvent, event } from '../../../libs/model/events.js';
 import { type Fleet, internalIpsOf } from '../../../libs/model/fleet.js';
 import { isGone, type Machine } from '../../../libs/model/machine.js';
-import { parseProviderId } from '../../../libs/resources/provider-id.js';
+import { parseProviderId } from '../../../libs/providers/provider-id.js';
 import { internalIpsOfNode } from '../cluster/node-index.js';
 import type { Decision, World } from '../core/decision.js';
 import { liveSetOf } from '../machine/ownership.js';

@@ -8,6 +8,14 @@ import type { DomainEvent } from '../../../libs/model/events.js';
 import { type Aggregate, evolveCommit, resourceOf } from '../../../libs/model/evolve.js';
 import { refsIn, resolves, servedView } from '../../../libs/model/views/served.js';
 import { asObject, LAST_APPLIED, lastApplied, withLastApplied } from '../../../libs/resources/apply.js';
+import { MAX_REPLICAS } from '../../../libs/resources/limits.js';
+import type { Manager, Writer } from '../../../libs/resources/managers/entries.js';
+import { type Field, fieldOf, stepsOf } from '../../../libs/resources/managers/fields.js';
+import type { Admission, AdmissionContext } from '../../../libs/resources/manifest.js';
+import { withoutServerFields } from '../../../libs/resources/metadata.js';
+import { scaleOf } from '../../../libs/resources/scale.js';
+import { validateObject } from '../../../libs/resources/validate.js';
+import { isAboutUnknownField } from '../../../libs/schema/report.js';
 import {
   type Json,
   type JsonObject,
@@ -15,15 +23,7 @@ import {
   textAt,
   valueAt,
   withValueAt,
-} from '../../../libs/resources/json.js';
-import { MAX_REPLICAS } from '../../../libs/resources/limits.js';
-import type { Manager, Writer } from '../../../libs/resources/managers/entries.js';
-import { type Field, fieldOf, stepsOf } from '../../../libs/resources/managers/fields.js';
-import type { Admission, AdmissionContext } from '../../../libs/resources/manifest.js';
-import { withoutServerFields } from '../../../libs/resources/metadata.js';
-import { scaleOf } from '../../../libs/resources/scale.js';
-import { isAboutUnknownField } from '../../../libs/resources/schema/report.js';
-import { validateObject } from '../../../libs/resources/validate.js';
+} from '../../../libs/util/json.js';
 import { manifestOf } from '../commands/changes.js';
 import { decideDelete, decideScale, decideWrite } from '../commands/decide.js';
 import type { World } from '../core/decision.js';

@@ -2,7 +2,7 @@ import type { ObjectRef } from '../../../libs/gen/drover/v1/cloud.js';
 import type { ApplyResponse, Finding } from '../../../libs/gen/drover/v1/controller.js';
 import { FieldValidation } from '../../../libs/gen/drover/v1/objects.js';
 import { badRequest, invalid } from '../../../libs/kube/status.js';
-import { isAboutUnknownField } from '../../../libs/resources/schema/report.js';
+import { isAboutUnknownField } from '../../../libs/schema/report.js';
 
 const fieldOf = ({ path }: Finding) => path.join('.').replace(/\.(\d+)(?=\.|$)/g, '[$1]');
 

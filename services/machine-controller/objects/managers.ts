@@ -6,7 +6,6 @@ import { managersOf, writtenFields } from '../../../libs/model/managers.js';
 import type { Resource } from '../../../libs/model/resource.js';
 import { timestamp } from '../../../libs/model/views/metadata.js';
 import { LAST_APPLIED, lastApplied } from '../../../libs/resources/apply.js';
-import { type JsonObject, jsonEqual, valueAt } from '../../../libs/resources/json.js';
 import { KINDS, type KindName } from '../../../libs/resources/kinds.js';
 import {
   type Manager,
@@ -28,6 +27,7 @@ import {
   type Conflict,
   conflictsOf,
 } from '../../../libs/resources/managers/ownership.js';
+import { type JsonObject, jsonEqual, valueAt } from '../../../libs/util/json.js';
 import { KUBECTL } from './requested.js';
 import { checkManagersFit } from './size.js';
 

@@ -1,14 +1,14 @@
 import { applyPatch, type Operation, Pointer } from 'rfc6902';
 import { z } from 'zod';
 import { badRequest, StatusError } from '../../../libs/kube/status.js';
+import { MAX_DEPTH, MAX_OBJECT_BYTES } from '../../../libs/resources/limits.js';
 import {
   isJsonObject,
   type Json,
   type JsonObject,
   nestsDeeperThan,
   valueAt,
-} from '../../../libs/resources/json.js';
-import { MAX_DEPTH, MAX_OBJECT_BYTES } from '../../../libs/resources/limits.js';
+} from '../../../libs/util/json.js';
 
 const MAX_OPERATIONS = 1000;
 

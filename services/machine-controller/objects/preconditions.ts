@@ -3,9 +3,9 @@ import type { WriteRequest } from '../../../libs/gen/drover/v1/objects.js';
 import { badRequest, conflict } from '../../../libs/kube/status.js';
 import { writtenDigest } from '../../../libs/model/managers.js';
 import type { Resource } from '../../../libs/model/resource.js';
-import { type JsonObject, textAt } from '../../../libs/resources/json.js';
 import { KINDS, type KindName } from '../../../libs/resources/kinds.js';
 import { SCALE } from '../../../libs/resources/scale.js';
+import { type JsonObject, textAt } from '../../../libs/util/json.js';
 
 /** Access was granted for what the URL names, so the body must not name anything else. */
 export function checkIdentity(document: JsonObject, ref: ObjectRef, scale: boolean): void {

@@ -1,5 +1,7 @@
 // What a client's write must not change by accident.
 import type { OwnerReference } from '../../../libs/gen/drover/v1/log.js';
+import { AUTOSCALER_FINALIZER } from '../../../libs/resources/node-group.js';
+import { Annotation, MACHINE_FINALIZER } from '../../../libs/schema/well-known.js';
 import {
   isJsonObject,
   type Json,
@@ -9,9 +11,7 @@ import {
   textAt,
   valueAt,
   withValueAt,
-} from '../../../libs/resources/json.js';
-import { AUTOSCALER_FINALIZER } from '../../../libs/resources/node-group.js';
-import { Annotation, MACHINE_FINALIZER } from '../../../libs/resources/well-known.js';
+} from '../../../libs/util/json.js';
 
 const FINALIZERS = ['metadata', 'finalizers'];
 const OWNERS = ['metadata', 'ownerReferences'];

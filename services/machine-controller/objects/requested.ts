@@ -2,6 +2,12 @@
 import { WriteMethod, type WriteRequest } from '../../../libs/gen/drover/v1/objects.js';
 import { badRequest } from '../../../libs/kube/status.js';
 import { baseFor, LAST_APPLIED } from '../../../libs/resources/apply.js';
+import { MAX_DEPTH } from '../../../libs/resources/limits.js';
+import type { Manager, Writer } from '../../../libs/resources/managers/entries.js';
+import { leavesOf, mergeFields, withoutFields } from '../../../libs/resources/managers/fields.js';
+import { abandonedBy } from '../../../libs/resources/managers/ownership.js';
+import { withoutNulls } from '../../../libs/resources/merge.js';
+import { withoutServerFields } from '../../../libs/resources/metadata.js';
 import {
   canonicalJson,
   isJsonObject,
@@ -10,13 +16,7 @@ import {
   nestsDeeperThan,
   valueAt,
   withValueAt,
-} from '../../../libs/resources/json.js';
-import { MAX_DEPTH } from '../../../libs/resources/limits.js';
-import type { Manager, Writer } from '../../../libs/resources/managers/entries.js';
-import { leavesOf, mergeFields, withoutFields } from '../../../libs/resources/managers/fields.js';
-import { abandonedBy } from '../../../libs/resources/managers/ownership.js';
-import { withoutNulls } from '../../../libs/resources/merge.js';
-import { withoutServerFields } from '../../../libs/resources/metadata.js';
+} from '../../../libs/util/json.js';
 import { jsonPatch, mergePatch } from './patches.js';
 
 /** The manager that takes over from client-side apply. */

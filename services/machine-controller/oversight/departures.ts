@@ -1,7 +1,7 @@
 import type { Account } from '../../../libs/gen/drover/v1/cloud.js';
 import { accountOf } from '../../../libs/model/account.js';
 import { type Change, type Fleet, machineOf } from '../../../libs/model/fleet.js';
-import { canonicalProviderId } from '../../../libs/resources/provider-id.js';
+import { canonicalProviderId } from '../../../libs/providers/provider-id.js';
 import type { World } from '../core/decision.js';
 import { clusterIdOf } from '../machine/blueprint.js';
 import { SURPLUS_WATCH_MS } from '../resync/sweep.js';

@@ -1,7 +1,7 @@
 import type { Remark } from '../../../libs/gen/drover/v1/oversight.js';
 import { isObserveOnly, MODE, modeOf, oversightEvent } from '../../../libs/model/oversight.js';
-import { jsonEqual } from '../../../libs/resources/json.js';
 import { groupBy } from '../../../libs/util/collections.js';
+import { jsonEqual } from '../../../libs/util/json.js';
 import type { Shell } from '../core/shell.js';
 import { inOrder, remarkKey } from './remark.js';
 import { withheldWork } from './withheld.js';

@@ -5,7 +5,7 @@ import { AttemptOutcome, LaunchOutcome } from '../../../libs/gen/drover/v1/log.j
 import type { Fleet } from '../../../libs/model/fleet.js';
 import type { Launch } from '../../../libs/model/launch.js';
 import { predatesRestore } from '../../../libs/model/oversight.js';
-import { canonicalProviderId } from '../../../libs/resources/provider-id.js';
+import { canonicalProviderId } from '../../../libs/providers/provider-id.js';
 import { nameIsRetired } from '../launch/names.js';
 import { isNamesake } from '../machine/observation.js';
 

@@ -5,7 +5,7 @@ import type { ObjectRef } from '../../../../libs/gen/drover/v1/cloud.js';
 import { type Aggregate, resourceOf } from '../../../../libs/model/evolve.js';
 import type { Fleet } from '../../../../libs/model/fleet.js';
 import { timestamp } from '../../../../libs/model/views/metadata.js';
-import { DNS_LABEL, DNS_SUBDOMAIN } from '../../../../libs/resources/names.js';
+import { DNS_LABEL, DNS_SUBDOMAIN } from '../../../../libs/schema/names.js';
 import { UserError } from '../../../../libs/util/errors.js';
 import type { ReadCommits } from '../../commands/history.js';
 import { label, normalize } from '../../commands/requests.js';

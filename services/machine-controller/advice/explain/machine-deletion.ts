@@ -6,7 +6,7 @@ import { accountOf } from '../../../../libs/model/account.js';
 import { drainIsHeld, hooksOf, terminationIsHeld } from '../../../../libs/model/hooks.js';
 import { isGone, type Machine } from '../../../../libs/model/machine.js';
 import { nextCloudStep } from '../../../../libs/model/next-step.js';
-import { MACHINE_FINALIZER } from '../../../../libs/resources/well-known.js';
+import { MACHINE_FINALIZER } from '../../../../libs/schema/well-known.js';
 import { holdOnDeletion, mustWaitItsTurn } from '../../cluster/turns.js';
 import type { World } from '../../core/decision.js';
 import { isBeingHandedBack } from '../../machine/hand-back.js';

@@ -12,7 +12,7 @@ import { isObserveOnly } from '../../../../libs/model/oversight.js';
 import { labelsOf } from '../../../../libs/model/views/machine.js';
 import { timestamp } from '../../../../libs/model/views/metadata.js';
 import { matches } from '../../../../libs/resources/selector.js';
-import { Annotation } from '../../../../libs/resources/well-known.js';
+import { Annotation } from '../../../../libs/schema/well-known.js';
 import { lastWord } from '../../../../libs/util/enums.js';
 import { listOf } from '../../../../libs/util/text.js';
 import type { World } from '../../core/decision.js';

@@ -9,7 +9,7 @@ import type { MachineSet } from '../../../../libs/model/machine-set.js';
 import { membersOf } from '../../../../libs/model/membership.js';
 import { timestamp } from '../../../../libs/model/views/metadata.js';
 import { rolloutConditions } from '../../../../libs/model/views/rollout.js';
-import { placementOf } from '../../../../libs/resources/placement.js';
+import { placementOf } from '../../../../libs/providers/placement.js';
 import { groupBy } from '../../../../libs/util/collections.js';
 import { listOf } from '../../../../libs/util/text.js';
 import type { World } from '../../core/decision.js';

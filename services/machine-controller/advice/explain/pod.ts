@@ -5,7 +5,7 @@ import { autoscalerOf, workloadOf } from '../../../../libs/model/autoscaler.js';
 import { resourceOf } from '../../../../libs/model/evolve.js';
 import type { MachineSet } from '../../../../libs/model/machine-set.js';
 import { membersOf } from '../../../../libs/model/membership.js';
-import { valueAt } from '../../../../libs/resources/json.js';
+import { valueAt } from '../../../../libs/util/json.js';
 import type { World } from '../../core/decision.js';
 import { backoffPoints, pointsOfMachines } from './machine-set.js';
 import { about, type Explanation, explanation, point, whileObserving } from './point.js';

@@ -2,8 +2,8 @@
 import type { StoredCommit } from '../../../../libs/eventlog/commits.js';
 import type { Commit, Event } from '../../../../libs/gen/drover/v1/log.js';
 import { timestamp } from '../../../../libs/model/views/metadata.js';
-import { valueAt } from '../../../../libs/resources/json.js';
 import { SetOption } from '../../../../libs/resources/set-options.js';
+import { valueAt } from '../../../../libs/util/json.js';
 import { CONTROLLER } from '../../core/store.js';
 import { by, eventIn } from './commits.js';
 

@@ -7,8 +7,8 @@ import {
 import type { Fleet } from '../../../../libs/model/fleet.js';
 import type { MachineSet } from '../../../../libs/model/machine-set.js';
 import type { Resource } from '../../../../libs/model/resource.js';
-import { valueAt } from '../../../../libs/resources/json.js';
 import { readNodeGroup } from '../../../../libs/resources/node-group.js';
+import { valueAt } from '../../../../libs/util/json.js';
 import { listOf } from '../../../../libs/util/text.js';
 
 /** In a draft, no MachineAutoscaler has written its bounds onto its set yet. */

@@ -5,7 +5,7 @@ import { type Held, pickVictims } from '../../../../libs/model/holds.js';
 import type { Machine } from '../../../../libs/model/machine.js';
 import { labelsOf } from '../../../../libs/model/views/machine.js';
 import { matches } from '../../../../libs/resources/selector.js';
-import { Annotation } from '../../../../libs/resources/well-known.js';
+import { Annotation } from '../../../../libs/schema/well-known.js';
 import type { World } from '../../core/decision.js';
 import { backoffOf } from '../../health-check/backoff.js';
 import { limitOf } from '../../health-check/decide.js';

@@ -1,6 +1,6 @@
 import { z } from 'zod';
-import { isJsonObject, type Json, type Path } from '../json.js';
-import { nearestName } from '../nearest.js';
+import { isJsonObject, type Json, type Path } from '../util/json.js';
+import { nearestName } from './nearest.js';
 import type { Report } from './report.js';
 
 type Schema = z.core.$ZodType;

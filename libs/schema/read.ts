@@ -1,5 +1,5 @@
 import type { z } from 'zod';
-import type { Json } from '../json.js';
+import type { Json } from '../util/json.js';
 import { plainMessage } from './messages.js';
 import type { Report } from './report.js';
 import { type Leniency, prune } from './walk.js';

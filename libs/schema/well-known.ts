@@ -31,3 +31,5 @@ export const MACHINE_FINALIZER = 'machine.machine.openshift.io';
 export function hasControlPlaneRole(labels: Record<string, unknown>): boolean {
   return [Label.role, Label.type].some((label) => labels[label] === 'master');
 }
+
+export const DEFAULT_NAMESPACE = 'openshift-machine-api';

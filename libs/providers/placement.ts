@@ -1,6 +1,6 @@
-import { CLOUDS, providerOf } from '../providers/clouds.js';
-import type { Provider } from '../providers/provider.js';
-import { type JsonObject, textAt } from './json.js';
+import { type JsonObject, textAt } from '../util/json.js';
+import { CLOUDS, providerOf } from './clouds.js';
+import type { Provider } from './provider.js';
 
 interface Placement {
   provider: Provider;

@@ -1,6 +1,6 @@
 import fc from 'fast-check';
 import { expect, test } from 'vitest';
-import { awsProviderId } from '../providers/aws/ids.js';
+import { awsProviderId } from './aws/ids.js';
 import { canonicalProviderId, parseProviderId } from './provider-id.js';
 
 const instanceId = fc.stringMatching(/^i-[0-9a-f]{17}$/);

@@ -1,5 +1,5 @@
-import { CLOUDS } from '../providers/clouds.js';
-import { PROVIDERS, type Provider } from '../providers/provider.js';
+import { CLOUDS } from './clouds.js';
+import { PROVIDERS, type Provider } from './provider.js';
 
 interface ProviderId {
   provider: Provider;

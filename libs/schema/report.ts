@@ -1,5 +1,5 @@
-import type { Finding } from '../../gen/drover/v1/controller.js';
-import type { Path } from '../json.js';
+import type { Finding } from '../gen/drover/v1/controller.js';
+import type { Path } from '../util/json.js';
 
 const UNKNOWN_FIELD = 'unknown field';
 

@@ -1,7 +1,7 @@
 import { z } from 'zod';
-import { parseDuration } from '../duration.js';
-import type { JsonObject } from '../json.js';
-import { DNS_LABEL, DNS_SUBDOMAIN, LABEL_VALUE, QUALIFIED_NAME, type Syntax } from '../names.js';
+import type { JsonObject } from '../util/json.js';
+import { parseDuration } from './duration.js';
+import { DNS_LABEL, DNS_SUBDOMAIN, LABEL_VALUE, QUALIFIED_NAME, type Syntax } from './names.js';
 
 export const textIn = ({ pattern, expected }: Syntax) => z.string().regex(pattern, `must be ${expected}`);
 
