@@ -30,11 +30,11 @@ export async function initCluster(clusterDir: string, dataDir: string, hostPort:
 /** Stands in for a health check: the Kubernetes images hold no program that could make one. */
 export async function untilClusterReady(clusterDir: string): Promise<void> {
   const probe = await apiProbe(credentialsIn(clusterDir), `${SERVER}/readyz`);
-  const deadline = Date.now() + START_LIMIT_MS;
+  const deadline = performance.now() + START_LIMIT_MS;
   for (;;) {
     const reason = await probe().then(() => undefined, messageOf);
     if (reason === undefined) return;
-    if (Date.now() > deadline) throw new UserError(`kube-apiserver is not ready: ${reason}`);
+    if (performance.now() > deadline) throw new UserError(`kube-apiserver is not ready: ${reason}`);
     await sleep(POLL_MS);
   }
 }

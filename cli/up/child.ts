@@ -90,7 +90,7 @@ export class Child {
 
   async ready(limitMs: number): Promise<void> {
     const { name, probe } = this.#spec;
-    const deadline = Date.now() + limitMs;
+    const deadline = performance.now() + limitMs;
     for (;;) {
       const reason = await probe().then(() => undefined, messageOf);
       if (this.#exit) {
@@ -99,7 +99,7 @@ export class Child {
         );
       }
       if (reason === undefined) return;
-      if (Date.now() > deadline) {
+      if (performance.now() > deadline) {
         throw new UserError(
           `${name} is not ready after ${limitMs / 1000} s: ${reason}\n${this.lastWords}`.trim(),
         );

@@ -58,8 +58,8 @@ export class Claims {
         say(`Ending ${role} (pid ${pid}), left over from an earlier run.`);
         signalIfAlive(pid, signal);
       }
-      const deadline = Date.now() + LEFTOVER_GRACE_MS;
-      while (leftovers().length > 0 && Date.now() < deadline) await sleep(POLL_MS);
+      const deadline = performance.now() + LEFTOVER_GRACE_MS;
+      while (leftovers().length > 0 && performance.now() < deadline) await sleep(POLL_MS);
     }
     const [stuck] = leftovers();
     if (stuck)

@@ -85,10 +85,10 @@ export class Supervisor {
     const { signal } = this.#stopping;
     let recentDeaths = 0;
     for (let child = first; ; child = this.#spawn(spec)) {
-      const since = Date.now();
+      const since = performance.now();
       const exit = await child.exited;
       if (signal.aborted) return;
-      if (Date.now() - since > STABLE_MS) recentDeaths = 0;
+      if (performance.now() - since > STABLE_MS) recentDeaths = 0;
       const delay = restartDelay(recentDeaths++);
       const stuck = this.#stuck.get(child);
       const why = exit.code && !stuck ? `\n${child.lastWords}` : '';

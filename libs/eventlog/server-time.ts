@@ -1,9 +1,16 @@
 import type { Bus } from './bus.js';
 import { LOG, streamInfo } from './streams.js';
 
-/** The NATS server's clock. */
-export async function serverTime({ manager }: Bus): Promise<number> {
-  const { ts } = await streamInfo(manager, LOG);
+export interface ServerReading {
+  time: number;
+  /** Of the log's last commit, as is `lastStoredAt`. */
+  lastSequence: number;
+  lastStoredAt: number;
+}
+
+/** The clock of the NATS server that leads the log. */
+export async function readServerClock({ manager }: Bus): Promise<ServerReading> {
+  const { ts, state } = await streamInfo(manager, LOG);
   if (!ts) throw new Error('NATS did not tell the time');
-  return Date.parse(ts);
+  return { time: Date.parse(ts), lastSequence: state.last_seq, lastStoredAt: Date.parse(state.last_ts) };
 }

@@ -2,6 +2,7 @@ import { AckPolicy, type ConsumerMessages, type JsMsg } from '@nats-io/jetstream
 import { nanos } from '@nats-io/transport-node';
 import type { ObjectRef } from '../gen/drover/v1/cloud.js';
 import { WakeUp } from '../gen/drover/v1/log.js';
+import { type Clock, systemClock } from '../util/clock.js';
 import { type Bus, persist } from './bus.js';
 import { whileReliable } from './consume.js';
 import { WAKE } from './streams.js';
@@ -20,10 +21,11 @@ export async function consumeWakeUps(
   bus: Bus,
   durable: string,
   wake: (object: ObjectRef, dueAt: number) => void,
+  clock: Pick<Clock, 'now'> = systemClock,
 ): Promise<void> {
   const handle = (message: JsMsg) => {
     const { object, dueAt } = WakeUp.decode(message.data);
-    const remaining = dueAt - Date.now();
+    const remaining = dueAt - clock.now();
     if (remaining > 0) return message.nak(remaining);
     if (object) wake(object, dueAt);
     message.ack();

@@ -183,7 +183,7 @@ export class Informer<T extends KubeObject> {
         allowWatchBookmarks: 'true',
         timeoutSeconds: String(WATCH_SECONDS),
       };
-      const began = Date.now();
+      const began = performance.now();
       try {
         for await (const { type, object } of this.#api.watch<T>(path, params, watch.signal)) {
           resourceVersion = object.metadata.resourceVersion;
@@ -194,7 +194,7 @@ export class Informer<T extends KubeObject> {
         clearTimeout(limit);
       }
       // A server that is shutting down ends every watch at once.
-      if (Date.now() - began < RETRY_MS) return;
+      if (performance.now() - began < RETRY_MS) return;
     }
   }
 

@@ -30,10 +30,11 @@ export class Compaction {
 
   /**
    * An expected sequence proves nothing on a subject that has been emptied, so a writer that had
-   * not read up to the horizon could repeat what was done since. Every reader ignores its commit.
+   * not read up to the horizon could repeat what was done since. Every reader ignores its commit,
+   * and likewise one decided before the commit `redatedBy`, whose times may be by the old clock.
    */
-  admit({ basis }: Commit, sequence: number): boolean {
-    if (basis === undefined || basis >= this.fence) return true;
+  admit({ basis }: Commit, sequence: number, redatedBy = 0): boolean {
+    if (basis === undefined || basis >= Math.max(this.fence, redatedBy)) return true;
     this.#void.add(sequence);
     return false;
   }

@@ -2,6 +2,7 @@ import { createHash } from 'node:crypto';
 import { canonicalProviderId } from '../providers/provider-id.js';
 import { MultiMap } from '../util/multimap.js';
 import type { Tombstone } from './evolve.js';
+import type { Redate } from './times.js';
 
 export interface Grave {
   tombstone: Tombstone;
@@ -40,6 +41,11 @@ export class Departed {
     this.#graves.delete(uid);
     this.#holdersByName.move(uid, ref.name, undefined);
     if (providerId?.toLowerCase().endsWith(`/${ref.name}`)) this.retireName(ref.name);
+  }
+
+  redate(redate: Redate): void {
+    for (const [uid, grave] of this.#graves)
+      this.#graves.set(uid, { ...grave, tombstone: redate(grave.tombstone) });
   }
 
   retireName(name: string): void {

@@ -22,10 +22,13 @@ import { type FleetImage, readImage } from './image.js';
 import { LAUNCH, type Launch, launchRef, mayHaveLeftParts } from './launch.js';
 import type { Machine } from './machine.js';
 import type { MachineSet } from './machine-set.js';
+import { CLOCK, correctionIn } from './oversight.js';
 import { controllerOf } from './resource.js';
+import { type Redate, redateBy } from './times.js';
 
 /** The owner "uid" under which Machines without a controller are filed. */
 const NO_OWNER = '';
+const CLOCK_KEY = keyOf(CLOCK);
 
 export interface Change extends StoredCommit {
   object: ObjectRef;
@@ -70,7 +73,7 @@ export class Fleet {
       this.#restore(readImage(image));
       return { commit, sequence, object, before, after: before };
     }
-    if (!this.#compaction.admit(commit, sequence)) {
+    if (!this.#compaction.admit(commit, sequence, this.#sequences.get(CLOCK_KEY))) {
       return { commit: { ...commit, events: [] }, sequence, object, before, after: before };
     }
 
@@ -81,7 +84,9 @@ export class Fleet {
       return { commit, sequence, object, before, after: before };
     }
 
-    const { after, tombstone } = evolveCommit(before, commit);
+    const correction = correctionIn(commit);
+    if (correction) this.#redate(redateBy(correction, commit.time));
+    const { after, tombstone } = evolveCommit(this.#live.get(key), commit);
     if (tombstone) this.#departed.bury(tombstone, sequence);
     this.#replace(object, before, after);
     this.#noteMembership(machineOf(before), machineOf(after), sequence);
@@ -108,7 +113,7 @@ export class Fleet {
     return this.#compaction.dispensableAfter(horizon);
   }
 
-  /** The commit is in the log, but was decided on a state older than a horizon, and counts for nothing. */
+  /** The commit is in the log, but was decided before a horizon or a correction of the clock, and counts for nothing. */
   isVoid(sequence: number): boolean {
     return this.#compaction.isVoid(sequence);
   }
@@ -300,6 +305,12 @@ export class Fleet {
   #dropNamesake(object: ObjectRef): void {
     const earlier = this.#live.get(keyOf(object));
     if (earlier && earlier.state.ref.uid !== object.uid) this.#replace(earlier.state.ref, earlier, undefined);
+  }
+
+  /** No index depends on a time. */
+  #redate(redate: Redate): void {
+    for (const [key, aggregate] of this.#live) this.#live.set(key, redate(aggregate));
+    this.#departed.redate(redate);
   }
 
   #restore(image: FleetImage): void {

@@ -1,9 +1,10 @@
 import type { ObjectRef } from '../gen/drover/v1/cloud.js';
-import type { Loss, OversightEvent, StraysChanged } from '../gen/drover/v1/oversight_log.js';
+import type { Commit } from '../gen/drover/v1/log.js';
+import type { ClockCorrected, Loss, OversightEvent, StraysChanged } from '../gen/drover/v1/oversight_log.js';
 import { type DomainEvent, event, type FamilyEvent, type Occasion } from './events.js';
 import type { Fleet } from './fleet.js';
 
-/** The kind of the subjects for observe-only mode, restores and strays. */
+/** The kind of the subjects for observe-only mode, restores, strays and the clock. */
 export const OVERSIGHT = 'Oversight';
 
 /** An epoch lasts a second or more, and far fewer commits fit in one. */
@@ -15,6 +16,7 @@ const oversightRef = (name: string): ObjectRef => ({ kind: OVERSIGHT, namespace:
 
 export const LOG_ITSELF: ObjectRef = { kind: 'Log', namespace: '', name: 'log', uid: 'log' };
 export const MODE = oversightRef('mode');
+export const CLOCK = oversightRef('clock');
 const STRAYS_OF = 'strays/';
 export const straysRef = (accountKey: string) => oversightRef(STRAYS_OF + accountKey);
 
@@ -26,6 +28,17 @@ export interface Restore {
   epoch: number;
   confirmed: boolean;
 }
+
+interface ClockRecord {
+  /** The time of the last correction. */
+  correctedAt: number;
+  /** The last commit that it covers. */
+  through: number;
+  /** When the clock was last set forward, or 0. */
+  setForwardAt: number;
+}
+
+const NEVER_CORRECTED: ClockRecord = { correctedAt: 0, through: 0, setForwardAt: 0 };
 
 export interface Oversight {
   ref: ObjectRef;
@@ -39,6 +52,8 @@ export interface Oversight {
   withheld?: Record<string, number>;
   /** Only on an account's subject. */
   strays?: StraysChanged;
+  /** Only on the clock's subject. */
+  clock?: ClockRecord;
 }
 
 export function oversightEvent(kind: FamilyEvent<OversightEvent>): DomainEvent {
@@ -56,7 +71,11 @@ export function evolveOversight(
   return holdsWrites(before) && !holdsWrites(after) ? { ...after, resumedAt: time, withheld: {} } : after;
 }
 
-function changeOf({ restore }: Oversight, kind: FamilyEvent<OversightEvent>, at: number): Partial<Oversight> {
+function changeOf(
+  { restore, clock = NEVER_CORRECTED }: Oversight,
+  kind: FamilyEvent<OversightEvent>,
+  at: number,
+): Partial<Oversight> {
   switch (kind.$case) {
     case 'observingStarted':
       return { observing: true };
@@ -74,6 +93,10 @@ function changeOf({ restore }: Oversight, kind: FamilyEvent<OversightEvent>, at:
       return { withheld: kind.value.counts };
     case 'straysChanged':
       return { strays: kind.value };
+    case 'clockCorrected': {
+      const { forwardMs, through } = kind.value;
+      return { clock: { correctedAt: at, through, setForwardAt: forwardMs > 0 ? at : clock.setForwardAt } };
+    }
   }
 }
 
@@ -85,6 +108,12 @@ export function oversightAt(ref: ObjectRef, fleet: Fleet): Oversight {
 }
 
 export const modeOf = (fleet: Fleet): Oversight => oversightAt(MODE, fleet);
+export const clockOf = (fleet: Fleet): ClockRecord => oversightAt(CLOCK, fleet).clock ?? NEVER_CORRECTED;
+
+export function correctionIn({ events: [first] }: Commit): ClockCorrected | undefined {
+  const happened = first?.kind?.$case === 'oversight' ? first.kind.value.kind : undefined;
+  return happened?.$case === 'clockCorrected' ? happened.value : undefined;
+}
 
 /** Their keys. */
 export function accountsWithStrays(fleet: Fleet): string[] {
@@ -97,9 +126,12 @@ export function isObserveOnly(fleet: Fleet): boolean {
   return holdsWrites(modeOf(fleet)) || fleet.losses.unrecorded.length > 0;
 }
 
-/** 0 if Drover has never been observe-only. A timer that waits on Drover's own work starts no sooner. */
+/**
+ * The end of the last time in which Drover did nothing, or 0: it only observed, or the clock skipped
+ * that time. A timer that waits on Drover's own work starts no sooner.
+ */
 export function resumedAt(fleet: Fleet): number {
-  return modeOf(fleet).resumedAt ?? 0;
+  return Math.max(modeOf(fleet).resumedAt ?? 0, clockOf(fleet).setForwardAt);
 }
 
 /** The log has lost what came of work that began before a restore, so its record proves nothing surplus. */

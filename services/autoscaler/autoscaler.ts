@@ -11,6 +11,7 @@ import type { Fleet } from '../../libs/model/fleet.js';
 import { isObserveOnly } from '../../libs/model/oversight.js';
 import { summarize } from '../../libs/model/views/summary.js';
 import { correlationId, type Logger, withCorrelation } from '../../libs/service/logger.js';
+import type { Clock } from '../../libs/util/clock.js';
 import { messageOf } from '../../libs/util/errors.js';
 import { evict, inspect, patchNode } from './cluster/nodes.js';
 import { PodEvents } from './cluster/pod-events.js';
@@ -38,6 +39,7 @@ interface AutoscalerPorts {
   kube: KubeApi | undefined;
   settings: Tuning & { observeOnly: boolean; scaleUpSettle: number; scanInterval: number };
   metrics: AutoscalerMetrics;
+  clock: Clock;
   newId(): string;
   log: Logger;
   stop: AbortSignal;
@@ -55,17 +57,17 @@ export class Autoscaler {
   #scanAt = 0;
 
   constructor(ports: AutoscalerPorts) {
-    const { kube, settings, newId, stop } = ports;
+    const { kube, settings, clock, newId, stop } = ports;
     this.#ports = ports;
     this.#podEvents = kube && new PodEvents(kube, (error) => this.#complain('post an event', error));
     const pass = () =>
       withCorrelation(newId(), () =>
         this.#pass().catch((error: unknown) => {
           this.#complain('decide', error);
-          this.#pacer.at(Date.now() + PAUSE_AFTER_ERROR_MS);
+          this.#pacer.at(clock.now() + PAUSE_AFTER_ERROR_MS);
         }),
       );
-    this.#pacer = new Pacer(pass, settings.scaleUpSettle, stop);
+    this.#pacer = new Pacer(pass, settings.scaleUpSettle, clock, stop);
   }
 
   /** Something that a decision reads has changed. */
@@ -74,11 +76,11 @@ export class Autoscaler {
   }
 
   async #pass(): Promise<void> {
-    const { fleet, projection, settings, metrics, newId } = this.#ports;
+    const { fleet, projection, settings, metrics, clock, newId } = this.#ports;
     await projection.catchUp();
     this.#watchIfNeeded();
     const inspections = await this.#inspectRemovals();
-    const [now, expected, basis] = [Date.now(), fleet.sequenceOf(AUTOSCALER_REF), fleet.position];
+    const [now, expected, basis] = [clock.now(), fleet.sequenceOf(AUTOSCALER_REF), fleet.position];
     const scan = now >= this.#scanAt;
     const decision = decide({
       fleet,
@@ -90,7 +92,7 @@ export class Autoscaler {
       scan,
       refusedOrders: this.#refusedOrders,
     });
-    const decidedMs = Date.now() - now;
+    const decidedMs = clock.now() - now;
     if (!(await this.#commit(decision.events, { expected, basis, time: now }))) return this.poke();
 
     this.#refusedOrders.clear();
@@ -112,14 +114,14 @@ export class Autoscaler {
 
   /** A cluster's pods take much memory, so they are not watched until autoscaling is first turned on. */
   #watchIfNeeded(): void {
-    const { fleet, kube, stop } = this.#ports;
+    const { fleet, kube, clock, stop } = this.#ports;
     if (this.#watch || !kube || (!optionsOf(fleet) && !fleet.get(AUTOSCALER_REF))) return;
     const listener = {
       podChanged: (before: Pod | undefined, after: Pod | undefined) => this.#podChanged(before, after),
       changed: () => this.poke(),
       failed: (path: string, error: unknown) => this.#complain(`watch ${path}`, error),
     };
-    this.#watch = watchCluster(kube, listener, Date.now, stop);
+    this.#watch = watchCluster(kube, listener, () => clock.now(), stop);
   }
 
   #podChanged(before: Pod | undefined, after: Pod | undefined): void {
@@ -175,7 +177,7 @@ export class Autoscaler {
   }
 
   async #run(effect: Effect): Promise<void> {
-    const { kube, controller } = this.#ports;
+    const { kube, controller, clock } = this.#ports;
     if (effect.type === 'resize') return this.#resize(effect.order);
     if (!kube) return;
     switch (effect.type) {
@@ -186,7 +188,7 @@ export class Autoscaler {
         await this.#watch?.relistNodes();
         return this.poke();
       case 'cordon':
-        return patchNode(kube, effect.node, cordonPatch(effect.node, effect.unschedulable, Date.now()));
+        return patchNode(kube, effect.node, cordonPatch(effect.node, effect.unschedulable, clock.now()));
       case 'uncordon':
         return patchNode(kube, effect.node, uncordonPatch(effect.node));
       case 'evict':
@@ -209,25 +211,25 @@ export class Autoscaler {
         throw error;
       this.#ports.log.info(error.details);
       this.#refusedOrders.add(order.machineSet?.uid ?? '');
-      this.#pacer.at(Date.now() + PAUSE_AFTER_ERROR_MS);
+      this.#pacer.at(this.#ports.clock.now() + PAUSE_AFTER_ERROR_MS);
     }
   }
 
   async #evict(kube: KubeApi, pod: Pod, maxGraceSeconds: number): Promise<void> {
-    const { settings, metrics } = this.#ports;
+    const { settings, metrics, clock } = this.#ports;
     const retryAt = (this.#evictionTried.get(pod.metadata.uid) ?? 0) + settings.scanInterval;
-    if (Date.now() < retryAt) return this.#pacer.at(retryAt);
-    this.#evictionTried.set(pod.metadata.uid, Date.now());
+    if (clock.now() < retryAt) return this.#pacer.at(retryAt);
+    this.#evictionTried.set(pod.metadata.uid, clock.now());
     metrics.evicted(await evict(kube, pod, maxGraceSeconds));
   }
 
   /** Each kind of failure is counted every time, and logged once a minute. */
   #complain(what: string, error: unknown): void {
-    const { log, metrics, stop } = this.#ports;
+    const { log, metrics, clock, stop } = this.#ports;
     if (stop.aborted) return;
     metrics.failed(what === 'decide' ? 'internalError' : 'apiCallError');
-    if (Date.now() - (this.#complaints.get(what) ?? 0) < 60_000) return;
-    this.#complaints.set(what, Date.now());
+    if (clock.now() - (this.#complaints.get(what) ?? 0) < 60_000) return;
+    this.#complaints.set(what, clock.now());
     log.warn(what === 'decide' ? { err: error } : {}, `cannot ${what}: ${messageOf(error)}`);
   }
 }

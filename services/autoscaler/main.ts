@@ -15,6 +15,7 @@ import { serveGrpc } from '../../libs/service/grpc-server.js';
 import { serveHttp } from '../../libs/service/http.js';
 import { Readiness } from '../../libs/service/readiness.js';
 import { runService } from '../../libs/service/run-service.js';
+import { joinClock } from '../../libs/timekeeping/join.js';
 import { Autoscaler, SERVICE } from './autoscaler.js';
 import { AutoscalerMetrics } from './metrics/metrics.js';
 
@@ -44,8 +45,9 @@ runService(SERVICE, autoscalerSettings, async (service) => {
     ? await openKubeApi(settings.kubeconfig, settings.clusterTimeout)
     : undefined;
 
+  const { clock, timekeeper } = await joinClock(bus, fleet);
   const projection = followLog(bus, (stored) => {
-    fleet.apply(stored);
+    timekeeper.committed(fleet.apply(stored));
     autoscaler.poke();
   });
   const autoscaler: Autoscaler = new Autoscaler({
@@ -56,12 +58,14 @@ runService(SERVICE, autoscalerSettings, async (service) => {
     kube: kube && readOnlyWhile(kube, () => settings.observeOnly || isObserveOnly(fleet)),
     settings,
     metrics,
+    clock,
     newId: randomUUID,
     log,
     stop: service.stopping,
   });
   lag.watchFollower(bus, LOG, SERVICE, projection);
   await projection.catchUp();
+  void timekeeper.run(service.stopping);
   autoscaler.poke();
   readiness.set(REPLAY, true);
 });

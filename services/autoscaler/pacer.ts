@@ -1,4 +1,5 @@
 // When the next decision is made.
+import type { Clock } from '../../libs/util/clock.js';
 
 /** Lets the commits of one change arrive together. */
 const SOON_MS = 20;
@@ -9,6 +10,7 @@ const MAX_WINDOWS = 3;
 export class Pacer {
   readonly #pass: () => Promise<void>;
   readonly #settleMs: number;
+  readonly #clock: Pick<Clock, 'now'>;
   readonly #stop: AbortSignal;
   #dueAt = Number.POSITIVE_INFINITY;
   #restUntil = 0;
@@ -17,14 +19,15 @@ export class Pacer {
   #timer: NodeJS.Timeout | undefined;
 
   /** `pass` must not throw. */
-  constructor(pass: () => Promise<void>, settleMs: number, stop: AbortSignal) {
+  constructor(pass: () => Promise<void>, settleMs: number, clock: Pick<Clock, 'now'>, stop: AbortSignal) {
     this.#pass = pass;
     this.#settleMs = settleMs;
+    this.#clock = clock;
     this.#stop = stop;
   }
 
   soon(): void {
-    this.at(Date.now() + SOON_MS);
+    this.at(this.#clock.now() + SOON_MS);
   }
 
   at(time: number): void {
@@ -35,7 +38,7 @@ export class Pacer {
 
   /** A pod has turned unschedulable, and others may be about to. */
   afterSettling(): void {
-    const now = Date.now();
+    const now = this.#clock.now();
     const limit = this.#gathering?.limit ?? now + this.#settleMs * MAX_WINDOWS;
     this.#gathering = { until: Math.min(now + this.#settleMs, limit), limit };
     this.at(now);
@@ -44,7 +47,7 @@ export class Pacer {
   #arm(): void {
     clearTimeout(this.#timer);
     if (this.#running || this.#stop.aborted || this.#dueAt === Number.POSITIVE_INFINITY) return;
-    const wait = Math.max(this.#dueAt, this.#restUntil, this.#gathering?.until ?? 0) - Date.now();
+    const wait = Math.max(this.#dueAt, this.#restUntil, this.#gathering?.until ?? 0) - this.#clock.now();
     if (wait > 0) this.#timer = setTimeout(() => this.#arm(), wait);
     else void this.#run();
   }
@@ -56,7 +59,7 @@ export class Pacer {
     const before = process.cpuUsage();
     await this.#pass();
     const { user, system } = process.cpuUsage(before);
-    this.#restUntil = Date.now() + (user + system) / 1000;
+    this.#restUntil = this.#clock.now() + (user + system) / 1000;
     this.#running = false;
     this.#arm();
   }

@@ -6,7 +6,7 @@ import type { StoredCommit } from '../../libs/eventlog/commits.js';
 import { announceSending, hearSending } from '../../libs/eventlog/heartbeats.js';
 import { ConsumerLag } from '../../libs/eventlog/lag.js';
 import { LogEndWriter } from '../../libs/eventlog/log-end.js';
-import { followLog } from '../../libs/eventlog/replay.js';
+import { followLog, replayLog } from '../../libs/eventlog/replay.js';
 import { StoreHealth } from '../../libs/eventlog/store-health.js';
 import { LOG } from '../../libs/eventlog/streams.js';
 import { consumeWakeUps, scheduleWakeUp } from '../../libs/eventlog/wake-ups.js';
@@ -27,7 +27,7 @@ import { grpcApi, serveGrpc } from '../../libs/service/grpc-server.js';
 import { serveHttp } from '../../libs/service/http.js';
 import { Readiness } from '../../libs/service/readiness.js';
 import { runService } from '../../libs/service/run-service.js';
-import { systemClock } from '../../libs/util/clock.js';
+import { joinClock } from '../../libs/timekeeping/join.js';
 import { UserError } from '../../libs/util/errors.js';
 import { adviceService } from './advice/service.js';
 import { startScrub } from './archive/scrub.js';
@@ -57,6 +57,7 @@ runService(CONTROLLER, controllerSettings, async (service) => {
   const ownMetrics = async () => `${await lag.metrics()}\n${await store.metrics()}`;
   await serveHttp(service, { readiness, damage: () => fleet.losses.report, ownMetrics });
   const bus = await joinBus(service, readiness, store);
+  const { clock, timekeeper } = await joinClock(bus, fleet);
 
   const connectActuator = (address: string) => {
     const peer = { ...peerAccess(service), address, deadlineMs: 120_000, connectMs: 10_000 };
@@ -75,12 +76,15 @@ runService(CONTROLLER, controllerSettings, async (service) => {
     ? await openKubeApi(settings.kubeconfig, settings.clusterTimeout)
     : undefined;
   const observing = () => settings.observeOnly || isObserveOnly(fleet);
-  const cluster = kube && connectCluster(readOnlyWhile(kube, observing), fleet, settings.clusterTimeout / 2);
+  const cluster =
+    kube && connectCluster(readOnlyWhile(kube, observing), fleet, clock, settings.clusterTimeout / 2);
   const pkcs10 = settings.approveCertificates ? await import('./certificates/pkcs10.js') : undefined;
   const logEnd = new LogEndWriter(bus);
   service.onStop(() => logEnd.flush());
   const handle = (stored: StoredCommit) => {
-    controller.committed(fleet.apply(stored));
+    const change = fleet.apply(stored);
+    timekeeper.committed(change);
+    controller.committed(change);
     logEnd.saw(stored);
   };
   const projection = followLog(bus, handle, (end) => logEnd.testify(end));
@@ -96,7 +100,8 @@ runService(CONTROLLER, controllerSettings, async (service) => {
     scheduleWakeUp: (object, dueAt) => scheduleWakeUp(bus, object, dueAt),
     announceSending: (launchIds) => announceSending(bus, launchIds),
     actuators,
-    clock: systemClock,
+    clock,
+    latestNow: () => clock.latest(),
     newId: randomUUID,
     log,
   });
@@ -104,7 +109,15 @@ runService(CONTROLLER, controllerSettings, async (service) => {
   hearSending(bus, (launchIds) => controller.shell.heartbeats.heard(launchIds));
   await controller.start();
   logEnd.start();
-  void consumeWakeUps(bus, CONTROLLER, (object) => controller.woken(object));
+  void consumeWakeUps(bus, CONTROLLER, (object) => controller.woken(object), clock);
+  void timekeeper.run(service.stopping, {
+    actor: CONTROLLER,
+    append: appender(bus),
+    catchUp: () => projection.catchUp(),
+    replay: () => replayLog(bus),
+    delays: settings,
+    newId: randomUUID,
+  });
   bus.onReconnect(() => controller.rearmAll());
 
   const ports = commandPorts(controller.shell, bus, readiness);

@@ -9,6 +9,7 @@ import { serveGrpc } from '../../libs/service/grpc-server.js';
 import { serveHttp } from '../../libs/service/http.js';
 import { Readiness } from '../../libs/service/readiness.js';
 import { runService } from '../../libs/service/run-service.js';
+import { joinClock } from '../../libs/timekeeping/join.js';
 import { blockedSeries } from './blocked-series.js';
 import { belongsTo, Checkpoint } from './checkpoint.js';
 import { clusterSeries } from './cluster-series.js';
@@ -39,13 +40,16 @@ runService('metrics', metricsSettings, async (service) => {
 
   const checkpoint = await Checkpoint.open(bus);
   const [saved, fresh] = [await checkpoint.load(), emptyTally()];
+  const { clock, timekeeper } = await joinClock(bus, fleet);
   // Only the end of the replay tells whether the checkpoint is of this log and epoch.
   let counting = [saved, fresh];
   const commits = followLog(bus, (stored) => {
     const change = fleet.apply(stored);
+    timekeeper.committed(change);
     for (const each of counting) countCommit(each, change);
   });
   await commits.catchUp();
+  void timekeeper.run(service.stopping);
   const tally = belongsTo(saved, fleet.log()) ? saved : fresh;
   counting = [tally];
   const calls = followCalls(bus, tally.callsSequence, (call, sequence) =>
@@ -60,7 +64,7 @@ runService('metrics', metricsSettings, async (service) => {
   lag.watchDurable(bus, WAKE, 'machine-controller');
 
   const liveTally = () => {
-    expire(tally, fleet, Date.now() - service.settings.metricsRetention);
+    expire(tally, fleet, clock.now() - service.settings.metricsRetention);
     return tally;
   };
   // The last checkpoint may be all that tells of a lost end.
@@ -77,7 +81,7 @@ runService('metrics', metricsSettings, async (service) => {
     ...networkSeries(fleet),
     ...oversightSeries(fleet),
     blockedSeries(fleet),
-    ...overdueSeries(fleet, Date.now()),
+    ...overdueSeries(fleet, clock.now()),
     ...tallySeries(liveTally()),
   ];
   scrape = async () => {

@@ -1,5 +1,9 @@
 // What happens in a recorded log. Add to it with each new kind of event.
+import { appender } from '../../libs/eventlog/append.js';
+import { Commit, Step } from '../../libs/gen/drover/v1/log.js';
 import { ObjectsDefinition, WriteMethod } from '../../libs/gen/drover/v1/objects.js';
+import { accountRef } from '../../libs/model/account.js';
+import { event } from '../../libs/model/events.js';
 import { readCredential } from '../../libs/service/data-dir.js';
 import { connectGrpc } from '../../libs/service/grpc-client.js';
 import { AZURE } from '../support/clouds.js';
@@ -50,6 +54,17 @@ export const network = (name: string, spec: object) => ({
 });
 
 export const SCENES: Record<string, Scene> = {
+  async clock(stack, happened) {
+    const object = accountRef('aws/ahead');
+    const events = [{ kind: event('stepRecovered', { step: Step.LIST }) }];
+    await appender(stack.bus)(
+      Commit.create({ id: 'ahead', time: Date.now() + 10_000, object, events }),
+      object,
+      0,
+    );
+    await happened('ClockCorrected');
+  },
+
   async edits(stack) {
     await stack.apply(infrastructure(), machineSet('idle', { replicas: 0 }));
     await stack.apply(infrastructure({ resourceTags: [{ key: 'team', value: 'a' }] }));

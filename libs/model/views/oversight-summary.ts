@@ -10,6 +10,10 @@ export const OVERSIGHT_SUMMARIES: Summaries<FamilyEvent<OversightEvent>> = {
     `Restored the backup of ${new Date(backupTakenAt).toISOString()} as epoch ${epoch}`,
   logDamaged: ({ losses }) => `Found that ${describeDamage(losses)}`,
   restoreConfirmed: () => 'The differences from the cloud were confirmed',
+  clockCorrected: ({ forwardMs }) =>
+    forwardMs > 0
+      ? `The clock was set forward by ${Math.round(forwardMs / 1000)} s`
+      : 'Times that lay in the future were corrected',
   withheldCounted: ({ counts }) => {
     const parts = Object.entries(counts).map(([action, count]) => `${action} ${count}`);
     return `Withheld: ${parts.join(', ') || 'nothing'}`;

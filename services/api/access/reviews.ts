@@ -26,7 +26,7 @@ export function clusterReview(kube: KubeApi): Review {
     };
     const spec = { user, uid, groups, extra, resourceAttributes: { ...resource, verb, namespace, name } };
     const key = JSON.stringify(spec);
-    if (Date.now() >= forgetAt) [allowed, forgetAt] = [new Set(), Date.now() + REMEMBER_MS];
+    if (performance.now() >= forgetAt) [allowed, forgetAt] = [new Set(), performance.now() + REMEMBER_MS];
     if (allowed.has(key)) return true;
 
     const body = { apiVersion: 'authorization.k8s.io/v1', kind: 'SubjectAccessReview', spec };

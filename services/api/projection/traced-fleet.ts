@@ -3,6 +3,7 @@ import type { ObjectRef } from '../../../libs/gen/drover/v1/cloud.js';
 import type { Aggregate } from '../../../libs/model/evolve.js';
 import { type Change, Fleet, machineOf, ownerUidOf } from '../../../libs/model/fleet.js';
 import type { Machine } from '../../../libs/model/machine.js';
+import { CLOCK } from '../../../libs/model/oversight.js';
 
 export interface Trace {
   /** Each is among the `topicsOf` any commit that can change what was read. */
@@ -12,6 +13,7 @@ export interface Trace {
 }
 
 const nameTopic = ({ kind, namespace, name }: ObjectName) => `name ${kind}/${namespace}/${name}`;
+const CLOCK_TOPIC = nameTopic(CLOCK);
 
 export function topicsOf({ object, before, after }: Change): string[] {
   const owners = [before, after].flatMap((aggregate) => ownerUidOf(machineOf(aggregate)) ?? []);
@@ -32,7 +34,8 @@ export class TracedFleet extends Fleet {
   #trace: Trace | undefined;
 
   trace<T>(read: () => T): [T, Trace] {
-    const trace = { topics: [], cost: 0 };
+    // A correction of the clock can change any object.
+    const trace = { topics: [CLOCK_TOPIC], cost: 0 };
     this.#trace = trace;
     try {
       return [read(), trace];

@@ -4,7 +4,7 @@ import { readCommits } from '../../../libs/eventlog/commits.js';
 import { LostSinceRead } from '../../../libs/eventlog/losses.js';
 import { purgeBelow } from '../../../libs/eventlog/purge.js';
 import { replayLog } from '../../../libs/eventlog/replay.js';
-import { serverTime } from '../../../libs/eventlog/server-time.js';
+import { readServerClock } from '../../../libs/eventlog/server-time.js';
 import { completeSnapshots, SNAPSHOT_DATA } from '../../../libs/eventlog/snapshots.js';
 import { messageOf } from '../../../libs/util/errors.js';
 import type { CommandPorts } from '../commands/ports.js';
@@ -35,8 +35,8 @@ export function startUpkeep(ports: CommandPorts, settings: UpkeepSettings, stop:
     // A time far ahead is a wrong clock's, and is not waited for.
     if ([triedAt, fleet.compactedAt].some((time) => Math.abs(clock.now() - time) < compactEvery)) return;
     triedAt = clock.now();
-    // What is compacted is gone for good, so two clocks must agree that it is old.
-    const now = Math.min(triedAt, await serverTime(bus));
+    // What is compacted is gone for good, so the host's clock and the server's must both agree that it is old.
+    const now = Math.min(triedAt, Date.now(), (await readServerClock(bus)).time);
     const compaction = {
       fleet,
       newId,

@@ -3,9 +3,11 @@ import { type KubeApi, nodePath } from '../../../libs/kube/api.js';
 import { Informer, listAll } from '../../../libs/kube/informer.js';
 import { type KubeNode, type KubeObject, sameButForVersion } from '../../../libs/kube/objects.js';
 import type { Fleet } from '../../../libs/model/fleet.js';
+import type { Clock } from '../../../libs/util/clock.js';
 import { messageOf } from '../../../libs/util/errors.js';
 import { type Contact, isAnotherCluster } from './decide.js';
 import { NodeIndex } from './node-index.js';
+import { Transitions } from './transitions.js';
 import type { ClusterView } from './view.js';
 
 const NODES = '/api/v1/nodes';
@@ -30,16 +32,22 @@ export interface ClusterConnection {
   watch(listener: ClusterListener, stop: AbortSignal): void;
 }
 
-export function connectCluster(api: KubeApi, fleet: Fleet, probeEveryMs: number): ClusterConnection {
+export function connectCluster(
+  api: KubeApi,
+  fleet: Fleet,
+  clock: Pick<Clock, 'now'>,
+  probeEveryMs: number,
+): ClusterConnection {
   let listener: ClusterListener | undefined;
   let uid = '';
   const readUid = async () =>
     (await api.request<KubeObject>('GET', '/api/v1/namespaces/kube-system')).metadata.uid;
 
+  const transitions = new Transitions(fleet, clock);
   const view: NodeIndex = new NodeIndex(() => nodes.fresh);
   const nodes: Informer<KubeNode> = new Informer<KubeNode>(api, {
     path: NODES,
-    trim,
+    trim: (node) => transitions.redate(trim(node)),
     async beforeList() {
       uid = await readUid();
       if (
@@ -51,10 +59,11 @@ export function connectCluster(api: KubeApi, fleet: Fleet, probeEveryMs: number)
     },
     onChange(before, after) {
       view.replace(before, after);
+      if (before && before.metadata.uid !== after?.metadata.uid) transitions.forget(before);
       if (!sameButForVersion(before, after)) listener?.nodeChanged(before, after);
     },
     onFresh() {
-      view.watchingSince ||= Date.now();
+      view.watchingSince ||= clock.now();
       listener?.contact({ type: 'reached', uid });
     },
     onFailure: (error) => listener?.contact({ type: 'lost', message: messageOf(error) }),

@@ -9,6 +9,7 @@ import {
   ownerUidOf,
 } from '../../../libs/model/fleet.js';
 import type { Machine } from '../../../libs/model/machine.js';
+import { correctionIn } from '../../../libs/model/oversight.js';
 import { isControlPlane } from '../../../libs/resources/guards.js';
 import { isControlPlaneNode } from '../cluster/membership.js';
 import { liveSetOf, yetToBeReleasedWith } from '../machine/ownership.js';
@@ -20,6 +21,7 @@ const refs = (objects: { ref: ObjectRef }[]) => objects.map(({ ref }) => ref);
 
 /** The objects whose next step may have changed with a commit. */
 export function affectedBy(change: Change, fleet: Fleet): ObjectRef[] {
+  if (correctionIn(change.commit)) return refs(fleet.everything().map(({ state }) => state));
   return [
     ...affectedDirectly(change, fleet),
     ...affectedThroughNetwork(change, fleet),

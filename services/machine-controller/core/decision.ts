@@ -21,6 +21,8 @@ export interface World {
   cluster: ClusterView;
   policy: Policy;
   now: number;
+  /** Later than `now` while the host's clock has jumped ahead, which is right if the host was suspended. */
+  latestNow?: number;
 }
 
 export interface Decision<Effect = never> {

@@ -41,6 +41,7 @@ export interface StorePorts {
   /** Tells how far the log has been folded into `fleet`. */
   projection: { reached(sequence: number): Promise<void>; catchUp(): Promise<void> };
   now(): number;
+  latestNow?(): number;
   newId(): string;
 }
 
@@ -56,8 +57,8 @@ export class Store {
   }
 
   world(): World {
-    const { fleet, cluster, policy, now } = this.#ports;
-    return { fleet, cluster, policy, now: now() };
+    const { fleet, cluster, policy, now, latestNow } = this.#ports;
+    return { fleet, cluster, policy, now: now(), latestNow: latestNow?.() };
   }
 
   /** Brings in what other replicas have committed. */

@@ -3,7 +3,7 @@
 import { conditionOf } from '../../../libs/kube/objects.js';
 import type { HealthCheck } from '../../../libs/model/health-check.js';
 import { type Machine, startingSince } from '../../../libs/model/machine.js';
-import { resumedAt } from '../../../libs/model/oversight.js';
+import { clockOf, resumedAt } from '../../../libs/model/oversight.js';
 import { parseDuration } from '../../../libs/schema/duration.js';
 import { Annotation } from '../../../libs/schema/well-known.js';
 import type { World } from '../core/decision.js';
@@ -66,7 +66,8 @@ export function judge(machine: Machine, { spec }: HealthCheck, world: World): Ve
 /** A timer that ran out while nobody could reach the API is no evidence against the Machine (P6). */
 function expiry(since: number, timeout: number, { fleet, cluster }: World): number {
   return Math.max(
-    since + timeout,
+    // Time that the clock skipped has not passed.
+    Math.max(since, clockOf(fleet).setForwardAt) + timeout,
     fleet.cluster().reachedAt + Math.min(timeout, GRACE_AFTER_OUTAGE_MS),
     cluster.watchingSince + Math.min(timeout, GRACE_AFTER_START_MS),
   );

@@ -39,7 +39,7 @@ export function decideLaunch(launch: Launch, world: World, silentSince: number):
   if (launch.unanswered && Math.max(cutOffAt, world.now) < launch.retryAt)
     return whenDue(cutOffAt, world.now, { events: [cutOff(launch, world.now)] });
 
-  const mustLookUp = launch.next === 'lookup' || tokenIsOld(launch, world.now);
+  const mustLookUp = launch.next === 'lookup' || tokenIsOld(launch, world.latestNow ?? world.now);
   const next = mustLookUp
     ? { effects: [{ type: 'lookup' as const }] }
     : startAttempt(launch.attempts.length + 1, world);

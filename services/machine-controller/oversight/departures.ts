@@ -1,6 +1,7 @@
 import type { Account } from '../../../libs/gen/drover/v1/cloud.js';
 import { accountOf } from '../../../libs/model/account.js';
 import { type Change, type Fleet, machineOf } from '../../../libs/model/fleet.js';
+import { correctionIn } from '../../../libs/model/oversight.js';
 import { canonicalProviderId } from '../../../libs/providers/provider-id.js';
 import type { World } from '../core/decision.js';
 import { clusterIdOf } from '../machine/blueprint.js';
@@ -21,6 +22,8 @@ export class Departures {
   #all: Departure[] = [];
 
   committed({ before, after, commit }: Change, fleet: Fleet): void {
+    if (correctionIn(commit))
+      this.#all = this.#all.map((each) => ({ ...each, at: Math.min(each.at, commit.time) }));
     const machine = after ? undefined : machineOf(before);
     if (!machine?.vm) return;
     this.#all.push({
