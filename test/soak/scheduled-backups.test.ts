@@ -48,7 +48,7 @@ test('with no setting, drover up backs up at its start and its stop, and a new l
 
   rmSync(join(dataDir, 'nats'), { recursive: true });
   await runUntilBackedUp();
-  expect(backupsIn(folder)).toEqual([...old, expect.any(String)]);
+  expect(backupsIn(folder)).toEqual([...old, expect.any(String), expect.any(String)]);
 
   const newest = join(folder, old[1]);
   expect([folder, newest].map((path) => statSync(path).mode & 0o777)).toEqual([0o700, 0o600]);
