@@ -10,7 +10,7 @@ RESERVE_KIB=2048
 STRIKES=3
 
 running() { kill -0 $$ 2>/dev/null; }
-healthy() { wget -q -Y off -T 5 -O /dev/null "$health" 2>/dev/null; }
+healthy() { timeout 5 wget -q -Y off -O /dev/null "$health" 2>/dev/null; }
 has_room() {
   set -- $(df -Pk "$store" | tail -n 1)
   [ "$4" -ge $RESERVE_KIB ]
