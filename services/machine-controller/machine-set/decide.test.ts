@@ -5,7 +5,7 @@ import { awsProviderSpec, machine, machineSet, SET_LABEL } from '../../../test/s
 import { decideDelete, decideScale } from '../commands/decide.js';
 import { cloudError, Story, types } from '../core/story.fixture.js';
 import { decideMachine } from '../machine/decide.js';
-import { adopt } from '../machine/ownership.js';
+import { adopt, adoptableBy } from '../machine/ownership.js';
 import { onCapacity } from './capacity.js';
 import { createPlanned, decideMachineSet } from './decide.js';
 
@@ -125,6 +125,17 @@ it.each([
   story.commit(ref, decideDelete(story.fleet.get(ref), cascade, story.world));
   expect(set() !== undefined).toBe(stays);
   expect(types(decideMachine(story.machine(owned), story.world).events)).toEqual([onMachine]);
+});
+
+it('a set whose removal is in the log without its request orphans its Machines, for the next to adopt', () => {
+  ref = story.apply(machineSet('pool'));
+  const owned = member('a');
+  const [, ...removal] = decideDelete(story.fleet.get(ref), 'CASCADE_BACKGROUND', story.world);
+  story.commit(ref, removal);
+  expect(set()).toBeUndefined();
+  expect(types(decideMachine(story.machine(owned), story.world).events)).toEqual(['ownersChanged']);
+  ref = story.apply(machineSet('pool'));
+  expect(adoptableBy(set(), story.fleet)).toEqual([story.machine(owned)]);
 });
 
 it("shows the capacity of the current instance type only, beside the user's own labels", () => {

@@ -2,7 +2,7 @@ import type { ObjectRef } from '../../../libs/gen/drover/v1/cloud.js';
 import { Cascade } from '../../../libs/gen/drover/v1/controller.js';
 import type { OwnerReference } from '../../../libs/gen/drover/v1/log.js';
 import { type DomainEvent, event } from '../../../libs/model/events.js';
-import { resourceOf } from '../../../libs/model/evolve.js';
+import { resourceOf, type Tombstone } from '../../../libs/model/evolve.js';
 import type { Fleet } from '../../../libs/model/fleet.js';
 import type { Machine } from '../../../libs/model/machine.js';
 import type { MachineSet } from '../../../libs/model/machine-set.js';
@@ -34,8 +34,7 @@ export function followOwner(machine: Machine, fleet: Fleet): Proposal | undefine
   if (machine.deletion) return handBack(machine, liveSetOf(machine, fleet));
   const set = deletedSetOf(machine, fleet);
   if (!set) return undefined;
-  const orphaned = fleet.tombstone(set.uid)?.cascade === Cascade.ORPHAN;
-  const events = orphaned
+  const events = hasOrphaned(fleet.tombstone(set.uid))
     ? [event('ownersChanged', { owners: withoutController(machine) })]
     : requestDeletion(machine, { fleet });
   // A Machine that is held goes on as any other meanwhile.
@@ -94,7 +93,7 @@ function canAdopt(set: MachineSet, machine: Machine, fleet: Fleet): boolean {
   const owner = controllerOf(machine);
   if (!owner) return true;
   const tombstone = fleet.tombstone(owner.uid);
-  if (tombstone) return tombstone.cascade === Cascade.ORPHAN;
+  if (tombstone) return hasOrphaned(tombstone);
   // An export names the same set by the uid that it had in another cluster.
   return owner.kind === set.ref.kind && owner.name === set.ref.name && !fleet.withUid(owner.uid);
 }
@@ -102,6 +101,11 @@ function canAdopt(set: MachineSet, machine: Machine, fleet: Fleet): boolean {
 export function adopt(set: MachineSet, machine: Machine, fleet: Fleet): DomainEvent[] {
   if (!canAdopt(set, machine, fleet)) return [];
   return [event('ownersChanged', { owners: [...withoutController(machine), ownerReferenceTo(set)] })];
+}
+
+/** Without a cascade, damage has taken the request, and nothing shows that the Machines were to go. */
+function hasOrphaned(tombstone: Tombstone | undefined): boolean {
+  return tombstone !== undefined && (tombstone.cascade ?? Cascade.ORPHAN) === Cascade.ORPHAN;
 }
 
 function withoutController(machine: Machine): OwnerReference[] {
