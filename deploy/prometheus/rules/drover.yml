@@ -55,6 +55,15 @@ groups:
           summary: "MachineSet {{ $labels.namespace }}/{{ $labels.name }} has been in a take-over for 30 minutes."
           runbook: docs/alerts.md#drovertakeoverunfinished
 
+      - alert: DroverVMDenied
+        expr: max by (namespace, name) (drover_machine_vm_denied) == 1
+        for: 10m
+        labels:
+          severity: warning
+        annotations:
+          summary: "The cloud does not show the VM of Machine {{ $labels.namespace }}/{{ $labels.name }}, though its Node reports in."
+          runbook: docs/alerts.md#drovervmdenied
+
       # A step stays overdue while its calls are in flight, and their deadlines add up to 7 minutes.
       - alert: DroverWakeUpsOverdue
         expr: max(drover_oldest_overdue_wakeup_seconds) > 300 unless min(mapi_mao_collector_up) == 0

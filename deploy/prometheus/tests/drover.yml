@@ -187,6 +187,23 @@ tests:
               summary: MachineSet fleet/stuck has been in a take-over for 30 minutes.
               runbook: docs/alerts.md#drovertakeoverunfinished
 
+  - name: the cloud goes on denying one VM, and shows another again
+    interval: 1m
+    input_series:
+      - series: drover_machine_vm_denied{namespace="fleet", name="denied"}
+        values: 1x15
+      - series: drover_machine_vm_denied{namespace="fleet", name="back"}
+        values: 1x8 stale
+    alert_rule_test:
+      - { alertname: DroverVMDenied, eval_time: 9m, exp_alerts: [] }
+      - alertname: DroverVMDenied
+        eval_time: 10m
+        exp_alerts:
+          - exp_labels: { severity: warning, namespace: fleet, name: denied }
+            exp_annotations:
+              summary: The cloud does not show the VM of Machine fleet/denied, though its Node reports in.
+              runbook: docs/alerts.md#drovervmdenied
+
   - name: one consumer is stuck and another catches up between bursts
     interval: 1m
     input_series:
