@@ -30,11 +30,8 @@ export async function serveHttp(
   const app = httpServer();
   app.get('/healthz', async () => 'ok\n');
   app.get<{ Querystring: { exclude?: string | string[] } }>('/readyz', async ({ query }, reply) => {
-    const excluded = [query.exclude].flat();
-    const faults = [['damage', damage?.()], ...readiness.faults]
-      .map(([name, fault]) => (fault && !excluded.includes(name) ? `${fault}\n` : ''))
-      .join('');
-    const failures = faults + (readiness.ready ? '' : waiting());
+    const faults = readiness.faultsBut([query.exclude].flat(), damage?.());
+    const failures = faults.map((fault) => `${fault}\n`).join('') + (readiness.ready ? '' : waiting());
     return failures ? reply.code(503).send(failures) : 'ok\n';
   });
   app.get('/metrics', async (_, reply) => {

@@ -21,6 +21,12 @@ export class Readiness extends EventEmitter {
     this.emit('change');
   }
 
+  /** `excluded` names the faults that the caller can live with. */
+  faultsBut(excluded: unknown[], damage: string | undefined): string[] {
+    const all: [string, string | undefined][] = [['damage', damage], ...this.faults];
+    return all.flatMap(([name, fault]) => (fault && !excluded.includes(name) ? fault : []));
+  }
+
   get awaited(): string[] {
     return [...this.#awaited];
   }

@@ -69,7 +69,7 @@ runService('api', apiSettings, async (service) => {
       projection,
       objects: controller.client,
       catchUp: () => catchUp(commits, readiness),
-      awaited: () => readiness.awaited,
+      readiness,
       authenticate: (request) =>
         (trust.proxy && proxiedUser(request, trust.proxy)) ?? tokenUser(request.headers.authorization),
       review: kube && clusterReview(kube),

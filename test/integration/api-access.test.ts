@@ -1,6 +1,8 @@
 // What the API says about itself and about its caller.
 import { text } from 'node:stream/consumers';
 import { expect, test } from 'vitest';
+import { standInForLosses } from '../../libs/eventlog/losses.js';
+import { Readiness, SERVING_PATH } from '../../libs/service/readiness.js';
 import { RESOURCES, rootOf, SELF_REVIEWS } from '../../services/api/discovery/resources.js';
 import { machine, NAMESPACE } from '../support/manifests.js';
 import { MACHINES, startApi } from './api.fixture.js';
@@ -12,9 +14,9 @@ const throughCluster = {
   review: async () => true,
 };
 
-test('health needs no token, and only readiness fails while NATS is away', async () => {
-  const awaited = [];
-  const { open } = await startApi({ awaited: () => awaited });
+test('health needs no token, and only readiness fails without NATS, room or a whole log', async () => {
+  const readiness = new Readiness();
+  const { open, projection } = await startApi({ readiness });
   const ask = async (path) => {
     const response = await open('GET', path, undefined, { authorization: '' });
     return `${response.statusCode} ${await text(response)}`;
@@ -22,7 +24,16 @@ test('health needs no token, and only readiness fails while NATS is away', async
   const all = () => Promise.all(['/healthz', '/livez', '/readyz'].map(ask));
   expect(await all()).toEqual(['200 ok', '200 ok', '200 ok']);
   expect(await ask('/livez?verbose')).toBe('200 [+]ping ok\nlivez check passed\n');
-  awaited.push('NATS');
+  projection.fleet.losses.note(standInForLosses([{ first: 14, last: 14 }], 14));
+  readiness.faults.set('store', 'the disk is full');
+  expect(await all()).toEqual([
+    '200 ok',
+    '200 ok',
+    '503 [+]ping ok\n[-]the log is damaged: commit 14 is missing\n[-]the disk is full\nreadyz check failed\n',
+  ]);
+  expect(await ask(SERVING_PATH)).toBe('200 ok');
+  readiness.set('NATS', false);
+  expect(await ask(SERVING_PATH)).toMatch(/^503/);
   expect(await all()).toEqual(['200 ok', '200 ok', expect.stringMatching(/^503 .+waiting for NATS/s)]);
   expect(await ask('/version')).toMatch(/^401/);
 });

@@ -13,6 +13,7 @@ import {
   WriteRequest,
   WriteResponse,
 } from '../../libs/gen/drover/v1/objects.js';
+import { Readiness } from '../../libs/service/readiness.js';
 import { tokenReader } from '../../services/api/access/tokens.js';
 import { apiServer } from '../../services/api/http/server.js';
 import { Projection } from '../../services/api/projection/projection.js';
@@ -75,7 +76,7 @@ export async function startApi({
       projection,
       objects: objectsOf(story),
       catchUp: async () => {},
-      awaited: () => [],
+      readiness: new Readiness(),
       authenticate: ({ headers }) => tokenUser(headers.authorization),
       allowNamespaceDeletion: false,
       watchLimits: { ...WATCH_LIMITS, ...limits },

@@ -4,6 +4,7 @@ import { type FastifyReply, type FastifyRequest, fastify } from 'fastify';
 import { StatusError } from '../../../libs/kube/status.js';
 import { resourceOf } from '../../../libs/model/evolve.js';
 import { type Logger, withCorrelation } from '../../../libs/service/logger.js';
+import type { Readiness } from '../../../libs/service/readiness.js';
 import { type AccessPolicy, authorize, checkNamespaceDeletion } from '../access/authorize.js';
 import { reviewSelf } from '../access/self-reviews.js';
 import type { User } from '../access/user.js';
@@ -27,8 +28,7 @@ const PROTOBUF = 'application/vnd.kubernetes.protobuf';
 
 interface ApiPorts extends WritePorts, AccessPolicy {
   authenticate(request: IncomingMessage): User | undefined;
-  /** What the service is waiting for before it can serve, such as NATS. */
-  awaited(): string[];
+  readiness: Readiness;
   watchLimits: WatchLimits;
   series: ApiSeries;
   log: Logger;
@@ -81,7 +81,7 @@ export function apiServer(ports: ApiPorts, tls: ServerOptions) {
   app.addHook('onRequest', async (request, reply) => {
     const { path, query } = splitUrl(request.url);
     if (HEALTH_PATHS.includes(path) && ['GET', 'HEAD'].includes(request.method)) {
-      const { code, text } = healthOf(path, query.has('verbose'), ports.awaited());
+      const { code, text } = healthOf(path, query, ports.readiness, projection.fleet.losses.report);
       return reply.code(code).send(text);
     }
     const user = ports.authenticate(request.raw);
