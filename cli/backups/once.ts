@@ -3,6 +3,7 @@ import type { Bus } from '../../libs/eventlog/bus.js';
 import { replayLog } from '../../libs/eventlog/replay.js';
 import { LOG, streamInfo } from '../../libs/eventlog/streams.js';
 import { Fleet } from '../../libs/model/fleet.js';
+import { LOG_ITSELF } from '../../libs/model/oversight.js';
 import { backupSettings } from '../../libs/service/catalog.js';
 import { resolveDataDir } from '../../libs/service/data-dir.js';
 import { loadSettings } from '../../libs/service/settings.js';
@@ -11,9 +12,11 @@ import { runBackup } from '../oversight/backup.js';
 import { withLog } from '../oversight/log-access.js';
 import { backUpAndPrune } from './folder.js';
 
+/** Folds only what names the log, so that memory does not grow with the fleet. */
 async function identify(bus: Bus) {
   const fleet = new Fleet();
-  for await (const stored of replayLog(bus)) fleet.apply(stored);
+  for await (const stored of replayLog(bus))
+    if (stored.image || stored.commit.object?.kind === LOG_ITSELF.kind) fleet.apply(stored);
   const log = fleet.log();
   if (!log) throw new UserError('the controller has not started the log yet');
   return { log, logBytes: (await streamInfo(bus.manager, LOG)).state.bytes };
