@@ -12,7 +12,10 @@ await skipWithoutNatsServer();
 
 const DEMO = ['--demo', '--no-examples', '--no-cluster'];
 
-it('says that the log is damaged, ends no VM, and moves the rest of the log to safety', async () => {
+it('says that the log is damaged, ends no VM, and moves the rest of the log to safety', {
+  // Drover starts four times.
+  timeout: 300_000,
+}, async () => {
   const dataDir = tempDirForTest();
   const first = await startUp(dataDir, DEMO);
   await first.fleet.apply(machineSet('pool', { replicas: 2 }));
