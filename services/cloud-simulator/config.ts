@@ -37,6 +37,15 @@ const configSchema = z.strictObject({
   instanceBucketCode: errorCode,
   protectedInstanceCode: errorCode,
   elbThrottleCode: errorCode,
+  launchOverLimit: z.enum(['refuse', 'partial']),
+  addressInUseCode: z.enum(['InvalidIPAddress.InUse', 'AuthFailure']),
+
+  // AWS's account.
+  vcpuQuota: z.int().min(0).nullable(),
+  spotVcpuQuota: z.int().min(0).nullable(),
+  maxLaunchCount: z.int().min(1).nullable(),
+  deniedActions: z.array(z.string()),
+  disruptedZones: z.array(z.string()),
 
   // AWS's networks.
   autoProvisionNetwork: z.boolean(),
@@ -94,6 +103,14 @@ export const DEFAULT_CONFIG: SimulatorConfig = {
   instanceBucketCode: 'RequestLimitExceeded',
   protectedInstanceCode: 'OperationNotPermitted',
   elbThrottleCode: 'Throttling',
+  launchOverLimit: 'partial',
+  addressInUseCode: 'InvalidIPAddress.InUse',
+
+  vcpuQuota: null,
+  spotVcpuQuota: null,
+  maxLaunchCount: null,
+  deniedActions: [],
+  disruptedZones: [],
 
   autoProvisionNetwork: true,
   vpcQuota: 5,

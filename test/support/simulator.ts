@@ -118,8 +118,10 @@ export class SimulatorControl {
   silenceKubelet = (id: string) => this.#send('POST', `${instancePath(id)}/silence`);
   resumeKubelet = (id: string) => this.#send('POST', `${instancePath(id)}/resume`);
   /** A spot notice: the Node turns Terminating, and the instance is reclaimed `afterMs` later (two minutes). */
-  interruptInstance = (id: string, afterMs?: number) =>
-    this.#send('POST', `${instancePath(id)}/interrupt`, { afterMs });
+  interruptInstance = (id: string, afterMs?: number, { onNode = true } = {}) =>
+    this.#send('POST', `${instancePath(id)}/interrupt`, { afterMs, onNode });
+  /** Replaces the instance's event of the same code. */
+  scheduleEvent = (seed: z.input<typeof seeds.scheduledEventSeed>) => this.#send('POST', 'scheduled-events', seed);
 
   loadBalancers = <T extends AwsLoadBalancer | AzureLoadBalancer = AwsLoadBalancer>() =>
     this.#send<T[]>('GET', 'load-balancers');
@@ -134,6 +136,7 @@ export class SimulatorControl {
     this.#send<WithTagMap<Subnet>>('POST', 'subnets', seed);
   seedSecurityGroup = (seed: z.input<typeof seeds.securityGroupSeed>) =>
     this.#send<WithTagMap<SecurityGroup>>('POST', 'security-groups', seed);
+  seedVolume = (seed: z.input<typeof seeds.volumeSeed>) => this.#send<{ id: string }>('POST', 'volumes', seed);
   seedZone = (seed: z.input<typeof seeds.zoneSeed>) => this.#send('POST', 'zones', seed);
   seedDhcpOptions = (seed: z.input<typeof seeds.dhcpSeed>) => this.#send('POST', 'dhcp-options', seed);
   seedLoadBalancer = (seed: z.input<typeof seeds.loadBalancerSeed>) =>

@@ -14,9 +14,11 @@ import {
   instanceSeed,
   loadBalancerSeed,
   natReadsSeed,
+  scheduledEventSeed,
   securityGroupSeed,
   seedInstance,
   subnetSeed,
+  volumeSeed,
   zoneSeed,
 } from './seeds.js';
 import { balancerTruth, instanceTruth, withTagMap } from './truth.js';
@@ -44,6 +46,16 @@ export function awsControl(cloud: AwsCloud): CloudControl {
       'security-groups': seeder(securityGroupSeed, (seed) =>
         withTagMap(network.groups.put(groupOf(seed.region, seed))),
       ),
+      volumes: seeder(volumeSeed, ({ region, zone = `${region}a`, id = `vol-0${world.ids.hex(16)}`, tags }) =>
+        withTagMap(cloud.volumes.put({ id, region, zone, tags, sizeGib: 8, type: 'gp3' })),
+      ),
+      'scheduled-events': seeder(scheduledEventSeed, ({ instanceId, ...event }) => {
+        if (!instances.get(instanceId)) throw new UserError(`there is no instance ${instanceId}`);
+        instances.update(instanceId, ({ events = [] }) => ({
+          events: [...events.filter(({ code }) => code !== event.code), event],
+        }));
+        return event;
+      }),
       zones: seeder(zoneSeed, ({ region, name, type }) => withTagMap(network.zones.add(region, name, type))),
       'dhcp-options': seeder(dhcpSeed, ({ region, vpcId, domainName }) => {
         const id = network.ensureVpc(region, vpcId).dhcpOptionsId;

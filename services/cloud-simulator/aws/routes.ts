@@ -5,7 +5,7 @@ import type { Params } from '../core/request-log.js';
 import type { AwsCloud } from './model/cloud.js';
 import { AwsError } from './model/errors.js';
 import { ROUTE53 } from './wire/apis.js';
-import { type AwsRequest, decodeCall, failureReply, queryRequest } from './wire/call.js';
+import { type AwsRequest, decodeCall, failureReply, jsonRequest, queryRequest } from './wire/call.js';
 import { ROUTE53_PATHS } from './wire/network/route53.js';
 import { parseXmlBody } from './wire/parse-xml.js';
 
@@ -37,9 +37,11 @@ export function awsRoutes(
       return response;
     };
 
-    app.post<{ Body?: string }>('/', { bodyLimit: BODY_LIMIT }, (request, response) =>
-      answer(queryRequest(request.body ?? ''), request, response),
-    );
+    app.post<{ Body?: string }>('/', { bodyLimit: BODY_LIMIT }, (request, response) => {
+      const { body = '', headers } = request;
+      const target = headers['x-amz-target'];
+      return answer(target ? jsonRequest(String(target), body) : queryRequest(body), request, response);
+    });
     for (const { action: name, method, path } of ROUTE53_PATHS) {
       app.route<{ Body?: string; Params: Params; Querystring: Params }>({
         method,

@@ -4,6 +4,7 @@ import { isSubnetCidr } from '../core/addresses.js';
 import type { AwsCloud } from './model/cloud.js';
 import { type IdPrefix, isId } from './model/ids.js';
 import { imageOf } from './model/images.js';
+import { EVENT_CODES } from './model/instance.js';
 import { instanceTypeOf } from './model/instance-types.js';
 import { createInstances, requireAddresses, requireInstanceType } from './model/launch.js';
 import { disksOf, type LaunchRequest } from './model/launch-request.js';
@@ -73,6 +74,15 @@ export const securityGroupSeed = z.strictObject({
   tags,
   name: name.optional(),
   vpcId: id('vpc'),
+});
+
+export const volumeSeed = z.strictObject({ region, id: id('vol'), tags, zone: name.optional() });
+
+export const scheduledEventSeed = z.strictObject({
+  instanceId: name,
+  code: z.enum(EVENT_CODES).default('instance-retirement'),
+  description: name.default('The instance is running on degraded hardware'),
+  notBefore: z.iso.datetime(),
 });
 
 export const zoneSeed = z.strictObject({ region, name, type: z.enum(ZONE_TYPES).optional() });

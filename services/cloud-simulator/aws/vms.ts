@@ -19,6 +19,7 @@ export function awsVms(cloud: AwsCloud): VmSource {
           runningSince: status.state === 'running' ? status.since : undefined,
         })),
     nodeFacts: (id) => nodeFacts(cloud, required(instances.get(id), `the instance ${id}`)),
+    warn: (id) => instances.update(id, () => ({ interruptedAt: cloud.world.clock.now() })),
     reclaim: (id) => instances.steer(id, TERMINATION, reasonOf('Server.SpotInstanceTermination')),
   };
 }

@@ -47,7 +47,7 @@ export class NodeAgent {
   /** Gives the name of the kubelet's Node, if it has one. */
   step(kubelet: LiveKubelet): string | undefined {
     const { attempt, clock, config } = this.#parts;
-    const { id, boot, registered, reclaimAt } = kubelet;
+    const { id, boot, registered, reclaimAt, withoutHandler } = kubelet;
     // Once for each boot, so a Node that is deleted stays so.
     if (registered?.boot !== boot) {
       attempt(`register/${id}`, () => this.#register(kubelet));
@@ -62,7 +62,7 @@ export class NodeAgent {
       attempt(`lease/${id}`, () => this.#renew(node));
     if (registered.gpus && this.#hasGpuDriver(boot) && !node.status.capacity?.[GPU])
       attempt(`gpus/${id}`, () => this.#patchStatus(name, { status: gpuStatus(registered.gpus ?? 0) }));
-    const conditions = conditionsToPost(node, reclaimAt !== undefined, now);
+    const conditions = conditionsToPost(node, reclaimAt !== undefined && !withoutHandler, now);
     if (conditions.length > 0) {
       const patch = { metadata: { resourceVersion: node.metadata.resourceVersion }, status: { conditions } };
       attempt(`status/${id}`, () => this.#patchStatus(name, patch).catch(tolerate(404, 409)));

@@ -11,6 +11,8 @@ interface KubeletState {
   registered?: { boot: number; nodeName: string; gpus?: number };
   /** When a spot interruption notice runs out. */
   reclaimAt?: number;
+  /** No termination handler runs on the Node, so only the cloud's API tells of the notice. */
+  withoutHandler?: boolean;
 }
 
 /** The kubelet of a VM that has booted, and is neither broken nor silenced. */
@@ -61,8 +63,9 @@ export class Roster {
     this.update(id, change);
   }
 
-  announceReclaim(id: string, afterMs: number): void {
-    this.command(id, { reclaimAt: this.#world.clock.now() + afterMs });
+  announceReclaim(id: string, afterMs: number, onNode = true): void {
+    this.command(id, { reclaimAt: this.#world.clock.now() + afterMs, withoutHandler: !onNode });
+    for (const cloud of this.#clouds) cloud.warn?.(id);
   }
 
   update(id: string, change: Partial<KubeletState>): void {

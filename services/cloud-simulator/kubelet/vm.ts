@@ -28,6 +28,8 @@ export interface VmSource {
   /** Every VM that runs, or may yet. It is called several times a second. */
   vms(): Vm[];
   nodeFacts(id: string): NodeFacts;
+  /** Shows a spot notice in the cloud's API, if the VM is this cloud's. */
+  warn?(id: string): void;
   /** Takes a spot VM away, as the cloud does when its notice has run out. */
   reclaim(id: string): void;
 }

@@ -13,6 +13,7 @@ import { Network } from './network.js';
 import { RateLimits } from './rate-limits.js';
 import { Sessions } from './sessions.js';
 import { type Resource, Shelf } from './shelf.js';
+import { Volumes } from './volumes.js';
 
 const TIDY_EVERY_MS = 60_000;
 
@@ -23,6 +24,7 @@ export class AwsCloud {
   readonly hosts: Shelf<Resource>;
   readonly network: Network;
   readonly instances: Instances;
+  readonly volumes: Volumes;
   readonly tokens: ClientTokens;
   readonly loadBalancers: LoadBalancers;
   readonly gateways: Gateways;
@@ -46,6 +48,7 @@ export class AwsCloud {
     });
     this.network = new Network(world);
     this.instances = new Instances(world);
+    this.volumes = new Volumes(world, this.instances);
     this.tokens = new ClientTokens(world, this.instances);
     this.loadBalancers = new LoadBalancers(world, this.instances, this.network);
     this.gateways = new Gateways(this);

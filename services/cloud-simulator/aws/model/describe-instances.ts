@@ -1,9 +1,11 @@
 import type { AwsCloud } from './cloud.js';
+import { AwsError } from './errors.js';
 import { compileFilters, exampleOf, type Fields, type Filter, hasWildcard } from './filters.js';
 import { ACCOUNT_ID } from './ids.js';
 import { type InstanceView, privateDnsNameOf, publicIpInUse } from './instance.js';
 import { STATE_CODES } from './lifecycle.js';
 import { type Page, type PageRequest, pageOf } from './paging.js';
+import { isZoneOf } from './zones.js';
 
 type Field = Fields<InstanceView>[string];
 const untilTerminated =
@@ -46,9 +48,18 @@ export function describeInstances(
   { ids, filters, ...paging }: { ids: string[]; filters: Filter[] } & PageRequest,
 ): Page<InstanceView> {
   const matches = compileFilters(filters, FIELDS);
+  requireUndisrupted(cloud, region, ids);
   if (ids.length > 0) return { items: cloud.instances.requireSeen(region, ids).filter(matches) };
   const found = candidates(cloud, region, filters).filter(matches);
   return pageOf(cloud.world, found, paging, ({ instance }) => instance.serial);
+}
+
+/** While a zone is disrupted, only a call that names instances, all of them elsewhere, works. */
+function requireUndisrupted({ world, instances }: AwsCloud, region: string, ids: string[]): void {
+  const zones = world.config.disruptedZones.filter((zone) => isZoneOf(region, zone));
+  const isAffected = (id: string) => zones.includes(instances.get(id)?.reservation.zone ?? '');
+  if (ids.length > 0 ? ids.some(isAffected) : zones.length > 0)
+    throw new AwsError('Unavailable', 'The service is unavailable. Please try again shortly.');
 }
 
 /** A filter on ids spares a pass over the whole fleet. */

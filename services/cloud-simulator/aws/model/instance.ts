@@ -56,6 +56,20 @@ export interface Reservation {
   instanceIds: string[];
 }
 
+export const EVENT_CODES = [
+  'instance-retirement',
+  'instance-stop',
+  'instance-reboot',
+  'system-reboot',
+  'system-maintenance',
+] as const;
+
+export interface ScheduledEvent {
+  code: (typeof EVENT_CODES)[number];
+  description: string;
+  notBefore: string;
+}
+
 export interface Instance {
   id: string;
   /** Rises with each instance made. */
@@ -73,6 +87,9 @@ export interface Instance {
   volumes: (Disk & { id: string; tags: Tags })[];
   hidden: boolean;
   protected: boolean;
+  /** When its spot request first told of a reclaim. */
+  interruptedAt?: number;
+  events?: ScheduledEvent[];
 }
 
 /** An instance at one moment, either as it is or as a lagging read sees it. */

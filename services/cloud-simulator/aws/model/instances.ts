@@ -126,6 +126,14 @@ export class Instances {
     }
   }
 
+  freeAddressesIn({ id, region, cidr }: Subnet): number {
+    const holders = this.all().filter(
+      ({ reservation, status }) =>
+        reservation.subnetId === id && reservation.region === region && status.state !== 'terminated',
+    );
+    return Math.max(0, usableRange(cidr).count - holders.length);
+  }
+
   /** Up to `wanted` free addresses. It goes round the subnet, so that an address is reused late. */
   findAddresses({ id, region, vpcId, cidr }: Subnet, wanted: number): string[] {
     const { first, count } = usableRange(cidr);

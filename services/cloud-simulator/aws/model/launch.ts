@@ -8,6 +8,7 @@ import { type InstanceType, instanceTypeOf } from './instance-types.js';
 import { checkLaunchRequest, disksOf, type LaunchRequest } from './launch-request.js';
 import { BOOT, FAILED_BOOT, reasonOf, startCourse, type Timeline } from './lifecycle.js';
 import type { SecurityGroup, Subnet } from './network.js';
+import { requireVcpus } from './quotas.js';
 
 /** A request with all that it names looked up. */
 interface LaunchPlan {
@@ -39,7 +40,14 @@ export function runInstances(
   if (replayed) return replayed;
 
   const { minCount, maxCount } = request;
-  const capacity = Math.min(maxCount, faults?.partial()?.max ?? maxCount);
+  if (maxCount > (config.maxLaunchCount ?? maxCount)) {
+    const message = 'You have exceeded the number of resources allowed in a single request of this type.';
+    throw new AwsError('ResourceCountExceeded', message);
+  }
+  const refusesWhole = config.launchOverLimit === 'refuse';
+  const spot = request.options.lifecycle === 'spot';
+  const room = requireVcpus(cloud, region, { type: plan.type, spot, least: refusesWhole ? maxCount : minCount });
+  const capacity = Math.min(maxCount, room, faults?.partial()?.max ?? maxCount);
   if (capacity < minCount) {
     const refusal = new AwsError(
       'InsufficientInstanceCapacity',
@@ -48,7 +56,7 @@ export function runInstances(
     if (token) cloud.tokens.bindRefusal(token, refusal);
     throw refusal;
   }
-  const addresses = requireAddresses(cloud, plan.subnet, minCount, capacity);
+  const addresses = requireAddresses(cloud, plan.subnet, refusesWhole ? capacity : minCount, capacity);
   const least = config.shortInstanceBucket === 'partial' ? minCount : addresses.length;
   const count = cloud.limits.admitInstances(region, 'RunInstances', addresses.length, least);
 
@@ -146,7 +154,7 @@ export function requireInstanceType(name: string): InstanceType {
   return type;
 }
 
-function planLaunch(cloud: AwsCloud, region: string, request: LaunchRequest): LaunchPlan {
+export function planLaunch(cloud: AwsCloud, region: string, request: LaunchRequest): LaunchPlan {
   checkLaunchRequest(request);
   const image = cloud.images.require(region, request.imageId);
   const type = requireInstanceType(request.instanceType);

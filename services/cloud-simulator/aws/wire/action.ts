@@ -21,6 +21,10 @@ export interface Action {
   run(context: ActionContext, faults: LaunchFaults): XmlFields;
   /** The result when a fault empties it. */
   empty?: XmlFields;
+  /** Throws what a dry run finds wrong with the request. */
+  validate?(context: ActionContext): void;
+  /** The rights that AWS asks for besides the action's own. */
+  alsoNeeds?(params: Params): string[];
   /** Hears of an injected error. */
   refused?(context: ActionContext, refusal: AwsError): void;
 }

@@ -8,6 +8,8 @@ import { gatewayActions } from './network/gateways.js';
 import { route53Actions } from './network/route53.js';
 import { routingActions } from './network/routing.js';
 import { vpcActions } from './network/vpcs.js';
+import { noticeActions } from './notices.js';
+import { quotaActions } from './service-quotas.js';
 import { stsActions } from './sts.js';
 import { type XmlFields, xmlDocument } from './xml.js';
 
@@ -16,6 +18,8 @@ export interface Api {
   /** The service's name in a signature. */
   signedAs: string;
   actions: Map<string, Action>;
+  /** XML unless given. */
+  contentType?: string;
   success(action: string, result: XmlFields, requestId: string): string;
   failure(error: AwsError, requestId: string): string;
 }
@@ -23,7 +27,7 @@ export interface Api {
 export const EC2: Api = {
   service: 'ec2',
   signedAs: 'ec2',
-  actions: new Map(Object.entries({ ...ec2Actions, ...vpcActions, ...gatewayActions, ...routingActions })),
+  actions: new Map(Object.entries({ ...ec2Actions, ...noticeActions, ...vpcActions, ...gatewayActions, ...routingActions })),
   success: (action, result, requestId) =>
     xmlDocument(
       `${action}Response`,
@@ -81,3 +85,16 @@ export const API_BY_VERSION = new Map([
   ],
   ['2011-06-15', queryApi('sts', 'sts', '2011-06-15', stsActions)],
 ]);
+
+function jsonApi(service: AwsService, actions: Record<string, Action>): Api {
+  return {
+    service,
+    signedAs: service,
+    actions: new Map(Object.entries(actions)),
+    contentType: 'application/x-amz-json-1.1',
+    success: (_, result) => JSON.stringify(result),
+    failure: ({ code, message }) => JSON.stringify({ __type: code, Message: message }),
+  };
+}
+
+export const API_BY_TARGET = new Map([['ServiceQuotasV20190624', jsonApi('servicequotas', quotaActions)]]);

@@ -1,10 +1,11 @@
+import { matchesWildcards } from '../../../../libs/util/wildcards.js';
 import { digestOf, uuidFrom } from '../../core/environment.js';
 import type { CloudCall, LaunchFaults, Reply } from '../../core/gateway.js';
 import type { Params } from '../../core/request-log.js';
 import type { AwsCloud } from '../model/cloud.js';
 import { AwsError } from '../model/errors.js';
 import type { ActionContext } from './action.js';
-import { API_BY_VERSION, type Api, EC2 } from './apis.js';
+import { API_BY_TARGET, API_BY_VERSION, type Api, EC2 } from './apis.js';
 import { nestQuery } from './query.js';
 import type { XmlFields } from './xml.js';
 
@@ -35,6 +36,16 @@ export function queryRequest(body: string): AwsRequest {
   };
 }
 
+/** A request in the JSON protocol, whose header `X-Amz-Target` names the API and the action. */
+export function jsonRequest(target: string, body: string): AwsRequest {
+  const [prefix = '', name = ''] = target.split('.');
+  try {
+    return { api: API_BY_TARGET.get(prefix), name, params: { ...JSON.parse(body) } };
+  } catch {
+    throw Object.assign(new Error('The body is not JSON.'), { statusCode: 400 });
+  }
+}
+
 /** Signatures are not verified: the simulator knows no secret key. */
 export function decodeCall(cloud: AwsCloud, request: AwsRequest, authorization = ''): CloudCall {
   const { api = EC2, name, params, userData } = request;
@@ -48,7 +59,7 @@ export function decodeCall(cloud: AwsCloud, request: AwsRequest, authorization =
     new AwsError('InvalidAction', `The action ${name} is not valid for this web service.`);
   const answer = (work: () => XmlFields): Reply => {
     try {
-      return { status: 200, headers: headersOf(requestId), body: api.success(name, work(), requestId) };
+      return { status: 200, headers: headersOf(requestId, api), body: api.success(name, work(), requestId) };
     } catch (error) {
       if (error instanceof AwsError) return failureReply(error, requestId, api);
       throw error;
@@ -59,7 +70,9 @@ export function decodeCall(cloud: AwsCloud, request: AwsRequest, authorization =
     if (!UNSIGNED_ACTIONS.has(name)) authenticate(cloud, api, accessKeyId, signedAs);
     cloud.tidy();
     cloud.limits.admitRequest(service, region, name, Object.values(params).some(Boolean));
+    authorize(context, [`${api.signedAs}:${name}`, ...(action.alsoNeeds?.(params) ?? [])]);
     if (params.DryRun === 'true') {
+      action.validate?.(context);
       throw new AwsError('DryRunOperation', 'Request would have succeeded, but DryRun flag is set.');
     }
     return action.run(context, faults);
@@ -88,11 +101,11 @@ export function decodeCall(cloud: AwsCloud, request: AwsRequest, authorization =
 
 export function failureReply(error: AwsError, requestId: string, api = EC2): Reply {
   const body = api.failure(error, requestId);
-  return { status: error.status, errorCode: error.code, headers: headersOf(requestId), body };
+  return { status: error.status, errorCode: error.code, headers: headersOf(requestId, api), body };
 }
 
-const headersOf = (requestId: string) => ({
-  'content-type': 'text/xml;charset=UTF-8',
+const headersOf = (requestId: string, { contentType = 'text/xml;charset=UTF-8' }: Api) => ({
+  'content-type': contentType,
   'x-amzn-RequestId': requestId,
 });
 
@@ -104,6 +117,17 @@ function paramsOf(form: URLSearchParams): Params {
       return [name, name === 'WebIdentityToken' ? digestOf(value) : value];
     }),
   );
+}
+
+/** To ask who one is takes no right. */
+function authorize({ cloud, service, accessKeyId }: ActionContext, rights: string[]): void {
+  const { deniedActions } = cloud.world.config;
+  const denied = rights.find((right) => deniedActions.some((pattern) => matchesWildcards(pattern, right)));
+  if (!denied || denied === 'sts:GetCallerIdentity') return;
+  const why = `User: ${cloud.sessions.identify(accessKeyId).arn} is not authorized to perform: ${denied} because no identity-based policy allows the ${denied} action`;
+  if (service === 'ec2')
+    throw new AwsError('UnauthorizedOperation', `${STOCK_MESSAGES.get('UnauthorizedOperation')} ${why}`);
+  throw new AwsError(service === 'servicequotas' ? 'AccessDeniedException' : 'AccessDenied', why);
 }
 
 function authenticate(cloud: AwsCloud, api: Api, accessKeyId: string, signedAs: string | undefined): void {

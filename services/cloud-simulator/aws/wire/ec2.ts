@@ -15,6 +15,7 @@ import {
   imageXml,
   instanceTypeXml,
   subnetXml,
+  volumeXml,
   vpcXml,
   zoneXml,
 } from './resource-xml.js';
@@ -63,6 +64,12 @@ export const ec2Actions: Record<string, Action> = {
     find: (context, { ids, filters }) =>
       context.cloud.images.describe(context.region, ids, filters, ownerFilters(context)),
     toXml: imageXml,
+  }),
+  DescribeVolumes: listing({
+    idName: 'VolumeId',
+    resultName: 'volumeSet',
+    find: from((cloud) => cloud.volumes),
+    toXml: volumeXml,
   }),
   DescribeSubnets: listing({
     idName: 'SubnetId',

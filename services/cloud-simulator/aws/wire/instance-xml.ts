@@ -7,6 +7,7 @@ import type { Tags } from '../model/tags.js';
 import type { XmlFields } from './xml.js';
 
 export const stateXml = (state: State): XmlFields => ({ code: STATE_CODES[state], name: state });
+export const spotRequestIdOf = (instanceId: string): string => `sir-${instanceId.slice(-8)}`;
 export const tagsXml = (tags: Tags): Tags | undefined => (tags.length > 0 ? tags : undefined);
 
 /** The reply to a launch comes before volumes are attached and a public address is given. */
@@ -45,7 +46,7 @@ function instanceXml(view: InstanceView, early: boolean): XmlFields {
     rootDeviceType: 'ebs',
     rootDeviceName: reservation.rootDeviceName,
     instanceLifecycle: options.lifecycle,
-    spotInstanceRequestId: options.lifecycle === 'spot' ? `sir-${instance.id.slice(-8)}` : undefined,
+    spotInstanceRequestId: options.lifecycle === 'spot' ? spotRequestIdOf(instance.id) : undefined,
     clientToken: reservation.clientToken ?? '',
     capacityReservationId: options.capacityReservationId,
     cpuOptions: options.amdSevSnp && { amdSevSnp: options.amdSevSnp },

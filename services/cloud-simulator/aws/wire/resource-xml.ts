@@ -1,3 +1,4 @@
+import type { AwsCloud } from '../model/cloud.js';
 import { ACCOUNT_ID } from '../model/ids.js';
 import type { Image } from '../model/images.js';
 import type { InstanceType } from '../model/instance-types.js';
@@ -9,6 +10,7 @@ import {
   type Subnet,
   type Vpc,
 } from '../model/network.js';
+import { type Volume, volumeStatusOf } from '../model/volumes.js';
 import { optInStatusOf, type Zone, zoneIdOf } from '../model/zones.js';
 import { tagsXml } from './instance-xml.js';
 import type { XmlFields } from './xml.js';
@@ -36,12 +38,23 @@ export const imageXml = (image: Image): XmlFields => ({
   tagSet: tagsXml(image.tags),
 });
 
-export const subnetXml = (subnet: Subnet): XmlFields => ({
+export const volumeXml = (volume: Volume): XmlFields => ({
+  volumeId: volume.id,
+  size: volume.sizeGib,
+  volumeType: volume.type,
+  availabilityZone: volume.zone,
+  status: volumeStatusOf(volume),
+  attachmentSet: volume.instanceId ? [{ instanceId: volume.instanceId, status: 'attached' }] : [],
+  tagSet: tagsXml(volume.tags),
+});
+
+export const subnetXml = (subnet: Subnet, { instances }: AwsCloud): XmlFields => ({
   subnetId: subnet.id,
   state: 'available',
   ownerId: ACCOUNT_ID,
   vpcId: subnet.vpcId,
   cidrBlock: subnet.cidr,
+  availableIpAddressCount: instances.freeAddressesIn(subnet),
   availabilityZone: subnet.zone,
   availabilityZoneId: zoneIdOf({ name: subnet.zone, region: subnet.region }),
   defaultForAz: isDefaultSubnet(subnet),

@@ -1,6 +1,6 @@
 import { z } from 'zod';
 import { AwsError, invalidCombination, invalidValue } from '../model/errors.js';
-import { noteRefusal, runInstances } from '../model/launch.js';
+import { noteRefusal, planLaunch, runInstances } from '../model/launch.js';
 import type { DiskRequest, LaunchRequest } from '../model/launch-request.js';
 import { type Action, type ActionContext, flag, integer, list, readParams } from './action.js';
 import { reservationsXml } from './instance-xml.js';
@@ -86,6 +86,11 @@ export const runInstancesAction: Action = {
     const views = runInstances(context.cloud, context.region, readLaunchRequest(context), faults);
     return reservationsXml(views, { launchReply: true })[0] ?? {};
   },
+  validate: (context) => void planLaunch(context.cloud, context.region, readLaunchRequest(context)),
+  alsoNeeds: ({ TagSpecification, IamInstanceProfile }) => [
+    ...(TagSpecification ? ['ec2:CreateTags'] : []),
+    ...(IamInstanceProfile ? ['iam:PassRole'] : []),
+  ],
   refused: (context, refusal) =>
     noteRefusal(context.cloud, context.region, readLaunchRequest(context), refusal),
 };

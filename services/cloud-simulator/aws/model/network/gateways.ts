@@ -94,7 +94,9 @@ export class Gateways {
   release(region: string, id: string): void {
     const address = this.addresses.require(region, id);
     if (this.#cloud.natGateways.standing(region).some(({ allocationId }) => allocationId === id)) {
-      throw new AwsError('InvalidIPAddress.InUse', `Address ${address.publicIp} is in use.`);
+      const code = this.#cloud.world.config.addressInUseCode;
+      const denial = 'You do not have permission to access the specified resource.';
+      throw new AwsError(code, code === 'AuthFailure' ? denial : `Address ${address.publicIp} is in use.`, 400);
     }
     this.addresses.remove(address);
   }

@@ -59,7 +59,7 @@ export const vpcActions: Record<string, Action> = {
     { VpcId: text, CidrBlock: text, AvailabilityZone: text.optional(), TagSpecification: tagsFor('subnet') },
     ({ VpcId: vpcId, CidrBlock: cidr, AvailabilityZone, TagSpecification: tags }, { cloud, region }) => {
       const zone = AvailabilityZone ?? `${region}a`;
-      return { subnet: subnetXml(createSubnet(cloud, { region, vpcId, zone, cidr, tags })) };
+      return { subnet: subnetXml(createSubnet(cloud, { region, vpcId, zone, cidr, tags }), cloud) };
     },
   ),
   DeleteSubnet: command({ SubnetId: text }, ({ SubnetId }, { cloud, region }) =>
