@@ -13,6 +13,11 @@ x-secrets: &secrets
   read_only: true
   bind: { create_host_path: false }
 
+x-proxy: &proxy
+  HTTPS_PROXY: ${HTTPS_PROXY:-${https_proxy:-}}
+  HTTP_PROXY: ${HTTP_PROXY:-${http_proxy:-}}
+  NO_PROXY: ${NO_PROXY:-${no_proxy:-}}
+
 # For every service that talks to the cluster. Without a kubeconfig, the mount is only a placeholder.
 x-kubeconfig: &kubeconfig
   type: bind
@@ -57,6 +62,7 @@ services:
   aws-actuator:
     networks: [inside, outside]
     environment:
+      <<: *proxy
       DROVER_SECRETS_DIR: /run/drover/secrets
       DROVER_KUBECONFIG: *kubeconfig-path
       AWS_ENDPOINT_URL: !reset null
@@ -69,6 +75,7 @@ services:
   azure-actuator:
     networks: [inside, outside]
     environment:
+      <<: *proxy
       DROVER_SECRETS_DIR: /run/drover/secrets
       DROVER_KUBECONFIG: *kubeconfig-path
       DROVER_AZURE_ARM_ENDPOINT: !reset null

@@ -133,12 +133,14 @@ services:
       DROVER_HTTP_LISTEN: 0.0.0.0:7411
       DROVER_CLOUD_CALL_TIMEOUT:
       DROVER_AWS_RATE_SCALE:
+      DROVER_AWS_ACCOUNTS:
       DROVER_CLUSTER_TIMEOUT:
       DROVER_SECRETS_DIR: /var/lib/drover/secrets
       DROVER_KUBECONFIG: /var/lib/drover/demo-kubeconfig
       AWS_ENDPOINT_URL: http://cloud-simulator:7490
       AWS_SHARED_CREDENTIALS_FILE: /var/lib/drover/demo-aws-credentials
       AWS_EC2_METADATA_DISABLED: "true"
+      NO_PROXY: "*"
     depends_on:
       nats: { condition: service_healthy }
       cloud-simulator: { condition: service_healthy }
@@ -152,11 +154,13 @@ services:
       DROVER_HTTP_LISTEN: 0.0.0.0:7431
       DROVER_CLOUD_CALL_TIMEOUT:
       DROVER_AZURE_RATE_SCALE:
+      DROVER_AZURE_SUBSCRIPTIONS:
       DROVER_CLUSTER_TIMEOUT:
       DROVER_SECRETS_DIR: /var/lib/drover/secrets
       DROVER_KUBECONFIG: /var/lib/drover/demo-kubeconfig
       DROVER_AZURE_ARM_ENDPOINT: https://cloud-simulator:7491
       AZURE_AUTHORITY_HOST: https://cloud-simulator:7491
+      NO_PROXY: "*"
       # The simulator writes it before it turns healthy.
       NODE_EXTRA_CA_CERTS: /var/lib/simulator/tls/ca.pem
     volumes: ["data:/var/lib/drover:ro", "simulator:/var/lib/simulator:ro"]

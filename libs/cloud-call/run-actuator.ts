@@ -16,6 +16,7 @@ import type { ServerTlsSettings } from '../service/tls-files.js';
 import { type MonotonicClock, monotonicClock } from '../util/clock.js';
 import type { PublishCall } from './call-recorder.js';
 import { openSecrets, type SecretSettings } from './open-secrets.js';
+import { type ProxySettings, proxySettingsOf } from './proxy-settings.js';
 import type { SecretSource } from './secrets.js';
 import { observingOnly } from './write-guard.js';
 
@@ -23,6 +24,7 @@ export interface ActuatorPorts {
   secrets: SecretSource;
   publish: PublishCall;
   callTimeoutMs: number;
+  proxies?: ProxySettings;
   clock: MonotonicClock;
   log: Logger;
 }
@@ -47,6 +49,10 @@ export async function runActuator(
   create: (ports: ActuatorPorts) => RunningActuator,
 ): Promise<void> {
   const { settings, log } = service;
+  const proxies = proxySettingsOf(process.env);
+  // An SDK may parse these too, and throw at a proxy without a scheme.
+  if (proxies['https:']) process.env.HTTPS_PROXY = proxies['https:'].href;
+  if (proxies['http:']) process.env.HTTP_PROXY = proxies['http:'].href;
   const readiness = new Readiness(NATS, 'gRPC');
   await serveHttp(service, { readiness });
   const bus = await joinBus(service, readiness);
@@ -55,6 +61,7 @@ export async function runActuator(
     secrets: await openSecrets(settings, log),
     publish: (event) => publishCall(bus, event),
     callTimeoutMs: settings.cloudCallTimeout,
+    proxies,
     clock: monotonicClock,
     log,
   });

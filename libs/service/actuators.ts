@@ -8,12 +8,18 @@ export const ACTUATORS = {
     port: 7410,
     tuning: {
       awsRateScale: setting.positiveNumber('1', "Multiplies AWS's default rate limits, for a raised account"),
+      awsAccounts: setting.ids(/^\d{12}$/, 'account ids of 12 digits', 'The only AWS accounts to use'),
     },
   },
   azure: {
     port: 7430,
     tuning: {
       azureRateScale: setting.positiveNumber('1', "Multiplies Azure's default rate limits"),
+      azureSubscriptions: setting.ids(
+        /^[a-z0-9][a-z0-9.-]*$/,
+        'subscription ids',
+        'The only Azure subscriptions to use',
+      ),
       azureArmEndpoint: setting.httpsUrl(
         "Azure Resource Manager's URL, unless Infrastructure gives an armEndpoint",
       ),

@@ -92,6 +92,17 @@ export const setting = {
       text === '' || (/^https:\/\/[^\s@]+$/i.test(text) && URL.canParse(text)) ? text : undefined,
   }),
 
+  /** Empty unless set. The ids are given back in lower case. */
+  ids: (form: RegExp, expected: string, help: string): Setting<string[]> => ({
+    help,
+    fallback: '',
+    expected: `${expected}, separated by commas`,
+    parse: (text) => {
+      const ids = text === '' ? [] : splitAddresses(text.toLowerCase());
+      return ids.every((id) => form.test(id)) ? ids : undefined;
+    },
+  }),
+
   address: (fallback: string, help: string): Setting<HostPort> => ({
     help,
     fallback,

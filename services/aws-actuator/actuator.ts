@@ -19,13 +19,14 @@ import { Transport } from './sdk/transport.js';
 
 export interface AwsActuatorOptions extends ActuatorPorts {
   rateScale: number;
+  allowedAccounts?: string[];
 }
 
 export function createAwsActuator(options: AwsActuatorOptions): RunningActuator {
-  const { secrets, clock, rateScale } = options;
+  const { secrets, clock, rateScale, allowedAccounts } = options;
   const recorder = new CallRecorder(options.publish, options.log);
-  const transport = new Transport(options.callTimeoutMs);
-  const accounts = new Accounts({ secrets, clock, rateScale, recorder, transport });
+  const transport = new Transport(options.callTimeoutMs, options.proxies);
+  const accounts = new Accounts({ secrets, clock, rateScale, allowedAccounts, recorder, transport });
   const server = rpcServer({
     clock,
     recorder,

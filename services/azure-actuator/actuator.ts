@@ -1,7 +1,8 @@
-import { Agent } from 'node:https';
+import { createAgent } from '../../libs/cloud-call/agents.js';
 import { CallRecorder, type PublishCall } from '../../libs/cloud-call/call-recorder.js';
 import { commonRpcs } from '../../libs/cloud-call/common-rpcs.js';
 import { parseSpec } from '../../libs/cloud-call/inputs.js';
+import type { ProxySettings } from '../../libs/cloud-call/proxy-settings.js';
 import { PROMPT } from '../../libs/cloud-call/rpc-runner.js';
 import { asError, type Reply, result, rpcServer } from '../../libs/cloud-call/rpc-server.js';
 import type { RunningActuator } from '../../libs/cloud-call/run-actuator.js';
@@ -30,12 +31,17 @@ interface AzureActuatorOptions extends Omit<AccountsOptions, 'recorder' | 'agent
   log: Logger;
   /** Certificates to trust in place of the system's. */
   ca?: string;
+  proxies?: ProxySettings;
 }
 
 export function createAzureActuator(options: AzureActuatorOptions): RunningActuator {
   const { clock, ca } = options;
   const recorder = new CallRecorder(options.publish, options.log);
-  const agent = new Agent({ keepAlive: true, timeout: IDLE_CONNECTION_MS, ...(ca && { ca }) });
+  const agent = createAgent(
+    'https:',
+    { keepAlive: true, timeout: IDLE_CONNECTION_MS, ...(ca && { ca }) },
+    options.proxies,
+  );
   const accounts = new Accounts({ ...options, recorder, agent });
   const server = rpcServer({
     clock,

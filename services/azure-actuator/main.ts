@@ -5,7 +5,10 @@ import { createAzureActuator } from './actuator.js';
 
 runService('azure-actuator', actuatorSettings('azure'), (service) => {
   const { azureRateScale: rateScale, azureArmEndpoint: armEndpoint } = service.settings;
+  const { azureSubscriptions: allowedSubscriptions } = service.settings;
   const { env } = process;
   const overrides = { armEndpoint, authorityHost: env.AZURE_AUTHORITY_HOST ?? '' };
-  return runActuator(service, (ports) => createAzureActuator({ ...ports, rateScale, env, overrides }));
+  return runActuator(service, (ports) =>
+    createAzureActuator({ ...ports, rateScale, env, overrides, allowedSubscriptions }),
+  );
 });

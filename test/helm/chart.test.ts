@@ -24,6 +24,8 @@ const NAMES = Object.keys(SERVICES);
 const SET_BY_THE_CHART = ['approveCertificates', 'apiAggregated', 'apiTlsDir'];
 const SAMPLES = {
   secretsDir: '/secrets',
+  awsAccounts: '012345678901,123456789012',
+  azureSubscriptions: '00000000-0000-0000-0000-000000000001',
   azureArmEndpoint: 'https://arm.invalid',
   apiAllowNamespaceDeletion: true,
   // The ends of what the services accept.
@@ -79,6 +81,18 @@ test("helm lint passes, and the versions are the package's", async () => {
     });
   const { version } = JSON.parse(read('package.json'));
   expect(readYaml('deploy/helm/drover/Chart.yaml')).toMatchObject({ version, appVersion: version });
+});
+
+test('the actuators alone get the proxy', async () => {
+  const objects = await render({
+    proxy: { httpsProxy: 'http://proxy.invalid:3128', noProxy: '.svc,10.0.0.0/8' },
+  });
+  for (const name of NAMES) {
+    const { HTTPS_PROXY, HTTP_PROXY, NO_PROXY } = envOf(objects, name);
+    expect([HTTPS_PROXY, NO_PROXY, HTTP_PROXY].filter(Boolean)).toEqual(
+      name.endsWith('-actuator') ? ['http://proxy.invalid:3128', '.svc,10.0.0.0/8'] : [],
+    );
+  }
 });
 
 describe.each(['plain', 'full'])('with %s values', (variant) => {

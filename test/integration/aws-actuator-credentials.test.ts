@@ -1,6 +1,7 @@
 import { writeFileSync } from 'node:fs';
+import { createServer } from 'node:http';
 import { join } from 'node:path';
-import { expect, test, vi } from 'vitest';
+import { expect, onTestFinished, test, vi } from 'vitest';
 import { ErrorClass, Purpose } from '../../libs/gen/drover/v1/cloud.js';
 import { userDataDigest } from '../support/simulator.js';
 import { errorOf, KEY_ID, machines, SECRET_KEY, startActuator } from './aws-actuator.fixture.js';
@@ -19,6 +20,10 @@ async function withWebIdentity() {
   });
   return { ...aws, tokenFile };
 }
+
+const sourcedFrom = (source) => ({
+  credentials: `[default]\nrole_arn = ${ROLE}\ncredential_source = ${source}`,
+});
 
 const signers = async (aws) => (await aws.cloud.requests()).map(({ accessKeyId }) => accessKeyId);
 
@@ -111,11 +116,8 @@ test.each([
   ['is not an ini file', { credentials: SECRET_KEY }, 'line 1'],
   ['has an empty profile', { credentials: '[default]\nregion = x' }, 'needs'],
   ['runs a command', { credentials: `[default]\n${KEYS}credential_process = true` }, 'must not run commands'],
-  [
-    'borrows',
-    { credentials: `[default]\nrole_arn = ${ROLE}\ncredential_source = Environment` },
-    "host's own",
-  ],
+  ['names a metadata service that is switched off', sourcedFrom('Ec2InstanceMetadata'), 'METADATA_DISABLED'],
+  ['names a container that is not there', sourcedFrom('EcsContainer'), 'EcsContainer failed'],
   [
     'has no token',
     { credentials: `[default]\nrole_arn = ${ROLE}\nweb_identity_token_file = /no/such` },
@@ -171,4 +173,34 @@ test("any region is signed for, at serviceEndpoints or else at the SDK's variabl
     'xx-invented-9',
     'ap-southeast-3',
   ]);
+});
+
+test.each([
+  ['Environment', 'AKIAOFTHEHOST'],
+  ['Ec2InstanceMetadata', 'ASIAOFTHEINSTANCE'],
+  ['EcsContainer', 'ASIAOFTHECONTAINER'],
+])('credential_source = %s assumes the role with those credentials', async (source, accessKeyId) => {
+  const aws = await startActuator();
+  const Expiration = new Date(Date.now() + 3_600_000).toISOString();
+  const keys = (AccessKeyId) => JSON.stringify({ AccessKeyId, SecretAccessKey: 's', Token: 't', Expiration });
+  const pages = {
+    '/latest/api/token': 'token',
+    '/latest/meta-data/iam/security-credentials/': 'node',
+    '/latest/meta-data/iam/security-credentials/node': keys('ASIAOFTHEINSTANCE'),
+    '/container': keys('ASIAOFTHECONTAINER'),
+  };
+  const host = createServer((request, response) => response.end(pages[request.url]));
+  await new Promise((resolve) => host.listen(0, '127.0.0.1', resolve));
+  onTestFinished(() => void host.close().closeAllConnections());
+  const url = `http://127.0.0.1:${host.address().port}`;
+  vi.stubEnv('AWS_EC2_METADATA_SERVICE_ENDPOINT', url);
+  vi.stubEnv('AWS_EC2_METADATA_DISABLED', 'false');
+  vi.stubEnv('AWS_CONTAINER_CREDENTIALS_FULL_URI', `${url}/container`);
+  vi.stubEnv('AWS_ACCESS_KEY_ID', 'AKIAOFTHEHOST');
+  vi.stubEnv('AWS_SECRET_ACCESS_KEY', 'dummy');
+  aws.setSecret(SECRET, sourcedFrom(source));
+  await aws.listed();
+  const [assume, read] = await aws.cloud.requests();
+  expect(assume).toMatchObject({ action: 'AssumeRole', accessKeyId, params: { RoleArn: ROLE } });
+  expect(read.accessKeyId).toMatch(/^ASIA[0-9A-F]{16}$/);
 });

@@ -121,7 +121,8 @@ export class SimulatorControl {
   interruptInstance = (id: string, afterMs?: number, { onNode = true } = {}) =>
     this.#send('POST', `${instancePath(id)}/interrupt`, { afterMs, onNode });
   /** Replaces the instance's event of the same code. */
-  scheduleEvent = (seed: z.input<typeof seeds.scheduledEventSeed>) => this.#send('POST', 'scheduled-events', seed);
+  scheduleEvent = (seed: z.input<typeof seeds.scheduledEventSeed>) =>
+    this.#send('POST', 'scheduled-events', seed);
 
   loadBalancers = <T extends AwsLoadBalancer | AzureLoadBalancer = AwsLoadBalancer>() =>
     this.#send<T[]>('GET', 'load-balancers');
@@ -136,7 +137,8 @@ export class SimulatorControl {
     this.#send<WithTagMap<Subnet>>('POST', 'subnets', seed);
   seedSecurityGroup = (seed: z.input<typeof seeds.securityGroupSeed>) =>
     this.#send<WithTagMap<SecurityGroup>>('POST', 'security-groups', seed);
-  seedVolume = (seed: z.input<typeof seeds.volumeSeed>) => this.#send<{ id: string }>('POST', 'volumes', seed);
+  seedVolume = (seed: z.input<typeof seeds.volumeSeed>) =>
+    this.#send<{ id: string }>('POST', 'volumes', seed);
   seedZone = (seed: z.input<typeof seeds.zoneSeed>) => this.#send('POST', 'zones', seed);
   seedDhcpOptions = (seed: z.input<typeof seeds.dhcpSeed>) => this.#send('POST', 'dhcp-options', seed);
   seedLoadBalancer = (seed: z.input<typeof seeds.loadBalancerSeed>) =>

@@ -37,6 +37,12 @@ clusterTimeout: 10s
 # "::" in an IPv6 cluster.
 bindAddress: 0.0.0.0
 
+# How the actuators reach the clouds. Give a URL with a password through extraEnv, from a Secret.
+proxy:
+  httpsProxy: ""
+  httpProxy: ""
+  noProxy: ""
+
 # Serve Drover's kinds through the cluster's own API. OpenShift's Machine API must be off.
 apiService:
   enabled: false

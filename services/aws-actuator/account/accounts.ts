@@ -1,3 +1,4 @@
+import { accountGuard } from '../../../libs/cloud-call/allowed-accounts.js';
 import type { CallRecorder } from '../../../libs/cloud-call/call-recorder.js';
 import { fault } from '../../../libs/cloud-call/failure.js';
 import {
@@ -19,13 +20,17 @@ import { Pacer } from '../sdk/pacing.js';
 import type { Transport } from '../sdk/transport.js';
 import { type CredentialPlan, readCredentialPlan } from './credential-plan.js';
 import { obtainCredentials } from './credentials.js';
+import { accountIdOf } from './identity.js';
 
 const MINUTE_MS = 60_000;
 const HOUR_MS = 60 * MINUTE_MS;
 /** Longer than any RPC, which keeps the credentials that it began with. */
 const RENEW_BEFORE_EXPIRY_MS = 6 * MINUTE_MS;
 
+const requireAllowed = accountGuard('AWS account', 'awsAccounts');
+
 interface AccountsOptions {
+  allowedAccounts?: string[];
   secrets: SecretSource;
   clock: MonotonicClock;
   rateScale: number;
@@ -116,6 +121,7 @@ class AwsAccount {
       for (const cache of [this.#sessions, this.caches.lookUps, this.caches.targetGroups]) cache.clear();
       this.#identity = identity;
     }
+    const { allowedAccounts } = this.#options;
     const { clients } = await this.#sessions.get(identity, async () => {
       const { recorder, transport } = this.#options;
       const onAuthFailure = () => this.#sessions.forget(identity);
@@ -128,8 +134,12 @@ class AwsAccount {
         onAuthFailure,
       };
       const credentials = await obtainCredentials(plan, options);
-      return { clients: createClients(options, credentials), lifetimeMs: lifetimeOf(credentials.expiration) };
+      const fresh = createClients(options, credentials);
+      // Here, so that callers who come together share the one call.
+      if (allowedAccounts?.length) await accountIdOf(fresh);
+      return { clients: fresh, lifetimeMs: lifetimeOf(credentials.expiration) };
     });
+    if (allowedAccounts?.length) requireAllowed(allowedAccounts, await accountIdOf(clients));
     return clients;
   }
 }

@@ -8,9 +8,13 @@ export interface Role {
   durationSeconds: number | undefined;
 }
 
+const HOST_SOURCES = ['Environment', 'Ec2InstanceMetadata', 'EcsContainer'] as const;
+export type HostSource = (typeof HOST_SOURCES)[number];
+
 /** How to come by an account's credentials. */
 export type CredentialPlan =
   | { kind: 'defaultChain' }
+  | { kind: 'host'; source: HostSource }
   | { kind: 'keys'; accessKeyId: string; secretAccessKey: string; sessionToken: string | undefined }
   | { kind: 'webIdentity'; role: Role; tokenFile: string }
   | { kind: 'assumeRole'; role: Role; externalId: string | undefined; source: CredentialPlan };
@@ -23,7 +27,6 @@ const SECRET_KEY = 'aws_secret_access_key';
 
 const REFUSED_SETTINGS = new Map([
   ['credential_process', 'a secret must not run commands'],
-  ['credential_source', "a secret must not borrow the host's own credentials"],
   ['sso_session', 'it needs a person to log in'],
   ['sso_start_url', 'it needs a person to log in'],
   ['mfa_serial', 'it needs a person to give a code'],
@@ -63,8 +66,9 @@ export function planOfFile(text: string): CredentialPlan {
     const arn = profile.get('role_arn');
     const source = profile.get('source_profile');
     const tokenFile = profile.get('web_identity_token_file');
-    if (arn && source) {
-      const from = planOf(source, [...visited, name]);
+    const host = hostSourceOf(profile);
+    const from = arn && source ? planOf(source, [...visited, name]) : host;
+    if (arn && from) {
       return {
         kind: 'assumeRole',
         role: roleOf(arn, profile),
@@ -74,7 +78,10 @@ export function planOfFile(text: string): CredentialPlan {
     }
     if (arn && tokenFile) return { kind: 'webIdentity', role: roleOf(arn, profile), tokenFile };
     // Going on with the keys alone would act as someone other than the role.
-    if (arn) throw new SecretUnavailable('role_arn needs web_identity_token_file or source_profile');
+    if (arn)
+      throw new SecretUnavailable(
+        'role_arn needs web_identity_token_file, source_profile or credential_source',
+      );
     if (keys) return keys;
     throw new SecretUnavailable(`${which} needs ${KEY_ID} and ${SECRET_KEY}, or role_arn`);
   };
@@ -118,6 +125,17 @@ function keysOf(settings: Profile): CredentialPlan | undefined {
     throw new SecretUnavailable('a key holds a space, a line break or a character that is not ASCII');
   }
   return { kind: 'keys', accessKeyId, secretAccessKey, sessionToken };
+}
+
+function hostSourceOf(profile: Profile): CredentialPlan | undefined {
+  const given = profile.get('credential_source');
+  if (!given) return undefined;
+  const source = HOST_SOURCES.find((each) => each === given);
+  if (!source) throw new SecretUnavailable(`credential_source must be one of ${HOST_SOURCES.join(', ')}`);
+  if (!profile.has('role_arn')) throw new SecretUnavailable('credential_source needs role_arn');
+  const rival = ['source_profile', 'web_identity_token_file'].find((setting) => profile.has(setting));
+  if (rival) throw new SecretUnavailable(`credential_source cannot be combined with ${rival}`);
+  return { kind: 'host', source };
 }
 
 function roleOf(arn: string, profile: Profile): Role {

@@ -5,7 +5,12 @@ import {
   type AssumeRoleWithWebIdentityCommandInput,
   type Credentials,
 } from '@aws-sdk/client-sts';
-import { fromNodeProviderChain } from '@aws-sdk/credential-providers';
+import {
+  fromEnv,
+  fromHttp,
+  fromInstanceMetadata,
+  fromNodeProviderChain,
+} from '@aws-sdk/credential-providers';
 import { legacyHookDecode } from '@exodus/bytes/encoding-lite.js';
 import type { AwsCredentialIdentity } from '@smithy/types';
 import { callContext, conceal, inStep } from '../../../libs/cloud-call/call-context.js';
@@ -16,7 +21,7 @@ import { ErrorClass } from '../../../libs/gen/drover/v1/cloud.js';
 import { messageOf } from '../../../libs/util/errors.js';
 import { REASONS } from '../reasons.js';
 import { type ClientOptions, createStsClient } from '../sdk/clients.js';
-import type { CredentialPlan, Role } from './credential-plan.js';
+import type { CredentialPlan, HostSource, Role } from './credential-plan.js';
 
 /** Makes the STS calls that the plan needs, each with its event. Caches nothing. */
 export async function obtainCredentials(
@@ -37,8 +42,33 @@ export async function obtainCredentials(
       const source = await obtainCredentials(plan.source, options);
       return assumeRole(options, source, { ...inputOf(plan.role), ExternalId: plan.externalId });
     }
+    case 'host':
+      return fromHost(plan.source);
     case 'defaultChain':
       return fromDefaultChain(options);
+  }
+}
+
+const HOST_PROVIDERS: Record<HostSource, () => Promise<AwsCredentialIdentity>> = {
+  Environment: () => fromEnv()(),
+  EcsContainer: () => fromHttp({ maxRetries: 0 })(),
+  async Ec2InstanceMetadata() {
+    // In the SDK, only the default chain heeds this.
+    const { AWS_EC2_METADATA_DISABLED: disabled } = process.env;
+    if (disabled && disabled !== 'false') throw new Error('AWS_EC2_METADATA_DISABLED is set');
+    return fromInstanceMetadata()();
+  },
+};
+
+async function fromHost(source: HostSource): Promise<AwsCredentialIdentity> {
+  try {
+    return await HOST_PROVIDERS[source]();
+  } catch (thrown) {
+    // The parser's message quotes the reply, which may hold the keys.
+    const why = thrown instanceof SyntaxError ? 'its reply is not JSON' : messageOf(thrown);
+    throw new SecretUnavailable(
+      `its credential_source ${source} failed: ${redact(why, callContext().secrets)}`,
+    );
   }
 }
 

@@ -1,5 +1,5 @@
-import { Agent as HttpAgent } from 'node:http';
-import { Agent as HttpsAgent } from 'node:https';
+import { createAgent } from '../../../libs/cloud-call/agents.js';
+import type { ProxySettings } from '../../../libs/cloud-call/proxy-settings.js';
 
 /** Shorter than AWS keeps an idle connection, so that no request meets one that is closing. */
 const IDLE_CONNECTION_MS = 5000;
@@ -8,11 +8,11 @@ const IDLE_CONNECTION_MS = 5000;
 export class Transport {
   readonly requestHandler;
 
-  constructor(callTimeoutMs: number) {
+  constructor(callTimeoutMs: number, proxies?: ProxySettings) {
     const options = { keepAlive: true, timeout: IDLE_CONNECTION_MS };
     this.requestHandler = {
-      httpAgent: new HttpAgent(options),
-      httpsAgent: new HttpsAgent(options),
+      httpAgent: createAgent('http:', options, proxies),
+      httpsAgent: createAgent('https:', options, proxies),
       // The first ends with the reply's headers. The second catches a body that stalls.
       requestTimeout: callTimeoutMs,
       socketTimeout: callTimeoutMs,

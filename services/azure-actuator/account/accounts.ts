@@ -1,4 +1,5 @@
 import type { AccessToken } from '@azure/identity';
+import { accountGuard } from '../../../libs/cloud-call/allowed-accounts.js';
 import { fault } from '../../../libs/cloud-call/failure.js';
 import { parseInfrastructure } from '../../../libs/cloud-call/inputs.js';
 import { type SecretSource, secretName } from '../../../libs/cloud-call/secrets.js';
@@ -22,7 +23,10 @@ const MINUTE_MS = 60_000;
 /** Longer than any RPC, which keeps the token that it began with. */
 const RENEW_BEFORE_EXPIRY_MS = 6 * MINUTE_MS;
 
+const requireAllowed = accountGuard('Azure subscription', 'azureSubscriptions');
+
 export interface AccountsOptions extends Omit<Instruments, 'pacer'> {
+  allowedSubscriptions?: string[];
   secrets: SecretSource;
   /** Stands in for keys that a credentials secret lacks. */
   env: NodeJS.ProcessEnv;
@@ -115,10 +119,14 @@ export class Accounts {
     endpoints: Endpoints,
     subscription = credentials.subscription,
   ): Promise<Arm> {
+    const { allowedSubscriptions } = this.#options;
+    requireAllowed(allowedSubscriptions, credentials.subscription);
+    // An image may be read in any subscription.
+    const beforeWrite = () => requireAllowed(allowedSubscriptions, subscription);
     const key = JSON.stringify([endpoints.arm, subscription.toLowerCase()]);
     const shared = this.#subscriptions.get(key) ?? createSubscription(this.#options);
     this.#subscriptions.set(key, shared);
-    const instruments = { ...this.#options, pacer: shared.pacer };
+    const instruments = { ...this.#options, pacer: shared.pacer, beforeWrite };
 
     const identity = JSON.stringify([credentials, endpoints]);
     const session = await sessions.get(identity, async () => ({

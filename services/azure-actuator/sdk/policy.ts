@@ -1,4 +1,4 @@
-import type { Agent } from 'node:https';
+import type { Agent } from 'node:http';
 import type {
   PipelinePolicy,
   PipelineRequest,
@@ -21,6 +21,8 @@ export interface Instruments {
   pacer: Pacer;
   agent: Agent;
   callTimeoutMs: number;
+  /** Throws if the subscription may only be read. */
+  beforeWrite?(): void;
 }
 
 /**
@@ -43,6 +45,7 @@ export function callPolicy(instruments: Instruments, onRejected?: () => void): P
     async sendRequest(request, next) {
       const action = actionOf(request.method, new URL(request.url));
       refuseWriteIfObserving(action.name);
+      if (action.verb === 'write' || action.verb === 'delete') instruments.beforeWrite?.();
       const settle = await instruments.pacer.admit(action);
       const send = async () => {
         try {
@@ -84,8 +87,8 @@ async function transmit(
   const timeout = new AbortController();
   const timer = setTimeout(() => timeout.abort(), callTimeoutMs);
   request.abortSignal = timeout.signal;
-  // A proxy has put its own agent there.
-  request.agent ??= agent;
+  // In place of the SDK's own proxy agent, which knows no wildcard or range in NO_PROXY.
+  request.agent = agent;
   try {
     return await next(request);
   } catch (thrown) {

@@ -4,7 +4,10 @@ import type { InstanceHandle } from '../control/cloud-control.js';
 import { parseInput } from '../control/input.js';
 import type { Roster } from './roster.js';
 
-const noticeSchema = z.strictObject({ afterMs: z.int().min(0).default(120_000), onNode: z.boolean().default(true) });
+const noticeSchema = z.strictObject({
+  afterMs: z.int().min(0).default(120_000),
+  onNode: z.boolean().default(true),
+});
 
 /** `find` throws for an instance that does not exist. */
 export function addKubeletRoutes(
@@ -21,7 +24,7 @@ export function addKubeletRoutes(
   on('silence', (id) => roster.command(id, { silenced: true }));
   on('resume', (id) => roster.command(id, { silenced: false }));
   on('interrupt', (id, body) => {
- const { afterMs, onNode } = parseInput(noticeSchema, body);
- roster.announceReclaim(id, afterMs, onNode);
-});
+    const { afterMs, onNode } = parseInput(noticeSchema, body);
+    roster.announceReclaim(id, afterMs, onNode);
+  });
 }

@@ -68,6 +68,12 @@ spec:
               {{- /* Kubernetes would expand $(NAME). */}}
               value: {{ toString $value | replace "$" "$$" | quote }}
             {{- end }}
+            {{- range $key, $value := hasSuffix "-actuator" $name | ternary $.Values.proxy dict }}
+            {{- if $value }}
+            - name: {{ snakecase $key | upper }}
+              value: {{ replace "$" "$$" $value | quote }}
+            {{- end }}
+            {{- end }}
             {{- with $service.extraEnv }}{{ toYaml . | nindent 12 }}{{ end }}
           ports:
             {{- range $port, $number := include "drover.ports" $it | fromYaml }}

@@ -46,7 +46,11 @@ export function runInstances(
   }
   const refusesWhole = config.launchOverLimit === 'refuse';
   const spot = request.options.lifecycle === 'spot';
-  const room = requireVcpus(cloud, region, { type: plan.type, spot, least: refusesWhole ? maxCount : minCount });
+  const room = requireVcpus(cloud, region, {
+    type: plan.type,
+    spot,
+    least: refusesWhole ? maxCount : minCount,
+  });
   const capacity = Math.min(maxCount, room, faults?.partial()?.max ?? maxCount);
   if (capacity < minCount) {
     const refusal = new AwsError(

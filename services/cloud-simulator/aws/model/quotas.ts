@@ -23,7 +23,9 @@ export function serviceQuota(cloud: AwsCloud, code: string): { name: string; val
   const group = GROUPS.find(({ onDemand, spot }) => code === onDemand || code === spot);
   if (!group) return undefined;
   const spot = code === group.spot;
-  const name = spot ? `All ${group.name} Spot Instance Requests` : `Running On-Demand ${group.name} instances`;
+  const name = spot
+    ? `All ${group.name} Spot Instance Requests`
+    : `Running On-Demand ${group.name} instances`;
   return { name, value: limitOf(cloud, spot) ?? AMPLE_VCPUS };
 }
 

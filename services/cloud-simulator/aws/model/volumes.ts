@@ -38,15 +38,19 @@ export class Volumes {
   }
 
   describe(region: string, ids: string[], filters: Filter[]): Volume[] {
-    const launched = this.#instances.allSeen(region).flatMap(({ instance, reservation: { zone }, status }) => {
-      const instanceId = status.state === 'terminated' ? undefined : instance.id;
-      return instance.volumes
-        .filter(({ deleteOnTermination }) => instanceId || !deleteOnTermination)
-        .map(({ id, tags, sizeGib, type }) => ({ id, tags, sizeGib, type, region, zone, instanceId }));
-    });
+    const launched = this.#instances
+      .allSeen(region)
+      .flatMap(({ instance, reservation: { zone }, status }) => {
+        const instanceId = status.state === 'terminated' ? undefined : instance.id;
+        return instance.volumes
+          .filter(({ deleteOnTermination }) => instanceId || !deleteOnTermination)
+          .map(({ id, tags, sizeGib, type }) => ({ id, tags, sizeGib, type, region, zone, instanceId }));
+      });
     const all = [...launched, ...this.#seeded.values()].filter((volume) => volume.region === region);
     const unknown = ids.filter((id) => !all.some((volume) => volume.id === id));
     if (unknown.length > 0) throw notFound('vol', ...unknown);
-    return all.filter(({ id }) => ids.length === 0 || ids.includes(id)).filter(compileFilters(filters, FIELDS));
+    return all
+      .filter(({ id }) => ids.length === 0 || ids.includes(id))
+      .filter(compileFilters(filters, FIELDS));
   }
 }

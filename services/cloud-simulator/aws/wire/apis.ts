@@ -27,7 +27,9 @@ export interface Api {
 export const EC2: Api = {
   service: 'ec2',
   signedAs: 'ec2',
-  actions: new Map(Object.entries({ ...ec2Actions, ...noticeActions, ...vpcActions, ...gatewayActions, ...routingActions })),
+  actions: new Map(
+    Object.entries({ ...ec2Actions, ...noticeActions, ...vpcActions, ...gatewayActions, ...routingActions }),
+  ),
   success: (action, result, requestId) =>
     xmlDocument(
       `${action}Response`,

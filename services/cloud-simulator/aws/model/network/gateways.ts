@@ -96,7 +96,11 @@ export class Gateways {
     if (this.#cloud.natGateways.standing(region).some(({ allocationId }) => allocationId === id)) {
       const code = this.#cloud.world.config.addressInUseCode;
       const denial = 'You do not have permission to access the specified resource.';
-      throw new AwsError(code, code === 'AuthFailure' ? denial : `Address ${address.publicIp} is in use.`, 400);
+      throw new AwsError(
+        code,
+        code === 'AuthFailure' ? denial : `Address ${address.publicIp} is in use.`,
+        400,
+      );
     }
     this.addresses.remove(address);
   }
