@@ -59,6 +59,8 @@ interface AzureSeeds {
   'application-security-groups': typeof azureSeeds.namedSeed;
   identities: typeof azureSeeds.namedSeed;
   sizes: typeof azureSeeds.sizeSeed;
+  restrictions: typeof azureSeeds.restrictionSeed;
+  roles: typeof azureSeeds.roleSeed;
 }
 
 type FaultRef = string | { id: string };

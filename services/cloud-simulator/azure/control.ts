@@ -61,6 +61,14 @@ export function azureControl(cloud: AzureCloud): CloudControl {
       'security-groups': plain(TYPES.securityGroup),
       'application-security-groups': plain(TYPES.applicationGroup),
       identities: plain(TYPES.identity),
+      restrictions: seeder(seeds.restrictionSeed, (seed) => {
+        sizes.restrict(seed.size, seed.region, { zones: seed.zones });
+        return seed;
+      }),
+      roles: seeder(seeds.roleSeed, (seed) => {
+        cloud.roles.assign(seed.clientId, seed.roles);
+        return seed;
+      }),
       sizes: seeder(seeds.sizeSeed, (seed) => {
         const derived = required(sizeNamed(seed.name), 'a size');
         return sizes.add({ ...derived, vCpusAvailable: seed.vCpus ?? derived.vCpusAvailable, ...seed });

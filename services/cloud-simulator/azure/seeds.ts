@@ -1,6 +1,5 @@
 import { z } from 'zod';
 import { UserError } from '../../../libs/util/errors.js';
-import { isSubnetCidr } from '../core/addresses.js';
 import { nicBody, parseBody, tagsSchema, vmBody } from './model/bodies.js';
 import type { AzureCloud } from './model/cloud.js';
 import { canonicalLocation, idOf, type Ref, TYPES } from './model/ids.js';
@@ -28,7 +27,10 @@ export const imageSeed = z.strictObject({
 export const subnetSeed = z.strictObject({
   ...place,
   network: name,
-  cidr: z.string().refine(isSubnetCidr, 'must be an IPv4 range from /16 to /28').optional(),
+  cidr: z
+    .cidrv4()
+    .regex(/\/(?:1[6-9]|2\d)$/, 'must be an IPv4 range from /16 to /29')
+    .optional(),
   ipv6Cidr: z
     .string()
     .regex(/^[0-9a-f:]+::\/64$/, 'must be a /64, as in fd00:1::/64')
@@ -46,6 +48,17 @@ export const sizeSeed = z.strictObject({
   memoryGb: z.number().positive().optional(),
   gpus: z.int().min(0).optional(),
   acceleratedNetworking: z.boolean().optional(),
+});
+export const restrictionSeed = z.strictObject({
+  size: name,
+  region,
+  /** The whole location if absent. */
+  zones: z.array(name).min(1).optional(),
+});
+const patterns = z.array(z.string().min(1)).default([]);
+export const roleSeed = z.strictObject({
+  clientId: z.string().min(1),
+  roles: z.array(z.strictObject({ actions: patterns, notActions: patterns })),
 });
 export const instanceSeed = z.strictObject({
   ...place,

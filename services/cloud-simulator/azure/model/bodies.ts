@@ -63,6 +63,7 @@ export const vmBody = z.looseObject({
         .min(1),
     }),
     availabilitySet: link.optional(),
+    securityProfile: z.looseObject({ securityType: text.optional() }).optional(),
     additionalCapabilities: z.looseObject({ ultraSSDEnabled: z.boolean().optional() }).optional(),
     priority: z.enum(['Regular', 'Low', 'Spot']).optional(),
     evictionPolicy: z.enum(['Deallocate', 'Delete']).optional(),

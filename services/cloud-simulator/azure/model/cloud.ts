@@ -10,6 +10,7 @@ import { type Operation, type OperationKind, Operations } from './operations.js'
 import { PrivateAddresses } from './private-addresses.js';
 import { finishPublicIp, type PublicIp } from './public-ips.js';
 import { RateLimits } from './rate-limits.js';
+import { Roles } from './roles.js';
 import { Sizes } from './sizes.js';
 import type { MadeSubnet } from './subnets.js';
 import { Surroundings } from './surroundings.js';
@@ -24,6 +25,7 @@ export class AzureCloud {
   readonly world: World;
   readonly surroundings: Surroundings;
   readonly sizes: Sizes;
+  readonly roles: Roles;
   readonly vms: Collection<Vm>;
   /** By vmId. Only the control API shows them: Azure keeps no trace. */
   readonly deletedVms: Table<Vm>;
@@ -51,6 +53,7 @@ export class AzureCloud {
     this.world = world;
     this.surroundings = new Surroundings(world);
     this.sizes = new Sizes(world);
+    this.roles = new Roles(world);
     this.vms = new Collection(world, 'vm');
     this.deletedVms = world.store.table('azure/deleted-vm');
     this.disks = new Collection(world, 'disk');

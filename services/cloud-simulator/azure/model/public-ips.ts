@@ -5,6 +5,7 @@ import { checkLocation, type Resource } from './collection.js';
 import { AzureError, type Doom } from './errors.js';
 import { checkName, idOf, type Ref } from './ids.js';
 import type { Operation, Written } from './operations.js';
+import { checkPublicIpQuota } from './quotas.js';
 
 export interface PublicIp extends Resource {
   body: PublicIpBody;
@@ -29,6 +30,7 @@ export function putPublicIp(cloud: AzureCloud, ref: Ref, body: PublicIpBody, doo
   if (label !== undefined && !/^[a-z][a-z0-9-]{1,61}[a-z0-9]$/.test(label)) {
     throw new AzureError('InvalidDomainNameLabel', `The domain name label ${label} is invalid.`);
   }
+  if (!existing) checkPublicIpQuota(cloud, { ...ref, location: body.location });
   const tags = body.tags ?? {};
   const base = existing ?? publicIps.begin(ref, body.location, tags, 'Updating');
   const operation = operations.start('ip-put', base, doom?.());

@@ -15,6 +15,11 @@ export interface Size {
   acceleratedNetworking: boolean;
 }
 
+/** The size is not sold to the subscription in these zones, or without them in the whole location. */
+export interface Restriction {
+  zones?: string[] | undefined;
+}
+
 const SIZE_NAME = /^Standard_([A-Z]+)(\d+)(?:-(\d+))?([a-z]*)(?:_([A-Z]+\d+))?(?:_v(\d+))?$/;
 const GB_PER_VCPU = new Map(Object.entries({ A: 2, E: 8, F: 2, L: 8, M: 28, NC: 7, ND: 9.375, NV: 9.33 }));
 // In the first D series the number is a rank, not a count of vCPUs.
@@ -97,10 +102,12 @@ const STOCK = new Map(
 export class Sizes {
   readonly #world: World;
   readonly #seeded: Table<Size>;
+  readonly #restrictions: Table<Restriction>;
 
   constructor(world: World) {
     this.#world = world;
     this.#seeded = world.store.table('azure/size');
+    this.#restrictions = world.store.table('azure/restriction');
   }
 
   get(name: string): Size | undefined {
@@ -115,6 +122,14 @@ export class Sizes {
   add(size: Size): Size {
     this.#seeded.set(size.name.toLowerCase(), size);
     return size;
+  }
+
+  restrict(name: string, location: string, restriction: Restriction): void {
+    this.#restrictions.set(`${location} ${name.toLowerCase()}`, restriction);
+  }
+
+  restrictionOn({ name }: Size, location: string): Restriction | undefined {
+    return this.#restrictions.get(`${location} ${name.toLowerCase()}`);
   }
 
   zonesIn(location: string): string[] {

@@ -5,6 +5,7 @@ import type { AzureCloud } from './cloud.js';
 import { AzureError, invalidParameter } from './errors.js';
 import { checkName, parseId, same, TYPES } from './ids.js';
 import { checkNotReserved, nicInUse } from './nics.js';
+import { checkCoreQuota } from './quotas.js';
 import type { Size } from './sizes.js';
 import { disksOf, isSpot, nicIdsOf, type Vm } from './vm.js';
 
@@ -49,7 +50,7 @@ export function checkVm(cloud: AzureCloud, vm: Candidate): void {
   checkImageAndIdentities(cloud, vm.body);
   checkDisks(cloud, vm, size);
   checkNics(cloud, vm, size);
-  checkQuota(cloud, vm, size);
+  checkCoreQuota(cloud, vm, size);
 }
 
 function checkNames({ id, body }: Candidate): void {
@@ -65,7 +66,9 @@ function checkNames({ id, body }: Candidate): void {
 function checkPlacement({ sizes, availabilitySets }: AzureCloud, body: VmBody, size: Size): void {
   const { location, zones = [], properties } = body;
   if (zones.length > 1) throw invalidParameter('zones', 'A virtual machine can be in only one zone.');
-  if (zones.some((zone) => !sizes.zonesIn(location).includes(zone))) {
+  const restriction = sizes.restrictionOn(size, location);
+  const isRestricted = restriction && (!restriction.zones || restriction.zones.includes(zones[0] ?? ''));
+  if (isRestricted || zones.some((zone) => !sizes.zonesIn(location).includes(zone))) {
     const message = `The requested VM size '${size.name}' is not available in location '${location}' zones '${zones}'.`;
     throw new AzureError('SkuNotAvailable', message);
   }
@@ -144,21 +147,4 @@ function checkNics(cloud: AzureCloud, vm: Candidate, size: Size): void {
       throw new AzureError('VMSizeIsNotPermittedToEnableAcceleratedNetworking', message);
     }
   }
-}
-
-function checkQuota({ world, vms, sizes }: AzureCloud, { id, body }: Candidate, size: Size): void {
-  const spot = isSpot(body);
-  const limit = spot ? world.config.spotCoreQuota : world.config.coreQuota;
-  if (limit === null) return;
-  const { subscription } = parseId(id);
-  const used = vms
-    .all()
-    .filter((vm) => vm.location === body.location && isSpot(vm.body) === spot && !same(vm.id, id))
-    .filter((vm) => same(parseId(vm.id).subscription, subscription) && (spot || vm.power !== 'deallocated'))
-    .reduce((sum, vm) => sum + (sizes.get(vm.body.properties.hardwareProfile.vmSize)?.vCpus ?? 0), 0);
-  if (used + size.vCpus <= limit) return;
-  const quota = spot ? 'LowPriorityCores' : 'Total Regional Cores';
-  const figures = `Current Limit: ${limit}, Current Usage: ${used}, Additional Required: ${size.vCpus}`;
-  const message = `Operation could not be completed as it results in exceeding approved ${quota} quota. Location: ${body.location}, ${figures}.`;
-  throw new AzureError('OperationNotAllowed', message);
 }

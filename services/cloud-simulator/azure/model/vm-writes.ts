@@ -104,11 +104,11 @@ function removeVm(cloud: AzureCloud, vm: Vm): void {
   cloud.deletedVms.set(vm.vmId, { ...vm, operationId: undefined, deletedAt: world.clock.now() });
 }
 
-/** Disks do not inherit the VM's tags. */
+/** A new disk gets the tags that the VM has then, and keeps them. */
 function attach({ nics, disks }: AzureCloud, vm: Vm): void {
   for (const id of nicIdsOf(vm.body)) nics.change(id, { vm: vm.id, reservation: undefined });
   for (const { id, ref, sku, sizeGb, osType } of disksOf(vm)) {
-    const base = disks.get(id) ?? disks.begin(ref, vm.location, {}, 'Succeeded');
+    const base = disks.get(id) ?? disks.begin(ref, vm.location, vm.tags, 'Succeeded');
     disks.put({ ...base, sku, sizeGb, osType, zones: vm.body.zones, vm: vm.id });
   }
 }

@@ -7,12 +7,15 @@ import { checkGroupWritable } from '../model/groups.js';
 import { canonicalLocation, idOf, notFound, type Ref, TYPES } from '../model/ids.js';
 import type { Demand } from '../model/rate-limits.js';
 import { authenticate, readToken } from '../model/tokens.js';
+import { ACCOUNT_ROUTES, PERMISSIONS } from './account-routes.js';
+import { apiVersionOf, checkApiVersion } from './api-versions.js';
 import { COMPUTE_ROUTES } from './compute-routes.js';
 import { GROUP_ROUTES } from './group-routes.js';
 import { IMAGE_ROUTES } from './image-routes.js';
 import { NETWORK_ROUTES } from './network-routes.js';
 import { OPERATION_ROUTES } from './operation-routes.js';
 import { type AzureRequest, errorOf, failureReply, replyOf } from './reply.js';
+import { linkedRights, rightFor } from './rights.js';
 import type { Answer, Route } from './route.js';
 import { asParam, decodeBody } from './secrets.js';
 import { locationFilterOf, SKU_ROUTE } from './skus.js';
@@ -28,6 +31,7 @@ const ROUTES = [
   ...VNET_ROUTES,
   ...GROUP_ROUTES,
   ...OPERATION_ROUTES,
+  ...ACCOUNT_ROUTES,
 ].map((route) => {
   const path = `/subscriptions/{subscription}${route.path}`.replaceAll('.', '\\.');
   return { route, pattern: new RegExp(`^${path.replace(/\{(\w+)\}/g, '(?<$1>[^/]+)')}/?$`, 'i') };
@@ -76,9 +80,9 @@ export function decodeArm(cloud: AzureCloud, request: AzureRequest): CloudCall {
   const perform = (faults: LaunchFaults): Answer => {
     authenticate(cloud.world, header('authorization'));
     if (!route) throw new AzureError('InvalidResourceType', `${method} ${url.pathname} is not simulated.`);
-    if (!url.searchParams.get('api-version')) {
-      throw new AzureError('MissingApiVersionParameter', 'The api-version query parameter is required.');
-    }
+    checkApiVersion(cloud.world, apiVersionOf(url), route.type, body);
+    if (route.type !== PERMISSIONS)
+      cloud.roles.authorize(principal, url.pathname, rightFor(route, access), linkedRights(body, idOf(ref)));
     cloud.settle();
     const remaining = cloud.limits.admit(demand);
     if (group !== undefined && !aboutGroup)
@@ -91,7 +95,18 @@ export function decodeArm(cloud: AzureCloud, request: AzureRequest): CloudCall {
       return fault && { code, message: fault.message ?? `Simulated ${code}.` };
     };
     const scope = { subscription, group };
-    const result = route.run({ cloud, url, scope, ref, child, body, conditions, faults, doom });
+    const result = route.run({
+      cloud,
+      url,
+      clientId: principal,
+      scope,
+      ref,
+      child,
+      body,
+      conditions,
+      faults,
+      doom,
+    });
     return { ...result, headers: { ...remaining, ...result.headers } };
   };
 
@@ -107,7 +122,7 @@ export function decodeArm(cloud: AzureCloud, request: AzureRequest): CloudCall {
   const action = route?.action ?? `${method} ${url.pathname}`;
   return {
     facts: {
-      service: network ? 'network' : aboutGroup ? 'resources' : 'compute',
+      service: network ? 'network' : aboutGroup || route?.type === PERMISSIONS ? 'resources' : 'compute',
       action,
       region,
       accessKeyId: principal,

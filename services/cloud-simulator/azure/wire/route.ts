@@ -10,6 +10,7 @@ import type { ComputePolicy } from '../model/rate-limits.js';
 export interface Context {
   cloud: AzureCloud;
   url: URL;
+  clientId: string;
   scope: Scope;
   /** Parts that the path lacks are empty. */
   ref: Ref;

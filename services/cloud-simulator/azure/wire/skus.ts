@@ -1,5 +1,5 @@
 import { canonicalLocation } from '../model/ids.js';
-import type { Size, Sizes } from '../model/sizes.js';
+import type { Restriction, Size, Sizes } from '../model/sizes.js';
 import { inSubscription, page, type Route } from './route.js';
 
 export const locationFilterOf = (url: URL): string | undefined =>
@@ -16,7 +16,7 @@ export const SKU_ROUTE: Route = {
     const locations = wanted ? [canonicalLocation(wanted)] : surroundings.locations();
     const skus = locations.flatMap((location) => [
       () => setSku(sizes, location),
-      ...sizes.all().map((size) => () => vmSku(size, location, sizes.zonesIn(location))),
+      ...sizes.all().map((size) => () => vmSku(sizes, size, location)),
     ]);
     return page(context, skus, (render) => render());
   },
@@ -39,7 +39,16 @@ const setSku = (sizes: Sizes, location: string) => ({
   restrictions: [],
 });
 
-function vmSku(size: Size, location: string, zones: string[]) {
+const restrictionJson = ({ zones }: Restriction, location: string) => ({
+  type: zones ? 'Zone' : 'Location',
+  values: [location],
+  restrictionInfo: { locations: [location], zones },
+  reasonCode: 'NotAvailableForSubscription',
+});
+
+function vmSku(sizes: Sizes, size: Size, location: string) {
+  const zones = sizes.zonesIn(location);
+  const restriction = sizes.restrictionOn(size, location);
   const ultra = { name: zones, capabilities: capabilities({ UltraSSDAvailable: true }) };
   return {
     resourceType: 'virtualMachines',
@@ -61,6 +70,6 @@ function vmSku(size: Size, location: string, zones: string[]) {
       EncryptionAtHostSupported: size.premiumIo,
       LowPriorityCapable: true,
     }),
-    restrictions: [],
+    restrictions: restriction ? [restrictionJson(restriction, location)] : [],
   };
 }

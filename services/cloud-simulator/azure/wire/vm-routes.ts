@@ -2,11 +2,12 @@ import { isRecord, parseBody, tagsBody, vmBody } from '../model/bodies.js';
 import type { AzureCloud } from '../model/cloud.js';
 import { checkConditions } from '../model/collection.js';
 import { AzureError, type Failure } from '../model/errors.js';
-import { canonicalLocation, idOf, notFound, type Ref, TYPES } from '../model/ids.js';
+import { canonicalLocation, idOf, notFound, type Ref, same, TYPES } from '../model/ids.js';
 import { reserveNic } from '../model/nics.js';
 import type { Written } from '../model/operations.js';
 import { etagOf, nicIdsOf, type Vm } from '../model/vm.js';
 import { createVm, deleteVm, updateVm } from '../model/vm-writes.js';
+import { apiVersionOf, VM_CONDITIONS_SINCE, withSecurityDefault } from './api-versions.js';
 import {
   type Answer,
   accepted,
@@ -81,9 +82,10 @@ function listAll(context: Context): Answer {
 
 function put(context: Context): Answer {
   const { cloud, ref, faults } = context;
-  const body = parseBody(vmBody, context.body);
+  const version = apiVersionOf(context.url);
+  const body = withSecurityDefault(cloud.world, version, parseBody(vmBody, context.body));
   const existing = cloud.vms.get(idOf(ref));
-  checkConditions(existing && etagOf(existing), context.conditions);
+  if (version >= VM_CONDITIONS_SINCE) checkConditions(existing && etagOf(existing), context.conditions);
   if (existing) {
     const result = updateVm(cloud, existing, body, true, context.doom);
     // Azure names no operation for a PUT that changes nothing.
@@ -100,7 +102,12 @@ function put(context: Context): Answer {
     if (faults.partial()?.max === 0) throw new AzureError(shortage().code, shortage().message);
     const fault = faults.die();
     const failure = shortage(fault?.code);
-    return fault && { ...failure, message: fault.message ?? failure.message };
+    if (fault) return { ...failure, message: fault.message ?? failure.message };
+    const isSoldOut = cloud.world.config.soldOut.some(
+      ({ size, zone }) =>
+        same(size, body.properties.hardwareProfile.vmSize) && (!zone || zone === body.zones?.[0]),
+    );
+    return isSoldOut ? failure : undefined;
   };
   return answer(context, createVm(cloud, ref, body, doom));
 }
