@@ -23,7 +23,7 @@ interface Operations<Target> {
   resolve(target: Target, blueprint: Blueprint): Promise<Resolved>;
   findLaunched(target: Target, request: FindLaunchedRequest): Promise<Instance[]>;
   describe(target: Target, instances: InstanceRef[]): Promise<Sighting[]>;
-  list(target: Target, clusterIds: string[]): Promise<Partial<Sightings>>;
+  list(target: Target, clusterIds: string[], onRequest?: boolean): Promise<Partial<Sightings>>;
   configure(target: Target, request: ConfigureRequest): Promise<Map<string, CloudError>>;
   terminate(
     target: Target,
@@ -62,10 +62,10 @@ export function commonRpcs<Target>(
         asError,
       ),
 
-    list: ({ scope, clusterIds }, context) =>
+    list: ({ scope, clusterIds, onRequest }, context) =>
       serve<Reply<'list'>>(
         { scope, context, objects: [] },
-        async (target) => result('seen', await cloud.list(target, clusterIds)),
+        async (target) => result('seen', await cloud.list(target, clusterIds, onRequest)),
         asError,
       ),
 

@@ -26,6 +26,14 @@ export interface Cloud {
 export interface MachineFacts {
   /** The length of the Machine's name, which may not be chosen yet. */
   nameLength: number;
+  /** As much of the name as is known. */
+  nameStem: string;
+  namespace: string;
+  /**
+   * Whether the admitted value is new, and VMs are to be made from it. Only then do the cloud's limits
+   * refuse it, so that a VM can be taken over, and an object that breaks one can still be scaled or let go.
+   */
+  asksForLaunch(value: JsonObject): boolean;
   labels: JsonObject;
   /** The Infrastructure's status. */
   infrastructure?: JsonObject;

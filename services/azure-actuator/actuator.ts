@@ -87,8 +87,8 @@ export function createAzureActuator(options: AzureActuatorOptions): RunningActua
       serve<Reply<'clear'>>(
         { scope: request.scope, context, objects: request.members },
         async (target) => {
-          const waitingFor = await clear(target, request);
-          return waitingFor ? result('unfinished', { waitingFor }) : result('cleared', {});
+          const unfinished = await clear(target, request);
+          return unfinished ? result('unfinished', unfinished) : result('cleared', {});
         },
         asError,
       ),

@@ -14,7 +14,10 @@ const USUAL_FAULT_DOMAINS = 2;
 
 export interface Size {
   capacity: Capacity;
-  hasZones: boolean;
+  zones: string[];
+  /** Where the subscription cannot have it. One without zones holds for the whole location. */
+  restrictions: { reason: string; zones: string[] | undefined }[];
+  capabilities: Map<string, string>;
   acceleratedNetworking: boolean;
   /** The most that an availability set in the location can have. */
   faultDomains: number;
@@ -61,7 +64,12 @@ function catalogOf(skus: ResourceSku[]): Catalog {
       sku.name?.toLowerCase() ?? '',
       {
         capacity: capacityOf(sku),
-        hasZones: sku.locationInfo?.some(({ zones }) => zones?.length) ?? false,
+        zones: (sku.locationInfo ?? []).flatMap(({ zones = [] }) => zones).sort(),
+        restrictions: (sku.restrictions ?? []).map(({ type, reasonCode, restrictionInfo }) => ({
+          reason: reasonCode ?? 'NotAvailableForSubscription',
+          zones: type === 'Zone' ? (restrictionInfo?.zones ?? []) : undefined,
+        })),
+        capabilities: new Map(sku.capabilities?.map(({ name = '', value = '' }) => [name, value])),
         acceleratedNetworking: capabilityOf(sku, 'AcceleratedNetworkingEnabled')?.toLowerCase() === 'true',
         faultDomains,
       },

@@ -1,4 +1,5 @@
 import { invalidSpec } from '../../libs/cloud-call/inputs.js';
+import { MAX_TAGS } from '../../libs/providers/azure/limits.js';
 import type { AzurePlatform } from './account/clouds.js';
 import type { Located } from './ids.js';
 
@@ -14,7 +15,6 @@ export const NETWORK_TAG = `${OWN_PREFIX}network`;
 export const RESOURCE_TAG = `${OWN_PREFIX}resource`;
 export const TOKEN_TAG = `${OWN_PREFIX}token`;
 const OWNED = 'owned';
-const MAX_USER_TAGS = 45;
 
 export type Tags = Record<string, string>;
 export interface Tagged {
@@ -35,8 +35,8 @@ export function sharedTags(specTags: Tags | undefined, platform: AzurePlatform, 
     const name = tag[0].toLowerCase();
     if (!tags.has(name) && !name.startsWith(OWN_PREFIX)) tags.set(name, tag);
   }
-  if (tags.size - 1 > MAX_USER_TAGS)
-    throw invalidSpec(`tags: with Infrastructure's resourceTags there are more than ${MAX_USER_TAGS}`);
+  if (tags.size - 1 > MAX_TAGS)
+    throw invalidSpec(`tags: with Infrastructure's resourceTags there are more than ${MAX_TAGS}`);
   return Object.fromEntries(tags.values());
 }
 

@@ -73,8 +73,7 @@ describe('a launch', () => {
         { name: 'pipConfig-v6', properties: { loadBalancerBackendAddressPools: [endingIn('/a-v6')] } },
       ],
     });
-    for (const { kind, tags } of await cloud.azureResources()) {
-      if (kind === 'disk') continue;
+    for (const { tags } of await cloud.azureResources()) {
       expect(tags).toMatchObject({
         'kubernetes.io_cluster.test': 'owned',
         team: 'won',

@@ -3,6 +3,7 @@ import type { Report } from '../../schema/report.js';
 import { Label } from '../../schema/well-known.js';
 import { type JsonObject, textAt } from '../../util/json.js';
 import type { MachineFacts } from '../cloud.js';
+import { checkAzureLimits, MAX_NAME, MAX_TAGS } from './limits.js';
 import { type AzureProviderSpec, azureProviderSpecSchema } from './provider-spec.js';
 import { checkAzureSecurity } from './security.js';
 
@@ -13,8 +14,6 @@ const MARKETPLACE_DEFAULT = {
   sku: 'aro_420',
   version: '9.6.20251015',
 };
-const MAX_DISK_NAME = 80;
-const MAX_TAGS = 45;
 
 export function admitAzure(
   value: JsonObject,
@@ -37,6 +36,7 @@ export function admitAzure(
   checkDiagnostics(spec, report.at('diagnostics', 'boot', 'customerManaged'));
   checkTags(spec, report.at('tags'));
   checkAzureSecurity(spec, report);
+  if (facts.asksForLaunch(spec)) checkAzureLimits(spec, facts, report);
 
   const cloud = textAt(facts.infrastructure, 'platformStatus', 'azure', 'cloudName') || 'AzurePublicCloud';
   if (spec.spotVMOptions && cloud !== 'AzurePublicCloud') {
@@ -86,10 +86,10 @@ function checkDisks(
     );
   }
   dataDisks.forEach(({ nameSuffix, cachingType = 'None', managedDisk }, index) => {
-    if (facts.nameLength + 1 + nameSuffix.length > MAX_DISK_NAME) {
+    if (facts.nameLength + 1 + nameSuffix.length > MAX_NAME.disk) {
       disks
         .at(index, 'nameSuffix')
-        .error(`with the Machine's name, must be at most ${MAX_DISK_NAME} characters`);
+        .error(`with the Machine's name, must be at most ${MAX_NAME.disk} characters`);
     }
     if (managedDisk?.storageAccountType === 'UltraSSD_LRS' && cachingType !== 'None') {
       disks.at(index, 'cachingType').error('must be None for an UltraSSD_LRS disk');

@@ -1,14 +1,14 @@
 import { read } from '../../schema/read.js';
 import type { Report } from '../../schema/report.js';
-import { type Json, type JsonObject, objectAt, valueAt } from '../../util/json.js';
+import { type Json, type JsonObject, jsonEqual, objectAt, valueAt } from '../../util/json.js';
 import { type MachineSetSpec, machineSetSpecSchema } from '../machine-set.js';
 import type { AdmissionContext, Manifest } from '../manifest.js';
 import { formatSelector, matches } from '../selector.js';
-import { checkMachineSpec, GENERATED_SUFFIX_LENGTH, readProviderSpec, withClusterLabel } from './machine.js';
+import { checkMachineSpec, generatedLength, readProviderSpec, withClusterLabel } from './machine.js';
 
 export function admitMachineSetSpec(
   given: Json | undefined,
-  { name, generateName }: Manifest['metadata'],
+  { name, generateName, namespace }: Manifest['metadata'],
   context: AdmissionContext,
   report: Report,
 ): JsonObject | undefined {
@@ -16,9 +16,13 @@ export function admitMachineSetSpec(
   const atLabels = report.at('template', 'metadata', 'labels');
   const atSpec = report.at('template', 'spec');
   const labels = outer && withClusterLabel(outer.template.metadata?.labels ?? {}, context, atLabels);
-  const ownLength = name.length || generateName.length + GENERATED_SUFFIX_LENGTH;
+  const ownLength = name.length || generatedLength(generateName.length);
   const facts = {
-    nameLength: ownLength + 1 + GENERATED_SUFFIX_LENGTH,
+    nameLength: generatedLength(ownLength + 1),
+    nameStem: name || generateName,
+    namespace,
+    asksForLaunch: (admitted: JsonObject) =>
+      !jsonEqual(admitted, valueAt(context.current?.spec, 'template', 'spec', 'providerSpec', 'value')),
     labels: labels ?? objectAt(given, 'template', 'metadata', 'labels'),
     infrastructure: context.infrastructure,
   };

@@ -4,7 +4,15 @@ import { canonicalProviderId } from '../../providers/provider-id.js';
 import { read } from '../../schema/read.js';
 import type { Report } from '../../schema/report.js';
 import { Label } from '../../schema/well-known.js';
-import { isJsonObject, type Json, type JsonObject, textAt, valueAt, withoutKeys } from '../../util/json.js';
+import {
+  isJsonObject,
+  type Json,
+  type JsonObject,
+  jsonEqual,
+  textAt,
+  valueAt,
+  withoutKeys,
+} from '../../util/json.js';
 import { type MachineSpec, machineSpecSchema } from '../machine.js';
 import type { AdmissionContext, Manifest } from '../manifest.js';
 import { admitProviderSpec } from './provider-spec.js';
@@ -13,6 +21,11 @@ const HOOK_STAGES = ['preDrain', 'preTerminate'] as const;
 
 /** The number of characters that follow a generateName. */
 export const GENERATED_SUFFIX_LENGTH = 5;
+const LONGEST_GENERATED_NAME = 63;
+
+/** A long prefix is cut. */
+export const generatedLength = (prefixLength: number) =>
+  Math.min(prefixLength + GENERATED_SUFFIX_LENGTH, LONGEST_GENERATED_NAME);
 
 /** Every Machine says which cluster it belongs to. */
 export function withClusterLabel(
@@ -56,17 +69,24 @@ export function checkMachineSpec({ lifecycleHooks, taints }: MachineSpec, report
 
 export function admitMachineSpec(
   given: Json | undefined,
-  { name, generateName, labels }: Manifest['metadata'],
+  { name, generateName, namespace, labels }: Manifest['metadata'],
   context: AdmissionContext,
   report: Report,
 ): JsonObject | undefined {
-  const nameLength = name.length || generateName.length + GENERATED_SUFFIX_LENGTH;
+  const nameLength = name.length || generatedLength(generateName.length);
   const outer = read(machineSpecSchema, given, report);
-  const value = readProviderSpec(
-    given,
-    { nameLength, labels, infrastructure: context.infrastructure },
-    report,
-  );
+  const stored = context.current?.spec;
+  const facts = {
+    nameLength,
+    nameStem: name || generateName,
+    namespace,
+    labels,
+    infrastructure: context.infrastructure,
+    asksForLaunch: (admitted: JsonObject) =>
+      !textAt(stored ?? given, 'providerID') &&
+      !jsonEqual(admitted, valueAt(stored, 'providerSpec', 'value')),
+  };
+  const value = readProviderSpec(given, facts, report);
   if (!outer || !value) return undefined;
 
   const spec = { ...outer, providerSpec: { value } };

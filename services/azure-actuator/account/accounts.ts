@@ -1,3 +1,4 @@
+import type { VirtualMachine } from '@azure/arm-compute';
 import type { AccessToken } from '@azure/identity';
 import { accountGuard } from '../../../libs/cloud-call/allowed-accounts.js';
 import { fault } from '../../../libs/cloud-call/failure.js';
@@ -9,6 +10,7 @@ import { ErrorClass, Purpose } from '../../../libs/gen/drover/v1/cloud.js';
 import { azureLocation } from '../../../libs/providers/azure/provider-spec.js';
 import type { MonotonicClock } from '../../../libs/util/clock.js';
 import { required } from '../../../libs/util/errors.js';
+import { LooseDisks } from '../instances/loose-disks.js';
 import { ReadPlanner } from '../instances/read-planner.js';
 import type { Network } from '../launch/look-ups.js';
 import { type Clients, createClients } from '../sdk/clients.js';
@@ -58,7 +60,8 @@ function createSubscription({ clock, rateScale }: AccountsOptions) {
     networks: new SuccessCache<Network>(clock, 3 * MINUTE_MS),
     catalogs: new SuccessCache<Catalog>(clock, 24 * 60 * MINUTE_MS),
     availabilitySets: new SuccessCache<unknown>(clock, MINUTE_MS),
-    faults: new SuccessCache<string>(clock, 10 * MINUTE_MS),
+    failedVms: new SuccessCache<VirtualMachine | undefined>(clock, 10 * MINUTE_MS),
+    looseDisks: new LooseDisks(clock),
     /** By resource: where to ask why its creation or deletion failed. */
     operations: new SuccessCache<string>(clock, 0),
   };

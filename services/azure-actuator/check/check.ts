@@ -1,19 +1,23 @@
 // Looks up all that a providerSpec names, each on its own. Resolve leaves the image and the group to the VM's PUT.
 import { type Probes, runChecks } from '../../../libs/cloud-call/checks.js';
 import { allFinished } from '../../../libs/cloud-call/failure.js';
-import { parseSpec } from '../../../libs/cloud-call/inputs.js';
+import { invalidSpec, parseSpec } from '../../../libs/cloud-call/inputs.js';
 import { readUserData } from '../../../libs/cloud-call/user-data.js';
 import type { Blueprint, Checklists, CheckRequest_Item } from '../../../libs/gen/drover/v1/actuator.js';
 import { azureProviderSpecSchema } from '../../../libs/providers/azure/provider-spec.js';
 import type { Arm, Target } from '../account/accounts.js';
 import type { Credentials } from '../account/credentials.js';
 import { checkSegments } from '../launch/look-ups.js';
+import { natRulesOf } from '../launch/network-bodies.js';
 import { checkSizeSuits, groupsOf, sshKeyOf } from '../launch/resolve.js';
 import { imageOf } from '../launch/vm-template.js';
 import { ifFound, readAll } from '../sdk/calls.js';
 import { sizeOf } from '../skus.js';
 import { sharedTags } from '../tags.js';
 import { checkImage } from './image.js';
+import { checkCapabilities, checkOffered } from './size.js';
+
+const MAX_CUSTOM_DATA_BYTES = 65_535;
 
 interface Place {
   arm: Arm;
@@ -61,7 +65,9 @@ function probesOf(target: Target, { arm, credentials, location }: Place, bluepri
       checkImage(target, location, imageOf(spec, { subscription: credentials.subscription, group })),
     async size() {
       const size = await sizeOf(arm, location, spec.vmSize);
+      checkOffered(spec, location, size);
       checkSizeSuits(spec, size);
+      checkCapabilities(spec, size);
       return `${spec.vmSize}, with ${size.capacity.vcpus} vCPUs and ${size.capacity.memoryMib} MiB`;
     },
     async subnet() {
@@ -70,15 +76,27 @@ function probesOf(target: Target, { arm, credentials, location }: Place, bluepri
     },
     ...(security && { 'security groups': security }),
     ...(applications && { 'application security groups': applications }),
-    ...(balancers && { 'load balancers': balancers }),
+    ...(balancers && {
+      async 'load balancers'() {
+        const found = await balancers();
+        if (spec.natRule === undefined || !spec.publicLoadBalancer) return found;
+        const outer = await ifFound(network.loadBalancers.get(group, spec.publicLoadBalancer));
+        natRulesOf(spec, outer?.inboundNatRules ?? []);
+        return found;
+      },
+    }),
     // A list in the group needs no permission beyond those of a launch, as a read of the group would.
     async 'resource group'() {
       await readAll(compute.availabilitySets.list(group));
       return group;
     },
     async 'user data'() {
-      await readUserData(target.secrets, { namespace, name: spec.userDataSecret.name });
-      return spec.userDataSecret.name;
+      const { name } = spec.userDataSecret;
+      const bytes = Buffer.byteLength(await readUserData(target.secrets, { namespace, name }), 'base64');
+      if (bytes <= MAX_CUSTOM_DATA_BYTES) return name;
+      throw invalidSpec(
+        `userDataSecret: ${name} has ${bytes} bytes, and Azure takes at most ${MAX_CUSTOM_DATA_BYTES}`,
+      );
     },
   };
 }

@@ -16,7 +16,7 @@ it.each([
   ["another launch's", vm('second', 'other'), true],
   ["someone else's", vm('second', undefined), true],
 ])("under a held VM's name, tells whether %s is foreign", (_, found, foreign) => {
-  const held = instanceOf({ vm: vm('first', 'L'), nics: [], publicIps: [] }, '');
+  const held = instanceOf({ vm: vm('first', 'L'), nics: [], publicIps: [] }, { code: '', message: '' });
   expect(held.launchId).toBe('L');
   expect(isForeign(found, held)).toBe(foreign);
 });

@@ -2,11 +2,11 @@
 
 import type { VirtualMachine } from '@azure/arm-compute';
 import type { NetworkInterface, PublicIPAddress } from '@azure/arm-network';
-import { type Address, type Instance, Lifecycle } from '../../../libs/gen/drover/v1/cloud.js';
+import { type Address, ErrorClass, type Instance, Lifecycle } from '../../../libs/gen/drover/v1/cloud.js';
 import { AZURE_ABSENT_STATE } from '../../../libs/providers/azure/machine.js';
 import { keyOf, type Located, locate, vmIdOf } from '../ids.js';
-import { shortageOf } from '../sdk/diagnosis.js';
 import { launchIdOf } from '../tags.js';
+import { asRefusal, describeFault, type Fault } from './fault.js';
 
 /** The body of a PUT's reply, as it is on the wire. */
 export interface PutReply {
@@ -29,30 +29,28 @@ const POWER_STATES = new Map<string, [state: string, Lifecycle]>([
   ['deallocated', ['Deallocated', Lifecycle.STOPPED]],
 ]);
 
+const SHORTAGES = [ErrorClass.CAPACITY, ErrorClass.QUOTA];
+
 export function powerStateOf({ instanceView }: VirtualMachine): string | undefined {
   const status = instanceView?.statuses?.find(({ code }) => /^PowerState\//i.test(code ?? ''));
   return status?.code?.split('/')[1]?.toLowerCase();
 }
 
-/** Azure's code and message for the VM's failed operation. Empty if the instance view has none. */
-export function faultOf({ instanceView }: VirtualMachine): string {
-  const status = instanceView?.statuses?.find(({ code }) => /^ProvisioningState\/failed/i.test(code ?? ''));
-  return [status?.code?.split('/')[2], status?.message].filter(Boolean).join(': ');
-}
-
-export function instanceOf({ vm, nics, publicIps }: Reading, fault = faultOf(vm)): Instance {
+export function instanceOf({ vm, nics, publicIps }: Reading, fault: Fault): Instance {
   const [state, lifecycle] = stateOf(vm);
   const faulted = vm.provisioningState === 'Failed';
   // With the policy Delete, a spot VM that is deallocated was stopped by hand.
   const evicted = isSpot(vm) && vm.evictionPolicy !== 'Delete' && state.startsWith('Deallocat');
-  const reason = faulted ? fault : '';
+  const reason = faulted ? describeFault(fault) : '';
+  const failure = faulted && lifecycle === Lifecycle.STOPPED && !evicted ? asRefusal(fault) : undefined;
   return {
     ...launchedInstanceOf(locate(vm.id ?? ''), vm),
     state,
     lifecycle,
     faulted,
     stateReason: evicted ? 'the spot VM was deallocated' : reason,
-    shortage: evicted ? undefined : shortageOf(reason),
+    failure,
+    shortage: SHORTAGES.find((each) => each === failure?.errorClass),
     reclaimed: evicted,
     addresses: addressesOf(vm, nics, publicIps),
   };
@@ -91,6 +89,7 @@ export function goneInstanceOf(recorded: Instance): Instance {
     stateReason,
     reclaimed,
     faulted: false,
+    failure: undefined,
   };
 }
 

@@ -1,5 +1,5 @@
 // The two ways to read VMs: one by its id, or all of a subscription by lists.
-import type { VirtualMachine } from '@azure/arm-compute';
+import type { Disk, VirtualMachine } from '@azure/arm-compute';
 import type { NetworkInterface, PublicIPAddress } from '@azure/arm-network';
 import { allFinished, asFailure } from '../../../libs/cloud-call/failure.js';
 import type { Arm } from '../account/accounts.js';
@@ -17,6 +17,11 @@ export interface Inventory {
 export function getVm({ compute }: Arm, id: string): Promise<VirtualMachine | undefined> {
   const { group, name } = locate(id);
   return ifFound(compute.virtualMachines.get(group, name, { expand: 'instanceView' }));
+}
+
+export function getDisk({ compute }: Arm, id: string): Promise<Disk | undefined> {
+  const { group, name } = locate(id);
+  return ifFound(compute.disks.get(group, name));
 }
 
 export function getNic({ network }: Arm, id: string): Promise<NetworkInterface | undefined> {

@@ -8,11 +8,12 @@ import { keyOf, locate } from '../ids.js';
 import { readAll } from '../sdk/calls.js';
 import { isInCluster, LAUNCH_TAG, MACHINE_TAG, type Tagged, tagValue } from '../tags.js';
 import { detailOf } from './configure.js';
+import { faultOf } from './fault.js';
 import {
-  faultOf,
   goneInstanceOf,
   instanceOf,
   isForeign,
+  powerStateOf,
   type Reading,
   replacedInstanceOf,
 } from './instance.js';
@@ -28,7 +29,7 @@ export async function describe(target: Target, refs: InstanceRef[]): Promise<Sig
   return (await allFinished(reads)).flat();
 }
 
-export async function list(target: Target, clusterIds: string[]): Promise<Sightings> {
+export async function list(target: Target, clusterIds: string[], onRequest = false): Promise<Sightings> {
   if (clusterIds.length === 0) return Sightings.create();
   const location = await target.location();
   const arm = await target.connect();
@@ -40,9 +41,12 @@ export async function list(target: Target, clusterIds: string[]): Promise<Sighti
     resource.location?.toLowerCase() === location && clusterIds.some((id) => isInCluster(resource, id));
 
   const vms = [...inventory.vms.values()].filter(isOurs);
-  const readings = vms.flatMap(({ id }) => readingIn(inventory, id) ?? []);
+  const [readings, disks] = await allFinished([
+    allFinished(vms.map(({ id }) => confirmed(arm, readingIn(inventory, id)))),
+    arm.looseDisks.read(inventory.vms, onRequest, () => readAll(arm.compute.disks.list())),
+  ]);
   // The controller asks by id for a Machine's VM that is among these.
-  const partial = vms.filter(({ id }) => !readingIn(inventory, id));
+  const partial = vms.filter((_, index) => !readings[index]);
   // The list of sets leaves their members out.
   const setsInUse = new Set(
     [...inventory.vms.values()].map(({ availabilitySet }) => keyOf(availabilitySet?.id)),
@@ -53,12 +57,12 @@ export async function list(target: Target, clusterIds: string[]): Promise<Sighti
     ...sets.filter(({ id }) => !setsInUse.has(keyOf(id))),
   ];
   return {
-    sightings: await allFinished(readings.map((reading) => sightingOf(arm, reading))),
+    sightings: readings.flatMap((reading) => (reading ? sightingOf(reading) : [])),
     leftoverLaunchIds: [
       ...new Set(unused.filter(isOurs).flatMap((each) => tagValue(each, LAUNCH_TAG) ?? [])),
     ],
-    partialSightings: partial.map((vm) => sightingWith({ vm, nics: [], publicIps: [] }, '')),
-    looseParts: looseParts(inventory, isOurs),
+    partialSightings: partial.map((vm) => sightingOf({ vm, nics: [], publicIps: [] })),
+    looseParts: looseParts(inventory, disks, isOurs),
   };
 }
 
@@ -67,7 +71,7 @@ async function describeIn(arm: Arm, refs: InstanceRef[]): Promise<Sighting[]> {
     allFinished(
       some.map((ref) =>
         inStep({ objects: ref.machine ? [ref.machine] : [] }, async () =>
-          sightingsFor(arm, ref, await readOne(arm, ref.instanceId)),
+          sightingsFor(ref, await readOne(arm, ref.instanceId)),
         ),
       ),
     );
@@ -77,8 +81,8 @@ async function describeIn(arm: Arm, refs: InstanceRef[]): Promise<Sighting[]> {
   const inventory = await takeInventory(arm);
   arm.reads.listed(inventory.vms.size);
   const reads = refs.map(async (ref) => {
-    const reading = readingIn(inventory, ref.instanceId);
-    if (reading && !isForeign(reading.vm, ref.recorded)) return sightingsFor(arm, ref, reading);
+    const reading = await confirmed(arm, readingIn(inventory, ref.instanceId));
+    if (reading && !isForeign(reading.vm, ref.recorded)) return sightingsFor(ref, reading);
     // A list proves no absence. But a new VM that it lacks can wait for the next one.
     const isNew = !ref.pastLag && ref.recorded?.launchId && !inventory.vms.has(keyOf(ref.instanceId));
     return isNew && !arm.reads.mayReadSingly(1) ? [] : (await singly([ref])).flat();
@@ -86,27 +90,31 @@ async function describeIn(arm: Arm, refs: InstanceRef[]): Promise<Sighting[]> {
   return (await allFinished(reads)).flat();
 }
 
-async function sightingsFor(
-  arm: Arm,
-  { recorded, pastLag }: InstanceRef,
-  reading: Reading | undefined,
-): Promise<Sighting[]> {
-  if (reading && !isForeign(reading.vm, recorded)) return [await sightingOf(arm, reading)];
+function sightingsFor({ recorded, pastLag }: InstanceRef, reading: Reading | undefined): Sighting[] {
+  if (reading && !isForeign(reading.vm, recorded)) return [sightingOf(reading)];
   if (!pastLag || !recorded) return [];
   const instance = reading ? replacedInstanceOf(recorded) : goneInstanceOf(recorded);
   return [{ instance, detail: new Uint8Array() }];
 }
 
-async function sightingOf(arm: Arm, reading: Reading): Promise<Sighting> {
-  const { id = '', vmId, etag, provisioningState } = reading.vm;
+/**
+ * A failed VM that does not run may be removed, and a list can be stale or lack the power state, so
+ * only a direct read may say that (P6). Undefined if that read does not show the same VM.
+ */
+async function confirmed(arm: Arm, listed: Reading | undefined): Promise<Reading | undefined> {
+  if (listed?.vm.provisioningState !== 'Failed') return listed;
+  if (powerStateOf(listed.vm) === 'running' && faultOf(listed.vm).code) return listed;
+  const { id = '', vmId, etag } = listed.vm;
   // A VM can stay Failed for months, and must not cost a read at every resync.
-  const lookUp = () =>
-    arm.faults.get(`${vmId} ${etag}`, async () => faultOf((await getVm(arm, id)) ?? reading.vm));
-  const fault = provisioningState === 'Failed' ? faultOf(reading.vm) || (await lookUp()) : '';
-  return sightingWith(reading, redact(fault, callContext().secrets));
+  const key = `${vmId} ${etag} ${powerStateOf(listed.vm)}`;
+  const vm = await arm.failedVms.get(key, () => getVm(arm, id));
+  if (vm?.provisioningState !== 'Failed') arm.failedVms.forget(key);
+  return vm && vm.vmId === vmId ? { ...listed, vm } : undefined;
 }
 
-function sightingWith(reading: Reading, fault: string): Sighting {
+function sightingOf(reading: Reading): Sighting {
+  const { code, message } = faultOf(reading.vm);
+  const fault = { code, message: redact(message, callContext().secrets) };
   return {
     instance: instanceOf(reading, fault),
     detail: detailOf(reading),

@@ -3,7 +3,7 @@ import type { AvailabilitySet, VirtualMachine } from '@azure/arm-compute';
 import type { NetworkInterface } from '@azure/arm-network';
 import { z } from 'zod';
 import { parseResolved } from '../../../libs/cloud-call/inputs.js';
-import type { ClearRequest } from '../../../libs/gen/drover/v1/actuator.js';
+import type { LaunchRequest } from '../../../libs/gen/drover/v1/actuator.js';
 import { UserError } from '../../../libs/util/errors.js';
 import type { Located } from '../ids.js';
 import { LAUNCH_TAG, MACHINE_TAG, type Tags, VM_TAG, vmTagOf } from '../tags.js';
@@ -51,7 +51,7 @@ export function footprintOf({
   return createHash('sha256').update(JSON.stringify(parts)).digest('base64url');
 }
 
-export function orderOf({ launchId, requestJson, members, nameSalt }: Omit<ClearRequest, 'scope'>): Order {
+export function orderOf({ launchId, requestJson, members, nameSalt }: Omit<LaunchRequest, 'scope'>): Order {
   const [member] = members;
   if (launchId === '' || !member || members.length > 1)
     throw new UserError('a launch needs an id and one member');

@@ -22,7 +22,7 @@ export function nicTemplateOf(spec: AzureProviderSpec, network: Network): Networ
   const primary = {
     ...configuration('pipConfig', 'IPv4'),
     applicationSecurityGroups: references(network.applicationSecurityGroups),
-    loadBalancerInboundNatRules: references(natRulesOf(spec, network)),
+    loadBalancerInboundNatRules: references(natRulesOf(spec, network.natRules)),
   };
   return {
     location: spec.location.toLowerCase(),
@@ -52,10 +52,13 @@ export function publicIpBodyOf({ nic, tags, clusterId, name }: Order): PublicIPA
   };
 }
 
-function natRulesOf({ natRule, publicLoadBalancer }: AzureProviderSpec, { natRules }: Network): string[] {
+export function natRulesOf<Rule>(
+  { natRule, publicLoadBalancer }: AzureProviderSpec,
+  natRules: Rule[],
+): Rule[] {
   if (natRule === undefined || !publicLoadBalancer) return [];
-  const id = natRules[natRule];
-  if (id) return [id];
+  const rule = natRules[natRule];
+  if (rule) return [rule];
   throw invalidSpec(
     `natRule: ${natRule} is out of range, since ${publicLoadBalancer} has ${natRules.length} inbound NAT rules`,
   );

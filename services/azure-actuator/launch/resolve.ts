@@ -2,6 +2,7 @@ import { allFinished } from '../../../libs/cloud-call/failure.js';
 import { invalidSpec, parseSpec } from '../../../libs/cloud-call/inputs.js';
 import { readUserData } from '../../../libs/cloud-call/user-data.js';
 import type { Blueprint, Resolved } from '../../../libs/gen/drover/v1/actuator.js';
+import { MAX_NAME, publicKeyOf } from '../../../libs/providers/azure/limits.js';
 import {
   type AzureProviderSpec,
   azureProviderSpecSchema,
@@ -16,7 +17,6 @@ import { availabilitySetNameOf } from './names.js';
 import { nicTemplateOf } from './network-bodies.js';
 import { vmTemplateOf } from './vm-template.js';
 
-const MAX_NAME = { Linux: 64, Windows: 15, disk: 80, publicIp: 63 };
 const UPDATE_DOMAINS = 5;
 
 export async function resolve(target: Target, blueprint: Blueprint): Promise<Resolved> {
@@ -77,7 +77,7 @@ function generatedSetOf(
   { clusterId, machineSet }: Blueprint,
   size: Size,
 ): FrozenRequest['availabilitySet'] {
-  if (spec.availabilitySet || spec.zone || spec.spotVMOptions || size.hasZones || !machineSet)
+  if (spec.availabilitySet || spec.zone || spec.spotVMOptions || size.zones.length > 0 || !machineSet)
     return undefined;
   return {
     name: availabilitySetNameOf(clusterId, machineSet),
@@ -98,9 +98,9 @@ function maxNameLengthOf({ osDisk, publicIP, dataDisks = [] }: AzureProviderSpec
   );
 }
 
-export function sshKeyOf({ sshPublicKey = '' }: AzureProviderSpec): string {
-  const key = Buffer.from(sshPublicKey, 'base64').toString().trim();
-  if (sshPublicKey && !/^(?:ssh|ecdsa|sk)-\S+ \S+/.test(key))
+export function sshKeyOf(spec: AzureProviderSpec): string {
+  const key = publicKeyOf(spec);
+  if (spec.sshPublicKey && !key)
     throw invalidSpec('sshPublicKey: must be an OpenSSH public key, encoded in base64');
   return key;
 }

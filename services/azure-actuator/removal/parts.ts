@@ -5,7 +5,7 @@ import { inStep } from '../../../libs/cloud-call/call-context.js';
 import { allFinished } from '../../../libs/cloud-call/failure.js';
 import type { Arm } from '../account/accounts.js';
 import { keyOf, locate } from '../ids.js';
-import { getNic, getPublicIp } from '../instances/inventory.js';
+import { getDisk, getNic, getPublicIp } from '../instances/inventory.js';
 import { SET_SUFFIX } from '../launch/names.js';
 import { REASONS } from '../reasons.js';
 import { ifFound, submit } from '../sdk/calls.js';
@@ -18,6 +18,8 @@ export const partsSchema = z.object({
   nic: z.string().optional(),
   publicIps: z.array(z.string()),
   osDisk: z.string().optional(),
+  /** All of them, in place of `osDisk`, if the VM never ran. */
+  disks: z.array(z.string()).optional(),
   availabilitySet: z.string().optional(),
 });
 
@@ -35,7 +37,9 @@ type Wait = Promise<string | undefined>;
 export async function removeParts(arm: Arm, parts: Parts, claim: Claim): Wait {
   const waits = await allFinished([
     removeNetwork(arm, parts, claim),
-    inStep({ failureReason: REASONS.deleteDisk }, () => removeOsDisk(arm, parts)),
+    ...[parts.osDisk, ...(parts.disks ?? [])].map((id) =>
+      inStep({ failureReason: REASONS.deleteDisk }, () => removeDisk(arm, id, parts)),
+    ),
     inStep({ failureReason: REASONS.deleteAvailabilitySet }, () => removeAvailabilitySet(arm, parts, claim)),
   ]);
   return waits.find(Boolean);
@@ -70,14 +74,11 @@ async function removePublicIp(arm: Arm, id: string, { nic }: Parts, { owns }: Cl
   return remove(arm, id, ip, (group, name) => arm.network.publicIPAddresses.beginDelete(group, name));
 }
 
-async function removeOsDisk(arm: Arm, { osDisk: id, vm }: Parts): Wait {
-  const { disks } = arm.compute;
-  if (!id) return undefined;
-  const { group, name } = locate(id);
-  const disk = await ifFound(disks.get(group, name));
-  if (!disk) return undefined;
+async function removeDisk(arm: Arm, id: string | undefined, { vm }: Parts): Wait {
+  const disk = id && (await getDisk(arm, id));
+  if (!id || !disk) return undefined;
   if (disk.managedBy) return waitIfHeldBy(vm, disk.managedBy, id);
-  return remove(arm, id, disk, () => disks.delete(group, name).submitted());
+  return remove(arm, id, disk, (group, name) => arm.compute.disks.delete(group, name).submitted());
 }
 
 /** Azure refuses to delete a set that holds a VM, and a launch makes a set again that has gone. */

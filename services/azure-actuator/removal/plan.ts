@@ -1,5 +1,6 @@
 // What belongs to a VM. Once the VM is deleted nothing tells any more, so the controller stores this first.
-import type { VirtualMachine } from '@azure/arm-compute';
+import type { Disk, VirtualMachine } from '@azure/arm-compute';
+import { allFinished } from '../../../libs/cloud-call/failure.js';
 import { parseSpec } from '../../../libs/cloud-call/inputs.js';
 import type { Blueprint, InstanceRef } from '../../../libs/gen/drover/v1/actuator.js';
 import type { Instance } from '../../../libs/gen/drover/v1/cloud.js';
@@ -7,9 +8,8 @@ import { azureProviderSpecSchema } from '../../../libs/providers/azure/provider-
 import type { Arm } from '../account/accounts.js';
 import { idOf, keyOf, locate } from '../ids.js';
 import { publicIpIdsOf } from '../instances/instance.js';
-import { getNic } from '../instances/inventory.js';
+import { getDisk, getNic } from '../instances/inventory.js';
 import { availabilitySetNameOf, nicNameOf, osDiskNameOf, publicIpNameOf } from '../launch/names.js';
-import { ifFound } from '../sdk/calls.js';
 import type { Parts } from './parts.js';
 
 /**
@@ -59,10 +59,22 @@ async function osDiskOf(
   // A launched VM took its disk along, so one that has the name now was kept on purpose or is another.
   if (!vm) return recorded?.launchId ? undefined : diskId;
   if (vm.provisioningState === 'Succeeded') return diskId;
+  const disk = await getDisk(arm, diskId);
+  return !disk || isMadeFor(id, vm, disk) ? diskId : undefined;
+}
 
-  // A creation can fail because a disk of that name was there already.
-  const { group, name } = locate(diskId);
-  const disk = await ifFound(arm.compute.disks.get(group, name));
-  const madeForVm = disk?.timeCreated && vm.timeCreated && disk.timeCreated >= vm.timeCreated;
-  return !disk || madeForVm || keyOf(disk.managedBy) === keyOf(id) ? diskId : undefined;
+/** The disks that a VM's failed creation has made. */
+export async function disksMadeFor(arm: Arm, id: string, vm: VirtualMachine): Promise<string[]> {
+  const { osDisk, dataDisks = [] } = vm.storageProfile ?? {};
+  const ids = [osDisk, ...dataDisks].flatMap((each) =>
+    each?.name ? idOf(locate(id), 'disk', each.name) : [],
+  );
+  const disks = await allFinished(ids.map((each) => getDisk(arm, each)));
+  return disks.flatMap((disk) => (disk?.id && isMadeFor(id, vm, disk) ? disk.id : []));
+}
+
+/** A creation can fail because a disk of that name was there already. */
+function isMadeFor(id: string, vm: VirtualMachine, disk: Disk): boolean {
+  const isYounger = disk.timeCreated && vm.timeCreated && disk.timeCreated >= vm.timeCreated;
+  return isYounger || keyOf(disk.managedBy) === keyOf(id);
 }

@@ -1,39 +1,36 @@
-import type { VirtualMachine } from '@azure/arm-compute';
-import { z } from 'zod';
-import { callContext, inStep } from '../../../libs/cloud-call/call-context.js';
-import { allFinished, asFailure, fault } from '../../../libs/cloud-call/failure.js';
-import { redact } from '../../../libs/cloud-call/redact.js';
+import { inStep } from '../../../libs/cloud-call/call-context.js';
+import { allFinished, asFailure } from '../../../libs/cloud-call/failure.js';
 import { asError, result } from '../../../libs/cloud-call/rpc-server.js';
-import {
-  type Blueprint,
-  type InstanceRef,
-  type TerminateRequest_Item,
-  type Termination,
-  Unfinished,
+import type {
+  Blueprint,
+  InstanceRef,
+  TerminateRequest_Item,
+  Termination,
 } from '../../../libs/gen/drover/v1/actuator.js';
-import { ErrorClass, Lifecycle } from '../../../libs/gen/drover/v1/cloud.js';
+import { Lifecycle } from '../../../libs/gen/drover/v1/cloud.js';
 import { required } from '../../../libs/util/errors.js';
 import type { Arm, Target } from '../account/accounts.js';
 import { keyOf, locate } from '../ids.js';
-import { faultOf, isForeign } from '../instances/instance.js';
+import { isForeign } from '../instances/instance.js';
 import { getVm } from '../instances/inventory.js';
 import { REASONS } from '../reasons.js';
-import { readAll, submit } from '../sdk/calls.js';
+import { readAll } from '../sdk/calls.js';
 import { launchIdOf } from '../tags.js';
-import { partsSchema, removeParts } from './parts.js';
+import { removeParts } from './parts.js';
 import { partsOf } from './plan.js';
+import {
+  DELETING,
+  deleteVm,
+  type Memo,
+  readMemo,
+  sendDelete,
+  stillDeleting,
+  storeFirst,
+  unfinished,
+} from './vm-deletion.js';
 
-const DELETING = 'Deleting';
 /** From this many VMs that are being deleted, one list finds those that need no read yet. */
 const FEWEST_LISTED = 10;
-
-const memoSchema = z.object({
-  parts: partsSchema,
-  /** Set once a DELETE was accepted: why the VM had failed before that, if it had. */
-  oldFault: z.string().optional(),
-});
-
-type Memo = z.infer<typeof memoSchema>;
 
 const GONE: Termination = result('accepted', { lifecycle: Lifecycle.GONE, state: 'Deleted' });
 
@@ -45,7 +42,7 @@ export async function terminate(
   if (items.length === 0) return new Map();
   const work = items.map(({ instance, memo }) => ({
     ref: required(instance, 'instance'),
-    memo: memo ? memoSchema.parse(JSON.parse(memo)) : undefined,
+    memo: readMemo(memo),
   }));
   const arm = await target.connect();
   const sent = work.filter(({ memo }) => memo?.oldFault !== undefined);
@@ -55,7 +52,8 @@ export async function terminate(
   );
 
   const steps = work.map(async ({ ref, memo }): Promise<[string, Termination]> => {
-    if (memo && deleting.has(keyOf(ref.instanceId))) return [ref.instanceId, stillDeleting(memo)];
+    if (memo && deleting.has(keyOf(ref.instanceId)))
+      return [ref.instanceId, result('unfinished', stillDeleting(memo))];
     const step = { objects: ref.machine ? [ref.machine] : [], failureReason: REASONS.deleteVm };
     const outcome = await inStep(step, async () => {
       const own = await target.connect(locate(ref.instanceId).subscription);
@@ -76,24 +74,10 @@ async function takeStep(
   const vm = await getVm(arm, ref.instanceId);
   if (vm && isForeign(vm, ref.recorded)) return GONE;
   if (!vm && !ref.pastLag) return result('notFound', { mayHaveLeftParts: true });
-  if (!memo) {
-    const parts = await partsOf(arm, ref, vm, blueprint);
-    return unfinished({ parts }, { waitingFor: "the list of the VM's parts to be stored", atOnce: true });
-  }
-  if (vm) return deleteVm(arm, vm, memo);
+  if (!memo) return result('unfinished', storeFirst(await partsOf(arm, ref, vm, blueprint)));
+  if (vm) return result('unfinished', await deleteVm(arm, vm, memo));
   const waitingFor = await removeParts(arm, memo.parts, { clusterId: blueprint.clusterId, owns: () => true });
-  return waitingFor ? unfinished(memo, { waitingFor, state: DELETING }) : GONE;
-}
-
-async function deleteVm(arm: Arm, vm: VirtualMachine, memo: Memo): Promise<Termination> {
-  if (vm.provisioningState === DELETING) return stillDeleting(memo);
-  await sendDelete(arm, memo.parts.vm);
-  const current = redact(faultOf(vm), callContext().secrets);
-  const { oldFault = current } = memo;
-  // A failed create stays on the VM, and is never the result of a delete. Only a new fault is.
-  if (current !== '' && current !== oldFault)
-    throw fault(ErrorClass.TRANSIENT, 'DeletionFailed', `the deletion failed and was sent again: ${current}`);
-  return stillDeleting({ ...memo, oldFault });
+  return waitingFor ? result('unfinished', unfinished(memo, { waitingFor, state: DELETING })) : GONE;
 }
 
 /** Its parts go by their deleteOption, and the list shows any that do not. */
@@ -104,17 +88,4 @@ async function endSurplus(arm: Arm, { instanceId, recorded }: InstanceRef): Prom
     return result('notFound', { mayHaveLeftParts: false });
   if (vm.provisioningState !== DELETING) await sendDelete(arm, instanceId);
   return result('accepted', { lifecycle: Lifecycle.TERMINATING, state: DELETING });
-}
-
-function sendDelete({ compute }: Arm, id: string): Promise<unknown> {
-  const { group, name } = locate(id);
-  return submit(compute.virtualMachines.delete(group, name).submitted());
-}
-
-function stillDeleting(memo: Memo): Termination {
-  return unfinished(memo, { waitingFor: 'the VM to be deleted', state: DELETING });
-}
-
-function unfinished(memo: Memo, progress: Partial<Unfinished>): Termination {
-  return result('unfinished', Unfinished.create({ ...progress, memo: JSON.stringify(memo) }));
 }

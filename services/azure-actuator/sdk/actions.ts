@@ -9,6 +9,7 @@ export interface Action {
 
 const SUBSCRIPTION_LISTS = new Map([
   ['AvailabilitySets', 'ListBySubscription'],
+  ['Disks', 'List'],
   ['ResourceSkus', 'List'],
 ]);
 

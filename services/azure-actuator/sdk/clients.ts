@@ -7,6 +7,7 @@ import { conceal } from '../../../libs/cloud-call/call-context.js';
 import { fault } from '../../../libs/cloud-call/failure.js';
 import { ErrorClass } from '../../../libs/gen/drover/v1/cloud.js';
 import type { Endpoints } from '../account/clouds.js';
+import { apiVersionPolicy } from './api-versions.js';
 import { callPolicy, type Instruments } from './policy.js';
 
 export interface Clients {
@@ -38,6 +39,7 @@ export function createClients({
     const { pipeline } = client;
     pipeline.removePolicy({ phase: 'Retry' });
     pipeline.addPolicy(guardToken(new URL(endpoint).origin, token), { phase: 'Serialize' });
+    pipeline.addPolicy(apiVersionPolicy, { phase: 'Sign' });
     pipeline.addPolicy(callPolicy(instruments, onRejected), { afterPhase: 'Sign' });
     return client;
   };

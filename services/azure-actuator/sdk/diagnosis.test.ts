@@ -23,8 +23,23 @@ test.each([
   expect(diagnosisOf(action, code)).toMatchObject(diagnosis);
 });
 
-test('tells that a VM failed for lack of capacity', () => {
+test.each([
+  ['ZonalAllocationFailed', 'No room.', ErrorClass.CAPACITY],
+  ['OverconstrainedAllocationRequest', 'No room.', ErrorClass.CAPACITY],
+  ['OperationNotAllowed', 'It would exceed the approved LowPriorityCores quota.', ErrorClass.QUOTA],
+  ['InternalExecutionError', 'Retry later.', ErrorClass.TRANSIENT],
+  ['NetworkingInternalOperationError', 'Retry later.', ErrorClass.TRANSIENT],
+  ['VMStartTimedOut', 'It did not start.', ErrorClass.TRANSIENT],
+  ['SomethingNew', 'Who knows.', ErrorClass.TRANSIENT],
+  ['', '', ErrorClass.TRANSIENT],
+  ['KeyVaultAccessForbidden', 'No access to the key.', ErrorClass.AUTH],
+  ['InvalidParameter', 'The disk is too small.', ErrorClass.INVALID],
+  ['VMMarketplaceInvalidInput', 'It needs a plan.', ErrorClass.INVALID],
+])('classes a VM whose creation failed with "%s" like a refusal', (code, message, errorClass) => {
   const id = '/subscriptions/s/resourceGroups/g/providers/Microsoft.Compute/virtualMachines/m';
   const reading = { vm: { id, provisioningState: 'Failed' }, nics: [], publicIps: [] };
-  expect(instanceOf(reading, 'ZonalAllocationFailed: No room.').shortage).toBe(ErrorClass.CAPACITY);
+  expect(instanceOf(reading, { code, message }).failure).toMatchObject({
+    errorClass,
+    code: code || 'ProvisioningFailed',
+  });
 });

@@ -1,5 +1,5 @@
 import { diagnoser } from '../../../libs/cloud-call/diagnosis.js';
-import { ErrorCause, ErrorClass } from '../../../libs/gen/drover/v1/cloud.js';
+import { ErrorCause } from '../../../libs/gen/drover/v1/cloud.js';
 
 export const diagnose = diagnoser({
   causes: [
@@ -17,9 +17,3 @@ export const diagnose = diagnoser({
     [/Zone/, 'zone'],
   ],
 });
-
-/** What a VM whose operation failed for this reason was short of. */
-export function shortageOf(stateReason: string): ErrorClass | undefined {
-  if (/AllocationFailed|Overconstrained/.test(stateReason)) return ErrorClass.CAPACITY;
-  return /LimitExceeded|QuotaExceeded/.test(stateReason) ? ErrorClass.QUOTA : undefined;
-}

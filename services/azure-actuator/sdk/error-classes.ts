@@ -49,6 +49,16 @@ const BY_CODE: [RegExp, ErrorClass][] = [
   [oneOf('RequestDisallowedByPolicy', 'PropertyChangeNotAllowed'), ErrorClass.INVALID],
 ];
 
+const STATUS_BY_CODE: [RegExp, number][] = [
+  [/Internal/i, 500],
+  [/Authorization|Forbidden/i, 403],
+  [/^OperationNotAllowed$/i, 409],
+  [
+    /^(?:BadRequest|ConflictingUserInput)$|Invalid|NotFound$|NotSupported|Unsupported|Marketplace|Purchase/i,
+    400,
+  ],
+];
+
 /** What Azure also answers for something that it has only just made, or is still changing. */
 const MAY_BE_LAG = oneOf(
   'NotFound',
@@ -70,6 +80,12 @@ export function classOf({ api, status, code, message }: Refusal): ErrorClass {
   if (code === 'OperationNotAllowed')
     return /quota|LowPriorityCores/i.test(message) ? ErrorClass.QUOTA : ErrorClass.INVALID;
   return status === 409 ? ErrorClass.TRANSIENT : ErrorClass.INVALID;
+}
+
+/** A VM's operation fails with no HTTP status, so its code stands for one. An unknown code may pass. */
+export function classOfOperation(failure: Pick<Refusal, 'code' | 'message'>): ErrorClass {
+  const status = STATUS_BY_CODE.find(([codes]) => codes.test(failure.code))?.[1] ?? 500;
+  return classOf({ api: 'compute', status, ...failure });
 }
 
 /** The group, virtual network, subnet or security group is missing, and a Network may yet make it. */
