@@ -10,6 +10,7 @@ import { serveHttp } from '../../libs/service/http.js';
 import { Readiness } from '../../libs/service/readiness.js';
 import { runService } from '../../libs/service/run-service.js';
 import { joinClock } from '../../libs/timekeeping/join.js';
+import { backupSeries } from './backup-series.js';
 import { blockedSeries } from './blocked-series.js';
 import { belongsTo, Checkpoint } from './checkpoint.js';
 import { clusterSeries } from './cluster-series.js';
@@ -85,8 +86,13 @@ runService('metrics', metricsSettings, async (service) => {
     ...tallySeries(liveTally()),
   ];
   scrape = async () => {
-    const [lags, ofLog] = await Promise.all([lag.metrics(), logSeries(bus, fleet)]);
-    return `${lags}\n${await render([...families(), ...ofLog])}`;
+    const [lags, ofLog, ofBackups] = await Promise.all([
+      lag.metrics(),
+      logSeries(bus, fleet),
+      // The host's clock names the files.
+      backupSeries(service.settings, fleet.log(), Date.now()),
+    ]);
+    return `${lags}\n${await render([...families(), ...ofLog, ...ofBackups])}`;
   };
   readiness.set(REPLAY, true);
 });
