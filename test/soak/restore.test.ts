@@ -133,7 +133,7 @@ it('launches nothing twice from a backup with open launches, piped as under Comp
   await stack.cloud.clearFaults();
   const before = await expectOneInstanceEach(stack, 5);
   await drover(stack.dataDir, 'backup', join(folder, 'launched'));
-  expect(secretsIn(join(folder, 'launched'), stack.dataDir)).toEqual([]);
+  expect(await secretsIn(join(folder, 'launched'), stack.dataDir)).toEqual([]);
 
   await Promise.all([stack.kill('machine-controller'), stack.kill('metrics')]);
   expect(await shell('"$1" "$2" restore - --replace < piped')).toMatchObject({ code: 0 });
