@@ -109,7 +109,7 @@ describe.each(['plain', 'full'])('with %s values', (variant) => {
       http: settings.httpListen.port,
       https: settings.apiListen?.port,
     });
-    expect(readinessProbe.httpGet).toEqual({ path: '/readyz', port: 'http' });
+    expect(readinessProbe.httpGet).toEqual({ path: '/readyz?exclude=damage&exclude=store', port: 'http' });
     expect(settings.httpListen.host).toBe(variant === 'full' ? '::' : '0.0.0.0');
 
     const credentials = ['grpc-token', settings.natsUser ? 'nats-password' : 'nats-token'];

@@ -26,9 +26,9 @@ const refuseLaunch = (story) =>
   ]);
 
 function addMember(story, set, name: string) {
-  const manifest = machine(name, { labels: { [SET_LABEL]: set.name } });
-  const ownerReferences = [ownerReferenceTo(story.fleet.machineSet(set))];
-  return story.apply({ ...manifest, metadata: { ...manifest.metadata, ownerReferences } });
+  const ref = story.apply(machine(name, { labels: { [SET_LABEL]: set.name } }));
+  story.commit(ref, [event('ownersChanged', { owners: [ownerReferenceTo(story.fleet.machineSet(set))] })]);
+  return ref;
 }
 
 describe('lists', () => {

@@ -8,6 +8,8 @@ import { pino } from 'pino';
 import { onTestFinished } from 'vitest';
 import { issue, newAuthority } from '../../cli/up/cluster/certificates.js';
 import {
+  CheckRemovalsRequest,
+  CheckRemovalsResponse,
   RemoveRequest,
   RemoveResponse,
   WriteRequest,
@@ -55,6 +57,8 @@ function objectsOf(story) {
     write: async (given) => WriteResponse.create(await service.write(WriteRequest.create(given), context)),
     remove: async (given) =>
       RemoveResponse.create(await service.remove(RemoveRequest.create(given), context)),
+    checkRemovals: async (given) =>
+      CheckRemovalsResponse.create(await service.checkRemovals(CheckRemovalsRequest.create(given), context)),
   };
 }
 

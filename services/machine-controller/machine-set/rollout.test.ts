@@ -259,7 +259,12 @@ it.each([
     awsProviderSpec,
     { tags: [{ name: 'a' }], credentialsSecret: { name: 'b' } },
   ],
-  ['a default spelt out', false, awsProviderSpec, { userDataSecret: undefined }],
+  [
+    'a default spelt out',
+    false,
+    (change = { userDataSecret: undefined }) => awsProviderSpec(change),
+    { userDataSecret: { name: 'worker-user-data' } },
+  ],
   [
     "an export's blanks",
     false,

@@ -332,7 +332,8 @@ describe('a hand-back', () => {
     story.write(annotated(set, RELEASE));
     story.userDeletes(story.set);
     const [outsider] = story.fleet.machines();
-    const change = { object: story.set?.ref, after: { type: 'machineSet', state: story.set } };
+    const after = { type: 'machineSet', state: story.set };
+    const change = { object: story.set?.ref, commit: { events: [] }, after };
     expect(story.set).toBeDefined();
     expect(affectedBy(change, story.fleet)).toContainEqual(outsider.ref);
     story.settleAll();
