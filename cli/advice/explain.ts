@@ -1,6 +1,6 @@
 import { AdviceDefinition, type ExplainResponse, type Point } from '../../libs/gen/drover/v1/advice.js';
 import type { CloudError, ObjectRef } from '../../libs/gen/drover/v1/cloud.js';
-import { describeError } from '../../libs/model/failures.js';
+import { describeError } from '../../libs/model/common/failures.js';
 import { findKind } from '../../libs/resources/kinds.js';
 import { DEFAULT_NAMESPACE } from '../../libs/schema/well-known.js';
 import { lastWord } from '../../libs/util/enums.js';

@@ -2,8 +2,8 @@
 import type { Bus } from '../../libs/eventlog/bus.js';
 import { replayLog } from '../../libs/eventlog/replay.js';
 import { LOG, streamInfo } from '../../libs/eventlog/streams.js';
-import { Fleet } from '../../libs/model/fleet.js';
-import { LOG_ITSELF } from '../../libs/model/oversight.js';
+import { Fleet } from '../../libs/model/fleet/fleet.js';
+import { LOG_ITSELF } from '../../libs/model/oversight/state.js';
 import { backupSettings } from '../../libs/service/catalog.js';
 import { resolveDataDir } from '../../libs/service/data-dir.js';
 import { loadSettings } from '../../libs/service/settings.js';

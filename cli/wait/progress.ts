@@ -1,4 +1,4 @@
-import { isOutdated } from '../../libs/model/rollout-template.js';
+import { isOutdated } from '../../libs/model/machine-set/rollout-template.js';
 import { matches } from '../../libs/resources/selector.js';
 import { groupBy } from '../../libs/util/collections.js';
 import { counted } from '../../libs/util/text.js';

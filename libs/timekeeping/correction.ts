@@ -1,9 +1,10 @@
 // Works out what a correction of the clock must say of the due times.
 import type { StoredCommit } from '../eventlog/commits.js';
 import type { ClockCorrected } from '../gen/drover/v1/oversight_log.js';
-import type { Fleet } from '../model/fleet.js';
-import { clockOf, correctionIn } from '../model/oversight.js';
-import { timesIn } from '../model/times.js';
+import type { Fleet } from '../model/fleet/fleet.js';
+import { clockOf } from '../model/fleet/mode.js';
+import { timesIn } from '../model/fleet/times.js';
+import { correctionIn } from '../model/oversight/state.js';
 
 /** Keeps a correction well under the 1 MiB of a message. The next one takes the rest. */
 const MOST_MOVED = 30_000;

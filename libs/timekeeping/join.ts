@@ -1,6 +1,6 @@
 import { type Bus, persist } from '../eventlog/bus.js';
 import { readServerClock } from '../eventlog/server-time.js';
-import type { Fleet } from '../model/fleet.js';
+import type { Fleet } from '../model/fleet/fleet.js';
 import { SteadyClock } from './steady-clock.js';
 import { Timekeeper } from './timekeeper.js';
 

@@ -4,7 +4,7 @@ import { followLog } from '../../libs/eventlog/replay.js';
 import { LOG, streamInfo } from '../../libs/eventlog/streams.js';
 import { ObjectsDefinition } from '../../libs/gen/drover/v1/objects.js';
 import { openKubeApi } from '../../libs/kube/api.js';
-import { isObserveOnly } from '../../libs/model/oversight.js';
+import { isObserveOnly } from '../../libs/model/fleet/mode.js';
 import { apiSettings } from '../../libs/service/catalog.js';
 import { apiTlsDir, readCredential } from '../../libs/service/data-dir.js';
 import { connectGrpc, peerAccess } from '../../libs/service/grpc-client.js';

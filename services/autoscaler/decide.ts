@@ -1,5 +1,5 @@
 // One decision of the autoscaler: a pure function of a snapshot.
-import { autoscalerOf } from '../../libs/model/autoscaler.js';
+import { autoscalerOf } from '../../libs/model/queries/autoscaler.js';
 import { jsonEqual } from '../../libs/util/json.js';
 import { assess, recordVerdicts } from './down/assess.js';
 import { advanceRemovals, undoStrayCordons } from './down/removal.js';

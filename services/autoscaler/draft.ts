@@ -2,9 +2,9 @@
 import type { ObjectRef } from '../../libs/gen/drover/v1/cloud.js';
 import type { ResizeOrder, ResizeReason } from '../../libs/gen/drover/v1/scaling.js';
 import type { Node, Pod } from '../../libs/kube/scheduling.js';
-import type { ScalingEvent } from '../../libs/model/autoscaler.js';
-import type { MachineSet } from '../../libs/model/machine-set.js';
-import { describeOrder } from '../../libs/model/views/autoscaler-summary.js';
+import type { ScalingEvent } from '../../libs/model/autoscaler/state.js';
+import type { MachineSet } from '../../libs/model/machine-set/state.js';
+import { describeOrder } from '../../libs/views/autoscaler-summary.js';
 
 /** Keeps a commit well below a message's size. What is left over is decided again at once. */
 export const MAX_PER_DECISION = 100;

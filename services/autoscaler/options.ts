@@ -1,6 +1,6 @@
 // The ClusterAutoscaler's spec, with its defaults. Times are in milliseconds.
-import { resourceOf } from '../../libs/model/evolve.js';
-import type { Fleet } from '../../libs/model/fleet.js';
+import { resourceOf } from '../../libs/model/fleet/evolve.js';
+import type { Fleet } from '../../libs/model/fleet/fleet.js';
 import type { ClusterAutoscalerSpec } from '../../libs/resources/autoscalers.js';
 import type { GroupOptions } from '../../libs/resources/node-group.js';
 import { parseDuration } from '../../libs/schema/duration.js';

@@ -1,6 +1,6 @@
 // Keeps the log's record of each set in step with what the survey found.
 
-import { autoscalerOf } from '../../libs/model/autoscaler.js';
+import { autoscalerOf } from '../../libs/model/queries/autoscaler.js';
 import { jsonEqual } from '../../libs/util/json.js';
 import type { Draft } from './draft.js';
 import type { Snapshot } from './snapshot.js';

@@ -1,27 +1,27 @@
 import type { ObjectRef } from '../../libs/gen/drover/v1/cloud.js';
 import type { KubeNode } from '../../libs/kube/objects.js';
-import { CLUSTER } from '../../libs/model/cluster.js';
-import { event } from '../../libs/model/events.js';
-import type { Change } from '../../libs/model/fleet.js';
-import { summarize } from '../../libs/model/views/summary.js';
+import { CLUSTER } from '../../libs/model/cluster/state.js';
+import { event } from '../../libs/model/common/events.js';
+import type { Change } from '../../libs/model/fleet/fleet.js';
+import { Tasks } from '../../libs/runtime/tasks.js';
 import { type Logger, withCorrelation } from '../../libs/service/logger.js';
 import type { Clock } from '../../libs/util/clock.js';
 import { messageOf } from '../../libs/util/errors.js';
+import { summarize } from '../../libs/views/summary.js';
+import { affectedBy, affectedByNode } from './affected.js';
 import { Approver, clearBacklog } from './certificates/approver.js';
 import type { ReadPkcs10 } from './certificates/request.js';
 import type { ClusterConnection } from './cluster/connection.js';
 import { type Contact, onContact } from './cluster/decide.js';
-import { NO_CLUSTER_VIEW } from './cluster/view.js';
-import { affectedBy, affectedByNode } from './core/affected.js';
-import { type Actuator, Cloud } from './core/cloud.js';
-import { Reconciler } from './core/reconciler.js';
-import type { Shell } from './core/shell.js';
-import { Store, type StorePorts } from './core/store.js';
-import { Tasks } from './core/tasks.js';
-import { Heartbeats } from './launch/heartbeats.js';
-import { Overseer } from './oversight/overseer.js';
+import { ModeMonitor } from './observe-only/monitor.js';
 import { createPasses } from './passes.js';
 import type { Resync } from './resync/resync.js';
+import { type Actuator, Cloud } from './shell/cloud.js';
+import { NO_CLUSTER_VIEW } from './shell/cluster-view.js';
+import { Heartbeats } from './shell/heartbeats.js';
+import { Reconciler } from './shell/reconciler.js';
+import type { Shell } from './shell/shell.js';
+import { Store, type StorePorts } from './shell/store.js';
 
 const LOG_ITSELF = { kind: 'Log', namespace: '', name: 'log', uid: 'log' };
 
@@ -48,7 +48,7 @@ interface ControllerPorts extends Omit<StorePorts, 'now' | 'cluster'> {
 /** The whole controller behind its ports: it knows neither NATS nor the wall clock. */
 export class Controller {
   readonly shell: Shell;
-  readonly overseer: Overseer;
+  readonly monitor: ModeMonitor;
   readonly #observeOnly: boolean;
   readonly #reconciler: Reconciler;
   readonly #resync: Resync;
@@ -68,9 +68,9 @@ export class Controller {
     const cloud = new Cloud(ports.actuators, fleet, observeOnly);
     const heartbeats = new Heartbeats(clock, ports.announceSending);
     this.shell = { fleet, store, tasks, heartbeats, clock, log, newId, cloud };
-    this.overseer = new Overseer(this.shell);
+    this.monitor = new ModeMonitor(this.shell);
     this.#observeOnly = observeOnly;
-    const { decide, resync } = createPasses(this.shell, ports.cluster, this.overseer);
+    const { decide, resync } = createPasses(this.shell, ports.cluster, this.monitor);
     const settleMs = ({ kind }: ObjectRef) =>
       FLEET_WIDE_KINDS.includes(kind)
         ? Math.max(LEAST_SETTLE_MS, fleet.count('Machine') * SETTLE_MS_PER_MACHINE)
@@ -78,7 +78,7 @@ export class Controller {
     this.#cluster = ports.cluster;
     this.#approver =
       ports.cluster && ports.readPkcs10 && new Approver(this.shell, ports.cluster, ports.readPkcs10);
-    this.overseer.report.addSource(() => this.#approver?.withheld() ?? []);
+    this.monitor.report.addSource(() => this.#approver?.withheld() ?? []);
     this.#resync = resync;
     this.#reconciler = new Reconciler({ store, clock, log, decide, settleMs, scheduleWakeUp });
   }
@@ -91,7 +91,7 @@ export class Controller {
       object: LOG_ITSELF,
       events: fleet.get(LOG_ITSELF) ? [] : [event('logStarted', { logId: newId(), epoch: 1 })],
     }));
-    await this.overseer.start(this.#observeOnly, this.#stopping.signal);
+    await this.monitor.start(this.#observeOnly, this.#stopping.signal);
     this.#running = true;
     this.#reconciler.start();
     this.#pokeAll();
@@ -109,7 +109,7 @@ export class Controller {
   }
 
   committed(change: Change): void {
-    const resumed = this.overseer.committed(change);
+    const resumed = this.monitor.committed(change);
     if (!this.#running) return;
     if (resumed) this.#resume();
     withCorrelation(change.commit.cause?.correlationId, () => {

@@ -19,8 +19,8 @@ import { OversightDefinition } from '../../libs/gen/drover/v1/oversight.js';
 import { ScalingDefinition } from '../../libs/gen/drover/v1/scaling.js';
 import { openKubeApi } from '../../libs/kube/api.js';
 import { readOnlyWhile } from '../../libs/kube/read-only.js';
-import { Fleet } from '../../libs/model/fleet.js';
-import { isObserveOnly } from '../../libs/model/oversight.js';
+import { Fleet } from '../../libs/model/fleet/fleet.js';
+import { isObserveOnly } from '../../libs/model/fleet/mode.js';
 import { controllerSettings } from '../../libs/service/catalog.js';
 import { connectGrpc, peerAccess } from '../../libs/service/grpc-client.js';
 import { grpcApi, serveGrpc } from '../../libs/service/grpc-server.js';
@@ -33,13 +33,13 @@ import { adviceService } from './advice/service.js';
 import { startScrub } from './archive/scrub.js';
 import { startUpkeep } from './archive/upkeep.js';
 import { connectCluster } from './cluster/connection.js';
-import { commandPorts } from './commands/ports.js';
+import { oversightService } from './commands/oversight-service.js';
+import { scalingService } from './commands/scaling-service.js';
 import { controllerService } from './commands/service.js';
 import { Controller } from './controller.js';
-import { CONTROLLER } from './core/store.js';
 import { objectsService } from './objects/service.js';
-import { oversightService } from './oversight/service.js';
-import { scalingService } from './scaling/service.js';
+import { commandPorts } from './shell/command-ports.js';
+import { CONTROLLER } from './shell/store.js';
 
 const REPLAY = 'the replay of the log';
 
@@ -128,7 +128,7 @@ runService(CONTROLLER, controllerSettings, async (service) => {
     readiness,
     grpcApi(ControllerDefinition, controllerService(ports)),
     grpcApi(ObjectsDefinition, objectsService(ports)),
-    grpcApi(OversightDefinition, oversightService(ports, controller.overseer)),
+    grpcApi(OversightDefinition, oversightService(ports, controller.monitor)),
     grpcApi(AdviceDefinition, adviceService(ports, cluster?.api)),
     grpcApi(ScalingDefinition, scalingService(ports)),
   );

@@ -1,54 +1,57 @@
-import type { Aggregate } from '../../libs/model/evolve.js';
-import { isObserveOnly } from '../../libs/model/oversight.js';
+import type { Aggregate } from '../../libs/model/fleet/evolve.js';
+import { isObserveOnly } from '../../libs/model/fleet/mode.js';
+import type { Decision } from '../../libs/runtime/decision.js';
 import type { ClusterConnection } from './cluster/connection.js';
-import { grantControlPlaneDrain } from './cluster/turns.js';
-import type { Decision, World } from './core/decision.js';
-import { removeIfFinalized } from './core/finalizers.js';
-import type { Pass } from './core/reconciler.js';
-import type { Shell } from './core/shell.js';
 import { decideHealthCheck } from './health-check/decide.js';
-import { runHealthEffect } from './health-check/healer.js';
+import { runHealthEffect } from './health-check/effects.js';
+import { decideInfrastructure } from './infrastructure/decide.js';
 import { decideLaunch } from './launch/decide.js';
-import { Launcher } from './launch/launcher.js';
 import { LAUNCH_TASK, runLaunchEffect } from './launch/sender.js';
 import { clearLeftovers } from './machine/clearer.js';
 import { Configurer } from './machine/configurer.js';
 import { decideMachine } from './machine/decide.js';
+import { Launcher } from './machine/launcher.js';
 import { Observer } from './machine/observer.js';
 import { Terminator } from './machine/terminator.js';
+import { createBoundsPass } from './machine-autoscaler/pass.js';
 import { decideMachineSet } from './machine-set/decide.js';
-import { SetKeeper } from './machine-set/keeper.js';
-import { decideInfrastructure } from './network/infrastructure.js';
+import { SetEffects } from './machine-set/effects.js';
 import { createNetworkPass } from './network/pass.js';
-import { Drainer } from './node/drainer.js';
-import { NodeKeeper } from './node/keeper.js';
 import { Witness } from './node/witness.js';
-import { gateHealthCheck, gateLaunch, gateMachine, gateSet } from './oversight/mode.js';
-import type { Overseer } from './oversight/overseer.js';
+import { NodeWriter } from './node/writer.js';
+import { gateHealthCheck, gateLaunch, gateMachine, gateSet } from './observe-only/mode.js';
+import type { ModeMonitor } from './observe-only/monitor.js';
+import { Drainer } from './removal/drainer.js';
+import { grantControlPlaneDrain } from './removal/turns.js';
 import { Resync } from './resync/resync.js';
-import { createBoundsPass } from './scaling/pass.js';
+import type { World } from './shell/decision.js';
+import { removeIfFinalized } from './shell/finalizers.js';
+import type { Pass } from './shell/reconciler.js';
+import type { Shell } from './shell/shell.js';
 
 /** Pairs each kind's decider with the code that runs its effects. */
 export function createPasses(
   shell: Shell,
   cluster: ClusterConnection | undefined,
-  overseer: Overseer,
+  monitor: ModeMonitor,
 ): {
   decide(aggregate: Aggregate, world: World): Pass;
   resync: Resync;
 } {
-  const keeper = new SetKeeper(shell);
+  const keeper = new SetEffects(shell);
   const launcher = new Launcher(shell, () => keeper.isCreating);
   const configurer = new Configurer(shell);
   const witness = new Witness(shell, cluster);
   const observer = new Observer(shell, configurer, witness);
   const terminator = new Terminator(shell, configurer, witness);
-  const nodes = cluster && new NodeKeeper(shell, cluster);
-  const drainer = cluster && new Drainer(shell, cluster, observer);
+  const nodes = cluster && new NodeWriter(shell, cluster);
+  const drainer =
+    cluster &&
+    new Drainer(shell, cluster, async (machine) => (await observer.read(machine))?.instance?.lifecycle);
   const networkPass = createNetworkPass(shell);
   const boundsPass = createBoundsPass(shell);
-  const resync = new Resync(shell, observer, overseer.strays);
-  overseer.report.addSource(() => [...configurer.withheld(), ...resync.withheld()]);
+  const resync = new Resync(shell, observer, monitor.strays);
+  monitor.report.addSource(() => [...configurer.withheld(), ...resync.withheld()]);
 
   function decide(aggregate: Aggregate, world: World): Pass {
     const { fleet } = world;

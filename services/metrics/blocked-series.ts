@@ -1,12 +1,12 @@
 // Read from the log, since a fault found before any cloud call, such as a missing secret, has no call event.
 import { type CloudError, ErrorClass } from '../../libs/gen/drover/v1/cloud.js';
 import { Step } from '../../libs/gen/drover/v1/log.js';
-import { ACCOUNT } from '../../libs/model/account.js';
-import type { Aggregate } from '../../libs/model/evolve.js';
-import type { Failures } from '../../libs/model/failures.js';
-import type { Fleet } from '../../libs/model/fleet.js';
-import { LAUNCH } from '../../libs/model/launch.js';
-import type { Machine } from '../../libs/model/machine.js';
+import type { Failures } from '../../libs/model/common/failures.js';
+import type { Aggregate } from '../../libs/model/fleet/evolve.js';
+import type { Fleet } from '../../libs/model/fleet/fleet.js';
+import { LAUNCH } from '../../libs/model/launch/state.js';
+import { ACCOUNT } from '../../libs/model/machine/account.js';
+import type { Machine } from '../../libs/model/machine/state.js';
 import { lastWord } from '../../libs/util/enums.js';
 import { type Family, gauge } from './family.js';
 

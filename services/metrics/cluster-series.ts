@@ -1,6 +1,6 @@
-import { contradictingNode } from '../../libs/model/absence.js';
-import type { Fleet } from '../../libs/model/fleet.js';
-import { type HealthCheck, isRestricted } from '../../libs/model/health-check.js';
+import type { Fleet } from '../../libs/model/fleet/fleet.js';
+import { type HealthCheck, isRestricted } from '../../libs/model/health-check/state.js';
+import { contradictingNode } from '../../libs/model/machine/absence.js';
 import { counter, type Family, gauge } from './family.js';
 
 /** Nodes, health checks and certificate requests, as the log has them. */

@@ -1,9 +1,9 @@
-import type { Fleet } from '../../libs/model/fleet.js';
-import type { Resource } from '../../libs/model/resource.js';
-import { PHASES, phaseOf } from '../../libs/model/views/machine.js';
-import { type ReplicaCounts, replicaCounts } from '../../libs/model/views/machine-set.js';
+import type { Resource } from '../../libs/model/common/resource.js';
+import type { Fleet } from '../../libs/model/fleet/fleet.js';
 import { KINDS } from '../../libs/resources/kinds.js';
 import { groupBy } from '../../libs/util/collections.js';
+import { PHASES, phaseOf } from '../../libs/views/machine.js';
+import { type ReplicaCounts, replicaCounts } from '../../libs/views/machine-set.js';
 import { type Family, gauge } from './family.js';
 import { rolloutSeries } from './rollout-series.js';
 

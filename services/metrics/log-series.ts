@@ -1,7 +1,7 @@
 import type { Bus } from '../../libs/eventlog/bus.js';
 import { inTime } from '../../libs/eventlog/lag.js';
 import { LOG } from '../../libs/eventlog/streams.js';
-import type { Fleet } from '../../libs/model/fleet.js';
+import type { Fleet } from '../../libs/model/fleet/fleet.js';
 import { type Family, gauge } from './family.js';
 
 /** A size that cannot be read now is left out, as are the times before the first compaction. */

@@ -3,7 +3,7 @@ import { followCalls } from '../../libs/eventlog/calls.js';
 import { ConsumerLag } from '../../libs/eventlog/lag.js';
 import { followLog } from '../../libs/eventlog/replay.js';
 import { CALLS, LOG, WAKE } from '../../libs/eventlog/streams.js';
-import { Fleet } from '../../libs/model/fleet.js';
+import { Fleet } from '../../libs/model/fleet/fleet.js';
 import { metricsSettings } from '../../libs/service/catalog.js';
 import { serveGrpc } from '../../libs/service/grpc-server.js';
 import { serveHttp } from '../../libs/service/http.js';

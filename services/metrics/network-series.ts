@@ -1,7 +1,8 @@
 import { labelSafeCode } from '../../libs/cloud-call/failure.js';
-import type { Fleet } from '../../libs/model/fleet.js';
-import { NETWORK_PHASES, type Network, networkPhaseOf, networksOf } from '../../libs/model/network.js';
-import { retriedErrorOf } from '../../libs/model/views/network.js';
+import type { Fleet } from '../../libs/model/fleet/fleet.js';
+import { NETWORK_PHASES, type Network, networkPhaseOf } from '../../libs/model/network/state.js';
+import { networksOf } from '../../libs/model/queries/networks.js';
+import { retriedErrorOf } from '../../libs/views/network.js';
 import { counter, type Family, gauge } from './family.js';
 
 const MAX_MESSAGE_LENGTH = 256;

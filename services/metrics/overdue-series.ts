@@ -1,8 +1,8 @@
-import type { Aggregate } from '../../libs/model/evolve.js';
-import type { Fleet } from '../../libs/model/fleet.js';
-import { LAUNCH } from '../../libs/model/launch.js';
-import { nextCloudStep, nextSetStep } from '../../libs/model/next-step.js';
-import { isObserveOnly } from '../../libs/model/oversight.js';
+import type { Aggregate } from '../../libs/model/fleet/evolve.js';
+import type { Fleet } from '../../libs/model/fleet/fleet.js';
+import { isObserveOnly } from '../../libs/model/fleet/mode.js';
+import { LAUNCH } from '../../libs/model/launch/state.js';
+import { nextCloudStep, nextSetStep } from '../../libs/model/queries/next-step.js';
 import { MACHINE_FINALIZER } from '../../libs/schema/well-known.js';
 import { type Family, gauge } from './family.js';
 

@@ -1,12 +1,7 @@
 import { sizeOf, union } from '../../libs/eventlog/ranges.js';
-import type { Fleet } from '../../libs/model/fleet.js';
-import {
-  accountsWithStrays,
-  isObserveOnly,
-  modeOf,
-  oversightAt,
-  straysRef,
-} from '../../libs/model/oversight.js';
+import type { Fleet } from '../../libs/model/fleet/fleet.js';
+import { accountsWithStrays, isObserveOnly, modeOf, oversightAt } from '../../libs/model/fleet/mode.js';
+import { straysRef } from '../../libs/model/oversight/state.js';
 import { type Family, gauge } from './family.js';
 
 const NAMED_RANGES = 20;

@@ -1,6 +1,6 @@
-import type { Fleet } from '../../libs/model/fleet.js';
-import type { MachineSet } from '../../libs/model/machine-set.js';
-import { updatedReplicas } from '../../libs/model/views/rollout.js';
+import type { Fleet } from '../../libs/model/fleet/fleet.js';
+import type { MachineSet } from '../../libs/model/machine-set/state.js';
+import { updatedReplicas } from '../../libs/views/rollout.js';
 import { type Family, gauge } from './family.js';
 
 export function rolloutSeries(fleet: Fleet): Family[] {

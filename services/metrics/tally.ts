@@ -1,11 +1,11 @@
 // The counters: a fold over call events and commits, in a shape that JSON keeps.
 import type { CallEvent } from '../../libs/gen/drover/v1/calls.js';
 import { type ObjectRef, Purpose } from '../../libs/gen/drover/v1/cloud.js';
-import { accountKey, accountOf } from '../../libs/model/account.js';
-import { type Change, type Fleet, machineOf } from '../../libs/model/fleet.js';
-import { isGone } from '../../libs/model/machine.js';
-import { phaseOf } from '../../libs/model/views/machine.js';
+import { type Change, type Fleet, machineOf } from '../../libs/model/fleet/fleet.js';
+import { accountKey, accountOf } from '../../libs/model/machine/account.js';
+import { isGone } from '../../libs/model/machine/state.js';
 import { lastWord } from '../../libs/util/enums.js';
+import { phaseOf } from '../../libs/views/machine.js';
 
 export const CALL_BUCKETS = [0.025, 0.05, 0.1, 0.25, 0.5, 1, 2.5, 5, 10, 30];
 export const PHASE_BUCKETS = [5, 10, 20, 30, 60, 90, 120, 180, 240, 300, 360, 480, 600];

@@ -1,8 +1,8 @@
 import { describe, expect, test } from 'vitest';
-import { CLUSTER } from '../../libs/model/cluster.js';
-import { event } from '../../libs/model/events.js';
-import { setEvent } from '../../libs/model/rollout-state.js';
-import { linkingConditions } from '../../libs/model/views/machine-autoscaler.js';
+import { CLUSTER } from '../../libs/model/cluster/state.js';
+import { event } from '../../libs/model/common/events.js';
+import { setEvent } from '../../libs/model/machine-set/rollout-state.js';
+import { linkingConditions } from '../../libs/views/machine-autoscaler.js';
 import { decide } from '../../services/autoscaler/decide.js';
 import { readPriorities } from '../../services/autoscaler/up/priorities.js';
 import { MINUTE, ScalingStory } from './story.fixture.js';

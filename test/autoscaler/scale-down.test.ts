@@ -1,5 +1,5 @@
 import { describe, expect, test } from 'vitest';
-import { event } from '../../libs/model/events.js';
+import { event } from '../../libs/model/common/events.js';
 import { GRACE, MINUTE, ScalingStory } from './story.fixture.js';
 
 const annotated = (name, value) => ({

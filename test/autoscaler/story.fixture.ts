@@ -1,18 +1,19 @@
 // The autoscaler's and the controller's deciders on one log in memory, beside a cluster that is plain data.
 
-import { AUTOSCALER_REF, autoscalerOf } from '../../libs/model/autoscaler.js';
-import { CLUSTER } from '../../libs/model/cluster.js';
-import { event } from '../../libs/model/events.js';
-import { sizeKeyOf } from '../../libs/model/machine-set.js';
-import { membersOf } from '../../libs/model/membership.js';
+import { AUTOSCALER_REF } from '../../libs/model/autoscaler/state.js';
+import { CLUSTER } from '../../libs/model/cluster/state.js';
+import { event } from '../../libs/model/common/events.js';
+import { sizeKeyOf } from '../../libs/model/machine-set/state.js';
+import { autoscalerOf } from '../../libs/model/queries/autoscaler.js';
+import { membersOf } from '../../libs/model/queries/membership.js';
 import { expectedNodeOf } from '../../libs/providers/expected-node.js';
 import { decide } from '../../services/autoscaler/decide.js';
 import { cordonPatch, uncordonPatch } from '../../services/autoscaler/down/cordon.js';
 import { surroundingsOf } from '../../services/autoscaler/fit/objects.fixture.js';
 import { decideApply } from '../../services/machine-controller/commands/decide.js';
-import { cloudError, Story } from '../../services/machine-controller/core/story.fixture.js';
+import { decideLinking, decideResize } from '../../services/machine-controller/commands/resize.js';
 import { createPlanned, decideMachineSet } from '../../services/machine-controller/machine-set/decide.js';
-import { decideLinking, decideResize } from '../../services/machine-controller/scaling/resize.js';
+import { cloudError, Story } from '../../services/machine-controller/shell/story.fixture.js';
 import { bounds, clusterAutoscaler } from '../support/autoscaling.js';
 import { awsProviderSpec, machineSet, NAMESPACE, REGION } from '../support/manifests.js';
 

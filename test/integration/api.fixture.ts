@@ -21,8 +21,8 @@ import { apiServer } from '../../services/api/http/server.js';
 import { Projection } from '../../services/api/projection/projection.js';
 import { WATCH_LIMITS } from '../../services/api/read/watch.js';
 import { apiSeries } from '../../services/api/series.js';
-import { Story } from '../../services/machine-controller/core/story.fixture.js';
 import { objectsService } from '../../services/machine-controller/objects/service.js';
+import { Story } from '../../services/machine-controller/shell/story.fixture.js';
 import { NAMESPACE } from '../support/manifests.js';
 
 const ROOT = `/apis/machine.openshift.io/v1beta1/namespaces/${NAMESPACE}`;

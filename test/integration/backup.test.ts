@@ -14,9 +14,10 @@ import { completeSnapshots, SNAPSHOT_DATA } from '../../libs/eventlog/snapshots.
 import { LOG, refuseUnfinishedRestore, WAKE } from '../../libs/eventlog/streams.js';
 import { scheduleWakeUp } from '../../libs/eventlog/wake-ups.js';
 import { Commit } from '../../libs/gen/drover/v1/log.js';
-import { event } from '../../libs/model/events.js';
-import { Fleet } from '../../libs/model/fleet.js';
-import { isObserveOnly, MODE, nextEpoch, versionBase } from '../../libs/model/oversight.js';
+import { event } from '../../libs/model/common/events.js';
+import { Fleet } from '../../libs/model/fleet/fleet.js';
+import { isObserveOnly, versionBase } from '../../libs/model/fleet/mode.js';
+import { MODE, nextEpoch } from '../../libs/model/oversight/state.js';
 import { writeSnapshot } from '../../services/machine-controller/archive/compact.js';
 import { MemoryLog } from '../../services/machine-controller/archive/memory-log.fixture.js';
 import { backupBytes, collect, contentOf, readBackup } from '../support/backups.js';

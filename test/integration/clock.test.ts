@@ -5,7 +5,7 @@ import { appender } from '../../libs/eventlog/append.js';
 import { readCommits } from '../../libs/eventlog/commits.js';
 import { Cascade } from '../../libs/gen/drover/v1/controller.js';
 import { Commit, Step } from '../../libs/gen/drover/v1/log.js';
-import { event } from '../../libs/model/events.js';
+import { event } from '../../libs/model/common/events.js';
 import { shiftableClock } from '../support/clocks.js';
 import { AWS } from '../support/clouds.js';
 import { instanceIdOf, metric, untilMachines } from '../support/fleet.js';

@@ -9,7 +9,7 @@ import { childOutput } from '../../cli/up/child-output.js';
 import { redact } from '../../libs/cloud-call/redact.js';
 import { CloudError, Instance } from '../../libs/gen/drover/v1/cloud.js';
 import { Step } from '../../libs/gen/drover/v1/log.js';
-import { event } from '../../libs/model/events.js';
+import { event } from '../../libs/model/common/events.js';
 import { PodEvents } from '../../services/autoscaler/cluster/pod-events.js';
 import { machine } from '../support/manifests.js';
 import { ROOT } from '../support/processes.js';

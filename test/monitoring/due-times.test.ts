@@ -2,12 +2,12 @@
 import fc from 'fast-check';
 import { expect, test } from 'vitest';
 import { LaunchOutcome, Step } from '../../libs/gen/drover/v1/log.js';
-import { event } from '../../libs/model/events.js';
-import { launchRef } from '../../libs/model/launch.js';
-import { sizeKeyOf } from '../../libs/model/machine-set.js';
-import { cloudError, instance, Story } from '../../services/machine-controller/core/story.fixture.js';
+import { event } from '../../libs/model/common/events.js';
+import { launchRef } from '../../libs/model/launch/state.js';
+import { sizeKeyOf } from '../../libs/model/machine-set/state.js';
 import { decideLaunch } from '../../services/machine-controller/launch/decide.js';
 import { decideMachineSet } from '../../services/machine-controller/machine-set/decide.js';
+import { cloudError, instance, Story } from '../../services/machine-controller/shell/story.fixture.js';
 import { dueTimeOf } from '../../services/metrics/overdue-series.js';
 import { machine, machineSet } from '../support/manifests.js';
 

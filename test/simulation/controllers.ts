@@ -1,6 +1,6 @@
 import { appender } from '../../libs/eventlog/append.js';
 import { purgeBelow } from '../../libs/eventlog/purge.js';
-import { Fleet } from '../../libs/model/fleet.js';
+import { Fleet } from '../../libs/model/fleet/fleet.js';
 import { writeSnapshot } from '../../services/machine-controller/archive/compact.js';
 import { controllerService } from '../../services/machine-controller/commands/service.js';
 import { Controller } from '../../services/machine-controller/controller.js';

@@ -1,6 +1,6 @@
-import type { Fleet } from '../../libs/model/fleet.js';
-import { objectView } from '../../libs/model/views/object.js';
+import type { Fleet } from '../../libs/model/fleet/fleet.js';
 import { canonicalJson } from '../../libs/util/json.js';
+import { objectView } from '../../libs/views/object.js';
 import type { Cloud } from './cloud.js';
 import type { Referee } from './referee.js';
 import type { User } from './user.js';

@@ -1,7 +1,7 @@
 // P2. The due times are read from the state here, and not through the deciders' own helpers.
 import { Step } from '../../libs/gen/drover/v1/log.js';
-import type { Fleet } from '../../libs/model/fleet.js';
-import type { Machine } from '../../libs/model/machine.js';
+import type { Fleet } from '../../libs/model/fleet/fleet.js';
+import type { Machine } from '../../libs/model/machine/state.js';
 import type { World } from './world.js';
 
 const retryAt = (machine: Machine, step: Step) => machine.failures[step]?.retryAt ?? 0;

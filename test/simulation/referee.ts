@@ -1,8 +1,8 @@
 import type { StoredCommit } from '../../libs/eventlog/commits.js';
 import { LaunchOutcome } from '../../libs/gen/drover/v1/log.js';
-import { Fleet, machineOf } from '../../libs/model/fleet.js';
-import type { Launch } from '../../libs/model/launch.js';
-import type { Machine } from '../../libs/model/machine.js';
+import { Fleet, machineOf } from '../../libs/model/fleet/fleet.js';
+import type { Launch } from '../../libs/model/launch/state.js';
+import type { Machine } from '../../libs/model/machine/state.js';
 import type { Cloud, TrueVm } from './cloud.js';
 import type { World } from './world.js';
 

@@ -59,7 +59,7 @@ vi.mock('../../services/aws-actuator/launch/frozen-request.js', async (original)
   };
 });
 
-vi.mock('../../services/machine-controller/core/decision.js', async (original) => {
+vi.mock('../../services/machine-controller/shell/decision.js', async (original) => {
   const real = await original();
   return {
     ...real,

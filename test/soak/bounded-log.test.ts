@@ -2,7 +2,7 @@ import { setFlagsFromString } from 'node:v8';
 import { runInNewContext } from 'node:vm';
 import { expect, it, onTestFinished } from 'vitest';
 import { followLog } from '../../libs/eventlog/replay.js';
-import { Fleet } from '../../libs/model/fleet.js';
+import { Fleet } from '../../libs/model/fleet/fleet.js';
 import { CHURN, churn, FLEET, logState, outliveRetention, startNewFleet } from '../support/churn.js';
 import { expectOneInstanceEach, metric } from '../support/fleet.js';
 import { until } from '../support/index.js';

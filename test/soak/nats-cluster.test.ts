@@ -10,7 +10,7 @@ import { followLog } from '../../libs/eventlog/replay.js';
 import { CALLS, LOG, WAKE } from '../../libs/eventlog/streams.js';
 import { CallEvent } from '../../libs/gen/drover/v1/calls.js';
 import { Commit } from '../../libs/gen/drover/v1/log.js';
-import { AUTOSCALER_REF } from '../../libs/model/autoscaler.js';
+import { AUTOSCALER_REF } from '../../libs/model/autoscaler/state.js';
 import { connectionOptions } from '../../libs/service/nats-access.js';
 import {
   type NatsCluster,

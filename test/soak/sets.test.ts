@@ -1,7 +1,7 @@
 // Rolling replacement, hand-back and take-over, with VMs that are Nodes of a real control plane.
 import { expect, it } from 'vitest';
 import { readCommits } from '../../libs/eventlog/commits.js';
-import { Fleet } from '../../libs/model/fleet.js';
+import { Fleet } from '../../libs/model/fleet/fleet.js';
 import { conditionOf, metric, sharedStack, untilMachines, untilResyncs } from '../support/fleet.js';
 import { awsProviderSpec, azureProviderSpec, machineSet, NAMESPACE, until } from '../support/index.js';
 import { getNode, nodeNameOf, workloads } from '../support/workloads.js';

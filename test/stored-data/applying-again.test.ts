@@ -1,6 +1,6 @@
 import { expect, test } from 'vitest';
 import { decodeCommit } from '../../libs/eventlog/commits.js';
-import { Fleet } from '../../libs/model/fleet.js';
+import { Fleet } from '../../libs/model/fleet/fleet.js';
 import { admitApply } from '../../libs/resources/admission.js';
 import { lastApplied } from '../../libs/resources/apply.js';
 import { manifestOf } from '../../services/machine-controller/commands/changes.js';

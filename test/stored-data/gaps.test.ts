@@ -4,10 +4,10 @@ import { decodeCommit } from '../../libs/eventlog/commits.js';
 import { readMessages } from '../../libs/eventlog/log-reader.fixture.js';
 import { completeSnapshots, snapshotIn } from '../../libs/eventlog/snapshots.js';
 import { Commit } from '../../libs/gen/drover/v1/log.js';
-import { Fleet } from '../../libs/model/fleet.js';
-import { isObserveOnly } from '../../libs/model/oversight.js';
+import { Fleet } from '../../libs/model/fleet/fleet.js';
+import { isObserveOnly } from '../../libs/model/fleet/mode.js';
 import { MemoryLog, served } from '../../services/machine-controller/archive/memory-log.fixture.js';
-import { withheldWork } from '../../services/machine-controller/oversight/withheld.js';
+import { withheldWork } from '../../services/machine-controller/observe-only/withheld.js';
 import { machine } from '../support/manifests.js';
 import { loadRecording } from './recording.js';
 

@@ -4,10 +4,10 @@ import { decodeCommit, subjectOf } from '../../libs/eventlog/commits.js';
 import { purgeBelow } from '../../libs/eventlog/purge.js';
 import { followLog } from '../../libs/eventlog/replay.js';
 import { completeSnapshots, standInFor } from '../../libs/eventlog/snapshots.js';
-import { Fleet } from '../../libs/model/fleet.js';
-import { IMAGE_VERSION, readImage } from '../../libs/model/image.js';
-import { objectView } from '../../libs/model/views/object.js';
-import { summarize } from '../../libs/model/views/summary.js';
+import { Fleet } from '../../libs/model/fleet/fleet.js';
+import { IMAGE_VERSION, readImage } from '../../libs/model/fleet/image.js';
+import { objectView } from '../../libs/views/object.js';
+import { summarize } from '../../libs/views/summary.js';
 import { startNats } from '../support/nats.js';
 import { everyState, loadRecording, recordedLogs, releaseOf } from './recording.js';
 
@@ -59,7 +59,7 @@ describe.each(recordedLogs())('a log of %s', (log) => {
     const [stored, today] = [states, everyState(commits)].map((image) => plain(readImage(image).aggregates));
     expect(stored).toHaveLength(today.length);
     for (const [index, state] of stored.entries())
-      expect(state, 'a stored shape has changed: add a migration to libs/model/image.ts').toEqual(
+      expect(state, 'a stored shape has changed: add a migration to libs/model/fleet/image.ts').toEqual(
         today[index],
       );
   });

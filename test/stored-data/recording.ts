@@ -5,8 +5,8 @@ import { fileURLToPath } from 'node:url';
 import { gunzipSync, gzipSync } from 'node:zlib';
 import { BinaryReader, BinaryWriter } from '@bufbuild/protobuf/wire';
 import type { StoredCommit } from '../../libs/eventlog/commits.js';
-import { Fleet } from '../../libs/model/fleet.js';
-import { writeImage } from '../../libs/model/image.js';
+import { Fleet } from '../../libs/model/fleet/fleet.js';
+import { writeImage } from '../../libs/model/fleet/image.js';
 
 const FOLDER = fileURLToPath(new URL('logs', import.meta.url));
 const EVENTS = 'defined-events.txt';

@@ -2,8 +2,8 @@
 import { appender } from '../../libs/eventlog/append.js';
 import { Commit, Step } from '../../libs/gen/drover/v1/log.js';
 import { ObjectsDefinition, WriteMethod } from '../../libs/gen/drover/v1/objects.js';
-import { accountRef } from '../../libs/model/account.js';
-import { event } from '../../libs/model/events.js';
+import { event } from '../../libs/model/common/events.js';
+import { accountRef } from '../../libs/model/machine/account.js';
 import { readCredential } from '../../libs/service/data-dir.js';
 import { connectGrpc } from '../../libs/service/grpc-client.js';
 import { AZURE } from '../support/clouds.js';

@@ -1,6 +1,6 @@
 import { expect, it } from 'vitest';
-import { readImage } from '../../libs/model/image.js';
-import { redateBy, timesIn } from '../../libs/model/times.js';
+import { readImage } from '../../libs/model/fleet/image.js';
+import { redateBy, timesIn } from '../../libs/model/fleet/times.js';
 import { loadRecording, recordedLogs } from './recording.js';
 
 const LONG_AGO = Date.UTC(2020, 0, 1);

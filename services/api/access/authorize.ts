@@ -1,6 +1,6 @@
 import type { IncomingHttpHeaders } from 'node:http';
 import { StatusError } from '../../../libs/kube/status.js';
-import type { Fleet } from '../../../libs/model/fleet.js';
+import type { Fleet } from '../../../libs/model/fleet/fleet.js';
 import { SECRET_REFUSAL } from '../../../libs/resources/identify.js';
 import { KINDS_IN_THE_CLOUD, SECRETS, SELF_REVIEWS } from '../discovery/resources.js';
 import type { Call } from '../http/exchange.js';

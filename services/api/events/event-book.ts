@@ -1,7 +1,7 @@
-import type { Change, Fleet } from '../../../libs/model/fleet.js';
-import { timestamp } from '../../../libs/model/views/metadata.js';
+import type { Change, Fleet } from '../../../libs/model/fleet/fleet.js';
 import { KINDS, type KindName } from '../../../libs/resources/kinds.js';
 import { printable } from '../../../libs/util/printable.js';
+import { timestamp } from '../../../libs/views/metadata.js';
 import { Collection, type Row, rowKey } from '../projection/collection.js';
 import { type Notice, noticesOf } from './notices.js';
 

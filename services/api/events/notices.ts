@@ -1,10 +1,10 @@
 // Which of a commit's events are worth telling, and about which object.
 import type { ObjectRef } from '../../../libs/gen/drover/v1/cloud.js';
-import type { DomainEvent, EventType } from '../../../libs/model/events.js';
-import { resourceOf } from '../../../libs/model/evolve.js';
-import type { Change, Fleet } from '../../../libs/model/fleet.js';
-import { summarize } from '../../../libs/model/views/summary.js';
+import type { DomainEvent, EventType } from '../../../libs/model/common/events.js';
+import { resourceOf } from '../../../libs/model/fleet/evolve.js';
+import type { Change, Fleet } from '../../../libs/model/fleet/fleet.js';
 import { textAt } from '../../../libs/util/json.js';
+import { summarize } from '../../../libs/views/summary.js';
 
 const LONGEST_MESSAGE = 1024;
 

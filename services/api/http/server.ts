@@ -2,7 +2,7 @@ import type { IncomingMessage } from 'node:http';
 import type { ServerOptions } from 'node:https';
 import { type FastifyReply, type FastifyRequest, fastify } from 'fastify';
 import { StatusError } from '../../../libs/kube/status.js';
-import { resourceOf } from '../../../libs/model/evolve.js';
+import { resourceOf } from '../../../libs/model/fleet/evolve.js';
 import { type Logger, withCorrelation } from '../../../libs/service/logger.js';
 import type { Readiness } from '../../../libs/service/readiness.js';
 import { type AccessPolicy, authorize, checkNamespaceDeletion } from '../access/authorize.js';

@@ -1,8 +1,8 @@
 import type { ObjectName } from '../../../libs/eventlog/subjects.js';
-import { servedView } from '../../../libs/model/views/served.js';
 import type { KindName } from '../../../libs/resources/kinds.js';
 import { jsonEqual } from '../../../libs/util/json.js';
 import { MultiMap } from '../../../libs/util/multimap.js';
+import { servedView } from '../../../libs/views/served.js';
 import { Collection, rowKey } from './collection.js';
 import type { Trace, TracedFleet } from './traced-fleet.js';
 

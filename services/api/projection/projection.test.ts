@@ -1,7 +1,7 @@
 import { expect, it } from 'vitest';
 import { Commit } from '../../../libs/gen/drover/v1/log.js';
-import { event } from '../../../libs/model/events.js';
-import { CLOCK, oversightEvent } from '../../../libs/model/oversight.js';
+import { event } from '../../../libs/model/common/events.js';
+import { CLOCK, oversightEvent } from '../../../libs/model/oversight/state.js';
 import { machine, NAMESPACE } from '../../../test/support/manifests.js';
 import { rowKey } from './collection.js';
 import { Projection } from './projection.js';

@@ -1,7 +1,7 @@
 import type { StoredCommit } from '../../../libs/eventlog/commits.js';
-import { resourceOf } from '../../../libs/model/evolve.js';
-import type { Change } from '../../../libs/model/fleet.js';
-import { wasWritten } from '../../../libs/model/managers.js';
+import { wasWritten } from '../../../libs/model/common/managers.js';
+import { resourceOf } from '../../../libs/model/fleet/evolve.js';
+import type { Change } from '../../../libs/model/fleet/fleet.js';
 import { KINDS, type KindName } from '../../../libs/resources/kinds.js';
 import { EventBook } from '../events/event-book.js';
 import type { Collection } from './collection.js';

@@ -1,9 +1,9 @@
 import type { ObjectName } from '../../../libs/eventlog/subjects.js';
 import type { ObjectRef } from '../../../libs/gen/drover/v1/cloud.js';
-import type { Aggregate } from '../../../libs/model/evolve.js';
-import { type Change, Fleet, machineOf, ownerUidOf } from '../../../libs/model/fleet.js';
-import type { Machine } from '../../../libs/model/machine.js';
-import { CLOCK } from '../../../libs/model/oversight.js';
+import type { Aggregate } from '../../../libs/model/fleet/evolve.js';
+import { type Change, Fleet, machineOf, ownerUidOf } from '../../../libs/model/fleet/fleet.js';
+import type { Machine } from '../../../libs/model/machine/state.js';
+import { CLOCK } from '../../../libs/model/oversight/state.js';
 
 export interface Trace {
   /** Each is among the `topicsOf` any commit that can change what was read. */

@@ -2,12 +2,12 @@
 import type { ObjectName } from '../../../libs/eventlog/subjects.js';
 import { WriteMethod } from '../../../libs/gen/drover/v1/objects.js';
 import { badRequest, conflict, invalid } from '../../../libs/kube/status.js';
-import { resourceOf } from '../../../libs/model/evolve.js';
-import { writtenDigest } from '../../../libs/model/managers.js';
-import { versionBase } from '../../../libs/model/oversight.js';
-import { timestamp } from '../../../libs/model/views/metadata.js';
+import { writtenDigest } from '../../../libs/model/common/managers.js';
+import { resourceOf } from '../../../libs/model/fleet/evolve.js';
+import { versionBase } from '../../../libs/model/fleet/mode.js';
 import type { KindName } from '../../../libs/resources/kinds.js';
 import { type Json, listAt, textAt, valueAt } from '../../../libs/util/json.js';
+import { timestamp } from '../../../libs/views/metadata.js';
 import { rowKey } from '../projection/collection.js';
 import type { Projection } from '../projection/projection.js';
 import { sequenceOf } from '../projection/versions.js';

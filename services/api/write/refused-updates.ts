@@ -1,7 +1,7 @@
 // With `force`, kubectl, Argo CD and Flux answer a 409 or 422 by deleting the object, so a typo would end its VMs.
 import { WriteMethod } from '../../../libs/gen/drover/v1/objects.js';
 import { StatusError } from '../../../libs/kube/status.js';
-import type { Resource } from '../../../libs/model/resource.js';
+import type { Resource } from '../../../libs/model/common/resource.js';
 import { lastApplied } from '../../../libs/resources/apply.js';
 import { objectAt, textAt } from '../../../libs/util/json.js';
 import { KINDS_IN_THE_CLOUD } from '../discovery/resources.js';

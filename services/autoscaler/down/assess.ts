@@ -3,7 +3,7 @@
 import { type NodeAssessed, NodeVerdict, RemovalStage } from '../../../libs/gen/drover/v1/autoscaler_log.js';
 import { qualifiedName } from '../../../libs/kube/objects.js';
 import type { Node, Pod } from '../../../libs/kube/scheduling.js';
-import type { Machine } from '../../../libs/model/machine.js';
+import type { Machine } from '../../../libs/model/machine/state.js';
 import { asksForRelease } from '../../../libs/resources/set-options.js';
 import { type Draft, MAX_PER_DECISION } from '../draft.js';
 import { type Forecast, largestFirst, needsAnotherNode, placeAll } from '../forecast.js';

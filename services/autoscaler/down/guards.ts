@@ -1,5 +1,5 @@
-import { needsMajority } from '../../../libs/model/control-plane.js';
-import type { Machine } from '../../../libs/model/machine.js';
+import type { Machine } from '../../../libs/model/machine/state.js';
+import { needsMajority } from '../../../libs/model/queries/control-plane.js';
 import { Guard, isProtected } from '../../../libs/resources/guards.js';
 
 /** The autoscaler drains outside the control plane's turns, so it leaves those Machines alone altogether. */

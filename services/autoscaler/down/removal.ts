@@ -4,7 +4,7 @@ import { RemovalStage } from '../../../libs/gen/drover/v1/autoscaler_log.js';
 import { ResizeReason } from '../../../libs/gen/drover/v1/scaling.js';
 import { qualifiedName } from '../../../libs/kube/objects.js';
 import type { Node, Pod } from '../../../libs/kube/scheduling.js';
-import type { Removal } from '../../../libs/model/autoscaler.js';
+import type { Removal } from '../../../libs/model/autoscaler/state.js';
 import { asksForRelease } from '../../../libs/resources/set-options.js';
 import { groupBy } from '../../../libs/util/collections.js';
 import { listOf } from '../../../libs/util/text.js';

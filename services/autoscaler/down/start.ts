@@ -1,7 +1,7 @@
 // Starts the removal of the unneeded Nodes whose time has come.
 
 import { RemovalKind } from '../../../libs/gen/drover/v1/autoscaler_log.js';
-import { resumedAt } from '../../../libs/model/oversight.js';
+import { resumedAt } from '../../../libs/model/fleet/mode.js';
 import type { Draft } from '../draft.js';
 import type { Survey } from '../survey/survey.js';
 import type { Candidate } from './assess.js';

@@ -2,7 +2,7 @@
 
 import { Gauge, type Registry } from 'prom-client';
 import { NodeVerdict } from '../../../libs/gen/drover/v1/autoscaler_log.js';
-import { autoscalerOf } from '../../../libs/model/autoscaler.js';
+import { autoscalerOf } from '../../../libs/model/queries/autoscaler.js';
 import { cooldownEnd } from '../down/start.js';
 import { type Group, inState } from '../survey/groups.js';
 import { isUnprocessed, isUnschedulable } from '../survey/pods.js';

@@ -3,7 +3,7 @@
 import { Counter, Gauge, Histogram, Registry } from 'prom-client';
 import { RemovalKind } from '../../../libs/gen/drover/v1/autoscaler_log.js';
 import { type ResizeOrder, ResizeReason } from '../../../libs/gen/drover/v1/scaling.js';
-import type { Fleet } from '../../../libs/model/fleet.js';
+import type { Fleet } from '../../../libs/model/fleet/fleet.js';
 import type { Decision } from '../decide.js';
 import { optionsOf } from '../options.js';
 import { ACCELERATOR, GPU } from '../survey/nodes.js';

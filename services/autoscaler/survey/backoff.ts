@@ -1,4 +1,4 @@
-import type { Backoff } from '../../../libs/model/autoscaler.js';
+import type { Backoff } from '../../../libs/model/autoscaler/state.js';
 import { MINUTE } from '../options.js';
 import type { Member } from './members.js';
 

@@ -1,8 +1,8 @@
 // Which Machine each Node belongs to.
 import { CONTROL_PLANE_LABELS } from '../../../libs/kube/objects.js';
 import type { Node } from '../../../libs/kube/scheduling.js';
-import type { Fleet } from '../../../libs/model/fleet.js';
-import type { Machine } from '../../../libs/model/machine.js';
+import type { Fleet } from '../../../libs/model/fleet/fleet.js';
+import type { Machine } from '../../../libs/model/machine/state.js';
 import { parseProviderId } from '../../../libs/providers/provider-id.js';
 import { Annotation } from '../../../libs/schema/well-known.js';
 

@@ -1,6 +1,6 @@
 // The next Node of a set that has never shown one.
 import type { Taint } from '../../../libs/kube/scheduling.js';
-import { type MachineSet, sizeKeyOf } from '../../../libs/model/machine-set.js';
+import { type MachineSet, sizeKeyOf } from '../../../libs/model/machine-set/state.js';
 import { parseQuantity } from '../../../libs/resources/quantity.js';
 import { Annotation } from '../../../libs/schema/well-known.js';
 import type { Resources } from '../fit/resources.js';

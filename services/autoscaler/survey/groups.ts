@@ -1,13 +1,14 @@
 // A MachineSet, as the autoscaler sees it.
 
 import type { Node } from '../../../libs/kube/scheduling.js';
-import { autoscalerOf, type Backoff, type SetRecord } from '../../../libs/model/autoscaler.js';
-import { templateKeyOf } from '../../../libs/model/autoscaler-template.js';
-import type { Fleet } from '../../../libs/model/fleet.js';
-import type { MachineSet } from '../../../libs/model/machine-set.js';
-import { membersOf } from '../../../libs/model/membership.js';
-import { awaitsTakeOver, beingReplaced, isRollingOut } from '../../../libs/model/rollout.js';
-import { isOutdated } from '../../../libs/model/rollout-template.js';
+import type { Backoff, SetRecord } from '../../../libs/model/autoscaler/state.js';
+import type { Fleet } from '../../../libs/model/fleet/fleet.js';
+import { templateKeyOf } from '../../../libs/model/machine-set/autoscaler-template.js';
+import { isOutdated } from '../../../libs/model/machine-set/rollout-template.js';
+import type { MachineSet } from '../../../libs/model/machine-set/state.js';
+import { autoscalerOf } from '../../../libs/model/queries/autoscaler.js';
+import { membersOf } from '../../../libs/model/queries/membership.js';
+import { awaitsTakeOver, beingReplaced, isRollingOut } from '../../../libs/model/queries/rollout.js';
 import {
   type GroupOptions,
   type NodeGroupSettings,

@@ -1,7 +1,7 @@
 import { expect, test } from 'vitest';
-import { Fleet } from '../../../libs/model/fleet.js';
-import { evolveMachine } from '../../../libs/model/machine.js';
-import { networkEvent } from '../../../libs/model/network.js';
+import { Fleet } from '../../../libs/model/fleet/fleet.js';
+import { evolveMachine } from '../../../libs/model/machine/state.js';
+import { networkEvent } from '../../../libs/model/network/state.js';
 import { MINUTE } from '../options.js';
 import { memberWithoutNode } from './members.js';
 

@@ -3,11 +3,11 @@
 import { type CloudError, ErrorClass } from '../../../libs/gen/drover/v1/cloud.js';
 import { Step } from '../../../libs/gen/drover/v1/log.js';
 import type { Node } from '../../../libs/kube/scheduling.js';
-import { describeError } from '../../../libs/model/failures.js';
-import type { Fleet } from '../../../libs/model/fleet.js';
-import { type Machine, startingSince } from '../../../libs/model/machine.js';
-import { describeWait } from '../../../libs/model/network-wait.js';
-import { resumedAt } from '../../../libs/model/oversight.js';
+import { describeError } from '../../../libs/model/common/failures.js';
+import type { Fleet } from '../../../libs/model/fleet/fleet.js';
+import { resumedAt } from '../../../libs/model/fleet/mode.js';
+import { describeWait } from '../../../libs/model/machine/network-wait.js';
+import { type Machine, startingSince } from '../../../libs/model/machine/state.js';
 import { MINUTE } from '../options.js';
 import type { NodeState } from './nodes.js';
 

@@ -1,6 +1,7 @@
 // The fleet and the cluster, put side by side. Every step of a decision reads this.
 import type { Node, Pod } from '../../../libs/kube/scheduling.js';
-import { type Autoscaler, autoscalerOf } from '../../../libs/model/autoscaler.js';
+import type { Autoscaler } from '../../../libs/model/autoscaler/state.js';
+import { autoscalerOf } from '../../../libs/model/queries/autoscaler.js';
 import { groupBy } from '../../../libs/util/collections.js';
 import { hostOf } from '../fit/host.js';
 import type { Options } from '../options.js';

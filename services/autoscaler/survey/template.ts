@@ -1,7 +1,7 @@
 // What the next Node of a set will be like.
 import type { DaemonSet, Node, Taint } from '../../../libs/kube/scheduling.js';
-import type { SetRecord } from '../../../libs/model/autoscaler.js';
-import type { MachineSet } from '../../../libs/model/machine-set.js';
+import type { SetRecord } from '../../../libs/model/autoscaler/state.js';
+import type { MachineSet } from '../../../libs/model/machine-set/state.js';
 import { expectedNodeOf } from '../../../libs/providers/expected-node.js';
 import type { MachineSpec } from '../../../libs/resources/machine.js';
 import { canonicalJson } from '../../../libs/util/json.js';

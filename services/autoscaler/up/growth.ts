@@ -1,5 +1,5 @@
 // The Nodes that one decision adds, and how many more each set could take.
-import { timestamp } from '../../../libs/model/views/metadata.js';
+import { timestamp } from '../../../libs/views/metadata.js';
 import type { Draft } from '../draft.js';
 import type { Group } from '../survey/groups.js';
 import type { Survey } from '../survey/survey.js';

@@ -1,6 +1,6 @@
 // Why no set grows for a pod. A refusal is recorded when its reasons change, and not for each pod or pass.
 import type { Pod } from '../../../libs/kube/scheduling.js';
-import { workloadOf } from '../../../libs/model/autoscaler.js';
+import { workloadOf } from '../../../libs/model/autoscaler/state.js';
 import { groupBy } from '../../../libs/util/collections.js';
 import { jsonEqual } from '../../../libs/util/json.js';
 import { listOf } from '../../../libs/util/text.js';

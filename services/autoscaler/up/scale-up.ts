@@ -2,7 +2,7 @@
 
 import { ResizeReason } from '../../../libs/gen/drover/v1/scaling.js';
 import type { Pod } from '../../../libs/kube/scheduling.js';
-import { workloadOf } from '../../../libs/model/autoscaler.js';
+import { workloadOf } from '../../../libs/model/autoscaler/state.js';
 import { groupBy } from '../../../libs/util/collections.js';
 import { counted, listOf } from '../../../libs/util/text.js';
 import type { Draft } from '../draft.js';

@@ -5,7 +5,7 @@ import type { AdviceDefinition, CountRequest, PlanRequest } from '../../../libs/
 import { apiPath, type KubeApi } from '../../../libs/kube/api.js';
 import type { KubeList } from '../../../libs/kube/objects.js';
 import { messageOf, required } from '../../../libs/util/errors.js';
-import type { CommandPorts } from '../commands/ports.js';
+import type { CommandPorts } from '../shell/command-ports.js';
 import { explain, type Sources } from './explain/explain.js';
 import type { ExplainedPod } from './explain/pod.js';
 import { count } from './plan/count.js';

@@ -1,13 +1,13 @@
 import fc from 'fast-check';
 import { expect, it } from 'vitest';
 import { keyOf } from '../../../libs/eventlog/subjects.js';
-import { event } from '../../../libs/model/events.js';
-import { launchRef } from '../../../libs/model/launch.js';
+import { event } from '../../../libs/model/common/events.js';
+import { launchRef } from '../../../libs/model/launch/state.js';
 import { machine, machineSet, NAMESPACE } from '../../../test/support/manifests.js';
-import { cloudError, instance } from '../core/story.fixture.js';
 import { nameSaltFor } from '../launch/names.js';
-import { followOwner } from '../machine/ownership.js';
-import { classify, mayLeaveSurplus } from '../resync/sweep.js';
+import { classify, mayLeaveSurplus } from '../launch/sweep.js';
+import { followOwner } from '../machine/owner.js';
+import { cloudError, instance } from '../shell/story.fixture.js';
 import { Crash, MemoryLog, plain, served } from './memory-log.fixture.js';
 import { Past } from './past.js';
 

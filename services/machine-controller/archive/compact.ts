@@ -4,11 +4,11 @@ import { partsOf, SNAPSHOT, SNAPSHOT_DATA, SNAPSHOT_HORIZON } from '../../../lib
 import type { ObjectRef } from '../../../libs/gen/drover/v1/cloud.js';
 import { Commit } from '../../../libs/gen/drover/v1/log.js';
 import type { Horizon, Snapshot } from '../../../libs/gen/drover/v1/snapshot.js';
-import { event } from '../../../libs/model/events.js';
-import type { Fleet } from '../../../libs/model/fleet.js';
-import type { Forgettable } from '../../../libs/model/forget.js';
-import { writeImage } from '../../../libs/model/image.js';
-import { CONTROLLER } from '../core/store.js';
+import { event } from '../../../libs/model/common/events.js';
+import type { Fleet } from '../../../libs/model/fleet/fleet.js';
+import type { Forgettable } from '../../../libs/model/fleet/forget.js';
+import { writeImage } from '../../../libs/model/fleet/image.js';
+import { CONTROLLER } from '../shell/store.js';
 import { foldUntil } from './past.js';
 
 interface CompactionPorts {

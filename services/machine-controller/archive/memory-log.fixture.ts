@@ -3,9 +3,9 @@ import { readMessages } from '../../../libs/eventlog/log-reader.fixture.js';
 import { completeSnapshots, SNAPSHOT_DATA } from '../../../libs/eventlog/snapshots.js';
 import { keyOf } from '../../../libs/eventlog/subjects.js';
 import { Commit } from '../../../libs/gen/drover/v1/log.js';
-import { Fleet } from '../../../libs/model/fleet.js';
-import { objectView } from '../../../libs/model/views/object.js';
-import { Story } from '../core/story.fixture.js';
+import { Fleet } from '../../../libs/model/fleet/fleet.js';
+import { objectView } from '../../../libs/views/object.js';
+import { Story } from '../shell/story.fixture.js';
 import { writeSnapshot } from './compact.js';
 import { foldUntil } from './past.js';
 

@@ -3,7 +3,7 @@ import type { Bus } from '../../../libs/eventlog/bus.js';
 import { LostSinceRead } from '../../../libs/eventlog/losses.js';
 import { replayLog } from '../../../libs/eventlog/replay.js';
 import { messageOf } from '../../../libs/util/errors.js';
-import type { Store } from '../core/store.js';
+import type { Store } from '../shell/store.js';
 
 const EVERY_MS = 3_600_000;
 

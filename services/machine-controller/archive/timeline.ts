@@ -5,9 +5,9 @@ import type { StoredCommit } from '../../../libs/eventlog/commits.js';
 import type { ObjectName } from '../../../libs/eventlog/subjects.js';
 import type { CallEvent } from '../../../libs/gen/drover/v1/calls.js';
 import { HistoryResponse } from '../../../libs/gen/drover/v1/controller.js';
-import { accountKey, accountOf } from '../../../libs/model/account.js';
-import { describeError } from '../../../libs/model/failures.js';
-import type { Fleet } from '../../../libs/model/fleet.js';
+import { describeError } from '../../../libs/model/common/failures.js';
+import type { Fleet } from '../../../libs/model/fleet/fleet.js';
+import { accountKey, accountOf } from '../../../libs/model/machine/account.js';
 import { groupBy } from '../../../libs/util/collections.js';
 import { lastWord } from '../../../libs/util/enums.js';
 

@@ -7,7 +7,7 @@ import { replayLog } from '../../../libs/eventlog/replay.js';
 import { readServerClock } from '../../../libs/eventlog/server-time.js';
 import { completeSnapshots, SNAPSHOT_DATA } from '../../../libs/eventlog/snapshots.js';
 import { messageOf } from '../../../libs/util/errors.js';
-import type { CommandPorts } from '../commands/ports.js';
+import type { CommandPorts } from '../shell/command-ports.js';
 import { writeSnapshot } from './compact.js';
 
 /**

@@ -3,8 +3,8 @@ import { once } from 'node:events';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { expect, onTestFinished, test, vi } from 'vitest';
 import { KubeError } from '../../../libs/kube/api.js';
-import { Tasks } from '../core/tasks.js';
-import { start as startObserving } from '../oversight/restore.fixture.js';
+import { Tasks } from '../../../libs/runtime/tasks.js';
+import { start as startObserving } from '../restore/restore.fixture.js';
 import { Approver } from './approver.js';
 import { ASKED, CertificateStory, CLIENT, NODE } from './story.fixture.js';
 

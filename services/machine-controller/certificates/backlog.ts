@@ -1,7 +1,7 @@
 // A flood of requests means that something is wrong, so it stops all approval.
 import type { CertificateBacklogChanged as Backlog } from '../../../libs/gen/drover/v1/log.js';
-import { type DomainEvent, event } from '../../../libs/model/events.js';
-import type { World } from '../core/decision.js';
+import { type DomainEvent, event } from '../../../libs/model/common/events.js';
+import type { World } from '../shell/decision.js';
 
 const RECENT_MS = 3_600_000;
 const HEADROOM = 100;

@@ -1,6 +1,6 @@
 import { beforeEach, describe, expect, test } from 'vitest';
-import { CLUSTER } from '../../../libs/model/cluster.js';
-import { event } from '../../../libs/model/events.js';
+import { CLUSTER } from '../../../libs/model/cluster/state.js';
+import { event } from '../../../libs/model/common/events.js';
 import { backlogEvents, backlogOf, isOverLimit } from './backlog.js';
 import { decideCertificate } from './decide.js';
 import { ASKED, CertificateStory, CLIENT, KUBEADM, NODE, SERVING } from './story.fixture.js';

@@ -1,9 +1,9 @@
 // Whether a kubelet's certificate request is a Machine's. There is no verdict that denies.
 import type { ObjectRef } from '../../../libs/gen/drover/v1/cloud.js';
-import { addressesOfType, canonicalDnsName, canonicalIp } from '../../../libs/model/addresses.js';
-import { isGone, type Machine } from '../../../libs/model/machine.js';
+import { addressesOfType, canonicalDnsName, canonicalIp } from '../../../libs/model/machine/addresses.js';
+import { isGone, type Machine } from '../../../libs/model/machine/state.js';
 import { listOf } from '../../../libs/util/text.js';
-import type { World } from '../core/decision.js';
+import type { World } from '../shell/decision.js';
 import {
   CLIENT_SIGNER,
   nodeNameOf,

@@ -1,4 +1,4 @@
-import { canonicalDnsName } from '../../../libs/model/addresses.js';
+import { canonicalDnsName } from '../../../libs/model/machine/addresses.js';
 import { MultiMap } from '../../../libs/util/multimap.js';
 import { isPending, nodeNameOf, type Pkcs10, type Refusal, type SigningRequest } from './request.js';
 

@@ -1,7 +1,7 @@
-import { event } from '../../../libs/model/events.js';
+import { event } from '../../../libs/model/common/events.js';
 import { machine } from '../../../test/support/manifests.js';
 import { NodeIndex } from '../cluster/node-index.js';
-import { instance, Story } from '../core/story.fixture.js';
+import { instance, Story } from '../shell/story.fixture.js';
 import { CLIENT_SIGNER, SERVING_SIGNER } from './request.js';
 
 export const NODE = 'ip-1.internal';

@@ -2,13 +2,13 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import { type KubeApi, nodePath } from '../../../libs/kube/api.js';
 import { Informer, listAll } from '../../../libs/kube/informer.js';
 import { type KubeNode, type KubeObject, sameButForVersion } from '../../../libs/kube/objects.js';
-import type { Fleet } from '../../../libs/model/fleet.js';
+import type { Fleet } from '../../../libs/model/fleet/fleet.js';
 import type { Clock } from '../../../libs/util/clock.js';
 import { messageOf } from '../../../libs/util/errors.js';
+import type { ClusterView } from '../shell/cluster-view.js';
 import { type Contact, isAnotherCluster } from './decide.js';
 import { NodeIndex } from './node-index.js';
 import { Transitions } from './transitions.js';
-import type { ClusterView } from './view.js';
 
 const NODES = '/api/v1/nodes';
 

@@ -1,7 +1,7 @@
 // Decisions on the subject that stands for the whole cluster.
 import type { KubeNode } from '../../../libs/kube/objects.js';
-import { type DomainEvent, event } from '../../../libs/model/events.js';
-import type { Fleet } from '../../../libs/model/fleet.js';
+import { type DomainEvent, event } from '../../../libs/model/common/events.js';
+import type { Fleet } from '../../../libs/model/fleet/fleet.js';
 
 /**
  * In another cluster every Node would seem to be missing, and a health check would delete the fleet.

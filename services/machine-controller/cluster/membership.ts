@@ -1,11 +1,11 @@
 // Keeps on record which Machines are of the control plane, so that no label or outage can hide one.
 import { CONTROL_PLANE_LABELS, type KubeNode } from '../../../libs/kube/objects.js';
-import { type DomainEvent, event } from '../../../libs/model/events.js';
-import type { Machine } from '../../../libs/model/machine.js';
+import { type DomainEvent, event } from '../../../libs/model/common/events.js';
+import type { Machine } from '../../../libs/model/machine/state.js';
 import { Guard, isControlPlane } from '../../../libs/resources/guards.js';
 import type { Manifest } from '../../../libs/resources/manifest.js';
 import type { Report } from '../../../libs/schema/report.js';
-import type { ClusterView } from './view.js';
+import type { ClusterView } from '../shell/cluster-view.js';
 
 const MARK = { [Guard.controlPlane]: 'true' };
 

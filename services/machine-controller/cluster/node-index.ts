@@ -1,7 +1,7 @@
 import type { KubeNode } from '../../../libs/kube/objects.js';
 import { canonicalProviderId } from '../../../libs/providers/provider-id.js';
 import { MultiMap } from '../../../libs/util/multimap.js';
-import type { ClusterView } from './view.js';
+import type { ClusterView } from '../shell/cluster-view.js';
 
 export function internalIpsOfNode(node: KubeNode | undefined): string[] {
   return (node?.status.addresses ?? []).flatMap(({ type, address }) =>

@@ -1,6 +1,6 @@
-import { CLUSTER } from '../../../libs/model/cluster.js';
-import { Story } from '../core/story.fixture.js';
+import { CLUSTER } from '../../../libs/model/cluster/state.js';
 import { nodeEvents } from '../node/link.js';
+import { Story } from '../shell/story.fixture.js';
 import { onContact } from './decide.js';
 import { NodeIndex } from './node-index.js';
 

@@ -1,5 +1,5 @@
 import { isReady, type KubeNode } from '../../../libs/kube/objects.js';
-import type { Fleet } from '../../../libs/model/fleet.js';
+import type { Fleet } from '../../../libs/model/fleet/fleet.js';
 import { TOLERANCE_MS } from '../../../libs/timekeeping/steady-clock.js';
 import type { Clock } from '../../../libs/util/clock.js';
 

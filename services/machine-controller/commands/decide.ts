@@ -7,12 +7,12 @@ import {
   Cascade,
   type Finding,
 } from '../../../libs/gen/drover/v1/controller.js';
-import { type DomainEvent, event } from '../../../libs/model/events.js';
-import { type Aggregate, resourceOf } from '../../../libs/model/evolve.js';
-import { type Fleet, machineOf } from '../../../libs/model/fleet.js';
-import { evolveMachineSet, type MachineSet } from '../../../libs/model/machine-set.js';
-import { networkFactsOf } from '../../../libs/model/network.js';
-import { evolveResource } from '../../../libs/model/resource.js';
+import { type DomainEvent, event } from '../../../libs/model/common/events.js';
+import { evolveResource } from '../../../libs/model/common/resource.js';
+import { type Aggregate, resourceOf } from '../../../libs/model/fleet/evolve.js';
+import { type Fleet, machineOf } from '../../../libs/model/fleet/fleet.js';
+import { evolveMachineSet, type MachineSet } from '../../../libs/model/machine-set/state.js';
+import { networkFactsOf } from '../../../libs/model/queries/networks.js';
 import { admitApply } from '../../../libs/resources/admission.js';
 import type { Admission, AdmissionContext, Manifest } from '../../../libs/resources/manifest.js';
 import { checkOptions, checkReleaseStands } from '../../../libs/resources/rules/set-options.js';
@@ -21,12 +21,12 @@ import { Report } from '../../../libs/schema/report.js';
 import { MACHINE_FINALIZER } from '../../../libs/schema/well-known.js';
 import { textAt } from '../../../libs/util/json.js';
 import { keepControlPlane } from '../cluster/membership.js';
-import type { World } from '../core/decision.js';
-import { removeIfFinalized } from '../core/finalizers.js';
-import { inheritRelease } from '../machine/hand-back.js';
 import { takeInMachine } from '../machine/take-over.js';
 import { removeSet, victimsOf } from '../machine-set/decide.js';
 import { endTakeOver, SCALED, takeInSet } from '../machine-set/intake.js';
+import { inheritRelease } from '../removal/request.js';
+import type { World } from '../shell/decision.js';
+import { removeIfFinalized } from '../shell/finalizers.js';
 import { changesBetween, creationOf, manifestOf } from './changes.js';
 import { checkProtectionInTime, refusalsOf } from './refusals.js';
 

@@ -2,10 +2,10 @@ import type { StoredCommit } from '../../../libs/eventlog/commits.js';
 import { keyOf, type ObjectName } from '../../../libs/eventlog/subjects.js';
 import { HistoryResponse } from '../../../libs/gen/drover/v1/controller.js';
 import type { Cause, Event } from '../../../libs/gen/drover/v1/log.js';
-import { AUTOSCALER_REF } from '../../../libs/model/autoscaler.js';
-import type { Fleet } from '../../../libs/model/fleet.js';
-import { LAUNCH, launchRef } from '../../../libs/model/launch.js';
-import { summarize } from '../../../libs/model/views/summary.js';
+import { AUTOSCALER_REF } from '../../../libs/model/autoscaler/state.js';
+import type { Fleet } from '../../../libs/model/fleet/fleet.js';
+import { LAUNCH, launchRef } from '../../../libs/model/launch/state.js';
+import { summarize } from '../../../libs/views/summary.js';
 
 export type ReadCommits = (name: ObjectName) => AsyncIterable<StoredCommit>;
 

@@ -1,10 +1,10 @@
 import { describe, expect, it } from 'vitest';
-import { event } from '../../../libs/model/events.js';
+import { event } from '../../../libs/model/common/events.js';
 import { awsProviderSpec, healthCheck, machine, machineSet } from '../../../test/support/manifests.js';
 import { network } from '../../../test/support/networks.js';
 import { withConsequences } from '../advice/plan/consequences.js';
-import { Draft } from '../advice/plan/draft.js';
-import { GuardStory, namesOf, PROTECT, ROLLING } from '../cluster/guards.fixture.js';
+import { Draft } from '../advice/plan/dry-run.js';
+import { GuardStory, namesOf, PROTECT, ROLLING } from '../removal/guards.fixture.js';
 
 const KEY = 'drover.dev/protect';
 const VPC = { aws: { region: 'us-east-2', zones: ['us-east-2a'] } };

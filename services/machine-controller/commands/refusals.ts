@@ -2,11 +2,12 @@
 import type { ObjectRef } from '../../../libs/gen/drover/v1/cloud.js';
 import { Cascade } from '../../../libs/gen/drover/v1/controller.js';
 import { resourceLabel, StatusError } from '../../../libs/kube/status.js';
-import { deletionEndsVm } from '../../../libs/model/control-plane.js';
-import { type Aggregate, resourceOf } from '../../../libs/model/evolve.js';
-import type { Fleet } from '../../../libs/model/fleet.js';
-import { describeHold, type Hold, holdOn, REMEDIES } from '../../../libs/model/holds.js';
-import type { Machine } from '../../../libs/model/machine.js';
+import { type Aggregate, resourceOf } from '../../../libs/model/fleet/evolve.js';
+import type { Fleet } from '../../../libs/model/fleet/fleet.js';
+import type { Machine } from '../../../libs/model/machine/state.js';
+import { deletionEndsVm } from '../../../libs/model/queries/control-plane.js';
+import { describeHold, type Hold, holdOn, REMEDIES } from '../../../libs/model/queries/holds.js';
+import { yetToBeReleasedWith } from '../../../libs/model/queries/ownership.js';
 import { Guard, isProtected } from '../../../libs/resources/guards.js';
 import type { Manifest } from '../../../libs/resources/manifest.js';
 import { NetworkAnnotation } from '../../../libs/resources/network.js';
@@ -14,8 +15,7 @@ import { PROTECTABLE_KINDS } from '../../../libs/resources/rules/guards.js';
 import { asksForRelease, SetOption } from '../../../libs/resources/set-options.js';
 import type { Report } from '../../../libs/schema/report.js';
 import { listOf } from '../../../libs/util/text.js';
-import { withInheritedRelease } from '../machine/deletion.js';
-import { yetToBeReleasedWith } from '../machine/ownership.js';
+import { withInheritedRelease } from '../removal/request.js';
 
 /** One for each object that may not be deleted along with all the others. */
 export function refusalsOf(selection: Aggregate[], cascade: Cascade, fleet: Fleet): StatusError[] {

@@ -2,13 +2,13 @@
 import { ServerError, Status } from 'nice-grpc';
 import { AppendRefused } from '../../../libs/eventlog/append.js';
 import type { ObjectRef } from '../../../libs/gen/drover/v1/cloud.js';
-import type { Aggregate } from '../../../libs/model/evolve.js';
-import type { Fleet } from '../../../libs/model/fleet.js';
+import type { Aggregate } from '../../../libs/model/fleet/evolve.js';
+import type { Fleet } from '../../../libs/model/fleet/fleet.js';
 import { isKindName, KINDS, type KindInfo } from '../../../libs/resources/kinds.js';
 import { DEFAULT_NAMESPACE } from '../../../libs/schema/well-known.js';
 import { required, UserError } from '../../../libs/util/errors.js';
-import { generateIdentity } from '../core/names.js';
-import type { Shell } from '../core/shell.js';
+import { generateIdentity } from '../shell/names.js';
+import type { Shell } from '../shell/shell.js';
 
 /** The parser's own message quotes the text, which may be a Secret. */
 export function parseJson(text: string): unknown {

@@ -3,19 +3,19 @@ import { scanCommits } from '../../../libs/eventlog/commits.js';
 import { replayLog } from '../../../libs/eventlog/replay.js';
 import { ApplyOutcome, Cascade, type ControllerDefinition } from '../../../libs/gen/drover/v1/controller.js';
 import { StatusError } from '../../../libs/kube/status.js';
-import { objectView } from '../../../libs/model/views/object.js';
 import { identify } from '../../../libs/resources/admission.js';
 import { MAX_REPLICAS } from '../../../libs/resources/limits.js';
 import { matches, parseSelector } from '../../../libs/resources/selector.js';
 import { actorOf } from '../../../libs/service/grpc-server.js';
 import { chunks } from '../../../libs/util/collections.js';
 import { UserError } from '../../../libs/util/errors.js';
+import { objectView } from '../../../libs/views/object.js';
 import { Past } from '../archive/past.js';
 import { callsAbout, interleave } from '../archive/timeline.js';
 import { warningsOfSurplus } from '../machine-set/spared.js';
+import type { CommandPorts } from '../shell/command-ports.js';
 import { decideApply, decideDelete, decideScale } from './decide.js';
 import { commitsAbout, eventEntries } from './history.js';
-import type { CommandPorts } from './ports.js';
 import {
   compareRefs,
   find,

@@ -1,11 +1,11 @@
 // Slows remediation where a set's new Machines keep failing, since another one would only fail too.
 import type { RemediationStarted_FailedReplacement } from '../../../libs/gen/drover/v1/log.js';
-import type { Fleet } from '../../../libs/model/fleet.js';
-import type { HealthCheck } from '../../../libs/model/health-check.js';
-import type { Machine } from '../../../libs/model/machine.js';
+import type { Fleet } from '../../../libs/model/fleet/fleet.js';
+import type { HealthCheck } from '../../../libs/model/health-check/state.js';
+import type { Machine } from '../../../libs/model/machine/state.js';
+import { liveSetOf } from '../../../libs/model/queries/ownership.js';
 import { parseDuration } from '../../../libs/schema/duration.js';
-import { specDigest } from '../machine/blueprint.js';
-import { liveSetOf } from '../machine/ownership.js';
+import { specDigest } from '../shell/blueprint.js';
 
 /** Where nodeStartupTimeout is off, and so gives no measure of how long a start takes. */
 const DEFAULT_DELAY_MS = 600_000;

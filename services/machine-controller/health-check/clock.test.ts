@@ -1,5 +1,5 @@
 import { expect, it } from 'vitest';
-import { CLOCK, oversightEvent } from '../../../libs/model/oversight.js';
+import { CLOCK, oversightEvent } from '../../../libs/model/oversight/state.js';
 import { healthCheck, machine } from '../../../test/support/manifests.js';
 import { ClusterStory } from '../cluster/nodes.fixture.js';
 import { judge } from './verdict.js';

@@ -1,12 +1,12 @@
 import { beforeEach, describe, expect, it } from 'vitest';
-import { event } from '../../../libs/model/events.js';
-import { membersOf } from '../../../libs/model/membership.js';
-import { networkEvent } from '../../../libs/model/network.js';
-import { healthCheckView } from '../../../libs/model/views/health-check.js';
+import { event } from '../../../libs/model/common/events.js';
+import { networkEvent } from '../../../libs/model/network/state.js';
+import { membersOf } from '../../../libs/model/queries/membership.js';
+import { healthCheckView } from '../../../libs/views/health-check.js';
 import { awsProviderSpec, healthCheck, machine, machineSet } from '../../../test/support/manifests.js';
 import { ClusterStory } from '../cluster/nodes.fixture.js';
-import { types } from '../core/story.fixture.js';
 import { createPlanned, decideMachineSet } from '../machine-set/decide.js';
+import { types } from '../shell/story.fixture.js';
 import { decideHealthCheck, limitOf } from './decide.js';
 
 const MINUTE = 60_000;

@@ -1,14 +1,14 @@
 // Whether one Machine is healthy, and from when it may be remediated.
 
 import { conditionOf } from '../../../libs/kube/objects.js';
-import type { HealthCheck } from '../../../libs/model/health-check.js';
-import { type Machine, startingSince } from '../../../libs/model/machine.js';
-import { clockOf, resumedAt } from '../../../libs/model/oversight.js';
+import { clockOf, resumedAt } from '../../../libs/model/fleet/mode.js';
+import type { HealthCheck } from '../../../libs/model/health-check/state.js';
+import { type Machine, startingSince } from '../../../libs/model/machine/state.js';
 import { parseDuration } from '../../../libs/schema/duration.js';
 import { Annotation } from '../../../libs/schema/well-known.js';
-import type { World } from '../core/decision.js';
 import { candidateNodes } from '../node/link.js';
 import { isInDoubt } from '../node/testimony.js';
+import type { World } from '../shell/decision.js';
 
 /** After an outage of the API, kubelets need a while to report and to register. */
 const GRACE_AFTER_OUTAGE_MS = 300_000;

@@ -1,12 +1,12 @@
 import { beforeEach, describe, expect, it } from 'vitest';
 import { AttemptOutcome } from '../../../libs/gen/drover/v1/log.js';
-import { event } from '../../../libs/model/events.js';
+import { event } from '../../../libs/model/common/events.js';
 import { awsProviderSpec, machine } from '../../../test/support/manifests.js';
-import { cloudError, instance, policy, Story, types } from '../core/story.fixture.js';
 import { decideMachine } from '../machine/decide.js';
-import { classify, mayLeaveSurplus } from '../resync/sweep.js';
+import { seal } from '../machine/seal.js';
+import { cloudError, instance, policy, Story, types } from '../shell/story.fixture.js';
 import { decideLaunch, onAttempt, onLookup, SILENCE_MS, TOKEN_LIFETIME_MS } from './decide.js';
-import { seal } from './seal.js';
+import { classify, mayLeaveSurplus } from './sweep.js';
 
 let story: Story;
 let a, b;

@@ -2,10 +2,11 @@
 import type { FindLaunchedResponse, LaunchResponse } from '../../../libs/gen/drover/v1/actuator.js';
 import { CloudError, ErrorClass, type Instance } from '../../../libs/gen/drover/v1/cloud.js';
 import { AttemptOutcome, LaunchOutcome } from '../../../libs/gen/drover/v1/log.js';
-import { type DomainEvent, event } from '../../../libs/model/events.js';
-import { callsForLookup, everyAttemptRefused, type Launch } from '../../../libs/model/launch.js';
-import { backoff, type Decision, type World, whenDue } from '../core/decision.js';
-import { stillWants } from '../machine/claim.js';
+import { type DomainEvent, event } from '../../../libs/model/common/events.js';
+import { callsForLookup, everyAttemptRefused, type Launch } from '../../../libs/model/launch/state.js';
+import { type Decision, whenDue } from '../../../libs/runtime/decision.js';
+import { backoff, type World } from '../shell/decision.js';
+import { stillWants } from './claim.js';
 
 /** Well inside the 24 hours for which EC2 is known to honour a token. */
 export const TOKEN_LIFETIME_MS = 12 * 3_600_000;

@@ -2,17 +2,17 @@
 
 import { beforeEach, describe, expect, it } from 'vitest';
 import { Lifecycle } from '../../../libs/gen/drover/v1/cloud.js';
-import { event } from '../../../libs/model/events.js';
-import { machineView } from '../../../libs/model/views/machine.js';
+import { event } from '../../../libs/model/common/events.js';
+import { machineView } from '../../../libs/views/machine.js';
 import { machine } from '../../../test/support/manifests.js';
-import { cloudError, instance, policy, Story, types } from '../core/story.fixture.js';
 import { decideMachine } from '../machine/decide.js';
 import { onTermination } from '../machine/deletion.js';
-import { onClear } from '../machine/leftovers.js';
 import { instanceRefOf } from '../machine/observer.js';
-import { classify, mayLeaveSurplus } from '../resync/sweep.js';
+import { cloudError, instance, policy, Story, types } from '../shell/story.fixture.js';
 import { decideLaunch, onAttempt } from './decide.js';
+import { onClear } from './leftovers.js';
 import { nameIsRetired, nameSaltFor } from './names.js';
+import { classify, mayLeaveSurplus } from './sweep.js';
 
 let story: Story;
 let ref;

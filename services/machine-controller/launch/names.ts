@@ -2,8 +2,13 @@
 // repeated delete of the first must not end the second.
 
 import type { ObjectRef } from '../../../libs/gen/drover/v1/cloud.js';
-import type { Fleet } from '../../../libs/model/fleet.js';
-import { everyAttemptRefused, type Launch, mayHaveLeftParts, slotOf } from '../../../libs/model/launch.js';
+import type { Fleet } from '../../../libs/model/fleet/fleet.js';
+import {
+  everyAttemptRefused,
+  type Launch,
+  mayHaveLeftParts,
+  slotOf,
+} from '../../../libs/model/launch/state.js';
 import { DEFAULT_NAMESPACE } from '../../../libs/schema/well-known.js';
 
 /** Empty for the Machine's own name. A launch keeps the name of a refused one, and so what that one left. */

@@ -1,8 +1,8 @@
 import { Purpose } from '../../../libs/gen/drover/v1/cloud.js';
-import type { DomainEvent } from '../../../libs/model/events.js';
-import { frozenPartOf, type Launch } from '../../../libs/model/launch.js';
-import type { World } from '../core/decision.js';
-import type { Shell } from '../core/shell.js';
+import type { DomainEvent } from '../../../libs/model/common/events.js';
+import { frozenPartOf, type Launch } from '../../../libs/model/launch/state.js';
+import type { World } from '../shell/decision.js';
+import type { Shell } from '../shell/shell.js';
 import { type AttemptResult, type LaunchEffect, onAttempt, onLookup } from './decide.js';
 
 export const LAUNCH_TASK = 'send';

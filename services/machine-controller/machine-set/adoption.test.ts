@@ -5,8 +5,8 @@ import { Label } from '../../../libs/schema/well-known.js';
 import { awsProviderSpec, machine, machineSet, SET_LABEL } from '../../../test/support/manifests.js';
 import { explainMachineSet } from '../advice/explain/machine-set.js';
 import { withConsequences } from '../advice/plan/consequences.js';
-import { Draft } from '../advice/plan/draft.js';
-import { decideResize } from '../scaling/resize.js';
+import { Draft } from '../advice/plan/dry-run.js';
+import { decideResize } from '../commands/resize.js';
 import { SetStory } from './story.fixture.js';
 
 const DAY = 24 * 3_600_000;

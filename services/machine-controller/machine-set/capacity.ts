@@ -1,8 +1,8 @@
 import type { DescribeCapacityResponse } from '../../../libs/gen/drover/v1/actuator.js';
 import { Step } from '../../../libs/gen/drover/v1/log.js';
-import { type DomainEvent, event } from '../../../libs/model/events.js';
-import { type MachineSet, sizeKeyOf } from '../../../libs/model/machine-set.js';
-import { stepFailed, type World } from '../core/decision.js';
+import { type DomainEvent, event } from '../../../libs/model/common/events.js';
+import { type MachineSet, sizeKeyOf } from '../../../libs/model/machine-set/state.js';
+import { stepFailed, type World } from '../shell/decision.js';
 
 export function onCapacity(
   set: MachineSet,

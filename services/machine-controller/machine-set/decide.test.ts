@@ -1,11 +1,12 @@
 import { beforeEach, describe, expect, it } from 'vitest';
-import { event } from '../../../libs/model/events.js';
-import { machineSetView } from '../../../libs/model/views/machine-set.js';
+import { event } from '../../../libs/model/common/events.js';
+import { adoptableBy } from '../../../libs/model/queries/ownership.js';
+import { machineSetView } from '../../../libs/views/machine-set.js';
 import { awsProviderSpec, machine, machineSet, SET_LABEL } from '../../../test/support/manifests.js';
 import { decideDelete, decideScale } from '../commands/decide.js';
-import { cloudError, Story, types } from '../core/story.fixture.js';
 import { decideMachine } from '../machine/decide.js';
-import { adopt, adoptableBy } from '../machine/ownership.js';
+import { cloudError, Story, types } from '../shell/story.fixture.js';
+import { adopt } from './adoption.js';
 import { onCapacity } from './capacity.js';
 import { createPlanned, decideMachineSet } from './decide.js';
 

@@ -1,12 +1,12 @@
 import { MAX_OBJECTS_PER_MESSAGE } from '../../../libs/eventlog/streams.js';
-import { type DomainEvent, event } from '../../../libs/model/events.js';
-import type { Fleet } from '../../../libs/model/fleet.js';
-import type { MachineSet } from '../../../libs/model/machine-set.js';
-import { membersOf } from '../../../libs/model/membership.js';
-import { isRollingOut } from '../../../libs/model/rollout.js';
-import { setEvent } from '../../../libs/model/rollout-state.js';
+import { type DomainEvent, event } from '../../../libs/model/common/events.js';
+import type { Fleet } from '../../../libs/model/fleet/fleet.js';
+import { setEvent } from '../../../libs/model/machine-set/rollout-state.js';
+import type { MachineSet } from '../../../libs/model/machine-set/state.js';
+import { isBeingHandedBack } from '../../../libs/model/queries/hand-back.js';
+import { membersOf } from '../../../libs/model/queries/membership.js';
+import { isRollingOut } from '../../../libs/model/queries/rollout.js';
 import { rolloutLimits } from '../../../libs/resources/set-options.js';
-import { isBeingHandedBack } from '../machine/hand-back.js';
 
 /** Lowers the count for each member that is handed back, so that none is replaced. */
 export function recordHandBacks(set: MachineSet, fleet: Fleet): DomainEvent[] {

@@ -1,11 +1,10 @@
 // Whether a write of a set starts or ends a take-over. Admission drops the fields that tell.
-import type { DomainEvent } from '../../../libs/model/events.js';
-import type { Fleet } from '../../../libs/model/fleet.js';
-import type { Machine } from '../../../libs/model/machine.js';
-import type { MachineSet } from '../../../libs/model/machine-set.js';
-import { fitsRole, membersOf } from '../../../libs/model/membership.js';
-import { setEvent } from '../../../libs/model/rollout-state.js';
-import { describeSurplus } from '../../../libs/model/views/rollout.js';
+import type { DomainEvent } from '../../../libs/model/common/events.js';
+import type { Fleet } from '../../../libs/model/fleet/fleet.js';
+import type { Machine } from '../../../libs/model/machine/state.js';
+import { setEvent } from '../../../libs/model/machine-set/rollout-state.js';
+import type { MachineSet } from '../../../libs/model/machine-set/state.js';
+import { fitsRole, membersOf } from '../../../libs/model/queries/membership.js';
 import { MAX_REPLICAS } from '../../../libs/resources/limits.js';
 import type { MachineSetSpec } from '../../../libs/resources/machine-set.js';
 import type { Manifest } from '../../../libs/resources/manifest.js';
@@ -14,6 +13,7 @@ import { SetOption } from '../../../libs/resources/set-options.js';
 import type { Report } from '../../../libs/schema/report.js';
 import { textAt, valueAt } from '../../../libs/util/json.js';
 import { listOf } from '../../../libs/util/text.js';
+import { describeSurplus } from '../../../libs/views/rollout.js';
 import type { Intake } from '../machine/take-over.js';
 import { excessOver } from './take-over.js';
 

@@ -1,11 +1,11 @@
-import type { Fleet } from '../../../libs/model/fleet.js';
-import type { Machine } from '../../../libs/model/machine.js';
-import type { MachineSet } from '../../../libs/model/machine-set.js';
-import { membersOf } from '../../../libs/model/membership.js';
-import { isOutdated } from '../../../libs/model/rollout-template.js';
-import { describeSurplus } from '../../../libs/model/views/rollout.js';
+import type { Fleet } from '../../../libs/model/fleet/fleet.js';
+import type { Machine } from '../../../libs/model/machine/state.js';
+import { isOutdated } from '../../../libs/model/machine-set/rollout-template.js';
+import type { MachineSet } from '../../../libs/model/machine-set/state.js';
+import { membersOf } from '../../../libs/model/queries/membership.js';
+import { adoptableBy } from '../../../libs/model/queries/ownership.js';
 import { asksForRelease, rollsOut } from '../../../libs/resources/set-options.js';
-import { adoptableBy } from '../machine/ownership.js';
+import { describeSurplus } from '../../../libs/views/rollout.js';
 import { mustBeCounted } from './take-over.js';
 import { inDeletionOrder, surplusOf } from './victims.js';
 

@@ -1,11 +1,11 @@
 import fc from 'fast-check';
 import { describe, expect, it } from 'vitest';
-import { beingReplaced, isRollingOut } from '../../../libs/model/rollout.js';
-import { isOutdated } from '../../../libs/model/rollout-template.js';
+import { isOutdated } from '../../../libs/model/machine-set/rollout-template.js';
+import { beingReplaced, isRollingOut } from '../../../libs/model/queries/rollout.js';
 import { rolloutLimits } from '../../../libs/resources/set-options.js';
 import { awsProviderSpec, azureProviderSpec, machineSet } from '../../../test/support/manifests.js';
-import { NO_CLUSTER_VIEW } from '../cluster/view.js';
-import { start } from '../oversight/restore.fixture.js';
+import { start } from '../restore/restore.fixture.js';
+import { NO_CLUSTER_VIEW } from '../shell/cluster-view.js';
 import { previewSet } from './preview.js';
 import { SetStory } from './story.fixture.js';
 

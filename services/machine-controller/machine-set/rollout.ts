@@ -1,18 +1,23 @@
 // A rolling replacement. Its victims are committed on the set, so two replicas cannot both spend its limits.
 
 import { MAX_OBJECTS_PER_MESSAGE } from '../../../libs/eventlog/streams.js';
-import type { DomainEvent } from '../../../libs/model/events.js';
-import type { Fleet } from '../../../libs/model/fleet.js';
-import { pickVictims } from '../../../libs/model/holds.js';
-import type { Machine } from '../../../libs/model/machine.js';
-import type { MachineSet } from '../../../libs/model/machine-set.js';
-import { membersOf } from '../../../libs/model/membership.js';
-import { beingReplaced, isRollingOut } from '../../../libs/model/rollout.js';
-import { type Rollout, setEvent } from '../../../libs/model/rollout-state.js';
-import { differsFromTemplate, isOutdated, templateKeyOf } from '../../../libs/model/rollout-template.js';
+import type { DomainEvent } from '../../../libs/model/common/events.js';
+import type { Fleet } from '../../../libs/model/fleet/fleet.js';
+import type { Machine } from '../../../libs/model/machine/state.js';
+import { type Rollout, setEvent } from '../../../libs/model/machine-set/rollout-state.js';
+import {
+  differsFromTemplate,
+  isOutdated,
+  templateKeyOf,
+} from '../../../libs/model/machine-set/rollout-template.js';
+import type { MachineSet } from '../../../libs/model/machine-set/state.js';
+import { pickVictims } from '../../../libs/model/queries/holds.js';
+import { membersOf } from '../../../libs/model/queries/membership.js';
+import { beingReplaced, isRollingOut } from '../../../libs/model/queries/rollout.js';
 import { rolloutLimits, rollsOut } from '../../../libs/resources/set-options.js';
-import { type Decision, together, type World } from '../core/decision.js';
-import { availabilityIsKnown, isAvailable, servesNothing, whyNodesAreUnknown } from './availability.js';
+import { type Decision, together } from '../../../libs/runtime/decision.js';
+import { availabilityIsKnown, isAvailable, servesNothing, whyNodesAreUnknown } from '../node/availability.js';
+import type { World } from '../shell/decision.js';
 import { changeStall, judgeDeletions, judgeNewMachines, pause } from './stall.js';
 import { inDeletionOrder } from './victims.js';
 

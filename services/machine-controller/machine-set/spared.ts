@@ -1,16 +1,16 @@
 // The members that a set would remove or replace, were they not held.
 
-import type { DomainEvent } from '../../../libs/model/events.js';
-import type { Fleet } from '../../../libs/model/fleet.js';
-import { describeHold, type Held, type Hold, holdOn } from '../../../libs/model/holds.js';
-import { evolveMachineSet, type MachineSet } from '../../../libs/model/machine-set.js';
-import { membersOf } from '../../../libs/model/membership.js';
-import { awaitsTakeOver } from '../../../libs/model/rollout.js';
-import { differsFromTemplate } from '../../../libs/model/rollout-template.js';
+import type { DomainEvent } from '../../../libs/model/common/events.js';
+import type { Fleet } from '../../../libs/model/fleet/fleet.js';
+import { differsFromTemplate } from '../../../libs/model/machine-set/rollout-template.js';
+import { evolveMachineSet, type MachineSet } from '../../../libs/model/machine-set/state.js';
+import { describeHold, type Held, type Hold, holdOn } from '../../../libs/model/queries/holds.js';
+import { membersOf } from '../../../libs/model/queries/membership.js';
+import { awaitsTakeOver } from '../../../libs/model/queries/rollout.js';
 import { rollsOut } from '../../../libs/resources/set-options.js';
 import { groupBy } from '../../../libs/util/collections.js';
 import { listOf } from '../../../libs/util/text.js';
-import type { World } from '../core/decision.js';
+import type { World } from '../shell/decision.js';
 import { cutOf } from './victims.js';
 
 interface Spared extends Held {

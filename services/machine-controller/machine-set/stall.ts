@@ -1,16 +1,16 @@
 // What holds a rollout up, in words for its condition.
 import { Step } from '../../../libs/gen/drover/v1/log.js';
 import type { RolloutStalled } from '../../../libs/gen/drover/v1/rollout_log.js';
-import type { DomainEvent } from '../../../libs/model/events.js';
-import { describeError } from '../../../libs/model/failures.js';
-import type { Fleet } from '../../../libs/model/fleet.js';
-import { drainIsHeld, terminationIsHeld } from '../../../libs/model/hooks.js';
-import type { Machine } from '../../../libs/model/machine.js';
-import type { MachineSet } from '../../../libs/model/machine-set.js';
-import { isObserveOnly, resumedAt } from '../../../libs/model/oversight.js';
-import { type Rollout, setEvent } from '../../../libs/model/rollout-state.js';
+import type { DomainEvent } from '../../../libs/model/common/events.js';
+import { describeError } from '../../../libs/model/common/failures.js';
+import type { Fleet } from '../../../libs/model/fleet/fleet.js';
+import { isObserveOnly, resumedAt } from '../../../libs/model/fleet/mode.js';
+import { drainIsHeld, terminationIsHeld } from '../../../libs/model/machine/hooks.js';
+import type { Machine } from '../../../libs/model/machine/state.js';
+import { type Rollout, setEvent } from '../../../libs/model/machine-set/rollout-state.js';
+import type { MachineSet } from '../../../libs/model/machine-set/state.js';
 import { rolloutLimits } from '../../../libs/resources/set-options.js';
-import type { World } from '../core/decision.js';
+import type { World } from '../shell/decision.js';
 
 const REMEDY = 'Revert or mend the template, or delete the Machine to try again';
 

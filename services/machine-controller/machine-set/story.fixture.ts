@@ -1,11 +1,11 @@
-import { event } from '../../../libs/model/events.js';
-import { membersOf } from '../../../libs/model/membership.js';
-import { objectView } from '../../../libs/model/views/object.js';
+import { event } from '../../../libs/model/common/events.js';
+import { membersOf } from '../../../libs/model/queries/membership.js';
+import { objectView } from '../../../libs/views/object.js';
 import { NAMESPACE } from '../../../test/support/manifests.js';
 import { ClusterStory } from '../cluster/nodes.fixture.js';
 import { decideApply, decideDelete, decideScale } from '../commands/decide.js';
-import { requestDeletion } from '../machine/deletion.js';
-import { adopt } from '../machine/ownership.js';
+import { requestDeletion } from '../removal/request.js';
+import { adopt } from './adoption.js';
 import { createPlanned, decideMachineSet } from './decide.js';
 
 const named = (kind, name) => ({ kind, namespace: NAMESPACE, name, uid: '' });

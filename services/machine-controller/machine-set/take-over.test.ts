@@ -1,16 +1,16 @@
 import fc from 'fast-check';
 import { describe, expect, it } from 'vitest';
 import { WriteMethod, WriteRequest } from '../../../libs/gen/drover/v1/objects.js';
-import { awaitsTakeOver } from '../../../libs/model/rollout.js';
+import { awaitsTakeOver } from '../../../libs/model/queries/rollout.js';
 import { healthCheck, machineSet } from '../../../test/support/manifests.js';
-import { affectedBy } from '../core/affected.js';
-import { cloudError, instance, types } from '../core/story.fixture.js';
+import { affectedBy } from '../affected.js';
 import { decideHealthCheck } from '../health-check/decide.js';
 import { decideMachine } from '../machine/decide.js';
 import { decideRequest } from '../objects/decide.js';
+import { cloudError, instance, types } from '../shell/story.fixture.js';
+import { onSurvey } from './export-probe.js';
 import { previewSet } from './preview.js';
 import { SetStory } from './story.fixture.js';
-import { onSurvey } from './survey.js';
 
 const RELEASE = { 'drover.dev/release': 'true' };
 const SET_LABEL = 'machine.openshift.io/cluster-api-machineset';

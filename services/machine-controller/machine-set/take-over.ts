@@ -2,13 +2,14 @@
 // there, and for as long as it has more Machines than replicas, so that adoption never ends a VM (P7).
 import { MAX_OBJECTS_PER_MESSAGE } from '../../../libs/eventlog/streams.js';
 import { Step } from '../../../libs/gen/drover/v1/log.js';
-import type { Fleet } from '../../../libs/model/fleet.js';
-import type { Machine } from '../../../libs/model/machine.js';
-import type { MachineSet } from '../../../libs/model/machine-set.js';
-import { membersOf } from '../../../libs/model/membership.js';
-import { setEvent } from '../../../libs/model/rollout-state.js';
-import { type Decision, type World, whenDue } from '../core/decision.js';
-import { adoptableBy } from '../machine/ownership.js';
+import type { Fleet } from '../../../libs/model/fleet/fleet.js';
+import type { Machine } from '../../../libs/model/machine/state.js';
+import { setEvent } from '../../../libs/model/machine-set/rollout-state.js';
+import type { MachineSet } from '../../../libs/model/machine-set/state.js';
+import { membersOf } from '../../../libs/model/queries/membership.js';
+import { adoptableBy } from '../../../libs/model/queries/ownership.js';
+import { type Decision, whenDue } from '../../../libs/runtime/decision.js';
+import type { World } from '../shell/decision.js';
 
 export type Survey = { type: 'survey' };
 

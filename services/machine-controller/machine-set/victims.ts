@@ -1,14 +1,14 @@
-import type { Fleet } from '../../../libs/model/fleet.js';
-import { type Held, pickVictims } from '../../../libs/model/holds.js';
-import type { Machine } from '../../../libs/model/machine.js';
-import type { MachineSet } from '../../../libs/model/machine-set.js';
-import { membersOf } from '../../../libs/model/membership.js';
-import { isRollingOut } from '../../../libs/model/rollout.js';
-import { isOutdated } from '../../../libs/model/rollout-template.js';
+import type { Fleet } from '../../../libs/model/fleet/fleet.js';
+import type { Machine } from '../../../libs/model/machine/state.js';
+import { isOutdated } from '../../../libs/model/machine-set/rollout-template.js';
+import type { MachineSet } from '../../../libs/model/machine-set/state.js';
+import { type Held, pickVictims } from '../../../libs/model/queries/holds.js';
+import { membersOf } from '../../../libs/model/queries/membership.js';
+import { isRollingOut } from '../../../libs/model/queries/rollout.js';
 import type { MachineSetSpec } from '../../../libs/resources/machine-set.js';
 import { rolloutLimits } from '../../../libs/resources/set-options.js';
 import { Annotation } from '../../../libs/schema/well-known.js';
-import { isAvailable } from './availability.js';
+import { isAvailable } from '../node/availability.js';
 
 type Rank = (machine: Machine) => number;
 

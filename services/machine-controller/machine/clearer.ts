@@ -1,10 +1,10 @@
 import { Purpose } from '../../../libs/gen/drover/v1/cloud.js';
-import { accountOf } from '../../../libs/model/account.js';
-import { frozenPartOf } from '../../../libs/model/launch.js';
-import type { Machine } from '../../../libs/model/machine.js';
+import { frozenPartOf } from '../../../libs/model/launch/state.js';
+import { accountOf } from '../../../libs/model/machine/account.js';
+import type { Machine } from '../../../libs/model/machine/state.js';
 import { required } from '../../../libs/util/errors.js';
-import type { Shell } from '../core/shell.js';
-import { onClear } from './leftovers.js';
+import { onClear } from '../launch/leftovers.js';
+import type { Shell } from '../shell/shell.js';
 
 /** Takes one step in removing what the Machine's launches left. */
 export function clearLeftovers({ tasks, cloud, store, fleet }: Shell, machine: Machine): void {

@@ -3,14 +3,14 @@ import type { Sighting } from '../../../libs/gen/drover/v1/actuator.js';
 import type { ObjectRef, Purpose } from '../../../libs/gen/drover/v1/cloud.js';
 import { Step } from '../../../libs/gen/drover/v1/log.js';
 import type { Remark } from '../../../libs/gen/drover/v1/oversight.js';
-import { accountKey, accountOf } from '../../../libs/model/account.js';
-import { isSettled, type Machine } from '../../../libs/model/machine.js';
-import { isObserveOnly } from '../../../libs/model/oversight.js';
-import { Batcher } from '../core/batcher.js';
-import { stepFailed, stepRecovered } from '../core/decision.js';
-import type { Shell } from '../core/shell.js';
-import { remark } from '../oversight/remark.js';
-import { blueprintKey, blueprintOf } from './blueprint.js';
+import { isObserveOnly } from '../../../libs/model/fleet/mode.js';
+import { accountKey, accountOf } from '../../../libs/model/machine/account.js';
+import { isSettled, type Machine } from '../../../libs/model/machine/state.js';
+import { Batcher } from '../../../libs/runtime/batcher.js';
+import { blueprintKey, blueprintOf } from '../shell/blueprint.js';
+import { stepFailed, stepRecovered } from '../shell/decision.js';
+import { remark } from '../shell/finding.js';
+import type { Shell } from '../shell/shell.js';
 
 /** Naming takes a paced call for each instance, so a batch is slow and is kept small. */
 const BATCH_SIZE = 100;

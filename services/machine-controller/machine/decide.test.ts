@@ -1,10 +1,10 @@
 import { beforeEach, describe, expect, it } from 'vitest';
 import { Step } from '../../../libs/gen/drover/v1/log.js';
-import { event } from '../../../libs/model/events.js';
-import { machineView } from '../../../libs/model/views/machine.js';
+import { event } from '../../../libs/model/common/events.js';
+import { machineView } from '../../../libs/views/machine.js';
 import { awsProviderSpec, machine } from '../../../test/support/manifests.js';
-import { cloudError, instance, policy, Story, types } from '../core/story.fixture.js';
-import { onLaunchError } from './claim.js';
+import { onLaunchError } from '../launch/claim.js';
+import { cloudError, instance, policy, Story, types } from '../shell/story.fixture.js';
 import { decideMachine } from './decide.js';
 import { onTermination } from './deletion.js';
 import { onListed, onLook } from './observation.js';

@@ -1,21 +1,22 @@
-import type { DomainEvent } from '../../../libs/model/events.js';
-import { terminationIsHeld } from '../../../libs/model/hooks.js';
-import { isGone, type Machine } from '../../../libs/model/machine.js';
-import { type CloudStep, nextCloudStep } from '../../../libs/model/next-step.js';
+import type { DomainEvent } from '../../../libs/model/common/events.js';
+import { terminationIsHeld } from '../../../libs/model/machine/hooks.js';
+import { isGone, type Machine } from '../../../libs/model/machine/state.js';
+import { type CloudStep, nextCloudStep } from '../../../libs/model/queries/next-step.js';
+import { type Decision, together, whenDue } from '../../../libs/runtime/decision.js';
 import { MACHINE_FINALIZER } from '../../../libs/schema/well-known.js';
 import { markControlPlane } from '../cluster/membership.js';
-import { mayLeaveService } from '../cluster/turns.js';
-import { type Decision, together, type World, whenDue } from '../core/decision.js';
-import type { Proposal } from '../core/store.js';
+import { followLaunch } from '../launch/claim.js';
 import { followNetwork } from '../network/machines.js';
 import { decideNode, type NodeEffect, nodeStepDueAt } from '../node/decide.js';
-import { decideDrain } from '../node/drain.js';
 import { nodeOf } from '../node/link.js';
-import { interruptionOf } from '../node/spot.js';
-import { followLaunch } from './claim.js';
+import { decideDrain } from '../removal/drain.js';
+import { interruptionOf } from '../removal/interruption.js';
+import { mayLeaveService } from '../removal/turns.js';
+import type { World } from '../shell/decision.js';
+import type { Proposal } from '../shell/store.js';
 import { finalize, removeUnfinalized } from './deletion.js';
 import { failureOfGoneVm } from './observation.js';
-import { followOwner } from './ownership.js';
+import { followOwner } from './owner.js';
 import { yieldTakenInstance } from './take-over.js';
 
 export type MachineEffect = CloudStep | NodeEffect;
@@ -40,7 +41,9 @@ export function decideMachine(machine: Machine, world: World): Decision<MachineE
   return together<MachineEffect>(
     { events: markControlPlane(machine, world.cluster) },
     { events: followNetwork(machine, world.fleet) },
-    { events: interruptionOf(machine, undefined, world.fleet) },
+    {
+      events: interruptionOf(machine, world.cluster.fresh ? nodeOf(machine, world) : undefined, world.fleet),
+    },
     machine.deletion ? decideDeletion(machine, world) : { events: failIfDead(machine) },
     next && !held ? whenDue(next.dueAt, world.now, { effects: [next.step] }) : {},
     decideNode(machine, world),

@@ -1,36 +1,15 @@
 import type { Termination } from '../../../libs/gen/drover/v1/actuator.js';
-import { Lifecycle, type ObjectRef } from '../../../libs/gen/drover/v1/cloud.js';
-import { Cascade } from '../../../libs/gen/drover/v1/controller.js';
+import { Lifecycle } from '../../../libs/gen/drover/v1/cloud.js';
 import { Step } from '../../../libs/gen/drover/v1/log.js';
-import { type DomainEvent, event } from '../../../libs/model/events.js';
-import type { Fleet } from '../../../libs/model/fleet.js';
-import { holdOn } from '../../../libs/model/holds.js';
-import { evolveMachine, isGone, type Machine } from '../../../libs/model/machine.js';
+import { type DomainEvent, event } from '../../../libs/model/common/events.js';
+import { isGone, type Machine } from '../../../libs/model/machine/state.js';
 import { MACHINE_FINALIZER } from '../../../libs/schema/well-known.js';
-import { stepFailed, stepRecovered, type World } from '../core/decision.js';
-import { removeIfFinalized } from '../core/finalizers.js';
 import { isInDoubt } from '../node/testimony.js';
-import { inheritRelease } from './hand-back.js';
+import { stepFailed, stepRecovered, type World } from '../shell/decision.js';
+import { removeIfFinalized } from '../shell/finalizers.js';
 import { onMissed } from './observation.js';
 
 type TerminationResult = NonNullable<Termination['result']>;
-
-/** Every deletion that Drover itself decides on. Empty while the Machine is held. */
-export function requestDeletion(machine: Machine, { fleet }: Pick<World, 'fleet'>): DomainEvent[] {
-  if (machine.deletion || holdOn(withInheritedRelease(machine, fleet), fleet)) return [];
-  return [...inheritRelease(machine, fleet), event('deletionRequested', { cascade: Cascade.BACKGROUND })];
-}
-
-/** For a Machine that was picked earlier: it is held before its deletion could be requested. */
-export function isReprieved(ref: ObjectRef | undefined, fleet: Fleet): boolean {
-  const machine = ref && fleet.machine(ref);
-  return machine !== undefined && !machine.deletion && requestDeletion(machine, { fleet }).length === 0;
-}
-
-/** The Machine as the commit that deletes it would leave its annotations. */
-export function withInheritedRelease(machine: Machine, fleet: Fleet): Machine {
-  return inheritRelease(machine, fleet).reduce((state, each) => evolveMachine(state, each, 0), machine);
-}
 
 export function onTermination(
   machine: Machine,

@@ -2,13 +2,13 @@
 
 import { CloudError, type Instance, Lifecycle } from '../../../libs/gen/drover/v1/cloud.js';
 import { Step } from '../../../libs/gen/drover/v1/log.js';
-import { standsForAbsence } from '../../../libs/model/absence.js';
-import { type DomainEvent, event } from '../../../libs/model/events.js';
-import { isGone, isSettled, type Machine, type Vm } from '../../../libs/model/machine.js';
-import { lookDueAt } from '../../../libs/model/next-step.js';
+import { type DomainEvent, event } from '../../../libs/model/common/events.js';
+import { standsForAbsence } from '../../../libs/model/machine/absence.js';
+import { isGone, isSettled, type Machine, type Vm } from '../../../libs/model/machine/state.js';
+import { lookDueAt } from '../../../libs/model/queries/next-step.js';
 import { jsonEqual } from '../../../libs/util/json.js';
-import { stepFailed, stepRecovered, type World } from '../core/decision.js';
 import { mayStillRun, testimonyOn } from '../node/testimony.js';
+import { stepFailed, stepRecovered, type World } from '../shell/decision.js';
 
 /** An instance that is taken over is not new, so read lag cannot hide it for long. */
 const READS_TO_MISS_A_TAKE_OVER = 3;
@@ -70,11 +70,6 @@ export function failureOfGoneVm({ instance, lost, started, takenOver, region }: 
     ? CloudError.create({ errorClass: instance.shortage, message: instance.stateReason })
     : undefined;
   return event('machineFailed', { reason: started || takenOver ? '' : 'CreateError', message, error });
-}
-
-/** Another instance that has the id of the held one. */
-export function isNamesake(seen: Instance, held: Instance): boolean {
-  return held.incarnation !== '' && seen.incarnation !== held.incarnation;
 }
 
 function isStale(vm: Vm, instance: Instance | undefined, readAt: number): boolean {

@@ -2,16 +2,17 @@ import { MAX_OBJECTS_PER_MESSAGE } from '../../../libs/eventlog/streams.js';
 import type { InstanceRef, Sighting } from '../../../libs/gen/drover/v1/actuator.js';
 import { Purpose } from '../../../libs/gen/drover/v1/cloud.js';
 import { Step } from '../../../libs/gen/drover/v1/log.js';
-import { standsForAbsence } from '../../../libs/model/absence.js';
-import { accountKey, accountOf } from '../../../libs/model/account.js';
-import { isGone, type Machine } from '../../../libs/model/machine.js';
-import { lookDueAt } from '../../../libs/model/next-step.js';
+import { standsForAbsence } from '../../../libs/model/machine/absence.js';
+import { accountKey, accountOf } from '../../../libs/model/machine/account.js';
+import { isGone, type Machine } from '../../../libs/model/machine/state.js';
+import { lookDueAt } from '../../../libs/model/queries/next-step.js';
 import { canonicalProviderId } from '../../../libs/providers/provider-id.js';
-import { Batcher } from '../core/batcher.js';
-import type { Shell } from '../core/shell.js';
+import { Batcher } from '../../../libs/runtime/batcher.js';
+import { isNamesake } from '../launch/sweep.js';
 import type { Witness } from '../node/witness.js';
+import type { Shell } from '../shell/shell.js';
 import type { Configurer } from './configurer.js';
-import { isBelieved, isNamesake, onListed, onLook } from './observation.js';
+import { isBelieved, onListed, onLook } from './observation.js';
 
 interface Item {
   machine: Machine;

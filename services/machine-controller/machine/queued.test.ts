@@ -1,9 +1,9 @@
 import { describe, expect, it } from 'vitest';
 import { Step } from '../../../libs/gen/drover/v1/log.js';
-import { event } from '../../../libs/model/events.js';
+import { event } from '../../../libs/model/common/events.js';
 import { machine } from '../../../test/support/manifests.js';
-import { cloudError, Story } from '../core/story.fixture.js';
 import { Witness } from '../node/witness.js';
+import { cloudError, Story } from '../shell/story.fixture.js';
 import { Configurer } from './configurer.js';
 import { Observer } from './observer.js';
 import { Terminator } from './terminator.js';

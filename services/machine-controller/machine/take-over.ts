@@ -1,7 +1,7 @@
-import { type DomainEvent, event } from '../../../libs/model/events.js';
-import type { Fleet } from '../../../libs/model/fleet.js';
-import type { Machine } from '../../../libs/model/machine.js';
-import type { MachineSet } from '../../../libs/model/machine-set.js';
+import { type DomainEvent, event } from '../../../libs/model/common/events.js';
+import type { Fleet } from '../../../libs/model/fleet/fleet.js';
+import type { Machine } from '../../../libs/model/machine/state.js';
+import type { MachineSet } from '../../../libs/model/machine-set/state.js';
 import type { Manifest } from '../../../libs/resources/manifest.js';
 import { matches } from '../../../libs/resources/selector.js';
 import { SetOption } from '../../../libs/resources/set-options.js';

@@ -1,7 +1,7 @@
 // A Network whose credentials come to be another account's.
 import { expect, test } from 'vitest';
 import { REGION } from '../../../test/support/manifests.js';
-import { cloudError, policy } from '../core/story.fixture.js';
+import { cloudError, policy } from '../shell/story.fixture.js';
 import { runNetworkEffect } from './builder.js';
 import { NetworkStory, networkManifest, planned, sighting } from './network.fixture.js';
 

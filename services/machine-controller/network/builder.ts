@@ -1,12 +1,13 @@
 // Sends one call for a Network, and records how it ended.
 import { Purpose } from '../../../libs/gen/drover/v1/cloud.js';
 import type { ResourceTarget } from '../../../libs/gen/drover/v1/network_actuator.js';
-import type { DomainEvent } from '../../../libs/model/events.js';
-import { type Network, networkAccountOf, networkOf } from '../../../libs/model/network.js';
-import type { Part } from '../../../libs/model/network-part.js';
-import { dependenciesOf } from '../../../libs/model/network-steps.js';
-import type { World } from '../core/decision.js';
-import type { Shell } from '../core/shell.js';
+import type { DomainEvent } from '../../../libs/model/common/events.js';
+import type { Part } from '../../../libs/model/network/part.js';
+import { type Network, networkAccountOf } from '../../../libs/model/network/state.js';
+import { dependenciesOf } from '../../../libs/model/queries/network-steps.js';
+import { networkOf } from '../../../libs/model/queries/networks.js';
+import type { World } from '../shell/decision.js';
+import type { Shell } from '../shell/shell.js';
 import type { NetworkEffect, PartEffect } from './decide.js';
 import { type CreateResult, onCreate, onDelete, onPlan } from './outcomes.js';
 import { onRead } from './sightings.js';

@@ -1,6 +1,6 @@
 // A cloud that lags, throttles, loses requests and replies, and delivers requests late.
 import { ResourceSighting, ResourceState } from '../../../libs/gen/drover/v1/network_actuator.js';
-import { cloudError } from '../core/story.fixture.js';
+import { cloudError } from '../shell/story.fixture.js';
 import { planned } from './network.fixture.js';
 
 /** What a repeated create does, by key. `named` ids are used again, as Azure's are. */

@@ -1,8 +1,8 @@
 import { describe, expect, test, vi } from 'vitest';
 import { ResourceState } from '../../../libs/gen/drover/v1/network_actuator.js';
-import { pendingNetworkWrites } from '../../../libs/model/network-steps.js';
-import { MODE } from '../../../libs/model/oversight.js';
-import { cloudError, policy } from '../core/story.fixture.js';
+import { MODE } from '../../../libs/model/oversight/state.js';
+import { pendingNetworkWrites } from '../../../libs/model/queries/network-steps.js';
+import { cloudError, policy } from '../shell/story.fixture.js';
 import { runNetworkEffect } from './builder.js';
 import { happenings, NetworkStory, networkManifest, planned, sighting } from './network.fixture.js';
 import { MAX_REPLACEMENTS } from './sightings.js';

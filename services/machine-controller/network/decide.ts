@@ -1,28 +1,29 @@
 // A Network's next steps. docs/network.md gives the rules.
 import { createHash } from 'node:crypto';
-import { type DomainEvent, event } from '../../../libs/model/events.js';
-import type { Machine } from '../../../libs/model/machine.js';
+import { type DomainEvent, event } from '../../../libs/model/common/events.js';
+import { isObserveOnly, predatesRestore } from '../../../libs/model/fleet/mode.js';
+import type { Machine } from '../../../libs/model/machine/state.js';
+import { isReady, type Part } from '../../../libs/model/network/part.js';
 import {
   isPlanned,
   type Network,
   networkEvent,
   networkPhaseOf,
   zonesOf,
-} from '../../../libs/model/network.js';
-import { isReady, type Part } from '../../../libs/model/network-part.js';
+} from '../../../libs/model/network/state.js';
 import {
   dependenciesOf,
   isCleared,
   needsPlan,
   type PartStep,
   stepsOf,
-} from '../../../libs/model/network-steps.js';
-import { machinesHolding } from '../../../libs/model/network-use.js';
-import { isObserveOnly, predatesRestore } from '../../../libs/model/oversight.js';
+} from '../../../libs/model/queries/network-steps.js';
+import { machinesHolding } from '../../../libs/model/queries/network-use.js';
 import { NETWORK_FINALIZER, NetworkAnnotation } from '../../../libs/resources/network.js';
+import { type Decision, whenDue } from '../../../libs/runtime/decision.js';
 import { jsonEqual } from '../../../libs/util/json.js';
-import { type Decision, type World, whenDue } from '../core/decision.js';
-import { removeIfFinalized } from '../core/finalizers.js';
+import type { World } from '../shell/decision.js';
+import { removeIfFinalized } from '../shell/finalizers.js';
 
 const MACHINES_NAMED = 5;
 

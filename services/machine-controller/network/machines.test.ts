@@ -1,9 +1,9 @@
 import { expect, test } from 'vitest';
-import { event } from '../../../libs/model/events.js';
-import { machineView } from '../../../libs/model/views/machine.js';
+import { event } from '../../../libs/model/common/events.js';
+import { machineView } from '../../../libs/views/machine.js';
 import { awsProviderSpec, azureProviderSpec, machine } from '../../../test/support/manifests.js';
-import { cloudError, instance, policy, types } from '../core/story.fixture.js';
-import { onLaunchError } from '../machine/claim.js';
+import { onLaunchError } from '../launch/claim.js';
+import { cloudError, instance, policy, types } from '../shell/story.fixture.js';
 import { APPLY_GRACE_MS } from './machines.js';
 import { NetworkStory, networkManifest, planned } from './network.fixture.js';
 

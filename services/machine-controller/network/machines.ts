@@ -1,10 +1,11 @@
 // A Machine's side of a Network: it waits for one that is not ready, and does not fail meanwhile.
-import type { DomainEvent } from '../../../libs/model/events.js';
-import type { Fleet } from '../../../libs/model/fleet.js';
-import type { Machine } from '../../../libs/model/machine.js';
-import { networkEvent, networkPhaseOf, networksOf } from '../../../libs/model/network.js';
-import { expectsNetwork, networkHoldingBack, refersTo } from '../../../libs/model/network-use.js';
-import type { World } from '../core/decision.js';
+import type { DomainEvent } from '../../../libs/model/common/events.js';
+import type { Fleet } from '../../../libs/model/fleet/fleet.js';
+import type { Machine } from '../../../libs/model/machine/state.js';
+import { networkEvent, networkPhaseOf } from '../../../libs/model/network/state.js';
+import { expectsNetwork, networkHoldingBack, refersTo } from '../../../libs/model/queries/network-use.js';
+import { networksOf } from '../../../libs/model/queries/networks.js';
+import type { World } from '../shell/decision.js';
 
 /** Long enough for the rest of a file, or of a folder, to be applied or deleted. */
 export const APPLY_GRACE_MS = 10_000;

@@ -1,7 +1,7 @@
 // The deciders and their shell, as two replicas that crash, against a cloud that lags and loses.
 import { expect, test } from 'vitest';
 import { ResourceState } from '../../../libs/gen/drover/v1/network_actuator.js';
-import { cloudError } from '../core/story.fixture.js';
+import { cloudError } from '../shell/story.fixture.js';
 import { runNetworkEffect } from './builder.js';
 import { KEYS, LossyCloud } from './cloud.fixture.js';
 import { NetworkStory } from './network.fixture.js';

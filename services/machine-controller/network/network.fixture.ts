@@ -3,10 +3,10 @@ import {
   ResourceSighting,
   ResourceState,
 } from '../../../libs/gen/drover/v1/network_actuator.js';
-import { networkOf } from '../../../libs/model/network.js';
-import { networkView } from '../../../libs/model/views/network.js';
+import { networkOf } from '../../../libs/model/queries/networks.js';
+import { networkView } from '../../../libs/views/network.js';
 import { CLUSTER_ID, REGION } from '../../../test/support/manifests.js';
-import { Story } from '../core/story.fixture.js';
+import { Story } from '../shell/story.fixture.js';
 import { decideNetwork } from './decide.js';
 import { onCreate, onDelete, onPlan } from './outcomes.js';
 import { onRead } from './sightings.js';

@@ -6,12 +6,12 @@ import {
   type PlanNetworkResponse,
   ResourceState,
 } from '../../../libs/gen/drover/v1/network_actuator.js';
-import type { DomainEvent } from '../../../libs/model/events.js';
-import type { Failure } from '../../../libs/model/failures.js';
-import { type Network, networkEvent, zonesOf } from '../../../libs/model/network.js';
-import { isInDoubt, type Part } from '../../../libs/model/network-part.js';
-import { needsPlan } from '../../../libs/model/network-steps.js';
-import { backoff, type World } from '../core/decision.js';
+import type { DomainEvent } from '../../../libs/model/common/events.js';
+import type { Failure } from '../../../libs/model/common/failures.js';
+import { isInDoubt, type Part } from '../../../libs/model/network/part.js';
+import { type Network, networkEvent, zonesOf } from '../../../libs/model/network/state.js';
+import { needsPlan } from '../../../libs/model/queries/network-steps.js';
+import { backoff, type World } from '../shell/decision.js';
 import { choose, isNew } from './sightings.js';
 
 type PlanResult = NonNullable<PlanNetworkResponse['result']>;

@@ -1,12 +1,12 @@
 import type { ObjectRef } from '../../../libs/gen/drover/v1/cloud.js';
-import { type Change, type Fleet, machineOf } from '../../../libs/model/fleet.js';
-import { type Network, networkOf, networkPhaseOf, networksOf } from '../../../libs/model/network.js';
-import type { World } from '../core/decision.js';
-import type { Pass } from '../core/reconciler.js';
-import type { Shell } from '../core/shell.js';
+import { type Change, type Fleet, machineOf } from '../../../libs/model/fleet/fleet.js';
+import { type Network, networkPhaseOf } from '../../../libs/model/network/state.js';
+import { networkOf, networksOf } from '../../../libs/model/queries/networks.js';
+import type { World } from '../shell/decision.js';
+import type { Pass } from '../shell/reconciler.js';
+import type { Shell } from '../shell/shell.js';
 import { runNetworkEffect } from './builder.js';
 import { decideNetwork } from './decide.js';
-import { infrastructureAffectedBy } from './infrastructure.js';
 
 const taskFor = (key: string) => `resource/${key}`;
 
@@ -29,11 +29,7 @@ export function createNetworkPass(shell: Shell): (state: Network, world: World) 
 }
 
 /** The further objects whose next step may have changed with a commit of any kind. */
-export function affectedThroughNetwork(change: Change, fleet: Fleet): ObjectRef[] {
-  return [...machinesOrNetworksAffectedBy(change, fleet), ...infrastructureAffectedBy(change, fleet)];
-}
-
-function machinesOrNetworksAffectedBy({ object, before, after }: Change, fleet: Fleet): ObjectRef[] {
+export function affectedThroughNetwork({ object, before, after }: Change, fleet: Fleet): ObjectRef[] {
   switch (object.kind) {
     case 'Network': {
       if (standingOf(networkOf(before)) === standingOf(networkOf(after))) return [];

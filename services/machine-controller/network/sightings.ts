@@ -5,8 +5,7 @@ import {
   type ResourceSighting,
   ResourceState,
 } from '../../../libs/gen/drover/v1/network_actuator.js';
-import type { DomainEvent } from '../../../libs/model/events.js';
-import { type Network, networkEvent } from '../../../libs/model/network.js';
+import type { DomainEvent } from '../../../libs/model/common/events.js';
 import {
   type Copy,
   chosenOf,
@@ -14,8 +13,9 @@ import {
   isSuccessor,
   type Part,
   type Run,
-} from '../../../libs/model/network-part.js';
-import { backoff, type World } from '../core/decision.js';
+} from '../../../libs/model/network/part.js';
+import { type Network, networkEvent } from '../../../libs/model/network/state.js';
+import { backoff, type World } from '../shell/decision.js';
 
 export const MAX_REPLACEMENTS = 3;
 /** So that an outage between two reads does not pass for a run of them. */

@@ -1,7 +1,8 @@
 import { Step } from '../../../libs/gen/drover/v1/log.js';
-import type { Machine } from '../../../libs/model/machine.js';
-import { isObserveOnly } from '../../../libs/model/oversight.js';
-import { type Decision, together, type World, whenDue } from '../core/decision.js';
+import { isObserveOnly } from '../../../libs/model/fleet/mode.js';
+import type { Machine } from '../../../libs/model/machine/state.js';
+import { type Decision, together, whenDue } from '../../../libs/runtime/decision.js';
+import type { World } from '../shell/decision.js';
 import { decideAvailability, nodeEvents, nodeOf } from './link.js';
 import { nodePatch } from './sync.js';
 

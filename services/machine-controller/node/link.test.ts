@@ -1,12 +1,12 @@
 import { beforeEach, describe, expect, it } from 'vitest';
-import { event } from '../../../libs/model/events.js';
-import { machineView } from '../../../libs/model/views/machine.js';
-import { replicaCounts } from '../../../libs/model/views/machine-set.js';
+import { event } from '../../../libs/model/common/events.js';
+import { machineView } from '../../../libs/views/machine.js';
+import { replicaCounts } from '../../../libs/views/machine-set.js';
 import { machine, machineSet, SET_LABEL } from '../../../test/support/manifests.js';
 import { isAnotherCluster } from '../cluster/decide.js';
 import { ClusterStory } from '../cluster/nodes.fixture.js';
-import { instance, types } from '../core/story.fixture.js';
-import { adopt } from '../machine/ownership.js';
+import { adopt } from '../machine-set/adoption.js';
+import { instance, types } from '../shell/story.fixture.js';
 import { nodeOf } from './link.js';
 import { nodePatch } from './sync.js';
 

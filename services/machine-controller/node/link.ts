@@ -1,14 +1,14 @@
 // Which Node is a Machine's, and what its state means for the Machine.
 import { conditionOf, isReady, type KubeNode, reportsIn } from '../../../libs/kube/objects.js';
-import { isGoneByAbsence } from '../../../libs/model/absence.js';
-import { type DomainEvent, event } from '../../../libs/model/events.js';
-import { type Fleet, internalIpsOf } from '../../../libs/model/fleet.js';
-import { isGone, type Machine } from '../../../libs/model/machine.js';
+import { type DomainEvent, event } from '../../../libs/model/common/events.js';
+import { type Fleet, internalIpsOf } from '../../../libs/model/fleet/fleet.js';
+import { isGoneByAbsence } from '../../../libs/model/machine/absence.js';
+import { isGone, type Machine } from '../../../libs/model/machine/state.js';
+import { liveSetOf } from '../../../libs/model/queries/ownership.js';
 import { parseProviderId } from '../../../libs/providers/provider-id.js';
+import type { Decision } from '../../../libs/runtime/decision.js';
 import { internalIpsOfNode } from '../cluster/node-index.js';
-import type { Decision, World } from '../core/decision.js';
-import { liveSetOf } from '../machine/ownership.js';
-import { interruptionOf } from './spot.js';
+import type { World } from '../shell/decision.js';
 
 /** How far the API server's clock may be behind the controller's. */
 const CLOCK_SKEW_MS = 60_000;
@@ -59,7 +59,7 @@ export function nodeEvents(machine: Machine, world: World): DomainEvent[] {
           event('instanceVouchedFor', { liveNode: name }),
           event('lookScheduled', { dueAt: Math.max(world.now, machine.lookAt) }),
         ]
-      : interruptionOf(machine, node, world.fleet)),
+      : []),
   ];
 }
 

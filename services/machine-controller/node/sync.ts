@@ -1,7 +1,7 @@
 import type { KubeNode } from '../../../libs/kube/objects.js';
-import type { Machine } from '../../../libs/model/machine.js';
-import { specOf } from '../../../libs/model/views/machine.js';
+import type { Machine } from '../../../libs/model/machine/state.js';
 import { Annotation } from '../../../libs/schema/well-known.js';
+import { specOf } from '../../../libs/views/machine.js';
 
 /** The merge patch that gives the Node its Machine's labels, annotations and taints. It removes nothing. */
 export function nodePatch(machine: Machine, node: KubeNode): object | undefined {

@@ -1,7 +1,7 @@
 import { describe, expect, it } from 'vitest';
 import { ResizeReason } from '../../../libs/gen/drover/v1/scaling.js';
-import { event } from '../../../libs/model/events.js';
-import { isGone } from '../../../libs/model/machine.js';
+import { event } from '../../../libs/model/common/events.js';
+import { isGone } from '../../../libs/model/machine/state.js';
 import {
   awsProviderSpec,
   azureProviderSpec,
@@ -11,15 +11,15 @@ import {
   NAMESPACE,
 } from '../../../test/support/manifests.js';
 import { explainMachine } from '../advice/explain/machine.js';
-import { NO_CLUSTER_VIEW } from '../cluster/view.js';
-import { instance, policy, types } from '../core/story.fixture.js';
+import { decideResize } from '../commands/resize.js';
 import { decideHealthCheck } from '../health-check/decide.js';
 import { onTermination } from '../machine/deletion.js';
 import { onLook } from '../machine/observation.js';
+import { onSurvey } from '../machine-set/export-probe.js';
 import { SetStory } from '../machine-set/story.fixture.js';
-import { onSurvey } from '../machine-set/survey.js';
-import { reviewRestore } from '../oversight/review.js';
-import { decideResize } from '../scaling/resize.js';
+import { reviewRestore } from '../restore/review.js';
+import { NO_CLUSTER_VIEW } from '../shell/cluster-view.js';
+import { instance, policy, types } from '../shell/story.fixture.js';
 import { Witness } from './witness.js';
 
 const LONG = 2 * policy.missingTimeout;

@@ -2,9 +2,9 @@
 
 import { Lifecycle } from '../../../libs/gen/drover/v1/cloud.js';
 import { conditionOf, type KubeNode, reportsIn } from '../../../libs/kube/objects.js';
-import { isGoneByAbsence } from '../../../libs/model/absence.js';
-import type { Machine } from '../../../libs/model/machine.js';
-import type { World } from '../core/decision.js';
+import { isGoneByAbsence } from '../../../libs/model/machine/absence.js';
+import type { Machine } from '../../../libs/model/machine/state.js';
+import type { World } from '../shell/decision.js';
 import { candidateNodes } from './link.js';
 
 /** When the API is back, kubelets need this long to report again. */

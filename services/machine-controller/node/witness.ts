@@ -1,9 +1,9 @@
 import { reportsIn } from '../../../libs/kube/objects.js';
-import type { Machine } from '../../../libs/model/machine.js';
+import type { Machine } from '../../../libs/model/machine/state.js';
 import type { ClusterConnection } from '../cluster/connection.js';
-import { NO_CLUSTER_VIEW } from '../cluster/view.js';
-import type { World } from '../core/decision.js';
-import type { Shell } from '../core/shell.js';
+import { NO_CLUSTER_VIEW } from '../shell/cluster-view.js';
+import type { World } from '../shell/decision.js';
+import type { Shell } from '../shell/shell.js';
 
 const UNREADABLE = { ...NO_CLUSTER_VIEW, attached: true };
 

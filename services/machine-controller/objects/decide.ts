@@ -4,9 +4,8 @@ import type { ObjectRef } from '../../../libs/gen/drover/v1/cloud.js';
 import { Commit } from '../../../libs/gen/drover/v1/log.js';
 import { type RemoveRequest, WriteMethod, type WriteRequest } from '../../../libs/gen/drover/v1/objects.js';
 import { conflict, invalid, notFound, resourceLabel, StatusError } from '../../../libs/kube/status.js';
-import type { DomainEvent } from '../../../libs/model/events.js';
-import { type Aggregate, evolveCommit, resourceOf } from '../../../libs/model/evolve.js';
-import { refsIn, resolves, servedView } from '../../../libs/model/views/served.js';
+import type { DomainEvent } from '../../../libs/model/common/events.js';
+import { type Aggregate, evolveCommit, resourceOf } from '../../../libs/model/fleet/evolve.js';
 import { asObject, LAST_APPLIED, lastApplied, withLastApplied } from '../../../libs/resources/apply.js';
 import { MAX_REPLICAS } from '../../../libs/resources/limits.js';
 import type { Manager, Writer } from '../../../libs/resources/managers/entries.js';
@@ -24,10 +23,11 @@ import {
   valueAt,
   withValueAt,
 } from '../../../libs/util/json.js';
+import { refsIn, resolves, servedView } from '../../../libs/views/served.js';
 import { manifestOf } from '../commands/changes.js';
 import { decideDelete, decideScale, decideWrite } from '../commands/decide.js';
-import type { World } from '../core/decision.js';
 import { warningsOfSurplus } from '../machine-set/spared.js';
+import type { World } from '../shell/decision.js';
 import { judge } from './findings.js';
 import { managersBefore, recordManagers, writerOf } from './managers.js';
 import { checkIdentity, checkPreconditions, checkUnchanged } from './preconditions.js';

@@ -1,10 +1,9 @@
 // A write's effect on metadata.managedFields.
 import { WriteMethod, type WriteRequest } from '../../../libs/gen/drover/v1/objects.js';
 import { StatusError } from '../../../libs/kube/status.js';
-import { type DomainEvent, event } from '../../../libs/model/events.js';
-import { managersOf, writtenFields } from '../../../libs/model/managers.js';
-import type { Resource } from '../../../libs/model/resource.js';
-import { timestamp } from '../../../libs/model/views/metadata.js';
+import { type DomainEvent, event } from '../../../libs/model/common/events.js';
+import { managersOf, writtenFields } from '../../../libs/model/common/managers.js';
+import type { Resource } from '../../../libs/model/common/resource.js';
 import { LAST_APPLIED, lastApplied } from '../../../libs/resources/apply.js';
 import { KINDS, type KindName } from '../../../libs/resources/kinds.js';
 import {
@@ -28,6 +27,7 @@ import {
   conflictsOf,
 } from '../../../libs/resources/managers/ownership.js';
 import { type JsonObject, jsonEqual, valueAt } from '../../../libs/util/json.js';
+import { timestamp } from '../../../libs/views/metadata.js';
 import { KUBECTL } from './requested.js';
 import { checkManagersFit } from './size.js';
 

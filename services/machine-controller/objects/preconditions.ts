@@ -1,8 +1,8 @@
 import type { ObjectRef } from '../../../libs/gen/drover/v1/cloud.js';
 import type { WriteRequest } from '../../../libs/gen/drover/v1/objects.js';
 import { badRequest, conflict } from '../../../libs/kube/status.js';
-import { writtenDigest } from '../../../libs/model/managers.js';
-import type { Resource } from '../../../libs/model/resource.js';
+import { writtenDigest } from '../../../libs/model/common/managers.js';
+import type { Resource } from '../../../libs/model/common/resource.js';
 import { KINDS, type KindName } from '../../../libs/resources/kinds.js';
 import { SCALE } from '../../../libs/resources/scale.js';
 import { type JsonObject, textAt } from '../../../libs/util/json.js';

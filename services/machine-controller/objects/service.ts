@@ -6,11 +6,11 @@ import { StatusError } from '../../../libs/kube/status.js';
 import { identify } from '../../../libs/resources/identify.js';
 import { UserError } from '../../../libs/util/errors.js';
 import { type Json, textAt } from '../../../libs/util/json.js';
-import type { CommandPorts } from '../commands/ports.js';
 import { refusalsOf } from '../commands/refusals.js';
 import { normalize, parseJson, unavailable, unusedRef } from '../commands/requests.js';
-import type { World } from '../core/decision.js';
-import type { Origin, Proposal } from '../core/store.js';
+import type { CommandPorts } from '../shell/command-ports.js';
+import type { World } from '../shell/decision.js';
+import type { Origin, Proposal } from '../shell/store.js';
 import { decideRemoval, decideRequest } from './decide.js';
 import { invalidFor } from './findings.js';
 

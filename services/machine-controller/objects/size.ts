@@ -2,8 +2,8 @@
 import type { ObjectRef } from '../../../libs/gen/drover/v1/cloud.js';
 import { Commit } from '../../../libs/gen/drover/v1/log.js';
 import { invalid, resourceLabel, StatusError } from '../../../libs/kube/status.js';
-import type { DomainEvent } from '../../../libs/model/events.js';
-import type { Resource } from '../../../libs/model/resource.js';
+import type { DomainEvent } from '../../../libs/model/common/events.js';
+import type { Resource } from '../../../libs/model/common/resource.js';
 
 const KIB = 1024;
 /** Fits one commit along with the largest object and its last-applied copy. */

@@ -1,12 +1,12 @@
 import { expect, it, vi } from 'vitest';
 import { LaunchOutcome } from '../../../libs/gen/drover/v1/log.js';
-import { event } from '../../../libs/model/events.js';
-import { launchRef } from '../../../libs/model/launch.js';
+import { event } from '../../../libs/model/common/events.js';
+import { launchRef } from '../../../libs/model/launch/state.js';
 import { machine } from '../../../test/support/manifests.js';
-import { Cloud } from '../core/cloud.js';
-import { Story } from '../core/story.fixture.js';
-import { listOf, sighting, start } from '../oversight/restore.fixture.js';
-import { StrayKeeper } from '../oversight/stray-keeper.js';
+import { listOf, sighting, start } from '../restore/restore.fixture.js';
+import { Cloud } from '../shell/cloud.js';
+import { Story } from '../shell/story.fixture.js';
+import { StrayRecorder } from '../strays/recorder.js';
 import { Resync } from './resync.js';
 
 it('reports the sweep while observing, and sweeps afterwards', async () => {
@@ -30,7 +30,7 @@ it('reports the sweep while observing, and sweeps afterwards', async () => {
       change: async (object, _origin, decide) => story.commit(object, decide(story.world).events),
     },
   };
-  const resync = new Resync(shell, undefined, new StrayKeeper(shell));
+  const resync = new Resync(shell, undefined, new StrayRecorder(shell));
 
   start(story, true);
   resync.run();

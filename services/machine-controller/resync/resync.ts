@@ -1,28 +1,28 @@
 import { MAX_OBJECTS_PER_MESSAGE } from '../../../libs/eventlog/streams.js';
 import { type Account, type CloudError, type Instance, Purpose } from '../../../libs/gen/drover/v1/cloud.js';
 import type { Remark } from '../../../libs/gen/drover/v1/oversight.js';
-import { accountRef } from '../../../libs/model/account.js';
-import { event } from '../../../libs/model/events.js';
-import { frozenPartOf, type Launch, launchRef } from '../../../libs/model/launch.js';
-import { accountsWithStrays, isObserveOnly } from '../../../libs/model/oversight.js';
+import { event } from '../../../libs/model/common/events.js';
+import { accountsWithStrays, isObserveOnly } from '../../../libs/model/fleet/mode.js';
+import { frozenPartOf, type Launch, launchRef } from '../../../libs/model/launch/state.js';
+import { accountRef } from '../../../libs/model/machine/account.js';
 import { withCorrelation } from '../../../libs/service/logger.js';
 import { chunks, groupBy } from '../../../libs/util/collections.js';
-import type { Shell } from '../core/shell.js';
+import { type Listing, listingsDue, onList } from '../account/listings.js';
+import { classify, maySweepPartsOf } from '../launch/sweep.js';
 import { type Observer, sightingsByMachine } from '../machine/observer.js';
-import { remark } from '../oversight/remark.js';
-import type { StrayKeeper } from '../oversight/stray-keeper.js';
-import { type Listing, listingsDue, onList } from './accounts.js';
-import { classify, maySweepPartsOf } from './sweep.js';
+import { remark } from '../shell/finding.js';
+import type { Shell } from '../shell/shell.js';
+import type { StrayRecorder } from '../strays/recorder.js';
 
 /** Lists each account, tells the Machines what it saw, and ends surplus instances. */
 export class Resync {
   readonly #shell: Shell;
   readonly #observer: Observer;
-  readonly #strays: StrayKeeper;
+  readonly #strays: StrayRecorder;
   /** By account key: what the sweep would have done after the last list, had Drover not been observe-only. */
   readonly #withheld = new Map<string, Remark[]>();
 
-  constructor(shell: Shell, observer: Observer, strays: StrayKeeper) {
+  constructor(shell: Shell, observer: Observer, strays: StrayRecorder) {
     this.#strays = strays;
     this.#shell = shell;
     this.#observer = observer;

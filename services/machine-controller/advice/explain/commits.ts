@@ -1,10 +1,10 @@
 import type { StoredCommit } from '../../../../libs/eventlog/commits.js';
 import type { Commit } from '../../../../libs/gen/drover/v1/log.js';
-import { AUTOSCALER } from '../../../../libs/model/autoscaler.js';
-import type { EventBody, EventType } from '../../../../libs/model/events.js';
-import type { Fleet } from '../../../../libs/model/fleet.js';
-import { timestamp } from '../../../../libs/model/views/metadata.js';
-import { CONTROLLER } from '../../core/store.js';
+import { AUTOSCALER } from '../../../../libs/model/autoscaler/state.js';
+import type { EventBody, EventType } from '../../../../libs/model/common/events.js';
+import type { Fleet } from '../../../../libs/model/fleet/fleet.js';
+import { timestamp } from '../../../../libs/views/metadata.js';
+import { CONTROLLER } from '../../shell/store.js';
 
 export function eventIn<Type extends EventType>(stored: StoredCommit | undefined, type: Type) {
   const found = stored?.commit.events.find(({ kind }) => kind?.$case === type);

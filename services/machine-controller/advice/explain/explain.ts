@@ -2,14 +2,14 @@
 import { ServerError, Status } from 'nice-grpc';
 import type { StoredCommit } from '../../../../libs/eventlog/commits.js';
 import type { ObjectRef } from '../../../../libs/gen/drover/v1/cloud.js';
-import { type Aggregate, resourceOf } from '../../../../libs/model/evolve.js';
-import type { Fleet } from '../../../../libs/model/fleet.js';
-import { timestamp } from '../../../../libs/model/views/metadata.js';
+import { type Aggregate, resourceOf } from '../../../../libs/model/fleet/evolve.js';
+import type { Fleet } from '../../../../libs/model/fleet/fleet.js';
 import { DNS_LABEL, DNS_SUBDOMAIN } from '../../../../libs/schema/names.js';
 import { UserError } from '../../../../libs/util/errors.js';
+import { timestamp } from '../../../../libs/views/metadata.js';
 import type { ReadCommits } from '../../commands/history.js';
 import { label, normalize } from '../../commands/requests.js';
-import type { World } from '../../core/decision.js';
+import type { World } from '../../shell/decision.js';
 import { explainMachine } from './machine.js';
 import { explainMachineSet } from './machine-set.js';
 import { explainNetwork } from './network.js';

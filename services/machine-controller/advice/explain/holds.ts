@@ -1,12 +1,12 @@
 // What a guard keeps from going.
 import type { Point } from '../../../../libs/gen/drover/v1/advice.js';
-import type { Fleet } from '../../../../libs/model/fleet.js';
-import { describeHold, type Hold, holdOn, REMEDIES } from '../../../../libs/model/holds.js';
-import type { Machine } from '../../../../libs/model/machine.js';
-import type { MachineSet } from '../../../../libs/model/machine-set.js';
-import type { Resource } from '../../../../libs/model/resource.js';
+import type { Resource } from '../../../../libs/model/common/resource.js';
+import type { Fleet } from '../../../../libs/model/fleet/fleet.js';
+import type { Machine } from '../../../../libs/model/machine/state.js';
+import type { MachineSet } from '../../../../libs/model/machine-set/state.js';
+import { describeHold, type Hold, holdOn, REMEDIES } from '../../../../libs/model/queries/holds.js';
+import { deletedSetOf, liveSetOf } from '../../../../libs/model/queries/ownership.js';
 import { isProtected } from '../../../../libs/resources/guards.js';
-import { deletedSetOf, liveSetOf } from '../../machine/ownership.js';
 import { describeSpared, sparedBy } from '../../machine-set/spared.js';
 import { point } from './point.js';
 

@@ -2,15 +2,15 @@
 
 import type { Point } from '../../../../libs/gen/drover/v1/advice.js';
 import { DrainStage, Step } from '../../../../libs/gen/drover/v1/log.js';
-import { accountOf } from '../../../../libs/model/account.js';
-import { drainIsHeld, hooksOf, terminationIsHeld } from '../../../../libs/model/hooks.js';
-import { isGone, type Machine } from '../../../../libs/model/machine.js';
-import { nextCloudStep } from '../../../../libs/model/next-step.js';
+import { accountOf } from '../../../../libs/model/machine/account.js';
+import { drainIsHeld, hooksOf, terminationIsHeld } from '../../../../libs/model/machine/hooks.js';
+import { isGone, type Machine } from '../../../../libs/model/machine/state.js';
+import { isBeingHandedBack } from '../../../../libs/model/queries/hand-back.js';
+import { nextCloudStep } from '../../../../libs/model/queries/next-step.js';
 import { MACHINE_FINALIZER } from '../../../../libs/schema/well-known.js';
-import { holdOnDeletion, mustWaitItsTurn } from '../../cluster/turns.js';
-import type { World } from '../../core/decision.js';
-import { isBeingHandedBack } from '../../machine/hand-back.js';
 import { mayEndByAbsence } from '../../node/testimony.js';
+import { holdOnDeletion, mustWaitItsTurn } from '../../removal/turns.js';
+import type { World } from '../../shell/decision.js';
 import { holdPoint } from './holds.js';
 import { launchPoints } from './machine-launch.js';
 import { contradictionPoint, nodeWriteFailure, outagePoint, unreadable } from './machine-running.js';

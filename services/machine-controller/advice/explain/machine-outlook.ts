@@ -3,23 +3,23 @@
 import type { Point } from '../../../../libs/gen/drover/v1/advice.js';
 import { NodeVerdict, RemovalStage } from '../../../../libs/gen/drover/v1/autoscaler_log.js';
 import { conditionOf } from '../../../../libs/kube/objects.js';
-import { autoscalerOf } from '../../../../libs/model/autoscaler.js';
-import type { Fleet } from '../../../../libs/model/fleet.js';
-import { type HealthCheck, isRestricted } from '../../../../libs/model/health-check.js';
-import { holdOn } from '../../../../libs/model/holds.js';
-import type { Machine } from '../../../../libs/model/machine.js';
-import { isObserveOnly } from '../../../../libs/model/oversight.js';
-import { labelsOf } from '../../../../libs/model/views/machine.js';
-import { timestamp } from '../../../../libs/model/views/metadata.js';
+import type { Fleet } from '../../../../libs/model/fleet/fleet.js';
+import { isObserveOnly } from '../../../../libs/model/fleet/mode.js';
+import { type HealthCheck, isRestricted } from '../../../../libs/model/health-check/state.js';
+import type { Machine } from '../../../../libs/model/machine/state.js';
+import { autoscalerOf } from '../../../../libs/model/queries/autoscaler.js';
+import { holdOn } from '../../../../libs/model/queries/holds.js';
+import { mayBeRemediated } from '../../../../libs/model/queries/ownership.js';
 import { matches } from '../../../../libs/resources/selector.js';
 import { Annotation } from '../../../../libs/schema/well-known.js';
 import { lastWord } from '../../../../libs/util/enums.js';
 import { listOf } from '../../../../libs/util/text.js';
-import type { World } from '../../core/decision.js';
+import { labelsOf } from '../../../../libs/views/machine.js';
+import { timestamp } from '../../../../libs/views/metadata.js';
 import { backoffOf } from '../../health-check/backoff.js';
 import { judge } from '../../health-check/verdict.js';
-import { mayBeRemediated } from '../../machine/ownership.js';
 import { nodeOf } from '../../node/link.js';
+import type { World } from '../../shell/decision.js';
 import { point } from './point.js';
 
 export function healingPoints(machine: Machine, world: World): Point[] {

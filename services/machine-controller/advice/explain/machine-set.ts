@@ -1,18 +1,18 @@
 import type { Point } from '../../../../libs/gen/drover/v1/advice.js';
 import { Cascade } from '../../../../libs/gen/drover/v1/controller.js';
 import { Step } from '../../../../libs/gen/drover/v1/log.js';
-import { autoscalerOf } from '../../../../libs/model/autoscaler.js';
-import { templateKeyOf } from '../../../../libs/model/autoscaler-template.js';
-import type { Fleet } from '../../../../libs/model/fleet.js';
-import type { Machine } from '../../../../libs/model/machine.js';
-import type { MachineSet } from '../../../../libs/model/machine-set.js';
-import { membersOf } from '../../../../libs/model/membership.js';
-import { timestamp } from '../../../../libs/model/views/metadata.js';
-import { rolloutConditions } from '../../../../libs/model/views/rollout.js';
+import type { Fleet } from '../../../../libs/model/fleet/fleet.js';
+import type { Machine } from '../../../../libs/model/machine/state.js';
+import { templateKeyOf } from '../../../../libs/model/machine-set/autoscaler-template.js';
+import type { MachineSet } from '../../../../libs/model/machine-set/state.js';
+import { autoscalerOf } from '../../../../libs/model/queries/autoscaler.js';
+import { membersOf } from '../../../../libs/model/queries/membership.js';
 import { placementOf } from '../../../../libs/providers/placement.js';
 import { groupBy } from '../../../../libs/util/collections.js';
 import { listOf } from '../../../../libs/util/text.js';
-import type { World } from '../../core/decision.js';
+import { timestamp } from '../../../../libs/views/metadata.js';
+import { rolloutConditions } from '../../../../libs/views/rollout.js';
+import type { World } from '../../shell/decision.js';
 import { holdPoints, protectionPoints, sparedPoints } from './holds.js';
 import { troublesOf } from './machine.js';
 import {

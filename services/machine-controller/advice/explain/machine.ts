@@ -1,7 +1,7 @@
 import type { Point } from '../../../../libs/gen/drover/v1/advice.js';
-import { isGone, type Machine } from '../../../../libs/model/machine.js';
-import { phaseOf } from '../../../../libs/model/views/machine.js';
-import type { World } from '../../core/decision.js';
+import { isGone, type Machine } from '../../../../libs/model/machine/state.js';
+import { phaseOf } from '../../../../libs/views/machine.js';
+import type { World } from '../../shell/decision.js';
 import { holdPoints } from './holds.js';
 import { deletionPoints } from './machine-deletion.js';
 import { failurePoint, launchPoints } from './machine-launch.js';

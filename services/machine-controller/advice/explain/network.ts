@@ -1,18 +1,18 @@
 import type { Point } from '../../../../libs/gen/drover/v1/advice.js';
 import { type CloudError, ErrorCause } from '../../../../libs/gen/drover/v1/cloud.js';
-import type { Fleet } from '../../../../libs/model/fleet.js';
+import type { Fleet } from '../../../../libs/model/fleet/fleet.js';
+import { isReady, type Part } from '../../../../libs/model/network/part.js';
 import {
   type Network,
   networkAccountOf,
   networkPhaseOf,
   planIsRejected,
-} from '../../../../libs/model/network.js';
-import { isReady, type Part } from '../../../../libs/model/network-part.js';
-import { isCleared, needsPlan, stepsOf } from '../../../../libs/model/network-steps.js';
-import { retriedErrorOf } from '../../../../libs/model/views/network.js';
-import { describeBlock } from '../../../../libs/model/views/network-summary.js';
+} from '../../../../libs/model/network/state.js';
+import { isCleared, needsPlan, stepsOf } from '../../../../libs/model/queries/network-steps.js';
 import { NETWORK_FINALIZER, NetworkAnnotation } from '../../../../libs/resources/network.js';
 import { listOf } from '../../../../libs/util/text.js';
+import { retriedErrorOf } from '../../../../libs/views/network.js';
+import { describeBlock } from '../../../../libs/views/network-summary.js';
 import { protectionPoints } from './holds.js';
 import { type Explanation, explanation, heldByFinalizers, point, retrying, whileObserving } from './point.js';
 

@@ -1,12 +1,12 @@
 import type { StoredCommit } from '../../../../libs/eventlog/commits.js';
 import type { ObjectRef } from '../../../../libs/gen/drover/v1/cloud.js';
 import { isReady, type KubeNode } from '../../../../libs/kube/objects.js';
-import { machineOf } from '../../../../libs/model/fleet.js';
-import { readImage } from '../../../../libs/model/image.js';
-import type { Machine } from '../../../../libs/model/machine.js';
-import { timestamp } from '../../../../libs/model/views/metadata.js';
-import type { World } from '../../core/decision.js';
+import { machineOf } from '../../../../libs/model/fleet/fleet.js';
+import { readImage } from '../../../../libs/model/fleet/image.js';
+import type { Machine } from '../../../../libs/model/machine/state.js';
+import { timestamp } from '../../../../libs/views/metadata.js';
 import { candidateNodes, machinesConcernedWith } from '../../node/link.js';
+import type { World } from '../../shell/decision.js';
 import { eventIn } from './commits.js';
 import { type Explanation, explanation, point } from './point.js';
 

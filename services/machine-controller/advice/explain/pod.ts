@@ -1,12 +1,13 @@
 import type { Point } from '../../../../libs/gen/drover/v1/advice.js';
 import { ResizeReason } from '../../../../libs/gen/drover/v1/scaling.js';
 import { type KubeObject, qualifiedName } from '../../../../libs/kube/objects.js';
-import { autoscalerOf, workloadOf } from '../../../../libs/model/autoscaler.js';
-import { resourceOf } from '../../../../libs/model/evolve.js';
-import type { MachineSet } from '../../../../libs/model/machine-set.js';
-import { membersOf } from '../../../../libs/model/membership.js';
+import { workloadOf } from '../../../../libs/model/autoscaler/state.js';
+import { resourceOf } from '../../../../libs/model/fleet/evolve.js';
+import type { MachineSet } from '../../../../libs/model/machine-set/state.js';
+import { autoscalerOf } from '../../../../libs/model/queries/autoscaler.js';
+import { membersOf } from '../../../../libs/model/queries/membership.js';
 import { valueAt } from '../../../../libs/util/json.js';
-import type { World } from '../../core/decision.js';
+import type { World } from '../../shell/decision.js';
 import { backoffPoints, pointsOfMachines } from './machine-set.js';
 import { about, type Explanation, explanation, point, whileObserving } from './point.js';
 

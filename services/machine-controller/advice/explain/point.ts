@@ -1,7 +1,7 @@
 import { type ExplainResponse, Point } from '../../../../libs/gen/drover/v1/advice.js';
 import type { Account, CloudError } from '../../../../libs/gen/drover/v1/cloud.js';
-import type { Fleet } from '../../../../libs/model/fleet.js';
-import { reasonToObserve } from '../../oversight/mode.js';
+import type { Fleet } from '../../../../libs/model/fleet/fleet.js';
+import { reasonToObserve } from '../../observe-only/mode.js';
 import { remedyFor } from './remedies.js';
 
 export type Explanation = ExplainResponse;

@@ -1,10 +1,10 @@
 import { expect, it } from 'vitest';
 import { SNAPSHOT_DATA } from '../../../../libs/eventlog/snapshots.js';
 import { ResizeReason } from '../../../../libs/gen/drover/v1/scaling.js';
-import { AUTOSCALER_REF } from '../../../../libs/model/autoscaler.js';
-import { event } from '../../../../libs/model/events.js';
-import { writeImage } from '../../../../libs/model/image.js';
-import { MODE } from '../../../../libs/model/oversight.js';
+import { AUTOSCALER_REF } from '../../../../libs/model/autoscaler/state.js';
+import { event } from '../../../../libs/model/common/events.js';
+import { writeImage } from '../../../../libs/model/fleet/image.js';
+import { MODE } from '../../../../libs/model/oversight/state.js';
 import { bounds } from '../../../../test/support/autoscaling.js';
 import {
   awsProviderSpec,
@@ -14,10 +14,10 @@ import {
   machineSet,
   SET_LABEL,
 } from '../../../../test/support/manifests.js';
-import { instance } from '../../core/story.fixture.js';
+import { decideResize } from '../../commands/resize.js';
 import { decideMachine } from '../../machine/decide.js';
-import { onStart } from '../../oversight/mode.js';
-import { decideResize } from '../../scaling/resize.js';
+import { onStart } from '../../observe-only/mode.js';
+import { instance } from '../../shell/story.fixture.js';
 import { ExplainStory } from './story.fixture.js';
 
 const TIME = /\d{4}-\S+Z/g;

@@ -1,8 +1,8 @@
 // Who deleted an object and why, from the causes that its commits name.
 import type { StoredCommit } from '../../../../libs/eventlog/commits.js';
 import type { ObjectRef } from '../../../../libs/gen/drover/v1/cloud.js';
-import type { Fleet } from '../../../../libs/model/fleet.js';
-import { timestamp } from '../../../../libs/model/views/metadata.js';
+import type { Fleet } from '../../../../libs/model/fleet/fleet.js';
+import { timestamp } from '../../../../libs/views/metadata.js';
 import { by, compacted, eventIn, lastWith } from './commits.js';
 import { type Explanation, explanation, tidy } from './point.js';
 import { whyReplaced, whyRetired } from './set-causes.js';

@@ -1,10 +1,10 @@
 // Why a set gave a Machine up. Each function takes the set's commits up to then, and gives undefined if they do not tell.
 import type { StoredCommit } from '../../../../libs/eventlog/commits.js';
 import type { Commit, Event } from '../../../../libs/gen/drover/v1/log.js';
-import { timestamp } from '../../../../libs/model/views/metadata.js';
 import { SetOption } from '../../../../libs/resources/set-options.js';
 import { valueAt } from '../../../../libs/util/json.js';
-import { CONTROLLER } from '../../core/store.js';
+import { timestamp } from '../../../../libs/views/metadata.js';
+import { CONTROLLER } from '../../shell/store.js';
 import { by, eventIn } from './commits.js';
 
 const AUTOSCALER_REASONS: Record<string, string> = {

@@ -1,5 +1,5 @@
 import { Commit } from '../../../../libs/gen/drover/v1/log.js';
-import { describeError } from '../../../../libs/model/failures.js';
+import { describeError } from '../../../../libs/model/common/failures.js';
 import { SetStory } from '../../machine-set/story.fixture.js';
 import { explain } from './explain.js';
 

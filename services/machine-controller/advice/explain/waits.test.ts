@@ -3,10 +3,10 @@ import { NodeVerdict } from '../../../../libs/gen/drover/v1/autoscaler_log.js';
 import { ErrorCause, ErrorClass } from '../../../../libs/gen/drover/v1/cloud.js';
 import { Step } from '../../../../libs/gen/drover/v1/log.js';
 import { ResizeReason } from '../../../../libs/gen/drover/v1/scaling.js';
-import { AUTOSCALER_REF } from '../../../../libs/model/autoscaler.js';
-import { templateKeyOf } from '../../../../libs/model/autoscaler-template.js';
-import { event } from '../../../../libs/model/events.js';
-import { MODE } from '../../../../libs/model/oversight.js';
+import { AUTOSCALER_REF } from '../../../../libs/model/autoscaler/state.js';
+import { event } from '../../../../libs/model/common/events.js';
+import { templateKeyOf } from '../../../../libs/model/machine-set/autoscaler-template.js';
+import { MODE } from '../../../../libs/model/oversight/state.js';
 import {
   awsProviderSpec,
   azureProviderSpec,
@@ -16,12 +16,12 @@ import {
   machineSet,
   REGION,
 } from '../../../../test/support/manifests.js';
-import { cloudError, instance } from '../../core/story.fixture.js';
+import { onLaunchError } from '../../launch/claim.js';
 import { onAttempt } from '../../launch/decide.js';
-import { onLaunchError } from '../../machine/claim.js';
 import { NetworkStory, planned, sighting } from '../../network/network.fixture.js';
-import { onDrainPass } from '../../node/drain.js';
-import { onStart } from '../../oversight/mode.js';
+import { onStart } from '../../observe-only/mode.js';
+import { onDrainPass } from '../../removal/drain.js';
+import { cloudError, instance } from '../../shell/story.fixture.js';
 import { explainMachine } from './machine.js';
 import { explainNetwork } from './network.js';
 import { ExplainStory } from './story.fixture.js';

@@ -1,12 +1,13 @@
 // The autoscaler decides by pods, which a plan does not read. So it says only what the input permits.
+
+import type { Resource } from '../../../../libs/model/common/resource.js';
+import type { Fleet } from '../../../../libs/model/fleet/fleet.js';
+import type { MachineSet } from '../../../../libs/model/machine-set/state.js';
 import {
   type MachineAutoscaler,
   rightfulOwnerOf,
   targetNameOf,
-} from '../../../../libs/model/autoscaler-bounds.js';
-import type { Fleet } from '../../../../libs/model/fleet.js';
-import type { MachineSet } from '../../../../libs/model/machine-set.js';
-import type { Resource } from '../../../../libs/model/resource.js';
+} from '../../../../libs/model/queries/autoscaler-bounds.js';
 import { readNodeGroup } from '../../../../libs/resources/node-group.js';
 import { valueAt } from '../../../../libs/util/json.js';
 import { listOf } from '../../../../libs/util/text.js';

@@ -5,14 +5,15 @@ import type { PlanResponse } from '../../../../libs/gen/drover/v1/advice.js';
 import { Check } from '../../../../libs/gen/drover/v1/check.js';
 import { type Account, Purpose } from '../../../../libs/gen/drover/v1/cloud.js';
 import { ApplyOutcome } from '../../../../libs/gen/drover/v1/controller.js';
-import { accountKey, accountOf } from '../../../../libs/model/account.js';
-import type { Aggregate } from '../../../../libs/model/evolve.js';
-import { type Fleet, machineOf } from '../../../../libs/model/fleet.js';
-import { type Network, networkAccountOf, networkOf } from '../../../../libs/model/network.js';
+import type { Aggregate } from '../../../../libs/model/fleet/evolve.js';
+import { type Fleet, machineOf } from '../../../../libs/model/fleet/fleet.js';
+import { accountKey, accountOf } from '../../../../libs/model/machine/account.js';
+import { type Network, networkAccountOf } from '../../../../libs/model/network/state.js';
+import { networkOf } from '../../../../libs/model/queries/networks.js';
 import type { Aspect } from '../../../../libs/providers/cloud.js';
 import { groupBy } from '../../../../libs/util/collections.js';
-import type { Actuator, Cloud, NoAnswer } from '../../core/cloud.js';
-import { blueprintOf } from '../../machine/blueprint.js';
+import { blueprintOf } from '../../shell/blueprint.js';
+import type { Actuator, Cloud, NoAnswer } from '../../shell/cloud.js';
 import { awaitedBy, sampleOf } from './launches.js';
 
 type Ask = <Result>(

@@ -2,20 +2,20 @@
 
 import { MachineChanges, PlanResponse } from '../../../../libs/gen/drover/v1/advice.js';
 import { ApplyOutcome } from '../../../../libs/gen/drover/v1/controller.js';
-import { asMachineAutoscaler } from '../../../../libs/model/autoscaler-bounds.js';
-import type { Fleet } from '../../../../libs/model/fleet.js';
-import { describeHold } from '../../../../libs/model/holds.js';
-import type { Machine } from '../../../../libs/model/machine.js';
-import type { MachineSet } from '../../../../libs/model/machine-set.js';
-import type { Resource } from '../../../../libs/model/resource.js';
-import { isOutdated, templateKeyOf } from '../../../../libs/model/rollout-template.js';
+import type { Resource } from '../../../../libs/model/common/resource.js';
+import type { Fleet } from '../../../../libs/model/fleet/fleet.js';
+import type { Machine } from '../../../../libs/model/machine/state.js';
+import { isOutdated, templateKeyOf } from '../../../../libs/model/machine-set/rollout-template.js';
+import type { MachineSet } from '../../../../libs/model/machine-set/state.js';
+import { asMachineAutoscaler } from '../../../../libs/model/queries/autoscaler-bounds.js';
+import { describeHold } from '../../../../libs/model/queries/holds.js';
 import { ROLLING_UPDATE, SetOption } from '../../../../libs/resources/set-options.js';
 import { jsonEqual } from '../../../../libs/util/json.js';
 import { listOf } from '../../../../libs/util/text.js';
 import { describeSpared, sparedBy } from '../../machine-set/spared.js';
-import { reasonToObserve } from '../../oversight/mode.js';
+import { reasonToObserve } from '../../observe-only/mode.js';
 import { boundsOf, noteOnBounds, noteOnSettings } from './autoscaling.js';
-import type { Draft } from './draft.js';
+import type { Draft } from './dry-run.js';
 import { type Outlook, outlookOf } from './outlook.js';
 
 type Consequences = Partial<Pick<PlanResponse, 'machines' | 'notes'>>;

@@ -1,6 +1,6 @@
 import { expect, it } from 'vitest';
 import { awsProviderSpec, machine, machineSet } from '../../../../test/support/manifests.js';
-import { GuardStory, PROTECT, ROLLING } from '../../cluster/guards.fixture.js';
+import { GuardStory, PROTECT, ROLLING } from '../../removal/guards.fixture.js';
 import { count } from './count.js';
 
 let ids = 0;

@@ -1,13 +1,13 @@
 // How many VMs a whole command would end and start, beyond those that were about to anyway.
 import { setImmediate as letOthersRun } from 'node:timers/promises';
 import type { CountRequest, CountResponse } from '../../../../libs/gen/drover/v1/advice.js';
-import { deletionEndsVm } from '../../../../libs/model/control-plane.js';
-import type { Fleet } from '../../../../libs/model/fleet.js';
-import type { Machine } from '../../../../libs/model/machine.js';
+import type { Fleet } from '../../../../libs/model/fleet/fleet.js';
+import type { Machine } from '../../../../libs/model/machine/state.js';
+import { deletionEndsVm } from '../../../../libs/model/queries/control-plane.js';
 import { normalize, parseJson } from '../../commands/requests.js';
-import type { World } from '../../core/decision.js';
-import { withInheritedRelease } from '../../machine/deletion.js';
-import { Draft } from './draft.js';
+import { withInheritedRelease } from '../../removal/request.js';
+import type { World } from '../../shell/decision.js';
+import { Draft } from './dry-run.js';
 import { type Outlook, outlookOf } from './outlook.js';
 
 export async function count(

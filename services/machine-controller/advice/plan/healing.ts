@@ -1,15 +1,15 @@
 // Which Machines a health check would delete, by its own verdicts.
 
-import { type HealthCheck, isRestricted } from '../../../../libs/model/health-check.js';
-import { type Held, pickVictims } from '../../../../libs/model/holds.js';
-import type { Machine } from '../../../../libs/model/machine.js';
-import { labelsOf } from '../../../../libs/model/views/machine.js';
+import { type HealthCheck, isRestricted } from '../../../../libs/model/health-check/state.js';
+import type { Machine } from '../../../../libs/model/machine/state.js';
+import { type Held, pickVictims } from '../../../../libs/model/queries/holds.js';
 import { matches } from '../../../../libs/resources/selector.js';
 import { Annotation } from '../../../../libs/schema/well-known.js';
-import type { World } from '../../core/decision.js';
+import { labelsOf } from '../../../../libs/views/machine.js';
 import { backoffOf } from '../../health-check/backoff.js';
 import { limitOf } from '../../health-check/decide.js';
 import { judge } from '../../health-check/verdict.js';
+import type { World } from '../../shell/decision.js';
 
 export interface HealingPreview {
   replace: Machine[];

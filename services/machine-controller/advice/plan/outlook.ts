@@ -1,9 +1,9 @@
 // What each set and each health check of a fleet is about to do.
-import type { Machine } from '../../../../libs/model/machine.js';
-import { membersOf } from '../../../../libs/model/membership.js';
+import type { Machine } from '../../../../libs/model/machine/state.js';
+import { membersOf } from '../../../../libs/model/queries/membership.js';
 import { asksForRelease } from '../../../../libs/resources/set-options.js';
-import type { World } from '../../core/decision.js';
 import { previewSet, type SetPreview } from '../../machine-set/preview.js';
+import type { World } from '../../shell/decision.js';
 import { type HealingPreview, previewHealing } from './healing.js';
 
 /** The maps are by the uid of a set or a check. A set that is being deleted is left out. */

@@ -1,6 +1,6 @@
 import { describe, expect, it } from 'vitest';
 import { ApplyOutcome } from '../../../../libs/gen/drover/v1/controller.js';
-import { MODE } from '../../../../libs/model/oversight.js';
+import { MODE } from '../../../../libs/model/oversight/state.js';
 import { bounds, clusterAutoscaler, machineAutoscaler } from '../../../../test/support/autoscaling.js';
 import {
   awsProviderSpec,
@@ -14,11 +14,11 @@ import {
   SET_LABEL,
 } from '../../../../test/support/manifests.js';
 import { network } from '../../../../test/support/networks.js';
-import { Cloud } from '../../core/cloud.js';
 import { decideHealthCheck } from '../../health-check/decide.js';
 import { SetStory } from '../../machine-set/story.fixture.js';
 import { planned } from '../../network/network.fixture.js';
-import { onStart } from '../../oversight/mode.js';
+import { onStart } from '../../observe-only/mode.js';
+import { Cloud } from '../../shell/cloud.js';
 import { plan } from './plan.js';
 
 const ROLLING = { 'drover.dev/rollout-strategy': 'RollingUpdate' };

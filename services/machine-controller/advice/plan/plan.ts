@@ -1,10 +1,10 @@
 import { setImmediate as letOthersRun } from 'node:timers/promises';
 import type { PlanRequest, PlanResponse } from '../../../../libs/gen/drover/v1/advice.js';
 import { parseJson } from '../../commands/requests.js';
-import type { Shell } from '../../core/shell.js';
+import type { Shell } from '../../shell/shell.js';
 import { checkAll } from './checks.js';
 import { withConsequences } from './consequences.js';
-import { Draft } from './draft.js';
+import { Draft } from './dry-run.js';
 
 /** One answer for each request, and then those for the other sets and health checks that would act. */
 export async function plan(requests: PlanRequest[], { store, cloud, newId }: Shell): Promise<PlanResponse[]> {

@@ -1,0 +1,398 @@
+import type { StoredCommit } from '../../eventlog/commits.js';
+import { Losses } from '../../eventlog/losses.js';
+import { SNAPSHOT } from '../../eventlog/snapshots.js';
+import { keyOf, type ObjectName } from '../../eventlog/subjects.js';
+import type { ObjectRef } from '../../gen/drover/v1/cloud.js';
+import { type LogStarted, Step } from '../../gen/drover/v1/log.js';
+import type { Horizon, SequenceRange } from '../../gen/drover/v1/snapshot.js';
+import { canonicalProviderId } from '../../providers/provider-id.js';
+import type { InfrastructureStatus } from '../../resources/infrastructure.js';
+import { required } from '../../util/errors.js';
+import { MultiMap } from '../../util/multimap.js';
+import { CLUSTER, type Cluster, NO_CLUSTER } from '../cluster/state.js';
+import type { Failure } from '../common/failures.js';
+import { controllerOf } from '../common/resource.js';
+import type { HealthCheck } from '../health-check/state.js';
+import { LAUNCH, type Launch, launchRef, mayHaveLeftParts } from '../launch/state.js';
+import { ACCOUNT, accountRef } from '../machine/account.js';
+import { canonicalDnsName, internalNamesOf } from '../machine/addresses.js';
+import type { Machine } from '../machine/state.js';
+import type { MachineSet } from '../machine-set/state.js';
+import { CLOCK, correctionIn } from '../oversight/state.js';
+import { Compaction } from './compaction.js';
+import { Departed } from './departed.js';
+import { type Aggregate, evolveCommit, resourceOf, type Tombstone } from './evolve.js';
+import { type Forgettable, forgettable } from './forget.js';
+import { type FleetImage, readImage } from './image.js';
+import { type Redate, redateBy } from './times.js';
+
+/** The owner "uid" under which Machines without a controller are filed. */
+const NO_OWNER = '';
+const CLOCK_KEY = keyOf(CLOCK);
+
+export interface Change extends StoredCommit {
+  object: ObjectRef;
+  before: Aggregate | undefined;
+  after: Aggregate | undefined;
+}
+
+/**
+ * The log, folded up to some commit. It never holds a later commit without all earlier ones, so
+ * whatever an object refers to is there, unless it has `losses`.
+ */
+export class Fleet {
+  /** Outlives the object, since a reused name continues its subject. */
+  readonly #sequences = new Map<string, number>();
+  readonly #live = new Map<string, Aggregate>();
+  readonly #keysByUid = new Map<string, string>();
+  readonly #departed = new Departed();
+  readonly #membershipSequences = new Map<string, number>();
+  readonly #byKind = new MultiMap<string, string>();
+  readonly #byOwner = new MultiMap<string, string>();
+  readonly #byClaim = new MultiMap<string, string>();
+  readonly #byNodeName = new MultiMap<string, string>();
+  readonly #byAddress = new MultiMap<string, string>();
+  readonly #byDnsName = new MultiMap<string, string>();
+  readonly #launchesByMemberName = new MultiMap<string, string>();
+  readonly #byProviderId = new MultiMap<string, string>();
+  readonly #compaction = new Compaction();
+  readonly losses = new Losses();
+  #position = 0;
+
+  apply(stored: StoredCommit): Change {
+    const { commit, sequence, image, losses } = stored;
+    const object = required(commit.object, 'object');
+    const key = keyOf(object);
+    if (!image) this.#compaction.pass(this.#position, stored);
+    this.losses.note(stored);
+    this.#position = sequence;
+    if (losses) return { commit, sequence, losses, object, before: undefined, after: undefined };
+    if (this.losses.any) this.#dropNamesake(object);
+    const before = this.#live.get(key);
+    if (image) {
+      this.#restore(readImage(image));
+      return { commit, sequence, object, before, after: before };
+    }
+    if (!this.#compaction.admit(commit, sequence, this.#sequences.get(CLOCK_KEY))) {
+      return { commit: { ...commit, events: [] }, sequence, object, before, after: before };
+    }
+
+    this.#sequences.set(key, sequence);
+    if (object.kind === SNAPSHOT) {
+      const horizon = this.#compaction.note(commit);
+      if (horizon) this.forget(this.forgettable(horizon.sequence, commit.time));
+      return { commit, sequence, object, before, after: before };
+    }
+
+    const correction = correctionIn(commit);
+    if (correction) this.#redate(redateBy(correction, commit.time));
+    const { after, tombstone } = evolveCommit(this.#live.get(key), commit);
+    if (tombstone) this.#departed.bury(tombstone, sequence);
+    this.#replace(object, before, after);
+    this.#noteMembership(machineOf(before), machineOf(after), sequence);
+    return { commit, sequence, object, before, after };
+  }
+
+  /** The sequence of the last commit that was applied. */
+  get position(): number {
+    return this.#position;
+  }
+
+  /** Commits up to here are gone from the log, or soon will be. All zero until the first compaction. */
+  get horizon(): Horizon {
+    return this.#compaction.horizon;
+  }
+
+  /** When the last snapshot was written, or 0. */
+  get compactedAt(): number {
+    return this.#compaction.finishedAt;
+  }
+
+  /** The sequences after this one that hold nothing for a reader of a new snapshot. */
+  dispensableAfter(horizon: number): SequenceRange[] {
+    return this.#compaction.dispensableAfter(horizon);
+  }
+
+  /** The commit is in the log, but was decided before a horizon or a correction of the clock, and counts for nothing. */
+  isVoid(sequence: number): boolean {
+    return this.#compaction.isVoid(sequence);
+  }
+
+  /** What ended at or before the commit `horizon`, and is of no more use at the time `now`. */
+  forgettable(horizon: number, now: number): Forgettable {
+    return forgettable(this, { sequences: this.#sequences, graves: this.#departed.graves(), horizon, now });
+  }
+
+  forget({ launches, uids, keys }: Forgettable): void {
+    for (const launch of launches) {
+      if (mayHaveLeftParts(launch)) for (const { name } of launch.members) this.#departed.retireName(name);
+      this.#replace(launch.ref, { type: 'launch', state: launch }, undefined);
+      this.#sequences.delete(keyOf(launch.ref));
+    }
+    for (const uid of uids) this.#departed.forget(uid);
+    for (const key of keys) this.#sequences.delete(key);
+  }
+
+  /** All that `apply` needs to become this fleet again. `time` is that of the last commit. */
+  image(time: number): FleetImage {
+    const holders = [...this.#byProviderId.keys()].map((id) => [...this.#byProviderId.get(id)]);
+    return {
+      horizon: { sequence: this.#position, time },
+      fence: this.#compaction.fence,
+      aggregates: this.everything(),
+      sequences: [...this.#sequences],
+      membershipSequences: [...this.#membershipSequences],
+      rivals: holders.filter((keys) => keys.length > 1).flat(),
+      ...this.#departed.image(),
+    };
+  }
+
+  /** The expected sequence for the next append: 0 for a name that was never used, or has been forgotten. */
+  sequenceOf(name: ObjectName): number {
+    return this.#sequences.get(keyOf(name)) ?? 0;
+  }
+
+  /** Whether the name with this key has been used, and not forgotten. */
+  knows(key: string): boolean {
+    return this.#sequences.has(key);
+  }
+
+  /** The last commit that changed the set's counts. */
+  membershipSequence(setUid: string): number {
+    return this.#membershipSequences.get(setUid) ?? 0;
+  }
+
+  /** A uid, if given, must match: the name may have been reused. */
+  get(name: ObjectName & { uid?: string }): Aggregate | undefined {
+    const aggregate = this.#live.get(keyOf(name));
+    return !name.uid || aggregate?.state.ref.uid === name.uid ? aggregate : undefined;
+  }
+
+  everything(): Aggregate[] {
+    return [...this.#live.values()];
+  }
+
+  all(kind: string): Aggregate[] {
+    return [...this.#byKind.get(kind)].flatMap((key) => this.#live.get(key) ?? []);
+  }
+
+  count(kind: string): number {
+    return this.#byKind.get(kind).size;
+  }
+
+  machine(ref: ObjectRef): Machine | undefined {
+    return machineOf(this.get(ref));
+  }
+
+  machines(): Machine[] {
+    return this.#machinesAt(this.#byKind.get('Machine'));
+  }
+
+  machineSet(ref: ObjectRef): MachineSet | undefined {
+    const aggregate = this.get(ref);
+    return aggregate?.type === 'machineSet' ? aggregate.state : undefined;
+  }
+
+  machineSets(): MachineSet[] {
+    return this.all('MachineSet').flatMap((set) => (set.type === 'machineSet' ? set.state : []));
+  }
+
+  healthChecks(): HealthCheck[] {
+    return this.all('MachineHealthCheck').flatMap((check) =>
+      check.type === 'healthCheck' ? check.state : [],
+    );
+  }
+
+  /** Undefined until a controller has started on this log. */
+  log(): LogStarted | undefined {
+    const [aggregate] = this.all('Log');
+    return aggregate?.type === 'log'
+      ? { logId: aggregate.state.logId, epoch: aggregate.state.epoch }
+      : undefined;
+  }
+
+  cluster(): Cluster {
+    const aggregate = this.get(CLUSTER);
+    return aggregate?.type === 'cluster' ? aggregate.state : NO_CLUSTER;
+  }
+
+  launch(id: string | undefined): Launch | undefined {
+    const aggregate = id ? this.get(launchRef(id)) : undefined;
+    return aggregate?.type === 'launch' ? aggregate.state : undefined;
+  }
+
+  launches(): Launch[] {
+    return this.all(LAUNCH).flatMap((launch) => (launch.type === 'launch' ? launch.state : []));
+  }
+
+  /** Oldest first: the launches that name their instance after a Machine of this name, in any namespace. */
+  launchesNamedAfter(machineName: string): Launch[] {
+    return [...this.#launchesByMemberName.get(machineName)].flatMap((id) => this.launch(id) ?? []);
+  }
+
+  /** Whether a Machine of this name, in any namespace, held an instance and has gone. In doubt, true. */
+  hadHolderNamed(machineName: string): boolean {
+    return this.#departed.hadHolderNamed(machineName);
+  }
+
+  listFailure(accountKey: string): Failure | undefined {
+    const aggregate = this.get(accountRef(accountKey));
+    return aggregate?.type === 'account' ? aggregate.state.failures[Step.LIST] : undefined;
+  }
+
+  /** The keys of the accounts whose last list failed. */
+  failingAccounts(): string[] {
+    return this.all(ACCOUNT)
+      .map(({ state }) => state.ref.name)
+      .filter((key) => this.listFailure(key));
+  }
+
+  infrastructure(): InfrastructureStatus | undefined {
+    const aggregate = this.get({ kind: 'Infrastructure', namespace: '', name: 'cluster' });
+    return resourceOf(aggregate)?.status as InfrastructureStatus | undefined;
+  }
+
+  /** The live object with this uid. */
+  withUid(uid: string): Aggregate | undefined {
+    return this.#live.get(this.#keysByUid.get(uid) ?? '');
+  }
+
+  tombstone(uid: string): Tombstone | undefined {
+    return this.#departed.tombstone(uid);
+  }
+
+  ownedBy(ownerUid: string): Machine[] {
+    return this.#machinesAt(this.#byOwner.get(ownerUid));
+  }
+
+  /** Machines with no controller, or with one that is not a live object here. */
+  withoutLiveOwner(): Machine[] {
+    return [...this.#byOwner.keys()]
+      .filter((uid) => !this.#keysByUid.has(uid))
+      .flatMap((uid) => this.ownedBy(uid));
+  }
+
+  claimants(launchId: string): Machine[] {
+    return this.#machinesAt(this.#byClaim.get(launchId));
+  }
+
+  holderOf(providerId: string): Machine | undefined {
+    return this.#machinesAt(this.#byProviderId.get(canonicalProviderId(providerId)))[0];
+  }
+
+  /** More than one only where a Node's name was reused after its first Node had gone. */
+  linkedTo(nodeName: string): Machine[] {
+    return this.#machinesAt(this.#byNodeName.get(nodeName));
+  }
+
+  withInternalIp(address: string): Machine[] {
+    return this.#machinesAt(this.#byAddress.get(address));
+  }
+
+  withInternalName(name: string): Machine[] {
+    return this.#machinesAt(this.#byDnsName.get(canonicalDnsName(name)));
+  }
+
+  wasReleased(providerId: string): boolean {
+    return this.#departed.wasReleased(providerId);
+  }
+
+  #machinesAt(keys: Iterable<string>): Machine[] {
+    return [...keys].flatMap((key) => machineOf(this.#live.get(key)) ?? []);
+  }
+
+  /** Where an object's removal has been lost, the commits of the next with its name must not change it. */
+  #dropNamesake(object: ObjectRef): void {
+    const earlier = this.#live.get(keyOf(object));
+    if (earlier && earlier.state.ref.uid !== object.uid) this.#replace(earlier.state.ref, earlier, undefined);
+  }
+
+  /** No index depends on a time. */
+  #redate(redate: Redate): void {
+    for (const [key, aggregate] of this.#live) this.#live.set(key, redate(aggregate));
+    this.#departed.redate(redate);
+  }
+
+  #restore(image: FleetImage): void {
+    if (this.#sequences.size > 0) throw new Error('only an empty fleet can take a snapshot in');
+    this.#compaction.restore(image);
+    this.#departed.restore(image);
+    for (const aggregate of image.aggregates) this.#replace(aggregate.state.ref, undefined, aggregate);
+    for (const [key, sequence] of image.sequences) this.#sequences.set(key, sequence);
+    for (const [uid, sequence] of image.membershipSequences) this.#membershipSequences.set(uid, sequence);
+    for (const key of image.rivals) {
+      const providerId = heldIdOf(machineOf(this.#live.get(key)));
+      this.#byProviderId.move(key, providerId, undefined);
+      this.#byProviderId.move(key, undefined, providerId);
+    }
+  }
+
+  #replace(object: ObjectRef, before: Aggregate | undefined, after: Aggregate | undefined): void {
+    const key = keyOf(object);
+    this.#byKind.move(key, before && object.kind, after && object.kind);
+    if (after) {
+      this.#live.set(key, after);
+      this.#keysByUid.set(object.uid, key);
+    } else {
+      this.#live.delete(key);
+      this.#keysByUid.delete(object.uid);
+      this.#membershipSequences.delete(object.uid);
+    }
+    const launch = after ?? before;
+    if (launch?.type === 'launch' && launch.state.footprint) {
+      for (const { name } of launch.state.members)
+        this.#launchesByMemberName.move(object.name, before && name, after && name);
+    }
+    this.#indexMachine(key, machineOf(before), machineOf(after));
+  }
+
+  #indexMachine(key: string, before: Machine | undefined, after: Machine | undefined): void {
+    if (!before && !after) return;
+    this.#byOwner.move(key, ownerUidOf(before), ownerUidOf(after));
+    this.#byClaim.move(key, before?.claim, after?.claim);
+    this.#byProviderId.move(key, heldIdOf(before), heldIdOf(after));
+    this.#byNodeName.move(key, before?.node?.name, after?.node?.name);
+    if (before?.vm?.instance.addresses !== after?.vm?.instance.addresses) {
+      for (const address of internalIpsOf(before)) this.#byAddress.move(key, address, undefined);
+      for (const address of internalIpsOf(after)) this.#byAddress.move(key, undefined, address);
+      for (const name of internalNamesOf(before)) this.#byDnsName.move(key, name, undefined);
+      for (const name of internalNamesOf(after)) this.#byDnsName.move(key, undefined, name);
+    }
+  }
+
+  #noteMembership(before: Machine | undefined, after: Machine | undefined, sequence: number): void {
+    if (!changesMembership(before, after) && before?.node === after?.node) return;
+    for (const uid of [ownerUidOf(before), ownerUidOf(after)]) {
+      if (uid && this.#keysByUid.has(uid)) this.#membershipSequences.set(uid, sequence);
+    }
+  }
+}
+
+export function machineOf(aggregate: Aggregate | undefined): Machine | undefined {
+  return aggregate?.type === 'machine' ? aggregate.state : undefined;
+}
+
+export function ownerUidOf(machine: Machine | undefined): string | undefined {
+  return machine && (controllerOf(machine)?.uid ?? NO_OWNER);
+}
+
+/** Whether a commit on a Machine can change which Machines its set has, or how many are up to date. */
+export function changesMembership(before: Machine | undefined, after: Machine | undefined): boolean {
+  return (
+    before?.labels !== after?.labels ||
+    before?.annotations !== after?.annotations ||
+    before?.spec.providerSpec !== after?.spec.providerSpec ||
+    before?.owners !== after?.owners ||
+    before?.deletion !== after?.deletion
+  );
+}
+
+function heldIdOf(machine: Machine | undefined): string | undefined {
+  return machine?.vm && canonicalProviderId(machine.vm.instance.providerId);
+}
+
+export function internalIpsOf(machine: Machine | undefined): string[] {
+  return (machine?.vm?.instance.addresses ?? []).flatMap(({ type, address }) =>
+    type === 'InternalIP' ? address : [],
+  );
+}

@@ -1,0 +1,107 @@
+// What compaction may forget. docs/log.md gives the reasons for each rule.
+
+import { SNAPSHOT } from '../../eventlog/snapshots.js';
+import { keyOf, nameIn } from '../../eventlog/subjects.js';
+import { AttemptOutcome, LaunchOutcome } from '../../gen/drover/v1/log.js';
+import { type Launch, mayHaveLeftParts, slotOf } from '../launch/state.js';
+import { accountKey } from '../machine/account.js';
+import type { Grave } from './departed.js';
+import type { Fleet } from './fleet.js';
+import { isObserveOnly } from './mode.js';
+
+const DAY_MS = 24 * 3_600_000;
+/** As long as the sweep lists an account for a launch's sake. */
+const KEEP_UNTIDY_LAUNCH_MS = 7 * DAY_MS;
+const KEEP_UNSETTLED_LAUNCH_MS = 365 * DAY_MS;
+
+export interface Forgettable {
+  launches: Launch[];
+  /** Of tombstones. */
+  uids: string[];
+  /** Of names that no object has now. */
+  keys: string[];
+}
+
+interface Past {
+  sequences: ReadonlyMap<string, number>;
+  graves: Grave[];
+  horizon: number;
+  now: number;
+}
+
+/** Forgetting what this gives changes nothing about the rest, so a reader may have done so already. */
+export function forgettable(fleet: Fleet, { sequences, graves, horizon, now }: Past): Forgettable {
+  const live = fleet.everything();
+  const mentioned = textsIn(live.filter(({ type }) => type !== 'launch'));
+  const recentlyGone = new Set(
+    graves.flatMap(({ tombstone, sequence }) => (sequence > horizon ? tombstone.ref.uid : [])),
+  );
+  const isAround = (uid: string) => fleet.withUid(uid) !== undefined || recentlyGone.has(uid);
+
+  const launches: Launch[] = [];
+  const members = new Set<string>();
+  for (const launch of fleet.launches()) {
+    const needed =
+      fleet.sequenceOf(launch.ref) > horizon ||
+      mentioned.has(launch.ref.name) ||
+      sweepMayNeed(launch, fleet, now) ||
+      namingMayNeed(launch, fleet, isAround);
+    if (needed) for (const { uid } of launch.members) members.add(uid);
+    else launches.push(launch);
+  }
+
+  const uids: string[] = [];
+  const inUse = new Set(live.map(({ state }) => keyOf(state.ref)));
+  for (const { ref } of graves.map(({ tombstone }) => tombstone)) {
+    if (recentlyGone.has(ref.uid) || mentioned.has(ref.uid) || members.has(ref.uid)) inUse.add(keyOf(ref));
+    else uids.push(ref.uid);
+  }
+
+  const isDead = ([key, sequence]: [string, number]) =>
+    sequence <= horizon && !inUse.has(key) && !mentioned.has(nameIn(key)) && !key.startsWith(`${SNAPSHOT}.`);
+  return { launches, uids, keys: [...sequences].filter(isDead).map(([key]) => key) };
+}
+
+/** The launch is the only proof on which the sweep may end what it has left. */
+function sweepMayNeed(launch: Launch, fleet: Fleet, now: number): boolean {
+  const { closed, attempts, members, slots } = launch;
+  if (!closed) return true;
+  const answered = closed.outcome === LaunchOutcome.LAUNCHED ? 1 : 0;
+  const unclear = attempts.filter((outcome) => outcome !== AttemptOutcome.REFUSED).length > answered;
+  const unsettled = members.some(({ uid }, slot) => {
+    const tombstone = fleet.tombstone(uid);
+    return slots[slot] ? tombstone !== undefined && tombstone.providerId === undefined : unclear;
+  });
+  if (!unsettled && !unclear && !launch.leftBehind) return false;
+  const sweepIsHindered = isObserveOnly(fleet) || fleet.listFailure(accountKey(launch.account)) !== undefined;
+  return sweepIsHindered || now - closed.at <= (unsettled ? KEEP_UNSETTLED_LAUNCH_MS : KEEP_UNTIDY_LAUNCH_MS);
+}
+
+/** Where the name is the token, a Machine's launches tell which name comes next, and whose parts may go. */
+function namingMayNeed(launch: Launch, fleet: Fleet, isAround: (uid: string) => boolean): boolean {
+  const [member] = launch.members;
+  if (!launch.footprint || !member || !isAround(member.uid)) return false;
+  if (mayHaveLeftParts(launch)) return true;
+  return fleet.launchesNamedAfter(member.name).findLast((each) => slotOf(each, member) >= 0) === launch;
+}
+
+/** Every string and key, so that a new kind's references count without anyone listing them. */
+function textsIn(root: object): Set<string> {
+  const texts = new Set<string>();
+  const visited = new Set<object>();
+  const visit = (value: unknown): void => {
+    if (typeof value === 'string') texts.add(value);
+    if (typeof value !== 'object' || value === null || visited.has(value)) return;
+    visited.add(value);
+    for (const [key, inner] of Object.entries(value)) {
+      // An instance only tells where it came from. One survivor would otherwise keep a launch of 500.
+      if (key === 'launchId' && 'providerId' in value) continue;
+      // A snapshot drops such a key, and every reader must forget the same.
+      if (inner === undefined) continue;
+      texts.add(key);
+      visit(inner);
+    }
+  };
+  visit(root);
+  return texts;
+}

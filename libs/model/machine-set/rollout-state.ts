@@ -1,0 +1,78 @@
+// What a MachineSet's subject holds of its rollout, take-over and hand-back.
+import type { ObjectRef } from '../../gen/drover/v1/cloud.js';
+import type { RolloutEvent, RolloutStalled } from '../../gen/drover/v1/rollout_log.js';
+import { type DomainEvent, event, type FamilyEvent } from '../common/events.js';
+
+type SetEvent = FamilyEvent<RolloutEvent>;
+
+export interface Rollout {
+  templateKey: string;
+  since: number;
+  stall?: RolloutStalled & { since: number };
+}
+
+export interface TakeOver {
+  since: number;
+  awaited: number;
+  arrived: number;
+  presumed: boolean;
+}
+
+export interface RolloutState {
+  rollout?: Rollout;
+  /** When the last rollout was completed. */
+  rolledOutAt?: number;
+  /** The Machines that a rollout last decided to delete. Some may have gone. */
+  replaced: ObjectRef[];
+  takeOver?: TakeOver;
+  /** The uid in the export that the set last came from. */
+  originUid?: string;
+  /** The Machines that the take-over last counted. */
+  arrivals: ObjectRef[];
+  /** The Machines for whose release the count was last lowered. */
+  handedBack: ObjectRef[];
+}
+
+export const NO_ROLLOUT: RolloutState = { replaced: [], arrivals: [], handedBack: [] };
+
+export function setEvent<Type extends SetEvent['$case']>(
+  type: Type,
+  value: Extract<SetEvent, { $case: Type }>['value'],
+): DomainEvent {
+  return event('rollout', { kind: { $case: type, value } as SetEvent });
+}
+
+/** The fields that the event changes. */
+export function evolveRollout(
+  { rollout, takeOver, originUid }: RolloutState,
+  happened: SetEvent | undefined,
+  time: number,
+): Partial<RolloutState> {
+  switch (happened?.$case) {
+    case 'rolloutStarted':
+      return { rollout: { templateKey: happened.value.templateKey, since: time } };
+    case 'machinesReplaced':
+      return { replaced: happened.value.machines };
+    case 'rolloutStalled':
+      return { rollout: rollout && { ...rollout, stall: { ...happened.value, since: time } } };
+    case 'rolloutResumed':
+      return { rollout: rollout && { ...rollout, stall: undefined } };
+    case 'rolloutEnded':
+      return { rollout: undefined, replaced: [], rolledOutAt: happened.value.completed ? time : undefined };
+    case 'takeOverStarted': {
+      const { originUid: origin, ...counts } = happened.value;
+      return { takeOver: { ...counts, since: time }, originUid: origin || originUid };
+    }
+    case 'machinesArrived': {
+      const { machines } = happened.value;
+      const arrived = (takeOver?.arrived ?? 0) + machines.length;
+      return { arrivals: machines, takeOver: takeOver && { ...takeOver, arrived, presumed: false } };
+    }
+    case 'takeOverEnded':
+      return { takeOver: undefined, arrivals: [] };
+    case 'machinesHandedBack':
+      return { handedBack: happened.value.machines };
+    default:
+      return {};
+  }
+}

@@ -1,0 +1,24 @@
+// A Machine's addresses in the form in which they are compared (P4).
+import { isIPv6, SocketAddress } from 'node:net';
+import type { Machine } from './state.js';
+
+/** Only ASCII has case in DNS. */
+export function canonicalDnsName(name: string): string {
+  return name.replace(/[A-Z]/g, (letter) => letter.toLowerCase()).replace(/\.$/, '');
+}
+
+/** IPv6 has many spellings of one address, and one of them for each IPv4 address. */
+export function canonicalIp(address: string): string {
+  if (!isIPv6(address)) return address;
+  return new SocketAddress({ address, family: 'ipv6' }).address.replace(/^::ffff:(?=\d+\.)/, '');
+}
+
+export function addressesOfType(machine: Machine | undefined, ...types: string[]): string[] {
+  return (machine?.vm?.instance.addresses ?? []).flatMap(({ type, address }) =>
+    types.includes(type) ? address : [],
+  );
+}
+
+export function internalNamesOf(machine: Machine | undefined): string[] {
+  return addressesOfType(machine, 'InternalDNS').map(canonicalDnsName);
+}

@@ -1,0 +1,64 @@
+// What keeps a Machine from being removed, whoever wants it gone.
+import { Guard, isProtected } from '../../resources/guards.js';
+import type { Fleet } from '../fleet/fleet.js';
+import type { Machine } from '../machine/state.js';
+import { type QuorumHold, quorumHoldOn } from './control-plane.js';
+
+export type Hold = { reason: 'Protected' } | QuorumHold;
+
+export interface Held {
+  machine: Machine;
+  hold: Hold;
+}
+
+/** `together` are the uids of the Machines that would be deleted along with it. */
+export function holdOn(machine: Machine, fleet: Fleet, together?: ReadonlySet<string>): Hold | undefined {
+  if (isProtected(machine.annotations)) return { reason: 'Protected' };
+  return quorumHoldOn(machine, fleet, ({ ref, deletion }) => Boolean(deletion || together?.has(ref.uid)));
+}
+
+/** Takes up to `most` of the candidates in their order, and passes over those that are held. */
+export function pickVictims(
+  candidates: Machine[],
+  fleet: Fleet,
+  most = candidates.length,
+  alreadyPicked: Machine[] = [],
+): { victims: Machine[]; held: Held[] } {
+  const together = new Set(alreadyPicked.map(({ ref }) => ref.uid));
+  const victims: Machine[] = [];
+  const held: Held[] = [];
+  for (const machine of candidates) {
+    if (victims.length >= most) break;
+    const hold = holdOn(machine, fleet, together);
+    if (hold) held.push({ machine, hold });
+    else {
+      victims.push(machine);
+      together.add(machine.ref.uid);
+    }
+  }
+  return { victims, held };
+}
+
+/** A clause about the held object. */
+export function describeHold(hold: Hold): string {
+  const unknown = 'it is of the control plane, and the others cannot be known to be ready';
+  switch (hold.reason) {
+    case 'Protected':
+      return `it is protected by the annotation ${Guard.protect}`;
+    case 'NoMajority':
+      return `the control plane would lose its majority, with ${hold.staying} of ${hold.total} Machines ready and staying`;
+    case 'ClusterUnreachable':
+      return `${unknown} while the Kubernetes API cannot be reached`;
+    case 'ClusterDetached':
+      return `${unknown} while no cluster is attached`;
+  }
+}
+
+const OVERRIDE = `or give up the majority by annotating the Machine with ${Guard.allowQuorumLoss}=true`;
+
+export const REMEDIES: Record<Hold['reason'], string> = {
+  Protected: 'Remove that annotation to let it go.',
+  NoMajority: `Add or mend control plane Machines first, ${OVERRIDE}.`,
+  ClusterUnreachable: `Mend the API server or Drover's kubeconfig, ${OVERRIDE}.`,
+  ClusterDetached: `Start Drover with --kubeconfig, ${OVERRIDE}.`,
+};

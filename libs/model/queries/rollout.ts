@@ -1,0 +1,25 @@
+// Where a MachineSet stands in a rollout, a take-over or a hand-back.
+import { asksForRelease, rollsOut } from '../../resources/set-options.js';
+import type { Fleet } from '../fleet/fleet.js';
+import type { Machine } from '../machine/state.js';
+import { isOutdated } from '../machine-set/rollout-template.js';
+import type { MachineSet } from '../machine-set/state.js';
+import { membersOf } from './membership.js';
+
+/** While this holds, the set may have more members than replicas, and picks its own victims. */
+export function isRollingOut(set: MachineSet, fleet: Fleet): boolean {
+  return (
+    rollsOut(set.annotations) &&
+    (beingReplaced(set, fleet).length > 0 || membersOf(fleet, set).some((each) => isOutdated(each, set)))
+  );
+}
+
+/** The set is being taken over or handed back, so it creates and deletes nothing, whatever its count. */
+export function awaitsTakeOver(set: MachineSet, _fleet: Fleet): boolean {
+  return set.takeOver !== undefined || asksForRelease(set.annotations);
+}
+
+/** The rollout's victims that have not gone yet. Each still counts against the surge. */
+export function beingReplaced(set: MachineSet, fleet: Fleet): Machine[] {
+  return set.replaced.flatMap((ref) => fleet.machine(ref) ?? []);
+}

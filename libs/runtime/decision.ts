@@ -1,0 +1,22 @@
+import type { DomainEvent } from '../model/common/events.js';
+
+export interface Decision<Effect = never> {
+  events?: DomainEvent[];
+  /** Run once the events are committed. */
+  effects?: Effect[];
+  wakeAt?: number;
+}
+
+/** The one place where a delay is honoured (P2): before it is due, there is only a wake-up. */
+export function whenDue<Effect>(dueAt: number, now: number, decision: Decision<Effect>): Decision<Effect> {
+  return dueAt > now ? { wakeAt: dueAt } : decision;
+}
+
+/** Decisions on separate concerns of one object. Events go first: the rest is decided again after them. */
+export function together<Effect>(...decisions: Decision<Effect>[]): Decision<Effect> {
+  const committing = decisions.find(({ events }) => events?.length);
+  if (committing) return committing;
+  const effects = decisions.flatMap((decision) => decision.effects ?? []);
+  const times = decisions.flatMap(({ wakeAt }) => wakeAt ?? []);
+  return { ...(effects.length > 0 && { effects }), ...(times.length > 0 && { wakeAt: Math.min(...times) }) };
+}

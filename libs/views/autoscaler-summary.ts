@@ -1,0 +1,39 @@
+import { NodeVerdict } from '../gen/drover/v1/autoscaler_log.js';
+import type { ResizeOrder } from '../gen/drover/v1/scaling.js';
+import type { ScalingEvent } from '../model/autoscaler/state.js';
+import { lastWord } from '../util/enums.js';
+import { listOf } from '../util/text.js';
+import { timestamp } from './metadata.js';
+import type { Summaries } from './summaries.js';
+
+export function describeOrder({ machineSet, from, to, victims, detail }: ResizeOrder): string {
+  const named = victims.length > 0 ? `, without ${listOf(victims.map(({ name }) => name))}` : '';
+  return `${machineSet?.name} from ${from} to ${to}${named}: ${detail}`;
+}
+
+export const AUTOSCALER_SUMMARIES: Summaries<ScalingEvent> = {
+  resizeOrdered: describeOrder,
+  orderDropped: ({ machineSet }) => `the controller did not take the order for ${machineSet?.name}`,
+  setBackedOff: ({ machineSet, message, until }) =>
+    `${machineSet?.name} will not grow before ${timestamp(until)}: ${message}`,
+  nodeShapeLearned: ({ machineSet, allocatable }) =>
+    `a Node of ${machineSet?.name} offers ${allocatable.cpu} CPU and ${allocatable.memory} of memory`,
+  setForgotten: ({ machineSet }) => `${machineSet?.name} no longer exists`,
+  scaleUpRefused: ({ workload, groups }) =>
+    `no set can grow for ${workload}: ${groups.map(({ reasons }) => reasons).join(' | ')}`,
+  refusalEnded: ({ workload }) => `${workload} is no longer refused`,
+  nodeAssessed: ({ node, verdict, detail }) => {
+    if (verdict === NodeVerdict.NEEDED) return `Node ${node} is no longer up for removal`;
+    return `Node ${node} ${verdict === NodeVerdict.UNNEEDED ? 'is unneeded' : 'stays'}: ${detail}`;
+  },
+  removalStarted: ({ node, detail }) => `will remove Node ${node}: ${detail}`,
+  removalProgressed: ({ machine, stage, detail }) =>
+    detail
+      ? `the removal of ${machine?.name} is called off: ${detail}`
+      : `the Node of ${machine?.name} is ${lastWord(stage)}`,
+  removalEnded: ({ machine, removed }) =>
+    `${machine?.name} ${removed ? 'is being deleted' : 'stays, and its Node is schedulable'}`,
+  noticesChanged: ({ problems, withheld }) =>
+    [...problems, ...withheld.map((action) => `would ${action}`)].join('; ') ||
+    'nothing holds the autoscaler back',
+};

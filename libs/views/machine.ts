@@ -1,0 +1,102 @@
+import type { Fleet } from '../model/fleet/fleet.js';
+import { accountKey, accountOf, accountRef } from '../model/machine/account.js';
+import type { Machine } from '../model/machine/state.js';
+import { cloudOf } from '../providers/clouds.js';
+import { Annotation, Label } from '../schema/well-known.js';
+import { conditionsOf, launchTrouble, type Surroundings } from './machine-conditions.js';
+import { condition, type Derived, headerOf, timestamp, unlessEmpty } from './metadata.js';
+
+export const PHASES = ['Provisioning', 'Provisioned', 'Running', 'Failed', 'Deleting'] as const;
+type Phase = (typeof PHASES)[number];
+
+export function phaseOf(machine: Machine): Phase {
+  if (machine.deletion) return 'Deleting';
+  if (machine.failed) return 'Failed';
+  if (machine.node) return 'Running';
+  return machine.vm?.started ? 'Provisioned' : 'Provisioning';
+}
+
+/** The Machine as Kubernetes clients see it. */
+export function machineView(fleet: Fleet, machine: Machine) {
+  const account = machine.vm && accountKey(accountOf(machine));
+  const surroundings = {
+    launch: fleet.launch(machine.claim),
+    listFailure: account ? fleet.listFailure(account) : undefined,
+  };
+  const resourceVersion = Math.max(
+    fleet.sequenceOf(machine.ref),
+    surroundings.launch ? fleet.sequenceOf(surroundings.launch.ref) : 0,
+    account ? fleet.sequenceOf(accountRef(account)) : 0,
+  );
+  const failed = phaseOf(machine) === 'Failed' ? machine.failed : undefined;
+  return {
+    ...headerOf(machine, resourceVersion, derivedMetadata(machine)),
+    spec: specOf(machine),
+    status: {
+      addresses: unlessEmpty(machine.vm?.instance.addresses ?? []),
+      conditions: conditionsOf(machine, surroundings),
+      errorMessage: failed?.message,
+      errorReason: failed?.reason || undefined,
+      lastUpdated: timestamp(machine.statusChangedAt),
+      nodeRef: machine.node && { kind: 'Node', name: machine.node.name, uid: machine.node.uid },
+      phase: phaseOf(machine),
+      providerStatus: providerStatusOf(machine, surroundings),
+    },
+  };
+}
+
+/** The user's labels, and those that Drover adds. */
+export function labelsOf(machine: Machine): Record<string, string> {
+  return { ...machine.labels, ...derivedMetadata(machine).labels };
+}
+
+function instanceStateOf(machine: Machine): string | undefined {
+  return phaseOf(machine) === 'Failed' ? 'Unknown' : machine.vm?.instance.state || undefined;
+}
+
+function derivedMetadata(machine: Machine): Derived {
+  const { vm } = machine;
+  const state = instanceStateOf(machine);
+  return {
+    annotations: state ? { [Annotation.instanceState]: state } : {},
+    labels: vm && {
+      ...((vm.instance.region || vm.region) && { [Label.region]: vm.instance.region || vm.region }),
+      ...(vm.instance.zone && { [Label.zone]: vm.instance.zone }),
+      ...(vm.instance.instanceType && { [Label.instanceType]: vm.instance.instanceType }),
+      ...(vm.instance.interruptible && { [Label.interruptible]: '' }),
+    },
+  };
+}
+
+export function specOf({ spec, vm }: Machine): Machine['spec'] {
+  if (!vm) return spec;
+  const metadata = vm.instance.interruptible
+    ? { ...spec.metadata, labels: { ...spec.metadata?.labels, [Label.interruptible]: '' } }
+    : spec.metadata;
+  return { ...spec, metadata, providerID: vm.instance.providerId };
+}
+
+function providerStatusOf(machine: Machine, surroundings: Surroundings) {
+  const { providerStatus: shape } = cloudOf(machine.spec.providerSpec.value).machine;
+  const withCondition = (status: 'True' | 'False', at: number, reason: string, message: string) => ({
+    apiVersion: shape.apiVersion,
+    kind: shape.kind,
+    conditions: [
+      { ...condition(shape.createdCondition, status, at, { reason, message }), severity: undefined },
+    ],
+  });
+  if (!machine.vm) {
+    const trouble = launchTrouble(machine, surroundings);
+    return trouble && withCondition('False', trouble.at, 'MachineCreationFailed', trouble.message);
+  }
+  return {
+    ...withCondition(
+      'True',
+      machine.vm.acquiredAt,
+      'MachineCreationSucceeded',
+      'Machine successfully created',
+    ),
+    [shape.idField]: machine.vm.instance.id,
+    [shape.stateField]: instanceStateOf(machine),
+  };
+}

@@ -1,0 +1,22 @@
+import type { ObjectRef } from '../gen/drover/v1/cloud.js';
+import type { RolloutEvent } from '../gen/drover/v1/rollout_log.js';
+import type { FamilyEvent } from '../model/common/events.js';
+import { listOf } from '../util/text.js';
+import type { Summaries } from './summaries.js';
+
+const names = ({ machines }: { machines: ObjectRef[] }) => listOf(machines.map(({ name }) => name));
+
+export const ROLLOUT_SUMMARIES: Summaries<FamilyEvent<RolloutEvent>> = {
+  rolloutStarted: ({ outdated }) => `Outdated Machines: ${outdated}`,
+  machinesReplaced: names,
+  rolloutStalled: ({ message }) => message,
+  rolloutResumed: () => 'Nothing holds the rollout up any more',
+  rolloutEnded: ({ completed }) => (completed ? 'Every Machine is up to date' : 'The strategy was changed'),
+  takeOverStarted: ({ awaited, arrived }) =>
+    awaited > arrived
+      ? `Exported Machines to come: ${awaited - arrived}`
+      : 'Machines have come to be adopted',
+  machinesArrived: names,
+  takeOverEnded: ({ reason }) => reason,
+  machinesHandedBack: names,
+};

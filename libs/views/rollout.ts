@@ -1,0 +1,76 @@
+// What a set's status says of its rollout, take-over and hand-back.
+import { Step } from '../gen/drover/v1/log.js';
+import { describeError } from '../model/common/failures.js';
+import type { Fleet } from '../model/fleet/fleet.js';
+import type { TakeOver } from '../model/machine-set/rollout-state.js';
+import { differsFromTemplate } from '../model/machine-set/rollout-template.js';
+import type { MachineSet } from '../model/machine-set/state.js';
+import { membersOf } from '../model/queries/membership.js';
+import { isRollingOut } from '../model/queries/rollout.js';
+import { asksForRelease, rollsOut, SetOption } from '../resources/set-options.js';
+import { type Condition, condition } from './metadata.js';
+
+/** Undefined for a set that has not opted in. */
+export function updatedReplicas(fleet: Fleet, set: MachineSet): number | undefined {
+  if (!rollsOut(set.annotations)) return undefined;
+  return membersOf(fleet, set).filter((each) => !differsFromTemplate(each, set)).length;
+}
+
+export function rolloutConditions(fleet: Fleet, set: MachineSet): Condition[] {
+  const stall = set.rollout?.stall;
+  const handingBack = {
+    reason: 'ReleaseRequested',
+    message: `While it has the annotation ${SetOption.release}, the set creates and deletes no Machine, and a deletion leaves the VMs running`,
+  };
+  return [
+    asksForRelease(set.annotations) && condition('HandingBack', 'True', set.createdAt, handingBack),
+    rollsOut(set.annotations) && rolledOut(fleet, set),
+    stall &&
+      condition('RolloutStalled', 'True', stall.since, { reason: stall.reason, message: stall.message }),
+    set.takeOver && condition('TakenOver', 'False', set.takeOver.since, whyWaiting(set.takeOver, fleet, set)),
+  ].filter((each) => typeof each === 'object');
+}
+
+function rolledOut(fleet: Fleet, set: MachineSet): Condition {
+  const since = set.rollout?.since ?? set.rolledOutAt ?? set.createdAt;
+  if (!set.rollout && !isRollingOut(set, fleet)) {
+    const kept = membersOf(fleet, set).filter((each) => differsFromTemplate(each, set)).length;
+    const message = `Protected Machines that differ from the template: ${kept}`;
+    return condition('RolledOut', 'True', since, kept > 0 ? { reason: 'Protected', message } : {});
+  }
+  const stalled = set.rollout?.stall !== undefined;
+  const underWay = condition('RolledOut', 'False', since, {
+    reason: stalled ? 'Stalled' : 'InProgress',
+    message: `${updatedReplicas(fleet, set)} of ${set.spec.replicas} Machines are up to date`,
+  });
+  return stalled ? underWay : { ...underWay, severity: undefined };
+}
+
+/** Follows "the set". */
+export function describeSurplus({ ref, spec }: Pick<MachineSet, 'ref' | 'spec'>, machines: number): string {
+  const scale = `drover scale machineset ${ref.name} -n ${ref.namespace} --replicas N`;
+  return `has more Machines (${machines}) than replicas (${spec.replicas}) after an adoption, and deletes none of its own accord. Raise replicas to keep them all, delete those that you do not want, or run "${scale}" to have it choose`;
+}
+
+function whyWaiting({ awaited, arrived, presumed }: TakeOver, fleet: Fleet, set: MachineSet) {
+  const { spec } = set;
+  const members = membersOf(fleet, set).length;
+  if (members > spec.replicas) {
+    return {
+      reason: 'SurplusMachines',
+      message: `The set ${describeSurplus(set, members)}`,
+    };
+  }
+  const failure = set.failures[Step.LIST];
+  if (failure) {
+    return {
+      reason: 'ListFailed',
+      message: `The set cannot tell whether it has VMs already: ${describeError(failure.error)}. If it has none, annotate it with ${SetOption.takeOver}=skip`,
+    };
+  }
+  const message =
+    presumed || arrived >= awaited
+      ? 'The set waits a few seconds for further Machines before it launches any'
+      : `${arrived} of ${awaited} exported Machines have come, and the set launches none meanwhile. Apply the rest; if they will never come, scale the set or annotate it with ${SetOption.takeOver}=skip`;
+  return { reason: 'AwaitingMachines', message };
+}

@@ -1,0 +1,103 @@
+import { type ObjectRef, Purpose } from '../../../libs/gen/drover/v1/cloud.js';
+import { type MachineSet, sizeKeyOf } from '../../../libs/model/machine-set/state.js';
+import { nextSetStep } from '../../../libs/model/queries/next-step.js';
+import { placementOf } from '../../../libs/providers/placement.js';
+import { Label } from '../../../libs/schema/well-known.js';
+import { requestDeletion } from '../removal/request.js';
+import type { Shell } from '../shell/shell.js';
+import { adopt } from './adoption.js';
+import { onCapacity } from './capacity.js';
+import { createPlanned, type FollowUp, type SetEffect } from './decide.js';
+import { onSurvey } from './export-probe.js';
+import { mustBeCounted } from './take-over.js';
+
+/** Carries a set's decisions through to its Machines. Every step is safe to repeat. */
+export class SetEffects {
+  readonly #shell: Shell;
+  #creations = 0;
+
+  constructor(shell: Shell) {
+    this.#shell = shell;
+  }
+
+  get isCreating(): boolean {
+    return this.#creations > 0;
+  }
+
+  run(set: MachineSet, effect: SetEffect): void {
+    this.#shell.tasks.run(set.ref, effect.type, () => {
+      if (effect.type === 'measure') return this.#measure(set);
+      if (effect.type === 'survey') return this.#survey(set);
+      return Promise.all(effect.machines.map((machine) => this.#followUp(effect.type, set.ref, machine)));
+    });
+  }
+
+  #followUp(type: FollowUp['type'], set: ObjectRef, ref: ObjectRef): Promise<unknown> {
+    const { store, fleet } = this.#shell;
+    switch (type) {
+      case 'create':
+        this.#creations++;
+        return store
+          .change(
+            ref,
+            { reason: fleet.machineSet(set)?.rollout ? 'rollout' : 'scale-up', object: set },
+            () => ({
+              object: ref,
+              events: createPlanned(fleet.machineSet(set), ref, fleet),
+            }),
+          )
+          .finally(() => this.#creations--);
+      case 'retire':
+        return store.changeMachine(ref, { reason: 'scale-down', object: set }, requestDeletion);
+      case 'replace': {
+        const detail = "The Machine differed from its set's template";
+        return store.changeMachine(ref, { reason: 'rollout', object: set, detail }, requestDeletion);
+      }
+      case 'adopt':
+        return store.changeMachine(ref, { reason: 'adopt', object: set }, (machine) => {
+          const current = fleet.machineSet(set);
+          // A take-over that has ended since would not cover this Machine.
+          const counted = current && !current.deletion && !mustBeCounted(current)(machine);
+          return counted ? adopt(current, machine, fleet) : [];
+        });
+    }
+  }
+
+  async #measure(set: MachineSet): Promise<void> {
+    const { ref, spec } = set;
+    // While the pass's own commit was on its way, another replica may have set a delay (P2).
+    const next = nextSetStep(this.#shell.fleet.machineSet(ref) ?? set);
+    if (!next || next.dueAt > this.#shell.clock.now()) return;
+    const { value } = spec.template.spec.providerSpec;
+    const { account, clusterId } = homeOf(set);
+    const blueprint = { providerSpecJson: JSON.stringify(value), namespace: ref.namespace, clusterId };
+    const result = await this.#shell.cloud.call(account, Purpose.CAPACITY, (actuator, scope) =>
+      actuator.describeCapacity({ scope, blueprint, machineSet: ref }),
+    );
+    await this.#shell.store.change(ref, { reason: 'capacity' }, (world) => {
+      const current = world.fleet.machineSet(ref);
+      return { events: current && onCapacity(current, sizeKeyOf(set), result, world) };
+    });
+  }
+
+  async #survey(set: MachineSet): Promise<void> {
+    const { account, clusterId } = homeOf(set);
+    const result = await this.#shell.cloud.call(account, Purpose.RESYNC, (actuator, scope) =>
+      actuator.list({ scope, clusterIds: [clusterId] }),
+    );
+    await this.#shell.store.change(set.ref, { reason: 'take-over' }, (world) => {
+      const current = world.fleet.machineSet(set.ref);
+      // After a change to the set, this may have been a list of the wrong place.
+      return { events: current?.generation === set.generation ? onSurvey(current, result, world) : [] };
+    });
+  }
+}
+
+/** Where the set's VMs are. */
+function homeOf({ ref, spec: { template } }: MachineSet) {
+  const { provider, region, credentials } = placementOf(template.spec.providerSpec.value, ref.namespace);
+  return {
+    account: { provider, region, credentials },
+    clusterId: template.metadata?.labels?.[Label.cluster] ?? '',
+  };
+}

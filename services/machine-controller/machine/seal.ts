@@ -1,0 +1,60 @@
+import type { ObjectRef } from '../../../libs/gen/drover/v1/cloud.js';
+import { type DomainEvent, event } from '../../../libs/model/common/events.js';
+import { launchRef } from '../../../libs/model/launch/state.js';
+import { accountOf } from '../../../libs/model/machine/account.js';
+import type { Machine } from '../../../libs/model/machine/state.js';
+import type { Decision } from '../../../libs/runtime/decision.js';
+import { type LaunchEffect, startAttempt } from '../launch/decide.js';
+import { nameSaltFor } from '../launch/names.js';
+import { blueprintKey, clusterIdOf } from '../shell/blueprint.js';
+import type { World } from '../shell/decision.js';
+import type { Proposal } from '../shell/store.js';
+import { wantsLaunch } from './decide.js';
+
+/** A resolved request, and the Machines' spec that it is good for. */
+export interface Resolution {
+  blueprintKey: string;
+  requestJson: string;
+  footprint: string;
+}
+
+/** The Machine may have been deleted, changed or launched while its batch was gathered or resolved. */
+export function awaitsLaunchOf(key: string, machine: Machine | undefined, world: World): machine is Machine {
+  return machine !== undefined && blueprintKey(machine) === key && wantsLaunch(machine, world);
+}
+
+/** A Machine keeps a claim that it has, since someone may yet seal that launch with it. */
+export function claim(
+  machine: Machine,
+  launchId: string,
+  resolution: Resolution,
+  world: World,
+): DomainEvent[] {
+  const free = machine.claim === undefined && awaitsLaunchOf(resolution.blueprintKey, machine, world);
+  return free ? [event('launchClaimed', { launchId })] : [];
+}
+
+/** Freezes the request and the order of members. The seal is also the first attempt. */
+export function seal(
+  launchId: string,
+  candidates: ObjectRef[],
+  resolution: Resolution,
+  world: World,
+): Decision<LaunchEffect> & Proposal {
+  const members = candidates
+    .map((ref) => world.fleet.machine(ref))
+    .filter((machine) => awaitsLaunchOf(resolution.blueprintKey, machine, world))
+    .filter((machine) => machine.claim === launchId);
+  const [first] = members;
+  if (!first || world.fleet.sequenceOf(launchRef(launchId)) > 0) return {};
+
+  const sealed = event('launchSealed', {
+    ...resolution,
+    account: accountOf(first),
+    clusterId: clusterIdOf(first),
+    nameSalt: resolution.footprint ? nameSaltFor(first.ref, launchId, resolution.footprint, world.fleet) : '',
+    members: members.map(({ ref }) => ref),
+  });
+  const { events, effects } = startAttempt(1, world);
+  return { object: launchRef(launchId), events: [sealed, ...events], effects };
+}

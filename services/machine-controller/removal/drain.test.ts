@@ -1,0 +1,182 @@
+import { beforeEach, describe, expect, it } from 'vitest';
+import { CLUSTER } from '../../../libs/model/cluster/state.js';
+import { event } from '../../../libs/model/common/events.js';
+import { machine } from '../../../test/support/manifests.js';
+import { ClusterStory } from '../cluster/nodes.fixture.js';
+import { NO_CLUSTER_VIEW } from '../shell/cluster-view.js';
+import { policy, types } from '../shell/story.fixture.js';
+import { onDrainPass, onNoNode } from './drain.js';
+import { planEvictions } from './pods.js';
+import { grantControlPlaneDrain } from './turns.js';
+
+let story: ClusterStory;
+
+beforeEach(() => {
+  story = new ClusterStory();
+});
+
+const effectsOf = (ref) => (story.settle(ref).effects ?? []).filter((effect) => effect !== 'syncNode');
+const pass = (ref, found = {}) =>
+  story.commit(
+    ref,
+    onDrainPass(
+      story.machine(ref),
+      { node: story.cluster.node(ref.name), leaving: [], refusals: [], ...found },
+      story.world,
+    ),
+  );
+const held = { refusals: ['pod a/b: budget'] };
+
+function deleting(name = 'm', options = {}, node = {}) {
+  const ref = story.run(story.apply(machine(name, options)), node);
+  story.delete(ref);
+  story.now += 1;
+  return ref;
+}
+
+it('drains, terminates, deletes the Node, and only then removes the Machine', () => {
+  const ref = deleting();
+  expect(effectsOf(ref)).toEqual(['drain']);
+  expect(types(pass(ref, { leaving: ['a/b'] }))).toEqual(['drainProgressed']);
+  expect(effectsOf(ref)).toEqual([]);
+  pass(ref);
+  expect(effectsOf(ref)).toEqual(['terminate']);
+  story.commit(ref, [event('terminationAccepted', { lifecycle: 'LIFECYCLE_GONE', state: 'terminated' })]);
+  expect(effectsOf(ref)).toEqual(['deleteNode']);
+  story.putNode('m', { metadata: { deletionTimestamp: 'held by a finalizer' } });
+  story.commit(ref, [event('nodeDeleted', {})]);
+  story.settle(ref);
+  expect(story.machine(ref)).toBeUndefined();
+});
+
+it.each([
+  ['a pre-drain hook holds it', {}, []],
+  [
+    'the annotation skips it, and its hook',
+    { 'machine.openshift.io/exclude-node-draining': '' },
+    ['terminate'],
+  ],
+])('%s', (_, annotations, effects) => {
+  const ref = deleting('m', {
+    annotations,
+    spec: { lifecycleHooks: { preDrain: [{ name: 'hold', owner: 'test' }] } },
+  });
+  expect(effectsOf(ref)).toEqual(effects);
+});
+
+describe('without a view of the cluster (P6)', () => {
+  it('even a Machine that was never linked waits', () => {
+    const ref = story.apply(machine('m'));
+    story.provision(ref);
+    story.contact({ type: 'lost', message: 'refused' });
+    story.delete(ref);
+    expect(effectsOf(ref)).toEqual([]);
+    expect(onNoNode(story.machine(ref), story.world)).toEqual([]);
+    expect(story.machine(ref).drain.message).toMatch(/cannot be reached/);
+    story.contact({ type: 'reached', uid: 'ours' });
+    expect(effectsOf(ref)).toEqual(['drain']);
+    expect(types(onNoNode(story.machine(ref), story.world))).toEqual(['drainFinished']);
+  });
+
+  it('a linked Machine waits when Drover is started without its cluster', () => {
+    const ref = deleting();
+    story.cluster = NO_CLUSTER_VIEW;
+    expect(effectsOf(ref)).toEqual([]);
+    expect(story.machine(ref).drain.message).toMatch(/No cluster is attached/);
+  });
+});
+
+describe('a budget', () => {
+  it.each([
+    ['holds while the instance runs', 'Unknown', 'LIFECYCLE_RUNNING', 'drainBlocked'],
+    ['holds while the instance cannot be read', 'Unknown', undefined, 'drainBlocked'],
+    ['holds while the Node is ready', 'True', 'LIFECYCLE_STOPPED', 'drainBlocked'],
+    ['gives way to a stopped instance', 'Unknown', 'LIFECYCLE_STOPPED', 'drainFinished'],
+  ])('%s', (_, Ready, lifecycle, outcome) => {
+    const ref = deleting('m', {}, { conditions: { Ready } });
+    expect(types(pass(ref, { ...held, lifecycle }))).toEqual(['drainBlocked']);
+    story.now += policy.pendingRequeue;
+    expect(types(pass(ref, { ...held, lifecycle }))).toEqual([outcome]);
+  });
+
+  it('is tried less often the longer it holds', () => {
+    const ref = deleting();
+    const delays = Array.from({ length: 7 }, () => (pass(ref, held)[0].value.retryAt - story.now) / 1000);
+    expect(delays).toEqual([1, 2, 4, 8, 16, 20, 20]);
+  });
+});
+
+it('waits for volumes for a bounded time', () => {
+  const ref = deleting('m', {}, { status: { volumesAttached: [{ name: 'vol-1' }] } });
+  pass(ref);
+  story.now += policy.volumeDetachTimeout - 1;
+  expect(pass(ref)[0].value.message).toBe('Waiting for volumes to detach: vol-1');
+  story.now += 1;
+  expect(types(pass(ref))).toEqual(['drainFinished']);
+});
+
+describe('control plane Nodes', () => {
+  const node = { metadata: { labels: { 'node-role.kubernetes.io/control-plane': '' } } };
+  const master = (name) => {
+    const ref = deleting(name, { annotations: { 'drover.dev/allow-quorum-loss': 'true' } }, node);
+    story.step(ref);
+    return ref;
+  };
+  const grant = () => story.commit(CLUSTER, grantControlPlaneDrain(story.world));
+
+  it('drain one at a time, until the Machine is gone, and hold up no worker', () => {
+    const refs = [master('a'), master('b'), deleting('worker')];
+    grant();
+    expect(grant()).toEqual([]);
+    expect(refs.map(effectsOf)).toEqual([['drain'], [], ['drain']]);
+    pass(refs[0]);
+    expect(grant()).toEqual([]);
+    story.commit(refs[0], [event('objectRemoved', { instanceReleased: false })]);
+    grant();
+    expect(effectsOf(refs[1])).toEqual(['drain']);
+  });
+
+  it('wait while another is cordoned', () => {
+    const ref = master('a');
+    story.putNode('in-maintenance', { ...node, spec: { unschedulable: true } });
+    expect(grant()).toEqual([]);
+    story.putNode('in-maintenance', { spec: { unschedulable: false } });
+    grant();
+    expect(effectsOf(ref)).toEqual(['drain']);
+  });
+});
+
+it.each([
+  ['True', ['ending'], undefined],
+  ['Unknown', [], 1],
+])('with Ready=%s, evicts all but DaemonSet and mirror pods', (Ready, ending, gracePeriodSeconds) => {
+  const pod = (name, metadata = {}) => ({
+    metadata: { name, creationTimestamp: '1970-01-01T00:00:05Z', ...metadata },
+  });
+  const pods = [
+    pod('bare'),
+    pod('daemon', { ownerReferences: [{ kind: 'DaemonSet', controller: true }] }),
+    pod('mirror', { annotations: { 'kubernetes.io/config.mirror': 'hash' } }),
+    pod('ending', { deletionTimestamp: new Date(story.now - 5000).toISOString() }),
+  ];
+  const plan = planEvictions(pods, story.putNode('n', { conditions: { Ready } }), undefined, story.now);
+  expect(plan).toEqual({
+    createdUntil: 5000,
+    evict: [pods[0]],
+    ending: pods.filter(({ metadata }) => ending.includes(metadata.name)),
+    gracePeriodSeconds,
+  });
+});
+
+it('does not chase pods that come after the cordon', () => {
+  const ref = deleting();
+  pass(ref, { leaving: ['a/first'], podsCreatedUntil: 5000 });
+  const replacement = { metadata: { name: 'second', creationTimestamp: '1970-01-01T00:00:06Z' } };
+  const plan = planEvictions(
+    [replacement],
+    story.cluster.node('m'),
+    story.machine(ref).drain.podsCreatedUntil,
+    story.now,
+  );
+  expect(plan).toMatchObject({ evict: [], ending: [] });
+});

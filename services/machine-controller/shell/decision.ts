@@ -1,0 +1,47 @@
+import type { CloudError } from '../../../libs/gen/drover/v1/cloud.js';
+import type { Step } from '../../../libs/gen/drover/v1/log.js';
+import { type DomainEvent, event } from '../../../libs/model/common/events.js';
+import type { Failures } from '../../../libs/model/common/failures.js';
+import type { Fleet } from '../../../libs/model/fleet/fleet.js';
+import type { ClusterView } from './cluster-view.js';
+
+/** All in milliseconds. */
+export interface Policy {
+  pendingRequeue: number;
+  resync: number;
+  missingTimeout: number;
+  retryMin: number;
+  retryMax: number;
+  volumeDetachTimeout: number;
+}
+
+/** All that a decider may look at. It reads the fleet and never changes it. */
+export interface World {
+  fleet: Fleet;
+  cluster: ClusterView;
+  policy: Policy;
+  now: number;
+  /** Later than `now` while the host's clock has jumped ahead, which is right if the host was suspended. */
+  latestNow?: number;
+}
+
+export function backoff(earlierFailures: number, error: CloudError, policy: Policy): number {
+  return Math.max(error.retryAfterMs, Math.min(policy.retryMin * 2 ** earlierFailures, policy.retryMax));
+}
+
+export function stepFailed(
+  { failures }: { failures: Failures },
+  step: Step,
+  error: CloudError,
+  { policy, now }: Pick<World, 'policy' | 'now'>,
+): DomainEvent {
+  return event('stepFailed', {
+    step,
+    error,
+    retryAt: now + backoff(failures[step]?.count ?? 0, error, policy),
+  });
+}
+
+export function stepRecovered({ failures }: { failures: Failures }, step: Step): DomainEvent[] {
+  return failures[step] ? [event('stepRecovered', { step })] : [];
+}

@@ -1,0 +1,113 @@
+import { keyOf } from '../../../libs/eventlog/subjects.js';
+import type { ObjectRef } from '../../../libs/gen/drover/v1/cloud.js';
+import { CLUSTER } from '../../../libs/model/cluster/state.js';
+import type { Aggregate } from '../../../libs/model/fleet/evolve.js';
+import { PAUSE_AFTER_ERROR_MS } from '../../../libs/runtime/tasks.js';
+import { messageOf } from '../../../libs/util/errors.js';
+import type { World } from './decision.js';
+import type { Shell } from './shell.js';
+import type { Proposal } from './store.js';
+
+/** A wake-up that is later than this was lost, or went to a replica that may have died with it. */
+const OVERDUE_MS = 1500;
+
+/** A decision, bound to the code that runs its effects. */
+export interface Pass extends Proposal {
+  wakeAt?: number;
+  act?(): void;
+}
+
+interface ReconcilerPorts extends Pick<Shell, 'store' | 'clock' | 'log'> {
+  decide(aggregate: Aggregate, world: World): Pass;
+  /** How long a burst of pokes may gather into one pass. */
+  settleMs(object: ObjectRef): number;
+  scheduleWakeUp(object: ObjectRef, dueAt: number): Promise<void>;
+}
+
+/** Decides, commits, acts and arms the next wake-up. A pass that finds nothing due does nothing. */
+export class Reconciler {
+  readonly #ports: ReconcilerPorts;
+  readonly #queued = new Set<string>();
+  /** The wake-ups that this process has sent, so that a repeated pass does not send one again. */
+  readonly #armed = new Map<string, { object: ObjectRef; dueAt: number }>();
+  #active = false;
+
+  constructor(ports: ReconcilerPorts) {
+    this.#ports = ports;
+  }
+
+  /** Nothing runs before this, so that replay has no effects. */
+  start(): void {
+    this.#active = true;
+    void this.#keepRearming();
+  }
+
+  stop(): void {
+    this.#active = false;
+  }
+
+  poke(object: ObjectRef): void {
+    const key = keyOf(object);
+    if (!this.#active || this.#queued.has(key)) return;
+    this.#queued.add(key);
+    void this.#pass(key, object);
+  }
+
+  woken(object: ObjectRef): void {
+    this.#armed.delete(keyOf(object));
+    this.poke(object);
+  }
+
+  /** A wake-up is only a hint, so those that should have come by `time` are made up for. */
+  rearm(time: number): void {
+    for (const { object, dueAt } of [...this.#armed.values()]) if (dueAt <= time) this.woken(object);
+  }
+
+  async #keepRearming(): Promise<void> {
+    const { clock } = this.#ports;
+    while (this.#active) {
+      await clock.sleep(OVERDUE_MS);
+      this.rearm(clock.now() - OVERDUE_MS);
+    }
+  }
+
+  async #pass(key: string, object: ObjectRef): Promise<void> {
+    const { store, clock, log } = this.#ports;
+    await clock.sleep(this.#ports.settleMs(object));
+    const decide = (world: World): Pass => {
+      this.#queued.delete(key);
+      // A wake-up can be for an earlier object of this name, so the pass is for whichever has it now.
+      const aggregate = this.#active ? subjectOf(object, world) : undefined;
+      return aggregate ? { ...this.#ports.decide(aggregate, world), object: aggregate.state.ref } : {};
+    };
+    try {
+      const { object: subject = object, wakeAt } = await store.change(
+        object,
+        { reason: 'reconcile' },
+        decide,
+        ({ act }) => act?.(),
+      );
+      await this.#arm(key, subject, wakeAt);
+    } catch (error) {
+      if (!this.#active) return;
+      log.error({ kind: object.kind, name: object.name, err: error }, messageOf(error));
+      await clock.sleep(PAUSE_AFTER_ERROR_MS);
+      this.woken(object);
+    }
+  }
+
+  async #arm(key: string, object: ObjectRef, dueAt: number | undefined): Promise<void> {
+    if (dueAt === undefined) this.#armed.delete(key);
+    else if (this.#armed.get(key)?.dueAt !== dueAt) {
+      this.#armed.set(key, { object, dueAt });
+      await this.#ports.scheduleWakeUp(object, dueAt);
+    }
+  }
+}
+
+/** The cluster's subject has decisions to make before its first commit, and with no cluster attached. */
+function subjectOf(object: ObjectRef, { fleet }: World): Aggregate | undefined {
+  return object.kind === CLUSTER.kind
+    ? { type: 'cluster', state: fleet.cluster() }
+    : fleet.get({ ...object, uid: '' });
+}

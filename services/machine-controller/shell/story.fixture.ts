@@ -1,0 +1,106 @@
+import { CloudError, ErrorClass, Instance, Lifecycle } from '../../../libs/gen/drover/v1/cloud.js';
+import { Commit } from '../../../libs/gen/drover/v1/log.js';
+import { event } from '../../../libs/model/common/events.js';
+import { Fleet } from '../../../libs/model/fleet/fleet.js';
+import { launchRef } from '../../../libs/model/launch/state.js';
+import { NAMESPACE } from '../../../test/support/manifests.js';
+import { decideApply } from '../commands/decide.js';
+import { decideMachine } from '../machine/decide.js';
+import { claim, seal } from '../machine/seal.js';
+import { blueprintKey } from './blueprint.js';
+import { NO_CLUSTER_VIEW } from './cluster-view.js';
+
+export const policy = {
+  pendingRequeue: 20_000,
+  resync: 60_000,
+  missingTimeout: 300_000,
+  retryMin: 1000,
+  retryMax: 120_000,
+  volumeDetachTimeout: 120_000,
+};
+
+export const types = (events) => (events ?? []).map(({ $case }) => $case);
+
+export const cloudError = (errorClass: keyof typeof ErrorClass, code = 'Code', rest = {}) =>
+  CloudError.create({ errorClass: ErrorClass[errorClass], code, message: 'the cloud says no', ...rest });
+
+export const instance = (id: string, lifecycle: keyof typeof Lifecycle = 'STARTING', rest = {}) =>
+  Instance.create({
+    id,
+    providerId: `aws:///us-east-2a/${id}`,
+    lifecycle: Lifecycle[lifecycle],
+    state: lifecycle.toLowerCase(),
+    launchId: 'L',
+    ...rest,
+  });
+
+/** A log in memory and a clock: "given these events", for testing deciders without mocks. */
+export class Story {
+  fleet = new Fleet();
+  cluster = NO_CLUSTER_VIEW;
+  now = 1_000_000;
+  #sequence = 0;
+
+  get world() {
+    return { fleet: this.fleet, cluster: this.cluster, policy, now: this.now };
+  }
+
+  /** Goes through the wire format, as a real commit does. */
+  commit(object, events) {
+    if (!events?.length) return events;
+    const commit = Commit.fromPartial({ object, time: this.now, events: events.map((kind) => ({ kind })) });
+    this.fleet.apply({ commit: Commit.decode(Commit.encode(commit).finish()), sequence: ++this.#sequence });
+    return events;
+  }
+
+  apply(manifest) {
+    const { name } = manifest.metadata;
+    const fresh = { kind: manifest.kind, namespace: NAMESPACE, name, uid: `${name}-${this.#sequence}` };
+    const { object, events, errors } = decideApply(
+      JSON.parse(JSON.stringify(manifest)),
+      fresh,
+      true,
+      this.world,
+    );
+    if (errors.length > 0) throw new Error(JSON.stringify(errors));
+    this.commit(object, events);
+    return object;
+  }
+
+  /** Claims and seals a launch, whose first attempt is then under way. */
+  seal(members, id = 'L', footprint = '') {
+    const resolution = { blueprintKey: blueprintKey(this.machine(members[0])), requestJson: '{}', footprint };
+    for (const ref of members) this.commit(ref, claim(this.machine(ref), id, resolution, this.world));
+    this.commit(launchRef(id), seal(id, members, resolution, this.world).events);
+  }
+
+  /** Gives the Machine an instance that reads have shown running. */
+  provision(ref, id = 'i-1') {
+    this.commit(ref, [
+      event('instanceLaunched', { region: 'us-east-2', instance: instance(id) }),
+      event('instanceObserved', { instance: instance(id, 'RUNNING') }),
+    ]);
+  }
+
+  delete(ref) {
+    this.commit(ref, [event('deletionRequested', { cascade: 'CASCADE_BACKGROUND' })]);
+  }
+
+  step(ref) {
+    return this.commit(ref, decideMachine(this.machine(ref), this.world).events);
+  }
+
+  /** Commits what the Machine's decider asks for until it asks for no more, and gives that last decision. */
+  settle(ref) {
+    const decision = this.machine(ref) ? decideMachine(this.machine(ref), this.world) : {};
+    return this.commit(ref, decision.events)?.length ? this.settle(ref) : decision;
+  }
+
+  machine(ref) {
+    return this.fleet.machine(ref);
+  }
+
+  get launch() {
+    return this.fleet.launch('L');
+  }
+}
