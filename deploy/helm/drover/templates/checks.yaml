@@ -43,8 +43,9 @@
 {{- fail "prometheusRule.enabled needs serviceMonitor.enabled, whose labels the rules select by" }}
 {{- end }}
 {{- range $name, $service := .Values.services }}
-{{- range $key, $value := omit ($service.settings | default dict) "secretsDir" "azureArmEndpoint" }}
-{{- if kindIs "string" $value }}
+{{- range $key, $value := $service.settings }}
+{{- /* The schema has checked each one's form, and allows this one only for a duration. */}}
+{{- if regexMatch `^([0-9.]+(ms|s|m|h))+$` (toString $value) }}
 {{- include "drover.checkDuration" (dict "path" (printf "services.%s.settings.%s" $name $key) "text" $value "isAge" (eq $key "historyRetention")) }}
 {{- end }}
 {{- end }}
