@@ -3,6 +3,7 @@ import type { KubeNode } from '../../libs/kube/objects.js';
 import { CLUSTER } from '../../libs/model/cluster/state.js';
 import { event } from '../../libs/model/common/events.js';
 import type { Change } from '../../libs/model/fleet/fleet.js';
+import { Reconciler } from '../../libs/runtime/reconciler.js';
 import { Tasks } from '../../libs/runtime/tasks.js';
 import { type Logger, withCorrelation } from '../../libs/service/logger.js';
 import type { Clock } from '../../libs/util/clock.js';
@@ -18,8 +19,8 @@ import { createPasses } from './passes.js';
 import type { Resync } from './resync/resync.js';
 import { type Actuator, Cloud } from './shell/cloud.js';
 import { NO_CLUSTER_VIEW } from './shell/cluster-view.js';
+import type { World } from './shell/decision.js';
 import { Heartbeats } from './shell/heartbeats.js';
-import { Reconciler } from './shell/reconciler.js';
 import type { Shell } from './shell/shell.js';
 import { Store, type StorePorts } from './shell/store.js';
 
@@ -50,7 +51,7 @@ export class Controller {
   readonly shell: Shell;
   readonly monitor: ModeMonitor;
   readonly #observeOnly: boolean;
-  readonly #reconciler: Reconciler;
+  readonly #reconciler: Reconciler<World>;
   readonly #resync: Resync;
   readonly #cluster: ClusterConnection | undefined;
   readonly #approver: Approver | undefined;

@@ -1,6 +1,7 @@
 import type { Aggregate } from '../../libs/model/fleet/evolve.js';
 import { isObserveOnly } from '../../libs/model/fleet/mode.js';
 import type { Decision } from '../../libs/runtime/decision.js';
+import type { Pass } from '../../libs/runtime/reconciler.js';
 import type { ClusterConnection } from './cluster/connection.js';
 import { decideHealthCheck } from './health-check/decide.js';
 import { runHealthEffect } from './health-check/effects.js';
@@ -26,7 +27,6 @@ import { grantControlPlaneDrain } from './removal/turns.js';
 import { Resync } from './resync/resync.js';
 import type { World } from './shell/decision.js';
 import { removeIfFinalized } from './shell/finalizers.js';
-import type { Pass } from './shell/reconciler.js';
 import type { Shell } from './shell/shell.js';
 
 /** Pairs each kind's decider with the code that runs its effects. */

@@ -5,10 +5,10 @@ import { AUTOSCALER_REF } from '../../../libs/model/autoscaler/state.js';
 import type { DomainEvent } from '../../../libs/model/common/events.js';
 import { isObserveOnly } from '../../../libs/model/fleet/mode.js';
 import type { MachineSet } from '../../../libs/model/machine-set/state.js';
+import type { Origin } from '../../../libs/runtime/store.js';
 import { actorOf } from '../../../libs/service/grpc-server.js';
 import { required } from '../../../libs/util/errors.js';
 import type { CommandPorts } from '../shell/command-ports.js';
-import type { Origin } from '../shell/store.js';
 import { label, notFound, unavailable } from './requests.js';
 import { decideLinking, decideResize } from './resize.js';
 

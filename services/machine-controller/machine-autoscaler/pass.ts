@@ -2,8 +2,8 @@ import type { ObjectRef } from '../../../libs/gen/drover/v1/cloud.js';
 import type { Resource } from '../../../libs/model/common/resource.js';
 import type { Change, Fleet } from '../../../libs/model/fleet/fleet.js';
 import { asMachineAutoscaler, machineAutoscalers } from '../../../libs/model/queries/autoscaler-bounds.js';
+import type { Pass } from '../../../libs/runtime/reconciler.js';
 import type { World } from '../shell/decision.js';
-import type { Pass } from '../shell/reconciler.js';
 import type { Shell } from '../shell/shell.js';
 import { boundsChange, concerns, decideBounds } from './decide.js';
 

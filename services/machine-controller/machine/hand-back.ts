@@ -3,8 +3,8 @@ import { event } from '../../../libs/model/common/events.js';
 import type { Machine } from '../../../libs/model/machine/state.js';
 import type { MachineSet } from '../../../libs/model/machine-set/state.js';
 import { isBeingHandedBack } from '../../../libs/model/queries/hand-back.js';
+import type { Proposal } from '../../../libs/runtime/store.js';
 import { MACHINE_FINALIZER } from '../../../libs/schema/well-known.js';
-import type { Proposal } from '../shell/store.js';
 
 /** Undefined leaves the Machine to its launch, or to an ordinary deletion if it has no instance. */
 export function handBack(machine: Machine, set: MachineSet | undefined): Proposal | undefined {

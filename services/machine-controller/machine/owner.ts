@@ -7,8 +7,8 @@ import {
   liveSetOf,
   withoutController,
 } from '../../../libs/model/queries/ownership.js';
+import type { Proposal } from '../../../libs/runtime/store.js';
 import { requestDeletion } from '../removal/request.js';
-import type { Proposal } from '../shell/store.js';
 import { handBack } from './hand-back.js';
 
 /**

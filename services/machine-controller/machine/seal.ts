@@ -4,11 +4,11 @@ import { launchRef } from '../../../libs/model/launch/state.js';
 import { accountOf } from '../../../libs/model/machine/account.js';
 import type { Machine } from '../../../libs/model/machine/state.js';
 import type { Decision } from '../../../libs/runtime/decision.js';
+import type { Proposal } from '../../../libs/runtime/store.js';
 import { type LaunchEffect, startAttempt } from '../launch/decide.js';
 import { nameSaltFor } from '../launch/names.js';
 import { blueprintKey, clusterIdOf } from '../shell/blueprint.js';
 import type { World } from '../shell/decision.js';
-import type { Proposal } from '../shell/store.js';
 import { wantsLaunch } from './decide.js';
 
 /** A resolved request, and the Machines' spec that it is good for. */

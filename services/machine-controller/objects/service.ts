@@ -4,13 +4,13 @@ import { Cascade } from '../../../libs/gen/drover/v1/controller.js';
 import { type ObjectsDefinition, WriteMethod } from '../../../libs/gen/drover/v1/objects.js';
 import { StatusError } from '../../../libs/kube/status.js';
 import { identify } from '../../../libs/resources/identify.js';
+import type { Origin, Proposal } from '../../../libs/runtime/store.js';
 import { UserError } from '../../../libs/util/errors.js';
 import { type Json, textAt } from '../../../libs/util/json.js';
 import { refusalsOf } from '../commands/refusals.js';
 import { normalize, parseJson, unavailable, unusedRef } from '../commands/requests.js';
 import type { CommandPorts } from '../shell/command-ports.js';
 import type { World } from '../shell/decision.js';
-import type { Origin, Proposal } from '../shell/store.js';
 import { decideRemoval, decideRequest } from './decide.js';
 import { invalidFor } from './findings.js';
 

@@ -2,10 +2,10 @@ import { pino } from 'pino';
 import { expect, it } from 'vitest';
 import { event } from '../../../libs/model/common/events.js';
 import { whenDue } from '../../../libs/runtime/decision.js';
+import { Reconciler } from '../../../libs/runtime/reconciler.js';
 import { systemClock as clock } from '../../../libs/util/clock.js';
 import { Scheduler } from '../../../test/simulation/scheduler.js';
 import { machine } from '../../../test/support/manifests.js';
-import { Reconciler } from './reconciler.js';
 import { Store } from './store.js';
 import { Story } from './story.fixture.js';
 

@@ -1,12 +1,12 @@
-import { keyOf } from '../../../libs/eventlog/subjects.js';
-import type { ObjectRef } from '../../../libs/gen/drover/v1/cloud.js';
-import { CLUSTER } from '../../../libs/model/cluster/state.js';
-import type { Aggregate } from '../../../libs/model/fleet/evolve.js';
-import { PAUSE_AFTER_ERROR_MS } from '../../../libs/runtime/tasks.js';
-import { messageOf } from '../../../libs/util/errors.js';
-import type { World } from './decision.js';
-import type { Shell } from './shell.js';
-import type { Proposal } from './store.js';
+import { keyOf } from '../eventlog/subjects.js';
+import type { ObjectRef } from '../gen/drover/v1/cloud.js';
+import { CLUSTER } from '../model/cluster/state.js';
+import type { Aggregate } from '../model/fleet/evolve.js';
+import type { Logger } from '../service/logger.js';
+import type { Clock } from '../util/clock.js';
+import { messageOf } from '../util/errors.js';
+import type { BaseWorld, Proposal, Store } from './store.js';
+import { PAUSE_AFTER_ERROR_MS } from './tasks.js';
 
 /** A wake-up that is later than this was lost, or went to a replica that may have died with it. */
 const OVERDUE_MS = 1500;
@@ -17,7 +17,10 @@ export interface Pass extends Proposal {
   act?(): void;
 }
 
-interface ReconcilerPorts extends Pick<Shell, 'store' | 'clock' | 'log'> {
+interface ReconcilerPorts<World extends BaseWorld> {
+  store: Store<World>;
+  clock: Clock;
+  log: Logger;
   decide(aggregate: Aggregate, world: World): Pass;
   /** How long a burst of pokes may gather into one pass. */
   settleMs(object: ObjectRef): number;
@@ -25,14 +28,14 @@ interface ReconcilerPorts extends Pick<Shell, 'store' | 'clock' | 'log'> {
 }
 
 /** Decides, commits, acts and arms the next wake-up. A pass that finds nothing due does nothing. */
-export class Reconciler {
-  readonly #ports: ReconcilerPorts;
+export class Reconciler<World extends BaseWorld> {
+  readonly #ports: ReconcilerPorts<World>;
   readonly #queued = new Set<string>();
   /** The wake-ups that this process has sent, so that a repeated pass does not send one again. */
   readonly #armed = new Map<string, { object: ObjectRef; dueAt: number }>();
   #active = false;
 
-  constructor(ports: ReconcilerPorts) {
+  constructor(ports: ReconcilerPorts<World>) {
     this.#ports = ports;
   }
 
@@ -106,7 +109,7 @@ export class Reconciler {
 }
 
 /** The cluster's subject has decisions to make before its first commit, and with no cluster attached. */
-function subjectOf(object: ObjectRef, { fleet }: World): Aggregate | undefined {
+function subjectOf(object: ObjectRef, { fleet }: BaseWorld): Aggregate | undefined {
   return object.kind === CLUSTER.kind
     ? { type: 'cluster', state: fleet.cluster() }
     : fleet.get({ ...object, uid: '' });
