@@ -1,11 +1,11 @@
 // Where the pods will be once the Nodes that are leaving have left, and those on their way have come.
 import type { Node, Pod } from '../../libs/kube/scheduling.js';
+import { addFromTemplate, estimate } from '../../libs/scheduler/estimate.js';
+import { type Host, hostOf } from '../../libs/scheduler/host.js';
+import { requestsOf } from '../../libs/scheduler/resources.js';
+import { Simulation } from '../../libs/scheduler/simulation.js';
 import { parseDuration } from '../../libs/schema/duration.js';
 import type { Draft } from './draft.js';
-import { addFromTemplate, estimate } from './fit/estimate.js';
-import { type Host, hostOf } from './fit/host.js';
-import { requestsOf } from './fit/resources.js';
-import { Simulation } from './fit/simulation.js';
 import { GIB } from './options.js';
 import { inState } from './survey/groups.js';
 import {

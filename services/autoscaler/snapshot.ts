@@ -2,7 +2,7 @@ import type { KubeObject } from '../../libs/kube/objects.js';
 import type { DaemonSet, Node, Pod } from '../../libs/kube/scheduling.js';
 import type { Fleet } from '../../libs/model/fleet/fleet.js';
 import type { LabelSelector } from '../../libs/resources/selector.js';
-import type { Surroundings } from './fit/simulation.js';
+import type { Surroundings } from '../../libs/scheduler/simulation.js';
 import type { Priority } from './up/priorities.js';
 
 export interface Budget extends KubeObject {

@@ -1,5 +1,5 @@
 import { describe, expect, test } from 'vitest';
-import { awayFrom, HOSTNAME, spread, ZONE } from '../../services/autoscaler/fit/objects.fixture.js';
+import { awayFrom, HOSTNAME, spread, ZONE } from '../../libs/scheduler/objects.fixture.js';
 import { readPriorities } from '../../services/autoscaler/up/priorities.js';
 import { MAX_SIZE } from '../support/autoscaling.js';
 import { REGION } from '../support/manifests.js';

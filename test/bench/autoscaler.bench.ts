@@ -2,7 +2,7 @@
 
 import { join } from 'node:path';
 import { expect, it, onTestFinished } from 'vitest';
-import { GROUP_LABEL, largeCluster } from '../../services/autoscaler/fit/cluster.fixture.js';
+import { GROUP_LABEL, largeCluster } from '../../libs/scheduler/cluster.fixture.js';
 import { ScalingStory } from '../autoscaler/story.fixture.js';
 import { bounds, clusterAutoscaler, podSpec, poolSet } from '../support/autoscaling.js';
 import { awsProviderSpec, startStack, until } from '../support/index.js';

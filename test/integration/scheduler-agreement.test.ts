@@ -1,11 +1,11 @@
 import { afterAll, beforeAll, expect, test } from 'vitest';
 import { tolerate } from '../../libs/kube/api.js';
-import { footprintOf } from '../../services/autoscaler/fit/footprint.js';
-import { daemonPodsFor, hostOf } from '../../services/autoscaler/fit/host.js';
-import { surroundingsOf } from '../../services/autoscaler/fit/objects.fixture.js';
-import { FOCUSES, randomWorld } from '../../services/autoscaler/fit/random-world.fixture.js';
-import { trimPod } from '../../services/autoscaler/fit/shape.js';
-import { Simulation } from '../../services/autoscaler/fit/simulation.js';
+import { footprintOf } from '../../libs/scheduler/footprint.js';
+import { daemonPodsFor, hostOf } from '../../libs/scheduler/host.js';
+import { surroundingsOf } from '../../libs/scheduler/objects.fixture.js';
+import { FOCUSES, randomWorld } from '../../libs/scheduler/random-world.fixture.js';
+import { trimPod } from '../../libs/scheduler/shape.js';
+import { Simulation } from '../../libs/scheduler/simulation.js';
 import { startCluster, until } from '../support/index.js';
 import { create, createClasses, createNode, createWorld, podPath } from '../support/scheduling-world.js';
 

@@ -1,7 +1,7 @@
 // Puts the fit check's random worlds into a real cluster, doing the work of the controllers that are off.
 import type { KubeApi } from '../../libs/kube/api.js';
-import { OVERHEAD } from '../../services/autoscaler/fit/random-rules.fixture.js';
-import { CLASSES } from '../../services/autoscaler/fit/random-storage.fixture.js';
+import { OVERHEAD } from '../../libs/scheduler/random-rules.fixture.js';
+import { CLASSES } from '../../libs/scheduler/random-storage.fixture.js';
 
 const SIZE = { storage: '1Gi' };
 const CLAIM_SPEC = { accessModes: ['ReadWriteOnce'], resources: { requests: SIZE } };

@@ -11,9 +11,9 @@ import type {
   StorageClass,
   VolumeClaim,
 } from '../../../libs/kube/scheduling.js';
+import { footprintOf } from '../../../libs/scheduler/footprint.js';
+import { shapeOf, trimPod } from '../../../libs/scheduler/shape.js';
 import { DEFAULT_NAMESPACE } from '../../../libs/schema/well-known.js';
-import { footprintOf } from '../fit/footprint.js';
-import { shapeOf, trimPod } from '../fit/shape.js';
 import type { Budget, ClusterSnapshot } from '../snapshot.js';
 import { readPriorities } from '../up/priorities.js';
 

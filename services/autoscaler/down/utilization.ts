@@ -1,6 +1,6 @@
 import type { Node, Pod } from '../../../libs/kube/scheduling.js';
-import { hostOf } from '../fit/host.js';
-import { requestsOf } from '../fit/resources.js';
+import { hostOf } from '../../../libs/scheduler/host.js';
+import { requestsOf } from '../../../libs/scheduler/resources.js';
 import type { Group } from '../survey/groups.js';
 import { ACCELERATOR, GPU } from '../survey/nodes.js';
 import { isDaemon, takesRoom } from '../survey/pods.js';

@@ -2,8 +2,8 @@
 import type { Taint } from '../../../libs/kube/scheduling.js';
 import { type MachineSet, sizeKeyOf } from '../../../libs/model/machine-set/state.js';
 import { parseQuantity } from '../../../libs/resources/quantity.js';
+import type { Resources } from '../../../libs/scheduler/resources.js';
 import { Annotation } from '../../../libs/schema/well-known.js';
-import type { Resources } from '../fit/resources.js';
 import { GIB } from '../options.js';
 import { GPU } from './nodes.js';
 

@@ -1,8 +1,8 @@
 // A Node's state, as the autoscaler counts it.
 import { conditionOf, isReady } from '../../../libs/kube/objects.js';
 import type { Node, Taint } from '../../../libs/kube/scheduling.js';
+import { hostOf } from '../../../libs/scheduler/host.js';
 import { Annotation } from '../../../libs/schema/well-known.js';
-import { hostOf } from '../fit/host.js';
 import { MINUTE, type Options } from '../options.js';
 
 export const GPU = 'nvidia.com/gpu';

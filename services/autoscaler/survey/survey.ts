@@ -2,8 +2,8 @@
 import type { Node, Pod } from '../../../libs/kube/scheduling.js';
 import type { Autoscaler } from '../../../libs/model/autoscaler/state.js';
 import { autoscalerOf } from '../../../libs/model/queries/autoscaler.js';
+import { hostOf } from '../../../libs/scheduler/host.js';
 import { groupBy } from '../../../libs/util/collections.js';
-import { hostOf } from '../fit/host.js';
 import type { Options } from '../options.js';
 import type { ClusterSnapshot, Snapshot } from '../snapshot.js';
 import { isControlPlane, machineOfNode } from './claims.js';

@@ -1,6 +1,6 @@
 // What the cluster has in all, against the ClusterAutoscaler's resource limits.
 import type { Node } from '../../../libs/kube/scheduling.js';
-import { type Resources, resourcesOf } from '../fit/resources.js';
+import { type Resources, resourcesOf } from '../../../libs/scheduler/resources.js';
 import type { Options } from '../options.js';
 import { ACCELERATOR, GPU } from './nodes.js';
 import type { NodeTemplate } from './template.js';

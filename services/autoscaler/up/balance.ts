@@ -1,8 +1,8 @@
 // Spreads a scale-up over similar sets.
 import { CLOUDS } from '../../../libs/providers/clouds.js';
 import { expectedNodeOf } from '../../../libs/providers/expected-node.js';
+import { type Resources, totalRequest } from '../../../libs/scheduler/resources.js';
 import { jsonEqual } from '../../../libs/util/json.js';
-import { type Resources, totalRequest } from '../fit/resources.js';
 import type { Options } from '../options.js';
 import type { NodeTemplate } from '../survey/template.js';
 import type { Offer } from './expanders.js';

@@ -1,7 +1,7 @@
 // Which of the sets that could grow does.
 import { createHash } from 'node:crypto';
 import type { Pod } from '../../../libs/kube/scheduling.js';
-import { totalRequest } from '../fit/resources.js';
+import { totalRequest } from '../../../libs/scheduler/resources.js';
 import type { Options } from '../options.js';
 import type { Group } from '../survey/groups.js';
 import type { Survey } from '../survey/survey.js';

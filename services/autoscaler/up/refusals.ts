@@ -1,13 +1,13 @@
 // Why no set grows for a pod. A refusal is recorded when its reasons change, and not for each pod or pass.
 import type { Pod } from '../../../libs/kube/scheduling.js';
 import { workloadOf } from '../../../libs/model/autoscaler/state.js';
+import { addFromTemplate } from '../../../libs/scheduler/estimate.js';
+import { shapeOf } from '../../../libs/scheduler/shape.js';
+import type { Simulation } from '../../../libs/scheduler/simulation.js';
 import { groupBy } from '../../../libs/util/collections.js';
 import { jsonEqual } from '../../../libs/util/json.js';
 import { listOf } from '../../../libs/util/text.js';
 import { type Draft, MAX_PER_DECISION } from '../draft.js';
-import { addFromTemplate } from '../fit/estimate.js';
-import { shapeOf } from '../fit/shape.js';
-import type { Simulation } from '../fit/simulation.js';
 import type { Group } from '../survey/groups.js';
 import type { Survey } from '../survey/survey.js';
 import type { Growth } from './growth.js';

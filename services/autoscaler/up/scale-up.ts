@@ -3,12 +3,12 @@
 import { ResizeReason } from '../../../libs/gen/drover/v1/scaling.js';
 import type { Pod } from '../../../libs/kube/scheduling.js';
 import { workloadOf } from '../../../libs/model/autoscaler/state.js';
+import { estimate } from '../../../libs/scheduler/estimate.js';
+import { shapeOf } from '../../../libs/scheduler/shape.js';
+import type { Simulation } from '../../../libs/scheduler/simulation.js';
 import { groupBy } from '../../../libs/util/collections.js';
 import { counted, listOf } from '../../../libs/util/text.js';
 import type { Draft } from '../draft.js';
-import { estimate } from '../fit/estimate.js';
-import { shapeOf } from '../fit/shape.js';
-import type { Simulation } from '../fit/simulation.js';
 import { type Forecast, placeAll } from '../forecast.js';
 import type { Group } from '../survey/groups.js';
 import type { Survey } from '../survey/survey.js';

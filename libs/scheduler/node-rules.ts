@@ -1,7 +1,7 @@
 // The filters that look only at the node itself: cordon, taints, selector and affinity.
-import type { NodeSelectorTerm, PodSpec, Taint, Toleration } from '../../../libs/kube/scheduling.js';
-import type { Requirement } from '../../../libs/resources/selector.js';
-import { allHold, holds, requirementsOf } from '../../../libs/resources/selector.js';
+import type { NodeSelectorTerm, PodSpec, Taint, Toleration } from '../kube/scheduling.js';
+import type { Requirement } from '../resources/selector.js';
+import { allHold, holds, requirementsOf } from '../resources/selector.js';
 import type { Host } from './host.js';
 
 export interface NodeChoice {

@@ -1,5 +1,5 @@
-import type { Pod, PodSpec, ResourceList } from '../../../libs/kube/scheduling.js';
-import type { Labels } from '../../../libs/resources/selector.js';
+import type { Pod, PodSpec, ResourceList } from '../kube/scheduling.js';
+import type { Labels } from '../resources/selector.js';
 import type { Host } from './host.js';
 import { resourcesOf } from './resources.js';
 import type { Surroundings } from './simulation.js';

@@ -1,4 +1,4 @@
-import { labelOf } from '../../../libs/resources/selector.js';
+import { labelOf } from '../resources/selector.js';
 import type { Host } from './host.js';
 import { addCount } from './memo.js';
 import { isChosen, untoleratedTaint } from './node-rules.js';

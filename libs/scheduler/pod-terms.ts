@@ -1,7 +1,7 @@
 // Rules that select other pods, with the scheduler's defaults filled in.
-import type { Pod, PodAffinityTerm, SpreadConstraint, Toleration } from '../../../libs/kube/scheduling.js';
-import type { LabelSelector, Requirement } from '../../../libs/resources/selector.js';
-import { allHold, type Labels, labelOf, requirementsOf } from '../../../libs/resources/selector.js';
+import type { Pod, PodAffinityTerm, SpreadConstraint, Toleration } from '../kube/scheduling.js';
+import type { LabelSelector, Requirement } from '../resources/selector.js';
+import { allHold, type Labels, labelOf, requirementsOf } from '../resources/selector.js';
 import { type NodeChoice, nodeChoiceOf } from './node-rules.js';
 
 export type NamespaceLabels = (name: string) => Labels | undefined;

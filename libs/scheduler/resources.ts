@@ -1,5 +1,5 @@
-import type { Container, Pod, ResourceList } from '../../../libs/kube/scheduling.js';
-import { parseQuantity } from '../../../libs/resources/quantity.js';
+import type { Container, Pod, ResourceList } from '../kube/scheduling.js';
+import { parseQuantity } from '../resources/quantity.js';
 import { oncePerObject } from './memo.js';
 
 /** Whole amounts by resource name: `cpu` in millicores, the rest in base units. */

@@ -1,4 +1,4 @@
-import type { Pod } from '../../../libs/kube/scheduling.js';
+import type { Pod } from '../kube/scheduling.js';
 import { clash, type Footprint, type HostPort } from './footprint.js';
 import type { Host } from './host.js';
 

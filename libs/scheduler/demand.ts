@@ -1,4 +1,4 @@
-import type { Pod } from '../../../libs/kube/scheduling.js';
+import type { Pod } from '../kube/scheduling.js';
 import type { Census, Repeller } from './census.js';
 import type { Host } from './host.js';
 import type { Needs } from './needs.js';

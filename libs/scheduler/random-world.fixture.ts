@@ -1,4 +1,4 @@
-import type { Node, Pod, PodSpec } from '../../../libs/kube/scheduling.js';
+import type { Node, Pod, PodSpec } from '../kube/scheduling.js';
 import { Dice } from './dice.fixture.js';
 import { meta, pod, required, ZONE } from './objects.fixture.js';
 import * as rules from './random-rules.fixture.js';

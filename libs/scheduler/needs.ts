@@ -1,5 +1,5 @@
-import type { Pod, Toleration } from '../../../libs/kube/scheduling.js';
-import { allHold } from '../../../libs/resources/selector.js';
+import type { Pod, Toleration } from '../kube/scheduling.js';
+import { allHold } from '../resources/selector.js';
 import { type Footprint, footprintOf } from './footprint.js';
 import { oncePerObject } from './memo.js';
 import { type NodeChoice, nodeChoiceOf } from './node-rules.js';

@@ -1,4 +1,4 @@
-import type { PersistentVolume, StorageClass, Volume, VolumeClaim } from '../../../libs/kube/scheduling.js';
+import type { PersistentVolume, StorageClass, Volume, VolumeClaim } from '../kube/scheduling.js';
 import type { Dice } from './dice.fixture.js';
 import { meta, ZONE } from './objects.fixture.js';
 

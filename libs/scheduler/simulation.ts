@@ -1,4 +1,4 @@
-import type { Pod } from '../../../libs/kube/scheduling.js';
+import type { Pod } from '../kube/scheduling.js';
 import { Census, type Repeller } from './census.js';
 import { Demand, whyRepelled } from './demand.js';
 import { footprintOf } from './footprint.js';

@@ -4,8 +4,8 @@ import type {
   Pod,
   StorageClass,
   VolumeClaim,
-} from '../../../libs/kube/scheduling.js';
-import { allHold, labelOf } from '../../../libs/resources/selector.js';
+} from '../kube/scheduling.js';
+import { allHold, labelOf } from '../resources/selector.js';
 import type { Host } from './host.js';
 import { isChosen, type NodeChoice } from './node-rules.js';
 import { namespaceOf } from './pod-terms.js';

@@ -1,6 +1,6 @@
 // Random pod specs that the API server accepts. Each function exercises one filter.
-import type { Container, PodAffinityTerm, PodSpec, ResourceList } from '../../../libs/kube/scheduling.js';
-import type { LabelSelector, Requirement } from '../../../libs/resources/selector.js';
+import type { Container, PodAffinityTerm, PodSpec, ResourceList } from '../kube/scheduling.js';
+import type { LabelSelector, Requirement } from '../resources/selector.js';
 import type { Dice } from './dice.fixture.js';
 import { required } from './objects.fixture.js';
 

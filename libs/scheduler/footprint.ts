@@ -1,4 +1,4 @@
-import type { Pod } from '../../../libs/kube/scheduling.js';
+import type { Pod } from '../kube/scheduling.js';
 import { oncePerObject } from './memo.js';
 import { namespaceOf, type Term, termsOf } from './pod-terms.js';
 import { isSidecar, requestsOf } from './resources.js';

@@ -1,4 +1,4 @@
-import type { Affinity, Container, ContainerStatus, Pod, Volume } from '../../../libs/kube/scheduling.js';
+import type { Affinity, Container, ContainerStatus, Pod, Volume } from '../kube/scheduling.js';
 import { oncePerObject } from './memo.js';
 import { needsOf } from './needs.js';
 import { isHard } from './pod-terms.js';

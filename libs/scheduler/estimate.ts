@@ -1,4 +1,4 @@
-import type { Pod } from '../../../libs/kube/scheduling.js';
+import type { Pod } from '../kube/scheduling.js';
 import type { Host } from './host.js';
 import { requestsOf } from './resources.js';
 import type { Simulation } from './simulation.js';

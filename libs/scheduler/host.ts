@@ -6,7 +6,7 @@ import type {
   ResourceRequirements,
   Taint,
   Toleration,
-} from '../../../libs/kube/scheduling.js';
+} from '../kube/scheduling.js';
 import { oncePerObject } from './memo.js';
 import { isChosen, nodeChoiceOf, untoleratedTaint } from './node-rules.js';
 import { containerRequestsOf, isPodLevelResource, type Resources, resourcesOf } from './resources.js';

@@ -1,4 +1,4 @@
-import type { Pod } from '../../../libs/kube/scheduling.js';
+import type { Pod } from '../kube/scheduling.js';
 import type { Footprint } from './footprint.js';
 import { ResidentIndex, SelectorIndex } from './label-index.js';
 import { addCount, obtain } from './memo.js';

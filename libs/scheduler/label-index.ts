@@ -1,6 +1,6 @@
 // Two indexes that spare matching every selector against every pod.
-import type { Requirement } from '../../../libs/resources/selector.js';
-import { type Labels, labelOf } from '../../../libs/resources/selector.js';
+import type { Requirement } from '../resources/selector.js';
+import { type Labels, labelOf } from '../resources/selector.js';
 import { obtain } from './memo.js';
 import type { Resident } from './slot.js';
 

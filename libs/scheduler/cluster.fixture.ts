@@ -1,5 +1,5 @@
 // A large, nearly full cluster for benchmarks, as wire objects.
-import type { DaemonSet, Node, Pod, PodSpec, Taint } from '../../../libs/kube/scheduling.js';
+import type { DaemonSet, Node, Pod, PodSpec, Taint } from '../kube/scheduling.js';
 import type { Template } from './estimate.js';
 import { daemonPodsFor, hostOf } from './host.js';
 import {
