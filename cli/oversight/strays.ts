@@ -4,7 +4,7 @@ import { withService } from '../client/controller.js';
 import type { SelectOptions } from '../options.js';
 import { printData } from '../output/data.js';
 import { formatTable } from '../output/table.js';
-import { fail, note, print, printLines } from '../output/terminal.js';
+import { fail, note, print, printLines, warn } from '../output/terminal.js';
 
 /** A list of a large subscription waits for the rate limiter. */
 const DEADLINE_MS = 180_000;
@@ -38,6 +38,7 @@ export async function runGetStrays(options: StrayOptions): Promise<void> {
     const failures: string[] = [];
     for await (const page of oversight.listStrays({}, { deadlineMs: DEADLINE_MS })) {
       items.push(...page.strays.map(itemOf));
+      for (const warning of page.warnings) warn(warning);
       failures.push(...page.failures);
     }
     await show(items, failures.length === 0, options);

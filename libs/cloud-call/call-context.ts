@@ -22,7 +22,7 @@ interface CloudCallContext {
   judge?: (output: unknown) => CloudFailure | undefined;
 }
 
-type Step = Partial<Pick<CloudCallContext, 'objects' | 'failureReason' | 'judge'>>;
+type Step = Partial<Pick<CloudCallContext, 'purpose' | 'objects' | 'failureReason' | 'judge'>>;
 
 const storage = new AsyncLocalStorage<CloudCallContext>();
 

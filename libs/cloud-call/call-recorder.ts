@@ -5,6 +5,7 @@ import type { CloudError } from '../gen/drover/v1/cloud.js';
 import { correlationId, type Logger } from '../service/logger.js';
 import { callContext } from './call-context.js';
 import { CloudFailure, labelSafeCode } from './failure.js';
+import { isWithheldRight } from './optional-reads.js';
 import { redact } from './redact.js';
 import { refuseWriteIfObserving } from './write-guard.js';
 
@@ -38,7 +39,7 @@ export class CallRecorder {
     const started = performance.now();
     const outcome = await outcomeOf(attempt);
     const error = 'failure' in outcome ? outcome.failure.error : undefined;
-    if (error) this.logFailure(error);
+    if (error && !isWithheldRight(purpose, error)) this.logFailure(error);
     await this.#publish({
       id: randomUUID(),
       startedAt,

@@ -7,6 +7,8 @@ import type {
   ConfigureRequest,
   FindLaunchedRequest,
   InstanceRef,
+  Notices_Item,
+  PartialRead,
   Resolved,
   Sighting,
   Sightings,
@@ -15,15 +17,20 @@ import type {
 } from '../gen/drover/v1/actuator.js';
 import type { CloudError, Instance } from '../gen/drover/v1/cloud.js';
 import { required } from '../util/errors.js';
+import type { CloudFailure } from './failure.js';
 import type { WaitLimits } from './rpc-runner.js';
 import { asError, type Reply, type RpcServer, result } from './rpc-server.js';
+import { type SecretSource, secretExists } from './secrets.js';
 
 /** One cloud's work for each RPC. Maps are by instance id. */
 interface Operations<Target> {
   resolve(target: Target, blueprint: Blueprint): Promise<Resolved>;
   findLaunched(target: Target, request: FindLaunchedRequest): Promise<Instance[]>;
-  describe(target: Target, instances: InstanceRef[]): Promise<Sighting[]>;
+  describe(target: Target, instances: InstanceRef[]): Promise<Sighting[] | PartialRead>;
   list(target: Target, clusterIds: string[], onRequest?: boolean): Promise<Partial<Sightings>>;
+  /** Whether a list that failed so may leave some instances readable by id. */
+  mayBeOneZone?(failure: CloudFailure): boolean;
+  listNotices?(target: Target, interruptions: boolean): Promise<Notices_Item[]>;
   configure(target: Target, request: ConfigureRequest): Promise<Map<string, CloudError>>;
   terminate(
     target: Target,
@@ -35,7 +42,7 @@ interface Operations<Target> {
 }
 
 /** The RPCs that every cloud answers in the same way. What a failed launch means is each cloud's own. */
-export function commonRpcs<Target>(
+export function commonRpcs<Target extends { secrets: SecretSource }>(
   { serve, report }: RpcServer<Target>,
   cloud: Operations<Target>,
   limits: { configure?: WaitLimits; terminate?: WaitLimits },
@@ -58,7 +65,10 @@ export function commonRpcs<Target>(
     describe: ({ scope, instances }, context) =>
       serve<Reply<'describe'>>(
         { scope, context, objects: instances.map(({ machine }) => machine) },
-        async (target) => result('seen', { sightings: await cloud.describe(target, instances) }),
+        async (target) => {
+          const read = await cloud.describe(target, instances);
+          return Array.isArray(read) ? result('seen', { sightings: read }) : result('partial', read);
+        },
         asError,
       ),
 
@@ -66,6 +76,21 @@ export function commonRpcs<Target>(
       serve<Reply<'list'>>(
         { scope, context, objects: [] },
         async (target) => result('seen', await cloud.list(target, clusterIds, onRequest)),
+        (failure) => ({ ...asError(failure), tryDescribe: cloud.mayBeOneZone?.(failure) }),
+      ),
+
+    listNotices: ({ scope, interruptions }, context) =>
+      serve<Reply<'listNotices'>>(
+        { scope, context, objects: [] },
+        async (target) => result('notices', { items: await cloud.listNotices?.(target, interruptions) }),
+        asError,
+      ),
+
+    findSecret: ({ scope }, context) =>
+      serve<Reply<'findSecret'>>(
+        { scope, context, objects: [] },
+        async ({ secrets }) =>
+          result('exists', await secretExists(secrets, required(scope?.account?.credentials, 'the secret'))),
         asError,
       ),
 

@@ -1,6 +1,7 @@
 import { readFile, stat } from 'node:fs/promises';
 import { join } from 'node:path';
-import type { SecretRef } from '../gen/drover/v1/cloud.js';
+import { ErrorClass, type SecretRef } from '../gen/drover/v1/cloud.js';
+import { fault } from './failure.js';
 
 /** The limit that Kubernetes sets for a Secret. */
 const MAX_SECRET_BYTES = 1024 * 1024;
@@ -20,6 +21,18 @@ export interface SecretSource {
 }
 
 export const secretName = ({ namespace, name }: SecretRef): string => `${namespace}/${name}`;
+
+/** A secret that is forbidden is of no more use than one that is absent. An outage is no answer. */
+export async function secretExists(secrets: SecretSource, secret: SecretRef): Promise<boolean> {
+  try {
+    await secrets.read(secret, []);
+    return true;
+  } catch (error) {
+    if (!(error instanceof SecretUnavailable)) throw error;
+    if (!(error instanceof SecretsUnreachable)) return false;
+    throw fault(ErrorClass.TRANSIENT, 'CredentialsUnavailable', error.message);
+  }
+}
 
 /** Reads `<folder>/<namespace>/<name>/<key>`. Links are followed, as a mounted Secret is made of them. */
 export function folderSecrets(folder: string): SecretSource {

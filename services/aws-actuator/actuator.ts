@@ -9,8 +9,11 @@ import { Accounts } from './account/accounts.js';
 import { describeCapacity } from './capacity.js';
 import { check } from './check.js';
 import { configure } from './instances/configure.js';
+import { listNotices } from './instances/notices.js';
 import { describe, findLaunched, list } from './instances/read.js';
+import { mayBeOneZone } from './instances/read-by-zone.js';
 import { terminate } from './instances/terminate.js';
+import { looseVolumes } from './instances/volumes.js';
 import { launch, launchOutcomeOf } from './launch/launch.js';
 import { resolve } from './launch/resolve.js';
 import { networkService } from './network/service.js';
@@ -23,10 +26,10 @@ export interface AwsActuatorOptions extends ActuatorPorts {
 }
 
 export function createAwsActuator(options: AwsActuatorOptions): RunningActuator {
-  const { secrets, clock, rateScale, allowedAccounts } = options;
-  const recorder = new CallRecorder(options.publish, options.log);
+  const { secrets, clock, log, rateScale, allowedAccounts } = options;
+  const recorder = new CallRecorder(options.publish, log);
   const transport = new Transport(options.callTimeoutMs, options.proxies);
-  const accounts = new Accounts({ secrets, clock, rateScale, allowedAccounts, recorder, transport });
+  const accounts = new Accounts({ secrets, clock, log, rateScale, allowedAccounts, recorder, transport });
   const server = rpcServer({
     clock,
     recorder,
@@ -43,7 +46,12 @@ export function createAwsActuator(options: AwsActuatorOptions): RunningActuator 
         resolve,
         findLaunched: (target, { launchId }) => findLaunched(target, launchId),
         describe,
-        list: async (target, clusterIds) => ({ sightings: await list(target, clusterIds) }),
+        list: async (target, clusterIds, onRequest) => ({
+          sightings: await list(target, clusterIds),
+          ...(await looseVolumes(target, clusterIds, onRequest)),
+        }),
+        mayBeOneZone,
+        listNotices,
         async configure(target, { blueprint, items }) {
           const errors = await configure(target, required(blueprint, 'blueprint'), items);
           report([...errors.values()]);

@@ -14,6 +14,8 @@ export const REASONS = {
   credentials: 'error getting credentials',
   dhcpOptions: 'error describing DHCP options',
   instanceTypes: 'error describing instance types',
+  notices: 'error describing notices',
+  volumes: 'error describing volumes',
   tags: 'failed to update tags',
   hostTags: 'failed to tag dedicated host',
   networkCreate: 'error creating network resource',

@@ -1,4 +1,5 @@
 // The counters: a fold over call events and commits, in a shape that JSON keeps.
+import { isWithheldRight } from '../../libs/cloud-call/optional-reads.js';
 import type { CallEvent } from '../../libs/gen/drover/v1/calls.js';
 import { type ObjectRef, Purpose } from '../../libs/gen/drover/v1/cloud.js';
 import { type Change, type Fleet, machineOf } from '../../libs/model/fleet/fleet.js';
@@ -74,7 +75,7 @@ export function countCall(tally: Tally, call: CallEvent, sequence: number, fleet
   increment(tally.calls, { provider, region, action, outcome, code: error?.code ?? '' });
   observe(tally.callDurations, { provider, region, action }, CALL_BUCKETS, call.durationMs / 1000);
   // A plan's failures are a file's and not the fleet's, so they raise no alert.
-  if (!error || call.purpose === Purpose.PLAN) return;
+  if (!error || call.purpose === Purpose.PLAN || isWithheldRight(call.purpose, error)) return;
 
   increment(tally.failuresByClass, { provider, class: lastWord(error.errorClass) });
   const operation = OPERATIONS[call.purpose];

@@ -4,7 +4,7 @@ import { join } from 'node:path';
 import { expect, onTestFinished, test, vi } from 'vitest';
 import { ErrorClass, Purpose } from '../../libs/gen/drover/v1/cloud.js';
 import { userDataDigest } from '../support/simulator.js';
-import { errorOf, KEY_ID, machines, SECRET_KEY, startActuator } from './aws-actuator.fixture.js';
+import { errorOf, KEY_ID, LIST, machines, SECRET_KEY, startActuator } from './aws-actuator.fixture.js';
 
 const SECRET = 'aws-cloud-credentials';
 const ROLE = 'arn:aws:iam::123456789012:role/machines';
@@ -36,19 +36,19 @@ test('a rotated secret is used at once, and the file wins over the two keys', as
     aws_secret_access_key: SECRET_KEY,
   });
   await aws.listed();
-  expect(await signers(aws)).toEqual([KEY_ID, 'AKIAROTATED']);
+  expect(await signers(aws)).toEqual([KEY_ID, KEY_ID, 'AKIAROTATED', 'AKIAROTATED']);
 });
 
 test('a web identity is exchanged once, and again with a fresh token before it expires', async () => {
   const aws = await withWebIdentity();
   await Promise.all([aws.listed(), aws.listed()]);
-  expect(await aws.calls()).toEqual(['AssumeRoleWithWebIdentity', 'DescribeInstances', 'DescribeInstances']);
+  expect(await aws.calls()).toEqual(['AssumeRoleWithWebIdentity', 'DescribeInstances', ...LIST]);
   expect((await signers(aws)).at(-1)).toMatch(/^ASIA/);
 
   writeFileSync(aws.tokenFile, 'a-newer-token');
   aws.skip(55 * 60_000);
   await aws.listed();
-  expect(await aws.calls()).toEqual(['AssumeRoleWithWebIdentity', 'DescribeInstances']);
+  expect(await aws.calls()).toEqual(['AssumeRoleWithWebIdentity', ...LIST]);
   const tokens = (await aws.cloud.requests({ service: 'sts' })).map(({ params }) => params.WebIdentityToken);
   expect(tokens).toEqual([userDataDigest(TOKEN), userDataDigest('a-newer-token')]);
 });
@@ -59,10 +59,10 @@ test('a role is assumed with the keys of its source profile', async () => {
     credentials: `[default]\nrole_arn = ${ROLE}\nsource_profile = base\nexternal_id = tenant-7\n[profile base]\n${KEYS}`,
   });
   await aws.listed();
-  expect(await aws.calls()).toEqual(['AssumeRole', 'DescribeInstances']);
+  expect(await aws.calls()).toEqual(['AssumeRole', ...LIST]);
   expect(await aws.cloud.requests()).toMatchObject([
     { accessKeyId: KEY_ID, region: aws.world.region, params: { RoleArn: ROLE, ExternalId: 'tenant-7' } },
-    { accessKeyId: expect.stringMatching(/^ASIA/) },
+    ...LIST.map(() => ({ accessKeyId: expect.stringMatching(/^ASIA/) })),
   ]);
 });
 
@@ -107,7 +107,7 @@ test('credentials that AWS rejects are not used again', async () => {
   expect(errorOf(await aws.list()).errorClass).toBe(ErrorClass.AUTH);
   await aws.calls();
   await aws.listed();
-  expect(await aws.calls()).toEqual(['AssumeRoleWithWebIdentity', 'DescribeInstances']);
+  expect(await aws.calls()).toEqual(['AssumeRoleWithWebIdentity', ...LIST]);
 });
 
 test.each([
@@ -146,7 +146,7 @@ test('with no secret, the default chain is used, and its STS call has an event',
   expect(errorOf(await aws.list()).code).toBe('InternalFailure');
   expect(await aws.calls()).toEqual(['AssumeRoleWithWebIdentity']);
   await aws.listed();
-  expect(await aws.calls()).toEqual(['AssumeRoleWithWebIdentity', 'DescribeInstances']);
+  expect(await aws.calls()).toEqual(['AssumeRoleWithWebIdentity', ...LIST]);
 
   vi.stubEnv('AWS_ACCESS_KEY_ID', 'AKIAOFTHEHOST');
   vi.stubEnv('AWS_SECRET_ACCESS_KEY', 'dummy');
@@ -170,8 +170,8 @@ test("any region is signed for, at serviceEndpoints or else at the SDK's variabl
   await aws.listed();
   await aws.calls();
   expect((await aws.cloud.requests()).map(({ region }) => region)).toEqual([
-    'xx-invented-9',
-    'ap-southeast-3',
+    ...LIST.map(() => 'xx-invented-9'),
+    ...LIST.map(() => 'ap-southeast-3'),
   ]);
 });
 

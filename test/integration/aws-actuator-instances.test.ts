@@ -58,7 +58,7 @@ describe('reads', () => {
     aws.skip(2 * 3_600_000);
     await aws.cloud.addFault(outage);
     expect(await aws.listed()).toMatchObject([{ instance: { addresses } }]);
-    expect(aws.events.at(-1).error.code).toBe('InternalError');
+    expect(aws.events.findLast(({ action }) => action === outage.action).error.code).toBe('InternalError');
   });
 
   /** An endpoint that is not AWS, such as a broken proxy. */

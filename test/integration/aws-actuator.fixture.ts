@@ -17,6 +17,8 @@ export const KEY_ID = 'AKIAFROMTHESECRET000';
 export const SECRET_KEY = 'the-secret-key-that-must-stay-secret';
 export const USER_DATA = '{"ignition":{"token":"the-join-token-that-must-stay-secret"}}';
 export const CLUSTER_TAG = `kubernetes.io/cluster/${CLUSTER_ID}`;
+/** The calls of one list. */
+export const LIST = ['DescribeInstances', 'DescribeVolumes'];
 export const CLOSED_PORT = 'http://127.0.0.1:9';
 
 type Fields = Record<string, unknown>;
@@ -149,6 +151,8 @@ export async function startActuator(
       const instances = machines(ids.length).map((machine, index) => ({ machine, instanceId: ids[index] }));
       return rpc.describe({ scope: scope(Purpose.UPDATE), instances }, context());
     },
+    notices: (interruptions: boolean) =>
+      rpc.listNotices({ scope: scope(Purpose.WATCH), interruptions }, context()),
     async configure(sightings: Sighting[]) {
       const items = sightings.map((sighting) => ({ sighting, machine: machineOf(sighting.instance) }));
       return (await rpc.configure({ scope: scope(Purpose.UPDATE), blueprint: blueprint(), items }, context()))

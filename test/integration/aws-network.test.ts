@@ -87,6 +87,17 @@ test('the graph goes up, grows by a zone, carries an instance, and leaves an emp
   await cluster.calls();
 });
 
+test('AuthFailure for an address that a NAT gateway holds means that it is in use', async () => {
+  const { net, cloud } = await startNetwork({ addressInUseCode: 'AuthFailure' });
+  await net.build([`nat-gateway/${ZONE}`]);
+  expect(errorOf(await net.remove(`elastic-ip/${ZONE}`), 'inUse')).toMatchObject({
+    code: 'AuthFailure',
+    errorClass: ErrorClass.TRANSIENT,
+  });
+  await cloud.addFault({ kind: 'error', action: 'ReleaseAddress', code: 'AuthFailure' });
+  expect(errorOf(await net.remove(`elastic-ip/${ZONE}`)).errorClass).toBe(ErrorClass.AUTH);
+});
+
 /** The action that creates each kind, and the one that deletes it. */
 const WRITES = {
   Vpc: ['CreateVpc', 'DeleteVpc'],

@@ -2,6 +2,7 @@
 import {
   CreateSecurityGroupCommand,
   CreateSubnetCommand,
+  CreateVolumeCommand,
   CreateVpcCommand,
   DescribeImagesCommand,
   DescribeInstanceAttributeCommand,
@@ -151,4 +152,20 @@ it('turns a MachineSet into instances, scales it, and leaves none behind', async
   });
   expect(await stack.list('Machine')).toEqual([]);
   expect(await liveInstances()).toEqual([]);
+});
+
+it("shows an unused volume with the cluster's tag as a stray", async () => {
+  const Tags = [{ Key: 'kubernetes.io/cluster/test', Value: 'owned' }];
+  const create = async (...more) => {
+    const TagSpecifications = [{ ResourceType: 'volume', Tags: [...Tags, ...more] }];
+    const input = { AvailabilityZone: `${REGION}a`, Size: 1, TagSpecifications };
+    return (await ec2.send(new CreateVolumeCommand(input))).VolumeId;
+  };
+  const id = await create();
+  await create({ Key: 'CSIVolumeName', Value: 'pvc-1' });
+  expect(await stack.cli(['get', 'strays', '-o', 'name'])).toMatchObject({
+    code: 0,
+    stdout: `${id}\n`,
+    stderr: '',
+  });
 });

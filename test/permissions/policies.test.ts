@@ -1,7 +1,14 @@
 import { expect, test } from 'vitest';
 import { read } from '../monitoring/monitoring.fixture.js';
 import { AWS_COMMANDS, isRead } from './needs.js';
-import { grantsOf, missingFromPolicies, NOT_CALLS, POLICIES, unusedInPolicies } from './policies.js';
+import {
+  grantsOf,
+  missingFromPolicies,
+  NOT_CALLS,
+  POLICIES,
+  policyOf,
+  unusedInPolicies,
+} from './policies.js';
 
 const call = (cloud, action, network = false) => ({ cloud, action, network });
 
@@ -33,9 +40,35 @@ test('a grant is unused until a call needs it, unless it is listed as no call', 
 
 test('every AWS command in the source is granted, whether or not a test reaches it', () => {
   expect(AWS_COMMANDS).toContain('elasticloadbalancing:DescribeTags');
-  expect([...grantsOf('aws-machines'), ...grantsOf('aws-networks')]).toEqual(
+  expect([...grantsOf('aws-machines'), ...grantsOf('aws-networks'), ...grantsOf('aws-optional')]).toEqual(
     expect.arrayContaining(AWS_COMMANDS),
   );
+});
+
+const granting = (action) =>
+  policyOf('aws-machines').Statement.filter(({ Action }) => Action.includes(action));
+
+test("only an instance with the cluster's tag can be ended, and no other can be given the tag", () => {
+  const owned = { StringEquals: { 'aws:ResourceTag/kubernetes.io/cluster/CLUSTER_ID': 'owned' } };
+  expect(granting('ec2:TerminateInstances').map(({ Condition }) => Condition)).toEqual([owned]);
+  const onInstances = granting('ec2:CreateTags').filter(({ Resource }) => /^\*$|:instance\//.test(Resource));
+  expect(onInstances.map(({ Condition }) => Condition)).toEqual([
+    { StringEquals: { 'ec2:CreateAction': 'RunInstances' } },
+    owned,
+  ]);
+});
+
+test('a role can be passed to EC2 in China too', () => {
+  const [{ Condition }] = granting('iam:PassRole');
+  expect(Condition.StringEquals['iam:PassedToService']).toEqual([
+    'ec2.amazonaws.com',
+    'ec2.amazonaws.com.cn',
+  ]);
+});
+
+test('the optional rights only read, and are in no other policy', () => {
+  const others = POLICIES.filter((policy) => policy !== 'aws-optional').flatMap(grantsOf);
+  expect(grantsOf('aws-optional').filter((grant) => !isRead(grant) || others.includes(grant))).toEqual([]);
 });
 
 // From the API permissions pages of the ELB and Route 53 guides, and Azure's checks of linked scopes.

@@ -1,4 +1,4 @@
-import { readFileSync } from 'node:fs';
+import { readdirSync, readFileSync } from 'node:fs';
 import { isRead, needsOf } from './needs.js';
 import type { Call } from './record.js';
 
@@ -43,18 +43,21 @@ export const NOT_CALLS: Record<string, string[]> = {
   ],
 };
 
-export const POLICIES = ['aws', 'azure'].flatMap((cloud) =>
-  ['machines', 'networks', 'observe-only'].map((use) => `${cloud}-${use}`),
-);
+const FOLDER = new URL('../../deploy/policies/', import.meta.url);
+
+export const POLICIES = readdirSync(FOLDER).map((file) => file.replace('.json', ''));
+
+export const policyOf = (policy: string) =>
+  JSON.parse(readFileSync(new URL(`${policy}.json`, FOLDER), 'utf8'));
 
 export function grantsOf(policy: string): string[] {
-  const file = new URL(`../../deploy/policies/${policy}.json`, import.meta.url);
-  const { Statement, Actions } = JSON.parse(readFileSync(file, 'utf8'));
+  const { Statement, Actions } = policyOf(policy);
   return Actions ?? Statement.flatMap(({ Action }) => Action);
 }
 
 function neededFrom(policy: string, calls: Call[]): string[] {
   const needs = calls.flatMap((call) => {
+    if (call.optional) return policy === `${call.cloud}-optional` ? needsOf(call) : [];
     if (policy === `${call.cloud}-observe-only`) return needsOf(call).filter(isRead);
     return policy === `${call.cloud}-${call.network ? 'networks' : 'machines'}` ? needsOf(call) : [];
   });

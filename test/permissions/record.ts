@@ -10,6 +10,8 @@ export interface Call {
   cloud: string;
   /** Whether it was for a Network, and not for Machines. */
   network: boolean;
+  /** Drover goes on without it. */
+  optional?: boolean;
   action: string;
 }
 
@@ -19,7 +21,12 @@ export function recordCalls(events: CallEvent[]): void {
   const folder = process.env[RECORD_VARIABLE];
   if (!folder) return;
   for (const { account, purpose, action } of events) {
-    const line = JSON.stringify({ cloud: account?.provider, network: purpose === Purpose.NETWORK, action });
+    const line = JSON.stringify({
+      cloud: account?.provider,
+      network: purpose === Purpose.NETWORK,
+      optional: purpose === Purpose.WATCH,
+      action,
+    });
     if (!noted.has(line)) appendFileSync(join(folder, `${process.pid}.jsonl`), `${line}\n`);
     noted.add(line);
   }

@@ -1,6 +1,7 @@
 import { accountGuard } from '../../../libs/cloud-call/allowed-accounts.js';
 import type { CallRecorder } from '../../../libs/cloud-call/call-recorder.js';
 import { fault } from '../../../libs/cloud-call/failure.js';
+import { OptionalReads } from '../../../libs/cloud-call/optional-reads.js';
 import {
   type SecretSource,
   SecretsUnreachable,
@@ -8,11 +9,13 @@ import {
   secretName,
 } from '../../../libs/cloud-call/secrets.js';
 import { SuccessCache } from '../../../libs/cloud-call/success-cache.js';
-import type { Capacity, Scope } from '../../../libs/gen/drover/v1/actuator.js';
+import type { Capacity, LoosePart, Scope } from '../../../libs/gen/drover/v1/actuator.js';
 import { type Account, ErrorClass, Purpose } from '../../../libs/gen/drover/v1/cloud.js';
+import type { Logger } from '../../../libs/service/logger.js';
 import type { MonotonicClock } from '../../../libs/util/clock.js';
 import { required } from '../../../libs/util/errors.js';
 import { type AwsPlatform, platformOf } from '../inputs.js';
+import { BatchSizes } from '../launch/batch-sizes.js';
 import type { LookedUp } from '../launch/run-input.js';
 import type { TargetGroup } from '../load-balancers/target-groups.js';
 import { type Clients, createClients } from '../sdk/clients.js';
@@ -33,6 +36,7 @@ interface AccountsOptions {
   allowedAccounts?: string[];
   secrets: SecretSource;
   clock: MonotonicClock;
+  log: Logger;
   rateScale: number;
   recorder: CallRecorder;
   transport: Transport;
@@ -49,8 +53,12 @@ export interface Target {
 
 type Caches = ReturnType<typeof createCaches>;
 
-function createCaches(clock: MonotonicClock) {
+function createCaches({ clock, log }: AccountsOptions) {
   return {
+    optionalReads: new OptionalReads(clock, log),
+    batchSizes: new BatchSizes(clock),
+    /** A volume can look unused for a moment as its instance ends, so only finding none is trusted for long. */
+    looseVolumes: new SuccessCache<LoosePart[]>(clock, (found) => (found.length > 0 ? 0 : 10 * MINUTE_MS)),
     lookUps: new SuccessCache<LookedUp>(clock, 3 * MINUTE_MS),
     targetGroups: new SuccessCache<TargetGroup[]>(clock, 3 * MINUTE_MS),
     taggedHosts: new SuccessCache<unknown>(clock, HOUR_MS),
@@ -91,7 +99,7 @@ class AwsAccount {
   constructor(name: Account, options: AccountsOptions, pacer = new Pacer(options.rateScale, options.clock)) {
     this.#name = name;
     this.#options = options;
-    this.caches = createCaches(options.clock);
+    this.caches = createCaches(options);
     this.#pacer = pacer;
     this.#sessions = new SuccessCache(options.clock, ({ lifetimeMs }) => lifetimeMs);
   }
@@ -118,7 +126,8 @@ class AwsAccount {
     const identity = JSON.stringify([plan, endpoints]);
     if (identity !== this.#identity) {
       // The same names may now mean other things.
-      for (const cache of [this.#sessions, this.caches.lookUps, this.caches.targetGroups]) cache.clear();
+      const { lookUps, targetGroups, looseVolumes, optionalReads } = this.caches;
+      for (const cache of [this.#sessions, lookUps, targetGroups, looseVolumes, optionalReads]) cache.clear();
       this.#identity = identity;
     }
     const { allowedAccounts } = this.#options;

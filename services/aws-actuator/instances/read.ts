@@ -1,40 +1,50 @@
-import { DescribeInstancesCommand, type EC2Client, type Instance as Ec2Instance } from '@aws-sdk/client-ec2';
+import type { EC2Client, Instance as Ec2Instance } from '@aws-sdk/client-ec2';
 import { inStep } from '../../../libs/cloud-call/call-context.js';
 import { allFinished, asFailure } from '../../../libs/cloud-call/failure.js';
-import type { InstanceRef, Sighting } from '../../../libs/gen/drover/v1/actuator.js';
+import type { InstanceRef, PartialRead, Sighting } from '../../../libs/gen/drover/v1/actuator.js';
 import type { Instance } from '../../../libs/gen/drover/v1/cloud.js';
 import { chunks } from '../../../libs/util/collections.js';
 import { UserError } from '../../../libs/util/errors.js';
 import type { Target } from '../account/accounts.js';
-import { noteOwner, requireAccount } from '../account/identity.js';
-import { REASONS } from '../reasons.js';
+import { requireAccount } from '../account/identity.js';
 import { UNREADABLE_REPLY } from '../sdk/explain.js';
 import { machinesOf } from '../sdk/isolate.js';
-import { literal, readAll } from '../sdk/look-up.js';
+import { MAX_FILTER_VALUES } from '../sdk/look-up.js';
 import { clusterTag, LAUNCH_TAG, OWNED, tagValue } from '../tags.js';
+import { instancesWhere } from './find.js';
 import { instanceOf, type OwnedInstance, sightingOf } from './instance.js';
+import { mayBeOneZone, readByZone } from './read-by-zone.js';
 import { vpcDomains } from './vpc-domains.js';
 
-const MAX_FILTER_VALUES = 200;
-const PAGE_SIZE = 1000;
-
 /** By filter, since one unknown id in InstanceIds would fail the whole call. */
-export async function describe(target: Target, refs: InstanceRef[]): Promise<Sighting[]> {
+export async function describe(target: Target, refs: InstanceRef[]): Promise<Sighting[] | PartialRead> {
   if (refs.length === 0) return [];
   const clients = await target.connect();
   const { ec2 } = clients;
   const reads = chunks(refs, MAX_FILTER_VALUES).map((chunk) =>
     inStep({ objects: machinesOf(chunk) }, async () => {
-      const ids = chunk.map(({ instanceId }) => instanceId);
-      const found = await instancesWhere(ec2, 'instance-id', ids);
-      const shown = new Set(found.map(({ InstanceId }) => InstanceId));
+      const { found, errors } = await readEach(ec2, chunk);
+      const accounted = new Set([...found.map(({ InstanceId }) => InstanceId), ...errors.map(([id]) => id)]);
       // Only its own account can miss an instance (P6).
       for (const { instanceId, recorded } of chunk)
-        if (!shown.has(instanceId)) await requireAccount(clients, recorded?.accountId);
-      return sightingsOf(target, ec2, found);
+        if (!accounted.has(instanceId)) await requireAccount(clients, recorded?.accountId);
+      return { sightings: await sightingsOf(target, ec2, found), errors };
     }),
   );
-  return (await allFinished(reads)).flat();
+  const results = await allFinished(reads);
+  const sightings = results.flatMap((each) => each.sightings);
+  const errors = results.flatMap((each) => each.errors);
+  return errors.length === 0 ? sightings : { sightings, errors: Object.fromEntries(errors) };
+}
+
+async function readEach(ec2: EC2Client, refs: InstanceRef[]): ReturnType<typeof readByZone> {
+  try {
+    const ids = refs.map(({ instanceId }) => instanceId);
+    return { found: await instancesWhere(ec2, 'instance-id', ids), errors: [] };
+  } catch (thrown) {
+    if (!mayBeOneZone(asFailure(thrown))) throw thrown;
+    return readByZone(ec2, refs);
+  }
 }
 
 export async function list(target: Target, clusterIds: string[]): Promise<Sighting[]> {
@@ -57,31 +67,6 @@ export async function findLaunched(target: Target, launchId: string): Promise<In
   });
   // An instance that was launched "like this one" in the console has the tag, but not the token.
   return found.filter(({ ClientToken }) => ClientToken === launchId).map((instance) => instanceOf(instance));
-}
-
-/** A complete read of the instances for which the filter has one of the values. */
-export async function instancesWhere(
-  ec2: EC2Client,
-  filter: string,
-  values: string[],
-  failureReason: string = REASONS.read,
-): Promise<OwnedInstance[]> {
-  const byId = new Map<string | undefined, OwnedInstance>();
-  for (const chunk of chunks([...new Set(values)], MAX_FILTER_VALUES)) {
-    const Filters = [{ Name: filter, Values: chunk.map(literal) }];
-    const instances = await readAll({
-      failureReason,
-      send: (NextToken) =>
-        ec2.send(new DescribeInstancesCommand({ Filters, MaxResults: PAGE_SIZE, NextToken })),
-      itemsOf: (page) =>
-        page.Reservations?.flatMap(({ Instances = [], OwnerId }) =>
-          Instances.map((each) => ({ ...each, OwnerId })),
-        ),
-    });
-    noteOwner(ec2, instances[0]?.OwnerId);
-    for (const instance of instances) byId.set(instance.InstanceId, instance);
-  }
-  return [...byId.values()];
 }
 
 async function sightingsOf(target: Target, ec2: EC2Client, instances: OwnedInstance[]): Promise<Sighting[]> {

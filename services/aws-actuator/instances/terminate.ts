@@ -12,12 +12,11 @@ import { specOf } from '../inputs.js';
 import { deregister } from '../load-balancers/deregister.js';
 import { REASONS } from '../reasons.js';
 import type { Clients } from '../sdk/clients.js';
+import { NO_SUCH_INSTANCE } from '../sdk/error-classes.js';
 import { UNREADABLE_REPLY } from '../sdk/explain.js';
 import { type Member, machinesOf, sendIsolating } from '../sdk/isolate.js';
 import { lifecycleOf } from './instance.js';
 
-/** No instance has a malformed id, so that is "not found" too. */
-const NO_SUCH_INSTANCE = /^InvalidInstanceID\.(?:NotFound|Malformed)$/;
 const ONE_INSTANCES_FAULT = /^(?:InvalidInstanceID(?:\..+)?|OperationNotPermitted|IncorrectInstanceState)$/;
 
 export async function terminate(

@@ -8,6 +8,8 @@ const frozenRequestSchema = z.object({
   runInstances: z.custom<RunInput>((value) => typeof value === 'object' && value !== null),
   userDataSecret: z.object({ namespace: z.string(), name: z.string() }),
   clusterId: z.string(),
+  /** The most instances to ask for. Members beyond it are left over, as in any partial launch. */
+  maxCount: z.int().min(1).optional(),
 });
 
 /** A resolved request, as the log stores it. Open launches outlive an upgrade, so only add to it. */

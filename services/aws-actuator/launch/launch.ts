@@ -26,18 +26,22 @@ export async function launch(
 ): Promise<Instance[]> {
   // Given no token, the SDK would invent one, and a replay would launch again.
   if (launchId === '' || members.length === 0) throw new UserError('a launch needs an id and members');
-  const { runInstances, userDataSecret, clusterId } = thaw(requestJson);
+  const { runInstances, userDataSecret, clusterId, maxCount = members.length } = thaw(requestJson);
   const userData = await readUserData(target.secrets, userDataSecret);
   const { ec2 } = await target.connect();
 
-  const command = new RunInstancesCommand(attemptOf(runInstances, launchId, members.length, userData));
+  const count = Math.min(members.length, maxCount);
+  const command = new RunInstancesCommand(attemptOf(runInstances, launchId, count, userData));
   const step = { failureReason: REASONS.launch, judge: namesItsInstances };
   const { Instances = [], OwnerId } = await inStep(step, () => ec2.send(command)).catch((thrown: unknown) => {
+    const { error } = asFailure(thrown);
+    target.caches.batchSizes.refused(runInstances, count, error);
     // What was looked up may be gone, and the account's other blueprints may share it.
-    if (asFailure(thrown).error.errorClass === ErrorClass.INVALID) target.caches.lookUps.clear();
+    if (error.errorClass === ErrorClass.INVALID) target.caches.lookUps.clear();
     throw thrown;
   });
   noteOwner(ec2, OwnerId);
+  target.caches.batchSizes.launched(runInstances, Instances.length);
 
   const hostId = runInstances.Placement?.HostId;
   if (hostId) await shareHost(target, ec2, hostId, clusterId);

@@ -25,7 +25,8 @@ export async function resolve(target: Target, blueprint: Blueprint): Promise<Res
   });
   const { clusterId } = blueprint;
   const runInstances = runInputOf(spec, target.platform, clusterId, found);
-  const request: FrozenRequest = { runInstances, userDataSecret, clusterId };
+  const maxCount = target.caches.batchSizes.limitOf(runInstances);
+  const request: FrozenRequest = { runInstances, userDataSecret, clusterId, maxCount };
   return { requestJson: JSON.stringify(request), maxMembers: MAX_MEMBERS, footprint: '' };
 }
 

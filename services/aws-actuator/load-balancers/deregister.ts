@@ -1,7 +1,7 @@
 import { DeregisterTargetsCommand } from '@aws-sdk/client-elastic-load-balancing-v2';
 import { allFinished } from '../../../libs/cloud-call/failure.js';
 import type { CloudError } from '../../../libs/gen/drover/v1/cloud.js';
-import { instancesWhere } from '../instances/read.js';
+import { instancesWhere } from '../instances/find.js';
 import { REASONS } from '../reasons.js';
 import type { Clients } from '../sdk/clients.js';
 import { type Errors, onBehalfOf, sendIsolating } from '../sdk/isolate.js';

@@ -1,12 +1,12 @@
 import { AccountChanged } from '../../../libs/cloud-call/account-changed.js';
 import type { CloudFailure } from '../../../libs/cloud-call/failure.js';
 import { result } from '../../../libs/cloud-call/rpc-server.js';
-import { ErrorClass } from '../../../libs/gen/drover/v1/cloud.js';
+import { ErrorCause, ErrorClass } from '../../../libs/gen/drover/v1/cloud.js';
 import type {
   CreateResourceResponse,
   DeleteResourceResponse,
 } from '../../../libs/gen/drover/v1/network_actuator.js';
-import { COLLISION, IN_USE } from '../sdk/error-classes.js';
+import { COLLISION } from '../sdk/error-classes.js';
 import { isNotFound } from './handler.js';
 
 const LAG_CODES = new Set(['InvalidVPCId', 'InvalidSubnet', 'ConflictingDomainExists']);
@@ -29,5 +29,5 @@ export function failedCreate(failure: CloudFailure): CreateResourceResponse {
 export function failedDelete({ error }: CloudFailure): DeleteResourceResponse {
   if (!isWrite(error.action)) return result('error', error);
   if (isNotFound(error.code) || error.code === 'Gateway.NotAttached') return result('notFound', {});
-  return IN_USE.test(error.code) ? result('inUse', error) : result('error', error);
+  return error.diagnosis?.cause === ErrorCause.IN_USE ? result('inUse', error) : result('error', error);
 }

@@ -15,6 +15,13 @@ test.each([
     400,
     'InsufficientFreeAddressesInSubnet ReservationCapacityExceeded Unsupported SpotMaxPriceTooLow',
   ],
+  [
+    'CAPACITY',
+    400,
+    'InvalidCapacityReservationState.PendingActivation UnavailableHostRequirements IncompatibleHostRequirements',
+  ],
+  ['INVALID', 400, 'VolumeTypeNotAvailableInZone ZonesMismatched VolumeIOPSLimit'],
+  ['TRANSIENT', 400, 'ResourceCountExceeded'],
   ['QUOTA', 400, 'VcpuLimitExceeded InstanceLimitExceeded MaxSpotInstanceCountExceeded VolumeLimitExceeded'],
   [
     'AUTH',

@@ -43,6 +43,8 @@ const CAPACITY = oneOf(
   'Unsupported',
   'UnfulfillableCapacity',
   'SpotMaxPriceTooLow',
+  'InvalidCapacityReservationState\\.PendingActivation',
+  '(?:Unavailable|Incompatible)HostRequirements',
 );
 // Too many tags, filters or groups are the request's fault, whatever their codes look like.
 const REQUEST_TOO_BIG = oneOf(
@@ -64,6 +66,9 @@ const ABOUT_THE_REQUEST = oneOf(
   'TooManyTags',
   'ConflictingDomainExists',
   'EncryptedVolumesNotSupported',
+  'VolumeTypeNotAvailableInZone',
+  'ZonesMismatched',
+  'VolumeIOPSLimit',
 );
 /** A create has met something in its place, which an earlier attempt may have put there. */
 export const COLLISION = oneOf(
@@ -80,6 +85,8 @@ export const IN_USE = oneOf(
   'ResourceInUse',
   'HostedZoneNotEmpty',
 );
+/** No instance has a malformed id, so that is "not found" too. */
+export const NO_SUCH_INSTANCE = /^InvalidInstanceID\.(?:NotFound|Malformed)$/;
 const UNKNOWN_RESOURCE = oneOf('.+\\.NotFound', 'InvalidID', 'InvalidTarget', 'InvalidInstance');
 
 /** These name only what a read has just shown, so "not found" means that AWS lags behind itself. */
@@ -92,6 +99,14 @@ const ACTS_ON_WHAT_WAS_SEEN = new Set([
   'DeregisterTargets',
   'RegisterInstancesWithLoadBalancer',
 ]);
+
+/** EC2 also says AuthFailure to good credentials, about a resource. This gives the code that it means. */
+export function meaningOf(action: string, code: string, message: string): string {
+  if (code !== 'AuthFailure') return code;
+  if (/not authorized for images?\b/i.test(message)) return 'InvalidAMIID.Unavailable';
+  // A NAT gateway holds its address for a while after it has gone.
+  return action === 'ReleaseAddress' && !/credentials/i.test(message) ? 'InvalidIPAddress.InUse' : code;
+}
 
 /** Only INVALID fails a Machine, so a code that is in doubt is TRANSIENT. */
 export function classOf({ service, action, status, code }: Refusal): ErrorClass {

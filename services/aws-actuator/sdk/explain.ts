@@ -2,7 +2,7 @@ import { CloudFailure } from '../../../libs/cloud-call/failure.js';
 import { networkFailure, type SocketError } from '../../../libs/cloud-call/network-failure.js';
 import { ErrorClass } from '../../../libs/gen/drover/v1/cloud.js';
 import { diagnose } from './diagnosis.js';
-import { type AwsService, classOf } from './error-classes.js';
+import { type AwsService, classOf, meaningOf } from './error-classes.js';
 
 export const UNREADABLE_REPLY = 'UnreadableReply';
 const NO_SUBNET_OR_GROUP = /^Invalid(?:SubnetID|Group|SecurityGroupID)\.NotFound$/i;
@@ -25,7 +25,8 @@ export function explain(service: AwsService, action: string, thrown: unknown): C
 
   const code = wireCode.replace(/^(?:Client|Server)\./, '');
   const message = error.message ?? '';
-  const errorClass = classOf({ service, action, status, code });
+  const meant = meaningOf(action, code, message);
+  const errorClass = classOf({ service, action, status: meant === code ? status : 400, code: meant });
   const mayBeLag = code === 'InvalidParameterValue' && /iam ?instance ?profile/i.test(message);
   const lacksNetwork = errorClass === ErrorClass.INVALID && NO_SUBNET_OR_GROUP.test(code);
   return new CloudFailure(
@@ -36,7 +37,7 @@ export function explain(service: AwsService, action: string, thrown: unknown): C
       requestId,
       mayBeLag,
       lacksNetwork,
-      diagnosis: diagnose({ errorClass, action, code }),
+      diagnosis: diagnose({ errorClass, action, code: meant }),
     },
     { mayHaveActed: status >= 500 && errorClass === ErrorClass.TRANSIENT, cause: thrown },
   );

@@ -4,6 +4,8 @@ import { CloudFailure, fault } from '../../../libs/cloud-call/failure.js';
 import { ErrorClass } from '../../../libs/gen/drover/v1/cloud.js';
 import { diagnose } from './diagnosis.js';
 
+export const MAX_FILTER_VALUES = 200;
+
 /** EC2 has the first, the load balancer APIs the second. */
 export interface Page extends MetadataBearer {
   NextToken?: string | undefined;

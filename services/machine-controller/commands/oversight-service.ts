@@ -1,5 +1,4 @@
 import { ServerError, type ServiceImplementation, Status } from 'nice-grpc';
-import pLimit from 'p-limit';
 import { LOG, streamInfo } from '../../../libs/eventlog/streams.js';
 import type { OversightDefinition } from '../../../libs/gen/drover/v1/oversight.js';
 import { modeOf } from '../../../libs/model/fleet/mode.js';
@@ -13,6 +12,9 @@ import { needsRepair } from '../restore/damage.js';
 import type { CommandPorts } from '../shell/command-ports.js';
 import { survey } from '../strays/inventory.js';
 import { unavailable } from './requests.js';
+import { accountKey } from '../../../libs/model/account.js';
+import { describeError } from '../../../libs/model/failures.js';
+import pLimit from 'p-limit';
 
 const PAGE_SIZE = 1000;
 const NO_ACCOUNT =
@@ -43,7 +45,10 @@ export function oversightService(
       const { reads, failures } = await survey(ports, monitor.strays, [...listings.values()]).catch(
         unavailable,
       );
-      yield { failures: failures.map(({ message }) => message) };
+      const warnings = reads.flatMap(({ account, seen: { loosePartsError: error } }) =>
+        error ? `the disks of ${accountKey(account)} were not checked: ${describeError(error)}` : [],
+      );
+      yield { failures: failures.map(({ message }) => message), warnings };
       // Two sets of credentials can see the same resource.
       const byId = new Map(reads.flatMap(({ strays }) => strays).map((stray) => [stray.id, stray]));
       for (const strays of chunks([...byId.values()], PAGE_SIZE)) yield { strays };

@@ -1,6 +1,6 @@
 import { MAX_OBJECTS_PER_MESSAGE } from '../../../libs/eventlog/streams.js';
-import type { InstanceRef, Sighting } from '../../../libs/gen/drover/v1/actuator.js';
-import { Purpose } from '../../../libs/gen/drover/v1/cloud.js';
+import type { InstanceRef, Sighting, DescribeResponse } from '../../../libs/gen/drover/v1/actuator.js';
+import { Purpose, type Account } from '../../../libs/gen/drover/v1/cloud.js';
 import { Step } from '../../../libs/gen/drover/v1/log.js';
 import { standsForAbsence } from '../../../libs/model/machine/absence.js';
 import { accountKey, accountOf } from '../../../libs/model/machine/account.js';
@@ -13,6 +13,7 @@ import type { Witness } from '../node/witness.js';
 import type { Shell } from '../shell/shell.js';
 import type { Configurer } from './configurer.js';
 import { isBelieved, onListed, onLook } from './observation.js';
+import { chunks } from '../../../libs/util/collections.js';
 
 interface Item {
   machine: Machine;
@@ -69,6 +70,21 @@ export class Observer {
     this.#configure(machine, sighting);
   }
 
+  /** Stands in for a list that one zone's trouble has failed. What cannot be read is left as it is. */
+  async listById(account: Account, machines: Machine[]): Promise<void> {
+    const { cloud, clock, fleet } = this.#shell;
+    for (const batch of chunks(machines, MAX_OBJECTS_PER_MESSAGE)) {
+      const readAt = clock.now();
+      const { sightingOf, errorOf } = outcomesOf(
+        await cloud.call(account, Purpose.UPDATE, (actuator, scope) =>
+          actuator.describe({ scope, instances: batch.map(instanceRefOf) }),
+        ),
+      );
+      const read = batch.filter((each) => !errorOf(each)).flatMap(({ ref }) => fleet.machine(ref) ?? []);
+      await Promise.all(read.map((each) => this.listed(each, sightingOf(each), readAt)));
+    }
+  }
+
   #configure(machine: Machine, sighting: Sighting): void {
     this.#shell.tasks.run(machine.ref, 'configure', () =>
       this.#configurer.configure(machine.ref, sighting, purposeOf(machine)),
@@ -103,13 +119,12 @@ export class Observer {
     const result = await cloud.call(accountOf(first), purposeOf(first), (actuator, scope) =>
       actuator.describe({ scope, instances }),
     );
-    const error = result.$case === 'error' ? result.value : undefined;
-    const sightingOf = sightingsByMachine(result.$case === 'seen' ? result.value.sightings : []);
+    const { sightingOf, errorOf } = outcomesOf(result);
     const unseen = items
       .map(({ machine }) => fleet.machine(machine.ref) ?? machine)
       .filter((machine) => {
         const instance = sightingOf(machine)?.instance;
-        return !error && (!instance || standsForAbsence(instance, machine));
+        return !errorOf(machine) && (!instance || standsForAbsence(instance, machine));
       });
     const heard = await this.#witness.hear(unseen);
 
@@ -119,7 +134,7 @@ export class Observer {
         const latest = fleet.machine(machine.ref) ?? machine;
         if (sighting && isBelieved(sighting.instance, latest, heard(store.world()))) seen(sighting);
         return store.changeMachine(machine.ref, { reason: 'look' }, (current, world) =>
-          onLook(current, { instance: sighting?.instance, error }, readAt, heard(world)),
+          onLook(current, { instance: sighting?.instance, error: errorOf(machine) }, readAt, heard(world)),
         );
       }),
     );
@@ -135,6 +150,15 @@ export function instanceRefOf({ ref, vm }: Machine): InstanceRef {
 export function sightingsByMachine(sightings: Sighting[]): (machine: Machine) => Sighting | undefined {
   const byId = new Map(sightings.map((each) => [canonicalProviderId(each.instance?.providerId ?? ''), each]));
   return ({ vm }) => vm && byId.get(canonicalProviderId(vm.instance.providerId));
+}
+
+/** A Machine with neither a sighting nor an error was not found. */
+export function outcomesOf(result: NonNullable<DescribeResponse['result']>) {
+  const errorOf = ({ vm }: Machine) => {
+    if (result.$case === 'error') return result.value;
+    return result.$case === 'partial' ? result.value.errors[vm?.instance.id ?? ''] : undefined;
+  };
+  return { errorOf, sightingOf: sightingsByMachine(result.$case === 'error' ? [] : result.value.sightings) };
 }
 
 /** Until a launched instance has started, a call for it is still on the way to a VM (P1). */

@@ -13,6 +13,7 @@ import { type Observer, sightingsByMachine } from '../machine/observer.js';
 import { remark } from '../shell/finding.js';
 import type { Shell } from '../shell/shell.js';
 import type { StrayRecorder } from '../strays/recorder.js';
+import { lookDueAt } from '../../../libs/model/next-step.js';
 
 /** Lists each account, tells the Machines what it saw, and ends surplus instances. */
 export class Resync {
@@ -54,11 +55,18 @@ export class Resync {
   async #list(key: string, { account, clusterIds, machines }: Listing): Promise<void> {
     const { cloud, clock, fleet, store } = this.#shell;
     const readAt = clock.now();
-    const result = await cloud.call(account, Purpose.RESYNC, (actuator, scope) =>
-      actuator.list({ scope, clusterIds: [...clusterIds] }),
-    );
+    let tryDescribe = false;
+    const result = await cloud.call(account, Purpose.RESYNC, async (actuator, scope) => {
+      const response = await actuator.list({ scope, clusterIds: [...clusterIds] });
+      tryDescribe = response.tryDescribe;
+      return response;
+    });
     await this.#record(key, result.$case === 'error' ? result.value : undefined);
-    if (result.$case === 'error') return;
+    if (result.$case === 'error') {
+      // One whose own look is waiting keeps its time (P2).
+      const idle = machines.filter((each) => lookDueAt(fleet.machine(each.ref) ?? each) === 0);
+      return tryDescribe ? this.#observer.listById(account, idle) : undefined;
+    }
 
     const sightingOf = sightingsByMachine(result.value.sightings);
     const current = machines.flatMap(({ ref }) => fleet.machine(ref) ?? []);

@@ -33,7 +33,7 @@ export async function survey(shell: Shell, keeper: StrayRecorder, listings: List
     listings.map(async (listing) => {
       const readAt = clock.now();
       const result = await cloud.call(listing.account, Purpose.RESYNC, (actuator, scope) =>
-        actuator.list({ scope, clusterIds: [...listing.clusterIds] }),
+        actuator.list({ scope, clusterIds: [...listing.clusterIds], onRequest: true }),
       );
       if (result.$case === 'error') return failureOf(listing, result.value);
       await store.catchUp();
@@ -52,7 +52,7 @@ export async function machinesWithoutVm(
   { cloud }: Shell,
   { account, machines, seen }: AccountRead,
 ): Promise<Machine[] | CloudError> {
-  const unsighted = (some: Machine[], { sightings }: Sightings) => {
+  const unsighted = (some: Machine[], { sightings }: Pick<Sightings, 'sightings'>) => {
     const sightingOf = sightingsByMachine(sightings);
     return some.filter((machine) => {
       const instance = sightingOf(machine)?.instance;
@@ -65,6 +65,8 @@ export async function machinesWithoutVm(
       actuator.describe({ scope, instances: batch.map(instanceRefOf) }),
     );
     if (result.$case === 'error') return result.value;
+    const [unread] = result.$case === 'partial' ? Object.values(result.value.errors) : [];
+    if (unread) return unread;
     gone.push(...unsighted(batch, result.value));
   }
   return gone;
