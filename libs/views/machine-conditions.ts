@@ -6,6 +6,7 @@ import { hooksOf } from '../model/machine/hooks.js';
 import { describeWait } from '../model/machine/network-wait.js';
 import { isGone, type Machine, type Vm } from '../model/machine/state.js';
 import { type Condition, condition } from './metadata.js';
+import { noticeCondition } from './notice.js';
 
 /** What is recorded once, on another subject, and shows on each Machine that it concerns. */
 export interface Surroundings {
@@ -26,6 +27,7 @@ export function conditionsOf(machine: Machine, surroundings: Surroundings): Cond
     ),
     machine.vm ? existence(machine, machine.vm, surroundings) : absence(machine, surroundings),
     stepCondition('InstanceTerminated', 'TerminationFailed', failures[Step.TERMINATE]),
+    noticeCondition(machine),
     networkCondition(machine),
     stepCondition('NodeSynced', 'KubernetesError', failures[Step.NODE]),
     hookCondition(machine, 'Terminable', 'preTerminate', 'Terminate'),

@@ -1,4 +1,4 @@
-import type { Instance, ObjectRef } from '../gen/drover/v1/cloud.js';
+import { type Instance, Notice, type ObjectRef } from '../gen/drover/v1/cloud.js';
 import { AttemptOutcome, type MapChange } from '../gen/drover/v1/log.js';
 import type { DomainEvent } from '../model/common/events.js';
 import { describeError } from '../model/common/failures.js';
@@ -7,6 +7,7 @@ import { listOf } from '../util/text.js';
 import { AUTOSCALER_SUMMARIES } from './autoscaler-summary.js';
 import { timestamp } from './metadata.js';
 import { NETWORK_SUMMARIES } from './network-summary.js';
+import { describeNotice } from './notice.js';
 import { OVERSIGHT_SUMMARIES } from './oversight-summary.js';
 import { ROLLOUT_SUMMARIES } from './rollout-summary.js';
 import { type Summaries, type Summary, summarizeWith } from './summaries.js';
@@ -90,6 +91,8 @@ const SUMMARIES: Summaries<
   nodeStayedReady: ({ seconds }) => `the Node has been ready for ${seconds}s`,
   nodeLost: () => 'the Node no longer exists',
   nodeDeleted: () => 'deleted the Node',
+  noticeReceived: ({ notice = Notice.create() }) => describeNotice(notice),
+  noticeWithdrawn: ({ noticeKind }) => `the ${lastWord(noticeKind)} notice no longer stands`,
   interruptionNoticed: ({ evidence }) => evidence,
   drainProgressed: ({ message }) => message,
   drainBlocked: ({ message }) => message,

@@ -5,6 +5,7 @@ import { event } from '../../libs/model/common/events.js';
 import type { Change } from '../../libs/model/fleet/fleet.js';
 import { Reconciler } from '../../libs/runtime/reconciler.js';
 import { Tasks } from '../../libs/runtime/tasks.js';
+import { everyTick } from '../../libs/runtime/ticks.js';
 import { type Logger, withCorrelation } from '../../libs/service/logger.js';
 import type { Clock } from '../../libs/util/clock.js';
 import { messageOf } from '../../libs/util/errors.js';
@@ -14,6 +15,7 @@ import { Approver, clearBacklog } from './certificates/approver.js';
 import type { ReadPkcs10 } from './certificates/request.js';
 import type { ClusterConnection } from './cluster/connection.js';
 import { type Contact, onContact } from './cluster/decide.js';
+import { NoticePoller } from './notices/poller.js';
 import { ModeMonitor } from './observe-only/monitor.js';
 import { createPasses } from './passes.js';
 import type { Resync } from './resync/resync.js';
@@ -100,6 +102,7 @@ export class Controller {
     if (this.#approver) this.#approver.start(this.#stopping.signal);
     else await clearBacklog(store);
     void this.#keepResyncing();
+    new NoticePoller(this.shell).start(this.#stopping.signal);
   }
 
   async stop(): Promise<void> {
@@ -165,19 +168,14 @@ export class Controller {
       .catch((error: unknown) => log.error({ err: error }, messageOf(error)));
   }
 
-  /** Ticks fall on multiples of the period, so that a restart neither adds a list nor puts one off. */
-  async #keepResyncing(): Promise<void> {
+  #keepResyncing(): Promise<void> {
     const { clock, store } = this.shell;
-    const { resync } = store.world().policy;
-    for (let tick = 0; ; ) {
-      tick = Math.max(tick + 1, Math.floor(clock.now() / resync) + 1);
-      await clock.sleep(Math.min(resync, tick * resync - clock.now()));
-      if (!this.#running) return;
+    return everyTick(clock, store.world().policy.resync, this.#stopping.signal, () => {
       this.#resync.run();
       // An outage left on record, as by a replica that died, would keep every health check off.
       const uid = this.#cluster?.freshUid();
       if (uid) this.#recordContact({ type: 'reached', uid });
-    }
+    });
   }
 
   #logEvents({ object: { kind, namespace, name }, commit }: Change): void {

@@ -125,7 +125,7 @@ describe('notices', () => {
     expect(unwrap(await aws.notices(true), 'notices').items).toMatchObject([
       {
         instanceId: reclaimed.id,
-        notice: { kind: NoticeKind.INTERRUPTION, code: 'instance-terminated-no-capacity' },
+        notice: { kind: NoticeKind.SPOT, code: 'instance-terminated-no-capacity' },
       },
     ]);
   });

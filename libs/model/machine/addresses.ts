@@ -19,6 +19,8 @@ export function addressesOfType(machine: Machine | undefined, ...types: string[]
   );
 }
 
+/** With the bare host name, which kubeadm gives a Node where no cloud provider names it. */
 export function internalNamesOf(machine: Machine | undefined): string[] {
-  return addressesOfType(machine, 'InternalDNS').map(canonicalDnsName);
+  const names = addressesOfType(machine, 'InternalDNS').map(canonicalDnsName);
+  return [...new Set(names.flatMap((name) => [name, name.replace(/\..*/, '')]))];
 }

@@ -1,4 +1,4 @@
-import { Instance, Lifecycle } from '../../gen/drover/v1/cloud.js';
+import { Instance, Lifecycle, Notice } from '../../gen/drover/v1/cloud.js';
 import {
   type InstanceLaunched,
   type MachineFailed,
@@ -13,6 +13,7 @@ import { createResource, evolveResource, type Resource } from '../common/resourc
 import { parseShared } from '../common/shared-json.js';
 import { evolveNetworkWait, type NetworkWait } from './network-wait.js';
 import { evolveNode, type NodeState } from './node.js';
+import { type NoticeState, noticeField } from './notice.js';
 
 /** The one VM that a Machine ever holds. */
 export interface Vm {
@@ -36,7 +37,7 @@ export interface Vm {
   terminationMemo?: string;
 }
 
-export interface Machine extends Resource<MachineSpec>, NodeState {
+export interface Machine extends Resource<MachineSpec>, NodeState, NoticeState {
   /** The launch that may give this Machine an instance. */
   claim?: string;
   /** The Network that keeps it from launching. */
@@ -101,7 +102,7 @@ export function evolveMachine(machine: Machine, event: DomainEvent, time: number
         failures: without(machine.failures, Step.LAUNCH),
       });
     case 'instanceYielded':
-      return withStatus({ vm: undefined, lookAt: 0 });
+      return withStatus({ vm: undefined, lookAt: 0, notice: undefined, maintenance: undefined });
     case 'instanceObserved':
       return withVm((vm) => observe(vm, event.value.instance ?? vm.instance, time));
     case 'instanceMissed':
@@ -116,6 +117,12 @@ export function evolveMachine(machine: Machine, event: DomainEvent, time: number
       return { ...withVm((vm) => reinstate(vm, event.value.liveNode, time)), failed: undefined };
     case 'instanceLost':
       return withVm(() => ({ lost: true }));
+    case 'noticeReceived': {
+      const { notice = Notice.create() } = event.value;
+      return withStatus({ [noticeField(notice.kind)]: { ...notice, at: time } });
+    }
+    case 'noticeWithdrawn':
+      return withStatus({ [noticeField(event.value.noticeKind)]: undefined });
     case 'lookScheduled':
       return { ...machine, lookAt: event.value.dueAt };
     case 'terminationAccepted':

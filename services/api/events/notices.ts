@@ -18,7 +18,7 @@ const BOOKKEEPING = new Set<EventType>([
 ]);
 const TOLD_TO_MEMBERS = new Set<EventType>(['attemptFailed', 'attemptPaused']);
 const TOLD_WITH_CAUSE = new Set<EventType>(['deletionRequested', 'replicasChanged']);
-const TROUBLE = /Failed|Blocked|Lost|Stalled|Refused|BackedOff|Interruption|Remediation/;
+const TROUBLE = /Failed|Blocked|Lost|Stalled|Refused|BackedOff|Interruption|NoticeReceived|Remediation/;
 
 export interface Notice {
   about: ObjectRef;

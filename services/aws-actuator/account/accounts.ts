@@ -15,15 +15,14 @@ import type { Logger } from '../../../libs/service/logger.js';
 import type { MonotonicClock } from '../../../libs/util/clock.js';
 import { required } from '../../../libs/util/errors.js';
 import { type AwsPlatform, platformOf } from '../inputs.js';
-import { BatchSizes } from '../launch/batch-sizes.js';
-import type { LookedUp } from '../launch/run-input.js';
-import type { TargetGroup } from '../load-balancers/target-groups.js';
 import { type Clients, createClients } from '../sdk/clients.js';
 import { Pacer } from '../sdk/pacing.js';
 import type { Transport } from '../sdk/transport.js';
+import { BatchSizes } from './batch-sizes.js';
 import { type CredentialPlan, readCredentialPlan } from './credential-plan.js';
 import { obtainCredentials } from './credentials.js';
 import { accountIdOf } from './identity.js';
+import type { LookedUp, TargetGroup } from './looked-up.js';
 
 const MINUTE_MS = 60_000;
 const HOUR_MS = 60 * MINUTE_MS;

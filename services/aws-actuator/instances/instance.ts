@@ -4,6 +4,7 @@ import type { Sighting } from '../../../libs/gen/drover/v1/actuator.js';
 import { type Address, type Instance, Lifecycle } from '../../../libs/gen/drover/v1/cloud.js';
 import { awsProviderId } from '../../../libs/providers/aws/ids.js';
 import { UserError } from '../../../libs/util/errors.js';
+import type { OwnedInstance } from '../find-instances.js';
 import { shortageOf } from '../sdk/diagnosis.js';
 import { LAUNCH_TAG, NAME_TAG, tagValue } from '../tags.js';
 import { addressesOf } from './addresses.js';
@@ -30,9 +31,6 @@ const RECLAIM_REASONS = new Set(['Server.SpotInstanceTermination', 'Server.SpotI
 export function lifecycleOf(state: string): Lifecycle {
   return LIFECYCLES.get(state) ?? Lifecycle.UNSPECIFIED;
 }
-
-/** With the owner of its reservation. */
-export type OwnedInstance = Ec2Instance & { OwnerId?: string };
 
 export function instanceOf(found: OwnedInstance, addresses: Address[] = []): Instance {
   const id = found.InstanceId ?? '';

@@ -58,7 +58,7 @@ async function readInterruptions(ec2: EC2Client): Promise<Notices_Item[]> {
   // A notice ends a Machine, so the filter is not taken on trust.
   return requests.flatMap(({ InstanceId: instanceId, Status: { Code = '', Message } = {} }) =>
     instanceId && INTERRUPTED.includes(Code)
-      ? { instanceId, notice: noticeOf(NoticeKind.INTERRUPTION, Code, Message) }
+      ? { instanceId, notice: noticeOf(NoticeKind.SPOT, Code, Message) }
       : [],
   );
 }

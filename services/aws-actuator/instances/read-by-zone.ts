@@ -3,11 +3,10 @@ import type { EC2Client } from '@aws-sdk/client-ec2';
 import { allFinished, type CloudFailure } from '../../../libs/cloud-call/failure.js';
 import type { InstanceRef } from '../../../libs/gen/drover/v1/actuator.js';
 import { groupBy } from '../../../libs/util/collections.js';
+import { type OwnedInstance, readInstances } from '../find-instances.js';
 import { REASONS } from '../reasons.js';
 import { NO_SUCH_INSTANCE } from '../sdk/error-classes.js';
 import { type Errors, sendIsolating } from '../sdk/isolate.js';
-import { readInstances } from './find.js';
-import type { OwnedInstance } from './instance.js';
 
 /** AWS names no code for it, so any server error or silence may be that. */
 export function mayBeOneZone({ error, mayHaveActed }: CloudFailure): boolean {

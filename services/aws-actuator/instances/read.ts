@@ -7,12 +7,12 @@ import { chunks } from '../../../libs/util/collections.js';
 import { UserError } from '../../../libs/util/errors.js';
 import type { Target } from '../account/accounts.js';
 import { requireAccount } from '../account/identity.js';
+import { instancesWhere, type OwnedInstance } from '../find-instances.js';
 import { UNREADABLE_REPLY } from '../sdk/explain.js';
 import { machinesOf } from '../sdk/isolate.js';
 import { MAX_FILTER_VALUES } from '../sdk/look-up.js';
 import { clusterTag, LAUNCH_TAG, OWNED, tagValue } from '../tags.js';
-import { instancesWhere } from './find.js';
-import { instanceOf, type OwnedInstance, sightingOf } from './instance.js';
+import { instanceOf, sightingOf } from './instance.js';
 import { mayBeOneZone, readByZone } from './read-by-zone.js';
 import { vpcDomains } from './vpc-domains.js';
 

@@ -9,10 +9,11 @@ import {
 } from '@aws-sdk/client-ec2';
 import { allFinished } from '../../../libs/cloud-call/failure.js';
 import type { AwsProviderSpec, AwsReference } from '../../../libs/providers/aws/provider-spec.js';
+import type { LookedUp } from '../account/looked-up.js';
 import { REASONS } from '../reasons.js';
 import { literal, lookUp, readAll } from '../sdk/look-up.js';
 import { DEFAULT_OWNERS, excludesStrangers } from './image-owners.js';
-import { type LookedUp, rootDevicesOf } from './run-input.js';
+import { rootDevicesOf } from './run-input.js';
 
 /** All of a providerSpec that the look-ups depend on, and so the key of their cache. */
 export function questionsOf(spec: AwsProviderSpec) {

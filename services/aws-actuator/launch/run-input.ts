@@ -8,19 +8,9 @@ import type {
   VolumeType,
 } from '@aws-sdk/client-ec2';
 import type { AwsProviderSpec } from '../../../libs/providers/aws/provider-spec.js';
+import type { LookedUp } from '../account/looked-up.js';
 import { type AwsPlatform, invalidSpec } from '../inputs.js';
 import { sharedTags, toAwsTags } from '../tags.js';
-
-/** What only AWS can tell about a providerSpec. */
-export interface LookedUp {
-  imageId: string;
-  /** Known if a block device needs it. */
-  rootDeviceName: string | undefined;
-  subnetId: string;
-  securityGroupIds: string[];
-  /** Known if `publicIp` is set. */
-  inWavelengthZone: boolean;
-}
 
 export type RunInput = Omit<RunInstancesRequest, 'MinCount' | 'MaxCount' | 'ClientToken' | 'UserData'>;
 

@@ -1,7 +1,8 @@
 import { DeregisterTargetsCommand } from '@aws-sdk/client-elastic-load-balancing-v2';
 import { allFinished } from '../../../libs/cloud-call/failure.js';
 import type { CloudError } from '../../../libs/gen/drover/v1/cloud.js';
-import { instancesWhere } from '../instances/find.js';
+import type { TargetGroup } from '../account/looked-up.js';
+import { instancesWhere } from '../find-instances.js';
 import { REASONS } from '../reasons.js';
 import type { Clients } from '../sdk/clients.js';
 import { type Errors, onBehalfOf, sendIsolating } from '../sdk/isolate.js';
@@ -12,7 +13,6 @@ import {
   namesOf,
   readTargetGroups,
   readTargets,
-  type TargetGroup,
 } from './target-groups.js';
 
 const failureReason = REASONS.deregister;

@@ -2,6 +2,7 @@ import { RegisterInstancesWithLoadBalancerCommand } from '@aws-sdk/client-elasti
 import { RegisterTargetsCommand } from '@aws-sdk/client-elastic-load-balancing-v2';
 import { allFinished } from '../../../libs/cloud-call/failure.js';
 import type { SuccessCache } from '../../../libs/cloud-call/success-cache.js';
+import type { TargetGroup } from '../account/looked-up.js';
 import { REASONS } from '../reasons.js';
 import type { Clients } from '../sdk/clients.js';
 import { type Errors, onBehalfOf, sendIsolating } from '../sdk/isolate.js';
@@ -12,7 +13,6 @@ import {
   namesOf,
   readTargetGroups,
   readTargets,
-  type TargetGroup,
 } from './target-groups.js';
 
 const failureReason = REASONS.register;

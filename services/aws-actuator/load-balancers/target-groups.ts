@@ -9,6 +9,7 @@ import {
 import { inStep } from '../../../libs/cloud-call/call-context.js';
 import type { Address } from '../../../libs/gen/drover/v1/cloud.js';
 import type { AwsProviderSpec } from '../../../libs/providers/aws/provider-spec.js';
+import type { TargetGroup } from '../account/looked-up.js';
 import type { Member } from '../sdk/isolate.js';
 import { lookUp, readAll } from '../sdk/look-up.js';
 
@@ -16,13 +17,6 @@ export type LoadBalancers = NonNullable<AwsProviderSpec['loadBalancers']>;
 
 export interface Backend extends Member {
   addresses: Address[];
-}
-
-export interface TargetGroup {
-  arn: string;
-  vpcId: string | undefined;
-  /** What its targets are: instance ids, or addresses of one IP version. */
-  holds: 'instances' | 4 | 6;
 }
 
 export function namesOf(loadBalancers: LoadBalancers, wanted: 'classic' | 'network'): string[] {

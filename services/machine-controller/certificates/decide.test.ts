@@ -1,6 +1,7 @@
 import { beforeEach, describe, expect, test } from 'vitest';
 import { CLUSTER } from '../../../libs/model/cluster/state.js';
 import { event } from '../../../libs/model/common/events.js';
+import { instance } from '../shell/story.fixture.js';
 import { backlogEvents, backlogOf, isOverLimit } from './backlog.js';
 import { decideCertificate } from './decide.js';
 import { ASKED, CertificateStory, CLIENT, KUBEADM, NODE, SERVING } from './story.fixture.js';
@@ -52,6 +53,25 @@ describe('a client request', () => {
     [{}, { ips: ['10.0.0.1'] }, 'no alternative names'],
   ])('stays pending with %j %j', (spec, asked, reason) => {
     expect(decide(spec, asked)).toEqual(refusal(reason));
+  });
+
+  test('is approved for the bare host name, as is the serving request, unless two Machines share it', () => {
+    const bare = { ...ASKED, commonName: 'system:node:ip-1' };
+    const approved = { machine: ref, node: 'ip-1' };
+    expect(decide({}, bare)).toEqual(approved);
+
+    const twin = story.boot('twin');
+    const addresses = [{ type: 'InternalDNS', address: 'ip-1.elsewhere' }];
+    story.commit(twin, [
+      event('instanceObserved', { instance: instance('i-twin', 'RUNNING', { addresses }) }),
+    ]);
+    expect(decide({}, bare)).toEqual(refusal('share the InternalDNS address ip-1'));
+    story.observe(twin, 'GONE');
+
+    story.register('node-1', 'ip-1');
+    story.commit(ref, [event('nodeLinked', { name: 'ip-1', uid: 'node-1' })]);
+    const serving = story.request({ ...SERVING, username: bare.commonName });
+    expect(decideCertificate(serving, { ...bare, dnsNames: ['ip-1'] }, story.world)).toEqual(approved);
   });
 
   test('must be made from 10 s before to 2 h after the Machine', () => {

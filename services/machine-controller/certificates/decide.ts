@@ -1,6 +1,11 @@
 // Whether a kubelet's certificate request is a Machine's. There is no verdict that denies.
 import type { ObjectRef } from '../../../libs/gen/drover/v1/cloud.js';
-import { addressesOfType, canonicalDnsName, canonicalIp } from '../../../libs/model/machine/addresses.js';
+import {
+  addressesOfType,
+  canonicalDnsName,
+  canonicalIp,
+  internalNamesOf,
+} from '../../../libs/model/machine/addresses.js';
 import { isGone, type Machine } from '../../../libs/model/machine/state.js';
 import { listOf } from '../../../libs/util/text.js';
 import type { World } from '../shell/decision.js';
@@ -104,7 +109,10 @@ function matchLinkedMachine(asked: Pkcs10, { fleet, cluster }: World): Verdict {
   const machine = soleHolder(linked, `the Node ${node}`);
   if ('reason' in machine) return machine;
 
-  const names = addressesOfType(machine, 'InternalDNS', 'ExternalDNS', 'Hostname').map(canonicalDnsName);
+  const names = [
+    ...internalNamesOf(machine),
+    ...addressesOfType(machine, 'ExternalDNS', 'Hostname').map(canonicalDnsName),
+  ];
   const ips = addressesOfType(machine, 'InternalIP', 'ExternalIP').map(canonicalIp);
   const foreign = [
     ...asked.dnsNames.filter((name) => !names.includes(canonicalDnsName(name))),

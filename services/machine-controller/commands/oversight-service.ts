@@ -1,7 +1,10 @@
 import { ServerError, type ServiceImplementation, Status } from 'nice-grpc';
+import pLimit from 'p-limit';
 import { LOG, streamInfo } from '../../../libs/eventlog/streams.js';
 import type { OversightDefinition } from '../../../libs/gen/drover/v1/oversight.js';
+import { describeError } from '../../../libs/model/common/failures.js';
 import { modeOf } from '../../../libs/model/fleet/mode.js';
+import { accountKey } from '../../../libs/model/machine/account.js';
 import { actorOf } from '../../../libs/service/grpc-server.js';
 import { chunks } from '../../../libs/util/collections.js';
 import { listingsToSurvey } from '../account/listings.js';
@@ -12,9 +15,6 @@ import { needsRepair } from '../restore/damage.js';
 import type { CommandPorts } from '../shell/command-ports.js';
 import { survey } from '../strays/inventory.js';
 import { unavailable } from './requests.js';
-import { accountKey } from '../../../libs/model/account.js';
-import { describeError } from '../../../libs/model/failures.js';
-import pLimit from 'p-limit';
 
 const PAGE_SIZE = 1000;
 const NO_ACCOUNT =

@@ -1,6 +1,6 @@
 import { MAX_OBJECTS_PER_MESSAGE } from '../../../libs/eventlog/streams.js';
-import type { InstanceRef, Sighting, DescribeResponse } from '../../../libs/gen/drover/v1/actuator.js';
-import { Purpose, type Account } from '../../../libs/gen/drover/v1/cloud.js';
+import type { DescribeResponse, InstanceRef, Sighting } from '../../../libs/gen/drover/v1/actuator.js';
+import { type Account, Purpose } from '../../../libs/gen/drover/v1/cloud.js';
 import { Step } from '../../../libs/gen/drover/v1/log.js';
 import { standsForAbsence } from '../../../libs/model/machine/absence.js';
 import { accountKey, accountOf } from '../../../libs/model/machine/account.js';
@@ -8,12 +8,12 @@ import { isGone, type Machine } from '../../../libs/model/machine/state.js';
 import { lookDueAt } from '../../../libs/model/queries/next-step.js';
 import { canonicalProviderId } from '../../../libs/providers/provider-id.js';
 import { Batcher } from '../../../libs/runtime/batcher.js';
+import { chunks } from '../../../libs/util/collections.js';
 import { isNamesake } from '../launch/sweep.js';
 import type { Witness } from '../node/witness.js';
 import type { Shell } from '../shell/shell.js';
 import type { Configurer } from './configurer.js';
 import { isBelieved, onListed, onLook } from './observation.js';
-import { chunks } from '../../../libs/util/collections.js';
 
 interface Item {
   machine: Machine;

@@ -8,6 +8,7 @@ import { liveSetOf } from '../../../libs/model/queries/ownership.js';
 import { parseProviderId } from '../../../libs/providers/provider-id.js';
 import type { Decision } from '../../../libs/runtime/decision.js';
 import { internalIpsOfNode } from '../cluster/node-index.js';
+import { noticesOnNode } from '../notices/decide.js';
 import type { World } from '../shell/decision.js';
 
 /** How far the API server's clock may be behind the controller's. */
@@ -60,6 +61,7 @@ export function nodeEvents(machine: Machine, world: World): DomainEvent[] {
           event('lookScheduled', { dueAt: Math.max(world.now, machine.lookAt) }),
         ]
       : []),
+    ...noticesOnNode(machine, node),
   ];
 }
 

@@ -1,3 +1,4 @@
+import { NoticeKind } from '../../../libs/gen/drover/v1/cloud.js';
 import { conditionOf, type KubeNode } from '../../../libs/kube/objects.js';
 import { type DomainEvent, event } from '../../../libs/model/common/events.js';
 import type { Fleet } from '../../../libs/model/fleet/fleet.js';
@@ -5,6 +6,7 @@ import { isObserveOnly } from '../../../libs/model/fleet/mode.js';
 import type { Machine } from '../../../libs/model/machine/state.js';
 import { holdOn } from '../../../libs/model/queries/holds.js';
 import { liveSetOf } from '../../../libs/model/queries/ownership.js';
+import { describeNotice } from '../../../libs/views/notice.js';
 import { requestDeletion } from './request.js';
 
 /**
@@ -25,6 +27,7 @@ export function evidenceOfInterruption(
   const instance = machine.vm?.instance;
   if (!instance?.interruptible || machine.deletion || !liveSetOf(machine, fleet)) return undefined;
   if (holdOn(machine, fleet)) return undefined;
+  if (machine.notice?.kind === NoticeKind.SPOT) return describeNotice(machine.notice);
   if (node && conditionOf(node, 'Terminating')?.status === 'True')
     return 'the Node has the condition Terminating';
   return instance.reclaimed ? `the cloud took the instance back: ${instance.stateReason}` : undefined;

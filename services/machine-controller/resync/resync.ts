@@ -5,6 +5,7 @@ import { event } from '../../../libs/model/common/events.js';
 import { accountsWithStrays, isObserveOnly } from '../../../libs/model/fleet/mode.js';
 import { frozenPartOf, type Launch, launchRef } from '../../../libs/model/launch/state.js';
 import { accountRef } from '../../../libs/model/machine/account.js';
+import { lookDueAt } from '../../../libs/model/queries/next-step.js';
 import { withCorrelation } from '../../../libs/service/logger.js';
 import { chunks, groupBy } from '../../../libs/util/collections.js';
 import { type Listing, listingsDue, onList } from '../account/listings.js';
@@ -13,7 +14,6 @@ import { type Observer, sightingsByMachine } from '../machine/observer.js';
 import { remark } from '../shell/finding.js';
 import type { Shell } from '../shell/shell.js';
 import type { StrayRecorder } from '../strays/recorder.js';
-import { lookDueAt } from '../../../libs/model/next-step.js';
 
 /** Lists each account, tells the Machines what it saw, and ends surplus instances. */
 export class Resync {

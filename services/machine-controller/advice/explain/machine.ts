@@ -7,13 +7,18 @@ import { deletionPoints } from './machine-deletion.js';
 import { failurePoint, launchPoints } from './machine-launch.js';
 import { autoscalerPoints, healingPoints } from './machine-outlook.js';
 import { runningPoints } from './machine-running.js';
+import { maintenancePoints, noticePoints } from './notices.js';
 import { type Explanation, explanation, whileObserving } from './point.js';
 
 export function explainMachine(machine: Machine, world: World): Explanation {
   const { ref, vm, node, deletion, failed } = machine;
   const state = `Machine ${ref.name} is ${phaseOf(machine)}`;
   const troubles = troublesOf(machine, world);
-  const outlook = [...holdPoints(machine, world.fleet), ...autoscalerPoints(machine, world)];
+  const outlook = [
+    ...maintenancePoints(machine),
+    ...holdPoints(machine, world.fleet),
+    ...autoscalerPoints(machine, world),
+  ];
   if (troubles.length === 0 && !deletion) {
     const place = node ? `its Node ${node.name} is ready` : 'no cluster is attached for it to join';
     const summary = `${state} and healthy: its VM ${vm?.instance.id} is up, and ${place}.`;
@@ -30,5 +35,6 @@ export function explainMachine(machine: Machine, world: World): Explanation {
 export function troublesOf(machine: Machine, world: World): Point[] {
   if (machine.deletion) return deletionPoints(machine, world);
   if (machine.failed) return [failurePoint(machine, machine.failed, world)];
-  return machine.vm ? runningPoints(machine, machine.vm, world) : launchPoints(machine, world);
+  if (!machine.vm) return launchPoints(machine, world);
+  return [...noticePoints(machine, world), ...runningPoints(machine, machine.vm, world)];
 }

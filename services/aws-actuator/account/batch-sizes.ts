@@ -1,6 +1,6 @@
+import type { RunInstancesRequest } from '@aws-sdk/client-ec2';
 import { type CloudError, ErrorClass } from '../../../libs/gen/drover/v1/cloud.js';
 import type { MonotonicClock } from '../../../libs/util/clock.js';
-import type { RunInput } from './run-input.js';
 
 const REMEMBERED_MS = 3_600_000;
 const TOO_MANY_AT_ONCE = 'ResourceCountExceeded';
@@ -25,23 +25,23 @@ export class BatchSizes {
     this.#clock = clock;
   }
 
-  limitOf(input: RunInput): number | undefined {
+  limitOf(input: Partial<RunInstancesRequest>): number | undefined {
     return this.#current(input)?.count;
   }
 
-  refused(input: RunInput, asked: number, { code, errorClass }: CloudError): void {
+  refused(input: Partial<RunInstancesRequest>, asked: number, { code, errorClass }: CloudError): void {
     if (code !== TOO_MANY_AT_ONCE && errorClass !== ErrorClass.QUOTA && !NO_ROOM.has(code)) return;
     const count = Math.min(Math.ceil(asked / 2), this.limitOf(input) ?? asked);
     const until = this.#clock.now() + REMEMBERED_MS;
     this.#limits.set(JSON.stringify(input), { count, mayGrow: code !== TOO_MANY_AT_ONCE, until });
   }
 
-  launched(input: RunInput, count: number): void {
+  launched(input: Partial<RunInstancesRequest>, count: number): void {
     const limit = this.#current(input);
     if (limit?.mayGrow) limit.count = Math.max(limit.count, 2 * count);
   }
 
-  #current(input: RunInput): Limit | undefined {
+  #current(input: Partial<RunInstancesRequest>): Limit | undefined {
     for (const [key, { until }] of this.#limits) if (until <= this.#clock.now()) this.#limits.delete(key);
     return this.#limits.get(JSON.stringify(input));
   }

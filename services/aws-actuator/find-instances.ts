@@ -1,11 +1,14 @@
+import type { Instance as Ec2Instance } from '@aws-sdk/client-ec2';
 import { DescribeInstancesCommand, type DescribeInstancesRequest, type EC2Client } from '@aws-sdk/client-ec2';
-import { chunks } from '../../../libs/util/collections.js';
-import { noteOwner } from '../account/identity.js';
-import { REASONS } from '../reasons.js';
-import { literal, MAX_FILTER_VALUES, readAll } from '../sdk/look-up.js';
-import type { OwnedInstance } from './instance.js';
+import { chunks } from '../../libs/util/collections.js';
+import { noteOwner } from './account/identity.js';
+import { REASONS } from './reasons.js';
+import { literal, MAX_FILTER_VALUES, readAll } from './sdk/look-up.js';
 
 const PAGE_SIZE = 1000;
+
+/** With the owner of its reservation. */
+export type OwnedInstance = Ec2Instance & { OwnerId?: string };
 
 /** A complete read of the instances for which the filter has one of the values. */
 export async function instancesWhere(
