@@ -15,4 +15,3 @@ plugins:
       - enumsAsLiterals=true
       - removeEnumPrefix=true
       - exportCommonSymbols=false
-      - outputJsonMethods=to-only

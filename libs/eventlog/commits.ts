@@ -16,7 +16,7 @@ export interface StoredCommit {
   /** By the server's clock. */
   storedAt?: number;
   /** Only on the stand-in for all commits up to `sequence`, with which a compacted log begins: their result. */
-  image?: { version: number; json: string };
+  image?: { version: number; data: Uint8Array };
   /** Only on the stand-in for commits that damage has taken. */
   losses?: Loss[];
 }

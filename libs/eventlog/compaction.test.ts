@@ -30,7 +30,7 @@ const write = (name, expected = 0, basis = undefined) =>
   append(commitOn(named(name), { basis }), named(name), expected);
 const sequencesIn = async (commits) => {
   const all = [];
-  for await (const { sequence, image } of commits) all.push(image?.json ?? sequence);
+  for await (const { sequence, image } of commits) all.push(image?.data.toString() ?? sequence);
   return all;
 };
 
@@ -43,7 +43,7 @@ async function snapshotAt(sequence: number, partsWritten = Number.POSITIVE_INFIN
   let last = older.at(-1)?.sequence ?? 0;
   const written = [];
   for (const part of (
-    await partsOf({ version: 1, json: `up to ${sequence}` }, [...dispensable.values()], 16)
+    await partsOf({ version: 1, data: Buffer.from(`up to ${sequence}`) }, [...dispensable.values()], 16)
   ).slice(0, partsWritten)) {
     const events = [{ kind: { $case: 'snapshot', value: { horizon: { sequence }, part } } }];
     last = await append(commitOn(SNAPSHOT_DATA, { events }), SNAPSHOT_DATA, last);
@@ -137,7 +137,7 @@ it('purges nothing on a full disk', async () => {
 
 it('gives a follower the snapshot and what follows, and lets it go on through a later purge', async () => {
   const seen = [];
-  const follower = followLog(bus, ({ sequence, image }) => seen.push(image?.json ?? sequence));
+  const follower = followLog(bus, ({ sequence, image }) => seen.push(image?.data.toString() ?? sequence));
   await follower.catchUp();
   expect(seen).toEqual(await sequencesIn(replayLog(bus)));
   const before = [...seen];

@@ -29,7 +29,7 @@ export class Format1Gaps {
   /** The last commit that was compacted may itself have set a horizon, as it does in a quiet log. */
   beginWith({ image, sequence }: StoredCommit): void {
     const entry = JSON.stringify([keyOf(SNAPSHOT_HORIZON), sequence]);
-    if (this.#survivor && image?.json.includes(entry)) this.#horizon = { explained: 0 };
+    if (this.#survivor && image && Buffer.from(image.data).includes(entry)) this.#horizon = { explained: 0 };
   }
 
   excuses(gap: SequenceRange): boolean {

@@ -26,11 +26,11 @@ export interface CompleteSnapshot {
 }
 
 export async function partsOf(
-  { version, json }: StoredImage,
+  { version, data }: StoredImage,
   dispensable: SequenceRange[],
   partBytes = PART_BYTES,
 ): Promise<SnapshotPart[]> {
-  const packed = await promisify(gzip)(json);
+  const packed = await promisify(gzip)(data);
   const count = Math.ceil(packed.length / partBytes);
   return Array.from({ length: count }, (_, index) => ({
     index,
@@ -63,12 +63,12 @@ export function completeSnapshots(commits: StoredCommit[]): CompleteSnapshot[] {
 /** What a reader gets in place of the commits up to the horizon. */
 export async function standInFor({ horizon, parts, sequence }: CompleteSnapshot): Promise<StoredCommit> {
   const packed = Buffer.concat(parts.map(({ data }) => data));
-  const json = await promisify(gunzip)(packed).catch((error: unknown) => {
+  const data = await promisify(gunzip)(packed).catch((error: unknown) => {
     throw new UserError(`the snapshot at commit ${sequence} in the log is damaged: ${messageOf(error)}`);
   });
   return {
     commit: Commit.create({ object: SNAPSHOT_DATA, time: horizon.time }),
     sequence: horizon.sequence,
-    image: { version: parts[0]?.imageVersion ?? 0, json: json.toString() },
+    image: { version: parts[0]?.imageVersion ?? 0, data },
   };
 }

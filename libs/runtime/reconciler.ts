@@ -1,7 +1,7 @@
 import { keyOf } from '../eventlog/subjects.js';
 import type { ObjectRef } from '../gen/drover/v1/cloud.js';
 import { CLUSTER } from '../model/cluster/state.js';
-import type { Aggregate } from '../model/fleet/evolve.js';
+import type { Aggregate } from '../model/fleet/kinds.js';
 import type { Logger } from '../service/logger.js';
 import type { Clock } from '../util/clock.js';
 import { messageOf } from '../util/errors.js';

@@ -1,7 +1,9 @@
-import type { Aggregate } from '../model/fleet/evolve.js';
+import type { Resource } from '../model/common/resource.js';
 import type { Fleet } from '../model/fleet/fleet.js';
+import { type Aggregate, byKind, type StateOf } from '../model/fleet/kinds.js';
 import { versionBase } from '../model/fleet/mode.js';
 import { asMachineAutoscaler } from '../model/queries/autoscaler-bounds.js';
+import type { KindName } from '../resources/kinds.js';
 import { printableData } from '../util/printable.js';
 import { healthCheckView } from './health-check.js';
 import { machineView } from './machine.js';
@@ -22,29 +24,27 @@ export function objectView(fleet: Fleet, aggregate: Aggregate | undefined): Obje
 
 /** Its resourceVersion is a bare sequence of the log. */
 export function viewWithSequence(fleet: Fleet, aggregate: Aggregate | undefined): ObjectView | undefined {
-  const view = rawView(fleet, aggregate);
-  // A status quotes clouds and the cluster. An Infrastructure's is the user's, and is served as written.
-  if (view && view.kind !== 'Infrastructure') view.status = printableData(view.status);
-  return view;
+  return aggregate && byKind(VIEWS, aggregate, fleet);
 }
 
-function rawView(fleet: Fleet, aggregate: Aggregate | undefined): ObjectView | undefined {
-  switch (aggregate?.type) {
-    case 'machine':
-      return machineView(fleet, aggregate.state);
-    case 'machineSet':
-      return machineSetView(fleet, aggregate.state);
-    case 'healthCheck':
-      return healthCheckView(fleet, aggregate.state);
-    case 'network':
-      return networkView(fleet, aggregate.state);
-    case 'resource': {
-      const { state } = aggregate;
-      if (state.ref.kind === 'MachineAutoscaler')
-        return machineAutoscalerView(fleet, asMachineAutoscaler(state));
-      return { ...headerOf(state, fleet.sequenceOf(state.ref)), spec: state.spec, status: state.status };
-    }
-    default:
-      return undefined;
-  }
+const VIEWS: { [Name in KindName]: (state: StateOf<Name>, fleet: Fleet) => ObjectView } = {
+  Machine: derived(machineView),
+  MachineSet: derived(machineSetView),
+  MachineHealthCheck: derived(healthCheckView),
+  MachineAutoscaler: derived((fleet, state) => machineAutoscalerView(fleet, asMachineAutoscaler(state))),
+  ClusterAutoscaler: asWritten,
+  Infrastructure: asWritten,
+  Network: derived(networkView),
+};
+
+/** A status that Drover derives quotes clouds and the cluster. */
+function derived<State>(viewOf: (fleet: Fleet, state: State) => ObjectView) {
+  return (state: State, fleet: Fleet): ObjectView => {
+    const view = viewOf(fleet, state);
+    return { ...view, status: printableData(view.status) };
+  };
+}
+
+function asWritten(state: Resource, fleet: Fleet): ObjectView {
+  return { ...headerOf(state, fleet.sequenceOf(state.ref)), spec: state.spec, status: state.status };
 }

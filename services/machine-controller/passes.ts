@@ -1,4 +1,4 @@
-import type { Aggregate } from '../../libs/model/fleet/evolve.js';
+import type { Aggregate } from '../../libs/model/fleet/kinds.js';
 import { isObserveOnly } from '../../libs/model/fleet/mode.js';
 import type { Decision } from '../../libs/runtime/decision.js';
 import type { Pass } from '../../libs/runtime/reconciler.js';

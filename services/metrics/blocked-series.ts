@@ -2,15 +2,21 @@
 import { type CloudError, ErrorClass } from '../../libs/gen/drover/v1/cloud.js';
 import { Step } from '../../libs/gen/drover/v1/log.js';
 import type { Failures } from '../../libs/model/common/failures.js';
-import type { Aggregate } from '../../libs/model/fleet/evolve.js';
 import type { Fleet } from '../../libs/model/fleet/fleet.js';
-import { LAUNCH } from '../../libs/model/launch/state.js';
-import { ACCOUNT } from '../../libs/model/machine/account.js';
+import { type ByKind, byKind, kindsIn } from '../../libs/model/fleet/kinds.js';
 import type { Machine } from '../../libs/model/machine/state.js';
 import { lastWord } from '../../libs/util/enums.js';
 import { type Family, gauge } from './family.js';
+import { NO_CLOUD_STEPS } from './kinds.js';
 
-const KINDS = ['Machine', 'MachineSet', LAUNCH, ACCOUNT];
+const CURRENT_ERRORS: ByKind<CloudError[]> = {
+  Machine: (machine) => errorsOf(retriedFailures(machine)),
+  MachineSet: ({ deletion, failures }) => (deletion ? [] : errorsOf(failures)),
+  Launch: ({ closed, lastFailure }) => (lastFailure && !closed ? [lastFailure.error] : []),
+  Account: ({ failures }) => errorsOf(failures),
+  ...NO_CLOUD_STEPS,
+};
+
 const CLASSES = [
   ErrorClass.INVALID,
   ErrorClass.CAPACITY,
@@ -21,31 +27,14 @@ const CLASSES = [
 ];
 
 export function blockedSeries(fleet: Fleet): Family {
-  const values = KINDS.flatMap((kind) => {
-    const objects = fleet.all(kind).map(currentErrors);
+  const values = kindsIn(CURRENT_ERRORS).flatMap((kind) => {
+    const objects = fleet.all(kind).map((each) => byKind(CURRENT_ERRORS, each, undefined) ?? []);
     return CLASSES.map((wanted) => ({
       labels: { kind, class: lastWord(wanted) },
       value: objects.filter((errors) => errors.some(({ errorClass }) => errorClass === wanted)).length,
     }));
   });
   return gauge('drover_blocked_objects', 'Objects with a step that failed and will be tried again', values);
-}
-
-function currentErrors(aggregate: Aggregate): CloudError[] {
-  switch (aggregate.type) {
-    case 'machine':
-      return errorsOf(retriedFailures(aggregate.state));
-    case 'machineSet':
-      return aggregate.state.deletion ? [] : errorsOf(aggregate.state.failures);
-    case 'account':
-      return errorsOf(aggregate.state.failures);
-    case 'launch': {
-      const { closed, lastFailure } = aggregate.state;
-      return lastFailure && !closed ? [lastFailure.error] : [];
-    }
-    default:
-      return [];
-  }
 }
 
 /** A Machine keeps the record of a step that it has given up on. */

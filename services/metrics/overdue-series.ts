@@ -1,19 +1,26 @@
-import type { Aggregate } from '../../libs/model/fleet/evolve.js';
 import type { Fleet } from '../../libs/model/fleet/fleet.js';
+import { type Aggregate, type ByKind, byKind, kindsIn } from '../../libs/model/fleet/kinds.js';
 import { isObserveOnly } from '../../libs/model/fleet/mode.js';
-import { LAUNCH } from '../../libs/model/launch/state.js';
+import type { Machine } from '../../libs/model/machine/state.js';
 import { nextCloudStep, nextSetStep } from '../../libs/model/queries/next-step.js';
 import { MACHINE_FINALIZER } from '../../libs/schema/well-known.js';
 import { type Family, gauge } from './family.js';
+import { NO_CLOUD_STEPS } from './kinds.js';
 
-const KINDS = ['Machine', 'MachineSet', LAUNCH];
+const DUE_TIMES: ByKind<number | undefined, Fleet> = {
+  Machine: machineDueTime,
+  MachineSet: (set) => nextSetStep(set)?.dueAt,
+  Launch: ({ closed, retryAt }, fleet) => (closed || isObserveOnly(fleet) ? 0 : retryAt),
+  Account: null,
+  ...NO_CLOUD_STEPS,
+};
 
 /**
  * Read from the log, so they need nothing from a controller that is dead or stuck. The log does not
  * show a call in flight, so a step is briefly overdue in health too: its age is what tells.
  */
 export function overdueSeries(fleet: Fleet, now: number): Family[] {
-  const kinds = KINDS.map((kind) => ({
+  const kinds = kindsIn(DUE_TIMES).map((kind) => ({
     labels: { kind },
     passed: fleet
       .all(kind)
@@ -38,13 +45,13 @@ export function overdueSeries(fleet: Fleet, now: number): Family[] {
 }
 
 /** 0 if no step waits on a time. Whatever a step's outcome, recording it moves or clears this time. */
-export function dueTimeOf({ type, state }: Aggregate, fleet: Fleet): number {
-  const observing = isObserveOnly(fleet);
-  if (type === 'launch') return state.closed || observing ? 0 : state.retryAt;
-  if (type === 'machineSet') return nextSetStep(state)?.dueAt ?? 0;
-  if (type !== 'machine') return 0;
+export function dueTimeOf(aggregate: Aggregate, fleet: Fleet): number {
+  return byKind(DUE_TIMES, aggregate, fleet) ?? 0;
+}
+
+function machineDueTime(state: Machine, fleet: Fleet): number {
   // A Machine in a launch waits on the launch's time, and a released one on nothing.
   const released = state.deletion && !state.finalizers.includes(MACHINE_FINALIZER);
   const next = released || fleet.launch(state.claim) ? undefined : nextCloudStep(state);
-  return observing && next?.step !== 'look' ? 0 : (next?.dueAt ?? 0);
+  return isObserveOnly(fleet) && next?.step !== 'look' ? 0 : (next?.dueAt ?? 0);
 }

@@ -7,7 +7,7 @@ import { type Family, gauge } from './family.js';
 const NAMED_RANGES = 20;
 
 export function oversightSeries(fleet: Fleet): Family[] {
-  const { restore, withheld = {} } = modeOf(fleet);
+  const { restore, withheld } = modeOf(fleet);
   const single = (holds: boolean) => [{ labels: {}, value: Number(holds) }];
   return [
     gauge(

@@ -1,5 +1,6 @@
 import { describe, expect, test } from 'vitest';
 import { event } from '../../libs/model/common/events.js';
+import { writeImage } from '../../libs/model/fleet/image.js';
 import { launchRef } from '../../libs/model/launch/state.js';
 import { accountKey, accountOf, accountRef } from '../../libs/model/machine/account.js';
 import { MODE, oversightEvent } from '../../libs/model/oversight/state.js';
@@ -213,7 +214,7 @@ describe('watches', () => {
     const a = story.apply(machine('a'));
     story.apply(machine('b'));
     const before = await get(`${MACHINES}/b`);
-    const image = { version: 1, json: JSON.stringify(story.fleet.image(story.now)) };
+    const image = writeImage(story.fleet.image(story.now));
     label(story, a, { step: '1' });
     label(story, a, { step: '2' });
     const snapshot = {

@@ -92,5 +92,7 @@ it.each([...new Set(recordedLogs().map(releaseOf))])(
 );
 
 it('refuses a snapshot of a newer version', () => {
-  expect(() => readImage({ version: IMAGE_VERSION + 1, json: '{}' })).toThrow('written by a newer Drover');
+  expect(() => readImage({ version: IMAGE_VERSION + 1, data: Buffer.from('{}') })).toThrow(
+    'written by a newer Drover',
+  );
 });

@@ -41,7 +41,8 @@ export function saveRecording(log: string, { messages, objects, states, definedE
     writeFileSync(join(FOLDER, log, name), content);
   save('log.bin.gz', gzipSync(writer.finish()));
   save('objects.jsonl', objects.map((object) => `${JSON.stringify(object)}\n`).join(''));
-  save('states.json.gz', gzipSync(JSON.stringify(states)));
+  const base64 = Buffer.from(states.data).toString('base64');
+  save('states.json.gz', gzipSync(JSON.stringify({ version: states.version, base64 })));
   save(EVENTS, definedEvents.map((type) => `${type}\n`).join(''));
 }
 
@@ -50,6 +51,7 @@ export function loadRecording(log: string): Recording {
   const reader = new BinaryReader(gunzipSync(load('log.bin.gz')));
   const messages = [];
   while (reader.pos < reader.len) messages.push({ subject: reader.string(), data: reader.bytes() });
+  const { version, json, base64 } = JSON.parse(gunzipSync(load('states.json.gz')).toString());
   return {
     messages,
     objects: load('objects.jsonl')
@@ -57,7 +59,7 @@ export function loadRecording(log: string): Recording {
       .trim()
       .split('\n')
       .map((line) => JSON.parse(line)),
-    states: JSON.parse(gunzipSync(load('states.json.gz')).toString()),
+    states: { version, data: json ? Buffer.from(json) : Buffer.from(base64, 'base64') },
     definedEvents: existsSync(join(FOLDER, log, EVENTS)) ? load(EVENTS).toString().trim().split('\n') : [],
   };
 }

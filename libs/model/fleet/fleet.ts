@@ -21,9 +21,10 @@ import type { MachineSet } from '../machine-set/state.js';
 import { CLOCK, correctionIn } from '../oversight/state.js';
 import { Compaction } from './compaction.js';
 import { Departed } from './departed.js';
-import { type Aggregate, evolveCommit, resourceOf, type Tombstone } from './evolve.js';
+import { evolveCommit, resourceOf, type Tombstone } from './evolve.js';
 import { type Forgettable, forgettable } from './forget.js';
 import { type FleetImage, readImage } from './image.js';
+import type { Aggregate } from './kinds.js';
 import { type Redate, redateBy } from './times.js';
 
 /** The owner "uid" under which Machines without a controller are filed. */
@@ -142,9 +143,17 @@ export class Fleet {
       aggregates: this.everything(),
       sequences: [...this.#sequences],
       membershipSequences: [...this.#membershipSequences],
-      rivals: holders.filter((keys) => keys.length > 1).flat(),
+      coHolders: holders.filter((keys) => keys.length > 1).flat(),
       ...this.#departed.image(),
     };
+  }
+
+  /** A fleet that is like this one but for its losses, and changes apart from it. */
+  copy(now: number): Fleet {
+    const copy = new Fleet();
+    copy.#restore(this.image(now));
+    copy.#position = this.#position;
+    return copy;
   }
 
   /** The expected sequence for the next append: 0 for a name that was never used, or has been forgotten. */
@@ -320,7 +329,7 @@ export class Fleet {
     for (const aggregate of image.aggregates) this.#replace(aggregate.state.ref, undefined, aggregate);
     for (const [key, sequence] of image.sequences) this.#sequences.set(key, sequence);
     for (const [uid, sequence] of image.membershipSequences) this.#membershipSequences.set(uid, sequence);
-    for (const key of image.rivals) {
+    for (const key of image.coHolders) {
       const providerId = heldIdOf(machineOf(this.#live.get(key)));
       this.#byProviderId.move(key, providerId, undefined);
       this.#byProviderId.move(key, undefined, providerId);

@@ -7,6 +7,7 @@ import { type Launch, mayHaveLeftParts, slotOf } from '../launch/state.js';
 import { accountKey } from '../machine/account.js';
 import type { Grave } from './departed.js';
 import type { Fleet } from './fleet.js';
+import { kindOf } from './kinds.js';
 import { isObserveOnly } from './mode.js';
 
 const DAY_MS = 24 * 3_600_000;
@@ -32,7 +33,7 @@ interface Past {
 /** Forgetting what this gives changes nothing about the rest, so a reader may have done so already. */
 export function forgettable(fleet: Fleet, { sequences, graves, horizon, now }: Past): Forgettable {
   const live = fleet.everything();
-  const mentioned = textsIn(live.filter(({ type }) => type !== 'launch'));
+  const mentioned = new Set(live.flatMap(({ state }) => kindOf(state.ref).referencesOf(state)));
   const recentlyGone = new Set(
     graves.flatMap(({ tombstone, sequence }) => (sequence > horizon ? tombstone.ref.uid : [])),
   );
@@ -83,25 +84,4 @@ function namingMayNeed(launch: Launch, fleet: Fleet, isAround: (uid: string) => 
   if (!launch.footprint || !member || !isAround(member.uid)) return false;
   if (mayHaveLeftParts(launch)) return true;
   return fleet.launchesNamedAfter(member.name).findLast((each) => slotOf(each, member) >= 0) === launch;
-}
-
-/** Every string and key, so that a new kind's references count without anyone listing them. */
-function textsIn(root: object): Set<string> {
-  const texts = new Set<string>();
-  const visited = new Set<object>();
-  const visit = (value: unknown): void => {
-    if (typeof value === 'string') texts.add(value);
-    if (typeof value !== 'object' || value === null || visited.has(value)) return;
-    visited.add(value);
-    for (const [key, inner] of Object.entries(value)) {
-      // An instance only tells where it came from. One survivor would otherwise keep a launch of 500.
-      if (key === 'launchId' && 'providerId' in value) continue;
-      // A snapshot drops such a key, and every reader must forget the same.
-      if (inner === undefined) continue;
-      texts.add(key);
-      visit(inner);
-    }
-  };
-  visit(root);
-  return texts;
 }

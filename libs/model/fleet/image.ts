@@ -1,10 +1,17 @@
 // The fleet as a snapshot stores it. Users keep these, so every version must open for ever.
 import type { StoredImage } from '../../eventlog/snapshots.js';
+import { ObjectRef } from '../../gen/drover/v1/cloud.js';
 import type { Horizon } from '../../gen/drover/v1/snapshot.js';
-import { UserError } from '../../util/errors.js';
-import { parseShared } from '../common/shared-json.js';
-import type { DepartedImage } from './departed.js';
-import { type Aggregate, resourceOf } from './evolve.js';
+import { StoredFleet, StoredFleet_Grave } from '../../gen/fleet/stored.js';
+import { required, UserError } from '../../util/errors.js';
+import type { JsonObject } from '../../util/json.js';
+import { readSharedValues, SharedValues } from '../common/shared-json.js';
+import type { MessageFor, StoredForm } from '../common/stored-form.js';
+import type { DepartedImage, Grave } from './departed.js';
+import { type Aggregate, kindOf } from './kinds.js';
+
+/** Does not compile if a tombstone has a field that its message lacks. */
+StoredFleet_Grave satisfies MessageFor<Grave, StoredFleet_Grave>;
 
 export interface FleetImage extends DepartedImage {
   horizon: Horizon;
@@ -16,30 +23,67 @@ export interface FleetImage extends DepartedImage {
   /** By a set's uid. */
   membershipSequences: [string, number][];
   /** The keys of the Machines that hold an instance along with another, in the order that they took it. */
-  rivals: string[];
+  coHolders: string[];
 }
 
-/**
- * Entry i turns an image of version i + 1 into the next. Add one whenever the same events come to
- * give a state of another shape; the tests of stored data fail until then.
- */
-const MIGRATIONS: ((older: FleetImage) => FleetImage)[] = [];
-
-export const IMAGE_VERSION = MIGRATIONS.length + 1;
+/** Version 1 was the state itself, as JSON. A new field or kind needs no new version. */
+export const IMAGE_VERSION = 2;
 
 export function writeImage(image: FleetImage): StoredImage {
-  return { version: IMAGE_VERSION, json: JSON.stringify(image) };
+  const shared = new SharedValues();
+  const aggregates = image.aggregates.map(({ state }) => ({
+    ref: state.ref,
+    forms: kindOf(state.ref).forms.map((form) => form.write(state, shared)),
+  }));
+  const stored = StoredFleet.encode({
+    ...image,
+    aggregates,
+    shared: shared.values,
+    sequences: Object.fromEntries(image.sequences),
+    membershipSequences: Object.fromEntries(image.membershipSequences),
+  });
+  return { version: IMAGE_VERSION, data: stored.finish() };
 }
 
-export function readImage({ version, json }: StoredImage): FleetImage {
+export function readImage({ version, data }: StoredImage): FleetImage {
   if (version > IMAGE_VERSION) {
     throw new UserError("the log's snapshot was written by a newer Drover; upgrade to read it");
   }
-  const stored: FleetImage = JSON.parse(json);
-  const image = MIGRATIONS.slice(version - 1).reduce((older, migrate) => migrate(older), stored);
-  // As after a replay, the Machines of a set share one copy of their spec.
-  for (const resource of image.aggregates.flatMap((aggregate) => resourceOf(aggregate) ?? [])) {
-    resource.spec = parseShared(JSON.stringify(resource.spec)) as object;
-  }
-  return image;
+  if (version === 1) return readImage(writeImage(fromVersion1(JSON.parse(new TextDecoder().decode(data)))));
+  const { shared, aggregates, ...stored } = StoredFleet.decode(data);
+  const values = readSharedValues(shared);
+  return {
+    ...(stored as typeof stored & Pick<FleetImage, 'horizon' | 'graves'>),
+    aggregates: aggregates.map(({ ref, forms }) =>
+      assemble(ref, (form, index) => form.read(forms[index] ?? new Uint8Array(), values)),
+    ),
+    sequences: Object.entries(stored.sequences),
+    membershipSequences: Object.entries(stored.membershipSequences),
+  };
+}
+
+interface Version1 extends Pick<FleetImage, 'sequences' | 'membershipSequences'> {
+  aggregates: { state: JsonObject }[];
+}
+
+/** Protobuf's JSON mapping reads it: a field that is new gets its default, and one that has gone is dropped. */
+function fromVersion1({ aggregates, sequences, membershipSequences, ...rest }: Version1): FleetImage {
+  const stored = StoredFleet.fromJSON(rest);
+  return {
+    ...(stored as typeof stored & Pick<FleetImage, 'horizon' | 'graves'>),
+    aggregates: aggregates.map(({ state }) =>
+      assemble(ObjectRef.fromJSON(state.ref), (form) => form.readJson(state)),
+    ),
+    sequences,
+    membershipSequences,
+  };
+}
+
+function assemble(
+  stored: ObjectRef | undefined,
+  read: (form: StoredForm, index: number) => object,
+): Aggregate {
+  const ref = required(stored, 'ref');
+  const { type, forms } = kindOf(ref);
+  return { type, state: Object.assign({ ref }, ...forms.map(read)) } as Aggregate;
 }

@@ -20,7 +20,7 @@ const VERSIONS_PER_EPOCH = 1_000_000;
 
 export function oversightAt(ref: ObjectRef, fleet: Fleet): Oversight {
   const aggregate = fleet.get(ref);
-  return aggregate?.type === 'oversight' ? aggregate.state : { ref };
+  return aggregate?.type === 'oversight' ? aggregate.state : { ref, withheld: {} };
 }
 
 export const modeOf = (fleet: Fleet): Oversight => oversightAt(MODE, fleet);

@@ -1,76 +1,10 @@
-// Every time that the state holds, and what a correction of the clock does to it.
+// What a correction of the clock does to the times in the state.
 import type { ClockCorrected } from '../../gen/drover/v1/oversight_log.js';
-import type { Aggregate, Tombstone } from './evolve.js';
+import { type TimeRole, type TimeRoles, USER_DATA } from '../common/time-roles.js';
+import type { Tombstone } from './evolve.js';
+import { type Aggregate, kindOf } from './kinds.js';
 
-/**
- * - due: the end of a delay.
- * - timer: the start of a wait that Drover measures.
- * - date: when something happened. It stays true when the clock is set forward, as after a suspend.
- * - foreign: by another's clock, and never compared with Drover's.
- */
-type TimeRole = 'due' | 'timer' | 'date' | 'foreign';
-
-/** What users write is not Drover's to change. */
-const USER_DATA = ['spec', 'status', 'managers'] as const;
-
-type TimeName = 'at' | 'since' | 'until' | `${string}${'At' | 'Since' | 'Until'}`;
-
-type TimeFieldsOf<T> = T extends readonly (infer Item)[]
-  ? TimeFieldsOf<Item>
-  : T extends object
-    ? {
-        [Key in keyof T]-?: Key extends (typeof USER_DATA)[number]
-          ? never
-          : NonNullable<T[Key]> extends number
-            ? Extract<Key, TimeName>
-            : TimeFieldsOf<NonNullable<T[Key]>>;
-      }[keyof T]
-    : never;
-
-/** A new time in any aggregate does not compile until it has a row here. */
-const ROLES: Record<TimeFieldsOf<Aggregate | Tombstone>, TimeRole> = {
-  clearAt: 'due',
-  createAt: 'due',
-  deleteAt: 'due',
-  lookAt: 'due',
-  retryAt: 'due',
-  terminateAt: 'due',
-  until: 'due',
-
-  acquiredAt: 'timer',
-  grownAt: 'timer',
-  lastAt: 'timer',
-  reachedAt: 'timer',
-  removalFailedAt: 'timer',
-  removedAt: 'timer',
-  searchingSince: 'timer',
-  since: 'timer',
-  stageSince: 'timer',
-
-  at: 'date',
-  backoffSince: 'date',
-  changedAt: 'date',
-  correctedAt: 'date',
-  createdAt: 'date',
-  hooksChangedAt: 'date',
-  messageSince: 'date',
-  networkWaitEndedAt: 'date',
-  phaseChangedAt: 'date',
-  readinessSince: 'date',
-  restrictionSince: 'date',
-  resumedAt: 'date',
-  rolledOutAt: 'date',
-  // A cloud's token ages while this host sleeps.
-  sealedAt: 'date',
-  searchedAt: 'date',
-  setForwardAt: 'date',
-  statusChangedAt: 'date',
-
-  backupTakenAt: 'foreign',
-  podsCreatedUntil: 'foreign',
-};
-
-const ROLE_BY_FIELD = new Map<string, TimeRole>(Object.entries(ROLES));
+const TOMBSTONE_TIMES: TimeRoles<Tombstone> = { removedAt: 'timer' };
 const SKIPPED = new Set<string>(USER_DATA);
 
 interface StoredTime {
@@ -81,7 +15,11 @@ interface StoredTime {
 }
 
 /** Keeps each part that has no change. A time of 0 stands for none, and is passed over. */
-function mapTimes<State>(state: State, change: (stored: StoredTime) => number): State {
+function mapTimes<State>(
+  state: State,
+  roles: Record<string, TimeRole>,
+  change: (stored: StoredTime) => number,
+): State {
   if (typeof state !== 'object' || state === null) return state;
   const fields = state as Record<string, unknown>;
   const startsDelay = 'retryAt' in fields || 'until' in fields;
@@ -89,11 +27,11 @@ function mapTimes<State>(state: State, change: (stored: StoredTime) => number): 
   let copy: Record<string, unknown> | undefined;
   for (const [field, value] of Object.entries(fields)) {
     if (SKIPPED.has(field)) continue;
-    const role = field === 'at' && startsDelay ? 'timer' : ROLE_BY_FIELD.get(field);
+    const role = field === 'at' && startsDelay ? 'timer' : Object.hasOwn(roles, field) && roles[field];
     const next =
       role && typeof value === 'number' && value > 0
         ? change({ role, time: value, setAt })
-        : mapTimes(value, change);
+        : mapTimes(value, roles, change);
     if (next === value) continue;
     copy ??= Object.assign(Array.isArray(state) ? [] : {}, fields);
     copy[field] = next;
@@ -101,12 +39,13 @@ function mapTimes<State>(state: State, change: (stored: StoredTime) => number): 
   return (copy ?? state) as State;
 }
 
-export function timesIn(state: Aggregate[]): StoredTime[] {
+export function timesIn(aggregates: Aggregate[]): StoredTime[] {
   const found: StoredTime[] = [];
-  mapTimes(state, (stored) => {
-    found.push(stored);
-    return stored.time;
-  });
+  for (const { state } of aggregates)
+    mapTimes(state, kindOf(state.ref).times, (stored) => {
+      found.push(stored);
+      return stored.time;
+    });
   return found;
 }
 
@@ -127,5 +66,6 @@ export function redateBy({ forwardMs, moved }: ClockCorrected, now: number): Red
         return time;
     }
   };
-  return (state) => mapTimes(state, corrected);
+  return (state) =>
+    mapTimes(state, 'state' in state ? kindOf(state.state.ref).times : TOMBSTONE_TIMES, corrected);
 }

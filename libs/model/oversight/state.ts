@@ -45,7 +45,7 @@ export interface Oversight {
   /** When observe-only mode last ended. */
   resumedAt?: number;
   /** By action. */
-  withheld?: Record<string, number>;
+  withheld: Record<string, number>;
   /** Only on an account's subject. */
   strays?: StraysChanged;
   /** Only on the clock's subject. */
@@ -56,12 +56,7 @@ export function oversightEvent(kind: FamilyEvent<OversightEvent>): DomainEvent {
   return event('oversight', { kind });
 }
 
-export function evolveOversight(
-  state: Oversight | undefined,
-  happened: DomainEvent,
-  { object, time }: Occasion,
-): Oversight {
-  const before = state ?? { ref: object };
+export function evolveOversight(before: Oversight, happened: DomainEvent, { time }: Occasion): Oversight {
   const kind = happened.$case === 'oversight' ? happened.value.kind : undefined;
   const after = { ...before, ...(kind && changeOf(before, kind, time)) };
   return holdsWrites(before) && !holdsWrites(after) ? { ...after, resumedAt: time, withheld: {} } : after;

@@ -1,6 +1,6 @@
 import type { NetworkFacts } from '../../resources/network.js';
-import type { Aggregate } from '../fleet/evolve.js';
 import type { Fleet } from '../fleet/fleet.js';
+import type { Aggregate } from '../fleet/kinds.js';
 import { type Network, planIsRejected, zonesOf } from '../network/state.js';
 
 export function networkOf(aggregate: Aggregate | undefined): Network | undefined {

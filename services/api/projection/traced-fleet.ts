@@ -1,7 +1,7 @@
 import type { ObjectName } from '../../../libs/eventlog/subjects.js';
 import type { ObjectRef } from '../../../libs/gen/drover/v1/cloud.js';
-import type { Aggregate } from '../../../libs/model/fleet/evolve.js';
 import { type Change, Fleet, machineOf, ownerUidOf } from '../../../libs/model/fleet/fleet.js';
+import type { Aggregate } from '../../../libs/model/fleet/kinds.js';
 import type { Machine } from '../../../libs/model/machine/state.js';
 import { CLOCK } from '../../../libs/model/oversight/state.js';
 

@@ -2,8 +2,9 @@
 import { Instance, Lifecycle } from '../../../libs/gen/drover/v1/cloud.js';
 import type { FieldChanged, MapChange } from '../../../libs/gen/drover/v1/log.js';
 import { type DomainEvent, event } from '../../../libs/model/common/events.js';
-import { type Aggregate, resourceOf } from '../../../libs/model/fleet/evolve.js';
+import { resourceOf } from '../../../libs/model/fleet/evolve.js';
 import { machineOf } from '../../../libs/model/fleet/fleet.js';
+import type { Aggregate } from '../../../libs/model/fleet/kinds.js';
 import { placementOf } from '../../../libs/providers/placement.js';
 import { parseProviderId } from '../../../libs/providers/provider-id.js';
 import type { KindName } from '../../../libs/resources/kinds.js';

@@ -9,8 +9,9 @@ import {
 } from '../../../libs/gen/drover/v1/controller.js';
 import { type DomainEvent, event } from '../../../libs/model/common/events.js';
 import { evolveResource } from '../../../libs/model/common/resource.js';
-import { type Aggregate, resourceOf } from '../../../libs/model/fleet/evolve.js';
+import { resourceOf } from '../../../libs/model/fleet/evolve.js';
 import { type Fleet, machineOf } from '../../../libs/model/fleet/fleet.js';
+import type { Aggregate } from '../../../libs/model/fleet/kinds.js';
 import { evolveMachineSet, type MachineSet } from '../../../libs/model/machine-set/state.js';
 import { networkFactsOf } from '../../../libs/model/queries/networks.js';
 import { admitApply } from '../../../libs/resources/admission.js';

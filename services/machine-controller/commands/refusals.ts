@@ -2,8 +2,9 @@
 import type { ObjectRef } from '../../../libs/gen/drover/v1/cloud.js';
 import { Cascade } from '../../../libs/gen/drover/v1/controller.js';
 import { resourceLabel, StatusError } from '../../../libs/kube/status.js';
-import { type Aggregate, resourceOf } from '../../../libs/model/fleet/evolve.js';
+import { resourceOf } from '../../../libs/model/fleet/evolve.js';
 import type { Fleet } from '../../../libs/model/fleet/fleet.js';
+import type { Aggregate } from '../../../libs/model/fleet/kinds.js';
 import type { Machine } from '../../../libs/model/machine/state.js';
 import { deletionEndsVm } from '../../../libs/model/queries/control-plane.js';
 import { describeHold, type Hold, holdOn, REMEDIES } from '../../../libs/model/queries/holds.js';

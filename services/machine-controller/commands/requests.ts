@@ -2,8 +2,8 @@
 import { ServerError, Status } from 'nice-grpc';
 import { AppendRefused } from '../../../libs/eventlog/append.js';
 import type { ObjectRef } from '../../../libs/gen/drover/v1/cloud.js';
-import type { Aggregate } from '../../../libs/model/fleet/evolve.js';
 import type { Fleet } from '../../../libs/model/fleet/fleet.js';
+import type { Aggregate } from '../../../libs/model/fleet/kinds.js';
 import { isKindName, KINDS, type KindInfo } from '../../../libs/resources/kinds.js';
 import { DEFAULT_NAMESPACE } from '../../../libs/schema/well-known.js';
 import { required, UserError } from '../../../libs/util/errors.js';

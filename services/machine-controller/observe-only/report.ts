@@ -41,7 +41,7 @@ export class WithheldReport {
     const byType = [...groupBy(remarks, ({ type }) => type)];
     const counts = Object.fromEntries(byType.map(([type, some]) => [type, some.length]));
     await store.change(MODE, { reason: 'observe-only' }, ({ fleet }) => {
-      const changed = isObserveOnly(fleet) && !jsonEqual(modeOf(fleet).withheld ?? {}, counts);
+      const changed = isObserveOnly(fleet) && !jsonEqual(modeOf(fleet).withheld, counts);
       return { events: changed ? [oversightEvent({ $case: 'withheldCounted', value: { counts } })] : [] };
     });
   }

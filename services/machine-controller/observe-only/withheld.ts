@@ -2,7 +2,7 @@
 import type { ObjectRef } from '../../../libs/gen/drover/v1/cloud.js';
 import type { Remark } from '../../../libs/gen/drover/v1/oversight.js';
 import { AUTOSCALER_REF } from '../../../libs/model/autoscaler/state.js';
-import type { Aggregate } from '../../../libs/model/fleet/evolve.js';
+import type { Aggregate } from '../../../libs/model/fleet/kinds.js';
 import type { HealthCheck } from '../../../libs/model/health-check/state.js';
 import { isExcludedFromDrain } from '../../../libs/model/machine/hooks.js';
 import type { Machine } from '../../../libs/model/machine/state.js';

@@ -2,8 +2,9 @@
 import { ServerError, Status } from 'nice-grpc';
 import type { StoredCommit } from '../../../../libs/eventlog/commits.js';
 import type { ObjectRef } from '../../../../libs/gen/drover/v1/cloud.js';
-import { type Aggregate, resourceOf } from '../../../../libs/model/fleet/evolve.js';
+import { resourceOf } from '../../../../libs/model/fleet/evolve.js';
 import type { Fleet } from '../../../../libs/model/fleet/fleet.js';
+import type { Aggregate } from '../../../../libs/model/fleet/kinds.js';
 import { DNS_LABEL, DNS_SUBDOMAIN } from '../../../../libs/schema/names.js';
 import { UserError } from '../../../../libs/util/errors.js';
 import { timestamp } from '../../../../libs/views/metadata.js';

@@ -1,11 +1,9 @@
-import { SNAPSHOT_DATA } from '../../../../libs/eventlog/snapshots.js';
 import { PlanResponse } from '../../../../libs/gen/drover/v1/advice.js';
 import type { ObjectRef } from '../../../../libs/gen/drover/v1/cloud.js';
 import { ApplyOutcome, type Cascade } from '../../../../libs/gen/drover/v1/controller.js';
 import { Commit } from '../../../../libs/gen/drover/v1/log.js';
 import { type DomainEvent, event } from '../../../../libs/model/common/events.js';
-import { Fleet } from '../../../../libs/model/fleet/fleet.js';
-import { writeImage } from '../../../../libs/model/fleet/image.js';
+import type { Fleet } from '../../../../libs/model/fleet/fleet.js';
 import { isObserveOnly } from '../../../../libs/model/fleet/mode.js';
 import type { MachineSet } from '../../../../libs/model/machine-set/state.js';
 import { identify } from '../../../../libs/resources/identify.js';
@@ -27,7 +25,7 @@ interface HeadStart {
 
 /** A private copy of the fleet, to which an input is applied by the same decisions as to the real one. */
 export class Draft {
-  readonly fleet = new Fleet();
+  readonly fleet: Fleet;
   readonly world: World;
   /** What was about to happen anyway. */
   readonly earlier: Outlook;
@@ -36,12 +34,7 @@ export class Draft {
   readonly #newId: () => string;
 
   constructor(world: World, newId: () => string) {
-    const image = writeImage(world.fleet.image(world.now));
-    this.fleet.apply({
-      commit: Commit.create({ object: SNAPSHOT_DATA }),
-      sequence: world.fleet.position,
-      image,
-    });
+    this.fleet = world.fleet.copy(world.now);
     this.world = { ...world, fleet: this.fleet };
     this.earlier = outlookOf(this.world);
     this.#newId = newId;

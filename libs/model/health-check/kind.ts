@@ -1,0 +1,12 @@
+import { StoredHealthCheck } from '../../gen/health-check/stored.js';
+import { resourceKind } from '../common/kind.js';
+import { createHealthCheck, evolveHealthCheck } from './state.js';
+
+export const healthCheckKind = resourceKind({
+  type: 'healthCheck',
+  create: createHealthCheck,
+  evolve: evolveHealthCheck,
+  stored: StoredHealthCheck,
+  references: { targets: (targets) => targets.map(({ machine }) => machine), streaks: Object.keys },
+  times: { lastAt: 'timer', backoffSince: 'date', restrictionSince: 'date' },
+});

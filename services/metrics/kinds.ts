@@ -1,0 +1,12 @@
+/** The kinds that the series of blocked and overdue steps leave out. A Network has series of its own. */
+export const NO_CLOUD_STEPS = {
+  MachineHealthCheck: null,
+  MachineAutoscaler: null,
+  ClusterAutoscaler: null,
+  Infrastructure: null,
+  Network: null,
+  Cluster: null,
+  Autoscaler: null,
+  Oversight: null,
+  Log: null,
+};
