@@ -1,7 +1,9 @@
 import { keyOf } from '../eventlog/subjects.js';
 import type { ObjectRef } from '../gen/drover/v1/cloud.js';
+import { AUTOSCALER } from '../model/autoscaler/state.js';
 import { CLUSTER } from '../model/cluster/state.js';
 import type { Aggregate } from '../model/fleet/kinds.js';
+import { autoscalerOf } from '../model/queries/autoscaler.js';
 import type { Logger } from '../service/logger.js';
 import type { Clock } from '../util/clock.js';
 import { messageOf } from '../util/errors.js';
@@ -24,7 +26,14 @@ interface ReconcilerPorts<World extends BaseWorld> {
   decide(aggregate: Aggregate, world: World): Pass;
   /** How long a burst of pokes may gather into one pass. */
   settleMs(object: ObjectRef): number;
-  scheduleWakeUp(object: ObjectRef, dueAt: number): Promise<void>;
+  /** Puts off a pass that is waiting for as long as this time is still to come. */
+  notBefore?(object: ObjectRef): number;
+  /** Fetches what the decision needs and no watch supplies. A poke meanwhile gives another pass. */
+  read?(object: ObjectRef): Promise<void>;
+  /** Reaches `woken` of any replica. Without it, this process wakes itself. */
+  scheduleWakeUp?(object: ObjectRef, dueAt: number): Promise<void>;
+  /** Reports a pass that threw, in place of a line in the log. */
+  failed?(error: unknown): void;
 }
 
 /** Decides, commits, acts and arms the next wake-up. A pass that finds nothing due does nothing. */
@@ -75,10 +84,16 @@ export class Reconciler<World extends BaseWorld> {
   }
 
   async #pass(key: string, object: ObjectRef): Promise<void> {
-    const { store, clock, log } = this.#ports;
+    const { store, clock, log, notBefore, read, failed } = this.#ports;
     await clock.sleep(this.#ports.settleMs(object));
+    while (notBefore && notBefore(object) > clock.now()) await clock.sleep(notBefore(object) - clock.now());
+    const begin = () => this.#queued.delete(key);
+    const beginToRead = async () => {
+      begin();
+      await read?.(object);
+    };
     const decide = (world: World): Pass => {
-      this.#queued.delete(key);
+      if (!read) begin();
       // A wake-up can be for an earlier object of this name, so the pass is for whichever has it now.
       const aggregate = this.#active ? subjectOf(object, world) : undefined;
       return aggregate ? { ...this.#ports.decide(aggregate, world), object: aggregate.state.ref } : {};
@@ -88,29 +103,37 @@ export class Reconciler<World extends BaseWorld> {
         object,
         { reason: 'reconcile' },
         decide,
-        ({ act }) => act?.(),
+        { read: read && beginToRead, act: ({ act }) => act?.() },
       );
       await this.#arm(key, subject, wakeAt);
     } catch (error) {
       if (!this.#active) return;
-      log.error({ kind: object.kind, name: object.name, err: error }, messageOf(error));
+      if (failed) failed(error);
+      else log.error({ kind: object.kind, name: object.name, err: error }, messageOf(error));
       await clock.sleep(PAUSE_AFTER_ERROR_MS);
       this.woken(object);
     }
+  }
+
+  #wakeIfArmed(key: string, dueAt: number): void {
+    const armed = this.#armed.get(key);
+    if (armed?.dueAt === dueAt) this.woken(armed.object);
   }
 
   async #arm(key: string, object: ObjectRef, dueAt: number | undefined): Promise<void> {
     if (dueAt === undefined) this.#armed.delete(key);
     else if (this.#armed.get(key)?.dueAt !== dueAt) {
       this.#armed.set(key, { object, dueAt });
-      await this.#ports.scheduleWakeUp(object, dueAt);
+      const { scheduleWakeUp, clock } = this.#ports;
+      if (scheduleWakeUp) await scheduleWakeUp(object, dueAt);
+      else void clock.sleep(dueAt - clock.now()).then(() => this.#wakeIfArmed(key, dueAt));
     }
   }
 }
 
-/** The cluster's subject has decisions to make before its first commit, and with no cluster attached. */
+/** The cluster and the autoscaler have decisions to make before their first commit. */
 function subjectOf(object: ObjectRef, { fleet }: BaseWorld): Aggregate | undefined {
-  return object.kind === CLUSTER.kind
-    ? { type: 'cluster', state: fleet.cluster() }
-    : fleet.get({ ...object, uid: '' });
+  if (object.kind === CLUSTER.kind) return { type: 'cluster', state: fleet.cluster() };
+  if (object.kind === AUTOSCALER) return { type: 'autoscaler', state: autoscalerOf(fleet) };
+  return fleet.get({ ...object, uid: '' });
 }

@@ -62,15 +62,19 @@ export class Store<World extends BaseWorld> {
     return this.#ports.projection.catchUp();
   }
 
-  /** Resolves once the fleet shows the commit. `act` runs then, before any later change to the object. */
+  /**
+   * Resolves once the fleet shows the commit. `act` runs then, before any later change to the object,
+   * and `read` runs first, after every earlier one.
+   */
   change<Result extends Proposal>(
     name: ObjectName,
     origin: Origin,
     decide: (world: World) => Result,
-    act?: (result: Result) => void,
+    { read, act }: { read?(): Promise<void>; act?(result: Result): void } = {},
   ): Promise<Result> {
     const key = keyOf(name);
     const turn = (this.#turns.get(key) ?? Promise.resolve()).then(async () => {
+      if (read) await read();
       const result = await this.#commit(name, origin, decide);
       act?.(result);
       return result;

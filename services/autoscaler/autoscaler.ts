@@ -1,116 +1,152 @@
-// The shell around the decision: it gathers a snapshot, commits, and runs the effects.
-import { type Client, ClientError, Status } from 'nice-grpc';
-import type { Append } from '../../libs/eventlog/append.js';
-import { FORMAT_VERSION } from '../../libs/eventlog/commits.js';
-import type { ResizeOrder, ScalingDefinition } from '../../libs/gen/drover/v1/scaling.js';
+// The shell around the decision: it gathers what a decision reads, and says when the next is due.
+import type { Client } from 'nice-grpc';
+import type { ScalingDefinition } from '../../libs/gen/drover/v1/scaling.js';
 import type { KubeApi } from '../../libs/kube/api.js';
 import type { Pod } from '../../libs/kube/scheduling.js';
-import { AUTOSCALER_REF, type ScalingEvent } from '../../libs/model/autoscaler/state.js';
-import { event } from '../../libs/model/common/events.js';
-import type { Fleet } from '../../libs/model/fleet/fleet.js';
+import { AUTOSCALER_REF } from '../../libs/model/autoscaler/state.js';
 import { isObserveOnly } from '../../libs/model/fleet/mode.js';
 import { autoscalerOf } from '../../libs/model/queries/autoscaler.js';
-import { correlationId, type Logger, withCorrelation } from '../../libs/service/logger.js';
+import { type Pass, Reconciler } from '../../libs/runtime/reconciler.js';
+import { type LogPorts, Store } from '../../libs/runtime/store.js';
+import { PAUSE_AFTER_ERROR_MS, Tasks } from '../../libs/runtime/tasks.js';
+import { type Logger, withCorrelation } from '../../libs/service/logger.js';
 import type { Clock } from '../../libs/util/clock.js';
 import { messageOf } from '../../libs/util/errors.js';
 import { summarize } from '../../libs/views/summary.js';
-import { evict, inspect, patchNode } from './cluster/nodes.js';
-import { PodEvents } from './cluster/pod-events.js';
+import { inspect } from './cluster/nodes.js';
 import { type ClusterWatch, watchCluster } from './cluster/watch.js';
 import { decide } from './decide.js';
-import { cordonPatch, uncordonPatch } from './down/cordon.js';
-import type { Effect } from './draft.js';
+import { ORIGIN, scalingEventsIn } from './decision.js';
+import { Effects } from './effects.js';
 import type { AutoscalerMetrics } from './metrics/metrics.js';
 import { optionsOf } from './options.js';
-import { Pacer } from './pacer.js';
-import type { Inspection, Tuning } from './snapshot.js';
-import { isUnschedulable } from './survey/pods.js';
+import { isUnschedulable } from './state/pods.js';
+import type { Inspection, Tuning, World } from './world.js';
 
 export const SERVICE = 'autoscaler';
 
-const PAUSE_AFTER_ERROR_MS = 1000;
+/** Lets the commits of one change arrive together. */
+const SETTLE_MS = 20;
+/** A steady stream of pods puts a decision off by at most this many settling windows. */
+const MAX_WINDOWS = 3;
 
-interface AutoscalerPorts {
-  fleet: Fleet;
-  /** Tells how far the log has been folded into `fleet`. */
-  projection: { reached(sequence: number): Promise<void>; catchUp(): Promise<void> };
-  append: Append;
+interface AutoscalerPorts extends LogPorts {
   controller: Client<ScalingDefinition>;
   /** Undefined without a kubeconfig. */
   kube: KubeApi | undefined;
   settings: Tuning & { observeOnly: boolean; scaleUpSettle: number; scanInterval: number };
   metrics: AutoscalerMetrics;
   clock: Clock;
-  newId(): string;
   log: Logger;
   stop: AbortSignal;
 }
 
+/** The whole autoscaler behind its ports: it knows neither NATS nor the wall clock. */
 export class Autoscaler {
   readonly #ports: AutoscalerPorts;
-  readonly #pacer: Pacer;
-  readonly #podEvents: PodEvents | undefined;
-  readonly #refusedOrders = new Set<string>();
-  /** When each pod's eviction was last tried, by its uid. */
-  readonly #evictionTried = new Map<string, number>();
+  readonly #reconciler: Reconciler<World>;
+  readonly #effects: Effects;
   readonly #complaints = new Map<string, number>();
   #watch: ClusterWatch | undefined;
+  /** The Nodes that are being removed, as read after the autoscaler's commit with this sequence. */
+  #inspected = { sequence: 0, nodes: new Map<string, Inspection>() };
   #scanAt = 0;
+  #restUntil = 0;
+  /** While pods are turning unschedulable. */
+  #gathering: { until: number; limit: number } | undefined;
 
   constructor(ports: AutoscalerPorts) {
-    const { kube, settings, clock, newId, stop } = ports;
+    const { settings, clock, log } = ports;
+    const store = new Store(ports, SERVICE, () => this.#world());
     this.#ports = ports;
-    this.#podEvents = kube && new PodEvents(kube, (error) => this.#complain('post an event', error));
-    const pass = () =>
-      withCorrelation(newId(), () =>
-        this.#pass().catch((error: unknown) => {
-          this.#complain('decide', error);
-          this.#pacer.at(clock.now() + PAUSE_AFTER_ERROR_MS);
-        }),
-      );
-    this.#pacer = new Pacer(pass, settings.scaleUpSettle, clock, stop);
+    this.#effects = new Effects({
+      ...ports,
+      store,
+      tasks: new Tasks(clock, log, () => this.poke()),
+      scanInterval: settings.scanInterval,
+      relistNodes: async () => {
+        await this.#watch?.relistNodes();
+        this.poke();
+      },
+      failed: (what, error) => this.#complain(what, error),
+    });
+    this.#reconciler = new Reconciler({
+      store,
+      clock,
+      log,
+      settleMs: () => SETTLE_MS,
+      notBefore: () => Math.max(this.#restUntil, this.#gathering?.until ?? 0),
+      read: () => this.#read(),
+      decide: (_, world) => this.#pass(world),
+      failed: (error) => this.#complain('decide', error),
+    });
+  }
+
+  /** To be called once the log is replayed. */
+  start(): void {
+    const { stop } = this.#ports;
+    if (stop.aborted) return;
+    stop.addEventListener('abort', () => this.#reconciler.stop());
+    this.#reconciler.start();
+    this.poke();
   }
 
   /** Something that a decision reads has changed. */
   poke(): void {
-    this.#pacer.soon();
+    withCorrelation(this.#ports.newId(), () => this.#reconciler.poke(AUTOSCALER_REF));
   }
 
-  async #pass(): Promise<void> {
-    const { fleet, projection, settings, metrics, clock, newId } = this.#ports;
+  async #read(): Promise<void> {
+    const { fleet, projection } = this.#ports;
+    this.#gathering = undefined;
     await projection.catchUp();
     this.#watchIfNeeded();
-    const inspections = await this.#inspectRemovals();
-    const [now, expected, basis] = [clock.now(), fleet.sequenceOf(AUTOSCALER_REF), fleet.position];
-    const scan = now >= this.#scanAt;
-    const decision = decide({
+    this.#inspected = { sequence: fleet.sequenceOf(AUTOSCALER_REF), nodes: await this.#inspectRemovals() };
+  }
+
+  #world(): World {
+    const { fleet, settings, clock, newId } = this.#ports;
+    const now = clock.now();
+    return {
       fleet,
-      cluster: this.#watch?.snapshot(inspections),
+      cluster: this.#watch?.snapshot(this.#inspected.nodes),
       now,
       seed: newId(),
       tuning: settings,
       observeOnly: settings.observeOnly || isObserveOnly(fleet),
-      scan,
-      refusedOrders: this.#refusedOrders,
-    });
-    const decidedMs = clock.now() - now;
-    if (!(await this.#commit(decision.events, { expected, basis, time: now }))) return this.poke();
+      scan: now >= this.#scanAt,
+    };
+  }
 
-    this.#refusedOrders.clear();
-    metrics.decided(decision, { fleet, now, decidedMs });
-    this.#ports.log[decision.survey?.options.verbose ? 'info' : 'debug'](
-      { scan, decidedMs, effects: decision.effects.map(({ type }) => type) },
-      'decided',
-    );
-    if (scan && decision.complete) this.#scanAt = now + settings.scanInterval;
-    const ended = decision.events.some(({ $case }) => $case === 'removalEnded');
-    this.#scanAt = ended ? 0 : Math.min(this.#scanAt, decision.scanAt);
-    this.#pacer.at(Math.min(decision.wakeAt, decision.complete ? this.#scanAt : now + PAUSE_AFTER_ERROR_MS));
-    await Promise.all(
-      decision.effects.map((effect) =>
-        this.#run(effect).catch((error: unknown) => this.#complain(effect.type, error)),
-      ),
-    );
+  #pass(world: World): Pass {
+    const { settings, metrics, clock, log } = this.#ports;
+    const { fleet, now, scan } = world;
+    // Another replica has decided, so a removal may be further on than its Node was when it was read.
+    if (fleet.sequenceOf(AUTOSCALER_REF) !== this.#inspected.sequence) return { wakeAt: now };
+    const decision = decide(world);
+    const { events = [], effects = [], wakeAt = Number.POSITIVE_INFINITY, complete } = decision;
+    const decidedMs = clock.now() - now;
+    // Deciding takes at most half of the time, which leaves the rest to the watches.
+    this.#restUntil = clock.now() + decidedMs;
+    const ended = scalingEventsIn(events).some(({ $case }) => $case === 'removalEnded');
+    const nextScan = scan && complete ? now + settings.scanInterval : this.#scanAt;
+    const scanAt = ended ? now : Math.max(now, Math.min(nextScan, decision.scanAt));
+    const act = () => {
+      this.#scanAt = scanAt;
+      metrics.decided(decision, { fleet, now, decidedMs });
+      for (const { type, summary } of events.map(summarize)) log.info({ event: type }, summary);
+      log[decision.clusterState?.options.verbose ? 'info' : 'debug'](
+        { scan, decidedMs, effects: effects.map(({ type }) => type) },
+        'decided',
+      );
+      for (const effect of effects) this.#effects.run(effect);
+    };
+    return {
+      events,
+      origin: ORIGIN,
+      wakeAt: Math.min(wakeAt, complete ? scanAt : now + PAUSE_AFTER_ERROR_MS),
+      act,
+    };
   }
 
   /** A cluster's pods take much memory, so they are not watched until autoscaling is first turned on. */
@@ -128,10 +164,17 @@ export class Autoscaler {
   #podChanged(before: Pod | undefined, after: Pod | undefined): void {
     const [was, is] = [before, after].map((pod) => pod !== undefined && isUnschedulable(pod));
     const nodeName = (after ?? before)?.spec.nodeName;
-    if (before && was && !is) this.#podEvents?.forget(before);
-    if (before && !after) this.#evictionTried.delete(before.metadata.uid);
-    if (is && !was) this.#pacer.afterSettling();
+    if (before && was && !is) this.#effects.podEvents?.forget(before);
+    if (is && !was) this.#gather();
     else if (was !== is || this.#removalNodes().some((name) => name === nodeName)) this.poke();
+  }
+
+  /** A pod has turned unschedulable, and others may be about to. */
+  #gather(): void {
+    const { clock, settings } = this.#ports;
+    const limit = this.#gathering?.limit ?? clock.now() + settings.scaleUpSettle * MAX_WINDOWS;
+    this.#gathering = { until: Math.min(clock.now() + settings.scaleUpSettle, limit), limit };
+    this.poke();
   }
 
   #removalNodes(): string[] {
@@ -149,79 +192,6 @@ export class Autoscaler {
       ),
     );
     return inspections;
-  }
-
-  /** False if another replica decided first. */
-  async #commit(
-    events: ScalingEvent[],
-    { expected, basis, time }: Record<'expected' | 'basis' | 'time', number>,
-  ): Promise<boolean> {
-    if (events.length === 0) return true;
-    const { fleet, append, projection, newId, log } = this.#ports;
-    const wrapped = events.map((kind) => event('autoscaler', { kind }));
-    const commit = {
-      id: newId(),
-      time,
-      actor: SERVICE,
-      cause: { reason: 'autoscale', detail: '', correlationId: correlationId() ?? '' },
-      formatVersion: FORMAT_VERSION,
-      basis,
-      object: AUTOSCALER_REF,
-      events: wrapped.map((kind) => ({ kind })),
-    };
-    const sequence = await append(commit, AUTOSCALER_REF, expected);
-    if (sequence === 'conflict') return false;
-    await projection.reached(sequence);
-    if (fleet.isVoid(sequence)) return false;
-    for (const { type, summary } of wrapped.map(summarize)) log.info({ event: type }, summary);
-    return true;
-  }
-
-  async #run(effect: Effect): Promise<void> {
-    const { kube, controller, clock } = this.#ports;
-    if (effect.type === 'resize') return this.#resize(effect.order);
-    if (!kube) return;
-    switch (effect.type) {
-      case 'reportLinking':
-        await controller.reportLinking(effect);
-        return;
-      case 'relistNodes':
-        await this.#watch?.relistNodes();
-        return this.poke();
-      case 'cordon':
-        return patchNode(kube, effect.node, cordonPatch(effect.node, effect.unschedulable, clock.now()));
-      case 'uncordon':
-        return patchNode(kube, effect.node, uncordonPatch(effect.node));
-      case 'evict':
-        await Promise.all(effect.pods.map((pod) => this.#evict(kube, pod, effect.maxGraceSeconds)));
-        return;
-      case 'tellPods':
-        for (const pod of effect.pods) this.#podEvents?.tell(pod, effect.reason, effect.message);
-    }
-  }
-
-  async #resize(order: ResizeOrder): Promise<void> {
-    try {
-      await this.#ports.controller.resize({ order });
-      this.#ports.metrics.resized(order);
-    } catch (error) {
-      if (
-        !(error instanceof ClientError) ||
-        ![Status.FAILED_PRECONDITION, Status.NOT_FOUND].includes(error.code)
-      )
-        throw error;
-      this.#ports.log.info(error.details);
-      this.#refusedOrders.add(order.machineSet?.uid ?? '');
-      this.#pacer.at(this.#ports.clock.now() + PAUSE_AFTER_ERROR_MS);
-    }
-  }
-
-  async #evict(kube: KubeApi, pod: Pod, maxGraceSeconds: number): Promise<void> {
-    const { settings, metrics, clock } = this.#ports;
-    const retryAt = (this.#evictionTried.get(pod.metadata.uid) ?? 0) + settings.scanInterval;
-    if (clock.now() < retryAt) return this.#pacer.at(retryAt);
-    this.#evictionTried.set(pod.metadata.uid, clock.now());
-    metrics.evicted(await evict(kube, pod, maxGraceSeconds));
   }
 
   /** Each kind of failure is counted every time, and logged once a minute. */

@@ -1,57 +1,60 @@
-// One decision of the autoscaler: a pure function of a snapshot.
+// One decision of the autoscaler: a pure function of its world.
+
 import { autoscalerOf } from '../../libs/model/queries/autoscaler.js';
+import type { Decision } from '../../libs/runtime/decision.js';
 import { jsonEqual } from '../../libs/util/json.js';
+import { DecisionBuilder, type Effect, MAX_PER_DECISION } from './decision.js';
 import { assess, recordVerdicts } from './down/assess.js';
 import { advanceRemovals, undoStrayCordons } from './down/removal.js';
 import { startRemovals } from './down/start.js';
-import { Draft, MAX_PER_DECISION } from './draft.js';
 import { type Forecast, forecast, pendingPods } from './forecast.js';
 import { type Options, optionsOf, withDefaults } from './options.js';
 import { followOrders, recordFindings } from './records.js';
-import type { Snapshot } from './snapshot.js';
-import { type Survey, survey } from './survey/survey.js';
+import { type ClusterState, clusterStateOf } from './state/cluster-state.js';
 import { scaleUp } from './up/scale-up.js';
 import { reportLinking, withdraw } from './withdraw.js';
+import type { World } from './world.js';
 
 /** Without a ClusterAutoscaler, all that is left to do is to undo what was begun. */
 const TURNED_OFF = withDefaults({ scaleDown: { enabled: false } });
 
-export interface Decision extends Pick<Draft, 'events' | 'effects' | 'skipped' | 'wakeAt' | 'scanAt'> {
+/** What a decision saw on its way, for the metrics and for the time of the next scan. */
+export interface Observations extends Pick<DecisionBuilder, 'skipped' | 'scanAt'> {
   /** Undefined unless autoscaling is on and the cluster is in view. */
-  survey?: Survey;
+  clusterState?: ClusterState;
   /** False if an outstanding order put the rest off. */
   complete: boolean;
 }
 
-export function decide(snapshot: Snapshot): Decision {
-  const { fleet, cluster } = snapshot;
-  const draft = new Draft(snapshot);
+export function decide(world: World): Decision<Effect> & Observations {
+  const { fleet, cluster } = world;
+  const decision = new DecisionBuilder(world);
   const options = optionsOf(fleet);
-  const doubt = doubtOf(snapshot);
-  const found = cluster && !doubt ? surveyOf(snapshot, cluster, options) : undefined;
-  const complete = !followOrders(snapshot, draft);
+  const doubt = doubtOf(world);
+  const found = cluster && !doubt ? stateToDecideOn(world, cluster, options) : undefined;
+  const complete = !followOrders(world, decision);
 
-  if (complete && found) step(found, options !== undefined, draft);
-  if (options && doubt) draft.problems.push(doubt);
+  if (complete && found) step(found, options !== undefined, decision);
+  if (options && doubt) decision.problems.push(doubt);
   // A view that is only being set up says nothing new.
-  if (complete && (cluster || doubt || !options)) recordNotices(snapshot, draft);
-  const { events, effects, skipped, wakeAt, scanAt } = draft;
-  return { events, effects, skipped, wakeAt, scanAt, complete, survey: options && found };
+  if (complete && (cluster || doubt || !options)) recordNotices(world, decision);
+  const { events, effects, skipped, wakeAt, scanAt } = decision;
+  return { events, effects, skipped, wakeAt, scanAt, complete, clusterState: options && found };
 }
 
-function surveyOf(
-  snapshot: Snapshot,
-  cluster: NonNullable<Snapshot['cluster']>,
+function stateToDecideOn(
+  world: World,
+  cluster: NonNullable<World['cluster']>,
   options: Options | undefined,
-): Survey {
-  const found = survey(snapshot, cluster, options ?? TURNED_OFF);
+): ClusterState {
+  const found = clusterStateOf(world, cluster, options ?? TURNED_OFF);
   return options
     ? found
     : { ...found, groups: [], sets: found.sets.map((each) => ({ ...each, bounds: undefined })) };
 }
 
 /** Why the view of the cluster is no evidence (P6). */
-function doubtOf({ fleet, cluster }: Snapshot): string | undefined {
+function doubtOf({ fleet, cluster }: World): string | undefined {
   const { attached, outage, uid } = fleet.cluster();
   if (!attached) return 'no cluster is attached';
   if (outage) return "the cluster's API is out of reach";
@@ -60,8 +63,8 @@ function doubtOf({ fleet, cluster }: Snapshot): string | undefined {
     : undefined;
 }
 
-function step(found: Survey, enabled: boolean, draft: Draft): void {
-  const pending = enabled ? pendingPods(found, draft) : [];
+function step(found: ClusterState, enabled: boolean, decision: DecisionBuilder): void {
+  const pending = enabled ? pendingPods(found, decision) : [];
   let made: Forecast | undefined;
   const forecastOnce = () => {
     made ??= forecast(found, pending);
@@ -69,23 +72,23 @@ function step(found: Survey, enabled: boolean, draft: Draft): void {
   };
 
   for (const each of found.sets) {
-    recordFindings(each, draft);
-    reportLinking(each, found, draft);
+    recordFindings(each, decision);
+    reportLinking(each, found, decision);
   }
-  if (enabled) draft.problems.push(...problemsOf(found));
-  if (!found.observeOnly) advanceRemovals(found, forecastOnce, draft);
-  undoStrayCordons(found, draft);
+  if (enabled) decision.problems.push(...problemsOf(found));
+  if (!found.observeOnly) advanceRemovals(found, forecastOnce, decision);
+  undoStrayCordons(found, decision);
   const scalesDown = found.healthy && found.options.scaleDown;
-  if (!scalesDown) recordVerdicts([], found, draft);
+  if (!scalesDown) recordVerdicts([], found, decision);
   if (!found.healthy) return;
 
-  for (const group of found.groups) withdraw(group, found, draft);
-  scaleUp(found, pending.length > 0 ? forecastOnce() : undefined, draft);
+  for (const group of found.groups) withdraw(group, found, decision);
+  scaleUp(found, pending.length > 0 ? forecastOnce() : undefined, decision);
   if (scalesDown && (found.scan || found.observeOnly))
-    startRemovals(assess(found, forecastOnce(), draft), found, draft);
+    startRemovals(assess(found, forecastOnce(), decision), found, decision);
 }
 
-function problemsOf({ healthy, sets, options, cluster }: Survey): string[] {
+function problemsOf({ healthy, sets, options, cluster }: ClusterState): string[] {
   const table = cluster.priorityTable ?? { problem: 'it does not exist' };
   const lacksPriorities = options.expanders.some((name) => name === 'Priority') && table.problem;
   return [
@@ -99,11 +102,11 @@ function problemsOf({ healthy, sets, options, cluster }: Survey): string[] {
   ];
 }
 
-function recordNotices({ fleet }: Snapshot, draft: Draft): void {
+function recordNotices({ fleet }: World, decision: DecisionBuilder): void {
   const { problems, withheld } = autoscalerOf(fleet);
   const now = {
-    problems: draft.problems.slice(0, MAX_PER_DECISION),
-    withheld: draft.withheld.slice(0, MAX_PER_DECISION),
+    problems: decision.problems.slice(0, MAX_PER_DECISION),
+    withheld: decision.withheld.slice(0, MAX_PER_DECISION),
   };
-  if (!jsonEqual(now, { problems, withheld })) draft.record('noticesChanged', now);
+  if (!jsonEqual(now, { problems, withheld })) decision.record('noticesChanged', now);
 }

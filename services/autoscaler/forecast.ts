@@ -5,18 +5,11 @@ import { type Host, hostOf } from '../../libs/scheduler/host.js';
 import { requestsOf } from '../../libs/scheduler/resources.js';
 import { Simulation } from '../../libs/scheduler/simulation.js';
 import { parseDuration } from '../../libs/schema/duration.js';
-import type { Draft } from './draft.js';
+import type { DecisionBuilder } from './decision.js';
 import { GIB } from './options.js';
-import { inState } from './survey/groups.js';
-import {
-  annotationOf,
-  isDaemon,
-  isExpendable,
-  isUnschedulable,
-  mustLeave,
-  takesRoom,
-} from './survey/pods.js';
-import type { Survey } from './survey/survey.js';
+import type { ClusterState } from './state/cluster-state.js';
+import { inState } from './state/groups.js';
+import { annotationOf, isDaemon, isExpendable, isUnschedulable, mustLeave, takesRoom } from './state/pods.js';
 
 const MEMORY_PER_MILLICORE = (4 * GIB) / 1000;
 
@@ -31,7 +24,7 @@ export interface Forecast {
 }
 
 /** The unschedulable pods for which a Node may be added. */
-export function pendingPods({ podsByNode, options, now }: Survey, draft: Draft): Pod[] {
+export function pendingPods({ podsByNode, options, now }: ClusterState, decision: DecisionBuilder): Pod[] {
   return (podsByNode.get('') ?? []).filter((pod) => {
     if (
       !isUnschedulable(pod) ||
@@ -44,33 +37,33 @@ export function pendingPods({ podsByNode, options, now }: Survey, draft: Draft):
       options.newPodDelay,
       parseDuration(annotationOf(pod, 'pod-scale-up-delay') ?? '') ?? 0,
     );
-    return delay === 0 || draft.hasPassed(Date.parse(pod.metadata.creationTimestamp) + delay);
+    return delay === 0 || decision.hasPassed(Date.parse(pod.metadata.creationTimestamp) + delay);
   });
 }
 
-export function forecast(survey: Survey, pending: Pod[]): Forecast {
-  const { cluster, leaving, nodeStates, state } = survey;
-  const simulation = simulateNodes(survey);
+export function forecast(clusterState: ClusterState, pending: Pod[]): Forecast {
+  const { cluster, leaving, nodeStates, recorded } = clusterState;
+  const simulation = simulateNodes(clusterState);
   const homes = new Set(
     cluster.nodes.filter((node) => nodeStates.get(node) === 'ready' && !leaving.has(node)).map(nameOf),
   );
   const isHome = ({ name }: Host) => homes.has(name);
 
   const stranded = new Map<string, Pod>();
-  for (const { node } of Object.values(state.removals)) {
+  for (const { node } of Object.values(recorded.removals)) {
     const pods = cluster.inspections.get(node)?.pods ?? [];
     const [left] = placeAll(
       simulation,
-      largestFirst(pods.filter((pod) => needsAnotherNode(pod, survey))),
+      largestFirst(pods.filter((pod) => needsAnotherNode(pod, clusterState))),
       isHome,
     );
     if (left) stranded.set(node, left);
   }
-  const waiting = placeOnUpcoming(simulation, placeAll(simulation, largestFirst(pending)), survey);
+  const waiting = placeOnUpcoming(simulation, placeAll(simulation, largestFirst(pending)), clusterState);
   return { simulation, waiting, stranded, isHome };
 }
 
-export const needsAnotherNode = (pod: Pod, { options, now }: Survey) =>
+export const needsAnotherNode = (pod: Pod, { options, now }: ClusterState) =>
   mustLeave(pod, options, now) && !pod.metadata.deletionTimestamp;
 
 /** Gives the pods that found no host. One pod can make room for another, by affinity or spread. */
@@ -97,7 +90,7 @@ export function largestFirst(pods: readonly Pod[]): Pod[] {
 const nameOf = ({ metadata }: Node) => metadata.name;
 
 /** A Node that is starting stands there as it will be, with its DaemonSets' pods and its GPUs. */
-function simulateNodes({ cluster, sets, leaving, podsByNode, options, now }: Survey): Simulation {
+function simulateNodes({ cluster, sets, leaving, podsByNode, options, now }: ClusterState): Simulation {
   const simulation = new Simulation(cluster.surroundings);
   const starting = new Map(
     sets.flatMap(({ members, template }) =>
@@ -127,7 +120,7 @@ function simulateNodes({ cluster, sets, leaving, podsByNode, options, now }: Sur
 }
 
 /** Packs as the scale-up did, since a looser packing would leave pods over and ask for a Node too many. */
-function placeOnUpcoming(simulation: Simulation, pods: Pod[], { sets }: Survey): Pod[] {
+function placeOnUpcoming(simulation: Simulation, pods: Pod[], { sets }: ClusterState): Pod[] {
   const expecting = sets
     .filter(({ upcoming }) => upcoming > 0)
     .sort((a, b) => (a.record?.growthRank ?? 0) - (b.record?.growthRank ?? 0));

@@ -66,6 +66,6 @@ runService(SERVICE, autoscalerSettings, async (service) => {
   lag.watchFollower(bus, LOG, SERVICE, projection);
   await projection.catchUp();
   void timekeeper.run(service.stopping);
-  autoscaler.poke();
+  autoscaler.start();
   readiness.set(REPLAY, true);
 });

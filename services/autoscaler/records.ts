@@ -1,37 +1,55 @@
-// Keeps the log's record of each set in step with what the survey found.
+// Keeps the log's record of each set in step with the state of the cluster.
 
+import type { ResizeOrder } from '../../libs/gen/drover/v1/scaling.js';
+import type { DomainEvent } from '../../libs/model/common/events.js';
+import type { Fleet } from '../../libs/model/fleet/fleet.js';
 import { autoscalerOf } from '../../libs/model/queries/autoscaler.js';
 import { jsonEqual } from '../../libs/util/json.js';
-import type { Draft } from './draft.js';
-import type { Snapshot } from './snapshot.js';
-import type { SetSurvey } from './survey/groups.js';
+import { type DecisionBuilder, scalingEvent } from './decision.js';
+import type { SetState } from './state/groups.js';
+import type { World } from './world.js';
 
 const ORDER_LIFE_MS = 60_000;
 
 /** True while an order is neither carried out nor dropped. Nothing new is decided then, since its Nodes do not count yet. */
-export function followOrders({ fleet, now, observeOnly, refusedOrders }: Snapshot, draft: Draft): boolean {
+export function followOrders({ fleet, now, observeOnly }: World, decision: DecisionBuilder): boolean {
   let outstanding = false;
   for (const { ref, order } of Object.values(autoscalerOf(fleet).sets)) {
     const set = fleet.machineSet(ref);
-    if (!set) draft.record('setForgotten', { machineSet: ref });
+    if (!set) decision.record('setForgotten', { machineSet: ref });
     if (!order || set?.generation !== order.generation) continue;
     outstanding = true;
-    const stale = observeOnly || refusedOrders.has(ref.uid) || now - order.at > ORDER_LIFE_MS;
-    if (stale) draft.record('orderDropped', { machineSet: ref });
-    else draft.act({ type: 'resize', order });
+    const stale = observeOnly || now - order.at > ORDER_LIFE_MS;
+    if (stale) decision.record('orderDropped', { machineSet: ref });
+    else decision.act({ type: 'resize', order });
   }
   return outstanding;
 }
 
+/** Nothing, if another order has taken its place. */
+export function dropRefused(
+  { machineSet, generation, to, victims }: ResizeOrder,
+  fleet: Fleet,
+): DomainEvent[] {
+  if (!machineSet) return [];
+  const order = autoscalerOf(fleet).sets[machineSet.uid]?.order;
+  const outstanding =
+    order?.generation === generation &&
+    order.to === to &&
+    jsonEqual(order.victims, victims) &&
+    fleet.machineSet(machineSet)?.generation === generation;
+  return outstanding ? [scalingEvent('orderDropped', { machineSet })] : [];
+}
+
 export function recordFindings(
-  { set, bounds, record, shape, backoff, members }: SetSurvey,
-  draft: Draft,
+  { set, bounds, record, shape, backoff, members }: SetState,
+  decision: DecisionBuilder,
 ): void {
-  for (const { deadline } of members) if (deadline) draft.hasPassed(deadline);
+  for (const { deadline } of members) if (deadline) decision.hasPassed(deadline);
   if (!bounds) return;
-  if (backoff) draft.hasPassed(backoff.until);
+  if (backoff) decision.hasPassed(backoff.until);
   if (backoff && backoff !== record?.backoff)
-    draft.record('setBackedOff', { ...backoff, machineSet: set.ref });
+    decision.record('setBackedOff', { ...backoff, machineSet: set.ref });
   // Nodes of one set differ by a few bytes and labels, which is not worth a commit.
   const gist = (of: typeof shape) =>
     of && [
@@ -41,5 +59,5 @@ export function recordFindings(
       Object.keys(of.labels).sort(),
     ];
   if (shape && !jsonEqual(gist(shape), gist(record?.shape)))
-    draft.record('nodeShapeLearned', { ...shape, machineSet: set.ref });
+    decision.record('nodeShapeLearned', { ...shape, machineSet: set.ref });
 }

@@ -1,5 +1,7 @@
 import { describe, expect, test } from 'vitest';
+import { AUTOSCALER_REF } from '../../libs/model/autoscaler/state.js';
 import { awayFrom, HOSTNAME, spread, ZONE } from '../../libs/scheduler/objects.fixture.js';
+import { dropRefused } from '../../services/autoscaler/records.js';
 import { readPriorities } from '../../services/autoscaler/up/priorities.js';
 import { MAX_SIZE } from '../support/autoscaling.js';
 import { REGION } from '../support/manifests.js';
@@ -371,4 +373,18 @@ test('a thousand pods, which are compared on a sample, still get exactly their N
   });
   story.after();
   expect(story.replicas()).toEqual({ a: 16, b: 16, gpu: 1 });
+});
+
+test('drops a refused order, but not one that has taken its place', () => {
+  const story = new ScalingStory();
+  story.addSet('a');
+  story.addPods(1, 3);
+  story.failing = ['resize'];
+  story.decide();
+  const [refused] = story.recorded('resizeOrdered');
+  story.commit(AUTOSCALER_REF, dropRefused(refused, story.fleet));
+  story.addPods(1, 3);
+  story.decide();
+  expect(story.recorded('resizeOrdered').map(({ to }) => to)).toEqual([1, 2]);
+  expect(dropRefused(refused, story.fleet)).toEqual([]);
 });

@@ -9,6 +9,7 @@ import { membersOf } from '../../libs/model/queries/membership.js';
 import { expectedNodeOf } from '../../libs/providers/expected-node.js';
 import { surroundingsOf } from '../../libs/scheduler/objects.fixture.js';
 import { decide } from '../../services/autoscaler/decide.js';
+import { scalingEventsIn } from '../../services/autoscaler/decision.js';
 import { cordonPatch, uncordonPatch } from '../../services/autoscaler/down/cordon.js';
 import { decideApply } from '../../services/machine-controller/commands/decide.js';
 import { decideLinking, decideResize } from '../../services/machine-controller/commands/resize.js';
@@ -254,18 +255,14 @@ export class ScalingStory extends Story {
       cluster: this.inView ? cluster : undefined,
       seed: `${++this.#count}`,
       scan: true,
-      refusedOrders: new Set(),
     };
   }
 
   /** One decision, committed and carried out. */
   decide() {
     const decision = decide(this.snapshot());
-    this.events.push(...decision.events);
-    this.commit(
-      AUTOSCALER_REF,
-      decision.events.map((kind) => event('autoscaler', { kind })),
-    );
+    this.events.push(...scalingEventsIn(decision.events));
+    this.commit(AUTOSCALER_REF, decision.events);
     const effects = decision.effects.filter(({ type }) => !this.failing.includes(type));
     for (const effect of effects) this.#run(effect);
     this.effects.push(...effects);

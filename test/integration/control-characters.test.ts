@@ -53,7 +53,12 @@ test("an actuator escapes them in a cloud's message", () => {
 
 test("the autoscaler escapes them in a pod's Event", async () => {
   const request = vi.fn(async () => ({}));
-  new PodEvents({ request }, () => {}).tell({ metadata: { name: 'p', uid: 'u' } }, 'NotTriggerScaleUp', RAW);
+  new PodEvents({ request }, () => {}).tell(
+    { metadata: { name: 'p', uid: 'u' } },
+    'NotTriggerScaleUp',
+    RAW,
+    0,
+  );
   await vi.waitFor(() => expectEscaped(request.mock.calls));
 });
 

@@ -3,7 +3,7 @@ import { type KubeApi, nodePath, tolerate } from '../../../libs/kube/api.js';
 import { evictPod } from '../../../libs/kube/eviction.js';
 import { listAll } from '../../../libs/kube/informer.js';
 import type { Node, Pod } from '../../../libs/kube/scheduling.js';
-import type { Inspection } from '../snapshot.js';
+import type { Inspection } from '../world.js';
 
 const DEFAULT_GRACE_SECONDS = 30;
 

@@ -23,11 +23,11 @@ export class PodEvents {
     this.#onFailure = onFailure;
   }
 
-  tell(pod: Pod, reason: string, message: string): void {
+  tell(pod: Pod, reason: string, message: string, now: number): void {
     const { uid } = pod.metadata;
     if (this.#told.get(uid) === message || this.#limit.pendingCount >= MAX_QUEUED) return;
     this.#told.set(uid, message);
-    this.#limit(() => this.#post(pod, reason, message)).catch((error: unknown) => {
+    this.#limit(() => this.#post(pod, reason, message, now)).catch((error: unknown) => {
       this.#told.delete(uid);
       this.#onFailure(error);
     });
@@ -42,9 +42,10 @@ export class PodEvents {
     { metadata: { namespace = '', name, uid } }: Pod,
     reason: string,
     message: string,
+    now: number,
   ): Promise<void> {
     const digest = createHash('sha256').update(`${uid}/${message}`).digest('hex').slice(0, 16);
-    const time = new Date().toISOString();
+    const time = new Date(now).toISOString();
     const body = {
       metadata: { name: `${name.slice(0, MAX_NAME_PREFIX).replace(/[.-]+$/, '')}.${digest}` },
       involvedObject: { apiVersion: 'v1', kind: 'Pod', namespace, name, uid },

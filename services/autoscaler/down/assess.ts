@@ -5,12 +5,12 @@ import { qualifiedName } from '../../../libs/kube/objects.js';
 import type { Node, Pod } from '../../../libs/kube/scheduling.js';
 import type { Machine } from '../../../libs/model/machine/state.js';
 import { asksForRelease } from '../../../libs/resources/set-options.js';
-import { type Draft, MAX_PER_DECISION } from '../draft.js';
+import { type DecisionBuilder, MAX_PER_DECISION } from '../decision.js';
 import { type Forecast, largestFirst, needsAnotherNode, placeAll } from '../forecast.js';
-import { type Group, inState } from '../survey/groups.js';
-import { mustLeave } from '../survey/pods.js';
-import type { Survey } from '../survey/survey.js';
-import { amountsOfNode, brokenMinimum, plus, SKIP_REASONS, type Totals } from '../survey/totals.js';
+import type { ClusterState } from '../state/cluster-state.js';
+import { type Group, inState } from '../state/groups.js';
+import { mustLeave } from '../state/pods.js';
+import { amountsOfNode, brokenMinimum, plus, SKIP_REASONS, type Totals } from '../state/totals.js';
 import { blockerAmong, isProtected, SCALE_DOWN_DISABLED } from './blockers.js';
 import { whyKept } from './guards.js';
 import { type Utilization, utilizationOf } from './utilization.js';
@@ -33,9 +33,13 @@ export interface Candidate extends Utilization {
 type Verdict = { verdict: NodeVerdict; detail: string };
 
 /** Records the verdicts that have changed, and gives the unneeded Nodes. They can all go together. */
-export function assess(survey: Survey, forecast: Forecast, draft: Draft): Candidate[] {
-  const { groups, cluster, leaving, options } = survey;
-  const spare = new Map(groups.map((group) => [group, spareReplicas(group, survey)]));
+export function assess(
+  clusterState: ClusterState,
+  forecast: Forecast,
+  decision: DecisionBuilder,
+): Candidate[] {
+  const { groups, cluster, leaving, options } = clusterState;
+  const spare = new Map(groups.map((group) => [group, spareReplicas(group, clusterState)]));
   let totals = cluster.nodes
     .filter((node) => !leaving.has(node))
     .reduce<Totals>((sum, node) => plus(sum, amountsOfNode(node)), new Map());
@@ -55,16 +59,16 @@ export function assess(survey: Survey, forecast: Forecast, draft: Draft): Candid
     const minimum = brokenMinimum(amountsOfNode(node), totals, options);
     if (minimum) {
       const reason = SKIP_REASONS[minimum];
-      if (reason) draft.skipped.push({ direction: 'down', reason });
+      if (reason) decision.skipped.push({ direction: 'down', reason });
       return {
         verdict: NodeVerdict.CLUSTER_AT_MINIMUM,
         detail: `the cluster needs it for its minimum of ${minimum}`,
       };
     }
-    const blocker = blockerAmong(pods, survey);
+    const blocker = blockerAmong(pods, clusterState);
     if (blocker) return { verdict: NodeVerdict.BLOCKED_BY_POD, detail: blocker };
     if (!empty && moves >= MAX_MOVES) return { verdict: NodeVerdict.NEEDED, detail: '' };
-    const stranded = moveOff(node, survey, forecast);
+    const stranded = moveOff(node, clusterState, forecast);
     if (stranded)
       return {
         verdict: NodeVerdict.NO_ROOM,
@@ -76,7 +80,10 @@ export function assess(survey: Survey, forecast: Forecast, draft: Draft): Candid
     return { verdict: NodeVerdict.UNNEEDED, detail };
   }
 
-  const judged = candidatesOf(survey, forecast).map((candidate) => ({ candidate, ...judge(candidate) }));
+  const judged = candidatesOf(clusterState, forecast).map((candidate) => ({
+    candidate,
+    ...judge(candidate),
+  }));
   recordVerdicts(
     judged.map(({ candidate, verdict, detail }) => ({
       machine: candidate.machine.ref,
@@ -84,8 +91,8 @@ export function assess(survey: Survey, forecast: Forecast, draft: Draft): Candid
       verdict,
       detail,
     })),
-    survey,
-    draft,
+    clusterState,
+    decision,
   );
   return judged.filter(({ verdict }) => verdict === NodeVerdict.UNNEEDED).map(({ candidate }) => candidate);
 }
@@ -93,36 +100,36 @@ export function assess(survey: Survey, forecast: Forecast, draft: Draft): Candid
 /** A verdict that is not among these is withdrawn. Timers stop first, since one left running could cost a Node. */
 export function recordVerdicts(
   verdicts: NodeAssessed[],
-  { state }: Pick<Survey, 'state'>,
-  draft: Draft,
+  { recorded }: Pick<ClusterState, 'recorded'>,
+  decision: DecisionBuilder,
 ): void {
   const given = new Set(verdicts.map(({ machine }) => machine?.uid));
-  const withdrawn = Object.entries(state.verdicts)
+  const withdrawn = Object.entries(recorded.verdicts)
     .filter(([uid]) => !given.has(uid))
     .map(([, { machine, node }]) => ({ machine, node, verdict: NodeVerdict.NEEDED, detail: '' }));
   const known = ({ machine }: NodeAssessed) =>
-    state.verdicts[machine?.uid ?? '']?.verdict ?? NodeVerdict.NEEDED;
+    recorded.verdicts[machine?.uid ?? '']?.verdict ?? NodeVerdict.NEEDED;
   const stopsTimer = (each: NodeAssessed) => Number(known(each) === NodeVerdict.UNNEEDED);
   const changed = [...withdrawn, ...verdicts]
     .filter((each) => each.verdict !== known(each))
     .sort((a, b) => stopsTimer(b) - stopsTimer(a));
-  for (const each of changed.slice(0, MAX_PER_DECISION)) draft.record('nodeAssessed', each);
-  if (changed.length > MAX_PER_DECISION) draft.scanAt = 0;
+  for (const each of changed.slice(0, MAX_PER_DECISION)) decision.record('nodeAssessed', each);
+  if (changed.length > MAX_PER_DECISION) decision.scanAt = 0;
 }
 
 /** How many Nodes the set can lose. A Machine that has no Node does not make up for one that has. */
-export function spareReplicas({ set, members, bounds }: Group, { state }: Survey): number {
+export function spareReplicas({ set, members, bounds }: Group, { recorded }: ClusterState): number {
   const going = members.filter(({ machine }) => {
-    const stage = state.removals[machine.ref.uid]?.stage;
+    const stage = recorded.removals[machine.ref.uid]?.stage;
     return stage && stage !== RemovalStage.CALLED_OFF;
   });
   return Math.min(set.spec.replicas, members.filter(({ node }) => node).length) - going.length - bounds.min;
 }
 
 /** The underused Nodes. Those that have waited longest keep their place, so that verdicts do not flap. */
-function candidatesOf(survey: Survey, { simulation }: Forecast): Candidate[] {
-  const { state, leaving, options, now } = survey;
-  const candidates = survey.groups
+function candidatesOf(clusterState: ClusterState, { simulation }: Forecast): Candidate[] {
+  const { recorded, leaving, options, now } = clusterState;
+  const candidates = clusterState.groups
     .filter(({ rollingOut }) => !rollingOut)
     .flatMap((group) =>
       inState(group.members, 'ready', 'unready').flatMap(
@@ -135,7 +142,7 @@ function candidatesOf(survey: Survey, { simulation }: Forecast): Candidate[] {
           )
             return [];
           const pods = [...simulation.podsOn(node.metadata.name)];
-          const known = state.verdicts[machine.ref.uid];
+          const known = recorded.verdicts[machine.ref.uid];
           const since = known?.verdict === NodeVerdict.UNNEEDED ? known.since : now;
           const empty = !pods.some((pod) => mustLeave(pod, options, now));
           return {
@@ -146,7 +153,7 @@ function candidatesOf(survey: Survey, { simulation }: Forecast): Candidate[] {
             pods,
             empty,
             since,
-            ...utilizationOf(node, pods, group, survey),
+            ...utilizationOf(node, pods, group, clusterState),
           };
         },
       ),
@@ -165,12 +172,12 @@ function candidatesOf(survey: Survey, { simulation }: Forecast): Candidate[] {
 /** Takes the Node out of the simulation for good, unless that strands a pod. */
 function moveOff(
   { metadata: { name } }: Node,
-  survey: Survey,
+  clusterState: ClusterState,
   { simulation, isHome }: Forecast,
 ): Pod | undefined {
   return simulation.attempt(
     () => {
-      const pods = simulation.podsOn(name).filter((pod) => needsAnotherNode(pod, survey));
+      const pods = simulation.podsOn(name).filter((pod) => needsAnotherNode(pod, clusterState));
       simulation.removeHost(name);
       return placeAll(simulation, largestFirst(pods), isHome)[0];
     },

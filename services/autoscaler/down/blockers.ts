@@ -3,9 +3,9 @@ import { qualifiedName } from '../../../libs/kube/objects.js';
 import type { Node, Pod } from '../../../libs/kube/scheduling.js';
 import { type LabelSelector, matches } from '../../../libs/resources/selector.js';
 import { MINUTE } from '../options.js';
-import type { Budget } from '../snapshot.js';
-import { ANNOTATION_PREFIX, annotationOf, isDaemon, isMirror, ownerOf, takesRoom } from '../survey/pods.js';
-import type { Survey } from '../survey/survey.js';
+import type { ClusterState } from '../state/cluster-state.js';
+import { ANNOTATION_PREFIX, annotationOf, isDaemon, isMirror, ownerOf, takesRoom } from '../state/pods.js';
+import type { Budget } from '../world.js';
 
 const RECREATING_KINDS = ['ReplicationController', 'ReplicaSet', 'Job', 'StatefulSet'];
 const SYSTEM_POD_MS = 60 * MINUTE;
@@ -17,18 +17,22 @@ export const isProtected = ({ metadata }: Node) => metadata.annotations?.[SCALE_
 /** Names the first pod that blocks, and why. During a drain, budgets are left to the eviction API. */
 export function blockerAmong(
   pods: readonly Pod[],
-  survey: Survey,
+  clusterState: ClusterState,
   { draining = false } = {},
 ): string | undefined {
   for (const pod of pods) {
     const reason =
-      draining && pod.metadata.deletionTimestamp ? undefined : reasonToBlock(pod, survey, draining);
+      draining && pod.metadata.deletionTimestamp ? undefined : reasonToBlock(pod, clusterState, draining);
     if (reason) return `pod ${qualifiedName(pod)} ${reason}`;
   }
   return undefined;
 }
 
-function reasonToBlock(pod: Pod, { cluster, options, now }: Survey, draining: boolean): string | undefined {
+function reasonToBlock(
+  pod: Pod,
+  { cluster, options, now }: ClusterState,
+  draining: boolean,
+): string | undefined {
   if (!takesRoom(pod, options, now) || isMirror(pod)) return undefined;
   const { namespace = '', creationTimestamp } = pod.metadata;
   const owner = ownerOf(pod);

@@ -1,6 +1,6 @@
 // The marks on a Node that is being removed.
 import type { Node } from '../../../libs/kube/scheduling.js';
-import { TO_BE_DELETED } from '../survey/nodes.js';
+import { TO_BE_DELETED } from '../state/nodes.js';
 
 /** `cordoned` or `tainted`. A cordon that was a person's must outlast a removal that is called off. */
 const MARK = 'drover.dev/scale-down';

@@ -8,12 +8,12 @@ import type { Removal } from '../../../libs/model/autoscaler/state.js';
 import { asksForRelease } from '../../../libs/resources/set-options.js';
 import { groupBy } from '../../../libs/util/collections.js';
 import { listOf } from '../../../libs/util/text.js';
-import type { Draft } from '../draft.js';
+import type { DecisionBuilder } from '../decision.js';
 import type { Forecast } from '../forecast.js';
 import { MINUTE } from '../options.js';
-import type { Group } from '../survey/groups.js';
-import { annotationOf, isDaemon, isFinished, mustLeave } from '../survey/pods.js';
-import type { Survey } from '../survey/survey.js';
+import type { ClusterState } from '../state/cluster-state.js';
+import type { Group } from '../state/groups.js';
+import { annotationOf, isDaemon, isFinished, mustLeave } from '../state/pods.js';
 import { spareReplicas } from './assess.js';
 import { blockerAmong, isProtected } from './blockers.js';
 import { isMarked, isTainted, wasMarkedByDrover } from './cordon.js';
@@ -36,27 +36,32 @@ interface Case {
 
 type Step = { stage: RemovalStage } | { callOff: string; failed?: boolean } | 'wait' | 'finish';
 
-export function advanceRemovals(survey: Survey, forecast: () => Forecast, draft: Draft): void {
+export function advanceRemovals(
+  clusterState: ClusterState,
+  forecast: () => Forecast,
+  decision: DecisionBuilder,
+): void {
   const finished: Case[] = [];
-  for (const removal of Object.values(survey.state.removals)) {
+  for (const removal of Object.values(clusterState.recorded.removals)) {
     const { machine } = removal;
-    const inspection = survey.cluster.inspections.get(removal.node);
+    const inspection = clusterState.cluster.inspections.get(removal.node);
     const node = inspection?.node?.metadata.uid === removal.nodeUid ? inspection.node : undefined;
-    if (isGivenUp(removal, survey)) draft.record('removalEnded', { machine, removed: true });
+    if (isGivenUp(removal, clusterState)) decision.record('removalEnded', { machine, removed: true });
     else if (!inspection) continue;
     else if (!node || (removal.stage === RemovalStage.CALLED_OFF && !isMarked(node)))
-      draft.record('removalEnded', { machine, removed: false });
-    else if (removal.stage === RemovalStage.CALLED_OFF) draft.act({ type: 'uncordon', node });
+      decision.record('removalEnded', { machine, removed: false });
+    else if (removal.stage === RemovalStage.CALLED_OFF) decision.act({ type: 'uncordon', node });
     else {
-      const group = survey.groups.find(({ members }) =>
+      const group = clusterState.groups.find(({ members }) =>
         members.some((member) => member.machine.ref.uid === machine.uid),
       );
       const found = group && { removal, group, node, pods: inspection.pods };
       const step = found
-        ? stepOf(found, survey, forecast, draft)
+        ? stepOf(found, clusterState, forecast, decision)
         : { callOff: 'its set is no longer autoscaled' };
       if (step === 'finish' && found) finished.push(found);
-      else if (typeof step === 'object') draft.record('removalProgressed', { machine, ...progressOf(step) });
+      else if (typeof step === 'object')
+        decision.record('removalProgressed', { machine, ...progressOf(step) });
     }
   }
   for (const [{ set }, cases] of groupBy(finished, ({ group }) => group)) {
@@ -64,7 +69,7 @@ export function advanceRemovals(survey: Survey, forecast: () => Forecast, draft:
       cases.map(({ removal }) => `Node ${removal.node}: ${removal.detail}`),
       '. ',
     );
-    draft.resize(
+    decision.resize(
       set,
       cases.map(({ removal }) => removal.machine),
       ResizeReason.UNNEEDED,
@@ -74,10 +79,10 @@ export function advanceRemovals(survey: Survey, forecast: () => Forecast, draft:
 }
 
 /** A Node keeps its marks when its Machine is handed back in mid-removal, or the log is restored. */
-export function undoStrayCordons({ cluster, leaving }: Survey, draft: Draft): void {
+export function undoStrayCordons({ cluster, leaving }: ClusterState, decision: DecisionBuilder): void {
   for (const node of cluster.nodes) {
     if (wasMarkedByDrover(node) && !leaving.has(node) && !node.metadata.deletionTimestamp)
-      draft.act({ type: 'uncordon', node });
+      decision.act({ type: 'uncordon', node });
   }
 }
 
@@ -87,7 +92,7 @@ function progressOf(step: Exclude<Step, string>) {
     : { stage: RemovalStage.CALLED_OFF, detail: step.callOff, failed: step.failed ?? false };
 }
 
-function isGivenUp({ machine }: Removal, { fleet }: Survey): boolean {
+function isGivenUp({ machine }: Removal, { fleet }: ClusterState): boolean {
   const current = fleet.machine(machine);
   return (
     !current ||
@@ -96,49 +101,54 @@ function isGivenUp({ machine }: Removal, { fleet }: Survey): boolean {
   );
 }
 
-function stepOf(found: Case, survey: Survey, forecast: () => Forecast, draft: Draft): Step {
+function stepOf(
+  found: Case,
+  clusterState: ClusterState,
+  forecast: () => Forecast,
+  decision: DecisionBuilder,
+): Step {
   const { removal, node } = found;
-  const objection = objectionTo(found, survey);
+  const objection = objectionTo(found, clusterState);
   if (objection) return { callOff: objection };
   if (removal.stage === RemovalStage.CORDONING) {
     if (isTainted(node)) return { stage: RemovalStage.CORDONED };
-    if (draft.hasPassed(removal.stageSince + CORDON_LIMIT_MS))
+    if (decision.hasPassed(removal.stageSince + CORDON_LIMIT_MS))
       return { callOff: 'the Node could not be cordoned', failed: true };
-    draft.act({ type: 'cordon', node, unschedulable: survey.options.cordon });
+    decision.act({ type: 'cordon', node, unschedulable: clusterState.options.cordon });
     return 'wait';
   }
   if (!isTainted(node)) return { callOff: 'someone took its taint off', failed: true };
-  if (removal.stage !== RemovalStage.CORDONED) return drain(found, survey, draft);
-  return draft.hasPassed(removal.stageSince + survey.tuning.scaleDownGrace)
-    ? checkAgain(found, survey, forecast(), draft)
+  if (removal.stage !== RemovalStage.CORDONED) return drain(found, clusterState, decision);
+  return decision.hasPassed(removal.stageSince + clusterState.tuning.scaleDownGrace)
+    ? checkAgain(found, clusterState, forecast(), decision)
     : 'wait';
 }
 
-function objectionTo({ removal, group, node }: Case, survey: Survey): string | undefined {
-  const machine = survey.fleet.machine(removal.machine);
+function objectionTo({ removal, group, node }: Case, clusterState: ClusterState): string | undefined {
+  const machine = clusterState.fleet.machine(removal.machine);
   if (asksForRelease(machine?.annotations ?? {})) return 'its Machine is being handed back';
   const kept = machine && whyKept(machine);
   if (kept) return kept;
-  if (!survey.options.scaleDown) return 'scale-down is off';
-  if (!survey.healthy) return 'the cluster is unhealthy';
+  if (!clusterState.options.scaleDown) return 'scale-down is off';
+  if (!clusterState.healthy) return 'the cluster is unhealthy';
   if (isProtected(node)) return 'the Node is annotated scale-down-disabled';
   if (group.rollingOut) return 'its set is rolling out';
-  return spareReplicas(group, survey) < 0 ? 'its set would fall below its minimum' : undefined;
+  return spareReplicas(group, clusterState) < 0 ? 'its set would fall below its minimum' : undefined;
 }
 
 /** A pod may have landed between the decision and the cordon. */
 function checkAgain(
   { removal, group, node, pods }: Case,
-  survey: Survey,
+  clusterState: ClusterState,
   { stranded }: Forecast,
-  draft: Draft,
+  decision: DecisionBuilder,
 ): Step {
-  const { options, now } = survey;
-  const blocker = blockerAmong(pods, survey);
+  const { options, now } = clusterState;
+  const blocker = blockerAmong(pods, clusterState);
   if (blocker) return { callOff: blocker };
   const arrived = removal.drains ? undefined : pods.find((pod) => mustLeave(pod, options, now));
   if (arrived) return { callOff: `pod ${qualifiedName(arrived)} has arrived` };
-  const { underused, detail } = utilizationOf(node, pods, group, survey);
+  const { underused, detail } = utilizationOf(node, pods, group, clusterState);
   if (!underused) return { callOff: detail };
   const homeless = stranded.get(removal.node);
   if (homeless) return { callOff: `no other Node has room for pod ${qualifiedName(homeless)}` };
@@ -150,14 +160,14 @@ function checkAgain(
       (annotationOf(pod, 'enable-ds-eviction') ?? String(removal.drains)) === 'true',
   );
   if (daemons.length > 0)
-    draft.act({ type: 'evict', pods: daemons, maxGraceSeconds: options.maxPodGraceSeconds });
+    decision.act({ type: 'evict', pods: daemons, maxGraceSeconds: options.maxPodGraceSeconds });
   return { stage: removal.drains ? RemovalStage.DRAINING : RemovalStage.DRAINED };
 }
 
-function drain({ removal, node, pods }: Case, survey: Survey, draft: Draft): Step {
+function drain({ removal, node, pods }: Case, clusterState: ClusterState, decision: DecisionBuilder): Step {
   const { stage, stageSince } = removal;
-  const { options, now } = survey;
-  const blocker = blockerAmong(pods, survey, { draining: true });
+  const { options, now } = clusterState;
+  const blocker = blockerAmong(pods, clusterState, { draining: true });
   if (blocker) return { callOff: blocker, failed: true };
   const left = pods.filter((pod) => mustLeave(pod, options, now));
   const names = (some: Pod[]) => listOf(some.map(qualifiedName));
@@ -167,16 +177,16 @@ function drain({ removal, node, pods }: Case, survey: Survey, draft: Draft): Ste
     const delayed = Object.keys(node.metadata.annotations ?? {}).some((key) =>
       key.startsWith(DELAY_DELETION),
     );
-    return delayed && !draft.hasPassed(stageSince + DELAY_DELETION_MS) ? 'wait' : 'finish';
+    return delayed && !decision.hasPassed(stageSince + DELAY_DELETION_MS) ? 'wait' : 'finish';
   }
   if (left.length === 0) return { stage: RemovalStage.DRAINED };
   const staying = left.filter(({ metadata }) => !metadata.deletionTimestamp);
   if (staying.length === 0) {
     const limit = stageSince + EVICTION_LIMIT_MS + options.maxPodGraceSeconds * 1000 + POD_END_MARGIN_MS;
-    return draft.hasPassed(limit) ? { callOff: `${names(left)} did not end`, failed: true } : 'wait';
+    return decision.hasPassed(limit) ? { callOff: `${names(left)} did not end`, failed: true } : 'wait';
   }
-  if (draft.hasPassed(stageSince + EVICTION_LIMIT_MS))
+  if (decision.hasPassed(stageSince + EVICTION_LIMIT_MS))
     return { callOff: `${names(staying)} could not be evicted`, failed: true };
-  draft.act({ type: 'evict', pods: staying, maxGraceSeconds: options.maxPodGraceSeconds });
+  decision.act({ type: 'evict', pods: staying, maxGraceSeconds: options.maxPodGraceSeconds });
   return 'wait';
 }

@@ -2,35 +2,40 @@
 
 import { RemovalKind } from '../../../libs/gen/drover/v1/autoscaler_log.js';
 import { resumedAt } from '../../../libs/model/fleet/mode.js';
-import type { Draft } from '../draft.js';
-import type { Survey } from '../survey/survey.js';
+import type { DecisionBuilder } from '../decision.js';
+import type { ClusterState } from '../state/cluster-state.js';
 import type { Candidate } from './assess.js';
 
 const MAX_REMOVALS = 10;
 
 /** The end of the pause that holds for every set. */
-export function cooldownEnd({ state, options }: Survey): number {
+export function cooldownEnd({ recorded, options }: ClusterState): number {
   return Math.max(
-    state.removedAt + options.delayAfterDelete,
-    state.removalFailedAt + options.delayAfterFailure,
+    recorded.removedAt + options.delayAfterDelete,
+    recorded.removalFailedAt + options.delayAfterFailure,
   );
 }
 
-export function startRemovals(unneeded: Candidate[], survey: Survey, draft: Draft): void {
-  const running = Object.values(survey.state.removals);
+export function startRemovals(
+  unneeded: Candidate[],
+  clusterState: ClusterState,
+  decision: DecisionBuilder,
+): void {
+  const running = Object.values(clusterState.recorded.removals);
   let room = MAX_REMOVALS - running.length;
   let draining = running.some(({ drains }) => drains);
 
   for (const candidate of unneeded) {
     const { group, machine, node, ready, empty, detail } = candidate;
-    const dueAt = dueTimeOf(candidate, survey);
-    if (dueAt > survey.now) draft.scanAt = Math.min(draft.scanAt, dueAt);
-    if (dueAt > survey.now || room <= 0 || (draining && !empty) || draft.hasOrderFor(group.set)) continue;
+    const dueAt = dueTimeOf(candidate, clusterState);
+    if (dueAt > clusterState.now) decision.scanAt = Math.min(decision.scanAt, dueAt);
+    if (dueAt > clusterState.now || room <= 0 || (draining && !empty) || decision.hasOrderFor(group.set))
+      continue;
     room--;
     draining ||= !empty;
     const { name, uid } = node.metadata;
-    if (survey.observeOnly) {
-      draft.withheld.push(`remove Node ${name}, which is unneeded`);
+    if (clusterState.observeOnly) {
+      decision.withheld.push(`remove Node ${name}, which is unneeded`);
       continue;
     }
     const [kind, why] = !ready
@@ -38,8 +43,8 @@ export function startRemovals(unneeded: Candidate[], survey: Survey, draft: Draf
       : empty
         ? [RemovalKind.EMPTY, 'it is empty']
         : [RemovalKind.UNDERUTILIZED, `${detail}, and fit elsewhere`];
-    const seconds = Math.round((survey.now - candidate.since) / 1000);
-    draft.record('removalStarted', {
+    const seconds = Math.round((clusterState.now - candidate.since) / 1000);
+    decision.record('removalStarted', {
       machine: machine.ref,
       node: name,
       nodeUid: uid,
@@ -51,10 +56,10 @@ export function startRemovals(unneeded: Candidate[], survey: Survey, draft: Draf
 }
 
 /** A scale-up pauses only its own set. */
-function dueTimeOf({ group, since, ready }: Candidate, survey: Survey): number {
+function dueTimeOf({ group, since, ready }: Candidate, clusterState: ClusterState): number {
   const { unneededTime, unreadyTime } = group.options;
-  const afterAdd = (group.record?.grownAt ?? 0) + survey.options.delayAfterAdd;
+  const afterAdd = (group.record?.grownAt ?? 0) + clusterState.options.delayAfterAdd;
   // A restored log holds timers that ran while nobody looked.
-  const from = Math.max(since, resumedAt(survey.fleet));
-  return Math.max(from + (ready ? unneededTime : unreadyTime), afterAdd, cooldownEnd(survey));
+  const from = Math.max(since, resumedAt(clusterState.fleet));
+  return Math.max(from + (ready ? unneededTime : unreadyTime), afterAdd, cooldownEnd(clusterState));
 }

@@ -1,10 +1,10 @@
 import type { Node, Pod } from '../../../libs/kube/scheduling.js';
 import { hostOf } from '../../../libs/scheduler/host.js';
 import { requestsOf } from '../../../libs/scheduler/resources.js';
-import type { Group } from '../survey/groups.js';
-import { ACCELERATOR, GPU } from '../survey/nodes.js';
-import { isDaemon, takesRoom } from '../survey/pods.js';
-import type { Survey } from '../survey/survey.js';
+import type { ClusterState } from '../state/cluster-state.js';
+import type { Group } from '../state/groups.js';
+import { ACCELERATOR, GPU } from '../state/nodes.js';
+import { isDaemon, takesRoom } from '../state/pods.js';
 
 export interface Utilization {
   underused: boolean;
@@ -17,7 +17,7 @@ export function utilizationOf(
   node: Node,
   pods: readonly Pod[],
   { options: limits }: Group,
-  { options, now }: Survey,
+  { options, now }: ClusterState,
 ): Utilization {
   const { allocatable, labels } = hostOf(node);
   const counted = pods.filter((pod) => takesRoom(pod, options, now));

@@ -1,13 +1,13 @@
-// The cluster autoscaler's gauges, under its names, from the last survey.
+// The cluster autoscaler's gauges, under its names, from the last decision.
 
 import { Gauge, type Registry } from 'prom-client';
 import { NodeVerdict } from '../../../libs/gen/drover/v1/autoscaler_log.js';
 import { autoscalerOf } from '../../../libs/model/queries/autoscaler.js';
 import { cooldownEnd } from '../down/start.js';
-import { type Group, inState } from '../survey/groups.js';
-import { isUnprocessed, isUnschedulable } from '../survey/pods.js';
-import type { Survey } from '../survey/survey.js';
-import { amountsOfNode, CORES, MEMORY } from '../survey/totals.js';
+import type { ClusterState } from '../state/cluster-state.js';
+import { type Group, inState } from '../state/groups.js';
+import { isUnprocessed, isUnschedulable } from '../state/pods.js';
+import { amountsOfNode, CORES, MEMORY } from '../state/totals.js';
 import { linkingProblemOf } from '../withdraw.js';
 
 type Sample = [labels: Record<string, string>, value: number];
@@ -16,7 +16,7 @@ interface Definition {
   name: string;
   help: string;
   labelNames?: string[];
-  read(survey: Survey): number | Sample[];
+  read(clusterState: ClusterState): number | Sample[];
 }
 
 /** The cluster autoscaler's numbers for why a Node stays. */
@@ -31,10 +31,10 @@ const UNREMOVABLE: Partial<Record<NodeVerdict, string>> = {
 const NOT_UNDERUTILIZED = '11';
 
 const sum = (values: number[]) => values.reduce((total, value) => total + value, 0);
-const withVerdict = ({ fleet }: Survey, wanted: string) =>
+const withVerdict = ({ fleet }: ClusterState, wanted: string) =>
   Object.values(autoscalerOf(fleet).verdicts).filter(({ verdict }) => verdict === wanted).length;
-const present = (resource: string) => (survey: Survey) =>
-  sum(survey.cluster.nodes.map((node) => amountsOfNode(node).get(resource) ?? 0));
+const present = (resource: string) => (clusterState: ClusterState) =>
+  sum(clusterState.cluster.nodes.map((node) => amountsOfNode(node).get(resource) ?? 0));
 const range = ({ min, max }: { min: number; max: number }): Sample[] => [
   [{ direction: 'minimum' }, min],
   [{ direction: 'maximum' }, max],
@@ -42,19 +42,21 @@ const range = ({ min, max }: { min: number; max: number }): Sample[] => [
 const perGroup = (
   name: string,
   help: string,
-  read: (group: Group, survey: Survey) => number,
+  read: (group: Group, clusterState: ClusterState) => number,
 ): Definition => ({
   name,
   help,
   labelNames: ['node_group'],
-  read: (survey) => survey.groups.map((group) => [{ node_group: group.id }, read(group, survey)]),
+  read: (clusterState) =>
+    clusterState.groups.map((group) => [{ node_group: group.id }, read(group, clusterState)]),
 });
 
 const GAUGES: Definition[] = [
   {
     name: 'cluster_autoscaler_scale_down_in_cooldown',
     help: '1 while scale-down is paused for every set',
-    read: (survey) => Number(!survey.options.scaleDown || cooldownEnd(survey) > survey.now),
+    read: (clusterState) =>
+      Number(!clusterState.options.scaleDown || cooldownEnd(clusterState) > clusterState.now),
   },
   {
     name: 'cluster_autoscaler_nodes_count',
@@ -118,7 +120,7 @@ const GAUGES: Definition[] = [
   {
     name: 'cluster_autoscaler_unneeded_nodes_count',
     help: 'Nodes whose timer for removal runs',
-    read: (survey) => withVerdict(survey, NodeVerdict.UNNEEDED),
+    read: (clusterState) => withVerdict(clusterState, NodeVerdict.UNNEEDED),
   },
   {
     name: 'cluster_autoscaler_pending_node_deletions',
@@ -129,16 +131,16 @@ const GAUGES: Definition[] = [
     name: 'cluster_autoscaler_unremovable_nodes_count',
     help: 'Nodes of autoscaled sets that stay, by reason',
     labelNames: ['reason'],
-    read(survey) {
-      const { verdicts, removals } = autoscalerOf(survey.fleet);
-      const busy = survey.groups
+    read(clusterState) {
+      const { verdicts, removals } = autoscalerOf(clusterState.fleet);
+      const busy = clusterState.groups
         .flatMap(({ members }) => inState(members, 'ready', 'unready'))
         .filter(({ machine }) => !verdicts[machine.ref.uid] && !removals[machine.ref.uid]);
       return [
         ...Object.entries(UNREMOVABLE).map(
-          ([verdict, reason]): Sample => [{ reason }, withVerdict(survey, verdict)],
+          ([verdict, reason]): Sample => [{ reason }, withVerdict(clusterState, verdict)],
         ),
-        [{ reason: NOT_UNDERUTILIZED }, survey.options.scaleDown ? busy.length : 0],
+        [{ reason: NOT_UNDERUTILIZED }, clusterState.options.scaleDown ? busy.length : 0],
       ];
     },
   },
@@ -153,7 +155,7 @@ const GAUGES: Definition[] = [
   perGroup(
     'drover_autoscaler_set_unlinked',
     '1 while no Machine of a set has a Node, and Nodes belong to no Machine',
-    (group, survey) => Number(linkingProblemOf(group, survey) !== ''),
+    (group, clusterState) => Number(linkingProblemOf(group, clusterState) !== ''),
   ),
   {
     name: 'cluster_autoscaler_node_group_backoff_status',
@@ -166,8 +168,8 @@ const GAUGES: Definition[] = [
   },
 ];
 
-/** A gauge has no series while there is no survey, since zero would be a claim. */
-export function registerGauges(registry: Registry, lastSurvey: () => Survey | undefined): void {
+/** A gauge has no series while the cluster is out of view, since zero would be a claim. */
+export function registerGauges(registry: Registry, lastSurvey: () => ClusterState | undefined): void {
   for (const { name, help, labelNames = [], read } of GAUGES) {
     new Gauge({
       name,
@@ -177,8 +179,8 @@ export function registerGauges(registry: Registry, lastSurvey: () => Survey | un
       collect() {
         this.reset();
         this.remove({});
-        const survey = lastSurvey();
-        const value = survey ? read(survey) : [];
+        const clusterState = lastSurvey();
+        const value = clusterState ? read(clusterState) : [];
         for (const [labels, each] of typeof value === 'number' ? [[{}, value] as Sample] : value)
           this.set(labels, each);
       },

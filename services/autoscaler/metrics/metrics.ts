@@ -4,11 +4,13 @@ import { Counter, Gauge, Histogram, Registry } from 'prom-client';
 import { RemovalKind } from '../../../libs/gen/drover/v1/autoscaler_log.js';
 import { type ResizeOrder, ResizeReason } from '../../../libs/gen/drover/v1/scaling.js';
 import type { Fleet } from '../../../libs/model/fleet/fleet.js';
-import type { Decision } from '../decide.js';
+import type { Decision } from '../../../libs/runtime/decision.js';
+import type { Observations } from '../decide.js';
+import { type Effect, scalingEventsIn } from '../decision.js';
 import { optionsOf } from '../options.js';
-import { ACCELERATOR, GPU } from '../survey/nodes.js';
-import type { Survey } from '../survey/survey.js';
-import { SKIP_REASONS } from '../survey/totals.js';
+import type { ClusterState } from '../state/cluster-state.js';
+import { ACCELERATOR, GPU } from '../state/nodes.js';
+import { SKIP_REASONS } from '../state/totals.js';
 import { registerGauges } from './gauges.js';
 
 const GPU_LABELS = ['gpu_resource_name', 'gpu_name', 'dra_drivers'];
@@ -22,7 +24,7 @@ const REMOVAL_REASONS: Partial<Record<RemovalKind, string>> = {
 
 export class AutoscalerMetrics {
   readonly #registry = new Registry();
-  #survey: Survey | undefined;
+  #clusterState: ClusterState | undefined;
 
   readonly #safe = this.#gauge(
     'cluster_autoscaler_cluster_safe_to_autoscale',
@@ -73,7 +75,7 @@ export class AutoscalerMetrics {
   });
 
   constructor() {
-    registerGauges(this.#registry, () => this.#survey);
+    registerGauges(this.#registry, () => this.#clusterState);
     // A counter that first shows above zero has no increase for an alert to see.
     for (const direction of ['up', 'down'])
       for (const reason of Object.values(SKIP_REASONS)) this.#skipped.inc({ direction, reason }, 0);
@@ -87,35 +89,39 @@ export class AutoscalerMetrics {
   }
 
   decided(
-    { survey, events, skipped }: Decision,
+    { clusterState, events = [], skipped }: Decision<Effect> & Observations,
     { fleet, now, decidedMs }: { fleet: Fleet; now: number; decidedMs: number },
   ): void {
-    this.#survey = survey;
-    if (optionsOf(fleet)) this.#safe.set(Number(survey?.healthy ?? false));
+    this.#clusterState = clusterState;
+    if (optionsOf(fleet)) this.#safe.set(Number(clusterState?.healthy ?? false));
     else this.#safe.remove({});
     this.#duration.observe({ function: 'main' }, decidedMs / 1000);
-    const scanned = survey?.healthy && survey.scan && survey.options.scaleDown;
-    const ran = { main: true, autoscaling: survey, scaleUp: survey?.healthy, scaleDown: scanned };
+    const scanned = clusterState?.healthy && clusterState.scan && clusterState.options.scaleDown;
+    const ran = { main: true, autoscaling: clusterState, scaleUp: clusterState?.healthy, scaleDown: scanned };
     for (const [activity, did] of Object.entries(ran)) if (did) this.#activity.set({ activity }, now / 1000);
     for (const labels of new Map(skipped.map((each) => [each.direction + each.reason, each])).values())
       this.#skipped.inc(labels);
-    for (const { $case, value } of events) {
+    for (const { $case, value } of scalingEventsIn(events)) {
       if ($case === 'setBackedOff')
         this.#failedScaleUps.inc({ ...this.#gpuLabels(value.machineSet?.uid), reason: value.code });
     }
   }
 
-  resized({ machineSet, from, to, victims, reason }: ResizeOrder): void {
+  /** Gives the function that counts the order once it is carried out, when its Machines may be gone. */
+  resizing({ machineSet, from, to, victims, reason }: ResizeOrder): () => void {
     const gpu = this.#gpuLabels(machineSet?.uid);
     const members = this.#setOf(machineSet?.uid)?.members ?? [];
-    if (to > from) this.#scaledUp.inc(gpu, to - from);
-    for (const { uid } of victims) {
-      const kind = this.#survey?.state.removals[uid]?.kind ?? RemovalKind.UNDERUTILIZED;
-      const code = members.find(({ machine }) => machine.ref.uid === uid)?.trouble?.code ?? 'unknown';
-      if (reason === ResizeReason.UNREGISTERED) this.#unregistered.inc();
-      else if (reason === ResizeReason.UNFILLED) this.#failedCreations.inc({ reason: code });
-      else this.#scaledDown.inc({ ...gpu, reason: REMOVAL_REASONS[kind] });
-    }
+    const removals = this.#clusterState?.recorded.removals;
+    return () => {
+      if (to > from) this.#scaledUp.inc(gpu, to - from);
+      for (const { uid } of victims) {
+        const kind = removals?.[uid]?.kind ?? RemovalKind.UNDERUTILIZED;
+        const code = members.find(({ machine }) => machine.ref.uid === uid)?.trouble?.code ?? 'unknown';
+        if (reason === ResizeReason.UNREGISTERED) this.#unregistered.inc();
+        else if (reason === ResizeReason.UNFILLED) this.#failedCreations.inc({ reason: code });
+        else this.#scaledDown.inc({ ...gpu, reason: REMOVAL_REASONS[kind] });
+      }
+    };
   }
 
   evicted(succeeded: boolean): void {
@@ -127,7 +133,7 @@ export class AutoscalerMetrics {
   }
 
   #setOf(uid: string | undefined) {
-    return this.#survey?.sets.find(({ set }) => set.ref.uid === uid);
+    return this.#clusterState?.sets.find(({ set }) => set.ref.uid === uid);
   }
 
   #gpuLabels(setUid: string | undefined) {

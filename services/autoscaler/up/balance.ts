@@ -4,7 +4,7 @@ import { expectedNodeOf } from '../../../libs/providers/expected-node.js';
 import { type Resources, totalRequest } from '../../../libs/scheduler/resources.js';
 import { jsonEqual } from '../../../libs/util/json.js';
 import type { Options } from '../options.js';
-import type { NodeTemplate } from '../survey/template.js';
+import type { NodeTemplate } from '../state/template.js';
 import type { Offer } from './expanders.js';
 import type { Growth } from './growth.js';
 

@@ -3,9 +3,9 @@ import { createHash } from 'node:crypto';
 import type { Pod } from '../../../libs/kube/scheduling.js';
 import { totalRequest } from '../../../libs/scheduler/resources.js';
 import type { Options } from '../options.js';
-import type { Group } from '../survey/groups.js';
-import type { Survey } from '../survey/survey.js';
-import type { NodeTemplate } from '../survey/template.js';
+import type { ClusterState } from '../state/cluster-state.js';
+import type { Group } from '../state/groups.js';
+import type { NodeTemplate } from '../state/template.js';
 
 export interface Offer {
   group: Group;
@@ -17,7 +17,7 @@ export interface Offer {
 }
 
 /** Lower is better. */
-type Score = (offer: Offer, survey: Survey) => number;
+type Score = (offer: Offer, clusterState: ClusterState) => number;
 
 const waste: Score = ({ template, nodes, pods }) => {
   const unused = (resource: string) => {
@@ -46,10 +46,10 @@ const SCORES: Record<Options['expanders'][number], Score> = {
   Random: chance,
 };
 
-export function choose(offers: Offer[], survey: Survey): Offer | undefined {
+export function choose(offers: Offer[], clusterState: ClusterState): Offer | undefined {
   let left = offers;
-  for (const score of [...survey.options.expanders.map((name) => SCORES[name]), chance]) {
-    const scores = left.map((offer) => score(offer, survey));
+  for (const score of [...clusterState.options.expanders.map((name) => SCORES[name]), chance]) {
+    const scores = left.map((offer) => score(offer, clusterState));
     const best = Math.min(...scores);
     left = left.filter((_, index) => scores[index] === best);
   }

@@ -1,23 +1,23 @@
 // The Nodes that one decision adds, and how many more each set could take.
 import { timestamp } from '../../../libs/views/metadata.js';
-import type { Draft } from '../draft.js';
-import type { Group } from '../survey/groups.js';
-import type { Survey } from '../survey/survey.js';
-import { amountsOfTemplate, plus, roomFor, SKIP_REASONS, type Totals } from '../survey/totals.js';
+import type { DecisionBuilder } from '../decision.js';
+import type { ClusterState } from '../state/cluster-state.js';
+import type { Group } from '../state/groups.js';
+import { amountsOfTemplate, plus, roomFor, SKIP_REASONS, type Totals } from '../state/totals.js';
 
 const MAX_NODES_PER_SET = 1000;
 
 export class Growth {
   /** In the order in which the sets were chosen. */
   readonly added = new Map<Group, number>();
-  readonly #survey: Survey;
-  readonly #draft: Draft;
+  readonly #clusterState: ClusterState;
+  readonly #decision: DecisionBuilder;
   #totals: Totals;
 
-  constructor(survey: Survey, draft: Draft) {
-    this.#survey = survey;
-    this.#draft = draft;
-    this.#totals = survey.totals;
+  constructor(clusterState: ClusterState, decision: DecisionBuilder) {
+    this.#clusterState = clusterState;
+    this.#decision = decision;
+    this.#totals = clusterState.totals;
   }
 
   sizeOf(group: Group): number {
@@ -25,8 +25,8 @@ export class Growth {
   }
 
   roomIn(group: Group): number {
-    if (!group.template || !group.healthy || group.backoff || this.#draft.hasOrderFor(group.set)) return 0;
-    const { count } = roomFor(amountsOfTemplate(group.template), this.#totals, this.#survey.options);
+    if (!group.template || !group.healthy || group.backoff || this.#decision.hasOrderFor(group.set)) return 0;
+    const { count } = roomFor(amountsOfTemplate(group.template), this.#totals, this.#clusterState.options);
     const left = MAX_NODES_PER_SET - (this.added.get(group) ?? 0);
     return Math.max(0, Math.min(count, left, group.bounds.max - this.sizeOf(group)));
   }
@@ -44,10 +44,14 @@ export class Growth {
       return `backed off until ${timestamp(group.backoff.until)} after ${group.backoff.code}`;
     if (!group.healthy) return 'too many of its Nodes are not ready';
     if (this.sizeOf(group) >= group.bounds.max) return 'at its maximum';
-    const { count, limit } = roomFor(amountsOfTemplate(group.template), this.#totals, this.#survey.options);
+    const { count, limit } = roomFor(
+      amountsOfTemplate(group.template),
+      this.#totals,
+      this.#clusterState.options,
+    );
     if (count > 0) return 'a new Node would not help';
     const reason = SKIP_REASONS[limit];
-    if (reason) this.#draft.skipped.push({ direction: 'up', reason });
+    if (reason) this.#decision.skipped.push({ direction: 'up', reason });
     return `the cluster's limit on ${limit} is reached`;
   }
 }

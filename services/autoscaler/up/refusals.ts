@@ -7,9 +7,9 @@ import type { Simulation } from '../../../libs/scheduler/simulation.js';
 import { groupBy } from '../../../libs/util/collections.js';
 import { jsonEqual } from '../../../libs/util/json.js';
 import { listOf } from '../../../libs/util/text.js';
-import { type Draft, MAX_PER_DECISION } from '../draft.js';
-import type { Group } from '../survey/groups.js';
-import type { Survey } from '../survey/survey.js';
+import { type DecisionBuilder, MAX_PER_DECISION } from '../decision.js';
+import type { ClusterState } from '../state/cluster-state.js';
+import type { Group } from '../state/groups.js';
 import type { Growth } from './growth.js';
 
 const NAMED_PODS = 5;
@@ -18,9 +18,9 @@ const TRIAL_HOST = 'trial';
 
 export function recordRefusals(
   refused: Pod[],
-  { groups, state }: Survey,
+  { groups, recorded }: ClusterState,
   { simulation, growth }: { simulation?: Simulation; growth: Growth },
-  draft: Draft,
+  decision: DecisionBuilder,
 ): void {
   const alike = [...groupBy(refused, shapeOf).values()];
   const samples = alike.map(([pod]) => pod);
@@ -34,7 +34,7 @@ export function recordRefusals(
     }));
     const reasons = describe(causes);
     for (const pod of pods) reasonsOf.set(pod, reasons);
-    draft.act({
+    decision.act({
       type: 'tellPods',
       pods,
       reason: 'NotTriggerScaleUp',
@@ -43,12 +43,12 @@ export function recordRefusals(
   }
 
   const workloads = groupBy(refused, workloadOf);
-  const ended = Object.keys(state.refusals).filter((workload) => !workloads.has(workload));
-  for (const workload of ended) draft.record('refusalEnded', { workload });
+  const ended = Object.keys(recorded.refusals).filter((workload) => !workloads.has(workload));
+  for (const workload of ended) decision.record('refusalEnded', { workload });
   // Only so many are kept in the log. Every pod still gets its event.
-  let room = MAX_PER_DECISION - Object.keys(state.refusals).length + ended.length;
+  let room = MAX_PER_DECISION - Object.keys(recorded.refusals).length + ended.length;
   for (const [workload, pods] of workloads) {
-    const known = state.refusals[workload];
+    const known = recorded.refusals[workload];
     const found = [...groupBy(pods, (pod) => reasonsOf.get(pod) ?? '')]
       .sort(([a], [b]) => (a < b ? -1 : 1))
       .slice(0, GROUPS_PER_WORKLOAD)
@@ -58,7 +58,7 @@ export function recordRefusals(
       }));
     const texts = (all: typeof found) => all.map(({ reasons }) => reasons);
     if (known ? !jsonEqual(texts(known.groups), texts(found)) : room-- > 0)
-      draft.record('scaleUpRefused', { workload, groups: found });
+      decision.record('scaleUpRefused', { workload, groups: found });
   }
 }
 

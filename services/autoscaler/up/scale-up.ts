@@ -8,10 +8,10 @@ import { shapeOf } from '../../../libs/scheduler/shape.js';
 import type { Simulation } from '../../../libs/scheduler/simulation.js';
 import { groupBy } from '../../../libs/util/collections.js';
 import { counted, listOf } from '../../../libs/util/text.js';
-import type { Draft } from '../draft.js';
+import type { DecisionBuilder } from '../decision.js';
 import { type Forecast, placeAll } from '../forecast.js';
-import type { Group } from '../survey/groups.js';
-import type { Survey } from '../survey/survey.js';
+import type { ClusterState } from '../state/cluster-state.js';
+import type { Group } from '../state/groups.js';
 import { balance } from './balance.js';
 import { choose, type Offer } from './expanders.js';
 import { Growth } from './growth.js';
@@ -23,8 +23,12 @@ const MAX_ROUNDS = 20;
 const SAMPLE_SIZE = 300;
 
 /** `forecast` is needed only if a pod is pending. */
-export function scaleUp(survey: Survey, forecast: Forecast | undefined, draft: Draft): void {
-  const growth = new Growth(survey, draft);
+export function scaleUp(
+  clusterState: ClusterState,
+  forecast: Forecast | undefined,
+  decision: DecisionBuilder,
+): void {
+  const growth = new Growth(clusterState, decision);
   const helped = new Map<Group, Pod[]>();
   let waiting = forecast?.waiting ?? [];
   let exhausted = false;
@@ -32,13 +36,14 @@ export function scaleUp(survey: Survey, forecast: Forecast | undefined, draft: D
   for (let round = 0; forecast && waiting.length > 0 && round < MAX_ROUNDS; round++) {
     const { simulation } = forecast;
     const sample = sampleOf(waiting);
-    const offers = survey.groups.flatMap((group) => offerOf(group, sample, simulation, growth) ?? []);
-    const chosen = choose(offers, survey);
+    const offers = clusterState.groups.flatMap((group) => offerOf(group, sample, simulation, growth) ?? []);
+    const chosen = choose(offers, clusterState);
     // A set that is busy with another order may be free at the next decision.
-    exhausted = !chosen && !survey.groups.some(({ set, backoff }) => draft.hasOrderFor(set) && !backoff);
+    exhausted =
+      !chosen && !clusterState.groups.some(({ set, backoff }) => decision.hasOrderFor(set) && !backoff);
     if (!chosen) break;
     const needed = () => offerOf(chosen.group, waiting, simulation, growth)?.nodes ?? 0;
-    for (const { offer, nodes } of balance({ chosen, offers, needed }, growth, survey.options)) {
+    for (const { offer, nodes } of balance({ chosen, offers, needed }, growth, clusterState.options)) {
       const { group, template } = offer;
       const maxHosts = Math.min(nodes, growth.roomIn(group));
       const { hosts, placed } = estimate(simulation, waiting, template, {
@@ -53,12 +58,12 @@ export function scaleUp(survey: Survey, forecast: Forecast | undefined, draft: D
   }
 
   if (exhausted || waiting.length === 0)
-    recordRefusals(waiting, survey, { simulation: forecast?.simulation, growth }, draft);
-  if (survey.options.enforceMinimum) {
-    for (const group of survey.groups)
+    recordRefusals(waiting, clusterState, { simulation: forecast?.simulation, growth }, decision);
+  if (clusterState.options.enforceMinimum) {
+    for (const group of clusterState.groups)
       growth.add(group, Math.max(0, Math.min(group.bounds.min - growth.sizeOf(group), growth.roomIn(group))));
   }
-  for (const [group, nodes] of growth.added) order(group, nodes, helped.get(group) ?? [], draft);
+  for (const [group, nodes] of growth.added) order(group, nodes, helped.get(group) ?? [], decision);
 }
 
 /** Every shape of pod, in its proportion. */
@@ -83,14 +88,14 @@ function offerOf(group: Group, pods: Pod[], simulation: Simulation, growth: Grow
     : undefined;
 }
 
-function order({ set, bounds }: Group, nodes: number, pods: Pod[], draft: Draft): void {
+function order({ set, bounds }: Group, nodes: number, pods: Pod[], decision: DecisionBuilder): void {
   if (pods.length === 0) {
-    draft.resize(set, nodes, ResizeReason.BELOW_MINIMUM, `its minimum is ${bounds.min}`);
+    decision.resize(set, nodes, ResizeReason.BELOW_MINIMUM, `its minimum is ${bounds.min}`);
     return;
   }
   const detail = `${counted(pods.length, 'pending pod')} of ${listOf([...new Set(pods.map(workloadOf))])}`;
-  draft.resize(set, nodes, ResizeReason.PENDING_PODS, detail);
+  decision.resize(set, nodes, ResizeReason.PENDING_PODS, detail);
   const { replicas } = set.spec;
   const message = `pod triggered scale-up: MachineSet ${set.ref.name} from ${replicas} to ${replicas + nodes} (max: ${bounds.max})`;
-  draft.act({ type: 'tellPods', pods, reason: 'TriggeredScaleUp', message });
+  decision.act({ type: 'tellPods', pods, reason: 'TriggeredScaleUp', message });
 }

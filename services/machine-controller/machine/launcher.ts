@@ -76,14 +76,11 @@ export class Launcher {
         store.changeMachine(ref, origin, (machine, world) => claim(machine, launchId, resolution, world)),
       ),
     );
-    await store.change(
-      launchRef(launchId),
-      origin,
-      (world) => seal(launchId, machines, resolution, world),
-      ({ effects = [] }) => {
+    await store.change(launchRef(launchId), origin, (world) => seal(launchId, machines, resolution, world), {
+      act: ({ effects = [] }) => {
         const launch = fleet.launch(launchId);
         for (const effect of effects) if (launch) runLaunchEffect(this.#shell, launch, effect);
       },
-    );
+    });
   }
 }

@@ -5,19 +5,20 @@ import { autoscalerOf } from '../../../libs/model/queries/autoscaler.js';
 import { hostOf } from '../../../libs/scheduler/host.js';
 import { groupBy } from '../../../libs/util/collections.js';
 import type { Options } from '../options.js';
-import type { ClusterSnapshot, Snapshot } from '../snapshot.js';
+import type { ClusterSnapshot, World } from '../world.js';
 import { isControlPlane, machineOfNode } from './claims.js';
-import { type Group, isGroup, type SetSurvey, surveySet } from './groups.js';
+import { type Group, isGroup, type SetState, setStateOf } from './groups.js';
 import { type NodeState, nodeStateOf, tooManyUnready } from './nodes.js';
 import { amountsOfNode, amountsOfTemplate, plus, type Totals } from './totals.js';
 
 const KUBELET_MAX_PODS = 110;
 
-export interface Survey extends Snapshot {
+export interface ClusterState extends World {
   cluster: ClusterSnapshot;
   options: Options;
-  state: Autoscaler;
-  sets: SetSurvey[];
+  /** What the log holds of earlier decisions. */
+  recorded: Autoscaler;
+  sets: SetState[];
   groups: Group[];
   nodeStates: ReadonlyMap<Node, NodeState>;
   /** The Nodes of Machines that are being deleted, or soon will be. */
@@ -31,9 +32,9 @@ export interface Survey extends Snapshot {
   healthy: boolean;
 }
 
-export function survey(snapshot: Snapshot, cluster: ClusterSnapshot, options: Options): Survey {
-  const { fleet, now } = snapshot;
-  const state = autoscalerOf(fleet);
+export function clusterStateOf(world: World, cluster: ClusterSnapshot, options: Options): ClusterState {
+  const { fleet, now } = world;
+  const recorded = autoscalerOf(fleet);
   const liveSets = fleet.machineSets().filter(({ deletion }) => !deletion);
   const retired = new Set(liveSets.flatMap((set) => set.retired.map(({ uid }) => uid)));
   const claimed = new Map<string, Node>();
@@ -47,13 +48,13 @@ export function survey(snapshot: Snapshot, cluster: ClusterSnapshot, options: Op
     }
     const { uid } = machine.ref;
     if (!claimed.has(uid) || machine.node?.uid === node.metadata.uid) claimed.set(uid, node);
-    if (machine.deletion || retired.has(uid) || state.removals[uid]) leaving.add(node);
+    if (machine.deletion || retired.has(uid) || recorded.removals[uid]) leaving.add(node);
   }
 
   const [anyNode] = claimed.values();
   const usualPods = (anyNode && hostOf(anyNode).allocatable.pods) || KUBELET_MAX_PODS;
   const context = { options, daemonSets: cluster.daemonSets, usualPods, now };
-  const sets = liveSets.map((set) => surveySet(set, claimed, snapshot, context));
+  const sets = liveSets.map((set) => setStateOf(set, claimed, world, context));
 
   const nodeStates = new Map<Node, NodeState>();
   let totals: Totals = new Map();
@@ -76,10 +77,10 @@ export function survey(snapshot: Snapshot, cluster: ClusterSnapshot, options: Op
   const unready = cluster.nodes.filter((node) => nodeStates.get(node) === 'unready' && !leaving.has(node));
 
   return {
-    ...snapshot,
+    ...world,
     cluster,
     options,
-    state,
+    recorded,
     sets,
     groups: sets.filter(isGroup),
     nodeStates,

@@ -40,7 +40,7 @@ export interface Tuning {
 }
 
 /** All that a decision may look at. */
-export interface Snapshot {
+export interface World {
   fleet: Fleet;
   /** Undefined while the cluster's API is out of reach. */
   cluster: ClusterSnapshot | undefined;
@@ -51,6 +51,4 @@ export interface Snapshot {
   observeOnly: boolean;
   /** Whether to look for unneeded Nodes, which need not be done for every pending pod. */
   scan: boolean;
-  /** The uids of the sets whose outstanding order the controller has refused. */
-  refusedOrders: ReadonlySet<string>;
 }

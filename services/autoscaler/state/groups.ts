@@ -15,7 +15,7 @@ import {
   readNodeGroup,
 } from '../../../libs/resources/node-group.js';
 import { rolloutLimits } from '../../../libs/resources/set-options.js';
-import type { Snapshot } from '../snapshot.js';
+import type { World } from '../world.js';
 import { nextBackoff } from './backoff.js';
 import { learnedCapacityOf } from './from-zero.js';
 import {
@@ -29,7 +29,7 @@ import { isUnfinished, nodeStateOf, tooManyUnready } from './nodes.js';
 import { type NodeTemplate, sampleOf, shapeOfNode, type TemplateContext, templateOf } from './template.js';
 
 /** Any set: its new Nodes take pods whoever asked for them. */
-export interface SetSurvey extends Pick<NodeGroupSettings, 'bounds' | 'faults'> {
+export interface SetState extends Pick<NodeGroupSettings, 'bounds' | 'faults'> {
   set: MachineSet;
   /** As the priority expander matches it. */
   id: string;
@@ -49,20 +49,20 @@ export interface SetSurvey extends Pick<NodeGroupSettings, 'bounds' | 'faults'> 
 }
 
 /** A set that the autoscaler may resize. */
-export type Group = SetSurvey & Required<Pick<SetSurvey, 'bounds'>>;
+export type Group = SetState & Required<Pick<SetState, 'bounds'>>;
 
-export const isGroup = (survey: SetSurvey): survey is Group => survey.bounds !== undefined;
+export const isGroup = (clusterState: SetState): clusterState is Group => clusterState.bounds !== undefined;
 
 export const inState = (members: Member[], ...states: MemberState[]) =>
   members.filter(({ state }) => states.includes(state));
 
 /** `nodes` is by the Machine's uid. */
-export function surveySet(
+export function setStateOf(
   set: MachineSet,
   nodes: ReadonlyMap<string, Node>,
-  { fleet, now, tuning }: Snapshot,
+  { fleet, now, tuning }: World,
   context: TemplateContext,
-): SetSurvey {
+): SetState {
   const { bounds, faults, options: overrides } = readNodeGroup(set.annotations);
   const options = { ...context.options.group, ...overrides };
   const record = autoscalerOf(fleet).sets[set.ref.uid];

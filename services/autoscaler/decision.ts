@@ -1,9 +1,12 @@
-// A decision while it is being made.
+// The autoscaler's effects, and the builder that each step of a decision adds to.
 import type { ObjectRef } from '../../libs/gen/drover/v1/cloud.js';
 import type { ResizeOrder, ResizeReason } from '../../libs/gen/drover/v1/scaling.js';
 import type { Node, Pod } from '../../libs/kube/scheduling.js';
 import type { ScalingEvent } from '../../libs/model/autoscaler/state.js';
+import { type DomainEvent, event } from '../../libs/model/common/events.js';
 import type { MachineSet } from '../../libs/model/machine-set/state.js';
+import type { Decision } from '../../libs/runtime/decision.js';
+import type { Origin } from '../../libs/runtime/store.js';
 import { describeOrder } from '../../libs/views/autoscaler-summary.js';
 
 /** Keeps a commit well below a message's size. What is left over is decided again at once. */
@@ -22,8 +25,17 @@ const HARMLESS_WHILE_OBSERVING: Effect['type'][] = ['relistNodes', 'reportLinkin
 
 type Body<Type> = Extract<ScalingEvent, { $case: Type }>['value'];
 
-export class Draft {
-  readonly events: ScalingEvent[] = [];
+export const ORIGIN: Origin = { reason: 'autoscale' };
+
+export function scalingEvent<Type extends ScalingEvent['$case']>(
+  $case: Type,
+  value: Body<Type>,
+): DomainEvent {
+  return event('autoscaler', { kind: { $case, value } as ScalingEvent });
+}
+
+export class DecisionBuilder implements Decision<Effect> {
+  readonly events: DomainEvent[] = [];
   /** Run once the events are committed. */
   readonly effects: Effect[] = [];
   readonly problems: string[] = [];
@@ -43,7 +55,7 @@ export class Draft {
   }
 
   record<Type extends ScalingEvent['$case']>($case: Type, value: Body<Type>): void {
-    this.events.push({ $case, value } as ScalingEvent);
+    this.events.push(scalingEvent($case, value));
   }
 
   act(effect: Effect): void {
@@ -71,4 +83,8 @@ export class Draft {
     else this.record('resizeOrdered', order);
     this.act({ type: 'resize', order });
   }
+}
+
+export function scalingEventsIn(events: DomainEvent[]): ScalingEvent[] {
+  return events.flatMap(({ $case, value }) => ($case === 'autoscaler' && value.kind) || []);
 }

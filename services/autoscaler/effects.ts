@@ -1,0 +1,100 @@
+// Carries out a decision's effects, each as a task.
+import { type Client, ClientError, Status } from 'nice-grpc';
+import type { Logger } from 'pino';
+import type { ResizeOrder, ScalingDefinition } from '../../libs/gen/drover/v1/scaling.js';
+import type { KubeApi } from '../../libs/kube/api.js';
+import type { Node } from '../../libs/kube/scheduling.js';
+import { AUTOSCALER_REF } from '../../libs/model/autoscaler/state.js';
+import type { Store } from '../../libs/runtime/store.js';
+import { PAUSE_AFTER_ERROR_MS, type Tasks } from '../../libs/runtime/tasks.js';
+import type { Clock } from '../../libs/util/clock.js';
+import { evict, patchNode } from './cluster/nodes.js';
+import { PodEvents } from './cluster/pod-events.js';
+import { type Effect, ORIGIN } from './decision.js';
+import { cordonPatch, uncordonPatch } from './down/cordon.js';
+import type { AutoscalerMetrics } from './metrics/metrics.js';
+import { dropRefused } from './records.js';
+import type { World } from './world.js';
+
+export interface EffectPorts {
+  store: Store<World>;
+  tasks: Tasks;
+  controller: Client<ScalingDefinition>;
+  /** Undefined without a kubeconfig. */
+  kube: KubeApi | undefined;
+  scanInterval: number;
+  metrics: AutoscalerMetrics;
+  clock: Clock;
+  log: Logger;
+  relistNodes(): Promise<void>;
+  failed(what: string, error: unknown): void;
+}
+
+export class Effects {
+  readonly podEvents: PodEvents | undefined;
+  readonly #ports: EffectPorts;
+
+  constructor(ports: EffectPorts) {
+    this.#ports = ports;
+    this.podEvents = ports.kube && new PodEvents(ports.kube, (error) => ports.failed('post an event', error));
+  }
+
+  run(effect: Effect): void {
+    const { kube, controller, scanInterval, metrics, clock } = this.#ports;
+    // A task outlasts its work by a pause, so that a decision on a view that lags does not repeat it at once.
+    const start = (subject: string, work: () => Promise<unknown>, pauseMs = PAUSE_AFTER_ERROR_MS) =>
+      this.#ports.tasks.run(AUTOSCALER_REF, `${effect.type}/${subject}`, async () => {
+        await work().catch((error: unknown) => this.#ports.failed(effect.type, error));
+        await clock.sleep(pauseMs);
+      });
+    const patch = (api: KubeApi, node: Node, body: object) =>
+      start(`${node.metadata.uid}/${node.metadata.resourceVersion}`, () => patchNode(api, node, body));
+
+    if (effect.type === 'resize') {
+      const { order } = effect;
+      start(`${order.machineSet?.uid}/${order.generation}`, () => this.#resize(order));
+    }
+    if (!kube) return;
+    switch (effect.type) {
+      case 'reportLinking':
+        start(effect.machineSet.uid, () => controller.reportLinking(effect));
+        break;
+      case 'relistNodes':
+        start('', this.#ports.relistNodes);
+        break;
+      case 'cordon':
+        patch(kube, effect.node, cordonPatch(effect.node, effect.unschedulable, clock.now()));
+        break;
+      case 'uncordon':
+        patch(kube, effect.node, uncordonPatch(effect.node));
+        break;
+      case 'evict':
+        for (const pod of effect.pods) {
+          const work = async () => metrics.evicted(await evict(kube, pod, effect.maxGraceSeconds));
+          start(pod.metadata.uid, work, scanInterval);
+        }
+        break;
+      case 'tellPods':
+        for (const pod of effect.pods) this.podEvents?.tell(pod, effect.reason, effect.message, clock.now());
+    }
+  }
+
+  async #resize(order: ResizeOrder): Promise<void> {
+    const { controller, store, metrics, clock, log } = this.#ports;
+    const count = metrics.resizing(order);
+    try {
+      await controller.resize({ order });
+      count();
+    } catch (error) {
+      if (!isRefusal(error)) throw error;
+      log.info(error.details);
+      // The next decision may well give the same order.
+      await clock.sleep(PAUSE_AFTER_ERROR_MS);
+      await store.change(AUTOSCALER_REF, ORIGIN, ({ fleet }) => ({ events: dropRefused(order, fleet) }));
+    }
+  }
+}
+
+function isRefusal(error: unknown): error is ClientError {
+  return error instanceof ClientError && [Status.FAILED_PRECONDITION, Status.NOT_FOUND].includes(error.code);
+}
