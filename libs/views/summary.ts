@@ -57,6 +57,7 @@ const SUMMARIES: Summaries<
   claimReleased: ({ launchId }) => `got no instance from launch ${launchId}`,
   instanceLaunched: ({ instance }) => `holds ${instance?.providerId}`,
   instanceTakenOver: ({ instance }) => `takes over ${instance?.providerId}`,
+  instanceDiscarded: ({ error }) => `its creation failed, so it is removed: ${error && describeError(error)}`,
   instanceYielded: () => 'gave up the instance to the Machine that took it over first',
   instanceObserved: ({ instance }) => instanceState(instance),
   instanceMissed: ({ liveNode }) =>

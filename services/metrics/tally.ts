@@ -80,19 +80,34 @@ export function countCall(tally: Tally, call: CallEvent, sequence: number, fleet
   increment(tally.failuresByClass, { provider, class: lastWord(error.errorClass) });
   const operation = OPERATIONS[call.purpose];
   if (!operation) return;
-  for (const machine of machinesServed(call, fleet)) {
-    const series = tally.machineFailures[operation];
-    const labels = { name: machine.name, namespace: machine.namespace, reason };
-    const key = JSON.stringify(labels);
-    series[key] = { labels, value: (series[key]?.value ?? 0) + 1, machine, lastAt: call.startedAt };
-    tally.fleetFailures[operation]++;
-  }
+  for (const machine of machinesServed(call, fleet))
+    countFailure(tally, operation, machine, reason, call.startedAt);
+}
+
+function countFailure(
+  tally: Tally,
+  operation: keyof Tally['fleetFailures'],
+  machine: ObjectRef,
+  reason: string,
+  lastAt: number,
+): void {
+  const series = tally.machineFailures[operation];
+  const labels = { name: machine.name, namespace: machine.namespace, reason };
+  const key = JSON.stringify(labels);
+  series[key] = { labels, value: (series[key]?.value ?? 0) + 1, machine, lastAt };
+  tally.fleetFailures[operation]++;
 }
 
 export function countCommit(tally: Tally, { before, after, commit, sequence }: Change): void {
   if (sequence <= tally.logSequence) return;
   tally.logSequence = sequence;
   const [from, to] = [machineOf(before), machineOf(after)];
+  // No call has failed, since the cloud had accepted the creation.
+  if (from?.vm && to?.discards && !to.vm) {
+    const { provider } = accountOf(to);
+    increment(tally.failuresByClass, { provider, class: lastWord(to.discards.error.errorClass) });
+    countFailure(tally, 'create', to.ref, 'failed to create VM', commit.time);
+  }
   const phase = to && phaseOf(to);
   if (!to || !phase || phase === 'Deleting' || phase === (from && phaseOf(from))) return;
   // A Node can join before the first look at its instance, which proves that it was provisioned.

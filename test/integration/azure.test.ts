@@ -9,6 +9,7 @@ import {
   metric,
   sharedStack,
   untilCondition,
+  untilHeld,
   untilHits,
   untilMachines,
   untilResyncs,
@@ -95,33 +96,46 @@ it('F2: a quota shows at once, and the reserved NICs go in the end, across resta
   );
 });
 
-it('F3: a failed create is found after a restart, and is not the result of the delete', async () => {
-  const code = 'OverconstrainedZonalAllocationRequest';
-  await stack.cloud.configure({ pendingMs: 3_600_000 });
-  await stack.cloud.addFault({
-    kind: 'die',
-    action: AZURE.actions.launch,
-    code,
-    message: 'No room in zone 1.',
-  });
-  await stack.apply(AZURE.machine('unlucky', { providerSpec: AZURE.spec({ spotVMOptions: {} }) }));
-  await until('the VM', async () => instanceIdOf(await stack.get('Machine', 'unlucky')));
-  await stack.kill('azure-actuator');
-  await stack.cloud.configure({ pendingMs: 0 });
-  await stack.start('azure-actuator');
+it('a VM that gets no host is removed, across restarts, and its Machine waits for room', async () => {
+  const dataDisks = [{ nameSuffix: 'keep', diskSizeGB: 8, deletionPolicy: 'Detach' }];
+  const providerSpec = AZURE.spec({ publicIP: true, dataDisks });
+  await stack.cloud.configure({ soldOut: [{ size: providerSpec.vmSize }] });
+  const deletion = await stack.cloud.addFault({ kind: 'hold', action: AZURE.actions.terminate, times: 1 });
+  await stack.apply(AZURE.machine('patient', { providerSpec }));
+  await untilHeld(stack, deletion);
+  await untilCondition(stack, 'patient', 'InstanceExists', 'ZonalAllocationFailed');
+  await until(
+    'the failure to be counted',
+    async () => (await metric(stack, 'mapi_instance_create_failed')) === 1,
+  );
 
-  const [{ status }] = await untilMachines(stack, 1, 'Failed');
-  expect(status).toMatchObject({
-    errorReason: 'CreateError',
-    errorMessage: expect.stringContaining(`${code}: No room in zone 1.`),
-  });
-  expect(await namesOf()).toEqual(['unlucky', 'unlucky-nic', 'unlucky_OSDisk']);
-  await stack.delete('Machine', 'unlucky');
-  await untilMachines(stack, 0);
-  expect(await namesOf()).toEqual([]);
-  const types = await typesOf('unlucky');
-  expect(types.slice(types.indexOf('DeletionRequested'))).not.toContain('StepFailed');
+  const services = ['machine-controller', 'azure-actuator'];
+  await Promise.all(services.map((name) => stack.kill(name)));
+  await stack.cloud.configure({ soldOut: [] });
+  await Promise.all(services.map((name) => stack.start(name)));
+  const [running] = await untilMachines(stack, 1, 'Running');
+  // The first DELETE arrives only now, and the second VM has another name.
+  await stack.cloud.release(deletion);
+  const vm = instanceIdOf(running).split('/').at(-1);
+  expect(await namesOf()).toEqual([vm, `${vm}-nic`, `${vm}_OSDisk`, `${vm}_keep`, `test-${vm}`]);
+  expect(await stack.cloud.liveInstances()).toMatchObject([{ name: vm, state: 'running' }]);
+  await emptyFleet(stack);
 });
+
+it.each(['InternalExecutionError', 'OverconstrainedZonalAllocationRequest'])(
+  'a creation that ends in %s is tried again, and is not the result of a delete',
+  async (code) => {
+    const fault = await stack.cloud.addFault({ kind: 'die', action: AZURE.actions.launch, code });
+    await stack.apply(AZURE.machine('unlucky', { providerSpec: AZURE.spec({ spotVMOptions: {} }) }));
+    await untilHits(stack, fault, 2);
+    await stack.delete('Machine', 'unlucky');
+    await untilMachines(stack, 0);
+    expect(await namesOf()).toEqual([]);
+    const types = await typesOf('unlucky');
+    expect(types).not.toContain('MachineFailed');
+    expect(types.slice(types.lastIndexOf('DeletionRequested'))).not.toContain('StepFailed');
+  },
+);
 
 it('a Machine that fails or is deleted half-way leaves no public IP, NIC or availability set', async () => {
   const providerSpec = AZURE.spec({ location: 'westus', zone: undefined, publicIP: true });

@@ -95,7 +95,7 @@ describe.each(CLOUDS)('on $name', (cloud) => {
     await stack.apply(cloud.machine('doomed'));
     const [{ status }] = await untilMachines(stack, 1, 'Failed');
     expect(status).toMatchObject({
-      errorReason: 'CreateError',
+      errorReason: cloud.reasonForDeath,
       errorMessage: expect.stringContaining(codes.diesOf),
     });
   });

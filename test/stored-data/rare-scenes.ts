@@ -84,6 +84,12 @@ export const RARE_SCENES: Record<string, Scene> = {
     await stack.cloud.configure({ minorOperationMs });
   },
 
+  async failedAllocation(stack, happened) {
+    await stack.cloud.addFault({ kind: 'die', action: AZURE.actions.launch, times: 1 });
+    await stack.apply(AZURE.machine('second-try'));
+    await happened('InstanceDiscarded');
+  },
+
   async racingTakeOvers(stack, happened) {
     const tags = { [`kubernetes.io/cluster/${CLUSTER_ID}`]: 'owned' };
     const { providerId: providerID } = await stack.cloud.seedInstance({ region: REGION, tags });

@@ -17,10 +17,17 @@ export type Failures = Partial<Record<Step, Failure>>;
 export function evolveFailures(failures: Failures, event: DomainEvent, time: number): Failures {
   if (event.$case === 'stepRecovered') return without(failures, event.value.step);
   if (event.$case !== 'stepFailed') return failures;
-  const { step, error = CloudError.create(), retryAt } = event.value;
-  const earlier = failures[step];
+  const { step } = event.value;
+  return { ...failures, [step]: failedAgain(failures[step], event.value, time) };
+}
+
+export function failedAgain(
+  earlier: Failure | undefined,
+  { error = CloudError.create(), retryAt }: { error?: CloudError | undefined; retryAt: number },
+  time: number,
+): Failure {
   const since = earlier?.error.code === error.code ? earlier.since : time;
-  return { ...failures, [step]: { error, count: (earlier?.count ?? 0) + 1, since, at: time, retryAt } };
+  return { error, count: (earlier?.count ?? 0) + 1, since, at: time, retryAt };
 }
 
 export function without(failures: Failures, step: Step): Failures {

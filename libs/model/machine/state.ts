@@ -1,11 +1,5 @@
 import { Instance, Lifecycle, Notice } from '../../gen/drover/v1/cloud.js';
-import {
-  type InstanceLaunched,
-  type MachineFailed,
-  type ObjectCreated,
-  Step,
-  type TerminationProgressed,
-} from '../../gen/drover/v1/log.js';
+import { type InstanceLaunched, type MachineFailed, type ObjectCreated, Step, type TerminationProgressed } from '../../gen/drover/v1/log.js';
 import type { MachineSpec } from '../../resources/machine.js';
 import type { DomainEvent, Occasion } from '../common/events.js';
 import { evolveFailures, type Failures, without } from '../common/failures.js';
@@ -14,8 +8,9 @@ import { parseShared } from '../common/shared-json.js';
 import { evolveNetworkWait, type NetworkWait } from './network-wait.js';
 import { evolveNode, type NodeState } from './node.js';
 import { type NoticeState, noticeField } from './notice.js';
+import { type Failure, failedAgain } from './failures.js';
 
-/** The one VM that a Machine ever holds. */
+/** The one VM that a Machine holds. Only one that never ran can be followed by another. */
 export interface Vm {
   /** Where the instance is, whatever the providerSpec says later. */
   region: string;
@@ -48,6 +43,10 @@ export interface Machine extends Resource<MachineSpec>, NodeState, NoticeState {
   lookAt: number;
   /** The closed launches that may have left resources for it, and when to go on removing them. */
   leftovers?: { launchIds: string[]; clearAt: number };
+  /** The launch among those whose instance goes too, and what the actuator has noted of that. */
+  discarded?: { launchId: string; memo: string };
+  /** The run of launches whose instance was discarded. */
+  discards?: Failure;
   failures: Failures;
   failed?: MachineFailed & { at: number };
   hooksChangedAt: number;
@@ -103,6 +102,16 @@ export function evolveMachine(machine: Machine, event: DomainEvent, time: number
       });
     case 'instanceYielded':
       return withStatus({ vm: undefined, lookAt: 0, notice: undefined, maintenance: undefined });
+    case 'instanceDiscarded':
+      return withStatus({
+        vm: undefined,
+        lookAt: 0,
+        notice: undefined,
+        maintenance: undefined,
+        failures: without(without(machine.failures, Step.LOOK), Step.CONFIGURE),
+        discarded: { launchId: event.value.launchId, memo: '' },
+        discards: failedAgain(machine.discards, { ...event.value, retryAt: 0 }, time),
+      });
     case 'instanceObserved':
       return withVm((vm) => observe(vm, event.value.instance ?? vm.instance, time));
     case 'instanceMissed':
@@ -138,8 +147,13 @@ export function evolveMachine(machine: Machine, event: DomainEvent, time: number
     case 'terminationProgressed':
       return withVm((vm) => progress(vm, event.value, time));
     case 'leftoversChanged': {
-      const { launchIds, retryAt: clearAt } = event.value;
-      return { ...machine, leftovers: launchIds.length > 0 ? { launchIds, clearAt } : undefined };
+      const { launchIds, retryAt: clearAt, memo = '' } = event.value;
+      const launchId = launchIds.find((id) => id === machine.discarded?.launchId);
+      return {
+        ...machine,
+        leftovers: launchIds.length > 0 ? { launchIds, clearAt } : undefined,
+        ...(machine.discarded && { discarded: launchId ? { launchId, memo } : undefined }),
+      };
     }
     case 'machineFailed':
       return withStatus({ failed: { ...event.value, at: time } });

@@ -1,13 +1,10 @@
 // One planned resource of a Network, and all that exists for it in the cloud.
 import { CloudError, ErrorClass } from '../../gen/drover/v1/cloud.js';
-import {
-  type PlannedResource,
-  ResourceSighting,
-  ResourceState,
-} from '../../gen/drover/v1/network_actuator.js';
+import { type PlannedResource, ResourceSighting, ResourceState } from '../../gen/drover/v1/network_actuator.js';
 import type { NetworkEvent } from '../../gen/drover/v1/network_log.js';
 import type { FamilyEvent } from '../common/events.js';
 import type { Failure } from '../common/failures.js';
+import { failedAgain } from './failures.js';
 
 type PartEvent = Extract<FamilyEvent<NetworkEvent>, { value: { key: string } }>;
 
@@ -177,15 +174,6 @@ export function evolvePart(part: Part, { $case, value }: PartEvent, time: number
         deleteFailure: undefined,
       }));
   }
-}
-
-export function failedAgain(
-  earlier: Failure | undefined,
-  { error = CloudError.create(), retryAt }: { error?: CloudError | undefined; retryAt: number },
-  time: number,
-): Failure {
-  const since = earlier?.error.code === error.code ? earlier.since : time;
-  return { error, count: (earlier?.count ?? 0) + 1, since, at: time, retryAt };
 }
 
 /** Where ids are names, a replacement has the id of what it replaces. */

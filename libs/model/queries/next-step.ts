@@ -16,7 +16,7 @@ interface DueStep<Name> {
 export function nextCloudStep(machine: Machine): DueStep<CloudStep> | undefined {
   const { vm, deletion, drained, failed } = machine;
   if (!vm) {
-    if (deletion || failed) return clearStep(machine);
+    if (deletion || failed || machine.discarded) return clearStep(machine);
     return machine.networkWait ? undefined : { step: 'launch', dueAt: retryAt(machine, Step.LAUNCH) };
   }
   // A VM that has ended is terminated too, since it may have left things behind in load balancers.

@@ -58,13 +58,13 @@ export function onLaunchError(
   machine: Machine,
   error: CloudError,
   when: Pick<World, 'fleet' | 'policy' | 'now'>,
+  earlier = machine.failures[Step.LAUNCH],
 ): DomainEvent[] {
-  const earlier = machine.failures[Step.LAUNCH];
   const since = earlier?.error.code === error.code ? earlier.since : when.now;
   const mayPass =
     (error.mayBeLag && when.now - since < when.policy.missingTimeout) ||
     (error.lacksNetwork && networkMayYetAppear(machine, when));
   if (error.errorClass !== ErrorClass.INVALID || mayPass)
-    return [stepFailed(machine, Step.LAUNCH, error, when)];
+    return [stepFailed({ failures: { [Step.LAUNCH]: earlier } }, Step.LAUNCH, error, when)];
   return [event('machineFailed', { reason: 'InvalidConfiguration', message: describeError(error), error })];
 }

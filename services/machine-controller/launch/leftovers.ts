@@ -1,5 +1,5 @@
 // What a launch made for an instance that the Machine never got. The Machine stays until that is gone.
-import type { ClearResponse } from '../../../libs/gen/drover/v1/actuator.js';
+import type { ClearResponse, Unfinished } from '../../../libs/gen/drover/v1/actuator.js';
 import { Step } from '../../../libs/gen/drover/v1/log.js';
 import { type DomainEvent, event } from '../../../libs/model/common/events.js';
 import type { Fleet } from '../../../libs/model/fleet/fleet.js';
@@ -31,10 +31,15 @@ export function onClear(
   const change =
     result.$case === 'cleared'
       ? leftoversAre(launchIds.filter((id) => id !== launchId))
-      : leftoversAre(launchIds, result.value.waitingFor, world.now + world.policy.pendingRequeue);
+      : leftoversAre(
+          launchIds,
+          result.value,
+          world.now + (result.value.atOnce ? 0 : world.policy.pendingRequeue),
+        );
   return [...stepRecovered(machine, Step.TERMINATE), change];
 }
 
-function leftoversAre(launchIds: string[], waitingFor = '', retryAt = 0): DomainEvent {
-  return event('leftoversChanged', { launchIds, waitingFor, retryAt });
+export function leftoversAre(launchIds: string[], progress?: Unfinished, retryAt = 0): DomainEvent {
+  const { waitingFor = '', memo } = progress ?? {};
+  return event('leftoversChanged', { launchIds, waitingFor, retryAt, memo: memo || undefined });
 }

@@ -27,7 +27,7 @@ export function nameSaltFor(machine: ObjectRef, launchId: string, footprint: str
     (launch) =>
       launch.nameSalt === last.nameSalt && launch.footprint !== footprint && mayHaveLeftParts(launch),
   );
-  return everyAttemptRefused(last.attempts) && !inTheWay ? last.nameSalt : launchId;
+  return everyAttemptRefused(last.attempts) && !last.slots[0] && !inTheWay ? last.nameSalt : launchId;
 }
 
 /** Recorded proof that no launch will use this one's name again, and that no instance under it was released. */

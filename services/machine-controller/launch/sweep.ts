@@ -36,6 +36,11 @@ function standingIn(launch: Launch, instance: Instance, fleet: Fleet): Standing 
     return launch.closed ? 'surplus' : 'accounted';
   if (leftEmptyHanded(launch, instance.launchIndex, fleet)) return 'surplus';
   const member = launch.members[instance.launchIndex]?.uid ?? '';
+  const { discards, discarded, claim } =
+    fleet.machine(launch.members[instance.launchIndex] ?? launch.ref) ?? {};
+  // Its member has discarded it. Once that has cleared it away, a late attempt can make it anew.
+  if (discards && claim !== launch.ref.name)
+    return discarded?.launchId === launch.ref.name ? 'accounted' : 'surplus';
   // Only damage to the log leaves a member neither live nor buried.
   if (!fleet.tombstone(member)) return fleet.withUid(member) ? 'accounted' : 'stray';
   // A late attempt has made the instance anew, after its Machine had ended the first.

@@ -11,8 +11,9 @@ export function clearLeftovers({ tasks, cloud, store, fleet }: Shell, machine: M
   tasks.run(machine.ref, 'clear', async () => {
     const launch = required(fleet.launch(machine.leftovers?.launchIds[0]), 'the launch that left resources');
     const account = { ...accountOf(machine), region: launch.account.region };
+    const discarded = machine.discarded?.launchId === launch.ref.name ? machine.discarded : undefined;
     const result = await cloud.call(account, Purpose.DELETE, (actuator, scope) =>
-      actuator.clear({ scope, ...frozenPartOf(launch) }),
+      actuator.clear({ scope, ...frozenPartOf(launch), discarded }),
     );
     await store.changeMachine(machine.ref, { reason: 'clear', object: launch.ref }, (current, world) =>
       onClear(current, launch.ref.name, result, world),

@@ -18,6 +18,7 @@ import { finalize, removeUnfinalized } from './deletion.js';
 import { failureOfGoneVm } from './observation.js';
 import { followOwner } from './owner.js';
 import { yieldTakenInstance } from './take-over.js';
+import { discardFailedInstance } from './discard.js';
 
 export type MachineEffect = CloudStep | NodeEffect;
 
@@ -44,7 +45,7 @@ export function decideMachine(machine: Machine, world: World): Decision<MachineE
     {
       events: interruptionOf(machine, world.cluster.fresh ? nodeOf(machine, world) : undefined, world.fleet),
     },
-    machine.deletion ? decideDeletion(machine, world) : { events: failIfDead(machine) },
+    machine.deletion ? decideDeletion(machine, world) : { events: failIfDead(machine, world) },
     next && !held ? whenDue(next.dueAt, world.now, { effects: [next.step] }) : {},
     decideNode(machine, world),
   );
@@ -55,8 +56,11 @@ export function wantsLaunch(machine: Machine, world: World): boolean {
 }
 
 /** A fault ends only an instance that never started. On any other it tells of some later operation. */
-function failIfDead({ vm, failed, node }: Machine): DomainEvent[] {
+function failIfDead(machine: Machine, world: World): DomainEvent[] {
+  const { vm, failed, node } = machine;
   if (!vm || failed) return [];
+  const discard = discardFailedInstance(machine, world);
+  if (discard) return discard;
   const neverStarted = vm.instance.faulted && !vm.started && !vm.takenOver && !node;
   return isGone(vm) || neverStarted ? [failureOfGoneVm(vm)] : [];
 }

@@ -65,7 +65,7 @@ export class Observer {
       return;
     }
     await this.#shell.store.changeMachine(machine.ref, { reason: 'resync' }, (current, world) =>
-      onListed(current, instance, readAt, world),
+      holdSame(current, machine) ? onListed(current, instance, readAt, world) : [],
     );
     this.#configure(machine, sighting);
   }
@@ -134,12 +134,17 @@ export class Observer {
         const latest = fleet.machine(machine.ref) ?? machine;
         if (sighting && isBelieved(sighting.instance, latest, heard(store.world()))) seen(sighting);
         return store.changeMachine(machine.ref, { reason: 'look' }, (current, world) =>
-          onLook(current, { instance: sighting?.instance, error: errorOf(machine) }, readAt, heard(world)),
+          holdSame(current, machine)
+            ? onLook(current, { instance: sighting?.instance, error: errorOf(machine) }, readAt, heard(world))
+            : [],
         );
       }),
     );
   }
 }
+
+/** A read of an instance that has been discarded since says nothing of the next. */
+const holdSame = (a: Machine, b: Machine) => a.discards?.count === b.discards?.count;
 
 export function instanceRefOf({ ref, vm }: Machine): InstanceRef {
   const pastLag = vm !== undefined && (vm.seen || isGone(vm));

@@ -48,7 +48,7 @@ function ofMachine(machine: Machine, world: World): Remark[] {
   if (!vm) {
     const { instanceType, provider, region } = placementOf(spec.providerSpec.value, ref.namespace);
     const launch = remark('launch', ref, `Launch a ${instanceType} on ${provider} ${region}`.trim());
-    return failed ? ofLeftovers(machine) : [launch];
+    return failed ? ofLeftovers(machine) : [...(machine.discarded ? ofLeftovers(machine) : []), launch];
   }
   const node = world.cluster.fresh ? nodeOf(machine, world) : undefined;
   const evidence = evidenceOfInterruption(machine, node, world.fleet);

@@ -45,7 +45,7 @@ export function straysIn(seen: Sightings, account: Account, departures: Departur
   const vmNames = [...leaving, ...justEnded].map((id) => id.slice(id.lastIndexOf('/') + 1).toLowerCase());
   const parts = seen.looseParts
     .filter((part) => !isLookedAfter(part, world) && !isNamedAfter(part, vmNames))
-    .map(({ kind, id, name }) => ({ kind, id, name, provider, region, released: false }));
+    .map(({ kind, id, name, kept = false }) => ({ kind, id, name, provider, region, released: kept }));
 
   return [...instances, ...parts].sort(
     (a, b) => Number(a.released) - Number(b.released) || (a.id < b.id ? -1 : 1),
@@ -72,7 +72,9 @@ function isLookedAfter({ launchId, machineUid }: LoosePart, { fleet, policy, now
 /** The parts of a VM that was taken over have none of Drover's tags, and outlive it for a moment. */
 function isNamedAfter(part: LoosePart, vmNames: string[]): boolean {
   const name = part.name.toLowerCase();
-  return vmNames.some((vm) => name.startsWith(`${vm}-`) || name.endsWith(`-${vm}`));
+  return vmNames.some(
+    (vm) => name.startsWith(`${vm}-`) || name.startsWith(`${vm}_`) || name.endsWith(`-${vm}`),
+  );
 }
 
 /** Only a change is recorded, and an account without strays has no subject. */

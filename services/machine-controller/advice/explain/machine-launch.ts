@@ -17,6 +17,7 @@ import { about, point, retrying } from './point.js';
 import { fieldAtFault, remedyForDeath } from './remedies.js';
 
 const NO_VM = 'It waits for a VM, and the last attempt to launch one failed.';
+const REMOVING = 'What that attempt made must be gone before the next.';
 const IN_DOUBT = 'It waits to learn whether an earlier attempt made its VM, so that none is launched twice.';
 
 export function launchPoints(machine: Machine, { fleet }: World): Point[] {
@@ -31,6 +32,13 @@ export function launchPoints(machine: Machine, { fleet }: World): Point[] {
   const account = accountOf(machine);
   const earlier = machine.failures[Step.LAUNCH];
   const launch = fleet.launch(machine.claim);
+  if (machine.discarded) {
+    const stuck = machine.failures[Step.TERMINATE];
+    const removal = stuck
+      ? retrying(REMOVING, stuck, account)
+      : point(REMOVING, { nextAttemptAt: machine.leftovers?.clearAt });
+    return [...(earlier ? [retrying(NO_VM, earlier, account)] : []), removal];
+  }
   if (!launch)
     return [earlier ? retrying(NO_VM, earlier, account) : point('It waits for its VM to be launched.')];
 

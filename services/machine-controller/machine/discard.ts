@@ -1,0 +1,30 @@
+// A creation that the cloud accepts and then fails counts as a refused launch, once what it made is gone.
+import { type DomainEvent, event } from '../../../libs/model/events.js';
+import { slotOf } from '../../../libs/model/launch.js';
+import type { Machine } from '../../../libs/model/machine.js';
+import { isObserveOnly } from '../../../libs/model/oversight.js';
+import type { World } from '../core/decision.js';
+import { candidateNodes } from '../node/link.js';
+import { specDigest } from './blueprint.js';
+import { onLaunchError } from './claim.js';
+import { leftoversAre } from './leftovers.js';
+
+/** Undefined unless the log proves that the Machine's own launch made the instance, and that it never ran. */
+export function discardFailedInstance(machine: Machine, world: World): DomainEvent[] | undefined {
+  const { vm, node, ref, leftovers, discards } = machine;
+  const error = vm?.instance.failure;
+  if (!vm?.seen || !error || vm.started || vm.takenOver) return undefined;
+  const { launchId } = vm.instance;
+  const launch = world.fleet.launch(launchId);
+  if (!launch?.slots[slotOf(launch, ref)] || node || candidateNodes(machine, world).length > 0)
+    return undefined;
+  // By the time that Drover may write again, someone may have mended the VM.
+  if (isObserveOnly(world.fleet)) return [];
+
+  const sameSpec = launch.blueprintKey.endsWith(specDigest(machine.spec));
+  return [
+    event('instanceDiscarded', { launchId, error }),
+    leftoversAre([launchId, ...(leftovers?.launchIds ?? [])]),
+    ...(sameSpec ? onLaunchError(machine, error, world, discards) : []),
+  ];
+}
