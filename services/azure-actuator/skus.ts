@@ -4,6 +4,7 @@ import { CloudFailure } from '../../libs/cloud-call/failure.js';
 import type { Capacity } from '../../libs/gen/drover/v1/actuator.js';
 import { ErrorClass } from '../../libs/gen/drover/v1/cloud.js';
 import type { Arm } from './account/accounts.js';
+import type { Catalog, Size } from './account/subscription.js';
 import { REASONS } from './reasons.js';
 import { readAll } from './sdk/calls.js';
 import { diagnose } from './sdk/diagnosis.js';
@@ -11,20 +12,6 @@ import { nextLinkOf } from './sdk/policy.js';
 
 /** Every location has at least this many. */
 const USUAL_FAULT_DOMAINS = 2;
-
-export interface Size {
-  capacity: Capacity;
-  zones: string[];
-  /** Where the subscription cannot have it. One without zones holds for the whole location. */
-  restrictions: { reason: string; zones: string[] | undefined }[];
-  capabilities: Map<string, string>;
-  acceleratedNetworking: boolean;
-  /** The most that an availability set in the location can have. */
-  faultDomains: number;
-}
-
-/** The sizes of one location, by lower-case name. */
-export type Catalog = Map<string, Size>;
 
 export async function sizeOf(arm: Arm, location: string, vmSize: string): Promise<Size> {
   const name = vmSize.toLowerCase();

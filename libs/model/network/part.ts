@@ -1,10 +1,13 @@
 // One planned resource of a Network, and all that exists for it in the cloud.
 import { CloudError, ErrorClass } from '../../gen/drover/v1/cloud.js';
-import { type PlannedResource, ResourceSighting, ResourceState } from '../../gen/drover/v1/network_actuator.js';
+import {
+  type PlannedResource,
+  ResourceSighting,
+  ResourceState,
+} from '../../gen/drover/v1/network_actuator.js';
 import type { NetworkEvent } from '../../gen/drover/v1/network_log.js';
 import type { FamilyEvent } from '../common/events.js';
-import type { Failure } from '../common/failures.js';
-import { failedAgain } from './failures.js';
+import { type Failure, failedAgain } from '../common/failures.js';
 
 type PartEvent = Extract<FamilyEvent<NetworkEvent>, { value: { key: string } }>;
 

@@ -3,9 +3,9 @@ import type { ObjectCreated } from '../../gen/drover/v1/log.js';
 import type { NetworkEvent, TeardownBlocked } from '../../gen/drover/v1/network_log.js';
 import { cloudPartOf, NetworkAnnotation, type NetworkSpec } from '../../resources/network.js';
 import type { DomainEvent, FamilyEvent, Occasion } from '../common/events.js';
-import type { Failure } from '../common/failures.js';
+import { type Failure, failedAgain } from '../common/failures.js';
 import { createResource, evolveResource, type Resource } from '../common/resource.js';
-import { createPart, evolvePart, failedAgain, type Part } from './part.js';
+import { createPart, evolvePart, type Part } from './part.js';
 
 export const NETWORK_PHASES = ['Provisioning', 'Ready', 'Failed', 'Deleting'] as const;
 type NetworkPhase = (typeof NETWORK_PHASES)[number];

@@ -1,4 +1,3 @@
-import type { VirtualMachine } from '@azure/arm-compute';
 import type { AccessToken } from '@azure/identity';
 import { accountGuard } from '../../../libs/cloud-call/allowed-accounts.js';
 import { fault } from '../../../libs/cloud-call/failure.js';
@@ -10,16 +9,12 @@ import { ErrorClass, Purpose } from '../../../libs/gen/drover/v1/cloud.js';
 import { azureLocation } from '../../../libs/providers/azure/provider-spec.js';
 import type { MonotonicClock } from '../../../libs/util/clock.js';
 import { required } from '../../../libs/util/errors.js';
-import { LooseDisks } from '../instances/loose-disks.js';
-import { ReadPlanner } from '../instances/read-planner.js';
-import type { Network } from '../launch/look-ups.js';
-import { type Clients, createClients } from '../sdk/clients.js';
-import { Pacer } from '../sdk/pacing.js';
+import { type Clients, createClients, type Endpoints } from '../sdk/clients.js';
 import { callPolicy, type Instruments } from '../sdk/policy.js';
-import type { Catalog } from '../skus.js';
-import { type AzurePlatform, type Endpoints, endpointsOf, type Overrides } from './clouds.js';
+import { type AzurePlatform, endpointsOf, type Overrides } from './clouds.js';
 import { type Credentials, readCredentials } from './credentials.js';
 import { logIn } from './login.js';
+import { createSubscription } from './subscription.js';
 
 const MINUTE_MS = 60_000;
 /** Longer than any RPC, which keeps the token that it began with. */
@@ -51,21 +46,6 @@ export interface Target {
 
 /** One subscription, as one login reaches it. */
 export type Arm = Clients & ReturnType<typeof createSubscription>;
-
-/** What outlives an RPC. Azure's limits are for a subscription, so all of its regions and secrets share this. */
-function createSubscription({ clock, rateScale }: AccountsOptions) {
-  return {
-    pacer: new Pacer(rateScale, clock),
-    reads: new ReadPlanner(rateScale, clock),
-    networks: new SuccessCache<Network>(clock, 3 * MINUTE_MS),
-    catalogs: new SuccessCache<Catalog>(clock, 24 * 60 * MINUTE_MS),
-    availabilitySets: new SuccessCache<unknown>(clock, MINUTE_MS),
-    failedVms: new SuccessCache<VirtualMachine | undefined>(clock, 10 * MINUTE_MS),
-    looseDisks: new LooseDisks(clock),
-    /** By resource: where to ask why its creation or deletion failed. */
-    operations: new SuccessCache<string>(clock, 0),
-  };
-}
 
 interface Session {
   token: AccessToken;

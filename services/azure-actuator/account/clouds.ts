@@ -3,14 +3,9 @@ import { invalidInfrastructure } from '../../../libs/cloud-call/inputs.js';
 import { ErrorClass } from '../../../libs/gen/drover/v1/cloud.js';
 import { AZURE_STACK_REFUSAL } from '../../../libs/providers/azure/platform.js';
 import type { InfrastructureStatus } from '../../../libs/resources/infrastructure.js';
+import type { Endpoints } from '../sdk/clients.js';
 
 export type AzurePlatform = NonNullable<NonNullable<InfrastructureStatus['platformStatus']>['azure']>;
-
-export interface Endpoints {
-  arm: string;
-  login: string;
-  scope: string;
-}
 
 /** From the actuator's own settings. Empty means unset. */
 export interface Overrides {

@@ -6,7 +6,7 @@ import { redact } from '../../../libs/cloud-call/redact.js';
 import { ErrorClass } from '../../../libs/gen/drover/v1/cloud.js';
 import { messageOf } from '../../../libs/util/errors.js';
 import { REASONS } from '../reasons.js';
-import type { Endpoints } from './clouds.js';
+import type { Endpoints } from '../sdk/clients.js';
 import { type Credentials, readFederatedToken } from './credentials.js';
 
 /** Each login has a credential of its own, so that MSAL caches nothing and calls nobody in the background. */

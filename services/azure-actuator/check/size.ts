@@ -3,7 +3,7 @@ import { CloudFailure } from '../../../libs/cloud-call/failure.js';
 import { invalidSpec } from '../../../libs/cloud-call/inputs.js';
 import { ErrorCause, ErrorClass } from '../../../libs/gen/drover/v1/cloud.js';
 import type { AzureProviderSpec } from '../../../libs/providers/azure/provider-spec.js';
-import type { Size } from '../skus.js';
+import type { Size } from '../account/subscription.js';
 
 export function checkOffered({ vmSize, zone }: AzureProviderSpec, location: string, size: Size): void {
   const notOffered = (code: string, message: string, fields: string[]) =>

@@ -3,11 +3,11 @@ import { asFailure, CloudFailure, fault } from '../../../libs/cloud-call/failure
 import type { LaunchResponse } from '../../../libs/gen/drover/v1/actuator.js';
 import { ErrorClass } from '../../../libs/gen/drover/v1/cloud.js';
 import type { Arm } from '../account/accounts.js';
+import { failureOfOperation, rememberOperation } from '../account/operations.js';
 import { idOf, keyOf } from '../ids.js';
 import { launchedInstanceOf, type PutReply } from '../instances/instance.js';
 import { REASONS } from '../reasons.js';
 import { ifFound, submit } from '../sdk/calls.js';
-import { failureOfOperation, rememberOperation } from '../sdk/operations.js';
 import { launchIdOf, MACHINE_TAG, type Tagged, tagValue, VM_TAG } from '../tags.js';
 import type { Order } from './frozen-request.js';
 import { nicNameOf, publicIpNameOf } from './names.js';

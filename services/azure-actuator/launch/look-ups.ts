@@ -4,22 +4,13 @@ import { allFinished } from '../../../libs/cloud-call/failure.js';
 import { invalidSpec } from '../../../libs/cloud-call/inputs.js';
 import type { AzureProviderSpec } from '../../../libs/providers/azure/provider-spec.js';
 import type { Arm } from '../account/accounts.js';
+import type { Network } from '../account/subscription.js';
 import { REASONS } from '../reasons.js';
 import { ifFound } from '../sdk/calls.js';
 
 export interface Groups {
   group: string;
   networkGroup: string;
-}
-
-/** The ids that a NIC refers to. */
-export interface Network {
-  subnet: string;
-  dualStack: boolean;
-  securityGroup?: string;
-  applicationSecurityGroups: string[];
-  pools: string[];
-  natRules: string[];
 }
 
 export function lookUpNetwork(

@@ -1,9 +1,9 @@
 import type { NetworkInterface, NetworkInterfaceIPConfiguration, PublicIPAddress } from '@azure/arm-network';
 import { invalidSpec } from '../../../libs/cloud-call/inputs.js';
 import type { AzureProviderSpec } from '../../../libs/providers/azure/provider-spec.js';
+import type { Network } from '../account/subscription.js';
 import { idOf } from '../ids.js';
 import type { Order } from './frozen-request.js';
-import type { Network } from './look-ups.js';
 import { publicIpNameOf } from './names.js';
 
 const references = (ids: string[]) => (ids.length > 0 ? ids.map((id) => ({ id })) : undefined);

@@ -9,7 +9,8 @@ import {
 } from '../../../libs/providers/azure/provider-spec.js';
 import type { Target } from '../account/accounts.js';
 import type { AzurePlatform } from '../account/clouds.js';
-import { type Size, sizeOf } from '../skus.js';
+import type { Size } from '../account/subscription.js';
+import { sizeOf } from '../skus.js';
 import { sharedTags } from '../tags.js';
 import { type FrozenRequest, footprintOf } from './frozen-request.js';
 import { type Groups, lookUpNetwork } from './look-ups.js';

@@ -6,9 +6,9 @@ import {
   ResourceSighting,
   ResourceState,
 } from '../../../libs/gen/drover/v1/network_actuator.js';
+import { forgetOperations, rememberOperation } from '../account/operations.js';
 import { idOf, keyOf } from '../ids.js';
 import { ifFound, submit } from '../sdk/calls.js';
-import { forgetOperations, rememberOperation } from '../sdk/operations.js';
 import { NETWORK_TAG, RESOURCE_TAG, type Tags, TOKEN_TAG, tagValue } from '../tags.js';
 import type { Found } from './handles.js';
 import { isOwn, type Subject, sightingOf } from './subject.js';

@@ -2,10 +2,10 @@ import { allFinished, asFailure, fault } from '../../../libs/cloud-call/failure.
 import { result } from '../../../libs/cloud-call/rpc-server.js';
 import { ErrorCause, ErrorClass } from '../../../libs/gen/drover/v1/cloud.js';
 import type { DeleteResourceResponse } from '../../../libs/gen/drover/v1/network_actuator.js';
+import { rememberOperation } from '../account/operations.js';
 import { keyOf } from '../ids.js';
 import { readAll, submit } from '../sdk/calls.js';
 import { isInUse } from '../sdk/error-classes.js';
-import { rememberOperation } from '../sdk/operations.js';
 import { isOwn, type Subject } from './subject.js';
 
 const MAX_NAMED = 5;

@@ -9,8 +9,8 @@ import {
 } from '../../../libs/gen/drover/v1/network_actuator.js';
 import { required } from '../../../libs/util/errors.js';
 import type { Arm, Target } from '../account/accounts.js';
+import { askOperation, knownOperation } from '../account/operations.js';
 import { keyOf, type Located, subscriptionOf } from '../ids.js';
-import { askOperation, knownOperation } from '../sdk/operations.js';
 import { NETWORK_TAG, RESOURCE_TAG, TOKEN_TAG, tagValue } from '../tags.js';
 import { GROUP_KEY, type Request, requestSchema } from './blueprint.js';
 import { type Found, type Handle, handleOf } from './handles.js';

@@ -4,12 +4,12 @@ import { z } from 'zod';
 import { inStep } from '../../../libs/cloud-call/call-context.js';
 import { allFinished } from '../../../libs/cloud-call/failure.js';
 import type { Arm } from '../account/accounts.js';
+import { failureOfOperation, rememberOperation } from '../account/operations.js';
 import { keyOf, locate } from '../ids.js';
 import { getDisk, getNic, getPublicIp } from '../instances/inventory.js';
 import { SET_SUFFIX } from '../launch/names.js';
 import { REASONS } from '../reasons.js';
 import { ifFound, submit } from '../sdk/calls.js';
-import { failureOfOperation, rememberOperation } from '../sdk/operations.js';
 import { isInCluster, NETWORK_TAG, type Tagged, tagValue } from '../tags.js';
 
 /** Resource ids. */

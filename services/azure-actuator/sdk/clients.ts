@@ -6,9 +6,14 @@ import type { AccessToken } from '@azure/identity';
 import { conceal } from '../../../libs/cloud-call/call-context.js';
 import { fault } from '../../../libs/cloud-call/failure.js';
 import { ErrorClass } from '../../../libs/gen/drover/v1/cloud.js';
-import type { Endpoints } from '../account/clouds.js';
 import { apiVersionPolicy } from './api-versions.js';
 import { callPolicy, type Instruments } from './policy.js';
+
+export interface Endpoints {
+  arm: string;
+  login: string;
+  scope: string;
+}
 
 export interface Clients {
   compute: ComputeManagementClient;

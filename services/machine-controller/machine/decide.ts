@@ -15,10 +15,10 @@ import { interruptionOf } from '../removal/interruption.js';
 import { mayLeaveService } from '../removal/turns.js';
 import type { World } from '../shell/decision.js';
 import { finalize, removeUnfinalized } from './deletion.js';
+import { discardFailedInstance } from './discard.js';
 import { failureOfGoneVm } from './observation.js';
 import { followOwner } from './owner.js';
 import { yieldTakenInstance } from './take-over.js';
-import { discardFailedInstance } from './discard.js';
 
 export type MachineEffect = CloudStep | NodeEffect;
 

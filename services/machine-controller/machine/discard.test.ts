@@ -1,14 +1,14 @@
 import { beforeEach, expect, it } from 'vitest';
 import { Step } from '../../../libs/gen/drover/v1/log.js';
-import { event } from '../../../libs/model/events.js';
-import { MODE } from '../../../libs/model/oversight.js';
-import { machineView } from '../../../libs/model/views/machine.js';
+import { event } from '../../../libs/model/common/events.js';
+import { MODE } from '../../../libs/model/oversight/state.js';
+import { machineView } from '../../../libs/views/machine.js';
 import { awsProviderSpec, machine } from '../../../test/support/manifests.js';
-import { cloudError, instance, policy, Story } from '../core/story.fixture.js';
 import { onAttempt } from '../launch/decide.js';
-import { onStart } from '../oversight/mode.js';
-import { classify } from '../resync/sweep.js';
-import { onClear } from './leftovers.js';
+import { onClear } from '../launch/leftovers.js';
+import { classify } from '../launch/sweep.js';
+import { onStart } from '../observe-only/mode.js';
+import { cloudError, instance, policy, Story } from '../shell/story.fixture.js';
 
 let story: Story;
 let ref;

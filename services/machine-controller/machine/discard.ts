@@ -1,13 +1,13 @@
 // A creation that the cloud accepts and then fails counts as a refused launch, once what it made is gone.
-import { type DomainEvent, event } from '../../../libs/model/events.js';
-import { slotOf } from '../../../libs/model/launch.js';
-import type { Machine } from '../../../libs/model/machine.js';
-import { isObserveOnly } from '../../../libs/model/oversight.js';
-import type { World } from '../core/decision.js';
+import { type DomainEvent, event } from '../../../libs/model/common/events.js';
+import { isObserveOnly } from '../../../libs/model/fleet/mode.js';
+import { slotOf } from '../../../libs/model/launch/state.js';
+import type { Machine } from '../../../libs/model/machine/state.js';
+import { onLaunchError } from '../launch/claim.js';
+import { leftoversAre } from '../launch/leftovers.js';
 import { candidateNodes } from '../node/link.js';
-import { specDigest } from './blueprint.js';
-import { onLaunchError } from './claim.js';
-import { leftoversAre } from './leftovers.js';
+import { specDigest } from '../shell/blueprint.js';
+import type { World } from '../shell/decision.js';
 
 /** Undefined unless the log proves that the Machine's own launch made the instance, and that it never ran. */
 export function discardFailedInstance(machine: Machine, world: World): DomainEvent[] | undefined {

@@ -6,10 +6,10 @@ import { asFailure, CloudFailure } from '../../../libs/cloud-call/failure.js';
 import { ErrorClass } from '../../../libs/gen/drover/v1/cloud.js';
 import type { Arm } from '../account/accounts.js';
 import { keyOf } from '../ids.js';
-import { ifFound } from './calls.js';
-import { diagnose } from './diagnosis.js';
-import { classOf } from './error-classes.js';
-import { errorOf, type Reply } from './reply.js';
+import { ifFound } from '../sdk/calls.js';
+import { diagnose } from '../sdk/diagnosis.js';
+import { classOf } from '../sdk/error-classes.js';
+import { errorOf, type Reply } from '../sdk/reply.js';
 
 type Method = 'PUT' | 'DELETE';
 
