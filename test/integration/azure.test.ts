@@ -106,7 +106,7 @@ it('a VM that gets no host is removed, across restarts, and its Machine waits fo
   await untilCondition(stack, 'patient', 'InstanceExists', 'ZonalAllocationFailed');
   await until(
     'the failure to be counted',
-    async () => (await metric(stack, 'mapi_instance_create_failed')) === 1,
+    async () => (await metric(stack, 'mapi_instance_create_failed', { name: 'patient' })) === 1,
   );
 
   const services = ['machine-controller', 'azure-actuator'];
