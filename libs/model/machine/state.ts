@@ -1,8 +1,14 @@
 import { Instance, Lifecycle, Notice } from '../../gen/drover/v1/cloud.js';
-import { type InstanceLaunched, type MachineFailed, type ObjectCreated, Step, type TerminationProgressed } from '../../gen/drover/v1/log.js';
+import {
+  type InstanceLaunched,
+  type MachineFailed,
+  type ObjectCreated,
+  Step,
+  type TerminationProgressed,
+} from '../../gen/drover/v1/log.js';
 import type { MachineSpec } from '../../resources/machine.js';
 import type { DomainEvent, Occasion } from '../common/events.js';
-import { evolveFailures, type Failures, without, type Failure, failedAgain } from '../common/failures.js';
+import { evolveFailures, type Failure, type Failures, failedAgain, without } from '../common/failures.js';
 import { createResource, evolveResource, type Resource } from '../common/resource.js';
 import { parseShared } from '../common/shared-json.js';
 import { evolveNetworkWait, type NetworkWait } from './network-wait.js';
