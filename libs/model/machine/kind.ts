@@ -9,6 +9,7 @@ export const machineKind = resourceKind({
   stored: StoredMachine,
   references: {
     claim: itself,
+    discarded: ({ launchId }) => launchId,
     leftovers: ({ launchIds }) => launchIds,
     networkWait: ({ network }) => network,
     // An instance only tells where it came from. One survivor would otherwise keep a launch of 500.
