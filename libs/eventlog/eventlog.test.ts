@@ -133,17 +133,20 @@ describe('the log', () => {
     expect(decodeCommit(Uint8Array.of(10, 200), 8).losses).toEqual([{ first: 8, last: 8 }]);
   });
 
-  it.each(['rollout', 'network', 'oversight', 'autoscaler'])('stops on a new case inside %s', ($case) => {
-    const { kind } = Event.create({ kind: { $case, value: {} } });
-    const empty = Event.encode({ kind }).finish();
-    const newCase = new BinaryWriter().tag(999, WireType.LengthDelimited).string('').finish();
-    const event = Buffer.concat([empty.subarray(0, -1), new BinaryWriter().bytes(newCase).finish()]);
-    const commit = Commit.encode(commitOn(named('x')))
-      .tag(7, WireType.LengthDelimited)
-      .bytes(event)
-      .finish();
-    expect(() => decodeCommit(commit, 9)).toThrow(/commit 9 .* newer Drover/);
-  });
+  it.each(['rollout', 'network', 'oversight', 'autoscaler', 'removal'])(
+    'stops on a new case inside %s',
+    ($case) => {
+      const { kind } = Event.create({ kind: { $case, value: {} } });
+      const empty = Event.encode({ kind }).finish();
+      const newCase = new BinaryWriter().tag(999, WireType.LengthDelimited).string('').finish();
+      const event = Buffer.concat([empty.subarray(0, -1), new BinaryWriter().bytes(newCase).finish()]);
+      const commit = Commit.encode(commitOn(named('x')))
+        .tag(7, WireType.LengthDelimited)
+        .bytes(event)
+        .finish();
+      expect(() => decodeCommit(commit, 9)).toThrow(/commit 9 .* newer Drover/);
+    },
+  );
 });
 
 it('wakes an object when due, never early, with more than 1,000 parked and across a kill -9', async () => {

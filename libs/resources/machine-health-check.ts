@@ -6,7 +6,14 @@ const NOT_A_BUDGET = 'must be a whole number, or a whole percentage from 0% to 1
 export const machineHealthCheckSpecSchema = z.object({
   selector: labelSelector,
   unhealthyConditions: z
-    .array(z.object({ type: requiredText, status: requiredText, timeout: duration }))
+    .array(
+      z
+        .object({ type: requiredText, status: requiredText, timeout: duration })
+        .refine(
+          ({ type, status }) => type !== 'Ready' || status !== 'True',
+          'Ready=True is what a healthy Node has, so every Machine would be replaced without end; use "False" or "Unknown"',
+        ),
+    )
     .min(1),
   maxUnhealthy: z
     .union(

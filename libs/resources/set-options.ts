@@ -8,6 +8,7 @@ export const SetOption = {
   deadline: 'drover.dev/rollout-deadline',
   /** In a template: a new value makes every Machine outdated. */
   revision: 'drover.dev/rollout-revision',
+  maxAge: 'drover.dev/max-age',
   /** Acts on the write that carries it, and is not stored. */
   takeOver: 'drover.dev/take-over',
   release: 'drover.dev/release',
@@ -30,6 +31,10 @@ type Annotations = Record<string, string>;
 
 export function rollsOut(annotations: Annotations): boolean {
   return annotations[SetOption.strategy] === ROLLING_UPDATE;
+}
+
+export function maxAgeOf(annotations: Annotations): number | undefined {
+  return parseDuration(annotations[SetOption.maxAge] ?? '') || undefined;
 }
 
 export function asksForRelease(annotations: Annotations): boolean {

@@ -1,9 +1,7 @@
 import { keyOf } from '../eventlog/subjects.js';
 import type { ObjectRef } from '../gen/drover/v1/cloud.js';
-import { AUTOSCALER } from '../model/autoscaler/state.js';
-import { CLUSTER } from '../model/cluster/state.js';
 import type { Aggregate } from '../model/fleet/kinds.js';
-import { autoscalerOf } from '../model/queries/autoscaler.js';
+import { standingSubjects } from '../model/queries/subjects.js';
 import type { Logger } from '../service/logger.js';
 import type { Clock } from '../util/clock.js';
 import { messageOf } from '../util/errors.js';
@@ -131,9 +129,9 @@ export class Reconciler<World extends BaseWorld> {
   }
 }
 
-/** The cluster and the autoscaler have decisions to make before their first commit. */
 function subjectOf(object: ObjectRef, { fleet }: BaseWorld): Aggregate | undefined {
-  if (object.kind === CLUSTER.kind) return { type: 'cluster', state: fleet.cluster() };
-  if (object.kind === AUTOSCALER) return { type: 'autoscaler', state: autoscalerOf(fleet) };
-  return fleet.get({ ...object, uid: '' });
+  return (
+    fleet.get({ ...object, uid: '' }) ??
+    standingSubjects(fleet).find(({ state }) => state.ref.kind === object.kind)
+  );
 }

@@ -9,6 +9,7 @@ import { timestamp } from './metadata.js';
 import { NETWORK_SUMMARIES } from './network-summary.js';
 import { describeNotice } from './notice.js';
 import { OVERSIGHT_SUMMARIES } from './oversight-summary.js';
+import { REMOVAL_SUMMARIES } from './removal-summary.js';
 import { ROLLOUT_SUMMARIES } from './rollout-summary.js';
 import { type Summaries, type Summary, summarizeWith } from './summaries.js';
 
@@ -26,7 +27,7 @@ function instanceState(instance: Instance | undefined): string {
 }
 
 const SUMMARIES: Summaries<
-  Exclude<DomainEvent, { $case: 'network' | 'rollout' | 'oversight' | 'autoscaler' }>
+  Exclude<DomainEvent, { $case: 'network' | 'rollout' | 'oversight' | 'autoscaler' | 'removal' }>
 > = {
   snapshot: ({ horizon, part }) =>
     part
@@ -119,6 +120,8 @@ export function summarize(event: DomainEvent): Summary {
   switch (event.$case) {
     case 'network':
       return summarizeWith(NETWORK_SUMMARIES, event.value.kind);
+    case 'removal':
+      return summarizeWith(REMOVAL_SUMMARIES, event.value.kind);
     case 'rollout':
       return summarizeWith(ROLLOUT_SUMMARIES, event.value.kind);
     case 'oversight':

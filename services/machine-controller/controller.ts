@@ -3,6 +3,7 @@ import type { KubeNode } from '../../libs/kube/objects.js';
 import { CLUSTER } from '../../libs/model/cluster/state.js';
 import { event } from '../../libs/model/common/events.js';
 import type { Change } from '../../libs/model/fleet/fleet.js';
+import { everySubject } from '../../libs/model/queries/subjects.js';
 import { Reconciler } from '../../libs/runtime/reconciler.js';
 import { Tasks } from '../../libs/runtime/tasks.js';
 import { everyTick } from '../../libs/runtime/ticks.js';
@@ -10,29 +11,23 @@ import { type Logger, withCorrelation } from '../../libs/service/logger.js';
 import type { Clock } from '../../libs/util/clock.js';
 import { messageOf } from '../../libs/util/errors.js';
 import { summarize } from '../../libs/views/summary.js';
-import { affectedBy, affectedByNode } from './affected.js';
 import { Approver, clearBacklog } from './certificates/approver.js';
 import type { ReadPkcs10 } from './certificates/request.js';
 import type { ClusterConnection } from './cluster/connection.js';
 import { type Contact, onContact } from './cluster/decide.js';
+import { affectedBy, affectedByNode, passOver, settleMsOf, withheldWork } from './kinds.js';
 import { NoticePoller } from './notices/poller.js';
 import { ModeMonitor } from './observe-only/monitor.js';
-import { createPasses } from './passes.js';
-import type { Resync } from './resync/resync.js';
+import { Resync } from './resync/resync.js';
 import { type Actuator, Cloud } from './shell/cloud.js';
 import { NO_CLUSTER_VIEW } from './shell/cluster-view.js';
 import type { World } from './shell/decision.js';
 import { Heartbeats } from './shell/heartbeats.js';
 import type { Shell } from './shell/shell.js';
 import { Store, type StorePorts } from './shell/store.js';
+import { createWorkers } from './workers.js';
 
 const LOG_ITSELF = { kind: 'Log', namespace: '', name: 'log', uid: 'log' };
-
-/** These kinds' passes go over the whole fleet, so they let a burst of changes settle first. */
-const FLEET_WIDE_KINDS = ['MachineHealthCheck', CLUSTER.kind];
-const LEAST_SETTLE_MS = 100;
-/** Keeps such a pass to a small share of the time, whatever the fleet's size. */
-const SETTLE_MS_PER_MACHINE = 0.2;
 
 interface ControllerPorts extends Omit<StorePorts, 'now' | 'cluster'> {
   cluster: ClusterConnection | undefined;
@@ -73,17 +68,25 @@ export class Controller {
     this.shell = { fleet, store, tasks, heartbeats, clock, log, newId, cloud };
     this.monitor = new ModeMonitor(this.shell);
     this.#observeOnly = observeOnly;
-    const { decide, resync } = createPasses(this.shell, ports.cluster, this.monitor);
-    const settleMs = ({ kind }: ObjectRef) =>
-      FLEET_WIDE_KINDS.includes(kind)
-        ? Math.max(LEAST_SETTLE_MS, fleet.count('Machine') * SETTLE_MS_PER_MACHINE)
-        : 0;
+    const workers = createWorkers(this.shell, ports.cluster);
     this.#cluster = ports.cluster;
     this.#approver =
       ports.cluster && ports.readPkcs10 && new Approver(this.shell, ports.cluster, ports.readPkcs10);
-    this.monitor.report.addSource(() => this.#approver?.withheld() ?? []);
-    this.#resync = resync;
-    this.#reconciler = new Reconciler({ store, clock, log, decide, settleMs, scheduleWakeUp });
+    this.#resync = new Resync(this.shell, workers.observer, this.monitor.strays);
+    this.monitor.report.addSource(() => [
+      ...withheldWork(store.world()),
+      ...workers.configurer.withheld(),
+      ...this.#resync.withheld(),
+      ...(this.#approver?.withheld() ?? []),
+    ]);
+    this.#reconciler = new Reconciler({
+      store,
+      clock,
+      log,
+      scheduleWakeUp,
+      decide: (aggregate, world) => passOver(aggregate, world, workers),
+      settleMs: (object) => settleMsOf(object, fleet),
+    });
   }
 
   /** Replays the log, then takes up whatever work the state shows to be unfinished. */
@@ -141,8 +144,8 @@ export class Controller {
 
   #pokeAll(): void {
     const { fleet, newId } = this.shell;
-    for (const ref of [...fleet.everything().map(({ state }) => state.ref), CLUSTER])
-      withCorrelation(newId(), () => this.#reconciler.poke(ref));
+    for (const { state } of everySubject(fleet))
+      withCorrelation(newId(), () => this.#reconciler.poke(state.ref));
   }
 
   #watchCluster(): void {

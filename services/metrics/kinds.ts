@@ -5,6 +5,7 @@ export const NO_CLOUD_STEPS = {
   ClusterAutoscaler: null,
   Infrastructure: null,
   Network: null,
+  Removals: null,
   Cluster: null,
   Autoscaler: null,
   Oversight: null,

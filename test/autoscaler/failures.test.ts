@@ -1,7 +1,6 @@
 import { describe, expect, test } from 'vitest';
 import { CLUSTER } from '../../libs/model/cluster/state.js';
 import { event } from '../../libs/model/common/events.js';
-import { setEvent } from '../../libs/model/machine-set/rollout-state.js';
 import { linkingConditions } from '../../libs/views/machine-autoscaler.js';
 import { decide } from '../../services/autoscaler/decide.js';
 import { readPriorities } from '../../services/autoscaler/up/priorities.js';
@@ -242,11 +241,10 @@ test('no pod waits for a replacement that a rollout holds back', () => {
     'drover.dev/rollout-max-surge': '0',
     'drover.dev/rollout-max-unavailable': '1',
   };
-  const set = story.addSet('a', { replicas: 1, annotations });
+  story.addSet('a', { replicas: 1, annotations });
   story.join('a');
   const [{ ref }] = story.members('a');
-  story.commit(set, [setEvent('machinesReplaced', { machines: [ref] })]);
-  story.delete(ref);
+  story.delete(ref, 'REMOVAL_REASON_ROLLOUT');
   story.addPods(1, 3);
   expect(decide(story.snapshot()).effects).toContainEqual({
     type: 'resize',

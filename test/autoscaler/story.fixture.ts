@@ -14,6 +14,7 @@ import { cordonPatch, uncordonPatch } from '../../services/autoscaler/down/cordo
 import { decideApply } from '../../services/machine-controller/commands/decide.js';
 import { decideLinking, decideResize } from '../../services/machine-controller/commands/resize.js';
 import { createPlanned, decideMachineSet } from '../../services/machine-controller/machine-set/decide.js';
+import { scaleDownOf } from '../../services/machine-controller/removal/reasons/scale-down.js';
 import { cloudError, Story } from '../../services/machine-controller/shell/story.fixture.js';
 import { bounds, clusterAutoscaler } from '../support/autoscaling.js';
 import { awsProviderSpec, machineSet, NAMESPACE, REGION } from '../support/manifests.js';
@@ -113,14 +114,11 @@ export class ScalingStory extends Story {
         );
         const followUps = effects.filter(({ machines }) => machines);
         this.commit(ref, events);
-        for (const { type, machines } of followUps) {
-          for (const machine of machines) {
-            if (type === 'create')
-              this.commit(machine, createPlanned(this.fleet.machineSet(ref), machine, this.fleet));
-            else this.#remove(machine);
-          }
-        }
-        busy = events?.length > 0 || followUps.length > 0;
+        for (const machine of followUps.flatMap(({ machines }) => machines))
+          this.commit(machine, createPlanned(this.fleet.machineSet(ref), machine, this.fleet));
+        const surplus = scaleDownOf(this.fleet.machineSet(ref), this.fleet);
+        for (const { machine } of surplus) this.#remove(machine);
+        busy = events?.length > 0 || followUps.length + surplus.length > 0;
       }
     }
   }

@@ -7,7 +7,7 @@ import { Commit } from '../../libs/gen/drover/v1/log.js';
 import { Fleet } from '../../libs/model/fleet/fleet.js';
 import { isObserveOnly } from '../../libs/model/fleet/mode.js';
 import { MemoryLog, served } from '../../services/machine-controller/archive/memory-log.fixture.js';
-import { withheldWork } from '../../services/machine-controller/observe-only/withheld.js';
+import { withheldWork } from '../../services/machine-controller/kinds.js';
 import { machine } from '../support/manifests.js';
 import { loadRecording } from './recording.js';
 

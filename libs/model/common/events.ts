@@ -5,7 +5,11 @@ export type DomainEvent = NonNullable<Event['kind']>;
 export type EventType = DomainEvent['$case'];
 export type EventBody<Type extends EventType> = Extract<DomainEvent, { $case: Type }>['value'];
 
-export function event<Type extends EventType>(type: Type, value: EventBody<Type>): DomainEvent {
+/** Only the controller's `removal/request.ts` starts a deletion. */
+export function event<Type extends Exclude<EventType, 'deletionRequested'>>(
+  type: Type,
+  value: EventBody<Type>,
+): DomainEvent {
   return { $case: type, value } as DomainEvent;
 }
 

@@ -46,6 +46,8 @@ export interface Kind<Type extends string, State> {
   /** The state after a subject's first event. Undefined if that cannot be the first, as in a damaged log. */
   begin(event: DomainEvent, occasion: Occasion): State | undefined;
   evolve(state: State, event: DomainEvent, occasion: Occasion): State;
+  /** In place of `evolve`, for a state that is too large to be copied for each of a commit's events. */
+  evolveAll?(state: State, events: DomainEvent[], occasion: Occasion): State;
   forms: StoredForm[];
   /** Uids, names and launch ids. */
   referencesOf(state: State): string[];
@@ -70,7 +72,7 @@ export function internalKind<
   Shared extends string = never,
 >(
   kind: Declaration<Type, State, Omit<State, 'ref'>, Stored, Shared> &
-    Pick<Kind<Type, State>, 'begin' | 'evolve'>,
+    Pick<Kind<Type, State>, 'begin' | 'evolve' | 'evolveAll'>,
 ): Kind<Type, State> {
   return {
     ...kind,

@@ -23,6 +23,8 @@ export function evolveCommit(
 ): { after: Aggregate | undefined; tombstone?: Tombstone } {
   const occasion = { object: required(commit.object, 'object'), time: commit.time };
   const events = commit.events.flatMap(({ kind }) => kind ?? []);
+  const together = before && kindOf(occasion.object).evolveAll?.(before.state, events, occasion);
+  if (together) return { after: { ...before, state: together } as Aggregate };
   let after = before;
   for (const event of events) {
     if (event.$case === 'objectRemoved') {

@@ -10,6 +10,7 @@ import { machineKind } from '../machine/kind.js';
 import { machineSetKind } from '../machine-set/kind.js';
 import { networkKind } from '../network/kind.js';
 import { logKind, oversightKind } from '../oversight/kind.js';
+import { removalsKind } from '../removal/kind.js';
 
 const SERVED = {
   Machine: machineKind,
@@ -25,6 +26,7 @@ const SERVED = {
 const SUBJECTS = {
   ...SERVED,
   Launch: launchKind,
+  Removals: removalsKind,
   Account: accountKind,
   Cluster: clusterKind,
   Autoscaler: autoscalerKind,

@@ -7,6 +7,6 @@ export const healthCheckKind = resourceKind({
   create: createHealthCheck,
   evolve: evolveHealthCheck,
   stored: StoredHealthCheck,
-  references: { targets: (targets) => targets.map(({ machine }) => machine), streaks: Object.keys },
-  times: { lastAt: 'timer', backoffSince: 'date', restrictionSince: 'date' },
+  references: { streaks: Object.keys },
+  times: { lastAt: 'timer', beganAt: 'date', backoffSince: 'date', restrictionSince: 'date' },
 });

@@ -1,4 +1,4 @@
-import type { HealthAssessed, ObjectCreated, RemediationStarted_Target } from '../../gen/drover/v1/log.js';
+import type { HealthAssessed, ObjectCreated } from '../../gen/drover/v1/log.js';
 import type { MachineHealthCheckSpec } from '../../resources/machine-health-check.js';
 import type { DomainEvent, Occasion } from '../common/events.js';
 import { createResource, evolveResource, type Resource } from '../common/resource.js';
@@ -10,19 +10,31 @@ export interface Streak {
   lastAt: number;
 }
 
+/** A run of remediations whose replacements became ready, and then unhealthy in their turn. */
+export interface Churn {
+  templateKey: string;
+  relapses: number;
+  /** When the run began. Machines from before then are no replacements. */
+  beganAt: number;
+  lastAt: number;
+}
+
 export interface HealthCheck extends Resource<MachineHealthCheckSpec> {
   assessment?: HealthAssessed & { restrictionSince: number; backoffSince: number };
-  /** The Machines that it last decided to delete. */
-  targets: RemediationStarted_Target[];
+  /** The serial of the last grant that it has counted. */
+  countedSerial: number;
   remediations: number;
   /** By the uid of a MachineSet. */
   streaks: Record<string, Streak>;
+  /** By the uid of a MachineSet. */
+  churn: Record<string, Churn>;
 }
 
 export function createHealthCheck(created: ObjectCreated, occasion: Occasion): HealthCheck {
   return {
     ...createResource<MachineHealthCheckSpec>(created, occasion),
-    targets: [],
+    countedSerial: 0,
+    churn: {},
     remediations: 0,
     streaks: {},
   };
@@ -37,13 +49,13 @@ export function evolveHealthCheck(check: HealthCheck, event: DomainEvent, time: 
       return { ...check, assessment: { ...is, restrictionSince, backoffSince } };
     }
     case 'remediationStarted': {
-      const { targets, failedReplacements } = event.value;
+      const { targets, failedReplacements, serial: countedSerial, churn } = event.value;
       const streaks = { ...check.streaks };
       for (const { setUid, templateKey } of failedReplacements) {
         const rounds = streaks[setUid]?.templateKey === templateKey ? streaks[setUid].rounds : 0;
         streaks[setUid] = { templateKey, rounds: rounds + 1, lastAt: time };
       }
-      return { ...check, targets, streaks, remediations: check.remediations + targets.length };
+      return { ...check, countedSerial, streaks, churn, remediations: check.remediations + targets.length };
     }
     case 'replacementsRecovered': {
       const { [event.value.setUid]: _, ...streaks } = check.streaks;

@@ -9,8 +9,7 @@ export const machineSetKind = resourceKind({
   stored: StoredMachineSet,
   references: {
     planned: itself,
-    retired: itself,
-    replaced: itself,
+    victims: itself,
     arrivals: itself,
     handedBack: itself,
     originUid: itself,

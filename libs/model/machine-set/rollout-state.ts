@@ -22,8 +22,6 @@ export interface RolloutState {
   rollout?: Rollout;
   /** When the last rollout was completed. */
   rolledOutAt?: number;
-  /** The Machines that a rollout last decided to delete. Some may have gone. */
-  replaced: ObjectRef[];
   takeOver?: TakeOver;
   /** The uid in the export that the set last came from. */
   originUid?: string;
@@ -33,7 +31,7 @@ export interface RolloutState {
   handedBack: ObjectRef[];
 }
 
-export const NO_ROLLOUT: RolloutState = { replaced: [], arrivals: [], handedBack: [] };
+export const NO_ROLLOUT: RolloutState = { arrivals: [], handedBack: [] };
 
 export function setEvent<Type extends SetEvent['$case']>(
   type: Type,
@@ -51,14 +49,12 @@ export function evolveRollout(
   switch (happened?.$case) {
     case 'rolloutStarted':
       return { rollout: { templateKey: happened.value.templateKey, since: time } };
-    case 'machinesReplaced':
-      return { replaced: happened.value.machines };
     case 'rolloutStalled':
       return { rollout: rollout && { ...rollout, stall: { ...happened.value, since: time } } };
     case 'rolloutResumed':
       return { rollout: rollout && { ...rollout, stall: undefined } };
     case 'rolloutEnded':
-      return { rollout: undefined, replaced: [], rolledOutAt: happened.value.completed ? time : undefined };
+      return { rollout: undefined, rolledOutAt: happened.value.completed ? time : undefined };
     case 'takeOverStarted': {
       const { originUid: origin, ...counts } = happened.value;
       return { takeOver: { ...counts, since: time }, originUid: origin || originUid };

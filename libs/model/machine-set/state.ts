@@ -12,8 +12,8 @@ import { evolveRollout, NO_ROLLOUT, type RolloutState } from './rollout-state.js
 export interface MachineSet extends Resource<MachineSetSpec>, RolloutState {
   /** The Machines that the set last decided to create. Some may exist already, or have come and gone. */
   planned: ObjectRef[];
-  /** The Machines that the set last decided to delete. */
-  retired: ObjectRef[];
+  /** The Machines that the last order to shrink named. They go first in a scale-down. */
+  victims: ObjectRef[];
   size?: { key: string; capacity?: Capacity };
   failures: Failures;
 }
@@ -23,7 +23,7 @@ export function createMachineSet(created: ObjectCreated, occasion: Occasion): Ma
     ...createResource<MachineSetSpec>(created, occasion),
     ...NO_ROLLOUT,
     planned: [],
-    retired: [],
+    victims: [],
     failures: {},
   };
 }
@@ -35,7 +35,7 @@ export function evolveMachineSet(set: MachineSet, event: DomainEvent, time: numb
     case 'machinesPlanned':
       return { ...set, planned: event.value.machines };
     case 'machinesRetired':
-      return { ...set, retired: event.value.machines };
+      return { ...set, victims: event.value.machines };
     case 'rollout': {
       const next = { ...set, ...evolveRollout(set, event.value.kind, time) };
       // A set lists the cloud only to learn whether it is being taken over.

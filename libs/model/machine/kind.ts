@@ -10,6 +10,8 @@ export const machineKind = resourceKind({
   references: {
     claim: itself,
     discarded: ({ launchId }) => launchId,
+    // A successor that has gone is of no more concern.
+    abort: () => [],
     leftovers: ({ launchIds }) => launchIds,
     networkWait: ({ network }) => network,
     // An instance only tells where it came from. One survivor would otherwise keep a launch of 500.

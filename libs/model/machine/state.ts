@@ -14,6 +14,7 @@ import { parseShared } from '../common/shared-json.js';
 import { evolveNetworkWait, type NetworkWait } from './network-wait.js';
 import { evolveNode, type NodeState } from './node.js';
 import { type NoticeState, noticeField } from './notice.js';
+import { evolveRemoval, type RemovalState } from './removal.js';
 
 /** The one VM that a Machine holds. Only one that never ran can be followed by another. */
 export interface Vm {
@@ -37,7 +38,7 @@ export interface Vm {
   terminationMemo?: string;
 }
 
-export interface Machine extends Resource<MachineSpec>, NodeState, NoticeState {
+export interface Machine extends Resource<MachineSpec>, NodeState, NoticeState, RemovalState {
   /** The launch that may give this Machine an instance. */
   claim?: string;
   /** The Network that keeps it from launching. */
@@ -169,8 +170,10 @@ export function evolveMachine(machine: Machine, event: DomainEvent, time: number
       const vm = broken && machine.vm ? { ...machine.vm, missing: undefined } : machine.vm;
       return withStatus({ vm, failures: evolveFailures(machine.failures, event, time) });
     }
+    case 'removal':
+      return withStatus(evolveRemoval(machine, event.value, time));
     case 'deletionRequested':
-      return withStatus(evolveResource(machine, event, time));
+      return withStatus({ ...evolveResource(machine, event, time), removalReason: event.value.reason });
     default: {
       const ofNode = evolveNode(machine, event, time);
       if (ofNode) return withStatus(ofNode);

@@ -3,6 +3,7 @@ import { Guard, isProtected } from '../../resources/guards.js';
 import type { Fleet } from '../fleet/fleet.js';
 import type { Machine } from '../machine/state.js';
 import { type QuorumHold, quorumHoldOn } from './control-plane.js';
+import { isLeaving } from './removals.js';
 
 export type Hold = { reason: 'Protected' } | QuorumHold;
 
@@ -14,7 +15,11 @@ export interface Held {
 /** `together` are the uids of the Machines that would be deleted along with it. */
 export function holdOn(machine: Machine, fleet: Fleet, together?: ReadonlySet<string>): Hold | undefined {
   if (isProtected(machine.annotations)) return { reason: 'Protected' };
-  return quorumHoldOn(machine, fleet, ({ ref, deletion }) => Boolean(deletion || together?.has(ref.uid)));
+  return quorumHoldOn(
+    machine,
+    fleet,
+    (other) => isLeaving(other, fleet) || Boolean(together?.has(other.ref.uid)),
+  );
 }
 
 /** Takes up to `most` of the candidates in their order, and passes over those that are held. */

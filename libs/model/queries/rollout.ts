@@ -1,8 +1,10 @@
 // Where a MachineSet stands in a rollout, a take-over or a hand-back.
+
+import { RemovalReason } from '../../gen/drover/v1/removal_log.js';
 import { asksForRelease, rollsOut } from '../../resources/set-options.js';
 import type { Fleet } from '../fleet/fleet.js';
 import type { Machine } from '../machine/state.js';
-import { isOutdated } from '../machine-set/rollout-template.js';
+import { differsFromTemplate, isOutdated } from '../machine-set/rollout-template.js';
 import type { MachineSet } from '../machine-set/state.js';
 import { membersOf } from './membership.js';
 
@@ -19,7 +21,14 @@ export function awaitsTakeOver(set: MachineSet, _fleet: Fleet): boolean {
   return set.takeOver !== undefined || asksForRelease(set.annotations);
 }
 
-/** The rollout's victims that have not gone yet. Each still counts against the surge. */
+/** The rollout's victims that are being deleted. Each still counts against the surge. */
 export function beingReplaced(set: MachineSet, fleet: Fleet): Machine[] {
-  return set.replaced.flatMap((ref) => fleet.machine(ref) ?? []);
+  // A deletion from the log of Drover 0.1.0 has no reason on record.
+  const mayBeOfRollout = (machine: Machine) => set.rollout !== undefined && differsFromTemplate(machine, set);
+  return fleet
+    .ownedBy(set.ref.uid)
+    .filter(({ deletion }) => deletion)
+    .filter((each) =>
+      each.removalReason ? each.removalReason === RemovalReason.ROLLOUT : mayBeOfRollout(each),
+    );
 }

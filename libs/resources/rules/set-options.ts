@@ -59,6 +59,10 @@ const ON_SETS: Record<string, Rule> = {
   ...ON_MACHINES,
   ...LIMITS,
   [SetOption.strategy]: oneOf(ROLLING_UPDATE, 'OnDelete'),
+  [SetOption.maxAge]: {
+    expected: 'a duration of at least 1m, such as 720h',
+    accepts: (value) => (parseDuration(value) ?? 0) >= 60_000,
+  },
   [SetOption.takeOver]: oneOf('wait', 'skip'),
 };
 

@@ -5,6 +5,7 @@ import { ResizeReason } from '../../../libs/gen/drover/v1/scaling.js';
 import { qualifiedName } from '../../../libs/kube/objects.js';
 import type { Node, Pod } from '../../../libs/kube/scheduling.js';
 import type { Removal } from '../../../libs/model/autoscaler/state.js';
+import { namedVictimsOf } from '../../../libs/model/queries/removals.js';
 import { asksForRelease } from '../../../libs/resources/set-options.js';
 import { groupBy } from '../../../libs/util/collections.js';
 import { listOf } from '../../../libs/util/text.js';
@@ -97,7 +98,7 @@ function isGivenUp({ machine }: Removal, { fleet }: ClusterState): boolean {
   return (
     !current ||
     current.deletion !== undefined ||
-    fleet.machineSets().some(({ retired }) => retired.some(({ uid }) => uid === machine.uid))
+    fleet.machineSets().some((set) => namedVictimsOf(set, fleet).includes(current))
   );
 }
 

@@ -2,6 +2,7 @@
 import type { Node, Pod } from '../../../libs/kube/scheduling.js';
 import type { Autoscaler } from '../../../libs/model/autoscaler/state.js';
 import { autoscalerOf } from '../../../libs/model/queries/autoscaler.js';
+import { namedVictimsOf } from '../../../libs/model/queries/removals.js';
 import { hostOf } from '../../../libs/scheduler/host.js';
 import { groupBy } from '../../../libs/util/collections.js';
 import type { Options } from '../options.js';
@@ -36,7 +37,7 @@ export function clusterStateOf(world: World, cluster: ClusterSnapshot, options: 
   const { fleet, now } = world;
   const recorded = autoscalerOf(fleet);
   const liveSets = fleet.machineSets().filter(({ deletion }) => !deletion);
-  const retired = new Set(liveSets.flatMap((set) => set.retired.map(({ uid }) => uid)));
+  const retired = new Set(liveSets.flatMap((set) => namedVictimsOf(set, fleet).map(({ ref }) => ref.uid)));
   const claimed = new Map<string, Node>();
   const leaving = new Set<Node>();
   const unclaimed: Node[] = [];

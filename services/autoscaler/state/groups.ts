@@ -8,6 +8,7 @@ import { isOutdated } from '../../../libs/model/machine-set/rollout-template.js'
 import type { MachineSet } from '../../../libs/model/machine-set/state.js';
 import { autoscalerOf } from '../../../libs/model/queries/autoscaler.js';
 import { membersOf } from '../../../libs/model/queries/membership.js';
+import { namedVictimsOf } from '../../../libs/model/queries/removals.js';
 import { awaitsTakeOver, beingReplaced, isRollingOut } from '../../../libs/model/queries/rollout.js';
 import {
   type GroupOptions,
@@ -66,7 +67,7 @@ export function setStateOf(
   const { bounds, faults, options: overrides } = readNodeGroup(set.annotations);
   const options = { ...context.options.group, ...overrides };
   const record = autoscalerOf(fleet).sets[set.ref.uid];
-  const retired = new Set(set.retired.map(({ uid }) => uid));
+  const retired = new Set(namedVictimsOf(set, fleet).map(({ ref }) => ref.uid));
   const expected = { gpus: (learnedCapacityOf(set)?.gpus ?? 0) > 0 };
   const members = membersOf(fleet, set)
     .filter(({ ref }) => !retired.has(ref.uid))

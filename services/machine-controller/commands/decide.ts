@@ -8,11 +8,11 @@ import {
   type Finding,
 } from '../../../libs/gen/drover/v1/controller.js';
 import { type DomainEvent, event } from '../../../libs/model/common/events.js';
-import { evolveResource } from '../../../libs/model/common/resource.js';
+import { evolveResource, type Resource } from '../../../libs/model/common/resource.js';
 import { resourceOf } from '../../../libs/model/fleet/evolve.js';
 import { type Fleet, machineOf } from '../../../libs/model/fleet/fleet.js';
 import type { Aggregate } from '../../../libs/model/fleet/kinds.js';
-import { evolveMachineSet, type MachineSet } from '../../../libs/model/machine-set/state.js';
+import type { MachineSet } from '../../../libs/model/machine-set/state.js';
 import { networkFactsOf } from '../../../libs/model/queries/networks.js';
 import { admitApply } from '../../../libs/resources/admission.js';
 import type { Admission, AdmissionContext, Manifest } from '../../../libs/resources/manifest.js';
@@ -23,12 +23,12 @@ import { MACHINE_FINALIZER } from '../../../libs/schema/well-known.js';
 import { textAt } from '../../../libs/util/json.js';
 import { keepControlPlane } from '../cluster/membership.js';
 import { takeInMachine } from '../machine/take-over.js';
-import { removeSet, victimsOf } from '../machine-set/decide.js';
-import { endTakeOver, SCALED, takeInSet } from '../machine-set/intake.js';
-import { inheritRelease } from '../removal/request.js';
+import { removeSet } from '../machine-set/decide.js';
+import { requestForUser } from '../removal/request.js';
 import type { World } from '../shell/decision.js';
 import { removeIfFinalized } from '../shell/finalizers.js';
 import { changesBetween, creationOf, manifestOf } from './changes.js';
+import { endTakeOver, SCALED, takeInSet } from './intake.js';
 import { checkProtectionInTime, refusalsOf } from './refusals.js';
 
 interface ApplyDecision extends ApplyResponse {
@@ -88,18 +88,17 @@ export function decideWrite(
       ? takeInSet(given, admission.manifest, set, fleet, report)
       : takeInMachine(given, admission.manifest, current, fleet, report);
   if (!current) return outcome(ApplyOutcome.CREATED, [...creationOf(manifest, now), ...intake]);
-  const changes = [
+  const events = [
     ...changesBetween(current, keepControlPlane(manifest, machineOf(aggregate), report)),
     ...intake,
   ];
-  const events = set ? withVictims(set, changes, world) : changes;
   return outcome(events.length > 0 ? ApplyOutcome.CONFIGURED : ApplyOutcome.UNCHANGED, events);
 }
 
 /** A user's scale ends a take-over, even if it names the count that the set has. */
-export function decideScale(set: MachineSet, replicas: number, world: World): DomainEvent[] {
+export function decideScale(set: MachineSet, replicas: number): DomainEvent[] {
   const counted = set.spec.replicas === replicas ? [] : [event('replicasChanged', { replicas })];
-  return withVictims(set, [...counted, ...endTakeOver(set, SCALED)], world);
+  return [...counted, ...endTakeOver(set, SCALED)];
 }
 
 /** An object with nothing to wait for goes in the same commit. A refusal is a thrown StatusError. */
@@ -111,13 +110,14 @@ export function decideDelete(aggregate: Aggregate, cascade: Cascade, { fleet, no
   const orphansAfterAll =
     aggregate.type === 'machineSet' && cascade === Cascade.ORPHAN && resource?.deletion?.cascade !== cascade;
   if (!resource || (resource.deletion && !orphansAfterAll)) return [];
-  const requested = event('deletionRequested', { cascade: cascadeFor(aggregate, cascade) });
+  const requested = requestForUser(aggregate, cascadeFor(aggregate, cascade), fleet);
+  const deleted = <State extends Resource<object>>(state: State) =>
+    requested.reduce((before, each) => evolveResource(before, each, now), state);
   const removal =
     aggregate.type === 'machineSet'
-      ? removeSet(evolveMachineSet(aggregate.state, requested, now), fleet)
-      : removeIfFinalized(evolveResource(resource, requested, now));
-  const release = aggregate.type === 'machine' ? inheritRelease(aggregate.state, fleet) : [];
-  return [...release, requested, ...removal];
+      ? removeSet(deleted(aggregate.state), fleet)
+      : removeIfFinalized(deleted(resource));
+  return [...requested, ...removal];
 }
 
 /** A set that is handed back outlasts its Machines, since each learns of the release from it. */
@@ -125,12 +125,6 @@ function cascadeFor(aggregate: Aggregate, asked: Cascade): Cascade {
   const handsBack = aggregate.type === 'machineSet' && asksForRelease(aggregate.state.annotations);
   if (handsBack && asked !== Cascade.ORPHAN) return Cascade.FOREGROUND;
   return asked === Cascade.UNSPECIFIED ? Cascade.BACKGROUND : asked;
-}
-
-function withVictims(set: MachineSet, changes: DomainEvent[], { fleet, now }: World): DomainEvent[] {
-  if (changes.length === 0) return [];
-  const changed = changes.reduce((state, change) => evolveMachineSet(state, change, now), set);
-  return [...changes, ...victimsOf(changed, fleet)];
 }
 
 /** Deleting either of two Machines that held one instance would take it from the other. */

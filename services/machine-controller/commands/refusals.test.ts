@@ -3,7 +3,8 @@ import { event } from '../../../libs/model/common/events.js';
 import { awsProviderSpec, healthCheck, machine, machineSet } from '../../../test/support/manifests.js';
 import { network } from '../../../test/support/networks.js';
 import { withConsequences } from '../advice/plan/consequences.js';
-import { Draft } from '../advice/plan/dry-run.js';
+import { DryRun } from '../advice/plan/dry-run.js';
+import { outlookOf } from '../advice/plan/outlook.js';
 import { GuardStory, namesOf, PROTECT, ROLLING } from '../removal/guards.fixture.js';
 
 const KEY = 'drover.dev/protect';
@@ -16,9 +17,9 @@ const larger = (replicas) =>
   });
 
 function notesOf(story, manifest) {
-  const draft = new Draft(story.world, () => 'new');
-  const applied = draft.apply(JSON.parse(JSON.stringify(manifest)), true);
-  return withConsequences([applied], draft)
+  const run = new DryRun(story.world, () => 'new');
+  const applied = run.apply(JSON.parse(JSON.stringify(manifest)), true);
+  return withConsequences([applied], run, outlookOf(new DryRun(story.world, () => 'earlier')))
     .flatMap(({ notes }) => notes)
     .join('\n');
 }
@@ -130,7 +131,7 @@ describe('protect', () => {
   it('strikes off a victim that was picked a moment before, for good', () => {
     const story = new GuardStory(2);
     story.scale(1);
-    const victim = { ref: story.set.retired[0] };
+    const victim = { ref: story.grant()[0].value.kind.value.proposal.machine };
     story.annotate(victim, PROTECT);
     story.converge();
     story.annotate(victim, {}, [KEY]);

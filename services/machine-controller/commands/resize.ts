@@ -1,6 +1,6 @@
 // What the autoscaler's commands commit.
 
-import { CloudError, type ObjectRef } from '../../../libs/gen/drover/v1/cloud.js';
+import { CloudError } from '../../../libs/gen/drover/v1/cloud.js';
 import { Step } from '../../../libs/gen/drover/v1/log.js';
 import { type ResizeOrder, ResizeReason } from '../../../libs/gen/drover/v1/scaling.js';
 import { type DomainEvent, event } from '../../../libs/model/common/events.js';
@@ -8,6 +8,7 @@ import type { Fleet } from '../../../libs/model/fleet/fleet.js';
 import type { MachineSet } from '../../../libs/model/machine-set/state.js';
 import { describeHold, pickVictims } from '../../../libs/model/queries/holds.js';
 import { membersOf } from '../../../libs/model/queries/membership.js';
+import { namedVictimsOf } from '../../../libs/model/queries/removals.js';
 import { awaitsTakeOver } from '../../../libs/model/queries/rollout.js';
 import { readNodeGroup } from '../../../libs/resources/node-group.js';
 import { stepRecovered } from '../shell/decision.js';
@@ -32,9 +33,7 @@ export function decideResize(
   if (victims.length !== Math.max(0, from - to) || named.size !== victims.length)
     return { refusal: 'the count must fall by one for each victim' };
 
-  const awaitsDeletion = (ref: ObjectRef) =>
-    fleet.machine(ref) !== undefined && !fleet.machine(ref)?.deletion;
-  const retired = set.retired.filter(awaitsDeletion);
+  const retired = namedVictimsOf(set, fleet).map(({ ref }) => ref);
   const members = new Map(membersOf(fleet, set).map((machine) => [machine.ref.uid, machine]));
   for (const { uid } of retired) members.delete(uid);
   for (const { uid, name } of victims) {

@@ -72,7 +72,7 @@ export function controllerService(ports: CommandPorts): ServiceImplementation<Co
             throw new UserError(`only a MachineSet can be scaled, not a ${ref.kind}`);
           if (target.state.deletion)
             throw new ServerError(Status.FAILED_PRECONDITION, `${label(ref)} is being deleted`);
-          const events = decideScale(target.state, replicas, world);
+          const events = decideScale(target.state, replicas);
           return {
             machineSet: target.state.ref,
             events,

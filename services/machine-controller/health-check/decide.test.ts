@@ -1,4 +1,5 @@
 import { beforeEach, describe, expect, it } from 'vitest';
+import { Lifecycle } from '../../../libs/gen/drover/v1/cloud.js';
 import { event } from '../../../libs/model/common/events.js';
 import { networkEvent } from '../../../libs/model/network/state.js';
 import { membersOf } from '../../../libs/model/queries/membership.js';
@@ -6,8 +7,10 @@ import { healthCheckView } from '../../../libs/views/health-check.js';
 import { awsProviderSpec, healthCheck, machine, machineSet } from '../../../test/support/manifests.js';
 import { ClusterStory } from '../cluster/nodes.fixture.js';
 import { createPlanned, decideMachineSet } from '../machine-set/decide.js';
+import { decideRemovals } from '../removal/grant.js';
 import { types } from '../shell/story.fixture.js';
-import { decideHealthCheck, limitOf } from './decide.js';
+import { decideHealthCheck } from './decide.js';
+import { limitOf } from './diagnosis.js';
 
 const MINUTE = 60_000;
 
@@ -19,7 +22,7 @@ beforeEach(() => {
 });
 
 const state = () => story.fleet.get(check).state;
-const decide = (confirmed = false) => decideHealthCheck(state(), confirmed, story.world);
+const decide = () => decideHealthCheck(state(), story.world);
 const status = () => healthCheckView(story.fleet, state()).status;
 const members = () => membersOf(story.fleet, story.fleet.machineSet(set)).map(({ ref }) => ref);
 
@@ -41,15 +44,12 @@ function given(replicas, spec = {}, running = replicas) {
   return fill().map((ref, index) => (index < running ? story.run(ref) : ref));
 }
 
-/** Runs the check as its shell would, and gives the names that it deleted. */
+/** Runs the check and the removal path as their shell would, and gives the names that they deleted. */
 function heal() {
-  for (;;) {
-    const { events = [], effects = [] } = decide(true);
-    const targets = effects[0]?.targets ?? [];
-    for (const { machine: ref } of targets)
-      story.commit(ref, [event('objectRemoved', { instanceReleased: false })]);
-    if (!story.commit(check, events).length) return targets.map((target) => target.machine.name);
-  }
+  while (story.stepRemovals());
+  const deleted = story.fleet.machines().filter(({ deletion }) => deletion);
+  for (const { ref } of deleted) story.commit(ref, [event('objectRemoved', { instanceReleased: false })]);
+  return deleted.map(({ ref }) => ref.name);
 }
 
 const silence = (ref) => story.putNode(ref.name, { conditions: { Ready: 'Unknown' } });
@@ -57,23 +57,116 @@ const silence = (ref) => story.putNode(ref.name, { conditions: { Ready: 'Unknown
 it('remediates after the timeout, and only on a list that it has just made', () => {
   const [dead] = given(3);
   silence(dead);
-  const { wakeAt } = decide();
+  const { wakeAt } = decideRemovals('seed', false, story.world);
   expect(wakeAt).toBe(story.now + 5 * MINUTE + 1000);
   expect(heal()).toEqual([]);
   expect(status()).toMatchObject({ expectedMachines: 3, currentHealthy: 2, remediationsAllowed: 2 });
   story.now = wakeAt;
-  expect(decide()).toEqual({ events: [], effects: [{ type: 'confirm' }] });
+  expect(decideRemovals('seed', false, story.world)).toEqual({ events: [], effects: ['listNodes'] });
   expect(heal()).toEqual([dead.name]);
   expect(state().remediations).toBe(1);
 });
 
-it.each([
-  ['a deleted Node', (ref) => story.removeNode(ref.name)],
-  ['a Failed Machine', (ref) => story.commit(ref, [event('machineFailed', { reason: '', message: 'gone' })])],
-])('remediates %s at once', (_, harm) => {
+it('remediates a Failed Machine at once', () => {
   const [ref] = given(2);
-  harm(ref);
+  story.commit(ref, [event('machineFailed', { reason: '', message: 'gone' })]);
   expect(heal()).toEqual([ref.name]);
+});
+
+it('gives a deleted Node its shortest timeout to come back', () => {
+  const condition = (status, timeout) => ({ type: 'Ready', status, timeout });
+  const refs = given(2, { unhealthyConditions: [condition('Unknown', '5m'), condition('False', '2m')] });
+  const providerID = story.cluster.node(refs[1].name).spec.providerID;
+  for (const ref of refs) story.removeNode(ref.name);
+  expect(heal()).toEqual([]);
+  for (const ref of refs) story.sync(ref);
+  story.now += 2 * MINUTE - 1;
+  expect(heal()).toEqual([]);
+  story.putNode(refs[1].name, { spec: { providerID } });
+  story.now += 1;
+  expect(heal()).toEqual([refs[0].name]);
+});
+
+describe('pacing', () => {
+  function silenced(replicas) {
+    const refs = given(replicas);
+    for (const ref of refs) silence(ref);
+    story.now += 6 * MINUTE;
+    return refs;
+  }
+
+  it.each([
+    [1, 1],
+    [5, 1],
+    [6, 2],
+    [10, 2],
+    [11, 3],
+  ])('of %i running Machines, replaces %i at a time', (replicas, count) => {
+    silenced(replicas);
+    expect(heal()).toHaveLength(count);
+    fill();
+    expect(heal()).toEqual([]);
+  });
+
+  it('frees a place when the replacement is ready', () => {
+    silenced(10);
+    heal();
+    const [first] = fill();
+    story.run(first);
+    expect(heal()).toHaveLength(1);
+  });
+
+  it('keeps the place of a replacement that has failed until its time is up', () => {
+    const old = silenced(5).map(({ name }) => name);
+    heal();
+    const [replacement] = fill();
+    story.commit(replacement, [event('machineFailed', { reason: '', message: 'no such image' })]);
+    expect(heal()).toEqual([replacement.name]);
+    fill();
+    story.now += 10 * MINUTE - 1;
+    expect(heal()).toEqual([]);
+    story.now += 1;
+    expect(heal().filter((name) => old.includes(name))).toHaveLength(1);
+  });
+
+  it('holds no Machine whose VM has stopped', () => {
+    for (const ref of silenced(5)) {
+      const stopped = { ...story.machine(ref).vm.instance, lifecycle: Lifecycle.STOPPED };
+      story.commit(ref, [event('instanceObserved', { instance: stopped })]);
+    }
+    expect(heal()).toHaveLength(5);
+  });
+
+  it('is no faster with a second check', () => {
+    silenced(5);
+    story.apply(
+      healthCheck('twin', { unhealthyConditions: [{ type: 'Ready', status: 'Unknown', timeout: '1m' }] }),
+    );
+    expect(heal()).toHaveLength(1);
+  });
+
+  it('refuses a check for which a ready Node is unhealthy', () => {
+    const unhealthyConditions = [{ type: 'Ready', status: 'True', timeout: '0s' }];
+    expect(() => given(1, { unhealthyConditions })).toThrow('what a healthy Node has');
+  });
+
+  it('slows down, and says so, where each replacement becomes ready and then unhealthy', () => {
+    const unwell = { conditions: { MemoryPressure: 'False' } };
+    const unhealthyConditions = [{ type: 'MemoryPressure', status: 'False', timeout: '0s' }];
+    for (const ref of given(4, { unhealthyConditions }, 0)) story.run(ref, unwell);
+    story.now += 1000;
+    const launchedIn = (minutes) => {
+      let launched = 0;
+      for (const end = story.now + minutes * MINUTE; story.now < end; story.now += 20_000) {
+        heal();
+        launched += fill().map((ref) => story.run(ref, unwell)).length;
+      }
+      return launched;
+    };
+    expect(launchedIn(9)).toBe(7);
+    expect(status().conditions[1].message).toContain('keep turning unhealthy');
+    expect(launchedIn(12 * 60)).toBeLessThan(16);
+  });
 });
 
 it.each([
@@ -95,7 +188,7 @@ it('stops while more than maxUnhealthy are unhealthy, starting ones included, an
   expect(status().conditions).toMatchObject([
     { type: 'RemediationAllowed', status: 'False', reason: 'TooManyUnhealthy' },
   ]);
-  expect(decide()).toEqual({ events: [] });
+  expect(decide().events).toEqual([]);
   story.run(starting);
   expect(heal()).toEqual([dead.name]);
 });
@@ -113,9 +206,10 @@ it('leaves a Machine that no set would replace, and does nothing while paused', 
   const [owned] = given(1);
   story.removeNode(story.run(story.apply(machine('alone'))).name);
   expect(heal()).toEqual([]);
-  story.removeNode(owned.name);
+  silence(owned);
+  story.now += 6 * MINUTE;
   story.commit(check, [event('annotationsChanged', { set: { 'cluster.x-k8s.io/paused': '' }, removed: [] })]);
-  expect(decide(true)).toEqual({});
+  expect([decide().events, story.proposed]).toEqual([undefined, []]);
 });
 
 it('does nothing during an outage, and gives Nodes time to report after it (P6)', () => {
@@ -123,7 +217,7 @@ it('does nothing during an outage, and gives Nodes time to report after it (P6)'
   silence(quiet);
   story.contact({ type: 'lost', message: 'refused' });
   story.now += 60 * MINUTE;
-  expect(decide(true)).toEqual({});
+  expect([decide().events, story.proposed]).toEqual([undefined, []]);
   expect(status().conditions).toMatchObject([{ status: 'False', reason: 'ClusterUnavailable' }]);
 
   story.contact({ type: 'reached', uid: 'ours' });

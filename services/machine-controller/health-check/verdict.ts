@@ -33,7 +33,11 @@ export function judge(machine: Machine, { spec }: HealthCheck, world: World): Ve
   const [node, rival] = candidateNodes(machine, world);
   if (rival) return { healthy: false };
   if (!node && machine.node) {
-    return { healthy: false, due: { at: 0, reason: `Node ${machine.node.name} no longer exists` } };
+    // A kubelet that restarts registers its Node again.
+    const grace = Math.min(...spec.unhealthyConditions.map(({ timeout }) => parseDuration(timeout) ?? 0));
+    const { name, exists, readinessSince: lostAt } = machine.node;
+    const at = grace > 0 ? expiry(exists ? world.now : lostAt, grace, world) : 0;
+    return { healthy: false, due: { at, reason: `Node ${name} no longer exists` } };
   }
   if (!node) {
     const started = startingSince(machine);

@@ -3,8 +3,12 @@ import type { FindLaunchedResponse, LaunchResponse } from '../../../libs/gen/dro
 import { CloudError, ErrorClass, type Instance } from '../../../libs/gen/drover/v1/cloud.js';
 import { AttemptOutcome, LaunchOutcome } from '../../../libs/gen/drover/v1/log.js';
 import { type DomainEvent, event } from '../../../libs/model/common/events.js';
+import type { Fleet } from '../../../libs/model/fleet/fleet.js';
 import { callsForLookup, everyAttemptRefused, type Launch } from '../../../libs/model/launch/state.js';
+import type { Machine } from '../../../libs/model/machine/state.js';
+import { placementOf } from '../../../libs/providers/placement.js';
 import { type Decision, whenDue } from '../../../libs/runtime/decision.js';
+import { gate, ONLY_READS, type Write, write } from '../../../libs/runtime/gate.js';
 import { backoff, type World } from '../shell/decision.js';
 import { stillWants } from './claim.js';
 
@@ -42,9 +46,23 @@ export function decideLaunch(launch: Launch, world: World, silentSince: number):
 
   const mustLookUp = launch.next === 'lookup' || tokenIsOld(launch, world.latestNow ?? world.now);
   const next = mustLookUp
-    ? { effects: [{ type: 'lookup' as const }] }
-    : startAttempt(launch.attempts.length + 1, world);
-  return whenDue<LaunchEffect>(launch.retryAt, world.now, next);
+    ? { effects: [{ type: 'lookup' as const }], writes: ONLY_READS }
+    : { ...startAttempt(launch.attempts.length + 1, world), writes: () => writesOf(launch, world.fleet) };
+  return gate<LaunchEffect>({ ...next, dueAt: launch.retryAt }, world);
+}
+
+function writesOf({ ref, members }: Launch, fleet: Fleet): Write[] {
+  return members.map((member) => {
+    const machine = fleet.machine(member);
+    return machine && !machine.deletion
+      ? launchOf(machine)
+      : write('terminate', member, `Finish launch ${ref.name}, and terminate what it made`);
+  });
+}
+
+export function launchOf({ ref, spec }: Machine): Write {
+  const { instanceType, provider, region } = placementOf(spec.providerSpec.value, ref.namespace);
+  return write('launch', ref, `Launch a ${instanceType} on ${provider} ${region}`.trim());
 }
 
 /** If the sender lives after all, this costs one more call with the same token. */
@@ -57,7 +75,7 @@ function cutOff({ attempts }: Launch, now: number): DomainEvent {
 export function startAttempt(
   attempt: number,
   { policy, now }: World,
-): Required<Omit<Decision<LaunchEffect>, 'wakeAt'>> {
+): Required<Pick<Decision<LaunchEffect>, 'events' | 'effects'>> {
   return {
     events: [event('attemptStarted', { attempt, retryAt: now + policy.pendingRequeue })],
     effects: [{ type: 'attempt', attempt }],

@@ -5,7 +5,8 @@ import { Label } from '../../../libs/schema/well-known.js';
 import { awsProviderSpec, machine, machineSet, SET_LABEL } from '../../../test/support/manifests.js';
 import { explainMachineSet } from '../advice/explain/machine-set.js';
 import { withConsequences } from '../advice/plan/consequences.js';
-import { Draft } from '../advice/plan/dry-run.js';
+import { DryRun } from '../advice/plan/dry-run.js';
+import { outlookOf } from '../advice/plan/outlook.js';
 import { decideResize } from '../commands/resize.js';
 import { SetStory } from './story.fixture.js';
 
@@ -46,9 +47,11 @@ function expectWaiting(story, members) {
 
 function plan(story, ...objects) {
   let ids = 0;
-  const draft = new Draft(story.world, () => `draft-${++ids}`);
-  const applied = objects.map((each) => draft.apply(JSON.parse(JSON.stringify(each)), true));
-  return withConsequences(applied, draft).find(({ object }) => object.kind === 'MachineSet');
+  const run = new DryRun(story.world, () => `draft-${++ids}`);
+  const applied = objects.map((each) => run.apply(JSON.parse(JSON.stringify(each)), true));
+  return withConsequences(applied, run, outlookOf(new DryRun(story.world, () => 'earlier'))).find(
+    ({ object }) => object.kind === 'MachineSet',
+  );
 }
 
 describe('a set adopts no Machine of another role', () => {

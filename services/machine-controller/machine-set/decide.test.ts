@@ -98,7 +98,7 @@ describe('a scale-down', () => {
     [undefined, ['marked', 'failed', 'unlaunched', 'young']],
     ['Newest', ['marked', 'failed', 'young', 'unlaunched']],
     ['Oldest', ['marked', 'failed', 'old', 'unlaunched']],
-  ])('with policy %s records its victims with the count', (deletePolicy, victims) => {
+  ])('with policy %s picks its victims', (deletePolicy, victims) => {
     ref = story.apply(machineSet('pool', { replicas: 5, spec: { deletePolicy } }));
     story.provision(member('old'), 'i-1');
     story.commit(member('failed'), [event('machineFailed', { reason: '', message: 'gone' })]);
@@ -109,10 +109,10 @@ describe('a scale-down', () => {
     member('unlaunched');
     story.provision(member('young', { annotations: { 'machine.openshift.io/delete-machine': '' } }), 'i-3');
 
-    const [count, retired] = story.commit(ref, decideScale(set(), 1, story.world));
-    expect(count).toEqual(event('replicasChanged', { replicas: 1 }));
-    expect(retired.value.machines.map(({ name }) => name)).toEqual(victims);
-    expect(decide().events).toEqual([]);
+    expect(story.commit(ref, decideScale(set(), 1))).toEqual([event('replicasChanged', { replicas: 1 })]);
+    expect(story.proposed).toEqual(victims);
+    story.grant();
+    expect([story.proposed, decide().events]).toEqual([[], []]);
   });
 });
 
@@ -162,7 +162,8 @@ it('a scale-down spares a Machine that was taken over and has not been read yet'
   ref = story.apply(machineSet('pool', { replicas: 2 }));
   story.provision(member('launched'));
   member('imported', { spec: { providerID: 'aws:///i-7' } });
-  expect(decideScale(set(), 1, story.world)[1].value.machines).toMatchObject([{ name: 'launched' }]);
+  story.commit(ref, decideScale(set(), 1));
+  expect(story.proposed).toEqual(['launched']);
 });
 
 it('a new label in the template does not cut the delay of a failed look-up short (P2)', () => {

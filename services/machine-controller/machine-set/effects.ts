@@ -3,7 +3,6 @@ import { type MachineSet, sizeKeyOf } from '../../../libs/model/machine-set/stat
 import { nextSetStep } from '../../../libs/model/queries/next-step.js';
 import { placementOf } from '../../../libs/providers/placement.js';
 import { Label } from '../../../libs/schema/well-known.js';
-import { requestDeletion } from '../removal/request.js';
 import type { Shell } from '../shell/shell.js';
 import { adopt } from './adoption.js';
 import { onCapacity } from './capacity.js';
@@ -47,12 +46,6 @@ export class SetEffects {
             }),
           )
           .finally(() => this.#creations--);
-      case 'retire':
-        return store.changeMachine(ref, { reason: 'scale-down', object: set }, requestDeletion);
-      case 'replace': {
-        const detail = "The Machine differed from its set's template";
-        return store.changeMachine(ref, { reason: 'rollout', object: set, detail }, requestDeletion);
-      }
       case 'adopt':
         return store.changeMachine(ref, { reason: 'adopt', object: set }, (machine) => {
           const current = fleet.machineSet(set);

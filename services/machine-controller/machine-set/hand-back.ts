@@ -1,12 +1,16 @@
 import { MAX_OBJECTS_PER_MESSAGE } from '../../../libs/eventlog/streams.js';
+import type { ObjectRef } from '../../../libs/gen/drover/v1/cloud.js';
+import { RemovalReason } from '../../../libs/gen/drover/v1/removal_log.js';
 import { type DomainEvent, event } from '../../../libs/model/common/events.js';
 import type { Fleet } from '../../../libs/model/fleet/fleet.js';
 import { setEvent } from '../../../libs/model/machine-set/rollout-state.js';
 import type { MachineSet } from '../../../libs/model/machine-set/state.js';
 import { isBeingHandedBack } from '../../../libs/model/queries/hand-back.js';
-import { membersOf } from '../../../libs/model/queries/membership.js';
+import { placeHoldersOf } from '../../../libs/model/queries/removals.js';
 import { isRollingOut } from '../../../libs/model/queries/rollout.js';
 import { rolloutLimits } from '../../../libs/resources/set-options.js';
+
+const VICTIMS: (RemovalReason | undefined)[] = [RemovalReason.SCALE_DOWN, RemovalReason.ROLLOUT];
 
 /** Lowers the count for each member that is handed back, so that none is replaced. */
 export function recordHandBacks(set: MachineSet, fleet: Fleet): DomainEvent[] {
@@ -19,11 +23,11 @@ export function recordHandBacks(set: MachineSet, fleet: Fleet): DomainEvent[] {
   if (fresh.length === 0) return [];
 
   // A victim, or a Machine that has been replaced already, leaves no gap.
-  const victims = new Set([...set.retired, ...set.replaced].map(({ uid }) => uid));
+  const isVictim = (ref: ObjectRef) => VICTIMS.includes(fleet.machine(ref)?.removalReason);
   const { replicas } = set.spec;
   const surge = isRollingOut(set, fleet) ? rolloutLimits(set.annotations, replicas).surge : 0;
-  const gap = replicas + surge - membersOf(fleet, set).length;
-  const fewer = Math.min(fresh.filter(({ uid }) => !victims.has(uid)).length, gap, replicas);
+  const gap = replicas + surge - placeHoldersOf(set, fleet).length;
+  const fewer = Math.min(fresh.filter((ref) => !isVictim(ref)).length, gap, replicas);
   return [
     ...(fewer > 0 ? [event('replicasChanged', { replicas: replicas - fewer })] : []),
     setEvent('machinesHandedBack', { machines: [...pending, ...fresh] }),

@@ -1,12 +1,13 @@
 import fc from 'fast-check';
 import { describe, expect, it } from 'vitest';
 import { isOutdated } from '../../../libs/model/machine-set/rollout-template.js';
+import { grantOf } from '../../../libs/model/queries/removals.js';
 import { beingReplaced, isRollingOut } from '../../../libs/model/queries/rollout.js';
 import { rolloutLimits } from '../../../libs/resources/set-options.js';
 import { awsProviderSpec, azureProviderSpec, machineSet } from '../../../test/support/manifests.js';
+import { DryRun } from '../advice/plan/dry-run.js';
 import { start } from '../restore/restore.fixture.js';
 import { NO_CLUSTER_VIEW } from '../shell/cluster-view.js';
-import { previewSet } from './preview.js';
 import { SetStory } from './story.fixture.js';
 
 const DEADLINE = 20 * 60_000;
@@ -231,7 +232,10 @@ it('keeps both limits and finishes, however joins, deletions and scaling interle
       if (move === 'gone') for (const each of pick(story.deleting, index)) story.finishDeletion(each);
       if (move !== 'odd') continue;
       // What the set has reserved is carried out under the terms that it was reserved on.
-      while (story.decide().effects.some(({ type }) => type !== 'measure')) check(() => story.stepSet());
+      const isBusy = () =>
+        story.decide().effects.some(({ type }) => type !== 'measure') ||
+        story.members.some((each) => grantOf(each, story.fleet));
+      while (isBusy()) check(() => story.stepSet());
       if (index < 3) story.scale(count + index - 1);
       else if (index < 5) story.apply(pool(index === 3 ? 'old' : 'newer', limits));
       else for (const each of pick(story.members, index)) if (each.node) story.setReady(each, index === 7);
@@ -295,7 +299,7 @@ it('replaces every Machine once for a new revision, as its preview says', () => 
   const manifest = pool('new', {}, { replicas: 4 });
   manifest.spec.template.metadata.annotations = { 'drover.dev/rollout-revision': '2' };
   story.apply(manifest);
-  const preview = previewSet(story.set, story.fleet);
+  const preview = new DryRun(story.world, () => 'new').letAct(story.set.ref);
   expect({ ...preview, replace: uids(preview.replace) }).toEqual({
     create: 1,
     adopt: [],
@@ -306,7 +310,7 @@ it('replaces every Machine once for a new revision, as its preview says', () => 
   expect(uids(story.members).filter((uid) => !before.includes(uid))).toHaveLength(4);
 
   story.apply({ ...manifest, spec: { ...manifest.spec, replicas: 1 } });
-  const { remove } = previewSet(story.set, story.fleet);
+  const { remove } = new DryRun(story.world, () => 'new').letAct(story.set.ref);
   story.settleSets();
   expect(uids(story.deleting)).toEqual(uids(remove));
   expect(remove).toHaveLength(3);

@@ -1,6 +1,5 @@
-// A rolling replacement. Its victims are committed on the set, so two replicas cannot both spend its limits.
+// A rolling replacement: how many Machines it may create, and which of the old ones it can do without.
 
-import { MAX_OBJECTS_PER_MESSAGE } from '../../../libs/eventlog/streams.js';
 import type { DomainEvent } from '../../../libs/model/common/events.js';
 import type { Fleet } from '../../../libs/model/fleet/fleet.js';
 import type { Machine } from '../../../libs/model/machine/state.js';
@@ -13,6 +12,7 @@ import {
 import type { MachineSet } from '../../../libs/model/machine-set/state.js';
 import { pickVictims } from '../../../libs/model/queries/holds.js';
 import { membersOf } from '../../../libs/model/queries/membership.js';
+import { isCondemned } from '../../../libs/model/queries/removals.js';
 import { beingReplaced, isRollingOut } from '../../../libs/model/queries/rollout.js';
 import { rolloutLimits, rollsOut } from '../../../libs/resources/set-options.js';
 import { type Decision, together } from '../../../libs/runtime/decision.js';
@@ -30,8 +30,16 @@ export function markRollout(set: MachineSet, fleet: Fleet): DomainEvent[] {
   return [setEvent('rolloutStarted', { templateKey, outdated })];
 }
 
-/** `room` is how many Machines may be created now. They come before the events. */
-export function decideRollout(set: MachineSet, rollout: Rollout, world: World): Decision & { room: number } {
+interface Standing {
+  /** How many Machines may be created now. */
+  room: number;
+  /** The outdated members that may go now. */
+  victims: Machine[];
+  /** What the set has to record. */
+  progress: Decision;
+}
+
+export function assessRollout(set: MachineSet, rollout: Rollout, world: World): Standing {
   const { fleet } = world;
   const { replicas } = set.spec;
   const members = membersOf(fleet, set);
@@ -43,7 +51,8 @@ export function decideRollout(set: MachineSet, rollout: Rollout, world: World): 
 
   if (!availabilityIsKnown(members, world)) {
     const why = whyNodesAreUnknown(members, fleet);
-    return { room: upToCount, events: why && !rollout.stall?.halts ? changeStall(rollout, pause(why)) : [] };
+    const events = why && !rollout.stall?.halts ? changeStall(rollout, pause(why)) : [];
+    return { room: upToCount, victims: [], progress: { events } };
   }
   const starting = updated.filter((each) => !isPassedOver(each, set) && !isAvailable(each, set, fleet));
   const fault = judgeNewMachines(starting, set, rollout, world);
@@ -52,16 +61,13 @@ export function decideRollout(set: MachineSet, rollout: Rollout, world: World): 
   const doubt = rollout.stall?.halts && starting.length > 0 ? rollout.stall : undefined;
   const stall = fault.stall ?? doubt ?? blockage.stall;
 
-  const victims = replaceable(members, set, fleet, stall?.halts ?? false)
-    .slice(0, MAX_OBJECTS_PER_MESSAGE - leaving.length)
-    .map(({ ref }) => ref);
-  const reserved = setEvent('machinesReplaced', { machines: [...leaving.map(({ ref }) => ref), ...victims] });
+  const staying = members.filter((each) => !isCondemned(each, fleet));
   const done = updated.length === members.length && leaving.length + starting.length === 0;
   return {
     room: fault.stall ? upToCount : Math.min(slack, replicas - updated.length),
-    ...together(
+    victims: replaceable(staying, set, fleet, stall?.halts ?? false),
+    progress: together(
       { events: done ? [setEvent('rolloutEnded', { completed: true })] : changeStall(rollout, stall) },
-      { events: victims.length > 0 ? [reserved] : [] },
       { wakeAt: fault.dueAt },
       { wakeAt: blockage.dueAt },
     ),

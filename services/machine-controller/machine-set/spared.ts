@@ -20,7 +20,7 @@ interface Spared extends Held {
 export function sparedBy(set: MachineSet, fleet: Fleet): Spared[] {
   if (awaitsTakeOver(set, fleet)) return [];
   const members = membersOf(fleet, set);
-  const { victims, held } = cutOf(set, fleet, members);
+  const { victims, held } = cutOf(set, fleet);
   const judged = new Set([...victims, ...held.map(({ machine }) => machine)]);
   const differing = members.filter(
     (each) => rollsOut(set.annotations) && !judged.has(each) && differsFromTemplate(each, set),

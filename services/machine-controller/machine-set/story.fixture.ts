@@ -4,7 +4,6 @@ import { objectView } from '../../../libs/views/object.js';
 import { NAMESPACE } from '../../../test/support/manifests.js';
 import { ClusterStory } from '../cluster/nodes.fixture.js';
 import { decideApply, decideDelete, decideScale } from '../commands/decide.js';
-import { requestDeletion } from '../removal/request.js';
 import { adopt } from './adoption.js';
 import { createPlanned, decideMachineSet } from './decide.js';
 
@@ -56,7 +55,7 @@ export class SetStory extends ClusterStory {
   }
 
   scale(replicas) {
-    this.commit(this.set.ref, decideScale(this.set, replicas, this.world));
+    this.commit(this.set.ref, decideScale(this.set, replicas));
   }
 
   userDeletes({ ref }, cascade = 'CASCADE_BACKGROUND') {
@@ -74,8 +73,7 @@ export class SetStory extends ClusterStory {
     const { type, machines: [ref] = [] } = effects.find((each) => each.machines) ?? {};
     if (type === 'create') this.commit(ref, createPlanned(set, ref, this.fleet));
     else if (type === 'adopt') this.commit(ref, adopt(set, this.machine(ref), this.fleet));
-    else if (type) this.commit(ref, requestDeletion(this.machine(ref), this.world));
-    return type !== undefined;
+    return type !== undefined || this.stepRemovals();
   }
 
   settleSets() {

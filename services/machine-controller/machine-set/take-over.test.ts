@@ -1,15 +1,16 @@
 import fc from 'fast-check';
 import { describe, expect, it } from 'vitest';
 import { WriteMethod, WriteRequest } from '../../../libs/gen/drover/v1/objects.js';
+import { RemovalReason } from '../../../libs/gen/drover/v1/removal_log.js';
 import { awaitsTakeOver } from '../../../libs/model/queries/rollout.js';
 import { healthCheck, machineSet } from '../../../test/support/manifests.js';
-import { affectedBy } from '../affected.js';
-import { decideHealthCheck } from '../health-check/decide.js';
+import { DryRun } from '../advice/plan/dry-run.js';
+import { affectedBy } from '../kinds.js';
 import { decideMachine } from '../machine/decide.js';
 import { decideRequest } from '../objects/decide.js';
-import { cloudError, instance, types } from '../shell/story.fixture.js';
+import { proposeAll } from '../removal/proposers.js';
+import { cloudError, instance } from '../shell/story.fixture.js';
 import { onSurvey } from './export-probe.js';
-import { previewSet } from './preview.js';
 import { SetStory } from './story.fixture.js';
 
 const RELEASE = { 'drover.dev/release': 'true' };
@@ -46,9 +47,12 @@ function expectUntouched(story, machines) {
 }
 
 function remediates(story) {
-  const { object } = story.write(healthCheck('check'));
-  const { events } = decideHealthCheck(story.fleet.get(object).state, true, story.world);
-  return types(events).includes('remediationStarted');
+  story.write(healthCheck('check'));
+  const reasons = [
+    ...proposeAll(story.world).proposals.map(({ reason }) => reason),
+    ...story.deleting.map(({ removalReason }) => removalReason),
+  ];
+  return reasons.includes(RemovalReason.UNHEALTHY);
 }
 
 describe('a take-over', () => {
@@ -93,9 +97,9 @@ describe('a take-over', () => {
     expect(story.write(set).warnings).toMatch(/waits for its 3 Machines.*take-over=skip/);
     applySlowly(story, machines.slice(0, 1));
     expect(story.condition('TakenOver').message).toContain('1 of 3');
-    expect(previewSet(story.set, story.fleet)).toMatchObject({
+    expect(new DryRun(story.world, () => 'new').letAct(story.set.ref)).toMatchObject({
       create: 0,
-      held: expect.stringContaining('2 to'),
+      hold: { reason: 'AwaitingMachines', missing: 2 },
     });
   });
 

@@ -8,10 +8,18 @@ import { setEvent } from '../../../libs/model/machine-set/rollout-state.js';
 import type { MachineSet } from '../../../libs/model/machine-set/state.js';
 import { membersOf } from '../../../libs/model/queries/membership.js';
 import { adoptableBy } from '../../../libs/model/queries/ownership.js';
-import { type Decision, whenDue } from '../../../libs/runtime/decision.js';
+import { isCondemned, placeHoldersOf } from '../../../libs/model/queries/removals.js';
+import { type Decision, type Wait, whenDue } from '../../../libs/runtime/decision.js';
+import { gate, ONLY_READS } from '../../../libs/runtime/gate.js';
 import type { World } from '../shell/decision.js';
 
 export type Survey = { type: 'survey' };
+
+/** Why a set creates and removes nothing until a person acts. */
+export type SetHold =
+  | { reason: 'HandingBack' }
+  | { reason: 'SurplusMachines'; members: number }
+  | { reason: 'AwaitingMachines'; missing: number };
 
 /** An apply that has sent nothing for this long is over. */
 const QUIET_MS = { least: 3000, most: 10_000 };
@@ -25,9 +33,8 @@ export function mustBeCounted(set: MachineSet): (machine: Machine) => boolean {
 /** How many more Machines than `replicas` the set has, with those that it is about to create or adopt. */
 export function excessOver(replicas: number, set: MachineSet, fleet: Fleet): number {
   const coming = set.planned.filter((ref) => fleet.sequenceOf(ref) === 0);
-  const going = new Set(set.retired.map(({ uid }) => uid));
-  const present = [...membersOf(fleet, set), ...adoptableBy(set, fleet)];
-  return present.filter(({ ref }) => !going.has(ref.uid)).length + coming.length - replicas;
+  const present = [...placeHoldersOf(set, fleet), ...adoptableBy(set, fleet)];
+  return present.filter((each) => !isCondemned(each, fleet)).length + coming.length - replicas;
 }
 
 export function decideTakeOver(set: MachineSet, world: World): Decision<Survey> {
@@ -40,17 +47,18 @@ export function decideTakeOver(set: MachineSet, world: World): Decision<Survey> 
     const machines = arriving.slice(0, MAX_OBJECTS_PER_MESSAGE).map(({ ref }) => ref);
     return { events: [...(takeOver ? [] : [start]), setEvent('machinesArrived', { machines })] };
   }
+  const hold = (why: SetHold): Decision => ({ waits: [{ ...why, objects: [set.ref] }] });
   if (!takeOver) return {};
 
   const members = membersOf(fleet, set).length;
   const lacking = set.spec.replicas - members;
   const complete = Math.max(takeOver.arrived, members) >= takeOver.awaited;
-  if (lacking < 0) return {};
+  if (lacking < 0) return hold({ reason: 'SurplusMachines', members });
   if (takeOver.presumed) {
     const dueAt = Math.max(quietAt(world), set.failures[Step.LIST]?.retryAt ?? 0);
-    return whenDue<Survey>(dueAt, now, { effects: [{ type: 'survey' }] });
+    return gate<Survey>({ effects: [{ type: 'survey' }], dueAt, writes: ONLY_READS }, world);
   }
-  if (!complete) return {};
+  if (!complete) return hold({ reason: 'AwaitingMachines', missing: takeOver.awaited - takeOver.arrived });
   const end = { events: [setEvent('takeOverEnded', { reason: 'The awaited Machines have come' })] };
   // An export lists the sets before the Machines, so it can hold more Machines than a set had counted.
   return lacking === 0 ? end : whenDue(quietAt(world), now, end);
@@ -64,3 +72,8 @@ function quietAt({ fleet, policy }: World): number {
   const quiet = Math.min(Math.max(policy.pendingRequeue, QUIET_MS.least), QUIET_MS.most);
   return times.reduce((latest, time) => Math.max(latest, time), 0) + quiet;
 }
+
+const HOLDS: SetHold['reason'][] = ['HandingBack', 'SurplusMachines', 'AwaitingMachines'];
+
+export const isSetHold = (wait: Wait): wait is Wait & SetHold =>
+  HOLDS.some((reason) => reason === wait.reason);

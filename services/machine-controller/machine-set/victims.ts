@@ -3,7 +3,7 @@ import type { Machine } from '../../../libs/model/machine/state.js';
 import { isOutdated } from '../../../libs/model/machine-set/rollout-template.js';
 import type { MachineSet } from '../../../libs/model/machine-set/state.js';
 import { type Held, pickVictims } from '../../../libs/model/queries/holds.js';
-import { membersOf } from '../../../libs/model/queries/membership.js';
+import { isCondemned, isLeaving, placeHoldersOf } from '../../../libs/model/queries/removals.js';
 import { isRollingOut } from '../../../libs/model/queries/rollout.js';
 import type { MachineSetSpec } from '../../../libs/resources/machine-set.js';
 import { rolloutLimits } from '../../../libs/resources/set-options.js';
@@ -51,19 +51,22 @@ export function inDeletionOrder(
 }
 
 /** The members for which the count leaves no room, and that may go. */
-export function surplusOf(set: MachineSet, fleet: Fleet, members = membersOf(fleet, set)): Machine[] {
-  return cutOf(set, fleet, members).victims;
+export function surplusOf(set: MachineSet, fleet: Fleet): Machine[] {
+  return cutOf(set, fleet).victims;
 }
 
 /** `held` were passed over on the way to the victims. A rollout has room for its surge. */
-export function cutOf(
-  set: MachineSet,
-  fleet: Fleet,
-  members: Machine[],
-): { victims: Machine[]; held: Held[] } {
+export function cutOf(set: MachineSet, fleet: Fleet): { victims: Machine[]; held: Held[] } {
   const { replicas, deletePolicy } = set.spec;
-  const beyond = (kept: number, machines: Machine[], ranks?: Rank[], picked?: Machine[]) => {
-    const inOrder = machines.length > kept ? inDeletionOrder(machines, deletePolicy, ranks) : [];
+  const members = placeHoldersOf(set, fleet).filter((each) => !isCondemned(each, fleet));
+  if (members.length <= replicas) return { victims: [], held: [] };
+  const named = new Set(set.victims.map(({ uid }) => uid));
+  const needlessSuccessors = new Set(members.map(({ abort }) => abort?.successor?.uid));
+  // These would go anyway, so a scale-down that takes them costs no other Machine.
+  const spare = first((each) => needlessSuccessors.has(each.ref.uid) || isLeaving(each, fleet));
+  const beyond = (kept: number, machines: Machine[], ranks: Rank[] = [], picked?: Machine[]) => {
+    const byPolicy = machines.length > kept ? inDeletionOrder(machines, deletePolicy, [spare, ...ranks]) : [];
+    const inOrder = byPolicy.sort((a, b) => Number(named.has(b.ref.uid)) - Number(named.has(a.ref.uid)));
     return pickVictims(inOrder, fleet, machines.length - kept, picked);
   };
   if (!set.rollout && !isRollingOut(set, fleet)) return beyond(replicas, members);

@@ -1,18 +1,22 @@
 import type { DomainEvent } from '../../../libs/model/common/events.js';
-import { terminationIsHeld } from '../../../libs/model/machine/hooks.js';
 import { isGone, type Machine } from '../../../libs/model/machine/state.js';
 import { type CloudStep, nextCloudStep } from '../../../libs/model/queries/next-step.js';
-import { type Decision, together, whenDue } from '../../../libs/runtime/decision.js';
+import { type Decision, together } from '../../../libs/runtime/decision.js';
+import { gate, ONLY_READS, type Step, type Write } from '../../../libs/runtime/gate.js';
 import type { Proposal } from '../../../libs/runtime/store.js';
 import { MACHINE_FINALIZER } from '../../../libs/schema/well-known.js';
 import { markControlPlane } from '../cluster/membership.js';
 import { followLaunch } from '../launch/claim.js';
+import { launchOf } from '../launch/decide.js';
 import { followNetwork } from '../network/machines.js';
-import { decideNode, type NodeEffect, nodeStepDueAt } from '../node/decide.js';
+import { decideNode, type NodeEffect } from '../node/decide.js';
 import { nodeOf } from '../node/link.js';
 import { decideDrain } from '../removal/drain.js';
-import { interruptionOf } from '../removal/interruption.js';
+import { decideGranted } from '../removal/execute.js';
+import { decideInterruption } from '../removal/interruption.js';
+import { deletionWaitOf } from '../removal/stages.js';
 import { mayLeaveService } from '../removal/turns.js';
+import { clearingOf, remainingWrites } from '../removal/writes.js';
 import type { World } from '../shell/decision.js';
 import { finalize, removeUnfinalized } from './deletion.js';
 import { discardFailedInstance } from './discard.js';
@@ -37,18 +41,30 @@ export function decideMachine(machine: Machine, world: World): Decision<MachineE
   if (launch)
     return { events: followLaunch(machine, launch, world), origin: { reason: 'launch', object: launch.ref } };
 
-  const next = nextCloudStep(machine);
-  const held = next?.step === 'terminate' && !mayLeaveService(machine, world);
   return together<MachineEffect>(
     { events: markControlPlane(machine, world.cluster) },
     { events: followNetwork(machine, world.fleet) },
-    {
-      events: interruptionOf(machine, world.cluster.fresh ? nodeOf(machine, world) : undefined, world.fleet),
-    },
+    decideInterruption(machine, world),
     machine.deletion ? decideDeletion(machine, world) : { events: failIfDead(machine, world) },
-    next && !held ? whenDue(next.dueAt, world.now, { effects: [next.step] }) : {},
+    machine.deletion ? {} : decideGranted(machine, world),
+    decideCloudStep(machine, world),
     decideNode(machine, world),
   );
+}
+
+/** The actuator refuses a configuration's writes while Drover observes, so that one goes on as a read. */
+const WRITES: Record<CloudStep, (machine: Machine) => Write[]> = {
+  launch: (machine) => [launchOf(machine)],
+  look: ONLY_READS,
+  reconfigure: ONLY_READS,
+  terminate: remainingWrites,
+  clear: (machine) => [clearingOf(machine)],
+};
+
+function decideCloudStep(machine: Machine, world: World): Decision<CloudStep> {
+  const next = nextCloudStep(machine);
+  if (!next || (next.step === 'terminate' && !mayLeaveService(machine, world))) return {};
+  return gate({ effects: [next.step], dueAt: next.dueAt, writes: () => WRITES[next.step](machine) }, world);
 }
 
 export function wantsLaunch(machine: Machine, world: World): boolean {
@@ -65,15 +81,16 @@ function failIfDead(machine: Machine, world: World): DomainEvent[] {
   return isGone(vm) || neverStarted ? [failureOfGoneVm(vm)] : [];
 }
 
-/** Drain, terminate, delete the Node, and only then let the Machine go. */
+/** Drain, terminate, delete the Node, and only then let the Machine go. The cloud's steps are decided apart. */
 function decideDeletion(machine: Machine, world: World): Decision<NodeEffect> {
-  const { vm, node } = machine;
-  const { now, cluster } = world;
-  if (vm && !machine.drained) return decideDrain(machine, world);
-  if (terminationIsHeld(machine) || (vm && !(vm.terminationAccepted && isGone(vm)))) return {};
-  if (node?.exists && cluster.attached)
-    return whenDue(nodeStepDueAt(machine), now, { effects: ['deleteNode'] });
-  if (machine.leftovers) return {};
+  const wait = deletionWaitOf(machine, world);
   // A Node that registered at the last moment is linked first, so that it is deleted too.
-  return cluster.fresh && nodeOf(machine, world) ? {} : { events: finalize(machine) };
+  if (!wait) return world.cluster.fresh && nodeOf(machine, world) ? {} : { events: finalize(machine) };
+  const drains = wait.reason === 'Drain' || (wait.reason === 'Held' && !machine.drained);
+  const step: Partial<Step<NodeEffect>> = drains
+    ? decideDrain(machine, world)
+    : wait.reason === 'NodeDeletion'
+      ? { effects: ['deleteNode'], dueAt: wait.until }
+      : {};
+  return gate({ ...step, writes: () => remainingWrites(machine) }, world);
 }

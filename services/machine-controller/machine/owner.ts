@@ -8,7 +8,7 @@ import {
   withoutController,
 } from '../../../libs/model/queries/ownership.js';
 import type { Proposal } from '../../../libs/runtime/store.js';
-import { requestDeletion } from '../removal/request.js';
+import { requestWithOwner } from '../removal/request.js';
 import { handBack } from './hand-back.js';
 
 /**
@@ -21,7 +21,7 @@ export function followOwner(machine: Machine, fleet: Fleet): Proposal | undefine
   if (!set) return undefined;
   const events = hasOrphaned(fleet.tombstone(set.uid))
     ? [event('ownersChanged', { owners: withoutController(machine) })]
-    : requestDeletion(machine, { fleet });
+    : requestWithOwner(machine, fleet);
   // A Machine that is held goes on as any other meanwhile.
   return events.length > 0 ? { events, origin: { reason: 'owner-deleted', object: set } } : undefined;
 }

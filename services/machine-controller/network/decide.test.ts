@@ -2,6 +2,7 @@ import { describe, expect, test, vi } from 'vitest';
 import { ResourceState } from '../../../libs/gen/drover/v1/network_actuator.js';
 import { MODE } from '../../../libs/model/oversight/state.js';
 import { pendingNetworkWrites } from '../../../libs/model/queries/network-steps.js';
+import { withheldIn } from '../../../libs/runtime/gate.js';
 import { cloudError, policy } from '../shell/story.fixture.js';
 import { runNetworkEffect } from './builder.js';
 import { happenings, NetworkStory, networkManifest, planned, sighting } from './network.fixture.js';
@@ -231,13 +232,13 @@ describe('under oversight', () => {
   test('observe-only commits no intent, and reports what it would write', () => {
     const story = new NetworkStory().begin(GRAPH);
     oversee(story, 'observingStarted');
-    expect(story.next()).toEqual({ events: [], effects: [] });
-    expect(pendingNetworkWrites(story.network, story.fleet)).toHaveLength(3);
+    expect(story.next()).toMatchObject({ events: [], effects: [] });
+    expect(withheldIn(story.next())).toHaveLength(3);
 
     const built = single().build();
     oversee(built, 'observingStarted');
     built.delete(built.ref);
-    expect(built.next()).toEqual({ events: [], effects: [] });
+    expect(built.next()).toMatchObject({ events: [], effects: [] });
     expect(pendingNetworkWrites(built.network, built.fleet)).toEqual(['delete Thing test-nat (nat-1)']);
   });
 

@@ -1,7 +1,7 @@
 // A Network's next steps. docs/network.md gives the rules.
 import { createHash } from 'node:crypto';
 import { type DomainEvent, event } from '../../../libs/model/common/events.js';
-import { isObserveOnly, predatesRestore } from '../../../libs/model/fleet/mode.js';
+import { predatesRestore } from '../../../libs/model/fleet/mode.js';
 import type { Machine } from '../../../libs/model/machine/state.js';
 import { isReady, type Part } from '../../../libs/model/network/part.js';
 import {
@@ -16,11 +16,13 @@ import {
   isCleared,
   needsPlan,
   type PartStep,
+  pendingNetworkWrites,
   stepsOf,
 } from '../../../libs/model/queries/network-steps.js';
 import { machinesHolding } from '../../../libs/model/queries/network-use.js';
 import { NETWORK_FINALIZER, NetworkAnnotation } from '../../../libs/resources/network.js';
-import { type Decision, whenDue } from '../../../libs/runtime/decision.js';
+import type { Decision } from '../../../libs/runtime/decision.js';
+import { gate, ONLY_READS, type Write, withheldIn, write } from '../../../libs/runtime/gate.js';
 import { jsonEqual } from '../../../libs/util/json.js';
 import type { World } from '../shell/decision.js';
 import { removeIfFinalized } from '../shell/finalizers.js';
@@ -46,19 +48,33 @@ export function decideNetwork(
   const events = network.deletion ? decideDeletion(network, world) : decideBuild(network, world);
   if (events.length > 0) return { events };
 
-  const mayWrite =
-    !isObserveOnly(world.fleet) && (!network.deletion || (network.tearingDown && !network.blockedBy));
-  const planning = whenDue<NetworkEffect>(network.planFailure?.retryAt ?? 0, world.now, {
-    effects: [{ type: 'plan' }],
-  });
+  const mayWrite = !network.deletion || (network.tearingDown && !network.blockedBy);
+  const planning = gate<NetworkEffect>(
+    { effects: [{ type: 'plan' }], dueAt: network.planFailure?.retryAt, writes: ONLY_READS },
+    world,
+  );
   const decisions = network.parts
     .filter(({ plan }) => !isBusy(plan.key))
     .map((part) => {
-      const steps = stepsOf(network, part).filter(({ type }) => mayWrite || type === 'look');
-      const [next] = steps.sort((a, b) => a.dueAt - b.dueAt);
-      return next ? whenDue(next.dueAt, world.now, start(network, part, next, world)) : {};
+      const gated = stepsOf(network, part)
+        .filter(({ type }) => mayWrite || type === 'look')
+        .sort((a, b) => a.dueAt - b.dueAt)
+        .map((step) => {
+          const writes = () => (step.type === 'look' ? [] : [write('network', network.ref, step.type)]);
+          return gate({ ...start(network, part, step, world), dueAt: step.dueAt, writes }, world);
+        });
+      return gated.find((decision) => withheldIn(decision).length === 0) ?? {};
     });
-  return inOneCommit(needsPlan(network) ? [planning, ...decisions] : decisions);
+  // The operator sees all that is to come, and not only each resource's next step.
+  const { waits } = gate({ writes: () => pendingWritesOf(network, world) }, world);
+  return {
+    ...inOneCommit(needsPlan(network) ? [planning, ...decisions] : decisions),
+    ...(waits && { waits }),
+  };
+}
+
+function pendingWritesOf(network: Network, { fleet }: World): Write[] {
+  return pendingNetworkWrites(network, fleet).map((detail) => write('network', network.ref, detail));
 }
 
 /** What was created after the backup is found and used, one level of the graph after another. */
@@ -85,14 +101,16 @@ function decideBuild(network: Network, { now }: World): DomainEvent[] {
   return turnsReady ? [networkEvent('networkReady', { zones: zonesOf(network) })] : [];
 }
 
-function decideDeletion(network: Network, { fleet }: World): DomainEvent[] {
+function decideDeletion(network: Network, world: World): DomainEvent[] {
+  const { fleet } = world;
   const abandoned = network.annotations[NetworkAnnotation.abandon] === 'true';
   if (abandoned || network.parts.every(isCleared)) return finalize(network);
   // Asked again before every delete, since a launch can be claimed while the teardown is being committed.
   const holders = machinesHolding(network, fleet);
   if (holders.length > 0) return block(network, holders);
   if (network.tearingDown && !network.blockedBy) return [];
-  return isObserveOnly(fleet) ? [] : [networkEvent('teardownStarted', {})];
+  const writes = () => [write('network', network.ref, 'begin the teardown')];
+  return gate({ events: [networkEvent('teardownStarted', {})], writes }, world).events ?? [];
 }
 
 function block({ blockedBy }: Network, holders: Machine[]): DomainEvent[] {

@@ -1,7 +1,7 @@
 import { Step } from '../../../libs/gen/drover/v1/log.js';
-import { isObserveOnly } from '../../../libs/model/fleet/mode.js';
 import type { Machine } from '../../../libs/model/machine/state.js';
-import { type Decision, together, whenDue } from '../../../libs/runtime/decision.js';
+import { type Decision, together } from '../../../libs/runtime/decision.js';
+import { gate, ONLY_READS, write } from '../../../libs/runtime/gate.js';
 import type { World } from '../shell/decision.js';
 import { decideAvailability, nodeEvents, nodeOf } from './link.js';
 import { nodePatch } from './sync.js';
@@ -16,13 +16,19 @@ export function nodeStepDueAt(machine: Machine): number {
 export function decideNode(machine: Machine, world: World): Decision<NodeEffect> {
   if (!world.cluster.fresh) return {};
   const node = nodeOf(machine, world);
-  const needsPatch = node && !isObserveOnly(world.fleet) && nodePatch(machine, node);
-  const behind = nodeEvents(machine, world).length > 0 || needsPatch;
+  const sync = { effects: ['syncNode' as const], dueAt: nodeStepDueAt(machine) };
   // A deleting Machine's failure may be that of its Node's deletion, which a sync would wipe.
   const failing = machine.failures[Step.NODE] && !machine.deletion;
-  const sync =
-    behind || failing
-      ? whenDue<NodeEffect>(nodeStepDueAt(machine), world.now, { effects: ['syncNode'] })
-      : {};
-  return together<NodeEffect>(sync, decideAvailability(machine, world));
+  const reading =
+    failing || nodeEvents(machine, world).length > 0
+      ? gate({ ...sync, writes: ONLY_READS }, world)
+      : undefined;
+  const writes = () => [
+    write('patch-node', machine.ref, `Give Node ${node?.metadata.name} its labels, annotations and taints`),
+  ];
+  const patching = node && nodePatch(machine, node) ? gate({ ...sync, writes }, world) : {};
+  return together<NodeEffect>(
+    reading ? { ...reading, waits: patching.waits } : patching,
+    decideAvailability(machine, world),
+  );
 }

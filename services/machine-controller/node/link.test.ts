@@ -138,7 +138,8 @@ describe('spot', () => {
     const ref = provisioned('m', 'i-1', { interruptible: true });
     if (owned) inSet(ref);
     story.putNode('n', { spec: { providerID: 'aws:///i-1' }, conditions: { Terminating: 'True' } });
-    expect(types(story.sync(ref)).includes('deletionRequested')).toBe(deleted);
+    story.sync(ref);
+    expect(types(story.step(ref)).includes('deletionRequested')).toBe(deleted);
   });
 
   it.each([

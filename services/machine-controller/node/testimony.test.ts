@@ -1,4 +1,5 @@
 import { describe, expect, it } from 'vitest';
+import { RemovalReason } from '../../../libs/gen/drover/v1/removal_log.js';
 import { ResizeReason } from '../../../libs/gen/drover/v1/scaling.js';
 import { event } from '../../../libs/model/common/events.js';
 import { isGone } from '../../../libs/model/machine/state.js';
@@ -12,14 +13,14 @@ import {
 } from '../../../test/support/manifests.js';
 import { explainMachine } from '../advice/explain/machine.js';
 import { decideResize } from '../commands/resize.js';
-import { decideHealthCheck } from '../health-check/decide.js';
 import { onTermination } from '../machine/deletion.js';
 import { onLook } from '../machine/observation.js';
 import { onSurvey } from '../machine-set/export-probe.js';
 import { SetStory } from '../machine-set/story.fixture.js';
+import { proposeAll } from '../removal/proposers.js';
 import { reviewRestore } from '../restore/review.js';
 import { NO_CLUSTER_VIEW } from '../shell/cluster-view.js';
-import { instance, policy, types } from '../shell/story.fixture.js';
+import { instance, policy } from '../shell/story.fixture.js';
 import { Witness } from './witness.js';
 
 const LONG = 2 * policy.missingTimeout;
@@ -72,9 +73,8 @@ class Denial extends SetStory {
   }
 
   get isRemediated() {
-    const { object } = this.write(healthCheck('check'));
-    const { events } = decideHealthCheck(this.fleet.get(object).state, true, this.world);
-    return types(events).includes('remediationStarted');
+    this.write(healthCheck('check'));
+    return proposeAll(this.world).proposals.some(({ reason }) => reason === RemovalReason.UNHEALTHY);
   }
 }
 

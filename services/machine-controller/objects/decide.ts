@@ -192,7 +192,7 @@ function changeScale({ before, document, request }: Write, world: World): Change
       { field: 'spec.replicas', message: `must be a whole number from 0 to ${MAX_REPLICAS}` },
     ]);
   if (set.deletion) throw conflict(set.ref, 'it is being deleted');
-  const events = decideScale(set, replicas, world);
+  const events = decideScale(set, replicas);
   return {
     object: set.ref,
     events,

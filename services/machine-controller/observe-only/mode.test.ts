@@ -4,14 +4,13 @@ import { isObserveOnly, resumedAt } from '../../../libs/model/fleet/mode.js';
 import { launchRef } from '../../../libs/model/launch/state.js';
 import { awsProviderSpec, healthCheck, machine, machineSet } from '../../../test/support/manifests.js';
 import { ClusterStory } from '../cluster/nodes.fixture.js';
-import { decideHealthCheck } from '../health-check/decide.js';
+import { withheldWork } from '../kinds.js';
 import { decideLaunch } from '../launch/decide.js';
 import { decideMachine } from '../machine/decide.js';
 import { createPlanned, decideMachineSet } from '../machine-set/decide.js';
+import { decideRemovals } from '../removal/grant.js';
 import { confirm, restore, start } from '../restore/restore.fixture.js';
 import { instance, types } from '../shell/story.fixture.js';
-import { gateHealthCheck, gateLaunch, gateMachine, gateSet } from './mode.js';
-import { withheldWork } from './withheld.js';
 
 const HOUR = 3_600_000;
 let story: ClusterStory;
@@ -20,9 +19,8 @@ beforeEach(() => {
   story = new ClusterStory();
 });
 
-const ofMachine = (ref) => gateMachine(decideMachine(story.machine(ref), story.world), story.fleet);
-const ofSet = (ref) =>
-  gateSet(decideMachineSet(story.fleet.machineSet(ref), 'seed', story.world), story.fleet);
+const ofMachine = (ref) => decideMachine(story.machine(ref), story.world);
+const ofSet = (ref) => decideMachineSet(story.fleet.machineSet(ref), 'seed', story.world);
 const withheld = () => withheldWork(story.world).map(({ type, name }) => `${type} ${name}`);
 
 function setOfOne(options = {}) {
@@ -48,10 +46,10 @@ it('observes while either the setting or a restore says so', () => {
 it('commits no attempt of an open launch, and still looks an old one up', () => {
   story.seal([story.apply(machine('a'))]);
   story.now += HOUR;
-  const decide = () => gateLaunch(decideLaunch(story.launch, story.world, story.now), story.fleet);
+  const decide = () => decideLaunch(story.launch, story.world, story.now);
   expect(types(decide().events)).toEqual(['attemptStarted']);
   start(story, true);
-  expect(decide()).toEqual({});
+  expect(decide()).toEqual({ waits: [expect.objectContaining({ reason: 'ObserveOnly' })] });
   story.now += 12 * HOUR;
   expect(decide()).toEqual({ effects: [{ type: 'lookup' }] });
   expect(story.fleet.get(launchRef('L')).state.attempts).toHaveLength(1);
@@ -75,11 +73,11 @@ it('leaves no deletion behind from a scale-down that is taken back', () => {
   story.provision(member);
   start(story, true);
   story.apply(machineSet('pool', { replicas: 0 }));
-  expect(ofSet(set).events).toEqual([]);
+  expect(story.grant()).toEqual([]);
   expect(withheld()).toEqual([`delete ${member.name}`]);
   story.apply(machineSet('pool', { replicas: 1 }));
   start(story, false);
-  expect(story.fleet.machineSet(set).retired).toEqual([]);
+  expect(story.grant()).toEqual([]);
   expect(ofSet(set).events).toEqual([]);
 });
 
@@ -96,7 +94,7 @@ it('starts no rollout', () => {
     machineSet('pool', { annotations, providerSpec: awsProviderSpec({ instanceType: 'm6i.xlarge' }) }),
   );
   while (story.commit(set, ofSet(set).events).length > 0);
-  expect(story.fleet.machineSet(set).replaced).toEqual([]);
+  expect(story.grant()).toEqual([]);
   expect(withheld()).toContain(`delete ${member.name}`);
 });
 
@@ -115,13 +113,12 @@ it('deletes no reclaimed spot Machine until the mode ends', () => {
 
 it('remediates nothing, and gives a Machine that it never launched its whole time to join', () => {
   const { member } = setOfOne();
-  const check = story.apply(healthCheck('check', { nodeStartupTimeout: '10m' }));
-  const decide = () => decideHealthCheck(story.fleet.get(check).state, false, story.world);
+  story.apply(healthCheck('check', { nodeStartupTimeout: '10m' }));
+  const decide = () => decideRemovals('seed', false, story.world);
   start(story, true);
   story.now += HOUR;
-  expect(decide().effects).toEqual([{ type: 'confirm' }]);
-  expect(gateHealthCheck(decide(), story.fleet).effects).toEqual([]);
-  expect(ofMachine(member).effects).toEqual([]);
+  expect(withheld()).toEqual([`launch ${member.name}`, `delete ${member.name}`]);
+  expect([decide().effects, story.grant(), ofMachine(member).effects]).toEqual([undefined, [], undefined]);
   start(story, false);
   expect(decide().wakeAt).toBe(story.now + 600_000);
   expect(ofMachine(member).effects).toEqual(['launch']);

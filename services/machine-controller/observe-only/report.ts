@@ -5,14 +5,12 @@ import { groupBy } from '../../../libs/util/collections.js';
 import { jsonEqual } from '../../../libs/util/json.js';
 import { findingKey, inOrder } from '../shell/finding.js';
 import type { Shell } from '../shell/shell.js';
-import { withheldWork } from './withheld.js';
 
 const lineOf = (remark: Remark) => `${findingKey(remark)} ${remark.detail}`;
 
 /** What Drover would do if it were not observe-only. */
 export class WithheldReport {
   readonly #shell: Shell;
-  /** They tell of the work that only a read shows, and the state does not. */
   readonly #sources: (() => Remark[])[] = [];
   #logged = new Set<string>();
 
@@ -25,9 +23,7 @@ export class WithheldReport {
   }
 
   current(): Remark[] {
-    const world = this.#shell.store.world();
-    if (!isObserveOnly(world.fleet)) return [];
-    return inOrder([...withheldWork(world), ...this.#sources.flatMap((source) => source())]);
+    return isObserveOnly(this.#shell.fleet) ? inOrder(this.#sources.flatMap((source) => source())) : [];
   }
 
   /** Logs what is new, and records the counts for the metrics. */

@@ -7,7 +7,7 @@ import { NO_CLUSTER_VIEW } from '../shell/cluster-view.js';
 import { policy, types } from '../shell/story.fixture.js';
 import { onDrainPass, onNoNode } from './drain.js';
 import { planEvictions } from './pods.js';
-import { grantControlPlaneDrain } from './turns.js';
+import { decideTurn } from './turns.js';
 
 let story: ClusterStory;
 
@@ -122,7 +122,7 @@ describe('control plane Nodes', () => {
     story.step(ref);
     return ref;
   };
-  const grant = () => story.commit(CLUSTER, grantControlPlaneDrain(story.world));
+  const grant = () => story.commit(CLUSTER, decideTurn(story.world).events ?? []);
 
   it('drain one at a time, until the Machine is gone, and hold up no worker', () => {
     const refs = [master('a'), master('b'), deleting('worker')];

@@ -4,7 +4,6 @@ import { Lifecycle } from '../../../libs/gen/drover/v1/cloud.js';
 import { DrainStage, type DrainWaiting } from '../../../libs/gen/drover/v1/log.js';
 import { isReady, type KubeNode } from '../../../libs/kube/objects.js';
 import { type DomainEvent, event } from '../../../libs/model/common/events.js';
-import { isObserveOnly } from '../../../libs/model/fleet/mode.js';
 import { drainIsHeld, isExcludedFromDrain } from '../../../libs/model/machine/hooks.js';
 import { isGone, type Machine } from '../../../libs/model/machine/state.js';
 import { describeHold } from '../../../libs/model/queries/holds.js';
@@ -42,8 +41,6 @@ function wantsDrain(machine: Machine): boolean {
 export function decideDrain(machine: Machine, world: World): Decision<NodeEffect> {
   const { cluster, fleet, now } = world;
   const { node, vm, drain } = machine;
-  // Even "nothing to drain" may be untrue by the time that the instance may be terminated.
-  if (isObserveOnly(fleet)) return {};
   if (drainIsHeld(machine)) return {};
   const hold = holdOnDeletion(machine, fleet);
   if (hold) return waitFor(machine, `The Machine stays in service: ${describeHold(hold)}`);

@@ -4,9 +4,7 @@ import { event } from '../../../libs/model/common/events.js';
 import { Label } from '../../../libs/schema/well-known.js';
 import { healthCheck, machineSet } from '../../../test/support/manifests.js';
 import { ExplainStory } from '../advice/explain/story.fixture.js';
-import { decideHealthCheck } from '../health-check/decide.js';
-import { requestDeletion } from './request.js';
-import { grantControlPlaneDrain } from './turns.js';
+import { decideTurn } from './turns.js';
 
 export const MASTER = { [Label.role]: 'master' };
 export const PROTECT = { 'drover.dev/protect': 'true' };
@@ -36,23 +34,23 @@ export class GuardStory extends ExplainStory {
   /** The names of the deleting Machines that get as far as a drain or a termination. */
   leavingService() {
     for (const { ref } of this.deleting) this.settle(ref);
-    this.commit(CLUSTER, grantControlPlaneDrain(this.world));
+    this.commit(CLUSTER, decideTurn(this.world).events);
     const ends = (effect) => effect === 'drain' || effect === 'terminate';
     return this.deleting.filter(({ ref }) => this.settle(ref).effects?.some(ends)).map(({ ref }) => ref.name);
   }
 
-  /** One step of a health check whose timeouts have run out. */
+  /** Lets a health check's timeouts run out, and grants what it proposes. */
   stepCheck() {
     this.check ??= this.apply(healthCheck('check'));
     this.now += 60_000;
-    const { events, effects = [] } = decideHealthCheck(this.fleet.get(this.check).state, true, this.world);
-    this.commit(this.check, events);
-    for (const { machine } of effects.flatMap(({ targets = [] }) => targets))
-      this.commit(machine, requestDeletion(this.machine(machine), this.world));
+    this.grant();
   }
 
   heal() {
-    for (let step = 0; step < 4; step++) this.stepCheck();
+    for (let round = 0; round < 4; round++) {
+      this.stepCheck();
+      while (this.stepRemovals());
+    }
   }
 }
 

@@ -1,25 +1,36 @@
 import { NoticeKind } from '../../../libs/gen/drover/v1/cloud.js';
+import { RemovalReason } from '../../../libs/gen/drover/v1/removal_log.js';
 import { conditionOf, type KubeNode } from '../../../libs/kube/objects.js';
-import { type DomainEvent, event } from '../../../libs/model/common/events.js';
+import { event } from '../../../libs/model/common/events.js';
 import type { Fleet } from '../../../libs/model/fleet/fleet.js';
-import { isObserveOnly } from '../../../libs/model/fleet/mode.js';
 import type { Machine } from '../../../libs/model/machine/state.js';
 import { holdOn } from '../../../libs/model/queries/holds.js';
 import { liveSetOf } from '../../../libs/model/queries/ownership.js';
+import type { Decision } from '../../../libs/runtime/decision.js';
+import { gate, write } from '../../../libs/runtime/gate.js';
 import { describeNotice } from '../../../libs/views/notice.js';
+import { nodeOf } from '../node/link.js';
+import type { World } from '../shell/decision.js';
 import { requestDeletion } from './request.js';
 
 /**
  * Deletes a set's spot Machine whose instance the cloud is taking back, which starts its drain and its
- * replacement together. No budget applies: the instance goes either way.
+ * replacement together. It waits for no grant, since the instance goes either way.
  */
-export function interruptionOf(machine: Machine, node: KubeNode | undefined, fleet: Fleet): DomainEvent[] {
-  const evidence = evidenceOfInterruption(machine, node, fleet);
-  if (!evidence || isObserveOnly(fleet)) return [];
-  return [event('interruptionNoticed', { evidence }), ...requestDeletion(machine, { fleet })];
+export function decideInterruption(machine: Machine, world: World): Decision {
+  const { fleet, cluster } = world;
+  if (!machine.vm?.instance.interruptible) return {};
+  const evidence = evidenceOfInterruption(machine, cluster.fresh ? nodeOf(machine, world) : undefined, fleet);
+  if (!evidence) return {};
+  const events = [
+    event('interruptionNoticed', { evidence }),
+    ...requestDeletion(machine, RemovalReason.INTERRUPTION, fleet),
+  ];
+  const writes = () => [write('delete', machine.ref, `Delete the spot Machine: ${evidence}`)];
+  return gate({ events, writes }, world);
 }
 
-export function evidenceOfInterruption(
+function evidenceOfInterruption(
   machine: Machine,
   node: KubeNode | undefined,
   fleet: Fleet,

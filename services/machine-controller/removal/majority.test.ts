@@ -215,9 +215,10 @@ describe('Drover keeps the majority in', () => {
       story.commit(ref, [event('instanceObserved', { instance: { ...vm.instance, interruptible: true } })]);
       story.putNode(ref.name, { conditions: { Terminating: 'True' } });
       story.sync(ref);
+      story.settle(ref);
     }
     expect(story.deleting).toHaveLength(1);
-    expect(story.members.flatMap(({ ref }) => story.sync(ref))).toEqual([]);
+    expect(story.members.flatMap(({ ref }) => story.step(ref) ?? [])).toEqual([]);
   });
 
   it("an autoscaler's order", () => {

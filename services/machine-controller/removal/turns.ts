@@ -1,6 +1,6 @@
 // When a deleting Machine may leave service. Deletions can race, and a majority can be lost while one waits.
 import { DrainStage } from '../../../libs/gen/drover/v1/log.js';
-import { type DomainEvent, event } from '../../../libs/model/common/events.js';
+import { event } from '../../../libs/model/common/events.js';
 import type { Fleet } from '../../../libs/model/fleet/fleet.js';
 import { drainIsHeld, isExcludedFromDrain } from '../../../libs/model/machine/hooks.js';
 import type { Machine } from '../../../libs/model/machine/state.js';
@@ -12,9 +12,12 @@ import {
 } from '../../../libs/model/queries/control-plane.js';
 import type { Hold } from '../../../libs/model/queries/holds.js';
 import { isControlPlane, isProtected } from '../../../libs/resources/guards.js';
+import type { Decision } from '../../../libs/runtime/decision.js';
+import { gate } from '../../../libs/runtime/gate.js';
 import { isControlPlaneNode } from '../cluster/membership.js';
 import { availabilityIsKnown } from '../node/availability.js';
 import type { World } from '../shell/decision.js';
+import { remainingWrites } from './writes.js';
 
 /** Asked before every step up to the termination. Others that still wait for their turn stay meanwhile. */
 export function holdOnDeletion(machine: Machine, fleet: Fleet): Hold | undefined {
@@ -36,17 +39,19 @@ export function mustWaitItsTurn(machine: Machine, fleet: Fleet): boolean {
 }
 
 /** Gives the turn to the Machine that has waited longest, once its last holder is gone. */
-export function grantControlPlaneDrain(world: World): DomainEvent[] {
+export function decideTurn(world: World): Decision {
   const { fleet } = world;
   const holder = fleet.cluster().controlPlaneDrain;
-  if (holder && fleet.machine(holder)) return [];
+  if (holder && fleet.machine(holder)) return {};
   const [next] = fleet
     .machines()
     .filter((machine) => machine.deletion && mustWaitItsTurn(machine, fleet))
     .filter((machine) => (machine.drained || !drainIsHeld(machine)) && !holdOnDeletion(machine, fleet))
     .filter((machine) => readinessIsCurrent(machine, world) && !meetsAnotherCordon(machine, world))
     .sort((a, b) => (a.deletion?.at ?? 0) - (b.deletion?.at ?? 0));
-  return next ? [event('controlPlaneDrainGranted', { machine: next.ref })] : [];
+  if (!next) return {};
+  const events = [event('controlPlaneDrainGranted', { machine: next.ref })];
+  return gate({ events, writes: () => remainingWrites(next) }, world);
 }
 
 function isQueued(machine: Machine, fleet: Fleet): boolean {

@@ -4,7 +4,7 @@ import { Lifecycle } from '../../../libs/gen/drover/v1/cloud.js';
 import { event } from '../../../libs/model/common/events.js';
 import { launchRef } from '../../../libs/model/launch/state.js';
 import { machine } from '../../../test/support/manifests.js';
-import { withheldWork } from '../observe-only/withheld.js';
+import { withheldWork } from '../kinds.js';
 import { policy, Story } from '../shell/story.fixture.js';
 import { straysIn } from '../strays/decide.js';
 import { settleLaunch, settleMachine } from './rematch.js';

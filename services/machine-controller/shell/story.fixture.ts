@@ -3,10 +3,16 @@ import { Commit } from '../../../libs/gen/drover/v1/log.js';
 import { event } from '../../../libs/model/common/events.js';
 import { Fleet } from '../../../libs/model/fleet/fleet.js';
 import { launchRef } from '../../../libs/model/launch/state.js';
+import { removalsOf } from '../../../libs/model/queries/removals.js';
+import { REMOVALS } from '../../../libs/model/removal/state.js';
 import { NAMESPACE } from '../../../test/support/manifests.js';
 import { decideApply } from '../commands/decide.js';
+import { decideHealthCheck } from '../health-check/decide.js';
 import { decideMachine } from '../machine/decide.js';
 import { claim, seal } from '../machine/seal.js';
+import { decideGranted } from '../removal/execute.js';
+import { decideRemovals } from '../removal/grant.js';
+import { proposeAll } from '../removal/proposers.js';
 import { blueprintKey } from './blueprint.js';
 import { NO_CLUSTER_VIEW } from './cluster-view.js';
 
@@ -82,8 +88,41 @@ export class Story {
     ]);
   }
 
-  delete(ref) {
-    this.commit(ref, [event('deletionRequested', { cascade: 'CASCADE_BACKGROUND' })]);
+  delete(ref, reason = 'REMOVAL_REASON_DELETION') {
+    this.commit(ref, [event('deletionRequested', { cascade: 'CASCADE_BACKGROUND', reason })]);
+  }
+
+  /** One commit on the subject of all removals, with the Nodes just listed. */
+  grant() {
+    return this.commit(REMOVALS, decideRemovals(`seed-${this.#sequence}`, true, this.world).events);
+  }
+
+  /** The names of the Machines that somebody proposes to remove, and that have no grant yet. */
+  get proposed() {
+    return proposeAll(this.world).proposals.map(({ machine }) => machine.name);
+  }
+
+  /** One commit on the removal path, up to a deletion. False if there is none to make. */
+  stepRemovals() {
+    const commits = (ref, { events, origin }) => this.as(origin, () => this.commit(ref, events))?.length;
+    const granted = Object.values(removalsOf(this.fleet).grants).flatMap(
+      ({ machine }) => this.machine(machine) ?? [],
+    );
+    return Boolean(
+      this.fleet.healthChecks().some((check) => commits(check.ref, decideHealthCheck(check, this.world))) ||
+        granted.filter((each) => !each.deletion && commits(each.ref, decideGranted(each, this.world)))
+          .length ||
+        this.grant()?.length,
+    );
+  }
+
+  /** The commits that `work` makes have this origin. */
+  as(origin, work) {
+    const outer = this.origin;
+    this.origin = origin ?? outer;
+    const result = work();
+    this.origin = outer;
+    return result;
   }
 
   step(ref) {

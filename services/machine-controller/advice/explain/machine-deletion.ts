@@ -3,13 +3,10 @@
 import type { Point } from '../../../../libs/gen/drover/v1/advice.js';
 import { DrainStage, Step } from '../../../../libs/gen/drover/v1/log.js';
 import { accountOf } from '../../../../libs/model/machine/account.js';
-import { drainIsHeld, hooksOf, terminationIsHeld } from '../../../../libs/model/machine/hooks.js';
-import { isGone, type Machine } from '../../../../libs/model/machine/state.js';
-import { isBeingHandedBack } from '../../../../libs/model/queries/hand-back.js';
-import { nextCloudStep } from '../../../../libs/model/queries/next-step.js';
-import { MACHINE_FINALIZER } from '../../../../libs/schema/well-known.js';
+import { hooksOf } from '../../../../libs/model/machine/hooks.js';
+import type { Machine } from '../../../../libs/model/machine/state.js';
 import { mayEndByAbsence } from '../../node/testimony.js';
-import { holdOnDeletion, mustWaitItsTurn } from '../../removal/turns.js';
+import { deletionWaitOf } from '../../removal/stages.js';
 import type { World } from '../../shell/decision.js';
 import { holdPoint } from './holds.js';
 import { launchPoints } from './machine-launch.js';
@@ -17,37 +14,58 @@ import { contradictionPoint, nodeWriteFailure, outagePoint, unreadable } from '.
 import { heldByFinalizers, point, retrying } from './point.js';
 
 export function deletionPoints(machine: Machine, world: World): Point[] {
-  const { vm, node, finalizers } = machine;
-  if (!finalizers.includes(MACHINE_FINALIZER)) return heldByFinalizers(finalizers);
-  if (vm && isBeingHandedBack(machine)) return [point('It is being handed back, and its VM stays.')];
-  if (world.fleet.launch(machine.claim))
-    return [
-      point('It stays until its launch has an outcome, so that no VM is leaked.'),
-      ...launchPoints(machine, world),
-    ];
-  const hold = holdOnDeletion(machine, world.fleet);
-  if (hold) return [holdPoint('Its deletion waits', hold)];
-  if (vm && !machine.drained) return [drainPoint(machine, world)];
-  if (terminationIsHeld(machine)) return [hookPoint(machine, 'preTerminate', 'Its VM is not terminated')];
-  if (mustWaitItsTurn(machine, world.fleet))
-    return [point('It waits for another control plane Machine to go first.')];
+  const wait = deletionWaitOf(machine, world);
+  switch (wait?.reason) {
+    case undefined:
+      return [];
+    case 'Finalizers':
+      return heldByFinalizers(machine.finalizers);
+    case 'HandBack':
+      return [point('It is being handed back, and its VM stays.')];
+    case 'Launch':
+      return [
+        point('It stays until its launch has an outcome, so that no VM is leaked.'),
+        ...launchPoints(machine, world),
+      ];
+    case 'Held':
+      return [holdPoint('Its deletion waits', wait.hold)];
+    case 'PreDrainHook':
+      return [hookPoint(machine, 'preDrain', 'Its Node is not drained')];
+    case 'Drain':
+      return [drainPoint(machine, world)];
+    case 'PreTerminateHook':
+      return [hookPoint(machine, 'preTerminate', 'Its VM is not terminated')];
+    case 'Turn':
+      return [point('It waits for another control plane Machine to go first.')];
+    case 'Termination':
+      return refusedTermination(machine) ?? terminationPoints(machine, wait.until, world);
+    case 'NodeDeletion':
+      return [
+        point(`It waits for its Node ${machine.node?.name} to be deleted.`),
+        ...nodeWriteFailure(machine),
+      ];
+    case 'Leftovers': {
+      const text = 'It waits for what its launches left in the cloud to go.';
+      return refusedTermination(machine) ?? [point(text, { nextAttemptAt: wait.until })];
+    }
+  }
+}
 
+function refusedTermination(machine: Machine): Point[] | undefined {
   const failure = machine.failures[Step.TERMINATE];
-  if (failure)
-    return [retrying('Its VM, or what was made for it, cannot be deleted.', failure, accountOf(machine))];
-  const nextAttemptAt = nextCloudStep(machine)?.dueAt;
+  return (
+    failure && [retrying('Its VM, or what was made for it, cannot be deleted.', failure, accountOf(machine))]
+  );
+}
+
+function terminationPoints(machine: Machine, nextAttemptAt: number | undefined, world: World): Point[] {
+  const { vm } = machine;
   const denied = vm?.missing && !mayEndByAbsence(machine, world) && contradictionPoint(machine, vm, world);
   if (denied) return [point('It stays until its VM is known to have ended, so that none is leaked.'), denied];
-  if (vm && !(vm.terminationAccepted && isGone(vm)))
-    return [
-      point(`It waits for its VM ${vm.instance.id} to end.`, { nextAttemptAt }),
-      ...unreadable(machine, world),
-    ];
-  if (node?.exists)
-    return [point(`It waits for its Node ${node.name} to be deleted.`), ...nodeWriteFailure(machine)];
-  return machine.leftovers
-    ? [point('It waits for what its launches left in the cloud to go.', { nextAttemptAt })]
-    : [];
+  return [
+    point(`It waits for its VM ${vm?.instance.id} to end.`, { nextAttemptAt }),
+    ...unreadable(machine, world),
+  ];
 }
 
 function hookPoint(machine: Machine, stage: 'preDrain' | 'preTerminate', held: string): Point {
@@ -57,8 +75,7 @@ function hookPoint(machine: Machine, stage: 'preDrain' | 'preTerminate', held: s
   });
 }
 
-function drainPoint(machine: Machine, { fleet }: World): Point {
-  if (drainIsHeld(machine)) return hookPoint(machine, 'preDrain', 'Its Node is not drained');
+export function drainPoint(machine: Machine, { fleet }: World): Point {
   const { outage } = fleet.cluster();
   if (outage) return outagePoint(outage);
   const { drain } = machine;

@@ -4,34 +4,28 @@ import type { Point } from '../../../../libs/gen/drover/v1/advice.js';
 import { NodeVerdict, RemovalStage } from '../../../../libs/gen/drover/v1/autoscaler_log.js';
 import { conditionOf } from '../../../../libs/kube/objects.js';
 import type { Fleet } from '../../../../libs/model/fleet/fleet.js';
-import { isObserveOnly } from '../../../../libs/model/fleet/mode.js';
-import { type HealthCheck, isRestricted } from '../../../../libs/model/health-check/state.js';
+import type { HealthCheck } from '../../../../libs/model/health-check/state.js';
 import type { Machine } from '../../../../libs/model/machine/state.js';
 import { autoscalerOf } from '../../../../libs/model/queries/autoscaler.js';
-import { holdOn } from '../../../../libs/model/queries/holds.js';
-import { mayBeRemediated } from '../../../../libs/model/queries/ownership.js';
-import { matches } from '../../../../libs/resources/selector.js';
-import { Annotation } from '../../../../libs/schema/well-known.js';
+import { removalsOf } from '../../../../libs/model/queries/removals.js';
 import { lastWord } from '../../../../libs/util/enums.js';
 import { listOf } from '../../../../libs/util/text.js';
-import { labelsOf } from '../../../../libs/views/machine.js';
 import { timestamp } from '../../../../libs/views/metadata.js';
-import { backoffOf } from '../../health-check/backoff.js';
-import { judge } from '../../health-check/verdict.js';
+import { diagnose, type HealthWait, selects } from '../../health-check/diagnosis.js';
 import { nodeOf } from '../../node/link.js';
 import type { World } from '../../shell/decision.js';
-import { point } from './point.js';
+import { point, whileObserving } from './point.js';
 
 export function healingPoints(machine: Machine, world: World): Point[] {
-  const { fleet, cluster } = world;
-  if (!cluster.fresh || isObserveOnly(fleet) || !mayBeRemediated(machine, fleet)) return [];
+  const { fleet } = world;
+  // The points on the mode and on the removal say what happens instead.
+  if (whileObserving(fleet).length > 0 || removalsOf(fleet).held[machine.ref.uid]) return [];
   return checksOn(machine, fleet).flatMap((check) => {
-    const { due } = judge(machine, check, world);
-    if (!due) return [];
-    if (holdOn(machine, fleet))
-      return point(`MachineHealthCheck ${check.ref.name} does not replace it while it cannot be deleted.`);
-    const at = Math.max(due.at, machine.createdAt) + backoffOf(machine, check, fleet);
-    return point(`MachineHealthCheck ${check.ref.name} ${intentOf(check, at)}.`);
+    const { due, waits } = diagnose(check, world);
+    const own = waits.find(({ objects }) => objects.some(({ uid }) => uid === machine.ref.uid));
+    const dueAt = due.find((each) => each.machine === machine)?.dueAt;
+    const intent = own ? intentOf(own) : dueAt !== undefined && replacesAt(dueAt);
+    return intent ? point(`MachineHealthCheck ${check.ref.name} ${intent}.`) : [];
   });
 }
 
@@ -51,17 +45,26 @@ export function conditionPoints(machine: Machine, world: World): Point[] {
 }
 
 function checksOn(machine: Machine, fleet: Fleet): HealthCheck[] {
-  return fleet
-    .healthChecks()
-    .filter(({ ref, deletion }) => !deletion && ref.namespace === machine.ref.namespace)
-    .filter(({ spec }) => matches(spec.selector, labelsOf(machine)));
+  return fleet.healthChecks().filter((check) => !check.deletion && selects(check, machine));
 }
 
-function intentOf({ annotations, assessment }: HealthCheck, at: number): string {
-  if (Object.hasOwn(annotations, Annotation.paused)) return 'would replace it, but is paused';
-  if (!assessment || !isRestricted(assessment)) return `replaces it at ${timestamp(at)} if this lasts`;
-  const { expected, healthy, limit } = assessment;
-  return `replaces nothing while ${expected - healthy} Machines are unhealthy, since maxUnhealthy allows ${limit}`;
+const replacesAt = (time = 0) => `replaces it at ${timestamp(time)} if this lasts`;
+
+function intentOf(wait: HealthWait): string {
+  switch (wait.reason) {
+    case 'Timeout':
+      return replacesAt(wait.until);
+    case 'Paused':
+      return 'would replace it, but is paused';
+    case 'NodesUnknown':
+      return "replaces nothing while the cluster's Nodes cannot be read";
+    case 'Held':
+      return 'does not replace it while it cannot be deleted';
+    case 'TooManyUnhealthy': {
+      const { expected, healthy, limit } = wait.assessment;
+      return `replaces nothing while ${expected - healthy} Machines are unhealthy, since maxUnhealthy allows ${limit}`;
+    }
+  }
 }
 
 export function autoscalerPoints({ ref, deletion }: Machine, { fleet }: World): Point[] {

@@ -15,6 +15,7 @@ import { rolloutConditions } from '../../../../libs/views/rollout.js';
 import type { World } from '../../shell/decision.js';
 import { holdPoints, protectionPoints, sparedPoints } from './holds.js';
 import { troublesOf } from './machine.js';
+import { heldRemovalPoints } from './pending-removal.js';
 import {
   about,
   type Explanation,
@@ -46,7 +47,7 @@ export function explainMachineSet(set: MachineSet, world: World): Explanation {
   const healthy = members.filter((machine) => troublesOf(machine, world).length === 0).length;
   const points = [...ownPoints(set, world), ...pointsOfMachines(owned, world)];
   const counts = `${healthy} of ${spec.replicas} Machines are in service`;
-  const guards = [...sparedPoints(set, fleet), ...protectionPoints(set)];
+  const guards = [...sparedPoints(set, fleet), ...heldRemovalPoints(set, fleet), ...protectionPoints(set)];
   if (points.length === 0 && members.length === spec.replicas)
     return explanation(`MachineSet ${ref.name} is healthy: ${counts}.`, guards, true);
   return explanation(

@@ -8,6 +8,7 @@ import { failurePoint, launchPoints } from './machine-launch.js';
 import { autoscalerPoints, healingPoints } from './machine-outlook.js';
 import { runningPoints } from './machine-running.js';
 import { maintenancePoints, noticePoints } from './notices.js';
+import { removalPoints } from './pending-removal.js';
 import { type Explanation, explanation, whileObserving } from './point.js';
 
 export function explainMachine(machine: Machine, world: World): Explanation {
@@ -17,6 +18,7 @@ export function explainMachine(machine: Machine, world: World): Explanation {
   const outlook = [
     ...maintenancePoints(machine),
     ...holdPoints(machine, world.fleet),
+    ...removalPoints(machine, world),
     ...autoscalerPoints(machine, world),
   ];
   if (troubles.length === 0 && !deletion) {

@@ -33,13 +33,9 @@ function running(replicas, options = {}) {
 
 const scale = (story, actor, replicas) => story.as({ actor, reason: 'scale' }, () => story.scale(replicas));
 
-/** Lets the set act, with the origin that its keeper gives deletions, and gives the Machines that went. */
-function follow(story, reason = 'scale-down') {
-  const next = () => story.decide();
-  for (let moved = true; moved; ) {
-    const origin = next().events.length > 0 ? undefined : { reason, object: story.set.ref };
-    moved = story.as(origin, () => story.stepSet());
-  }
+/** Lets the set act, and gives the Machines that went. */
+function follow(story) {
+  story.settleSets();
   const gone = story.deleting;
   for (const each of gone) finish(story, each);
   return gone.map(({ ref }) => ref);
@@ -147,7 +143,7 @@ it('follows a rollout to whoever changed the template', async () => {
     providerSpec: awsProviderSpec({ instanceType: 'm7i.large' }),
   });
   story.as({ actor: 'ann', reason: 'apply' }, () => story.apply(changed));
-  const [gone] = follow(story, 'rollout');
+  const [gone] = follow(story);
   expect(await causes(story, gone)).toEqual([
     expect.stringContaining('in a rollout'),
     'User ann changed the template at T.',
@@ -163,7 +159,7 @@ it("follows a rollout to whoever changed the Machine's own providerSpec, or to i
   const story = running(1, { annotations });
   const edited = machine(story.members[0].ref.name, { providerSpec });
   story.as({ actor: 'ann', reason: 'apply' }, () => story.apply(edited));
-  const [gone] = follow(story, 'rollout');
+  const [gone] = follow(story);
   expect((await causes(story, gone))[1]).toBe("User ann changed the Machine's providerSpec at T.");
 
   story.converge();
@@ -171,7 +167,7 @@ it("follows a rollout to whoever changed the Machine's own providerSpec, or to i
   story.scale(2);
   story.stepSet();
   story.as({ reason: 'adopt' }, () => story.stepSet());
-  follow(story, 'rollout');
+  follow(story);
   expect((await causes(story, guest))[1]).toBe('Drover had the set adopt the Machine at T.');
 });
 

@@ -23,40 +23,32 @@ interface Resize {
 const has = ({ events }: Commit, type: string) =>
   events.some(({ kind }) => kind?.$case === 'rollout' && kind.value.kind?.$case === type);
 
-/**
- * A resize names its victims in the same commit, unless the set was busy or Drover only observed. Then
- * the set owes them, and the next that it names belong to that resize.
- */
+/** The order that named the Machine, or else the last lowering of the count that left the set with too many. */
 export function whyRetired(uid: string, commits: StoredCommit[]): string | undefined {
-  const named = new Set<string>();
   let replicas: number | undefined;
   let lowering: Resize | undefined;
-  let owed = 0;
+  let change: Commit | undefined;
   for (const stored of commits) {
     const { commit } = stored;
     const created = eventIn(stored, 'objectCreated');
     if (created) replicas = Number(valueAt(JSON.parse(created.specJson), 'replicas'));
     const to = eventIn(stored, 'replicasChanged')?.replicas;
-    const victims = (eventIn(stored, 'machinesRetired')?.machines ?? []).filter(
-      (each) => !named.has(each.uid),
-    );
-    if (to !== undefined && !has(commit, 'machinesHandedBack')) {
-      const fall = replicas === undefined ? victims.length : replicas - to;
-      if (fall > 0) lowering = { commit, from: replicas, to };
-      owed = Math.max(0, owed + fall);
-    }
+    const named = eventIn(stored, 'machinesRetired')?.machines;
+    const lowers =
+      to !== undefined && to < (replicas ?? Number.POSITIVE_INFINITY) && !has(commit, 'machinesHandedBack');
+    const resize = lowers ? { commit, from: replicas, to } : undefined;
     replicas = to ?? replicas;
-
-    if (victims.some((each) => each.uid === uid)) {
-      if (lowering && owed > 0) return describeResize(lowering);
-      if (commit.actor !== CONTROLLER)
-        return `${by(commit)} changed the set at ${timestamp(commit.time)}, which left it with more Machines than replicas.`;
-      return commits.some((each) => eventIn(each, 'objectCreated')) ? SURPLUS : undefined;
-    }
-    for (const victim of victims) named.add(victim.uid);
-    owed = Math.max(0, owed - victims.length);
+    if (resize && named?.some((each) => each.uid === uid)) return describeResize(resize);
+    // A set creates Machines only once it has no surplus left, and an adoption brings one of its own.
+    if (eventIn(stored, 'machinesPlanned') || has(commit, 'takeOverStarted'))
+      [lowering, change] = [undefined, undefined];
+    else if (resize && !named) lowering = resize;
+    else if (!named && commit.actor !== CONTROLLER) change = commit;
   }
-  return undefined;
+  if (lowering) return describeResize(lowering);
+  if (change)
+    return `${by(change)} changed the set at ${timestamp(change.time)}, which left it with more Machines than replicas.`;
+  return commits.some((each) => eventIn(each, 'objectCreated')) ? SURPLUS : undefined;
 }
 
 const SURPLUS =

@@ -24,14 +24,6 @@ export class ExplainStory extends SetStory {
     return result;
   }
 
-  /** The commits that `work` makes have this origin. */
-  as(origin, work) {
-    this.origin = origin;
-    const result = work();
-    this.origin = undefined;
-    return result;
-  }
-
   explain({ kind, name, namespace = '' }) {
     const log = this.log;
     return explain(

@@ -12,7 +12,7 @@ import { readNodeGroup } from '../../../../libs/resources/node-group.js';
 import { valueAt } from '../../../../libs/util/json.js';
 import { listOf } from '../../../../libs/util/text.js';
 
-/** In a draft, no MachineAutoscaler has written its bounds onto its set yet. */
+/** In a dry run, no MachineAutoscaler has written its bounds onto its set yet. */
 export function boundsOf(set: MachineSet, fleet: Fleet): { min: number; max: number } | undefined {
   const spec = rightfulOwnerOf(set, fleet)?.spec;
   return spec ? { min: spec.minReplicas, max: spec.maxReplicas } : readNodeGroup(set.annotations).bounds;

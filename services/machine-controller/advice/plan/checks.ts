@@ -1,4 +1,4 @@
-// Asks the clouds, with reads alone, whether what the draft's objects name is there.
+// Asks the clouds, with reads alone, whether what the run's objects name is there.
 
 import type { CheckRequest_Item, Scope } from '../../../../libs/gen/drover/v1/actuator.js';
 import type { PlanResponse } from '../../../../libs/gen/drover/v1/advice.js';
@@ -33,8 +33,8 @@ interface Question {
 const check = (aspect: Aspect, rest: Partial<Check>) => Check.create({ aspect, ...rest });
 
 /** One list for each response. */
-export async function checkAll(responses: PlanResponse[], draft: Fleet, cloud: Cloud): Promise<Check[][]> {
-  const infrastructure = draft.infrastructure();
+export async function checkAll(responses: PlanResponse[], run: Fleet, cloud: Cloud): Promise<Check[][]> {
+  const infrastructure = run.infrastructure();
   const infrastructureJson = infrastructure ? JSON.stringify(infrastructure) : '';
   // With observeOnly, the actuator itself refuses any call that would write.
   const ask: Ask = (account, rpc) =>
@@ -43,13 +43,13 @@ export async function checkAll(responses: PlanResponse[], draft: Fleet, cloud: C
     );
 
   const objects = responses.map(({ object, outcome }) =>
-    object && outcome !== ApplyOutcome.REFUSED ? draft.get(object) : undefined,
+    object && outcome !== ApplyOutcome.REFUSED ? run.get(object) : undefined,
   );
   const networks = objects.flatMap((each) => networkOf(each) ?? []).filter(({ deletion }) => !deletion);
   const plans = new Map(
     await Promise.all(networks.map(async (each) => [each, await planOf(each, ask)] as const)),
   );
-  const questions = objects.map((each) => questionOf(each, draft, plans));
+  const questions = objects.map((each) => questionOf(each, run, plans));
 
   const byAccount = groupBy(
     questions.flatMap((each) => each ?? []),
@@ -74,7 +74,7 @@ async function planOf(network: Network, ask: Ask): Promise<{ names: string[]; ve
 
 function questionOf(
   aggregate: Aggregate | undefined,
-  draft: Fleet,
+  run: Fleet,
   plans: Map<Network, { names: string[]; verdict: Check }>,
 ): Question | undefined {
   const network = networkOf(aggregate);
@@ -87,7 +87,7 @@ function questionOf(
   if (machine.vm || machine.failed || machine.deletion) return { account, known: [] };
   const awaited = awaitedBy(
     machine,
-    draft,
+    run,
     (each) => plans.get(each)?.names ?? each.parts.map(({ plan }) => plan.name),
   );
   const skipped = awaited?.aspects ?? [];

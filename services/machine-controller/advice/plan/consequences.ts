@@ -1,4 +1,4 @@
-// What becomes of Machines once the whole input is in the draft.
+// What becomes of Machines once the whole input is in the dry run.
 
 import { MachineChanges, PlanResponse } from '../../../../libs/gen/drover/v1/advice.js';
 import { ApplyOutcome } from '../../../../libs/gen/drover/v1/controller.js';
@@ -9,28 +9,35 @@ import { isOutdated, templateKeyOf } from '../../../../libs/model/machine-set/ro
 import type { MachineSet } from '../../../../libs/model/machine-set/state.js';
 import { asMachineAutoscaler } from '../../../../libs/model/queries/autoscaler-bounds.js';
 import { describeHold } from '../../../../libs/model/queries/holds.js';
+import { membersOf } from '../../../../libs/model/queries/membership.js';
 import { ROLLING_UPDATE, SetOption } from '../../../../libs/resources/set-options.js';
 import { jsonEqual } from '../../../../libs/util/json.js';
 import { listOf } from '../../../../libs/util/text.js';
+import { describeSurplus } from '../../../../libs/views/rollout.js';
+import type { HealthWait } from '../../health-check/diagnosis.js';
 import { describeSpared, sparedBy } from '../../machine-set/spared.js';
+import type { SetHold } from '../../machine-set/take-over.js';
 import { reasonToObserve } from '../../observe-only/mode.js';
 import { boundsOf, noteOnBounds, noteOnSettings } from './autoscaling.js';
-import type { Draft } from './dry-run.js';
+import type { DryRun } from './dry-run.js';
 import { type Outlook, outlookOf } from './outlook.js';
 
 type Consequences = Partial<Pick<PlanResponse, 'machines' | 'notes'>>;
 
+type Outlooks = Outlook & { earlier: Outlook };
+
 const ONE_AT_A_TIME = 'objects are applied one at a time, so on the way the set';
 
-export function withConsequences(applied: PlanResponse[], draft: Draft): PlanResponse[] {
-  const { fleet, earlier } = draft;
-  const outlook = outlookOf(draft.world);
+/** `earlier` is what was about to happen anyway. */
+export function withConsequences(applied: PlanResponse[], run: DryRun, earlier: Outlook): PlanResponse[] {
+  const { fleet } = run;
+  const outlook = { ...outlookOf(run), earlier };
   const accepted = new Set(applied.filter(({ outcome }) => outcome !== ApplyOutcome.REFUSED));
   // An object may be in the input twice, and its Machines count once.
   const lastOf = new Map([...accepted].map((each) => [each.object?.uid, each]));
   const own = applied.map((each) =>
     accepted.has(each)
-      ? { ...each, ...consequencesOf(each, lastOf.get(each.object?.uid) === each, draft, outlook) }
+      ? { ...each, ...consequencesOf(each, lastOf.get(each.object?.uid) === each, run, outlook) }
       : each,
   );
 
@@ -38,7 +45,7 @@ export function withConsequences(applied: PlanResponse[], draft: Draft): PlanRes
   const others = [...fleet.machineSets(), ...fleet.healthChecks()].flatMap(({ ref }) => {
     if (lastOf.has(ref.uid) || jsonEqual(changesOf(ref.uid, outlook), changesOf(ref.uid, earlier))) return [];
     const response = PlanResponse.create({ object: ref, outcome: ApplyOutcome.UNCHANGED });
-    return { ...response, ...consequencesOf(response, true, draft, outlook) };
+    return { ...response, ...consequencesOf(response, true, run, outlook) };
   });
   return [...own, ...others].map((each) => withObserving(each, fleet));
 }
@@ -46,16 +53,16 @@ export function withConsequences(applied: PlanResponse[], draft: Draft): PlanRes
 function consequencesOf(
   response: PlanResponse,
   isLast: boolean,
-  draft: Draft,
-  outlook: Outlook,
+  run: DryRun,
+  outlook: Outlooks,
 ): Consequences {
-  const aggregate = response.object && draft.fleet.get(response.object);
+  const aggregate = response.object && run.fleet.get(response.object);
   if (aggregate?.type === 'machine') return ofMachine(aggregate.state, response, outlook);
   if (!isLast) return {};
-  if (aggregate?.type === 'machineSet') return ofSet(aggregate.state, draft, outlook);
+  if (aggregate?.type === 'machineSet') return ofSet(aggregate.state, run, outlook);
   if (aggregate?.type === 'healthCheck') return ofHealthCheck(aggregate.state.ref.uid, outlook);
   const changes = aggregate?.type === 'resource' && response.outcome !== ApplyOutcome.UNCHANGED;
-  return changes ? ofAutoscaler(aggregate.state, draft.fleet) : {};
+  return changes ? ofAutoscaler(aggregate.state, run.fleet) : {};
 }
 
 function ofMachine(
@@ -68,33 +75,33 @@ function ofMachine(
     if (vm) return { notes: [`takes over ${vm.instance.providerId}, and launches nothing`] };
     return failed ? {} : { machines: MachineChanges.create({ create: 1 }) };
   }
-  if (deletion || going.has(machine) || !differences.some(({ path }) => path[1] === 'providerSpec'))
+  if (deletion || going.has(machine.ref.uid) || !differences.some(({ path }) => path[1] === 'providerSpec'))
     return {};
   if (failed)
     return { notes: ['it stays Failed, and is not launched again for a change to the providerSpec'] };
   return vm ? { notes: ['its VM is not replaced for a change to the providerSpec'] } : {};
 }
 
-function ofSet(set: MachineSet, { fleet, headStarts }: Draft, outlook: Outlook): Consequences {
+function ofSet(set: MachineSet, { fleet, headStarts }: DryRun, outlook: Outlooks): Consequences {
   const { ref, rollout } = set;
   const preview = outlook.sets.get(ref.uid);
   if (!preview) return {};
-  const members = outlook.members.get(ref.uid) ?? [];
-  const outdated = [...members, ...preview.adopt].filter(
-    (each) => !outlook.going.has(each) && isOutdated(each, set),
+  const outdated = membersOf(fleet, set).filter(
+    (each) => !outlook.going.has(each.ref.uid) && isOutdated(each, set),
   );
   const bounds = boundsOf(set, fleet);
   const resized = preview.create + preview.remove.length > 0;
-  const { created = 0, removed = [] } = headStarts.get(ref.uid) ?? {};
+  const { created: lacked = 0, removed = [] } = headStarts.get(ref.uid) ?? {};
+  const created = lacked - (outlook.earlier.sets.get(ref.uid)?.create ?? 0);
   const stall = rollout?.templateKey === templateKeyOf(set) && rollout.stall;
   const notes = [
     removed.length > 0 && `${ONE_AT_A_TIME} has too many Machines and removes ${listOf(removed)}`,
     created > preview.create &&
       `${ONE_AT_A_TIME} may first create ${created}, and then remove the surplus by its deletePolicy`,
-    preview.held && `no Machine is created or removed for now: ${preview.held}`,
+    preview.hold && `no Machine is created or removed for now: ${describeSetHold(preview.hold, set)}`,
     ...describeSpared(sparedBy(set, fleet)).map(({ text }) => `the set ${text}`),
     preview.replace.length > 0 && stall && `the rollout is stalled: ${stall.message}`,
-    !preview.held &&
+    !preview.hold &&
       outdated.length > 0 &&
       `Machines that differ from the template stay as they are: ${outdated.length}. The annotation ${SetOption.strategy}: ${ROLLING_UPDATE} replaces them`,
     preview.create > 0 &&
@@ -105,14 +112,45 @@ function ofSet(set: MachineSet, { fleet, headStarts }: Draft, outlook: Outlook):
   return { machines: changesOf(ref.uid, outlook), notes: notes.flatMap((note) => note || []) };
 }
 
+function describeSetHold(hold: SetHold, set: MachineSet): string {
+  switch (hold.reason) {
+    case 'HandingBack':
+      return 'the set is being handed back';
+    case 'AwaitingMachines':
+      return `the set waits for exported Machines: ${hold.missing} to come`;
+    case 'SurplusMachines':
+      return `the set ${describeSurplus(set, hold.members)}`;
+  }
+}
+
 function ofHealthCheck(uid: string, outlook: Outlook): Consequences {
-  const { held, later = [], spared = [] } = outlook.checks.get(uid) ?? {};
-  const notes = [
-    held && `no Machine is replaced for now: ${held}`,
-    ...spared.map(({ machine, hold }) => `${machine.ref.name} is not replaced: ${describeHold(hold)}`),
-    later.length > 0 && `these are replaced too unless they are healthy in time: ${listOf(namesOf(later))}`,
-  ];
-  return { machines: changesOf(uid, outlook), notes: notes.flatMap((note) => note || []) };
+  const waits = outlook.checks.get(uid)?.waits ?? [];
+  const later = waits
+    .flatMap(({ reason, objects }) => (reason === 'Timeout' ? objects : []))
+    .flatMap(({ uid, name }) => (outlook.going.has(uid) ? [] : name));
+  const inTime = `these are replaced too unless they are healthy in time: ${listOf(later.sort())}`;
+  return {
+    machines: changesOf(uid, outlook),
+    notes: [...waits.flatMap(noteOn), ...(later.length > 0 ? [inTime] : [])],
+  };
+}
+
+function noteOn(wait: HealthWait): string[] {
+  const none = (why: string) => [`no Machine is replaced for now: ${why}`];
+  switch (wait.reason) {
+    case 'Timeout':
+      return [];
+    case 'Paused':
+      return none('it is paused');
+    case 'NodesUnknown':
+      return none("the cluster's Nodes cannot be read");
+    case 'Held':
+      return wait.objects.map(({ name }) => `${name} is not replaced: ${describeHold(wait.hold)}`);
+    case 'TooManyUnhealthy': {
+      const { expected, healthy, limit } = wait.assessment;
+      return none(`${expected - healthy} Machines are unhealthy, and maxUnhealthy allows ${limit}`);
+    }
+  }
 }
 
 function ofAutoscaler(resource: Resource, fleet: Fleet): Consequences {

@@ -1,44 +1,44 @@
-// What each set and each health check of a fleet is about to do.
+// What each set and each health check of a fleet is about to do, by their own deciders.
+
 import type { Machine } from '../../../../libs/model/machine/state.js';
-import { membersOf } from '../../../../libs/model/queries/membership.js';
-import { asksForRelease } from '../../../../libs/resources/set-options.js';
-import { previewSet, type SetPreview } from '../../machine-set/preview.js';
-import type { World } from '../../shell/decision.js';
-import { type HealingPreview, previewHealing } from './healing.js';
+import { diagnose, type HealthWait } from '../../health-check/diagnosis.js';
+import type { SetHold } from '../../machine-set/take-over.js';
+import type { DryRun } from './dry-run.js';
+
+export interface SetOutlook {
+  /** How many Machines the set grows by. Each one in `replace` gives way to a new one besides. */
+  create: number;
+  adopt: Machine[];
+  remove: Machine[];
+  replace: Machine[];
+  hold?: SetHold;
+}
+
+export interface CheckOutlook {
+  replace: Machine[];
+  waits: HealthWait[];
+}
 
 /** The maps are by the uid of a set or a check. A set that is being deleted is left out. */
 export interface Outlook {
-  sets: Map<string, SetPreview>;
-  members: Map<string, Machine[]>;
-  checks: Map<string, HealingPreview>;
-  /** All that a set or a check removes or replaces. */
-  going: Set<Machine>;
+  sets: Map<string, SetOutlook>;
+  checks: Map<string, CheckOutlook>;
+  /** The uids of all that a set or a check removes or replaces. */
+  going: Set<string>;
 }
 
-export function outlookOf(world: World): Outlook {
-  const { fleet } = world;
-  const outlook: Outlook = { sets: new Map(), members: new Map(), checks: new Map(), going: new Set() };
-  const replaceable = new Set<Machine>();
-  const lose = (machines: Machine[]) => {
-    for (const machine of machines) {
-      outlook.going.add(machine);
-      replaceable.delete(machine);
-    }
-  };
-
-  for (const set of fleet.machineSets().filter(({ deletion }) => !deletion)) {
-    const preview = previewSet(set, fleet);
-    const members = membersOf(fleet, set);
-    outlook.sets.set(set.ref.uid, preview);
-    outlook.members.set(set.ref.uid, members);
-    for (const machine of preview.held ? [] : [...members, ...preview.adopt])
-      if (!asksForRelease(machine.annotations)) replaceable.add(machine);
-    lose([...preview.remove, ...preview.replace]);
-  }
-  for (const check of fleet.healthChecks()) {
-    const preview = previewHealing(check, replaceable, world);
-    outlook.checks.set(check.ref.uid, preview);
-    lose(preview.replace);
-  }
-  return outlook;
+/** Lets the sets act on the dry run's fleet, so it is the last thing to ask of one. */
+export function outlookOf(run: DryRun): Outlook {
+  const { fleet, world } = run;
+  const live = fleet.machineSets().filter(({ deletion }) => !deletion);
+  const sets = new Map(live.map(({ ref }) => [ref.uid, run.letAct(ref)]));
+  const uidsOf = (machines: Machine[]) => machines.map(({ ref }) => ref.uid);
+  const going = new Set([...sets.values()].flatMap(({ remove, replace }) => uidsOf([...remove, ...replace])));
+  const checks = fleet.healthChecks().map((check): [string, CheckOutlook] => {
+    const { due, waits } = diagnose(check, world);
+    const replace = due.map(({ machine }) => machine).filter(({ ref }) => !going.has(ref.uid));
+    for (const uid of uidsOf(replace)) going.add(uid);
+    return [check.ref.uid, { replace, waits }];
+  });
+  return { sets, checks: new Map(checks), going };
 }

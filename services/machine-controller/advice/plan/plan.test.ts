@@ -14,7 +14,6 @@ import {
   SET_LABEL,
 } from '../../../../test/support/manifests.js';
 import { network } from '../../../../test/support/networks.js';
-import { decideHealthCheck } from '../../health-check/decide.js';
 import { SetStory } from '../../machine-set/story.fixture.js';
 import { planned } from '../../network/network.fixture.js';
 import { onStart } from '../../observe-only/mode.js';
@@ -240,13 +239,8 @@ describe('a health check', () => {
       { machines: { replace: due }, notes: [expect.stringContaining(recent.ref.name)] },
       { machines: { replace: [] } },
     ]);
-    const { events } = decideHealthCheck(story.fleet.get(story.apply(doctor())).state, true, story.world);
-    expect(
-      events
-        .at(-1)
-        .value.targets.map(({ machine }) => machine.name)
-        .sort(),
-    ).toEqual(due);
+    story.apply(doctor());
+    expect(story.proposed.sort()).toEqual(due);
   });
 
   it('replaces none beyond maxUnhealthy, while paused, or with no view of the cluster', async () => {

@@ -4,16 +4,21 @@ import { parseJson } from '../../commands/requests.js';
 import type { Shell } from '../../shell/shell.js';
 import { checkAll } from './checks.js';
 import { withConsequences } from './consequences.js';
-import { Draft } from './dry-run.js';
+import { DryRun } from './dry-run.js';
+import { outlookOf } from './outlook.js';
 
 /** One answer for each request, and then those for the other sets and health checks that would act. */
 export async function plan(requests: PlanRequest[], { store, cloud, newId }: Shell): Promise<PlanResponse[]> {
-  const draft = new Draft(store.world(), newId);
+  const run = new DryRun(store.world(), newId);
+  const earlier = outlookOf(new DryRun(store.world(), newId));
   const applied: PlanResponse[] = [];
   for (const { objectJson, strict } of requests) {
-    applied.push(draft.apply(parseJson(objectJson), strict));
+    applied.push(run.apply(parseJson(objectJson), strict));
     await letOthersRun();
   }
-  const checks = await checkAll(applied, draft.fleet, cloud);
-  return withConsequences(applied, draft).map((each, index) => ({ ...each, checks: checks[index] ?? [] }));
+  const checks = await checkAll(applied, run.fleet, cloud);
+  return withConsequences(applied, run, earlier).map((each, index) => ({
+    ...each,
+    checks: checks[index] ?? [],
+  }));
 }

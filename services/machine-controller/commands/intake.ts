@@ -15,7 +15,7 @@ import { textAt, valueAt } from '../../../libs/util/json.js';
 import { listOf } from '../../../libs/util/text.js';
 import { describeSurplus } from '../../../libs/views/rollout.js';
 import type { Intake } from '../machine/take-over.js';
-import { excessOver } from './take-over.js';
+import { excessOver } from '../machine-set/take-over.js';
 
 export const SCALED = 'The set was scaled';
 

@@ -1,0 +1,40 @@
+import {
+  LimitKind,
+  type RemovalEvent,
+  type RemovalLimit,
+  type RemovalProposal as StoredProposal,
+} from '../gen/drover/v1/removal_log.js';
+import type { FamilyEvent } from '../model/common/events.js';
+import { nameOfReason } from '../model/removal/reasons.js';
+import { timestamp } from './metadata.js';
+import type { Summaries } from './summaries.js';
+
+const told = (proposal: StoredProposal | undefined) =>
+  `${proposal?.machine?.name} (${[nameOfReason(proposal?.reason), proposal?.detail].filter(Boolean).join(': ')})`;
+
+export const REMOVAL_SUMMARIES: Summaries<FamilyEvent<RemovalEvent>> = {
+  removalHeld: ({ proposal, limit }) => `${told(proposal)} waits: ${limit && describeLimit(limit)}`,
+  removalWithdrawn: ({ machine }) => `${machine?.name} is no longer to be removed`,
+  removalGranted: ({ proposal, successor }) =>
+    `${told(proposal)} may go${successor ? ` once ${successor.name} is ready` : ''}`,
+  removalClosed: ({ machine, outcome }) => `${machine?.name}: ${outcome}`,
+  removalAborted: ({ reason, cause, retryAt }) =>
+    `the removal (${nameOfReason(reason)}) is given up: ${cause}${retryAt ? `; none is tried again before ${timestamp(retryAt)}` : ''}`,
+};
+
+/** A clause that says why the limit has no room. */
+export function describeLimit({ kind, object, allowed, windowEnds }: RemovalLimit): string {
+  const atATime = `${allowed} at a time`;
+  switch (kind) {
+    case LimitKind.HEALTH_CHECK:
+      return `MachineHealthCheck ${object?.name} replaces running Machines ${atATime}`;
+    case LimitKind.FLEET:
+      return `the fleet's Machines are renewed ${atATime}`;
+    case LimitKind.UNNEEDED:
+      return `unneeded Nodes go ${atATime}`;
+    case LimitKind.UNNEEDED_DRAIN:
+      return `unneeded Nodes that have pods go ${atATime}`;
+    default:
+      return `MachineDisruptionBudget ${object?.name} allows ${allowed ? atATime : 'none'}${windowEnds ? ` until ${timestamp(windowEnds)}` : ''}`;
+  }
+}

@@ -1,0 +1,112 @@
+// The one decider that lets a removal begin.
+
+import { MAX_OBJECTS_PER_MESSAGE } from '../../../libs/eventlog/streams.js';
+import type { ObjectRef } from '../../../libs/gen/drover/v1/cloud.js';
+import { RemovalLimit, RemovalReason } from '../../../libs/gen/drover/v1/removal_log.js';
+import type { DomainEvent } from '../../../libs/model/common/events.js';
+import type { Fleet } from '../../../libs/model/fleet/fleet.js';
+import type { Machine } from '../../../libs/model/machine/state.js';
+import { holdOn } from '../../../libs/model/queries/holds.js';
+import type { Limit } from '../../../libs/model/queries/limit.js';
+import { liveSetOf } from '../../../libs/model/queries/ownership.js';
+import { removalsOf } from '../../../libs/model/queries/removals.js';
+import { removalEvent } from '../../../libs/model/removal/state.js';
+import { type Decision, together } from '../../../libs/runtime/decision.js';
+import { gate } from '../../../libs/runtime/gate.js';
+import { jsonEqual } from '../../../libs/util/json.js';
+import { unusedNames } from '../machine-set/decide.js';
+import type { World } from '../shell/decision.js';
+import { closeGrants } from './close.js';
+import type { Proposed } from './proposer.js';
+import { proposeAll } from './proposers.js';
+import { deletionOf } from './writes.js';
+
+export type RemovalsEffect = 'listNodes';
+
+interface Ruling {
+  proposal: Proposed;
+  machine: Machine;
+  /** The limit that has no room for it. */
+  full?: Limit;
+  /** The limits in which it takes a place. */
+  charged: Limit[];
+}
+
+/** Nobody would choose these, so they come before those that have waited longer. */
+const PRESSING: RemovalReason[] = [RemovalReason.DELETION, RemovalReason.SCALE_DOWN, RemovalReason.UNHEALTHY];
+
+/** `seed` is random, and names the successors. `listed` says that the Nodes have just been listed anew. */
+export function decideRemovals(seed: string, listed: boolean, world: World): Decision<RemovalsEffect> {
+  const { fleet } = world;
+  const { proposals, limits, wakeAt } = proposeAll(world);
+  const rulings = rule(inTurn(proposals, fleet), limits, fleet);
+  const granted = rulings.filter(({ full }) => !full).slice(0, MAX_OBJECTS_PER_MESSAGE);
+  const granting: Decision<RemovalsEffect> =
+    !listed && granted.some(({ proposal }) => proposal.needsFreshNodes)
+      ? { effects: ['listNodes'] }
+      : { events: granted.map((each) => grant(each, seed, fleet)) };
+  const writes = () => rulings.map(({ proposal, machine }) => deletionOf(machine, proposal));
+  const { events: grants = [], ...rest } = gate({ ...granting, writes }, world);
+  const { events: closures = [], ...closing } = closeGrants(world);
+  // A limit that is about to have room again holds nothing.
+  const holds = closures.length + grants.length > 0 ? [] : recordHolds(rulings, fleet);
+  const events = [...closures, ...grants, ...holds.slice(0, MAX_OBJECTS_PER_MESSAGE)];
+  return { ...together(rest, closing, { wakeAt }), events };
+}
+
+function inTurn(proposals: Proposed[], fleet: Fleet): Proposed[] {
+  const { held } = removalsOf(fleet);
+  const hasDeadline = (ref: ObjectRef) => fleet.machine(ref)?.notice !== undefined;
+  const place = ({ reason, machine }: Proposed) =>
+    PRESSING.includes(reason) || hasDeadline(machine)
+      ? 0
+      : (held[machine.uid]?.proposedAt ?? Number.MAX_SAFE_INTEGER);
+  return proposals.toSorted((a, b) => place(a) - place(b));
+}
+
+/** One ruling for each Machine: its first proposal that may go, or else its first. */
+function rule(proposals: Proposed[], limits: Limit[], fleet: Fleet): Ruling[] {
+  const room = new Map(limits.map((limit) => [limit, limit.room]));
+  const rulings = new Map<string, Ruling>();
+  const going = new Set<string>();
+  for (const proposal of proposals) {
+    const { uid } = proposal.machine;
+    const machine = fleet.machine(proposal.machine);
+    // Each proposer has kept the control plane's majority, but knows nothing of the others.
+    if (!machine || going.has(uid) || holdOn(machine, fleet, going)) continue;
+    const full = limits.find((limit) => (room.get(limit) ?? 0) <= 0 && limit.holds(proposal, machine));
+    const charged = full ? [] : limits.filter((limit) => limit.counts(proposal, machine));
+    for (const limit of charged) room.set(limit, (room.get(limit) ?? 0) - 1);
+    if (!full) going.add(uid);
+    if (!full || !rulings.has(uid)) rulings.set(uid, { proposal, machine, full, charged });
+  }
+  return [...rulings.values()];
+}
+
+function grant({ proposal, machine, charged }: Ruling, seed: string, fleet: Fleet): DomainEvent {
+  const set = liveSetOf(machine, fleet);
+  const earlier = removalsOf(fleet).grants[machine.ref.uid]?.chargedTo ?? [];
+  return removalEvent('removalGranted', {
+    proposal,
+    serial: fleet.position + 1,
+    setUid: set?.ref.uid ?? '',
+    successor:
+      set && proposal.replaceFirst ? unusedNames(set, 1, `${seed}/${machine.ref.uid}`, fleet)[0] : undefined,
+    chargedTo: [...new Set([...earlier, ...charged.flatMap(({ object }) => object?.uid ?? [])])],
+    replacementTimeoutMs: proposal.replacementTimeoutMs ?? 0,
+  });
+}
+
+/** Puts on record what waits, for those who only read the log. */
+function recordHolds(rulings: Ruling[], fleet: Fleet): DomainEvent[] {
+  const { held } = removalsOf(fleet);
+  const waiting = new Set(rulings.map(({ machine }) => machine.ref.uid));
+  const withdrawn = Object.values(held).filter(({ machine }) => !waiting.has(machine.uid));
+  const news = rulings.flatMap(({ proposal, full }) => {
+    const known = held[proposal.machine.uid];
+    const limit = full && RemovalLimit.create(full);
+    const isKnown = known?.reason === proposal.reason && jsonEqual(known.limit, limit);
+    return limit && !isKnown ? removalEvent('removalHeld', { proposal, limit }) : [];
+  });
+  return [...withdrawn.map(({ machine }) => removalEvent('removalWithdrawn', { machine })), ...news];
+}

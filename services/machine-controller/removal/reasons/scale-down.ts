@@ -1,0 +1,26 @@
+import { RemovalReason } from '../../../../libs/gen/drover/v1/removal_log.js';
+import type { Fleet } from '../../../../libs/model/fleet/fleet.js';
+import type { Machine } from '../../../../libs/model/machine/state.js';
+import type { MachineSet } from '../../../../libs/model/machine-set/state.js';
+import { grantOf } from '../../../../libs/model/queries/removals.js';
+import { isSteady } from '../../machine-set/decide.js';
+import { surplusOf } from '../../machine-set/victims.js';
+import { type Proposed, type Proposer, propose } from '../proposer.js';
+
+/** The members for which a set's count leaves no room. */
+export const scaleDown: Proposer = {
+  propose: ({ fleet }) => ({ proposals: fleet.machineSets().flatMap((set) => scaleDownOf(set, fleet)) }),
+  cause: () => ({ reason: 'scale-down' }),
+};
+
+export function scaleDownOf(set: MachineSet, fleet: Fleet): Proposed[] {
+  const surplus = surplusOf(set, fleet);
+  if (surplus.length === 0 || !isSteady(set, fleet)) return [];
+  const named = new Set(set.victims.map(({ uid }) => uid));
+  // The count was lowered for that very removal, which keeps its own reason.
+  const goesAsUnneeded = (machine: Machine) =>
+    named.has(machine.ref.uid) && grantOf(machine, fleet)?.reason === RemovalReason.UNNEEDED;
+  return surplus
+    .filter((each) => !goesAsUnneeded(each))
+    .map((each) => propose(each, RemovalReason.SCALE_DOWN, set.ref));
+}
