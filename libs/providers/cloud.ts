@@ -103,6 +103,8 @@ export interface NetworkRules<Own = JsonObject> {
   /** Besides those that no cloud allows. */
   reservedRanges: string[];
   fixedFields: string[];
+  /** The kinds of resource that are made again when one is deleted by hand: a new one does all that it did. */
+  remadeKinds: string[];
   faultInName?(name: string, own: Own): string | undefined;
   regionOf(own: Own): string;
   /** Whether the value points into the Network, by name or by id. */

@@ -36,7 +36,7 @@ export const NETWORK_SUMMARIES: Summaries<FamilyEvent<NetworkEvent>> = {
   resourceCreateFailed: (failed) =>
     `${failed.key}: attempt ${failed.attempt} ${failed.unclear ? 'may have worked' : 'was refused'}: ${failure(failed)}`,
   resourceCreated: sighted,
-  resourceRead: ({ key, missed }) => `${key}: a complete read${missed ? ' did not show it yet' : ''}`,
+  resourceRead: ({ key, missed }) => `${key}: a complete read${missed ? ' did not show it' : ''}`,
   resourceReadFailed: (failed) => `${failed.key}: ${failure(failed)}`,
   resourceObserved: sighted,
   resourceChosen: ({ key, id }) => `${key}: uses ${id}`,

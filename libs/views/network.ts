@@ -1,8 +1,8 @@
-import type { CloudError } from '../gen/drover/v1/cloud.js';
+import { CloudError } from '../gen/drover/v1/cloud.js';
 import { ResourceState } from '../gen/drover/v1/network_actuator.js';
 import { describeError } from '../model/common/failures.js';
 import type { Fleet } from '../model/fleet/fleet.js';
-import { chosenOf, isInDoubt, isReady, ownCopies, type Part } from '../model/network/part.js';
+import { chosenOf, isInDoubt, isMissing, isReady, ownCopies, type Part } from '../model/network/part.js';
 import { type Network, networkPhaseOf } from '../model/network/state.js';
 import { isCleared, stepsOf } from '../model/queries/network-steps.js';
 import { condition, headerOf, unlessEmpty } from './metadata.js';
@@ -40,7 +40,14 @@ function failedDeletionOf(part: Part): CloudError | undefined {
     : ownCopies(part).find(({ id, ending }) => ending && id === part.chosenId)?.failure;
 }
 
+/** For a resource that was ready, until reads have missed it for long enough. */
+export const NOT_SHOWN = CloudError.create({
+  code: 'ResourceMissing',
+  message: 'reads no longer show it; it may have been deleted by hand',
+});
+
 function errorOf(network: Network, part: Part): CloudError | undefined {
+  if (isMissing(part) && !network.tearingDown) return NOT_SHOWN;
   const failed = network.tearingDown ? undefined : part.failure;
   return failed?.final ? failed.error : (retriedErrorOf(network, part) ?? failed?.error);
 }
@@ -62,7 +69,7 @@ function partView(network: Network, part: Part) {
 }
 
 function stateOf(part: Part): string {
-  if (isReady(part)) return 'Ready';
+  if (isReady(part)) return isMissing(part) ? 'Missing' : 'Ready';
   if (part.failure?.final) return 'Failed';
   if (part.chosenId) return 'Pending';
   if (part.failure) return 'Replacing';

@@ -26,6 +26,7 @@ import { Heartbeats } from './shell/heartbeats.js';
 import type { Shell } from './shell/shell.js';
 import { Store, type StorePorts } from './shell/store.js';
 import { createWorkers } from './workers.js';
+import { checkNetworks } from './network/kind.js';
 
 const LOG_ITSELF = { kind: 'Log', namespace: '', name: 'log', uid: 'log' };
 
@@ -175,6 +176,7 @@ export class Controller {
     const { clock, store } = this.shell;
     return everyTick(clock, store.world().policy.resync, this.#stopping.signal, () => {
       this.#resync.run();
+      checkNetworks(this.shell);
       // An outage left on record, as by a replica that died, would keep every health check off.
       const uid = this.#cluster?.freshUid();
       if (uid) this.#recordContact({ type: 'reached', uid });

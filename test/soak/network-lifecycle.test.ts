@@ -13,7 +13,7 @@ import {
   failNatGateways,
   scriptNatGatewayReads,
 } from '../support/aws-network.js';
-import { azureInventory, readyAzureNetwork } from '../support/azure-network.js';
+import { azureInventory, deleteAzureSubnet, readyAzureNetwork } from '../support/azure-network.js';
 import { sharedStack, untilCondition, untilMachines } from '../support/fleet.js';
 import { AMI, awsProviderSpec, machine, startMoto, until } from '../support/index.js';
 import { endpointsAt, install, installConfig, network, untilNetwork } from '../support/networks.js';
@@ -145,6 +145,15 @@ describe('from an install-config to provisioned workers, and back to an empty ac
       zones: 1,
       balancers: 1,
     });
+
+    // Every resource is read meanwhile, and only this one may be taken for deleted.
+    const statusOf = async () => (await stack.get('Network', 'shop-moto')).status;
+    const route = (await statusOf()).resources.find(({ kind }) => kind === 'Route');
+    await client.deleteRoute({ RouteTableId: route.id.split('/')[0], DestinationCidrBlock: '0.0.0.0/0' });
+    const touched = async () =>
+      (await statusOf()).resources.filter((each) => each.replacements || each.state !== 'Ready');
+    await expect.poll(touched, { timeout: 60_000 }).toEqual([{ ...route, replacements: 1 }]);
+
     await uninstall();
     expect(Object.entries(await inventory()).filter(([, count]) => count > 0)).toEqual([]);
     expect((await stack.cloud.requests()).filter(({ action }) => action.startsWith('Create'))).toEqual([]);
@@ -208,4 +217,60 @@ it("shows a failed gateway's code and message in get, history and the metrics, a
   await untilNetwork(stack, 'doomed', 'Ready');
   expect(await awsNetwork(stack.cloud, 'NatGateway')).toHaveLength(1);
   await remove('doomed');
+});
+
+describe('what is deleted by hand', () => {
+  const credentials = { accessKeyId: 'dummy', secretAccessKey: 'dummy' };
+  const untilState = (name, kind, state) =>
+    until(
+      `a ${kind} to be ${state}`,
+      async () =>
+        (await stack.get('Network', name)).status.resources.some(
+          (each) => each.kind === kind && each.state === state,
+        ),
+      { timeoutMs: 60_000 },
+    );
+
+  it('on AWS: a gateway is made again, and the route follows it', async () => {
+    await stack.apply(onAws('mended', [ZONES[0]]));
+    await untilNetwork(stack, 'mended', 'Ready');
+    const [{ id: NatGatewayId }] = await awsNetwork(stack.cloud, 'NatGateway');
+    const ec2 = new EC2({ region: REGION, endpoint: stack.awsEndpoint, credentials });
+    await ec2.deleteNatGateway({ NatGatewayId });
+    await untilState('mended', 'NatGateway', 'Missing');
+    const routes = async () =>
+      (await ec2.describeRouteTables({})).RouteTables.flatMap(({ Routes }) => Routes);
+    const route = await until(
+      'a route to a new gateway',
+      async () => (await routes()).find((each) => each.NatGatewayId && each.State === 'active'),
+      { timeoutMs: 60_000 },
+    );
+    expect(await awsNetwork(stack.cloud, 'NatGateway')).toMatchObject([{ id: route.NatGatewayId }]);
+
+    // No other resource has been taken for deleted, though each has been read many times by now.
+    const { resources } = await untilNetwork(stack, 'mended', 'Ready');
+    expect(resources.filter(({ replacements }) => replacements).map(({ kind }) => kind)).toEqual([
+      'NatGateway',
+      'Route',
+    ]);
+    await remove('mended');
+  });
+
+  it('on Azure: a subnet is made again', async () => {
+    await stack.apply(network('mended', { azure: { location: 'eastus2' } }));
+    const { resources } = await untilNetwork(stack, 'mended', 'Ready');
+    await deleteAzureSubnet(stack, resources.at(-1).id);
+    await untilState('mended', 'Subnet', 'Missing');
+    await until(
+      'the new subnet',
+      async () => {
+        const { status } = await stack.get('Network', 'mended');
+        return status.phase === 'Ready' && status.resources.at(-1).replacements === 1;
+      },
+      { timeoutMs: 60_000 },
+    );
+    expect(await azureInventory(stack.cloud)).toEqual(readyAzureNetwork('mended'));
+    await remove('mended');
+    expect(await azureInventory(stack.cloud)).toEqual([]);
+  });
 });

@@ -1,4 +1,8 @@
+import { readFileSync } from 'node:fs';
+import { NetworkManagementClient } from '@azure/arm-network';
+import { ClientSecretCredential } from '@azure/identity';
 import type { SimulatorControl } from './simulator.js';
+import type { Stack } from './stack.js';
 
 const NETWORK_TAG = 'drover.dev_network';
 
@@ -53,4 +57,18 @@ export function failAzureGateway(
 /** A group that was there before, in which the simulator invents no network. */
 export function seedAzureGroup(cloud: SimulatorControl, subscription: string, resourceGroup: string) {
   return cloud.seedAzure('resource-groups', { subscription, resourceGroup, exact: true });
+}
+
+/** As a person would, behind Drover's back. */
+export async function deleteAzureSubnet({ azureUrl, caFile = '' }: Stack, id: string): Promise<void> {
+  const [, , subscription = '', , group = '', , , , vnet = '', , name = ''] = id.split('/');
+  const tlsOptions = { ca: readFileSync(caFile, 'utf8') };
+  const login = { tlsOptions, authorityHost: azureUrl, disableInstanceDiscovery: true };
+  const credential = new ClientSecretCredential('tenant', 'client', 'dummy', login);
+  const options = { tlsOptions, endpoint: azureUrl, credentialScopes: [`${azureUrl}/.default`] };
+  await new NetworkManagementClient(credential, subscription, options).subnets.beginDeleteAndWait(
+    group,
+    vnet,
+    name,
+  );
 }

@@ -76,6 +76,9 @@ export function createPart(plan: PlannedResource): Part {
 
 export const chosenOf = ({ copies, chosenId }: Part) => copies.find(({ id }) => id === chosenId);
 export const isReady = (part: Part) => chosenOf(part)?.state === ResourceState.READY;
+/** It was ready, and reads no longer show it. */
+export const isMissing = (part: Part) => isReady(part) && part.missing !== undefined;
+export const isInPlace = (part: Part) => isReady(part) && !part.missing;
 export const isInDoubt = ({ unanswered, search }: Part) => unanswered || search !== undefined;
 
 /** What this log has created, and has yet to see gone. */

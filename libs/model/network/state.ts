@@ -102,7 +102,8 @@ export const planIsRejected = ({ planFailure }: Network) => planFailure?.retryAt
 export function networkPhaseOf(network: Network): NetworkPhase {
   if (network.deletion) return 'Deleting';
   if (planIsRejected(network) || network.parts.some(({ failure }) => failure?.final)) return 'Failed';
-  return network.ready?.zones.length === zonesOf(network).length ? 'Ready' : 'Provisioning';
+  const isWhole = !network.parts.some(({ failure }) => failure);
+  return isWhole && network.ready?.zones.length === zonesOf(network).length ? 'Ready' : 'Provisioning';
 }
 
 export function networkAccountOf({ ref, spec }: Network): Account {

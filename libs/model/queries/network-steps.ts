@@ -1,7 +1,7 @@
 // What each resource of a Network calls for next, and when.
 import { ResourceState } from '../../gen/drover/v1/network_actuator.js';
 import type { Fleet } from '../fleet/fleet.js';
-import { chosenOf, isInDoubt, isReady, ownCopies, type Part } from '../network/part.js';
+import { chosenOf, isInDoubt, isInPlace, ownCopies, type Part } from '../network/part.js';
 import { isPlanned, type Network, planIsRejected } from '../network/state.js';
 import { machinesHolding } from './network-use.js';
 
@@ -12,8 +12,8 @@ export type PartStep =
 export function stepsOf(network: Network, part: Part): PartStep[] {
   const doomed = doomedCopies(network, part);
   const deletes = doomed.filter(({ state }) => state !== ResourceState.DELETING);
-  const awaitsReadiness = !network.tearingDown && chosenOf(part) && !isReady(part) && !part.failure?.final;
-  const looks = isInDoubt(part) || awaitsReadiness || deletes.length < doomed.length;
+  const isAwaited = !network.tearingDown && chosenOf(part) && !isInPlace(part) && !part.failure?.final;
+  const looks = isInDoubt(part) || isAwaited || deletes.length < doomed.length;
   return [
     ...(looks ? [{ type: 'look' as const, dueAt: part.lookAt }] : []),
     ...deletes.map(({ id, deleteAt }) => ({ type: 'delete' as const, dueAt: deleteAt, id })),
@@ -55,7 +55,7 @@ function mayCreate(network: Network, part: Part): boolean {
   // What it replaces goes first, since the two may share a name or an address.
   if (ownCopies(part).length > 0) return false;
   return part.plan.dependsOn.every((key) =>
-    network.parts.some((other) => other.plan.key === key && isReady(other)),
+    network.parts.some((other) => other.plan.key === key && isInPlace(other)),
   );
 }
 

@@ -35,6 +35,22 @@ export const network: NetworkRules<Own> = {
   shortestPrefix: 16,
   reservedRanges: [],
   fixedFields: ['region', 'privateDomain'],
+  // Not the VPC, nor what has an address, a DNS name, targets or records that others rely on.
+  remadeKinds: [
+    'VpcDnsHostnames',
+    'InternetGateway',
+    'GatewayAttachment',
+    'Subnet',
+    'NatGateway',
+    'RouteTable',
+    'Route',
+    'RouteTableAssociation',
+    'SecurityGroup',
+    'SecurityGroupRule',
+    'Listener',
+    'HostedZoneTags',
+    'DnsRecord',
+  ],
   faultInName(name, { privateDomain }) {
     if (`${name}-`.startsWith('sg-'))
       return 'must not start with "sg-", which AWS forbids for a security group';

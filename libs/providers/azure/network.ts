@@ -19,6 +19,8 @@ export const network: NetworkRules<z.infer<typeof networkSchema>> = {
   shortestPrefix: 8,
   reservedRanges: ['168.63.129.16/32'],
   fixedFields: ['location', 'resourceGroup'],
+  // Azure deletes the rest only once it is detached, and Drover overwrites no subnet to attach a new one.
+  remadeKinds: ['Subnet'],
   regionOf: ({ location }) => location.toLowerCase(),
   refersTo(value, { name, own }) {
     const group = (own.resourceGroup ?? `${name}-rg`).toLowerCase();

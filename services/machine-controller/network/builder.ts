@@ -1,16 +1,17 @@
 // Sends one call for a Network, and records how it ended.
-import { Purpose } from '../../../libs/gen/drover/v1/cloud.js';
+import { ErrorCause, Purpose } from '../../../libs/gen/drover/v1/cloud.js';
 import type { ResourceTarget } from '../../../libs/gen/drover/v1/network_actuator.js';
 import type { DomainEvent } from '../../../libs/model/common/events.js';
 import type { Part } from '../../../libs/model/network/part.js';
 import { type Network, networkAccountOf } from '../../../libs/model/network/state.js';
 import { dependenciesOf } from '../../../libs/model/queries/network-steps.js';
 import { networkOf } from '../../../libs/model/queries/networks.js';
+import type { Cloud } from '../shell/cloud.js';
 import type { World } from '../shell/decision.js';
 import type { Shell } from '../shell/shell.js';
 import type { NetworkEffect, PartEffect } from './decide.js';
 import { type CreateResult, onCreate, onDelete, onPlan } from './outcomes.js';
-import { onRead } from './sightings.js';
+import { isCheckDue, onCheck, onRead, type ReadResult } from './sightings.js';
 
 type BuilderPorts = Pick<Shell, 'cloud' | 'store' | 'clock'>;
 
@@ -26,6 +27,22 @@ export async function runNetworkEffect(
     const current = networkOf(world.fleet.get(network.ref));
     return { events: current && outcome(world, current) };
   });
+}
+
+/** Reads the resources that are in place, one after another, to find any that was deleted by hand. */
+export async function checkNetwork({ cloud, store }: BuilderPorts, { ref, parts }: Network): Promise<void> {
+  for (const { key } of parts.map(({ plan }) => plan)) {
+    const before = store.world();
+    const network = networkOf(before.fleet.get(ref));
+    if (!network || !isCheckDue(network, partOf(network, key), before)) continue;
+    const result = await read(cloud, network, partOf(network, key));
+    // The rest would fare no better, and the next resync tries again.
+    if (result.$case === 'error' && result.value.diagnosis?.cause !== ErrorCause.NOT_PERMITTED) return;
+    await store.change(ref, { reason: 'resync' }, (world) => {
+      const current = networkOf(world.fleet.get(ref));
+      return { events: current && onCheck(current, partOf(current, key), result, world) };
+    });
+  }
 }
 
 async function plan({ cloud }: BuilderPorts, network: Network): Promise<Outcome<[Network]>> {
@@ -63,11 +80,8 @@ async function send(
       return (world, ...current) => onCreate(...current, effect.attempt, result, world);
     }
     case 'look': {
-      const { copies, tokens, attempts } = part;
-      const memos = Object.fromEntries(copies.flatMap(({ id, memo }) => (memo ? [[id, memo]] : [])));
-      const result = await cloud.call(account, Purpose.NETWORK, (actuator, scope) =>
-        actuator.readResource({ scope, target, ids: copies.map(({ id }) => id), tokens, memos }),
-      );
+      const { attempts } = part;
+      const result = await read(cloud, network, part);
       return (world, ...current) => onRead(...current, result, { at, attempts }, world);
     }
     case 'delete': {
@@ -77,6 +91,15 @@ async function send(
       return (world, _network, current) => onDelete(current, effect.id, result, at, world);
     }
   }
+}
+
+function read(cloud: Cloud, network: Network, part: Part): Promise<ReadResult> {
+  const { copies, tokens } = part;
+  const target = targetOf(network, part);
+  const memos = Object.fromEntries(copies.flatMap(({ id, memo }) => (memo ? [[id, memo]] : [])));
+  return cloud.call(networkAccountOf(network), Purpose.NETWORK, (actuator, scope) =>
+    actuator.readResource({ scope, target, ids: copies.map(({ id }) => id), tokens, memos }),
+  );
 }
 
 function partOf({ parts }: Network, key: string): Part {

@@ -25,6 +25,11 @@ export const networks: Reconciled<Network, NetworkEffect, { shell: Shell }> = {
   },
 };
 
+export function checkNetworks(shell: Shell): void {
+  for (const network of networksOf(shell.fleet))
+    withCorrelation(shell.newId(), () => shell.tasks.run(network.ref, 'check', () => checkNetwork(shell, network)));
+}
+
 export function machinesAffectedByNetwork({ before, after }: Change, fleet: Fleet): ObjectRef[] {
   if (standingOf(networkOf(before)) === standingOf(networkOf(after))) return [];
   return refsOf(fleet.machines().filter(({ vm }) => !vm));

@@ -2,6 +2,7 @@
 import type { DomainEvent } from '../../../libs/model/common/events.js';
 import type { Fleet } from '../../../libs/model/fleet/fleet.js';
 import type { Machine } from '../../../libs/model/machine/state.js';
+import { chosenOf, isMissing, type Part } from '../../../libs/model/network/part.js';
 import { networkEvent, networkPhaseOf } from '../../../libs/model/network/state.js';
 import { expectsNetwork, networkHoldingBack, refersTo } from '../../../libs/model/queries/network-use.js';
 import { networksOf } from '../../../libs/model/queries/networks.js';
@@ -26,8 +27,15 @@ export function networkMayYetAppear(
 ): boolean {
   if (now - machine.createdAt < APPLY_GRACE_MS && expectsNetwork(machine)) return true;
   if (networkHoldingBack(machine, fleet)) return true;
+  const isNew = (time = 0) => now - time < policy.missingTimeout;
+  const isBeingRemade = (part: Part) =>
+    isMissing(part) ||
+    part.failure?.final === false ||
+    (part.replacements > 0 && isNew(chosenOf(part)?.since));
   return networksOf(fleet).some(
     (network) =>
-      network.ready && now - network.ready.at < policy.missingTimeout && refersTo(machine, network),
+      network.ready &&
+      (isNew(network.ready.at) || network.parts.some(isBeingRemade)) &&
+      refersTo(machine, network),
   );
 }

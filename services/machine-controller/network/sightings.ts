@@ -9,12 +9,16 @@ import type { DomainEvent } from '../../../libs/model/common/events.js';
 import {
   type Copy,
   chosenOf,
+  isInPlace,
+  isMissing,
   isReady,
   isSuccessor,
   type Part,
   type Run,
 } from '../../../libs/model/network/part.js';
 import { type Network, networkEvent } from '../../../libs/model/network/state.js';
+import { stepsOf } from '../../../libs/model/queries/network-steps.js';
+import { cloudPartOf } from '../../../libs/resources/network.js';
 import { backoff, type World } from '../shell/decision.js';
 
 export const MAX_REPLACEMENTS = 3;
@@ -23,7 +27,7 @@ const LEAST_READS = 3;
 
 const { PENDING, READY, FAILED, DELETING, GONE } = ResourceState;
 
-type ReadResult = NonNullable<ReadResourceResponse['result']>;
+export type ReadResult = NonNullable<ReadResourceResponse['result']>;
 
 /** When a read was sent, and how many creates had been by then. */
 interface ReadStart {
@@ -58,6 +62,16 @@ export function onRead(
   const hasLasted = (run: Run | undefined) =>
     run !== undefined && run.reads + 1 >= LEAST_READS && start.at - run.since >= policy.missingTimeout;
 
+  if (isMissing(part) && !network.tearingDown) {
+    const missed = !isStanding(part, sightings);
+    const isLost = missed && (hasLasted(part.missing) || hasNewerDependency(network, part));
+    // Whatever else shows may be what someone has put in its place, and must not be removed as a duplicate.
+    return [
+      networkEvent('resourceRead', { key, missed: missed && !isLost, lookAt: now + policy.pendingRequeue }),
+      ...(isLost ? lose(network, part, newcomers, world) : []),
+    ];
+  }
+
   const awaited = network.tearingDown || isReady(part) || part.failure?.final ? undefined : chosenOf(part);
   const seen = awaited && seenOf(awaited);
   const missed = awaited !== undefined && !seen;
@@ -72,6 +86,48 @@ export function onRead(
     ...newcomers.map((sighting) => networkEvent('resourceObserved', { key, sighting })),
     ...(verdict ? failOver(part, verdict, newcomers, world) : choose(network, part, newcomers, world)),
     ...(!part.unanswered && hasLasted(part.search) ? [networkEvent('resourceSearchEnded', { key })] : []),
+  ];
+}
+
+/** Whether the resync reads this resource. One that is new may not show yet, and one with a step has its own reads. */
+export function isCheckDue(network: Network, part: Part, { now, policy }: World): boolean {
+  const isOld = now - (chosenOf(part)?.since ?? now) >= policy.missingTimeout;
+  const isIdle = stepsOf(network, part).length === 0 && part.lookAt <= now;
+  return !network.deletion && network.ready !== undefined && isInPlace(part) && isOld && isIdle;
+}
+
+/** The resync's read. It commits only a miss, which the resource's own reads then follow up. */
+export function onCheck(network: Network, part: Part, result: ReadResult, world: World): DomainEvent[] {
+  if (result.$case === 'error' || !isCheckDue(network, part, world)) return [];
+  if (isStanding(part, result.value.sightings)) return [];
+  const lookAt = world.now + world.policy.pendingRequeue;
+  return [networkEvent('resourceRead', { key: part.plan.key, missed: true, lookAt })];
+}
+
+/** One that is being changed, or whose change has failed, is still there. */
+function isStanding({ chosenId }: Part, sightings: ResourceSighting[]): boolean {
+  return sightings.some(({ id, state }) => id === chosenId && state !== DELETING && state !== GONE);
+}
+
+/** What it stood on has been made again, which explains its absence. */
+function hasNewerDependency({ parts }: Network, part: Part): boolean {
+  const since = chosenOf(part)?.since ?? 0;
+  return parts.some(
+    (other) => part.plan.dependsOn.includes(other.plan.key) && (chosenOf(other)?.since ?? 0) > since,
+  );
+}
+
+/** It counts as gone with no delete sent, so that wrong reads destroy nothing (P6). */
+function lose(network: Network, part: Part, newcomers: ResourceSighting[], world: World): DomainEvent[] {
+  const { key, kind } = part.plan;
+  const lost = chosenOf(part);
+  if (!lost) return [];
+  const replaceable = cloudPartOf(network.spec).rules.remadeKinds.includes(kind);
+  const message = `something else has deleted it${replaceable ? '' : ', and a new one would not take its place unaided'}`;
+  return [
+    networkEvent('resourceGone', { key, id: lost.id }),
+    ...newcomers.map((sighting) => networkEvent('resourceObserved', { key, sighting })),
+    ...failOver(part, { ...ownVerdict(lost, 'ResourceDeleted', message), replaceable }, newcomers, world),
   ];
 }
 

@@ -1,7 +1,7 @@
 import type { Point } from '../../../../libs/gen/drover/v1/advice.js';
 import { type CloudError, ErrorCause } from '../../../../libs/gen/drover/v1/cloud.js';
 import type { Fleet } from '../../../../libs/model/fleet/fleet.js';
-import { isReady, type Part } from '../../../../libs/model/network/part.js';
+import { isMissing, isReady, type Part } from '../../../../libs/model/network/part.js';
 import {
   type Network,
   networkAccountOf,
@@ -11,7 +11,7 @@ import {
 import { isCleared, needsPlan, stepsOf } from '../../../../libs/model/queries/network-steps.js';
 import { NETWORK_FINALIZER, NetworkAnnotation } from '../../../../libs/resources/network.js';
 import { listOf } from '../../../../libs/util/text.js';
-import { retriedErrorOf } from '../../../../libs/views/network.js';
+import { NOT_SHOWN, retriedErrorOf } from '../../../../libs/views/network.js';
 import { describeBlock } from '../../../../libs/views/network-summary.js';
 import { protectionPoints } from './holds.js';
 import { type Explanation, explanation, heldByFinalizers, point, retrying, whileObserving } from './point.js';
@@ -63,6 +63,14 @@ function troubleOf(network: Network, part: Part): Point | undefined {
     return point(`${nameOf(part)} has failed, and is not tried again.`, { error: failure.error, advice });
   }
   const retryAt = dueAt(network, [part]);
+  if (isMissing(part) && !network.tearingDown) {
+    const advice = 'Wait, since reads can lag. If it stays away, Drover makes it again where that is safe.';
+    return point(`${nameOf(part)} was ready, and is missing.`, {
+      error: NOT_SHOWN,
+      nextAttemptAt: retryAt,
+      advice,
+    });
+  }
   const error = retriedErrorOf(network, part);
   if (error) return retriedCall(network, part, { error, retryAt });
   if (!failure) return undefined;
