@@ -6,6 +6,8 @@ import type { Json, JsonObject } from '../util/json.js';
 export interface Cloud {
   /** Its name in a sentence. */
   title: string;
+  /** Where a secret is optional: the one that OpenShift defaults to. A new object gets it if it exists. */
+  usualSecret?: string;
   schemas: {
     providerSpec: z.ZodType;
     /** Its field in a Network's spec. `zones` in it is the one thing that may grow. */

@@ -1,5 +1,7 @@
+import type { SecretRef } from '../gen/drover/v1/cloud.js';
 import type { Finding } from '../gen/drover/v1/controller.js';
 import type { OwnerReference } from '../gen/drover/v1/log.js';
+import type { Provider } from '../providers/provider.js';
 import type { JsonObject } from '../util/json.js';
 import type { InfrastructureStatus } from './infrastructure.js';
 import type { KindName } from './kinds.js';
@@ -26,6 +28,8 @@ export interface AdmissionContext {
   current?: Manifest;
   /** Whether an update means to remove this field, which it leaves unset. Otherwise the last file tells. */
   removes?(path: string[]): boolean;
+  /** Whether that cloud's actuator has the secret. */
+  hasSecret?(provider: Provider, secret: SecretRef): boolean;
   deleting: boolean;
   infrastructure?: InfrastructureStatus;
   /** An unknown field is an error instead of a warning. */

@@ -16,6 +16,7 @@ import type { ReadPkcs10 } from './certificates/request.js';
 import type { ClusterConnection } from './cluster/connection.js';
 import { type Contact, onContact } from './cluster/decide.js';
 import { affectedBy, affectedByNode, passOver, settleMsOf, withheldWork } from './kinds.js';
+import { checkNetworks } from './network/kind.js';
 import { NoticePoller } from './notices/poller.js';
 import { ModeMonitor } from './observe-only/monitor.js';
 import { Resync } from './resync/resync.js';
@@ -26,7 +27,6 @@ import { Heartbeats } from './shell/heartbeats.js';
 import type { Shell } from './shell/shell.js';
 import { Store, type StorePorts } from './shell/store.js';
 import { createWorkers } from './workers.js';
-import { checkNetworks } from './network/kind.js';
 
 const LOG_ITSELF = { kind: 'Log', namespace: '', name: 'log', uid: 'log' };
 

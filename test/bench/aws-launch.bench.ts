@@ -88,19 +88,20 @@ it('calls from create to Running, and in an idle resync', async () => {
   await untilResyncs(stack, 2);
   const length = await stack.logLength();
   await stack.cloud.clearRequests();
-  await untilResyncs(stack, 4);
+  // Scheduled events are read at every tenth.
+  for (let n = 0; n < 11; n++) await untilResyncs(stack, 1);
   const idle = await stack.cloud.requests();
   const starts = idle.flatMap(({ action, params }, index) =>
     action === 'DescribeInstances' && !params.NextToken ? index : [],
   );
   report({
     measure: 'Cloud calls per idle resync of 1,000 Machines',
-    value: (starts[3] - starts[0]) / 3,
+    value: (starts[10] - starts[0]) / 10,
     unit: '',
     atMost: MACHINES / 200,
   });
   report({
-    measure: 'Commits in three idle resyncs',
+    measure: 'Commits in ten idle resyncs',
     value: (await stack.logLength()) - length,
     unit: '',
     atMost: 0,

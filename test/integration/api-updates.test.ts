@@ -120,7 +120,7 @@ describe.each([
   });
 
   test.each([
-    awsProviderSpec({ instanceType: undefined, userDataSecret: undefined }),
+    awsProviderSpec({ instanceType: undefined, userDataSecret: undefined, credentialsSecret: undefined }),
     azureProviderSpec({
       vmSize: '',
       image: {},
@@ -138,4 +138,14 @@ describe.each([
       unchanged,
     );
   });
+});
+
+test('an AWS object with no secret is refused while nobody can tell whether the usual one exists', async () => {
+  const { story, apply } = await startApi();
+  story.findSecret = () => Promise.reject(new Error('it is down'));
+  const file = machine('it', { providerSpec: awsProviderSpec({ credentialsSecret: undefined }) });
+  const { body } = await apply(`${MACHINES}/it`, 'flux', file);
+  expect(body).toMatchObject({ code: 503, message: expect.stringContaining('aws-cloud-credentials') });
+  expect(story.log).toEqual([]);
+  expect((await apply(`${MACHINES}/it`, 'flux', machine('it'))).code).toBe(201);
 });

@@ -1,9 +1,11 @@
 // The api service's routes and the controller's deciders in one process, on a log in memory.
+
 import { randomUUID } from 'node:crypto';
 import { once } from 'node:events';
 import { request } from 'node:https';
 import { createInterface } from 'node:readline';
 import { text } from 'node:stream/consumers';
+import { ClientError, ServerError } from 'nice-grpc';
 import { pino } from 'pino';
 import { onTestFinished } from 'vitest';
 import { issue, newAuthority } from '../../cli/up/cluster/certificates.js';
@@ -22,6 +24,7 @@ import { Projection } from '../../services/api/projection/projection.js';
 import { WATCH_LIMITS } from '../../services/api/read/watch.js';
 import { apiSeries } from '../../services/api/series.js';
 import { objectsService } from '../../services/machine-controller/objects/service.js';
+import { Cloud } from '../../services/machine-controller/shell/cloud.js';
 import { Story } from '../../services/machine-controller/shell/story.fixture.js';
 import { NAMESPACE } from '../support/manifests.js';
 
@@ -34,7 +37,11 @@ const pair = await issue(authority, { user: 'api' }, ['127.0.0.1']);
 
 /** A Story that keeps its commits, and hands each to whoever follows. */
 function recordedStory() {
-  const story = Object.assign(new Story(), { log: [], followers: [] });
+  const story = Object.assign(new Story(), {
+    log: [],
+    followers: [],
+    findSecret: async () => ({ result: { $case: 'exists', value: true } }),
+  });
   const apply = story.fleet.apply.bind(story.fleet);
   story.fleet.apply = (stored) => {
     story.log.push(stored);
@@ -42,6 +49,10 @@ function recordedStory() {
     return apply(stored);
   };
   return story;
+}
+
+function asOverGrpc(error): never {
+  throw error instanceof ServerError ? new ClientError('', error.code, error.details) : error;
 }
 
 function objectsOf(story) {
@@ -52,9 +63,17 @@ function objectsOf(story) {
   };
   const store = { change, world: () => story.world };
   const context = { signal: new AbortController().signal };
-  const service = objectsService({ store, fleet: story.fleet, newId: randomUUID, upToDate: async () => {} });
+  const cloud = new Cloud(new Map([['aws', { findSecret: () => story.findSecret() }]]), story.fleet);
+  const service = objectsService({
+    store,
+    cloud,
+    fleet: story.fleet,
+    newId: randomUUID,
+    upToDate: async () => {},
+  });
   return {
-    write: async (given) => WriteResponse.create(await service.write(WriteRequest.create(given), context)),
+    write: async (given) =>
+      WriteResponse.create(await service.write(WriteRequest.create(given), context).catch(asOverGrpc)),
     remove: async (given) =>
       RemoveResponse.create(await service.remove(RemoveRequest.create(given), context)),
     checkRemovals: async (given) =>

@@ -221,6 +221,20 @@ export const SCENES: Record<string, Scene> = {
     await happened('ObjectRemoved');
   },
 
+  async reboot(stack, happened) {
+    await stack.apply(machineSet('worn'));
+    const [worn] = await untilRunning(stack, 'worn', 1);
+    const scheduled = {
+      instanceId: instanceIdOf(worn),
+      code: 'system-reboot',
+      notBefore: '2040-01-01T00:00:00Z',
+    };
+    await stack.cloud.scheduleEvent(scheduled);
+    await happened('NoticeReceived');
+    await stack.cloud.scheduleEvent({ ...scheduled, description: '[Canceled] Worn out' });
+    await happened('NoticeWithdrawn');
+  },
+
   async failedNetwork(stack, happened) {
     const spec = {
       credentialsSecret: { name: 'aws-cloud-credentials' },

@@ -8,6 +8,7 @@ import { admitAws } from './rules.js';
 
 export const aws = {
   title: 'AWS',
+  usualSecret: 'aws-cloud-credentials',
   schemas: { providerSpec: awsProviderSpecSchema, network: networkSchema, platformSpec, platformStatus },
   checkPlatform,
   admit: admitAws,

@@ -1,6 +1,6 @@
 // Defaults apply at creation. An update that leaves such a field unset is refused, or keeps what is stored.
 
-import { cloudOf } from '../../providers/clouds.js';
+import { cloudOf, providerOf } from '../../providers/clouds.js';
 import type { Report } from '../../schema/report.js';
 import { fieldNamesAt } from '../../schema/walk.js';
 import { Label } from '../../schema/well-known.js';
@@ -17,6 +17,7 @@ import {
 import { asObject, lastApplied } from '../apply.js';
 import type { KindName } from '../kinds.js';
 import type { AdmissionContext, Manifest } from '../manifest.js';
+import { omitsUsualSecret } from './usual-secret.js';
 
 /** Where an object holds a Machine's metadata and spec. */
 const MACHINE_AT: Partial<Record<KindName, string[]>> = { Machine: [], MachineSet: ['spec', 'template'] };
@@ -57,16 +58,21 @@ export function withStoredDefaults(
   const valuePath = [...root, 'spec', 'providerSpec', 'value'];
   const [given, held] = [valueAt(object, ...valuePath), objectAt(stored, ...valuePath)];
   const fields: Field[] = [{ path: [...root, 'metadata', 'labels', Label.cluster], keys: [] }];
+  let kept = object;
   // A template that moves to another cloud is a new one there.
   if (isJsonObject(given) && (given.kind || held.kind) === held.kind) {
     const { machine, schemas } = cloudOf(held);
-    machine.checkUpdate(given, held, report.at(...valuePath), refuse);
+    const secret = [...valuePath, 'credentialsSecret'];
+    const isDropped = removes?.(secret) || valueAt(file, ...secret) !== undefined;
+    if (!isDropped && omitsUsualSecret(providerOf(held), given, held))
+      kept = withValueAt(kept, secret, held.credentialsSecret);
+    machine.checkUpdate(objectAt(kept, ...valuePath), held, report.at(...valuePath), refuse);
     for (const path of [...DEFAULTED_ON_EVERY_CLOUD, ...machine.defaultedFields])
       fields.push({ path: [...valuePath, ...path], keys: fieldNamesAt(schemas.providerSpec, path) });
   }
 
   const unset = fields.filter((field) => isUnset(object, field) && !isUnset(stored, field));
-  if (unset.length === 0) return object;
+  if (unset.length === 0) return kept;
 
   // Without the last file, only a value that equals the default can have come from it.
   const defaulted = file.spec ? undefined : withDefaults();
@@ -74,7 +80,6 @@ export function withStoredDefaults(
     file.spec
       ? !isUnset(file, field)
       : defaulted && !jsonEqual(valueAt(defaulted, ...field.path), valueAt(stored, ...field.path));
-  let kept = object;
   for (const field of unset) {
     const { path, keys } = field;
     const value = valueAt(stored, ...path);

@@ -1,6 +1,6 @@
 import { read } from '../../schema/read.js';
 import type { Report } from '../../schema/report.js';
-import { type Json, type JsonObject, jsonEqual, objectAt, valueAt } from '../../util/json.js';
+import { type Json, type JsonObject, jsonEqual, objectAt, textAt, valueAt } from '../../util/json.js';
 import { type MachineSetSpec, machineSetSpecSchema } from '../machine-set.js';
 import type { AdmissionContext, Manifest } from '../manifest.js';
 import { formatSelector, matches } from '../selector.js';
@@ -25,6 +25,8 @@ export function admitMachineSetSpec(
       !jsonEqual(admitted, valueAt(context.current?.spec, 'template', 'spec', 'providerSpec', 'value')),
     labels: labels ?? objectAt(given, 'template', 'metadata', 'labels'),
     infrastructure: context.infrastructure,
+    hasSecret: context.hasSecret,
+    storedKind: textAt(context.current?.spec, 'template', 'spec', 'providerSpec', 'value', 'kind'),
   };
   const value = readProviderSpec(valueAt(given, 'template', 'spec'), facts, atSpec);
   if (!outer || !labels) return undefined;

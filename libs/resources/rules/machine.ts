@@ -1,4 +1,3 @@
-import type { MachineFacts } from '../../providers/cloud.js';
 import { cloudOf } from '../../providers/clouds.js';
 import { canonicalProviderId } from '../../providers/provider-id.js';
 import { read } from '../../schema/read.js';
@@ -15,7 +14,7 @@ import {
 } from '../../util/json.js';
 import { type MachineSpec, machineSpecSchema } from '../machine.js';
 import type { AdmissionContext, Manifest } from '../manifest.js';
-import { admitProviderSpec } from './provider-spec.js';
+import { admitProviderSpec, type ProviderSpecFacts } from './provider-spec.js';
 
 const HOOK_STAGES = ['preDrain', 'preTerminate'] as const;
 
@@ -42,7 +41,7 @@ export function withClusterLabel(
 /** Reads the providerSpec of a Machine's spec, even if the rest of that spec is faulty. */
 export function readProviderSpec(
   spec: Json | undefined,
-  facts: MachineFacts,
+  facts: ProviderSpecFacts,
   report: Report,
 ): JsonObject | undefined {
   const value = valueAt(spec, 'providerSpec', 'value');
@@ -82,6 +81,8 @@ export function admitMachineSpec(
     namespace,
     labels,
     infrastructure: context.infrastructure,
+    hasSecret: context.hasSecret,
+    storedKind: textAt(stored, 'providerSpec', 'value', 'kind'),
     asksForLaunch: (admitted: JsonObject) =>
       !textAt(stored ?? given, 'providerID') &&
       !jsonEqual(admitted, valueAt(stored, 'providerSpec', 'value')),

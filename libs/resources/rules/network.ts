@@ -12,6 +12,7 @@ import {
   type NetworkSpec,
   networkSpecSchema,
 } from '../network.js';
+import { omitsUsualSecret, withUsualSecret } from './usual-secret.js';
 
 /** OpenShift's limit for a cluster id. With a suffix, it still fits a load balancer's 32 characters. */
 const MAX_NAME_LENGTH = 27;
@@ -27,8 +28,7 @@ export function admitNetworkSpec(
 ): JsonObject | undefined {
   const current = context.current?.spec as NetworkSpec | undefined;
   const written = read(networkSpecSchema, given, report);
-  const name = written && cloudPartOf(written).rules.defaultSecret;
-  const spec = name ? { credentialsSecret: { name }, ...written } : written;
+  const spec = written && withSecret(written, metadata.namespace, context);
   if (!current) checkName(metadata, spec, new Report(context.strict, report.errors, report.warnings));
   if (!spec) return undefined;
   if (!current) {
@@ -54,6 +54,16 @@ export function admitNetworkSpec(
     ...spec,
     [provider]: { ...own, zones: extendZones(held.zones, zones, context, report.at(provider, 'zones')) },
   };
+}
+
+function withSecret(written: NetworkSpec, namespace: string, context: AdmissionContext): NetworkSpec {
+  const { provider, rules } = cloudPartOf(written);
+  const stored = context.current?.spec;
+  if (rules.defaultSecret) return { credentialsSecret: { name: rules.defaultSecret }, ...written };
+  if (!stored) return withUsualSecret(written, provider, namespace, context);
+  return omitsUsualSecret(provider, written, stored)
+    ? { ...written, credentialsSecret: (stored as NetworkSpec).credentialsSecret }
+    : written;
 }
 
 /** Without its finalizer a Network would vanish and leave its gateways, so no edit takes it off. */

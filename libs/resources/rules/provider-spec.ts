@@ -1,23 +1,35 @@
 import type { MachineFacts } from '../../providers/cloud.js';
 import { CLOUDS, providerOfKind, SPEC_KINDS } from '../../providers/clouds.js';
-import type { Provider } from '../../providers/provider.js';
-import { PROVIDERS } from '../../providers/provider.js';
+import { PROVIDERS, type Provider } from '../../providers/provider.js';
 import { quote } from '../../schema/messages.js';
 import type { Report } from '../../schema/report.js';
 import { type JsonObject, textAt } from '../../util/json.js';
+import type { AdmissionContext } from '../manifest.js';
+import { withUsualSecret } from './usual-secret.js';
 
 const KIND_CHOICES = SPEC_KINDS.join(' or ');
 const TITLES = new Intl.ListFormat('en').format(Object.values(CLOUDS).map(({ title }) => title));
 
+export interface ProviderSpecFacts extends MachineFacts, Pick<AdmissionContext, 'hasSecret'> {
+  /** The `kind` of the stored value. */
+  storedKind?: string;
+}
+
 /** Gives the value with its defaults and its `kind`, or undefined if it cannot be read. */
 export function admitProviderSpec(
   value: JsonObject,
-  facts: MachineFacts,
+  facts: ProviderSpecFacts,
   report: Report,
 ): JsonObject | undefined {
   const provider = chooseProvider(value, facts, report.at('kind'));
   if (!provider) return undefined;
-  const spec = CLOUDS[provider].admit(value, facts, report);
+  const cloud = CLOUDS[provider];
+  const isNew = facts.storedKind !== cloud.machine.specKind;
+  const spec = cloud.admit(
+    isNew ? withUsualSecret(value, provider, facts.namespace, facts) : value,
+    facts,
+    report,
+  );
   const apiVersion = textAt(spec, 'apiVersion');
 
   const expected = new RegExp(`^(machine|${provider}providerconfig)\\.openshift\\.io/v1(beta1)?$`);

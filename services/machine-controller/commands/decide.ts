@@ -60,6 +60,7 @@ export function decideWrite(
   const admission = admit({
     current,
     deleting,
+    hasSecret: world.hasSecret,
     infrastructure: fleet.infrastructure(),
     strict,
     ...networkFactsOf(aggregate),

@@ -14,6 +14,8 @@ import { Past } from '../archive/past.js';
 import { callsAbout, interleave } from '../archive/timeline.js';
 import { warningsOfSurplus } from '../machine-set/spared.js';
 import type { CommandPorts } from '../shell/command-ports.js';
+import type { World } from '../shell/decision.js';
+import { askingForSecrets } from '../shell/secrets.js';
 import { decideApply, decideDelete, decideScale } from './decide.js';
 import { commitsAbout, eventEntries } from './history.js';
 import {
@@ -53,11 +55,11 @@ export function controllerService(ports: CommandPorts): ServiceImplementation<Co
       const fresh = name
         ? { kind, namespace, name, uid: newId() }
         : unusedRef(ports, kind, namespace, generateName);
-      if (dryRun) return decideApply(applied, fresh, strict, store.world());
       const origin = { reason: 'apply', actor: actorOf(context), signal: context.signal };
-      return store
-        .change(fresh, origin, (world) => decideApply(applied, fresh, strict, world))
-        .catch(unavailable);
+      return askingForSecrets(ports.cloud, (hasSecret) => {
+        const decide = (world: World) => decideApply(applied, fresh, strict, { ...world, hasSecret });
+        return dryRun ? decide(store.world()) : store.change(fresh, origin, decide);
+      }).catch(unavailable);
     },
 
     async scale({ machineSet, replicas }, context) {

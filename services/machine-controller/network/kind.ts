@@ -2,9 +2,10 @@ import type { ObjectRef } from '../../../libs/gen/drover/v1/cloud.js';
 import type { Change, Fleet } from '../../../libs/model/fleet/fleet.js';
 import { type Network, networkPhaseOf } from '../../../libs/model/network/state.js';
 import { networkOf, networksOf } from '../../../libs/model/queries/networks.js';
+import { withCorrelation } from '../../../libs/service/logger.js';
 import { machinesIn, type Reconciled, refsOf } from '../shell/kind.js';
 import type { Shell } from '../shell/shell.js';
-import { runNetworkEffect } from './builder.js';
+import { checkNetwork, runNetworkEffect } from './builder.js';
 import { decideNetwork, type NetworkEffect } from './decide.js';
 
 const taskFor = (key: string) => `resource/${key}`;
@@ -27,7 +28,9 @@ export const networks: Reconciled<Network, NetworkEffect, { shell: Shell }> = {
 
 export function checkNetworks(shell: Shell): void {
   for (const network of networksOf(shell.fleet))
-    withCorrelation(shell.newId(), () => shell.tasks.run(network.ref, 'check', () => checkNetwork(shell, network)));
+    withCorrelation(shell.newId(), () =>
+      shell.tasks.run(network.ref, 'check', () => checkNetwork(shell, network)),
+    );
 }
 
 export function machinesAffectedByNetwork({ before, after }: Change, fleet: Fleet): ObjectRef[] {

@@ -11,6 +11,7 @@ import { refusalsOf } from '../commands/refusals.js';
 import { normalize, parseJson, unavailable, unusedRef } from '../commands/requests.js';
 import type { CommandPorts } from '../shell/command-ports.js';
 import type { World } from '../shell/decision.js';
+import { askingForSecrets } from '../shell/secrets.js';
 import { decideRemoval, decideRequest } from './decide.js';
 import { invalidFor } from './findings.js';
 
@@ -57,8 +58,10 @@ export function objectsService(ports: CommandPorts): ServiceImplementation<Objec
       try {
         const fresh = nameFor(target, body);
         const origin = { reason: request.scale ? 'scale' : reason, actor: request.actor, signal };
-        return await run(fresh, origin, request.dryRun, (world) =>
-          decideRequest(request, body, fresh, world),
+        return await askingForSecrets(ports.cloud, (hasSecret) =>
+          run(fresh, origin, request.dryRun, (world) =>
+            decideRequest(request, body, fresh, { ...world, hasSecret }),
+          ),
         );
       } catch (error) {
         return refuse(error);

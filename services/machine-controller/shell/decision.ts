@@ -3,6 +3,7 @@ import type { Step } from '../../../libs/gen/drover/v1/log.js';
 import { type DomainEvent, event } from '../../../libs/model/common/events.js';
 import type { Failures } from '../../../libs/model/common/failures.js';
 import type { Fleet } from '../../../libs/model/fleet/fleet.js';
+import type { AdmissionContext } from '../../../libs/resources/manifest.js';
 import type { ClusterView } from './cluster-view.js';
 
 /** All in milliseconds. */
@@ -23,6 +24,8 @@ export interface World {
   now: number;
   /** Later than `now` while the host's clock has jumped ahead, which is right if the host was suspended. */
   latestNow?: number;
+  /** Only for a user's write. */
+  hasSecret?: AdmissionContext['hasSecret'];
 }
 
 export function backoff(earlierFailures: number, error: CloudError, policy: Policy): number {

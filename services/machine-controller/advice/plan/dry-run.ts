@@ -48,7 +48,7 @@ export class DryRun {
     this.#newId = newId;
   }
 
-  apply(applied: unknown, strict: boolean): PlanResponse {
+  apply(applied: unknown, strict: boolean, hasSecret?: World['hasSecret']): PlanResponse {
     const identity = identify(applied);
     if ('errors' in identity)
       return PlanResponse.create({ outcome: ApplyOutcome.REFUSED, errors: identity.errors });
@@ -61,7 +61,7 @@ export class DryRun {
     if (set && !set.deletion && !reasonToObserve(this.fleet)) this.#giveHeadStart(set);
 
     const before = stored();
-    const { events, ...response } = decideApply(applied, fresh, strict, this.world);
+    const { events, ...response } = decideApply(applied, fresh, strict, { ...this.world, hasSecret });
     this.#commit(response.object, events);
     return PlanResponse.create({
       ...response,

@@ -1,6 +1,7 @@
 import { setImmediate as letOthersRun } from 'node:timers/promises';
 import type { PlanRequest, PlanResponse } from '../../../../libs/gen/drover/v1/advice.js';
 import { parseJson } from '../../commands/requests.js';
+import { askingForSecrets } from '../../shell/secrets.js';
 import type { Shell } from '../../shell/shell.js';
 import { checkAll } from './checks.js';
 import { withConsequences } from './consequences.js';
@@ -13,7 +14,9 @@ export async function plan(requests: PlanRequest[], { store, cloud, newId }: She
   const earlier = outlookOf(new DryRun(store.world(), newId));
   const applied: PlanResponse[] = [];
   for (const { objectJson, strict } of requests) {
-    applied.push(run.apply(parseJson(objectJson), strict));
+    applied.push(
+      await askingForSecrets(cloud, (hasSecret) => run.apply(parseJson(objectJson), strict, hasSecret)),
+    );
     await letOthersRun();
   }
   const checks = await checkAll(applied, run.fleet, cloud);
