@@ -8,7 +8,9 @@ const output = () => new Option('-o, --output <format>', 'instead of text').choi
 export function registerAdvice(program: Command): void {
   const explain = program
     .command('explain')
-    .description('say what a Machine, MachineSet, Network, Node or Pod waits for, or who removed it')
+    .description(
+      'say what a Machine, MachineSet, Network, Node or Pod waits for, or who removed it; or what a budget allows',
+    )
     .argument('<object...>', 'KIND NAME, or KIND/NAME')
     .addOption(output());
   explain.action(async (args) => (await import('./explain.js')).runExplain(args, explain.optsWithGlobals()));

@@ -29,9 +29,11 @@ export function targetOf(args: string[], namespace: string | undefined): ObjectR
   if (/^(?:no|nodes?)$/i.test(kind)) return { kind: 'Node', namespace: '', name, uid: '' };
   if (/^(?:po|pods?)$/i.test(kind)) return { kind: 'Pod', namespace: namespace || 'default', name, uid: '' };
   const own = findKind(kind)?.kind;
-  if (own === 'Machine' || own === 'MachineSet' || own === 'Network')
+  if (own === 'Machine' || own === 'MachineSet' || own === 'Network' || own === 'MachineDisruptionBudget')
     return { kind: own, namespace: namespace || DEFAULT_NAMESPACE, name, uid: '' };
-  throw new UserError(`explain takes a machine, machineset, network, node or pod, not "${kind}"`);
+  throw new UserError(
+    `explain takes a machine, machineset, network, machinedisruptionbudget, node or pod, not "${kind}"`,
+  );
 }
 
 export function explanationLines({ summary, points, removal }: ExplainResponse, now: number): string[] {

@@ -62,7 +62,7 @@ export function registerObjectCommands(program: Command): void {
 
   const get = program
     .command('get')
-    .description('show objects')
+    .description('show objects, removals or strays')
     .argument('[objects...]', TARGETS)
     .addOption(output(['wide', 'json', 'yaml', 'name']))
     .addOption(selector())
@@ -75,10 +75,13 @@ export function registerObjectCommands(program: Command): void {
       parseMoment(text),
     );
   get.action(async (args) => {
-    if (!/^strays?$/i.test(args.join(' ')))
-      return (await import('./get.js')).runGet(args, get.optsWithGlobals());
-    if (get.opts().at !== undefined) get.error('error: --at does not apply to strays');
-    return (await import('../oversight/strays.js')).runGetStrays(get.optsWithGlobals());
+    const report = /^(stray|removal)s?$/i.exec(args[0] ?? '')?.[1]?.toLowerCase();
+    if (!report) return (await import('./get.js')).runGet(args, get.optsWithGlobals());
+    if (args.length > 1) get.error(`error: ${report}s cannot be chosen by name`);
+    if (get.opts().at !== undefined) get.error(`error: --at does not apply to ${report}s`);
+    return report === 'stray'
+      ? (await import('../oversight/strays.js')).runGetStrays(get.optsWithGlobals())
+      : (await import('../advice/removals.js')).runGetRemovals(get.optsWithGlobals());
   });
 
   const scale = program

@@ -1,5 +1,5 @@
 import { Annotation, Label } from '../schema/well-known.js';
-import { type JsonObject, type Path, textAt, valueAt } from '../util/json.js';
+import { type JsonObject, objectAt, type Path, textAt, valueAt } from '../util/json.js';
 import type { KindName } from './kinds.js';
 
 export interface Column {
@@ -21,6 +21,20 @@ const AGE: Column = {
   name: 'Age',
   wide: false,
   cell: (object, now) => formatAge(now - Date.parse(textAt(object, 'metadata', 'creationTimestamp'))),
+};
+
+const ALLOWED: Column = {
+  name: 'Allowed',
+  wide: false,
+  cell: (object) => (object.status ? String(valueAt(object, 'status', 'disruptionsAllowed') ?? 'any') : ''),
+};
+const ALLOWED_BY_REASON: Column = {
+  name: 'By Reason',
+  wide: true,
+  cell: (object) =>
+    Object.entries(objectAt(object, 'status', 'allowedByReason'))
+      .map(([reason, room]) => `${reason}=${room}`)
+      .join(','),
 };
 
 /** OpenShift's printer columns. */
@@ -49,6 +63,15 @@ export const COLUMNS: Record<KindName, Column[]> = {
     column('MaxUnhealthy', 'spec', 'maxUnhealthy'),
     column('ExpectedMachines', 'status', 'expectedMachines'),
     column('CurrentHealthy', 'status', 'currentHealthy'),
+  ],
+  MachineDisruptionBudget: [
+    NAME,
+    column('Selected', 'status', 'selectedMachines'),
+    column('Disrupted', 'status', 'disruptedMachines'),
+    ALLOWED,
+    column('Next Change', 'status', 'nextWindowChange'),
+    AGE,
+    ALLOWED_BY_REASON,
   ],
   MachineAutoscaler: [
     NAME,

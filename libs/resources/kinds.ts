@@ -2,6 +2,7 @@ export type KindName =
   | 'Machine'
   | 'MachineSet'
   | 'MachineHealthCheck'
+  | 'MachineDisruptionBudget'
   | 'MachineAutoscaler'
   | 'ClusterAutoscaler'
   | 'Infrastructure'
@@ -42,6 +43,9 @@ export const KINDS: Record<KindName, KindInfo> = {
   }),
   Infrastructure: describe('Infrastructure', 'config.openshift.io/v1', { namespaced: false }),
   Network: describe('Network', 'drover.dev/v1alpha1'),
+  MachineDisruptionBudget: describe('MachineDisruptionBudget', 'drover.dev/v1alpha1', {
+    shortNames: ['mdb'],
+  }),
 };
 
 export function isKindName(text: string): text is KindName {

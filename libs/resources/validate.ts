@@ -12,6 +12,7 @@ import { type Identity, identify } from './identify.js';
 import { infrastructureSpecSchema, infrastructureStatusSchema } from './infrastructure.js';
 import type { KindName } from './kinds.js';
 import { MAX_OBJECT_BYTES } from './limits.js';
+import { admitBudgetSpec } from './machine-disruption-budget.js';
 import { machineHealthCheckSpecSchema } from './machine-health-check.js';
 import type { Admission, AdmissionContext, Manifest } from './manifest.js';
 import { admitMetadata, withoutServerFields } from './metadata.js';
@@ -43,6 +44,7 @@ const ADMIT_SPEC: Record<KindName, AdmitSpec> = {
   ClusterAutoscaler: (given, _metadata, _context, report) => admitClusterAutoscalerSpec(given, report),
   Infrastructure: (given, _metadata, _context, report) => read(infrastructureSpecSchema, given ?? {}, report),
   Network: admitNetworkSpec,
+  MachineDisruptionBudget: (given, _metadata, _context, report) => admitBudgetSpec(given, report),
 };
 
 const METADATA_DEFAULTS: Partial<Record<KindName, typeof withMachineDefaults>> = {

@@ -5,6 +5,7 @@ import { versionBase } from '../model/fleet/mode.js';
 import { asMachineAutoscaler } from '../model/queries/autoscaler-bounds.js';
 import type { KindName } from '../resources/kinds.js';
 import { printableData } from '../util/printable.js';
+import { budgetView } from './budget.js';
 import { healthCheckView } from './health-check.js';
 import { machineView } from './machine.js';
 import { machineAutoscalerView } from './machine-autoscaler.js';
@@ -35,6 +36,7 @@ const VIEWS: { [Name in KindName]: (state: StateOf<Name>, fleet: Fleet) => Objec
   ClusterAutoscaler: asWritten,
   Infrastructure: asWritten,
   Network: derived(networkView),
+  MachineDisruptionBudget: derived(budgetView),
 };
 
 /** A status that Drover derives quotes clouds and the cluster. */

@@ -18,6 +18,10 @@ export const REMOVAL_SUMMARIES: Summaries<FamilyEvent<RemovalEvent>> = {
   removalGranted: ({ proposal, successor }) =>
     `${told(proposal)} may go${successor ? ` once ${successor.name} is ready` : ''}`,
   removalClosed: ({ machine, outcome }) => `${machine?.name}: ${outcome}`,
+  budgetAssessed: ({ selected, disrupted, allowances }) => {
+    const rooms = allowances.map(({ reason, room }) => `${room} for ${nameOfReason(reason)}`);
+    return `${disrupted} disrupted of ${selected} selected; ${rooms.length > 0 ? `room: ${rooms.join(', ')}` : 'no limit applies'}`;
+  },
   removalAborted: ({ reason, cause, retryAt }) =>
     `the removal (${nameOfReason(reason)}) is given up: ${cause}${retryAt ? `; none is tried again before ${timestamp(retryAt)}` : ''}`,
 };

@@ -10,6 +10,7 @@ import { autoscalerOf } from '../../libs/model/queries/autoscaler.js';
 import { everySubject } from '../../libs/model/queries/subjects.js';
 import { withheldIn, write } from '../../libs/runtime/gate.js';
 import type { Pass } from '../../libs/runtime/reconciler.js';
+import { budgets } from './budget/kind.js';
 import { healthChecks } from './health-check/kind.js';
 import { decideInfrastructure, infrastructureAffectedBy } from './infrastructure/decide.js';
 import { launches } from './launch/kind.js';
@@ -34,6 +35,7 @@ const KINDS: { [Name in SubjectKind]: Reconciled<StateOf<Name>, unknown, Workers
   Machine: machines,
   MachineSet: machineSets,
   MachineHealthCheck: healthChecks,
+  MachineDisruptionBudget: budgets,
   MachineAutoscaler: autoscalerBounds,
   ClusterAutoscaler: onlyFinalized,
   Infrastructure: { decide: decideInfrastructure, affectedBy: infrastructureAffectedBy },

@@ -1,6 +1,7 @@
 /** The kinds that the series of blocked and overdue steps leave out. A Network has series of its own. */
 export const NO_CLOUD_STEPS = {
   MachineHealthCheck: null,
+  MachineDisruptionBudget: null,
   MachineAutoscaler: null,
   ClusterAutoscaler: null,
   Infrastructure: null,

@@ -20,6 +20,7 @@ import { logSeries } from './log-series.js';
 import { networkSeries } from './network-series.js';
 import { overdueSeries } from './overdue-series.js';
 import { oversightSeries } from './oversight-series.js';
+import { removalSeries } from './removal-series.js';
 import { countCall, countCommit, emptyTally, expire } from './tally.js';
 import { tallySeries } from './tally-series.js';
 
@@ -82,6 +83,7 @@ runService('metrics', metricsSettings, async (service) => {
     ...networkSeries(fleet),
     ...oversightSeries(fleet),
     blockedSeries(fleet),
+    ...removalSeries(fleet, tally, clock.now()),
     ...overdueSeries(fleet, clock.now()),
     ...tallySeries(liveTally()),
   ];

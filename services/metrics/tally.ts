@@ -1,10 +1,15 @@
 // The counters: a fold over call events and commits, in a shape that JSON keeps.
+
 import { isWithheldRight } from '../../libs/cloud-call/optional-reads.js';
 import type { CallEvent } from '../../libs/gen/drover/v1/calls.js';
 import { type ObjectRef, Purpose } from '../../libs/gen/drover/v1/cloud.js';
+import type { Commit } from '../../libs/gen/drover/v1/log.js';
+import type { RemovalReason } from '../../libs/gen/drover/v1/removal_log.js';
 import { type Change, type Fleet, machineOf } from '../../libs/model/fleet/fleet.js';
 import { accountKey, accountOf } from '../../libs/model/machine/account.js';
-import { isGone } from '../../libs/model/machine/state.js';
+import { isGone, type Machine } from '../../libs/model/machine/state.js';
+import { isBeingHandedBack } from '../../libs/model/queries/hand-back.js';
+import { nameOfReason, type ReasonName } from '../../libs/model/removal/reasons.js';
 import { lastWord } from '../../libs/util/enums.js';
 import { phaseOf } from '../../libs/views/machine.js';
 
@@ -44,6 +49,8 @@ export interface Tally {
   /** The sums of `machineFailures`, which stay when a Machine's series expires. */
   fleetFailures: Record<Operation, number>;
   phaseTransitions: Record<string, Distribution>;
+  removals: Partial<Record<ReasonName, number>>;
+  removalsGivenUp: Partial<Record<ReasonName, number>>;
 }
 
 const OPERATIONS: Partial<Record<Purpose, Operation>> = {
@@ -63,6 +70,8 @@ export function emptyTally(): Tally {
     machineFailures: { create: {}, update: {}, delete: {} },
     fleetFailures: { create: 0, update: 0, delete: 0 },
     phaseTransitions: {},
+    removals: {},
+    removalsGivenUp: {},
   };
 }
 
@@ -108,12 +117,26 @@ export function countCommit(tally: Tally, { before, after, commit, sequence }: C
     increment(tally.failuresByClass, { provider, class: lastWord(to.discards.error.errorClass) });
     countFailure(tally, 'create', to.ref, 'failed to create VM', commit.time);
   }
+  if (from) countRemovals(tally, to ?? from, commit);
   const phase = to && phaseOf(to);
   if (!to || !phase || phase === 'Deleting' || phase === (from && phaseOf(from))) return;
   // A Node can join before the first look at its instance, which proves that it was provisioned.
   const skipped = phase === 'Running' && from && phaseOf(from) === 'Provisioning' ? ['Provisioned'] : [];
   for (const entered of [...skipped, phase]) {
     observe(tally.phaseTransitions, { phase: entered }, PHASE_BUCKETS, (commit.time - to.createdAt) / 1000);
+  }
+}
+
+/** Drover 0.1.0 recorded no reason, so its deletions are not counted. Nor is a hand-back, which ends no VM. */
+function countRemovals({ removals, removalsGivenUp }: Tally, machine: Machine, { events }: Commit): void {
+  const count = (counts: Tally['removals'], reason: RemovalReason | undefined) => {
+    if (reason) counts[nameOfReason(reason)] = (counts[nameOfReason(reason)] ?? 0) + 1;
+  };
+  for (const { kind } of events) {
+    if (kind?.$case === 'deletionRequested' && !isBeingHandedBack(machine))
+      count(removals, kind.value.reason);
+    if (kind?.$case === 'removal' && kind.value.kind?.$case === 'removalAborted')
+      count(removalsGivenUp, kind.value.kind.value.reason);
   }
 }
 

@@ -47,6 +47,7 @@ test('no kind is in "all", and "drover" leaves Networks out', async () => {
     .flatMap(({ name, categories = [] }) => categories.map((category) => `${category}: ${name}`));
   expect(members.sort()).toEqual([
     'drover: machineautoscalers',
+    'drover: machinedisruptionbudgets',
     'drover: machinehealthchecks',
     'drover: machines',
     'drover: machinesets',

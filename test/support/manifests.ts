@@ -131,6 +131,15 @@ export function healthCheck(name: string, spec: Fields = {}, annotations?: Texts
   };
 }
 
+export function budget(name: string, limits: Fields[], selector: Fields = {}) {
+  return {
+    apiVersion: 'drover.dev/v1alpha1',
+    kind: 'MachineDisruptionBudget',
+    metadata: { name, namespace: NAMESPACE },
+    spec: { selector, limits },
+  };
+}
+
 /** `azure` is `status.platformStatus.azure`. */
 export function azureInfrastructure(azure: Fields) {
   return {

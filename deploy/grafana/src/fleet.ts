@@ -2,6 +2,7 @@ import { dashboard } from './layout.js';
 import { networks } from './networks.js';
 import { graph, stackedGraph, stat, table, troubleStat } from './panels.js';
 import { countOf, perMinute, recentQuantile } from './promql.js';
+import { removals } from './removals.js';
 
 const LAUNCH_TIMES = 'mapi_machine_phase_transition_seconds_bucket{phase="Provisioned"}';
 
@@ -134,6 +135,7 @@ export const fleet = dashboard({
       [failures, blocked],
       [strays, withheld],
     ],
+    Removals: removals,
     Networks: [networks],
     Services: [[overdue, lag, backupAge]],
   },

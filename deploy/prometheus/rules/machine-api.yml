@@ -35,6 +35,7 @@ groups:
       - alert: MachineNotYetDeleted
         expr: |
           max by (name, namespace) (last_over_time(mapi_machine_created_timestamp_seconds{phase="Deleting"}[15m]))
+          unless on (name, namespace) drover_machine_deletion_held
         for: 360m
         labels:
           severity: warning

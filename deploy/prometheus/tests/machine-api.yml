@@ -86,6 +86,10 @@ tests:
         values: 1000x99 stale _x9 1000x270
       - series: mapi_machine_created_timestamp_seconds{name="gone", namespace="ns", phase="Deleting"}
         values: 1000x300 stale
+      - series: mapi_machine_created_timestamp_seconds{name="frozen", namespace="ns", phase="Deleting"}
+        values: 1000x380
+      - series: drover_machine_deletion_held{name="frozen", namespace="ns"}
+        values: 1x380
     alert_rule_test:
       - { alertname: MachineWithNoRunningPhase, eval_time: 90m, exp_alerts: [] }
       - { alertname: MachineNotYetDeleted, eval_time: 359m, exp_alerts: [] }

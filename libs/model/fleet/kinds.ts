@@ -2,6 +2,7 @@ import type { KindName } from '../../resources/kinds.js';
 import { UserError } from '../../util/errors.js';
 import { accountKind } from '../account/kind.js';
 import { autoscalerKind, machineAutoscalerKind } from '../autoscaler/kind.js';
+import { budgetKind } from '../budget/kind.js';
 import { clusterKind } from '../cluster/kind.js';
 import { type Kind, plainKind } from '../common/kind.js';
 import { healthCheckKind } from '../health-check/kind.js';
@@ -20,6 +21,7 @@ const SERVED = {
   ClusterAutoscaler: plainKind(),
   Infrastructure: plainKind(),
   Network: networkKind,
+  MachineDisruptionBudget: budgetKind,
 } satisfies Record<KindName, unknown>;
 
 /** By the kind in a subject's name, which the log stores. */

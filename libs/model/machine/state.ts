@@ -6,6 +6,7 @@ import {
   Step,
   type TerminationProgressed,
 } from '../../gen/drover/v1/log.js';
+import { RemovalReason } from '../../gen/drover/v1/removal_log.js';
 import type { MachineSpec } from '../../resources/machine.js';
 import type { DomainEvent, Occasion } from '../common/events.js';
 import { evolveFailures, type Failure, type Failures, failedAgain, without } from '../common/failures.js';
@@ -172,6 +173,9 @@ export function evolveMachine(machine: Machine, event: DomainEvent, time: number
     }
     case 'removal':
       return withStatus(evolveRemoval(machine, event.value, time));
+    case 'interruptionNoticed':
+      // It overtakes a deletion that a budget holds.
+      return machine.deletion ? withStatus({ removalReason: RemovalReason.INTERRUPTION }) : machine;
     case 'deletionRequested':
       return withStatus({ ...evolveResource(machine, event, time), removalReason: event.value.reason });
     default: {

@@ -9,6 +9,7 @@ const DESCRIPTIONS: Record<string, string> = {
   ClusterAutoscaler: 'Turns the autoscaler on and sets its limits. Its name must be "default".',
   Infrastructure: 'Facts about the cluster and its cloud. Its name must be "cluster".',
   Network: 'A VPC or virtual network, with all that Machines need in it.',
+  MachineDisruptionBudget: 'Limits how many Machines may be out of service at a time, and when.',
   'Infrastructure.status': "Is input: the cluster's id, its platform, its tags and the cloud's endpoints.",
   status: 'Derived by Drover. What a client writes here is ignored.',
   'spec.replicas': 'How many Machines to keep. A write that leaves it out keeps the current count.',
@@ -35,6 +36,14 @@ const DESCRIPTIONS: Record<string, string> = {
   'spec.resourceLimits': 'Bounds on the whole cluster. Memory is in GiB.',
   'spec.scaleDown': 'Whether and when unneeded Nodes are removed.',
   'spec.expanders': 'How to choose among the sets that could hold the pending pods.',
+  'MachineDisruptionBudget.spec.selector': 'Picks the Machines to protect. Empty picks all in the namespace.',
+  'MachineDisruptionBudget.spec.limits': 'A removal needs room in each limit that applies to it.',
+  maxDisrupted: 'How many Machines may be leaving at a time: a number, or a percentage that rounds up.',
+  'limits[].reasons':
+    'The removals that wait for room. By default all but Deletion, ScaleDown and Interruption.',
+  schedule: 'When the window opens, as five cron fields. Without one it is always open.',
+  duration: 'How long the window stays open, such as 10h.',
+  timeZone: "The schedule's zone, such as Europe/Zurich. By default UTC.",
   'Network.spec.cidr': 'The IPv4 range, such as 10.0.0.0/16.',
 };
 

@@ -17,7 +17,13 @@ export const OPENAPI_V2_PROTOBUF = {
 
 /** No kind is in `all`: a `kubectl delete all --all` that was meant for a workload must not end VMs. */
 const CATEGORY = 'drover';
-const IN_CATEGORY = ['Machine', 'MachineSet', 'MachineHealthCheck', 'MachineAutoscaler'];
+const IN_CATEGORY = [
+  'Machine',
+  'MachineSet',
+  'MachineHealthCheck',
+  'MachineDisruptionBudget',
+  'MachineAutoscaler',
+];
 
 export function discoveryDocuments(): Map<string, object> {
   const [major, minor] = KUBERNETES_VERSION.split('.');

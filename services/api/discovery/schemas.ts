@@ -12,6 +12,7 @@ import {
 } from '../../../libs/resources/infrastructure.js';
 import type { KindName } from '../../../libs/resources/kinds.js';
 import { machineSpecSchema } from '../../../libs/resources/machine.js';
+import { budgetSpecSchema } from '../../../libs/resources/machine-disruption-budget.js';
 import { machineHealthCheckSpecSchema } from '../../../libs/resources/machine-health-check.js';
 import { machineSetSpecSchema } from '../../../libs/resources/machine-set.js';
 import { metadataSchema } from '../../../libs/resources/metadata.js';
@@ -31,6 +32,7 @@ const SPECS: Record<KindName, z.ZodType> = {
   ClusterAutoscaler: clusterAutoscalerSpecSchema.optional(),
   Infrastructure: infrastructureSpecSchema.optional(),
   Network: networkSpecSchema,
+  MachineDisruptionBudget: budgetSpecSchema,
 };
 
 const keyedBy = (key: string) => ({ 'x-kubernetes-list-type': 'map', 'x-kubernetes-list-map-keys': [key] });
@@ -75,7 +77,7 @@ function adapt(schema: JsonObject, path: string): JsonObject {
     fields.length > 0 && { properties: Object.fromEntries(fields) },
     isJsonObject(items) && { items: adapt(items, `${path}[]`) },
     rest && (closed ? { additionalProperties: adapt(rest, `${path}[]`) } : OPEN),
-    anyOf && (path.endsWith('.maxUnhealthy') ? { 'x-kubernetes-int-or-string': true } : OPEN),
+    anyOf && (/\.max(?:Unhealthy|Disrupted)$/.test(path) ? { 'x-kubernetes-int-or-string': true } : OPEN),
     { description: describeField(path) ?? given.description },
     ...EXTENSIONS.filter(([pattern]) => pattern.test(path)).map(([, extension]) => extension),
   );

@@ -1,5 +1,6 @@
 // Which of a commit's events are worth telling, and about which object.
 import type { ObjectRef } from '../../../libs/gen/drover/v1/cloud.js';
+import type { RemovalEvent } from '../../../libs/gen/drover/v1/removal_log.js';
 import type { DomainEvent, EventType } from '../../../libs/model/common/events.js';
 import { resourceOf } from '../../../libs/model/fleet/evolve.js';
 import type { Change, Fleet } from '../../../libs/model/fleet/fleet.js';
@@ -18,7 +19,8 @@ const BOOKKEEPING = new Set<EventType>([
 ]);
 const TOLD_TO_MEMBERS = new Set<EventType>(['attemptFailed', 'attemptPaused']);
 const TOLD_WITH_CAUSE = new Set<EventType>(['deletionRequested', 'replicasChanged']);
-const TROUBLE = /Failed|Blocked|Lost|Stalled|Refused|BackedOff|Interruption|NoticeReceived|Remediation/;
+const TROUBLE =
+  /Failed|Blocked|Lost|Stalled|Refused|BackedOff|Interruption|NoticeReceived|Remediation|Aborted/;
 
 export interface Notice {
   about: ObjectRef;
@@ -41,6 +43,7 @@ export function noticesOf(change: Change, fleet: Fleet): Notice[] {
 }
 
 function subjectsOf(event: DomainEvent, { object, before, after }: Change, fleet: Fleet): ObjectRef[] {
+  if (event.$case === 'removal') return subjectsOfRemoval(event.value, object, fleet);
   if (resourceOf(after ?? before)) return [object];
   if (after?.type === 'launch')
     return TOLD_TO_MEMBERS.has(event.$case) ? fleet.claimants(object.name).map(({ ref }) => ref) : [];
@@ -49,4 +52,19 @@ function subjectsOf(event: DomainEvent, { object, before, after }: Change, fleet
   const named = fleet.withUid(textAt(body, 'machine', 'uid') || textAt(body, 'machineSet', 'uid'));
   const subject = named ?? fleet.get({ kind: 'ClusterAutoscaler', namespace: '', name: 'default' });
   return subject ? [subject.state.ref] : [];
+}
+
+function subjectsOfRemoval({ kind }: RemovalEvent, object: ObjectRef, fleet: Fleet): ObjectRef[] {
+  const ifLive = (ref: ObjectRef | undefined) => (ref && fleet.machine(ref) ? [ref] : []);
+  switch (kind?.$case) {
+    case 'removalHeld':
+    case 'removalGranted':
+      return ifLive(kind.value.proposal?.machine);
+    case 'removalWithdrawn':
+      return ifLive(kind.value.machine);
+    case 'budgetAssessed':
+      return [];
+    default:
+      return ifLive(object);
+  }
 }

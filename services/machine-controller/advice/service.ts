@@ -4,12 +4,16 @@ import { replayLog } from '../../../libs/eventlog/replay.js';
 import type { AdviceDefinition, CountRequest, PlanRequest } from '../../../libs/gen/drover/v1/advice.js';
 import { apiPath, type KubeApi } from '../../../libs/kube/api.js';
 import type { KubeList } from '../../../libs/kube/objects.js';
+import { chunks } from '../../../libs/util/collections.js';
 import { messageOf, required } from '../../../libs/util/errors.js';
 import type { CommandPorts } from '../shell/command-ports.js';
 import { explain, type Sources } from './explain/explain.js';
 import type { ExplainedPod } from './explain/pod.js';
 import { count } from './plan/count.js';
 import { plan } from './plan/plan.js';
+import { listRemovals } from './removals.js';
+
+const REMOVALS_PER_PAGE = 500;
 
 export function adviceService(
   ports: CommandPorts,
@@ -33,6 +37,12 @@ export function adviceService(
       for await (const request of stream) requests.push(request);
       await upToDate();
       yield* await plan(requests, ports);
+    },
+
+    async *listRemovals({ namespace }) {
+      await upToDate();
+      for (const removals of chunks(listRemovals(namespace, store.world()), REMOVALS_PER_PAGE))
+        yield { removals };
     },
 
     async count(stream) {

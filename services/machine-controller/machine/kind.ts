@@ -6,6 +6,7 @@ import type { Machine } from '../../../libs/model/machine/state.js';
 import { yetToBeReleasedWith } from '../../../libs/model/queries/ownership.js';
 import { abortableGrants } from '../../../libs/model/queries/removals.js';
 import { isControlPlane } from '../../../libs/resources/guards.js';
+import { machinesAffectedByBudget } from '../budget/kind.js';
 import { machinesAffectedByNetwork } from '../network/kind.js';
 import type { NodeWriter } from '../node/writer.js';
 import type { Drainer } from '../removal/drainer.js';
@@ -46,6 +47,7 @@ export const machines: Reconciled<Machine, MachineEffect, MachineWorkers> = {
     ...affectedDirectly(change, fleet),
     ...machinesAffectedByNetwork(change, fleet),
     ...machinesAffectedByRemovals(change, fleet),
+    ...machinesAffectedByBudget(change, fleet),
     ...(concernsMajority(change) ? controlPlaneIn(fleet) : []),
   ],
   affectedByNode: (_, concerned, fleet) => [

@@ -112,5 +112,7 @@ test('interruptions concern only a live spot Machine, and scheduled events any l
   boot(false);
   expect(concerns()).toEqual([false, true]);
   story.delete(ref);
+  expect(concerns()).toEqual([false, true]);
+  story.commit(ref, [event('drainFinished', { message: 'Node drained' })]);
   expect(concerns()).toEqual([false, false]);
 });

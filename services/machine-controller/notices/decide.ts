@@ -19,8 +19,10 @@ const SPOT_KINDS = [NoticeKind.SPOT];
 const SCHEDULED_KINDS = [NoticeKind.RETIREMENT, NoticeKind.MAINTENANCE];
 
 /** Whether a read of spot interruptions, or else of scheduled events, could concern the Machine. */
-export function mayGetNotice({ vm, deletion }: Machine, interruptions: boolean): boolean {
-  return vm !== undefined && !isGone(vm) && !deletion && (vm.instance.interruptible || !interruptions);
+export function mayGetNotice({ vm, deletion, drain, drained }: Machine, interruptions: boolean): boolean {
+  // A budget can keep a deleted Machine in service for days.
+  const inService = !deletion || !(drain || drained);
+  return vm !== undefined && !isGone(vm) && inService && (vm.instance.interruptible || !interruptions);
 }
 
 /** A complete read of the cloud has given these for the Machine's instance. */

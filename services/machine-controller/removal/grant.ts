@@ -19,7 +19,7 @@ import type { World } from '../shell/decision.js';
 import { closeGrants } from './close.js';
 import type { Proposed } from './proposer.js';
 import { proposeAll } from './proposers.js';
-import { deletionOf } from './writes.js';
+import { deletionOf, remainingWrites } from './writes.js';
 
 export type RemovalsEffect = 'listNodes';
 
@@ -45,7 +45,10 @@ export function decideRemovals(seed: string, listed: boolean, world: World): Dec
     !listed && granted.some(({ proposal }) => proposal.needsFreshNodes)
       ? { effects: ['listNodes'] }
       : { events: granted.map((each) => grant(each, seed, fleet)) };
-  const writes = () => rulings.map(({ proposal, machine }) => deletionOf(machine, proposal));
+  const writes = () =>
+    rulings.flatMap(({ proposal, machine }) =>
+      machine.deletion ? remainingWrites(machine) : deletionOf(machine, proposal),
+    );
   const { events: grants = [], ...rest } = gate({ ...granting, writes }, world);
   const { events: closures = [], ...closing } = closeGrants(world);
   // A limit that is about to have room again holds nothing.
@@ -72,8 +75,10 @@ function rule(proposals: Proposed[], limits: Limit[], fleet: Fleet): Ruling[] {
   for (const proposal of proposals) {
     const { uid } = proposal.machine;
     const machine = fleet.machine(proposal.machine);
+    if (!machine || going.has(uid)) continue;
     // Each proposer has kept the control plane's majority, but knows nothing of the others.
-    if (!machine || going.has(uid) || holdOn(machine, fleet, going)) continue;
+    // Machines that are deleted already keep it by taking turns.
+    if (!machine.deletion && holdOn(machine, fleet, going)) continue;
     const full = limits.find((limit) => (room.get(limit) ?? 0) <= 0 && limit.holds(proposal, machine));
     const charged = full ? [] : limits.filter((limit) => limit.counts(proposal, machine));
     for (const limit of charged) room.set(limit, (room.get(limit) ?? 0) - 1);

@@ -9,6 +9,7 @@ import { liveSetOf } from '../../../libs/model/queries/ownership.js';
 import type { Decision } from '../../../libs/runtime/decision.js';
 import { gate, write } from '../../../libs/runtime/gate.js';
 import { describeNotice } from '../../../libs/views/notice.js';
+import { awaitsGrant } from '../budget/selection.js';
 import { nodeOf } from '../node/link.js';
 import type { World } from '../shell/decision.js';
 import { requestDeletion } from './request.js';
@@ -36,7 +37,8 @@ function evidenceOfInterruption(
   fleet: Fleet,
 ): string | undefined {
   const instance = machine.vm?.instance;
-  if (!instance?.interruptible || machine.deletion || !liveSetOf(machine, fleet)) return undefined;
+  const inService = machine.deletion ? awaitsGrant(machine, fleet) : liveSetOf(machine, fleet);
+  if (!instance?.interruptible || !inService) return undefined;
   if (holdOn(machine, fleet)) return undefined;
   if (machine.notice?.kind === NoticeKind.SPOT) return describeNotice(machine.notice);
   if (node && conditionOf(node, 'Terminating')?.status === 'True')

@@ -37,7 +37,7 @@ export interface Proposer {
 export function propose(
   { ref }: Machine,
   reason: RemovalReason,
-  proposer: ObjectRef,
+  proposer: ObjectRef | undefined,
   rest: Partial<Proposed> = {},
 ): Proposed {
   return { machine: ref, reason, proposer, detail: '', replaceFirst: false, abortable: false, ...rest };

@@ -1,9 +1,12 @@
 import type { RemovalReason } from '../../../libs/gen/drover/v1/removal_log.js';
 import type { Fleet } from '../../../libs/model/fleet/fleet.js';
+import { budgetsOf } from '../../../libs/model/queries/budgets.js';
 import { removalsOf } from '../../../libs/model/queries/removals.js';
 import { nameOfReason, type ReasonName } from '../../../libs/model/removal/reasons.js';
+import { budgetLimits, windowWakeOf } from '../budget/standing.js';
 import type { World } from '../shell/decision.js';
 import { earliest, type Proposals, type Proposed, type Proposer } from './proposer.js';
+import { deletion } from './reasons/deletion.js';
 import { expiry } from './reasons/expiry.js';
 import { rollout } from './reasons/rollout.js';
 import { scaleDown } from './reasons/scale-down.js';
@@ -12,8 +15,7 @@ import { fleetLimit } from './renewal.js';
 
 /** Null for a reason that needs no proposer. */
 const PROPOSERS: Record<ReasonName, Proposer | null> = {
-  // The user has deleted the Machine already.
-  Deletion: null,
+  Deletion: deletion,
   ScaleDown: scaleDown,
   // It waits for nothing: see interruption.ts.
   Interruption: null,
@@ -38,9 +40,13 @@ export function proposeAll(world: World): Required<Omit<Proposals, 'wakeAt'>> & 
   const proposals = open.filter((each) => restsUntil(each) <= now);
   return {
     proposals,
-    limits: proposals.length > 0 ? [...all.flatMap(({ limits = [] }) => limits), fleetLimit(fleet)] : [],
+    limits:
+      proposals.length > 0
+        ? [...budgetLimits(world), ...all.flatMap(({ limits = [] }) => limits), fleetLimit(fleet)]
+        : [],
     wakeAt: earliest([
       ...all.map(({ wakeAt }) => wakeAt),
+      windowWakeOf(budgetsOf(fleet), now),
       ...open.map(restsUntil).filter((time) => time > now),
     ]),
   };

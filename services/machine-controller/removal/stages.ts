@@ -7,6 +7,7 @@ import type { Hold } from '../../../libs/model/queries/holds.js';
 import { nextCloudStep } from '../../../libs/model/queries/next-step.js';
 import type { Wait } from '../../../libs/runtime/decision.js';
 import { MACHINE_FINALIZER } from '../../../libs/schema/well-known.js';
+import { awaitsGrant } from '../budget/selection.js';
 import { nodeStepDueAt } from '../node/decide.js';
 import type { World } from '../shell/decision.js';
 import { holdOnDeletion, mustWaitItsTurn } from './turns.js';
@@ -15,6 +16,7 @@ type Stage =
   | 'Finalizers'
   | 'HandBack'
   | 'Launch'
+  | 'Budget'
   | 'PreDrainHook'
   | 'Drain'
   | 'PreTerminateHook'
@@ -34,6 +36,7 @@ export function deletionWaitOf(machine: Machine, { fleet, cluster }: World): Del
   if (fleet.launch(machine.claim)) return at('Launch');
   const hold = holdOnDeletion(machine, fleet);
   if (hold) return { reason: 'Held', objects: [ref], hold };
+  if (awaitsGrant(machine, fleet)) return at('Budget');
   if (vm && !machine.drained)
     return drainIsHeld(machine) ? at('PreDrainHook') : at('Drain', machine.drain?.retryAt);
   if (terminationIsHeld(machine)) return at('PreTerminateHook');

@@ -14,6 +14,7 @@ import type { Hold } from '../../../libs/model/queries/holds.js';
 import { isControlPlane, isProtected } from '../../../libs/resources/guards.js';
 import type { Decision } from '../../../libs/runtime/decision.js';
 import { gate } from '../../../libs/runtime/gate.js';
+import { awaitsGrant } from '../budget/selection.js';
 import { isControlPlaneNode } from '../cluster/membership.js';
 import { availabilityIsKnown } from '../node/availability.js';
 import type { World } from '../shell/decision.js';
@@ -28,7 +29,10 @@ export function holdOnDeletion(machine: Machine, fleet: Fleet): Hold | undefined
 export function mayLeaveService(machine: Machine, world: World): boolean {
   const { fleet } = world;
   return (
-    !holdOnDeletion(machine, fleet) && !mustWaitItsTurn(machine, fleet) && readinessIsCurrent(machine, world)
+    !holdOnDeletion(machine, fleet) &&
+    !awaitsGrant(machine, fleet) &&
+    !mustWaitItsTurn(machine, fleet) &&
+    readinessIsCurrent(machine, world)
   );
 }
 
@@ -45,7 +49,7 @@ export function decideTurn(world: World): Decision {
   if (holder && fleet.machine(holder)) return {};
   const [next] = fleet
     .machines()
-    .filter((machine) => machine.deletion && mustWaitItsTurn(machine, fleet))
+    .filter((machine) => machine.deletion && mustWaitItsTurn(machine, fleet) && !awaitsGrant(machine, fleet))
     .filter((machine) => (machine.drained || !drainIsHeld(machine)) && !holdOnDeletion(machine, fleet))
     .filter((machine) => readinessIsCurrent(machine, world) && !meetsAnotherCordon(machine, world))
     .sort((a, b) => (a.deletion?.at ?? 0) - (b.deletion?.at ?? 0));

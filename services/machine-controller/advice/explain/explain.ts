@@ -11,6 +11,7 @@ import { timestamp } from '../../../../libs/views/metadata.js';
 import type { ReadCommits } from '../../commands/history.js';
 import { label, normalize } from '../../commands/requests.js';
 import type { World } from '../../shell/decision.js';
+import { explainBudget } from './budget.js';
 import { explainMachine } from './machine.js';
 import { explainMachineSet } from './machine-set.js';
 import { explainNetwork } from './network.js';
@@ -19,7 +20,7 @@ import { type ExplainedPod, explainPod } from './pod.js';
 import type { Explanation } from './point.js';
 import { explainRemoved, removalOf, setBehind } from './removal.js';
 
-const OWN_KINDS = ['Machine', 'MachineSet', 'Network'];
+const OWN_KINDS = ['Machine', 'MachineSet', 'Network', 'MachineDisruptionBudget'];
 
 export interface Sources {
   world(): World;
@@ -58,6 +59,7 @@ async function explainObject(ref: ObjectRef, sources: Sources): Promise<Explanat
 function explainLive(aggregate: Aggregate, world: World): Explanation | undefined {
   if (aggregate.type === 'machine') return explainMachine(aggregate.state, world);
   if (aggregate.type === 'machineSet') return explainMachineSet(aggregate.state, world);
+  if (aggregate.type === 'budget') return explainBudget(aggregate.state, world);
   return aggregate.type === 'network' ? explainNetwork(aggregate.state, world.fleet) : undefined;
 }
 

@@ -29,6 +29,8 @@ export function deletionPoints(machine: Machine, world: World): Point[] {
       ];
     case 'Held':
       return [holdPoint('Its deletion waits', wait.hold)];
+    case 'Budget':
+      return [point('It stays in service until a MachineDisruptionBudget has room for its deletion.')];
     case 'PreDrainHook':
       return [hookPoint(machine, 'preDrain', 'Its Node is not drained')];
     case 'Drain':

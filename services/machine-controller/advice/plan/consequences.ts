@@ -2,6 +2,7 @@
 
 import { MachineChanges, PlanResponse } from '../../../../libs/gen/drover/v1/advice.js';
 import { ApplyOutcome } from '../../../../libs/gen/drover/v1/controller.js';
+import { RemovalReason } from '../../../../libs/gen/drover/v1/removal_log.js';
 import type { Resource } from '../../../../libs/model/common/resource.js';
 import type { Fleet } from '../../../../libs/model/fleet/fleet.js';
 import type { Machine } from '../../../../libs/model/machine/state.js';
@@ -19,6 +20,7 @@ import { describeSpared, sparedBy } from '../../machine-set/spared.js';
 import type { SetHold } from '../../machine-set/take-over.js';
 import { reasonToObserve } from '../../observe-only/mode.js';
 import { boundsOf, noteOnBounds, noteOnSettings } from './autoscaling.js';
+import { notesOnBudget, notesOnHolds } from './budgets.js';
 import type { DryRun } from './dry-run.js';
 import { type Outlook, outlookOf } from './outlook.js';
 
@@ -60,7 +62,8 @@ function consequencesOf(
   if (aggregate?.type === 'machine') return ofMachine(aggregate.state, response, outlook);
   if (!isLast) return {};
   if (aggregate?.type === 'machineSet') return ofSet(aggregate.state, run, outlook);
-  if (aggregate?.type === 'healthCheck') return ofHealthCheck(aggregate.state.ref.uid, outlook);
+  if (aggregate?.type === 'healthCheck') return ofHealthCheck(aggregate.state.ref.uid, run, outlook);
+  if (aggregate?.type === 'budget') return { notes: notesOnBudget(aggregate.state, run.world) };
   const changes = aggregate?.type === 'resource' && response.outcome !== ApplyOutcome.UNCHANGED;
   return changes ? ofAutoscaler(aggregate.state, run.fleet) : {};
 }
@@ -82,7 +85,7 @@ function ofMachine(
   return vm ? { notes: ['its VM is not replaced for a change to the providerSpec'] } : {};
 }
 
-function ofSet(set: MachineSet, { fleet, headStarts }: DryRun, outlook: Outlooks): Consequences {
+function ofSet(set: MachineSet, { fleet, world, headStarts }: DryRun, outlook: Outlooks): Consequences {
   const { ref, rollout } = set;
   const preview = outlook.sets.get(ref.uid);
   if (!preview) return {};
@@ -94,12 +97,17 @@ function ofSet(set: MachineSet, { fleet, headStarts }: DryRun, outlook: Outlooks
   const { created: lacked = 0, removed = [] } = headStarts.get(ref.uid) ?? {};
   const created = lacked - (outlook.earlier.sets.get(ref.uid)?.create ?? 0);
   const stall = rollout?.templateKey === templateKeyOf(set) && rollout.stall;
+  // The dry run has carried out a scale-down, but no rollout.
+  const scaledDown = preview.remove.filter((each) => fleet.machine(each.ref)?.deletion);
+  const rolled = [...preview.remove, ...preview.replace].filter((each) => !fleet.machine(each.ref)?.deletion);
   const notes = [
     removed.length > 0 && `${ONE_AT_A_TIME} has too many Machines and removes ${listOf(removed)}`,
     created > preview.create &&
       `${ONE_AT_A_TIME} may first create ${created}, and then remove the surplus by its deletePolicy`,
     preview.hold && `no Machine is created or removed for now: ${describeSetHold(preview.hold, set)}`,
     ...describeSpared(sparedBy(set, fleet)).map(({ text }) => `the set ${text}`),
+    ...notesOnHolds(scaledDown, RemovalReason.SCALE_DOWN, world),
+    ...notesOnHolds(rolled, RemovalReason.ROLLOUT, world),
     preview.replace.length > 0 && stall && `the rollout is stalled: ${stall.message}`,
     !preview.hold &&
       outdated.length > 0 &&
@@ -123,15 +131,19 @@ function describeSetHold(hold: SetHold, set: MachineSet): string {
   }
 }
 
-function ofHealthCheck(uid: string, outlook: Outlook): Consequences {
-  const waits = outlook.checks.get(uid)?.waits ?? [];
+function ofHealthCheck(uid: string, { world }: DryRun, outlook: Outlook): Consequences {
+  const { waits = [], replace = [] } = outlook.checks.get(uid) ?? {};
   const later = waits
     .flatMap(({ reason, objects }) => (reason === 'Timeout' ? objects : []))
     .flatMap(({ uid, name }) => (outlook.going.has(uid) ? [] : name));
   const inTime = `these are replaced too unless they are healthy in time: ${listOf(later.sort())}`;
   return {
     machines: changesOf(uid, outlook),
-    notes: [...waits.flatMap(noteOn), ...(later.length > 0 ? [inTime] : [])],
+    notes: [
+      ...notesOnHolds(replace, RemovalReason.UNHEALTHY, world),
+      ...waits.flatMap(noteOn),
+      ...(later.length > 0 ? [inTime] : []),
+    ],
   };
 }
 

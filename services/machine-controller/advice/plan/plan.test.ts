@@ -5,6 +5,7 @@ import { bounds, clusterAutoscaler, machineAutoscaler } from '../../../../test/s
 import {
   awsProviderSpec,
   azureProviderSpec,
+  budget,
   CLUSTER_ID,
   healthCheck,
   infrastructure,
@@ -350,4 +351,21 @@ it.each([
 ])('spares a look-up only what a Network of the input will make', async (cloud, providerSpec, skipped) => {
   const { asked } = await planOf(running(), machineSet('pool', { providerSpec }), network(CLUSTER_ID, cloud));
   expect(asked.flatMap(({ items }) => items)).toMatchObject([{ skipped }]);
+});
+
+it('notes the budgets that would hold what it shows, also one of the same input', async () => {
+  const story = running(5);
+  const notesOf = async (...objects) => (await planOf(story, ...objects)).responses.map(({ notes }) => notes);
+  const rolled = machineSet('pool', { replicas: 5, providerSpec: LARGER, annotations: ROLLING });
+  expect(await notesOf(budget('slow', [{ maxDisrupted: 2 }]), rolled)).toEqual([
+    ['it selects 5 Machines'],
+    ['3 removals for Rollout would wait: MachineDisruptionBudget slow allows 2 at a time'],
+  ]);
+  const smaller = machineSet('pool', { replicas: 3 });
+  story.apply(budget('slow', [{ maxDisrupted: 0 }, { maxDisrupted: 2, reasons: ['ScaleDown'] }]));
+  expect(await notesOf(smaller)).toEqual([[]]);
+  story.apply(budget('slow', [{ maxDisrupted: 0, reasons: ['ScaleDown'] }]));
+  expect(await notesOf(smaller)).toEqual([
+    ['2 removals for ScaleDown would wait: MachineDisruptionBudget slow allows none'],
+  ]);
 });
