@@ -1,5 +1,6 @@
 import { ApplyOutcome, type ApplyResponse } from '../../libs/gen/drover/v1/controller.js';
 import type { InfrastructureStatus } from '../../libs/resources/infrastructure.js';
+import { isKindName, type KindName } from '../../libs/resources/kinds.js';
 import { matches, parseSelector } from '../../libs/resources/selector.js';
 import { isAboutUnknownField, Report } from '../../libs/schema/report.js';
 import { UserError } from '../../libs/util/errors.js';
@@ -57,7 +58,20 @@ export async function runApply(options: ApplyOptions): Promise<void> {
   });
 }
 
-/** An Infrastructure goes first, since the other objects take defaults from it. */
+const LAST = 2;
+const APPLY_ORDER: Record<KindName, number> = {
+  // The other objects take defaults from it.
+  Infrastructure: 0,
+  // A set that came before its exported Machines would launch others in their place.
+  Machine: 1,
+  MachineSet: LAST,
+  MachineHealthCheck: LAST,
+  MachineDisruptionBudget: LAST,
+  MachineAutoscaler: LAST,
+  ClusterAutoscaler: LAST,
+  Network: LAST,
+};
+
 export async function manifestsToApply(options: InputOptions): Promise<InputManifest[]> {
   const selector = parseSelector(options.selector ?? '');
   const all = await readManifests(options);
@@ -66,8 +80,7 @@ export async function manifestsToApply(options: InputOptions): Promise<InputMani
   );
   if (chosen.length === 0 && all.length > 0)
     throw new UserError('no object in the input matches the selector');
-  // A set that came before its exported Machines would launch others in their place.
-  const rank = ({ kind }: InputManifest) => (kind === 'Infrastructure' ? 0 : kind === 'Machine' ? 1 : 2);
+  const rank = ({ kind }: InputManifest) => (isKindName(kind) ? APPLY_ORDER[kind] : LAST);
   return chosen.sort((a, b) => rank(a) - rank(b));
 }
 

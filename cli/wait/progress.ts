@@ -1,4 +1,5 @@
 import { isOutdated } from '../../libs/model/machine-set/rollout-template.js';
+import type { KindName } from '../../libs/resources/kinds.js';
 import { matches } from '../../libs/resources/selector.js';
 import { groupBy } from '../../libs/util/collections.js';
 import { counted } from '../../libs/util/text.js';
@@ -33,12 +34,29 @@ const machinesOwnedBy = (uid: string | undefined, objects: ServedObject[]) =>
       kind === 'Machine' && metadata.ownerReferences?.some((owner) => owner.uid === uid),
   );
 
+/** Null for a kind that is in effect once it is stored. */
+export const PROVISIONING: Record<
+  KindName,
+  ((object: ServedObject, objects: ServedObject[]) => Progress) | null
+> = {
+  Machine: machineProgress,
+  MachineSet: (set, objects) => setProgress(set, machinesOwnedBy(set.metadata.uid, objects)),
+  Network: networkProgress,
+  MachineHealthCheck: null,
+  MachineDisruptionBudget: null,
+  MachineAutoscaler: null,
+  ClusterAutoscaler: null,
+  Infrastructure: null,
+};
+
 /** `objects` are those of the target's namespace. */
 export function provisioningProgress(target: Ref, objects: ServedObject[]): Progress {
   const object = find(target, objects);
   if (!object || isDeleting(object)) return { state: 'failed', summary: 'it was deleted', obstacles: [] };
-  if (object.kind === 'MachineSet') return setProgress(object, machinesOwnedBy(object.metadata.uid, objects));
-  if (object.kind === 'Network') return networkProgress(object);
+  return PROVISIONING[object.kind]?.(object, objects) ?? { state: 'done', summary: 'applied', obstacles: [] };
+}
+
+function machineProgress(object: ServedObject): Progress {
   if (isFailed(object))
     return { state: 'failed', summary: `Failed: ${object.status?.errorMessage}`, obstacles: [] };
   const done = isUp(object);

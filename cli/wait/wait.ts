@@ -4,7 +4,7 @@ import { groupBy } from '../../libs/util/collections.js';
 import { type Controller, describeFailure, isOutage, listObjects } from '../client/controller.js';
 import type { Ref, ServedObject } from '../client/served.js';
 import { fail, print, warn } from '../output/terminal.js';
-import { deletionProgress, type Progress, provisioningProgress } from './progress.js';
+import { deletionProgress, PROVISIONING, type Progress, provisioningProgress } from './progress.js';
 
 type Judge = (target: Ref, objects: ServedObject[]) => Progress;
 
@@ -20,7 +20,7 @@ export function waitUntilProvisioned(
   objects: Ref[],
   timeoutMs: number,
 ): Promise<void> {
-  const targets = objects.filter(({ kind }) => ['Machine', 'MachineSet', 'Network'].includes(kind));
+  const targets = objects.filter(({ kind }) => PROVISIONING[kind]);
   return wait(controller, targets, provisioningProgress, timeoutMs);
 }
 

@@ -18,11 +18,6 @@ export interface Identity {
 export const SECRET_REFUSAL =
   'Drover stores no Secret, so that none enters its log; put each key in a file DIR/<namespace>/<name>/<key> and start Drover with --secrets-dir DIR, or create the Secret in the attached cluster';
 
-const ONLY_NAMES: Partial<Record<KindName, string>> = {
-  Infrastructure: 'cluster',
-  ClusterAutoscaler: 'default',
-};
-
 /** Says which object a manifest is about, without judging the rest of it. */
 export function identify(applied: unknown): Identity | { errors: Finding[] } {
   const report = new Report(false);
@@ -38,7 +33,7 @@ export function identify(applied: unknown): Identity | { errors: Finding[] } {
   const generateName = field('generateName', NAME_PREFIX);
   const namespace = KINDS[kind].namespaced ? field('namespace', DNS_LABEL) || DEFAULT_NAMESPACE : '';
   if (report.errors.length === 0) {
-    const only = ONLY_NAMES[kind];
+    const only = KINDS[kind].onlyName;
     if (only && name !== only) report.at('metadata', 'name').error(`must be "${only}": there is one ${kind}`);
     else if (!name && !generateName) report.at('metadata', 'name').error('is required');
   }

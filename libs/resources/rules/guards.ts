@@ -3,9 +3,8 @@
 import type { Report } from '../../schema/report.js';
 import { objectAt } from '../../util/json.js';
 import { Guard, isProtected } from '../guards.js';
+import { KINDS_IN_THE_CLOUD } from '../kinds.js';
 import type { Manifest } from '../manifest.js';
-
-export const PROTECTABLE_KINDS = ['Machine', 'MachineSet', 'Network'];
 
 export function checkGuardPlacement({ kind, metadata, spec }: Manifest, report: Report): void {
   const at = report.at('metadata', 'annotations');
@@ -13,7 +12,7 @@ export function checkGuardPlacement({ kind, metadata, spec }: Manifest, report: 
     report
       .at('metadata', 'labels', Guard.protect)
       .error('must be an annotation; as a label it protects nothing');
-  if (isProtected(metadata.annotations) && !PROTECTABLE_KINDS.includes(kind))
+  if (isProtected(metadata.annotations) && !KINDS_IN_THE_CLOUD.includes(kind))
     at.at(Guard.protect).error(`protects only a Machine, MachineSet or Network, not a ${kind}`);
   if (kind !== 'Machine' && Object.hasOwn(metadata.annotations, Guard.allowQuorumLoss))
     at.at(Guard.allowQuorumLoss).warn('has no effect here; it belongs on each Machine');

@@ -1,7 +1,8 @@
 // What `kubectl explain` prints, by the end of a field's path.
 import { SPEC_KINDS } from '../../../libs/providers/clouds.js';
+import type { KindName } from '../../../libs/resources/kinds.js';
 
-const DESCRIPTIONS: Record<string, string> = {
+const DESCRIPTIONS: Record<KindName, string> & Record<string, string> = {
   Machine: 'One VM, and the Node that it becomes.',
   MachineSet: 'Keeps a number of Machines made from one template.',
   MachineHealthCheck: 'Deletes unhealthy Machines, so that their sets replace them.',

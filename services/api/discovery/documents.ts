@@ -2,6 +2,7 @@
 import { createHash } from 'node:crypto';
 import { BinaryWriter, WireType } from '@bufbuild/protobuf/wire';
 import { KUBERNETES_VERSION } from '../../../libs/programs/kubernetes.js';
+import { isKindName, type KindName } from '../../../libs/resources/kinds.js';
 import { SCALE } from '../../../libs/resources/scale.js';
 import { groupBy } from '../../../libs/util/collections.js';
 import { openApiOf } from './openapi.js';
@@ -17,13 +18,16 @@ export const OPENAPI_V2_PROTOBUF = {
 
 /** No kind is in `all`: a `kubectl delete all --all` that was meant for a workload must not end VMs. */
 const CATEGORY = 'drover';
-const IN_CATEGORY = [
-  'Machine',
-  'MachineSet',
-  'MachineHealthCheck',
-  'MachineDisruptionBudget',
-  'MachineAutoscaler',
-];
+const IN_CATEGORY: Record<KindName, boolean> = {
+  Machine: true,
+  MachineSet: true,
+  MachineHealthCheck: true,
+  MachineDisruptionBudget: true,
+  MachineAutoscaler: true,
+  ClusterAutoscaler: false,
+  Infrastructure: false,
+  Network: false,
+};
 
 export function discoveryDocuments(): Map<string, object> {
   const [major, minor] = KUBERNETES_VERSION.split('.');
@@ -60,7 +64,7 @@ function resourceList(groupVersion: string) {
 
 function entriesOf(type: ResourceType) {
   const { plural, singular, namespaced, kind, verbs, shortNames, subresources } = type;
-  const categories = IN_CATEGORY.includes(kind) ? [CATEGORY] : undefined;
+  const categories = isKindName(kind) && IN_CATEGORY[kind] ? [CATEGORY] : undefined;
   return [
     { name: plural, singularName: singular, namespaced, kind, verbs, shortNames, categories },
     ...Object.entries(subresources).map(([name, verbs]) => ({

@@ -64,9 +64,6 @@ export const RESOURCES: ResourceType[] = [
   })),
 ];
 
-/** Deleting one of these ends VMs or networks. */
-export const KINDS_IN_THE_CLOUD = ['Machine', 'MachineSet', 'Network'];
-
 export const API_VERSIONS = [...new Set(RESOURCES.map(({ apiVersion }) => apiVersion))];
 
 export const versionIn = (apiVersion: string) => apiVersion.slice(apiVersion.indexOf('/') + 1);

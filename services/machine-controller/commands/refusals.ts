@@ -10,9 +10,9 @@ import { deletionEndsVm } from '../../../libs/model/queries/control-plane.js';
 import { describeHold, type Hold, holdOn, REMEDIES } from '../../../libs/model/queries/holds.js';
 import { yetToBeReleasedWith } from '../../../libs/model/queries/ownership.js';
 import { Guard, isProtected } from '../../../libs/resources/guards.js';
+import { KINDS_IN_THE_CLOUD } from '../../../libs/resources/kinds.js';
 import type { Manifest } from '../../../libs/resources/manifest.js';
 import { NetworkAnnotation } from '../../../libs/resources/network.js';
-import { PROTECTABLE_KINDS } from '../../../libs/resources/rules/guards.js';
 import { asksForRelease, SetOption } from '../../../libs/resources/set-options.js';
 import type { Report } from '../../../libs/schema/report.js';
 import { listOf } from '../../../libs/util/text.js';
@@ -56,7 +56,7 @@ const withRemedy = (hold: Hold) => `${describeHold(hold)}. ${REMEDIES[hold.reaso
 
 function whyGuarded(aggregate: Aggregate, machines: Machine[], together: Set<string>, fleet: Fleet) {
   const resource = resourceOf(aggregate);
-  if (!resource || resource.deletion || !PROTECTABLE_KINDS.includes(resource.ref.kind)) return undefined;
+  if (!resource || resource.deletion || !KINDS_IN_THE_CLOUD.includes(resource.ref.kind)) return undefined;
   if (isProtected(resource.annotations)) return withRemedy({ reason: 'Protected' });
   const held = machines.flatMap((machine) => {
     const hold = holdOn(machine, fleet, together);
