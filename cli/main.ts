@@ -7,7 +7,7 @@ import { registerAdvice } from './advice/command.js';
 import { registerObjectCommands } from './commands/register.js';
 import { registerInit } from './init/command.js';
 import { normalizeArguments, parseNamespace, parseNonEmpty } from './options.js';
-import { exitOnceWritten, failWith, survivePipeErrors } from './output/terminal.js';
+import { exitOnceWritten, failWith, survivePipeErrors } from './terminal.js';
 import { registerOversight } from './oversight/command.js';
 import { registerUp } from './up/command.js';
 

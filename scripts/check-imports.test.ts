@@ -49,3 +49,25 @@ test('refuses a cloud SDK in the controller, directly or through a lib', async (
   expect(stderr).toContain('libs/a.ts brings the cloud SDK @aws-sdk/client-ec2');
   expect(stderr).not.toContain('for-actuators');
 });
+
+test.each([
+  ['another folder', { 'libs/a/x.ts': '../b/y', 'libs/b/z.ts': '../a/w' }],
+  ['a file beside it', { 'libs/a/x.ts': '../b', 'libs/b.ts': './a/w' }],
+  ['two others', { 'libs/a/deep/x.ts': '../../b/y', 'libs/b/y.ts': '../c/z', 'libs/c/z.ts': '../a/w' }],
+])('refuses a folder that leads back to itself through %s, and shows the way', async (_, imports) => {
+  const files = Object.entries(imports).map(([path, target]) => [path, `import '${target}.js';`]);
+  const { code, stderr } = await check(Object.fromEntries(files));
+  expect(code).toBe(1);
+  expect(stderr).toMatch(/^libs\/a\/ is in a cycle: libs\/a\/.* imports libs\/a\/w\.ts$/m);
+  expect(stderr).toContain('No folder imports a sibling that leads back to it');
+});
+
+test('lets folders depend one way, and a test import against it', async () => {
+  const result = await check({
+    'cli/main.ts': "import './a/x.js';",
+    'cli/a/x.ts': "import '../b/y.js';\nimport '../shared.js';",
+    'cli/b/y.ts': "import '../shared.js';",
+    'cli/b/y.test.ts': "import '../a/x.js';",
+  });
+  expect(result).toEqual({ code: 0, stdout: '', stderr: '' });
+});

@@ -8,7 +8,7 @@ import { UserError } from '../../libs/util/errors.js';
 import { withService } from '../client/controller.js';
 import type { GlobalOptions } from '../options.js';
 import { printData } from '../output/data.js';
-import { print } from '../output/terminal.js';
+import { print } from '../terminal.js';
 
 export interface AdviceOptions extends GlobalOptions {
   output?: 'json' | 'yaml';

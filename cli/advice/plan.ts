@@ -4,7 +4,7 @@ import { type InputOptions, isStrict, manifestsToApply, report } from '../comman
 import type { InputManifest } from '../input/manifests.js';
 import { formatProblem } from '../input/problem.js';
 import { printData } from '../output/data.js';
-import { fail, print } from '../output/terminal.js';
+import { fail, print } from '../terminal.js';
 import { type AdviceOptions, oneLine } from './explain.js';
 import { planData, planLines, totalsOf } from './plan-output.js';
 

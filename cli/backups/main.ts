@@ -9,7 +9,7 @@ import { serveHttp } from '../../libs/service/http.js';
 import { Readiness } from '../../libs/service/readiness.js';
 import { runService } from '../../libs/service/run-service.js';
 import { messageOf, required, UserError } from '../../libs/util/errors.js';
-import { describeExit } from '../up/child.js';
+import { describeExit } from '../local/child.js';
 import { keepBackingUp } from './schedule.js';
 
 const ONCE = fileURLToPath(new URL('once.js', import.meta.url));

@@ -1,6 +1,6 @@
 import { UserError } from '../../libs/util/errors.js';
 import type { SelectOptions } from '../options.js';
-import { fail, note } from '../output/terminal.js';
+import { fail, note } from '../terminal.js';
 import { type Controller, getObject, listObjects } from './controller.js';
 import type { ServedObject } from './served.js';
 import { isNamed, notFoundMessage, parseTargets, type Target } from './targets.js';

@@ -11,7 +11,7 @@ import { type InputManifest, readManifests } from '../input/manifests.js';
 import { formatProblem } from '../input/problem.js';
 import type { ChangeOptions, SelectOptions } from '../options.js';
 import { qualifiedName } from '../output/objects.js';
-import { fail, print, warn } from '../output/terminal.js';
+import { fail, print, warn } from '../terminal.js';
 import { waitUntilProvisioned } from '../wait/wait.js';
 import { confirmIfLarge } from './confirm.js';
 

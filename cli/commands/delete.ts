@@ -6,7 +6,7 @@ import { noteNoneFound, readTargets, requireExplicit, selectObjects } from '../c
 import { type Ref, refOf } from '../client/served.js';
 import type { ChangeOptions, SelectOptions } from '../options.js';
 import { qualifiedKind } from '../output/objects.js';
-import { fail, print } from '../output/terminal.js';
+import { fail, print } from '../terminal.js';
 import { waitUntilGone } from '../wait/wait.js';
 import { confirmIfLarge } from './confirm.js';
 

@@ -6,7 +6,7 @@ import { isNamed, type Target } from '../client/targets.js';
 import type { SelectOptions } from '../options.js';
 import { printData } from '../output/data.js';
 import { formatTables, qualifiedName } from '../output/objects.js';
-import { print, printLines } from '../output/terminal.js';
+import { print, printLines } from '../terminal.js';
 
 interface GetOptions extends SelectOptions {
   output?: 'wide' | 'json' | 'yaml' | 'name';

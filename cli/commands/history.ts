@@ -5,7 +5,7 @@ import { isNamed, notFoundMessage, parseTargets } from '../client/targets.js';
 import type { GlobalOptions } from '../options.js';
 import { printData } from '../output/data.js';
 import { formatTable } from '../output/table.js';
-import { printLines } from '../output/terminal.js';
+import { printLines } from '../terminal.js';
 
 interface HistoryOptions extends GlobalOptions {
   output?: 'wide' | 'json' | 'yaml';

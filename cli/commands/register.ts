@@ -1,6 +1,6 @@
 import { type Command, Option } from 'commander';
 import { joinSelectors, parseReplicas, parseTimeout } from '../options.js';
-import { warn } from '../output/terminal.js';
+import { warn } from '../terminal.js';
 import { parseMoment } from './moment.js';
 
 const DEFAULT_TIMEOUT = '15m';

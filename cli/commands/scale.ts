@@ -5,7 +5,7 @@ import { type Ref, refOf } from '../client/served.js';
 import { isNamed } from '../client/targets.js';
 import type { ChangeOptions, SelectOptions } from '../options.js';
 import { qualifiedName } from '../output/objects.js';
-import { fail, print, warn } from '../output/terminal.js';
+import { fail, print, warn } from '../terminal.js';
 import { waitUntilProvisioned } from '../wait/wait.js';
 import { confirmIfLarge } from './confirm.js';
 

@@ -6,7 +6,7 @@ import { writePrivateFile } from '../../libs/service/data-dir.js';
 import { messageOf, UserError } from '../../libs/util/errors.js';
 import { apiProbe } from '../up/cluster/control-plane.js';
 import { ADMIN, kubeconfigFor, kubeconfigPath, writeClusterCredentials } from '../up/cluster/credentials.js';
-import { LOOPBACK } from '../up/ports.js';
+import { LOOPBACK } from '../local/ports.js';
 
 export const CLUSTER_DIR = '/var/lib/cluster';
 

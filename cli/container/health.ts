@@ -1,6 +1,6 @@
 // A service's health check, since the image has neither curl nor wget. Docker keeps what it prints.
 import { SERVING_PATH } from '../../libs/service/readiness.js';
-import { failWith } from '../output/terminal.js';
-import { httpProbe } from '../up/child.js';
+import { failWith } from '../terminal.js';
+import { httpProbe } from '../local/child.js';
 
 await httpProbe(`http://${process.env.DROVER_HTTP_LISTEN}${SERVING_PATH}`)().catch(failWith);

@@ -2,9 +2,9 @@ import { mkdirSync, statSync } from 'node:fs';
 import { join } from 'node:path';
 import { ensureCredential, readCredential, writePrivateFile } from '../../libs/service/data-dir.js';
 import { UserError } from '../../libs/util/errors.js';
-import { initDataFolder, modeOf, modePath, recordedMode } from '../up/data-folder.js';
+import { initDataFolder, modeOf, modePath, recordedMode } from '../local/data-folder.js';
 import { DEMO_AWS_PROFILE, ensureDemoSecrets } from '../up/demo.js';
-import { natsAuthorization } from '../up/nats.js';
+import { natsAuthorization } from '../local/nats.js';
 
 interface Volumes {
   dataDir: string;

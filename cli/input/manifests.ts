@@ -1,7 +1,7 @@
 import { type Identity, identify } from '../../libs/resources/identify.js';
 import { UserError } from '../../libs/util/errors.js';
 import { type JsonObject, textAt, withValueAt } from '../../libs/util/json.js';
-import { fail } from '../output/terminal.js';
+import { fail } from '../terminal.js';
 import { type InputObject, readInput } from './objects.js';
 import { formatProblem } from './problem.js';
 

@@ -1,4 +1,4 @@
-import { printLines } from './terminal.js';
+import { printLines } from '../terminal.js';
 
 export async function printData(value: unknown, format: 'json' | 'yaml'): Promise<void> {
   if (format === 'json') return printLines(JSON.stringify(value, undefined, 4));

@@ -1,6 +1,6 @@
 import { OversightDefinition } from '../../libs/gen/drover/v1/oversight.js';
 import { withService } from '../client/controller.js';
-import { note } from '../output/terminal.js';
+import { note } from '../terminal.js';
 
 /** For `drover up`: a Drover that does nothing must say why. A failure to ask does not stop it. */
 export async function noteIfObserving(

@@ -1,7 +1,7 @@
 import type { Remark } from '../../libs/gen/drover/v1/oversight.js';
 import { DEFAULT_NAMESPACE } from '../../libs/schema/well-known.js';
 import { formatTable } from '../output/table.js';
-import { printLines } from '../output/terminal.js';
+import { printLines } from '../terminal.js';
 
 export function printRemarks(heading: string, remarks: Remark[]): void {
   const rows = remarks.map(({ type, kind, namespace, name, detail }) => {

@@ -2,7 +2,7 @@ import { OversightDefinition, ReviewRestoreResponse } from '../../libs/gen/drove
 import { withService } from '../client/controller.js';
 import type { GlobalOptions } from '../options.js';
 import { printData } from '../output/data.js';
-import { fail, note, print, printLines } from '../output/terminal.js';
+import { fail, note, print, printLines } from '../terminal.js';
 import { printRemarks } from './remarks.js';
 
 /** It lists every account, and then reads the instances that the lists lack. */

@@ -4,7 +4,7 @@ import { withService } from '../client/controller.js';
 import type { SelectOptions } from '../options.js';
 import { printData } from '../output/data.js';
 import { formatTable } from '../output/table.js';
-import { fail, note, print, printLines, warn } from '../output/terminal.js';
+import { fail, note, print, printLines, warn } from '../terminal.js';
 
 /** A list of a large subscription waits for the rate limiter. */
 const DEADLINE_MS = 180_000;

@@ -2,7 +2,7 @@ import { OversightDefinition, type Remark } from '../../libs/gen/drover/v1/overs
 import { withService } from '../client/controller.js';
 import type { GlobalOptions } from '../options.js';
 import { printData } from '../output/data.js';
-import { note } from '../output/terminal.js';
+import { note } from '../terminal.js';
 import { printRemarks } from './remarks.js';
 
 export function runWithheld(options: GlobalOptions & { output?: 'json' | 'yaml' }): Promise<void> {

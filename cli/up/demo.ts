@@ -5,7 +5,7 @@ import { byProvider, PROVIDERS, type Provider } from '../../libs/providers/provi
 import { DEFAULT_NAMESPACE } from '../../libs/schema/well-known.js';
 import { writePrivateFile } from '../../libs/service/data-dir.js';
 import { ensureSimulatorCertificate, simulatorTlsDir } from '../../libs/tls/simulator-certificate.js';
-import { LOOPBACK, type Ports } from './ports.js';
+import { LOOPBACK, type Ports } from '../local/ports.js';
 
 export const DEMO_SUBSCRIPTION = '00000000-0000-4000-8000-00000000000a';
 

@@ -11,8 +11,8 @@ import {
 import { SERVING_PATH } from '../../libs/service/readiness.js';
 import { type HostPort, parseHostPort, type Setting, variableOf } from '../../libs/service/settings.js';
 import { apiKubeconfig } from './api-access.js';
-import { type ChildSpec, httpProbe } from './child.js';
-import { LOOPBACK, type Ports } from './ports.js';
+import { type ChildSpec, httpProbe } from '../local/child.js';
+import { LOOPBACK, type Ports } from '../local/ports.js';
 
 const SERVICES = {
   ...byProvider(actuatorSettings, actuatorName),

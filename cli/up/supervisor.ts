@@ -1,5 +1,5 @@
 import { setTimeout as sleep } from 'node:timers/promises';
-import { Child, type ChildSpec, describeExit } from './child.js';
+import { Child, type ChildSpec, describeExit } from '../local/child.js';
 
 /** A long log takes a while to replay. */
 const START_LIMIT_MS = 5 * 60_000;

@@ -10,12 +10,12 @@ import { noteIfObserving } from '../oversight/notice.js';
 import { repairRunningLog } from '../oversight/repair.js';
 import { banner, invocationOf } from './banner.js';
 import { childOutput } from './child-output.js';
-import { Claims } from './claims.js';
+import { Claims } from '../local/claims.js';
 import { checkKubeconfig, kubectlOf, obtainDemoCluster } from './cluster/choice.js';
-import { checkMode, createDataFolder, initDataFolder } from './data-folder.js';
+import { checkMode, createDataFolder, initDataFolder } from '../local/data-folder.js';
 import { applyExamplesOnce } from './examples.js';
 import { type Plan, preparePlan } from './plan.js';
-import { Ports } from './ports.js';
+import { Ports } from '../local/ports.js';
 import { abortOnSignals } from './signals.js';
 import { Supervisor } from './supervisor.js';
 

@@ -3,7 +3,7 @@ import { KINDS, type KindName } from '../../libs/resources/kinds.js';
 import { groupBy } from '../../libs/util/collections.js';
 import { type Controller, describeFailure, isOutage, listObjects } from '../client/controller.js';
 import type { Ref, ServedObject } from '../client/served.js';
-import { fail, print, warn } from '../output/terminal.js';
+import { fail, print, warn } from '../terminal.js';
 import { deletionProgress, PROVISIONING, type Progress, provisioningProgress } from './progress.js';
 
 type Judge = (target: Ref, objects: ServedObject[]) => Progress;

@@ -4,6 +4,7 @@ import { filesIn } from './files.js';
 
 const CHECKED = ['cli', 'libs', 'services'];
 const CONTROLLER = 'services/machine-controller';
+const GENERATED = 'libs/gen/';
 const CLOUD_SDK = /^(@aws-sdk\/|@smithy\/|@azure(-rest)?\/|aws-sdk(\/|$))/;
 const IMPORT = /(?<![\w.'"-])(?:from|import|require)\s*\(?\s*['"`]([^'"`\n]+)['"`]/g;
 
@@ -43,6 +44,42 @@ function cloudSdksInController(imports) {
   return found;
 }
 
+/** The entries of the two paths' nearest common folder that lead to them. A folder ends in a slash. */
+function siblingsOf(path, other) {
+  const [ours, theirs] = [path, other].map((each) => each.split(/(?<=\/)/));
+  const depth = ours.findIndex((part, index) => part !== theirs[index]) + 1;
+  return [ours, theirs].map((parts) => parts.slice(0, depth).join(''));
+}
+
+/** What each file or folder imports among its siblings, with one import as the example. */
+function siblingGraph(imports) {
+  const graph = new Map();
+  for (const [path, targets] of imports) {
+    if (isTest(path) || path.startsWith(GENERATED)) continue;
+    for (const { file } of targets.filter(({ file }) => file)) {
+      const [from, to] = siblingsOf(path, file);
+      graph.set(from, (graph.get(from) ?? new Map()).set(to, `${path} imports ${file}`));
+    }
+  }
+  return graph;
+}
+
+/** For each folder that leads back to itself, the shortest way. */
+function folderCycles(imports) {
+  const graph = siblingGraph(imports);
+  const folders = [...graph.keys()].filter((entry) => entry.endsWith('/'));
+  return folders.flatMap((folder) => {
+    const ways = new Map([[folder, []]]);
+    for (const [from, way] of ways) {
+      for (const [to, example] of graph.get(from) ?? []) {
+        if (to === folder) return `${folder} is in a cycle: ${[...way, example].join(', and ')}`;
+        if (!ways.has(to)) ways.set(to, [...way, example]);
+      }
+    }
+    return [];
+  });
+}
+
 /** One line for each import in the project at `root` that breaks the rule. */
 export function violations(root) {
   const paths = CHECKED.flatMap((top) => filesIn(join(root, top)).map((path) => `${top}/${path}`));
@@ -55,5 +92,5 @@ export function violations(root) {
       .filter(({ file }) => file && !mayImport(path, file))
       .map(({ file }) => `${path} may not import ${file}`),
   );
-  return [...crossings, ...cloudSdksInController(imports)];
+  return [...crossings, ...cloudSdksInController(imports), ...folderCycles(imports)];
 }

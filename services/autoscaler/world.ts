@@ -3,7 +3,7 @@ import type { DaemonSet, Node, Pod } from '../../libs/kube/scheduling.js';
 import type { Fleet } from '../../libs/model/fleet/fleet.js';
 import type { LabelSelector } from '../../libs/resources/selector.js';
 import type { Surroundings } from '../../libs/scheduler/simulation.js';
-import type { Priority } from './up/priorities.js';
+import type { Priority } from './priorities.js';
 
 export interface Budget extends KubeObject {
   spec: { selector?: LabelSelector };

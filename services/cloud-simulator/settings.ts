@@ -2,7 +2,7 @@ import { commonSettings } from '../../libs/service/catalog.js';
 import { setting } from '../../libs/service/settings.js';
 import { messageOf, UserError } from '../../libs/util/errors.js';
 import { configPatchSchema, type SimulatorConfig } from './config.js';
-import { parseInput } from './control/input.js';
+import { parseInput } from './core/input.js';
 
 export const simulatorSettings = {
   ...commonSettings,

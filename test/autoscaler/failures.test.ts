@@ -3,7 +3,7 @@ import { CLUSTER } from '../../libs/model/cluster/state.js';
 import { event } from '../../libs/model/common/events.js';
 import { linkingConditions } from '../../libs/views/machine-autoscaler.js';
 import { decide } from '../../services/autoscaler/decide.js';
-import { readPriorities } from '../../services/autoscaler/up/priorities.js';
+import { readPriorities } from '../../services/autoscaler/priorities.js';
 import { MINUTE, ScalingStory } from './story.fixture.js';
 
 function spotThenOnDemand(spot = {}) {

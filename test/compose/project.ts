@@ -3,7 +3,7 @@ import { readFileSync } from 'node:fs';
 import { devNull } from 'node:os';
 import { join } from 'node:path';
 import { DockerComposeEnvironment, type StartedDockerComposeEnvironment, Wait } from 'testcontainers';
-import { LOOPBACK, Ports } from '../../cli/up/ports.js';
+import { LOOPBACK, Ports } from '../../cli/local/ports.js';
 import { openKubeApi } from '../../libs/kube/api.js';
 import { writePrivateFile } from '../../libs/service/data-dir.js';
 import { recordOutput } from '../support/output.js';

@@ -3,7 +3,7 @@ import { text } from 'node:stream/consumers';
 import { expect, test } from 'vitest';
 import { standInForLosses } from '../../libs/eventlog/losses.js';
 import { Readiness, SERVING_PATH } from '../../libs/service/readiness.js';
-import { RESOURCES, rootOf, SELF_REVIEWS } from '../../services/api/discovery/resources.js';
+import { RESOURCES, rootOf, SELF_REVIEWS } from '../../services/api/resources.js';
 import { machine, NAMESPACE } from '../support/manifests.js';
 import { MACHINES, startApi } from './api.fixture.js';
 

@@ -19,7 +19,7 @@ import {
 } from '../../libs/gen/drover/v1/objects.js';
 import { Readiness } from '../../libs/service/readiness.js';
 import { tokenReader } from '../../services/api/access/tokens.js';
-import { apiServer } from '../../services/api/http/server.js';
+import { apiServer } from '../../services/api/server.js';
 import { Projection } from '../../services/api/projection/projection.js';
 import { WATCH_LIMITS } from '../../services/api/read/watch.js';
 import { apiSeries } from '../../services/api/series.js';

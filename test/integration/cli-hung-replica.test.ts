@@ -4,7 +4,7 @@ import { createServer as createTcpServer } from 'node:net';
 import { ServerCredentials } from '@grpc/grpc-js';
 import { createServer } from 'nice-grpc';
 import { expect, onTestFinished, test } from 'vitest';
-import { initDataFolder } from '../../cli/up/data-folder.js';
+import { initDataFolder } from '../../cli/local/data-folder.js';
 import { writeTlsFiles } from '../support/nats-cluster.js';
 import { makeTempDir, removeDir, runDrover } from '../support/processes.js';
 

@@ -8,7 +8,7 @@ import { afterAll, beforeAll, describe, expect, test } from 'vitest';
 import { parse } from 'yaml';
 import { FRONT_PROXY, readPair } from '../../cli/up/cluster/credentials.js';
 import { DEMO_SECRETS, withoutRealClouds } from '../../cli/up/demo.js';
-import { LOOPBACK, Ports } from '../../cli/up/ports.js';
+import { LOOPBACK, Ports } from '../../cli/local/ports.js';
 import { SERVICE_NAMES } from '../../cli/up/services.js';
 import { findProgram, pathFolders } from '../../libs/programs/find.js';
 import { read } from '../monitoring/monitoring.fixture.js';

@@ -3,7 +3,7 @@ import { cpSync, readFileSync, rmSync, statSync, truncateSync } from 'node:fs';
 import { join } from 'node:path';
 import { afterAll, beforeAll, describe, expect, it } from 'vitest';
 import { withService } from '../../cli/client/controller.js';
-import { makeStoreReadable } from '../../cli/up/nats-store.js';
+import { makeStoreReadable } from '../../cli/local/nats-store.js';
 import { LOG } from '../../libs/eventlog/streams.js';
 import { OversightDefinition } from '../../libs/gen/drover/v1/oversight.js';
 import { Random } from '../simulation/random.js';

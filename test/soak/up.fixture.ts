@@ -1,5 +1,5 @@
 import { beforeEach, onTestFinished } from 'vitest';
-import { startOf } from '../../cli/up/claims.js';
+import { startOf } from '../../cli/local/claims.js';
 import { obtainNatsServer } from '../../libs/programs/nats-server.js';
 import { connectController } from '../support/commands.js';
 import { SimulatorControl, TEST_CONFIG } from '../support/simulator.js';

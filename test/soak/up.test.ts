@@ -6,7 +6,7 @@ import { join } from 'node:path';
 import { connect } from '@nats-io/transport-node';
 import { expect, onTestFinished, test } from 'vitest';
 import { readEndpoints } from '../../cli/endpoints.js';
-import { startOf } from '../../cli/up/claims.js';
+import { startOf } from '../../cli/local/claims.js';
 import { writeSecret } from '../../cli/up/demo.js';
 import { DEFAULT_NAMESPACE } from '../../libs/schema/well-known.js';
 import { readCredential } from '../../libs/service/data-dir.js';

@@ -1,8 +1,8 @@
 // A release's data folders and backups open whole in today's programs. See "Stored data" in docs/log.md.
 import { describe, expect, it, onTestFinished } from 'vitest';
-import { initDataFolder } from '../../cli/up/data-folder.js';
-import { natsUrl, prepareNats } from '../../cli/up/nats.js';
-import { Ports } from '../../cli/up/ports.js';
+import { initDataFolder } from '../../cli/local/data-folder.js';
+import { natsUrl, prepareNats } from '../../cli/local/nats.js';
+import { Ports } from '../../cli/local/ports.js';
 import { reserveAddresses, serviceSpec } from '../../cli/up/services.js';
 import { obtainNatsServer } from '../../libs/programs/nats-server.js';
 import { skipWithoutNatsServer } from '../soak/up.fixture.js';

@@ -1,8 +1,8 @@
 // Does a kubelet's part for the chart's Deployments: each container's command runs as a process on loopback.
 import { mkdirSync, readFileSync, realpathSync, writeFileSync } from 'node:fs';
 import { dirname, join } from 'node:path';
-import { httpProbe } from '../../cli/up/child.js';
-import { LOOPBACK, type Ports } from '../../cli/up/ports.js';
+import { httpProbe } from '../../cli/local/child.js';
+import { LOOPBACK, type Ports } from '../../cli/local/ports.js';
 import type { TestCluster } from './cluster.js';
 import { DROVER, ROOT, runProgram, testProcess } from './processes.js';
 

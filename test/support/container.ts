@@ -1,6 +1,6 @@
 import { GenericContainer, getContainerRuntimeClient, Wait } from 'testcontainers';
-import type { ChildSpec } from '../../cli/up/child.js';
-import { LOOPBACK } from '../../cli/up/ports.js';
+import type { ChildSpec } from '../../cli/local/child.js';
+import { LOOPBACK } from '../../cli/local/ports.js';
 import { recordOutput } from './output.js';
 import type { testProcess } from './processes.js';
 import { until } from './until.js';

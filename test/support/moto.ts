@@ -1,5 +1,5 @@
-import { httpProbe } from '../../cli/up/child.js';
-import { LOOPBACK, Ports } from '../../cli/up/ports.js';
+import { httpProbe } from '../../cli/local/child.js';
+import { LOOPBACK, Ports } from '../../cli/local/ports.js';
 import { obtainMoto } from '../../libs/programs/moto.js';
 import { cleanEnv, testProcess } from './processes.js';
 

@@ -3,7 +3,7 @@ import { join } from 'node:path';
 import { connect } from '@nats-io/transport-node';
 import { pino } from 'pino';
 import { issue, newAuthority } from '../../cli/up/cluster/certificates.js';
-import { LOOPBACK, Ports } from '../../cli/up/ports.js';
+import { LOOPBACK, Ports } from '../../cli/local/ports.js';
 import { SERVICE_NAMES } from '../../cli/up/services.js';
 import { openBus } from '../../libs/eventlog/bus.js';
 import { OLDEST_CLUSTER } from '../../libs/eventlog/server-version.js';

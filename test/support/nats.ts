@@ -1,6 +1,6 @@
 import { pino } from 'pino';
-import { natsConfig, natsProbe, natsUrl, prepareNats } from '../../cli/up/nats.js';
-import { Ports } from '../../cli/up/ports.js';
+import { natsConfig, natsProbe, natsUrl, prepareNats } from '../../cli/local/nats.js';
+import { Ports } from '../../cli/local/ports.js';
 import { type Bus, openBus } from '../../libs/eventlog/bus.js';
 import { obtainNatsServer } from '../../libs/programs/nats-server.js';
 import { ensureCredential } from '../../libs/service/data-dir.js';

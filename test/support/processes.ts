@@ -3,7 +3,7 @@ import { mkdtempSync, rmSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { fileURLToPath } from 'node:url';
-import { Child, type ChildSpec } from '../../cli/up/child.js';
+import { Child, type ChildSpec } from '../../cli/local/child.js';
 import { type StandIns, withoutRealClouds } from '../../cli/up/demo.js';
 import { recordOutput } from './output.js';
 

@@ -3,9 +3,9 @@
 import { cpSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { prepareApiAccess } from '../../cli/up/api-access.js';
-import { initDataFolder } from '../../cli/up/data-folder.js';
+import { initDataFolder } from '../../cli/local/data-folder.js';
 import { ensureDemoSecrets } from '../../cli/up/demo.js';
-import { Ports } from '../../cli/up/ports.js';
+import { Ports } from '../../cli/local/ports.js';
 import { reserveAddresses, SERVICE_NAMES, type ServiceName, serviceSpec } from '../../cli/up/services.js';
 import { persist } from '../../libs/eventlog/bus.js';
 import { openKubeApi } from '../../libs/kube/api.js';

@@ -22,7 +22,7 @@ import type {
   InstancePatch,
   InstanceTruth,
   Reason,
-} from '../../services/cloud-simulator/control/cloud-control.js';
+} from '../../services/cloud-simulator/core/cloud-control.js';
 import { digestOf } from '../../services/cloud-simulator/core/environment.js';
 import type { Fault, FaultInput } from '../../services/cloud-simulator/core/faults.js';
 import type { LoggedRequest, RequestFilter } from '../../services/cloud-simulator/core/request-log.js';

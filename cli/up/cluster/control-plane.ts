@@ -2,8 +2,8 @@ import { get, type RequestOptions } from 'node:https';
 import { join } from 'node:path';
 import { text } from 'node:stream/consumers';
 import type { ControlPlanePrograms } from '../../../libs/programs/kubernetes.js';
-import type { ChildSpec } from '../child.js';
-import { LOOPBACK, type Ports } from '../ports.js';
+import type { ChildSpec } from '../../local/child.js';
+import { LOOPBACK, type Ports } from '../../local/ports.js';
 import { issue } from './certificates.js';
 import { ADMIN, kubeconfigPath, readPair, writeClusterCredentials } from './credentials.js';
 import {

@@ -3,7 +3,7 @@ import type { IncomingMessage } from 'node:http';
 import { TLSSocket } from 'node:tls';
 import { z } from 'zod';
 import type { KubeApi } from '../../../libs/kube/api.js';
-import type { User } from './user.js';
+import type { User } from '../http/user.js';
 
 const CONFIG_MAP = '/api/v1/namespaces/kube-system/configmaps/extension-apiserver-authentication';
 

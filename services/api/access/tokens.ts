@@ -1,5 +1,5 @@
 import { createHash, timingSafeEqual } from 'node:crypto';
-import type { User } from './user.js';
+import type { User } from '../http/user.js';
 
 const digest = (text: string) => createHash('sha256').update(text).digest();
 

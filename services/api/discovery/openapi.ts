@@ -1,6 +1,6 @@
 import { isKindName } from '../../../libs/resources/kinds.js';
-import { BODY_TYPES, PATCH_METHODS } from '../write/body.js';
-import { type ResourceType, rootOf, typesIn, versionIn } from './resources.js';
+import { BODY_TYPES, PATCH_METHODS } from '../http/body.js';
+import { type ResourceType, rootOf, typesIn, versionIn } from '../resources.js';
 import { OPEN_OBJECT, schemaOf } from './schemas.js';
 
 const GVK = 'x-kubernetes-group-version-kind';

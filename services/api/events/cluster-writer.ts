@@ -2,7 +2,7 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import { apiPath, type KubeApi, KubeError } from '../../../libs/kube/api.js';
 import type { Logger } from '../../../libs/service/logger.js';
 import { messageOf } from '../../../libs/util/errors.js';
-import type { Collection } from '../projection/collection.js';
+import type { Collection } from '../collection.js';
 import { EventRow } from './event-book.js';
 
 const AT_ONCE = 4;

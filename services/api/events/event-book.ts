@@ -2,7 +2,7 @@ import type { Change, Fleet } from '../../../libs/model/fleet/fleet.js';
 import { KINDS, type KindName } from '../../../libs/resources/kinds.js';
 import { printable } from '../../../libs/util/printable.js';
 import { timestamp } from '../../../libs/views/metadata.js';
-import { Collection, type Row, rowKey } from '../projection/collection.js';
+import { Collection, type Row, rowKey } from '../collection.js';
 import { type Notice, noticesOf } from './notices.js';
 
 export const EVENTS_PER_OBJECT = 40;

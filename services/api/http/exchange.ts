@@ -1,5 +1,5 @@
 import type { IncomingHttpHeaders } from 'node:http';
-import type { User } from '../access/user.js';
+import type { User } from './user.js';
 import type { Target } from './target.js';
 
 /** A request that has been authenticated and authorized. */

@@ -3,7 +3,7 @@ import { badRequest, StatusError } from '../../../libs/kube/status.js';
 import { PeerUnreachable } from '../../../libs/service/grpc-client.js';
 import { messageOf, UserError } from '../../../libs/util/errors.js';
 import { printableData, printableLines } from '../../../libs/util/printable.js';
-import { MAX_BODY_BYTES } from '../write/body.js';
+import { MAX_BODY_BYTES } from './body.js';
 
 const MAX_WARNINGS = 16;
 const LONGEST_WARNING = 400;

@@ -1,6 +1,6 @@
 // What a request's method and URL ask for.
 import { badRequest, StatusError } from '../../../libs/kube/status.js';
-import { API_VERSIONS, type ResourceType, rootOf, typesIn } from '../discovery/resources.js';
+import { API_VERSIONS, type ResourceType, rootOf, typesIn } from '../resources.js';
 
 export interface Target {
   type: ResourceType;

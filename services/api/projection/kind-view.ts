@@ -3,7 +3,7 @@ import type { KindName } from '../../../libs/resources/kinds.js';
 import { jsonEqual } from '../../../libs/util/json.js';
 import { MultiMap } from '../../../libs/util/multimap.js';
 import { servedView } from '../../../libs/views/served.js';
-import { Collection, rowKey } from './collection.js';
+import { Collection, rowKey } from '../collection.js';
 import type { Trace, TracedFleet } from './traced-fleet.js';
 
 /** A view that reads more objects than this, as a large set's does, is not made anew for each commit. */

@@ -3,7 +3,7 @@ import { Commit } from '../../../libs/gen/drover/v1/log.js';
 import { event } from '../../../libs/model/common/events.js';
 import { CLOCK, oversightEvent } from '../../../libs/model/oversight/state.js';
 import { machine, NAMESPACE } from '../../../test/support/manifests.js';
-import { rowKey } from './collection.js';
+import { rowKey } from '../collection.js';
 import { Projection } from './projection.js';
 
 it('serves the times of a corrected clock as a new version of the object', () => {

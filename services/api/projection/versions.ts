@@ -1,7 +1,7 @@
 // resourceVersions, to and from sequences of the log.
 import { badRequest, StatusError } from '../../../libs/kube/status.js';
 import { versionBase } from '../../../libs/model/fleet/mode.js';
-import { type Collection, type Row, withVersion } from './collection.js';
+import { type Collection, type Row, withVersion } from '../collection.js';
 import type { Projection } from './projection.js';
 
 export const versionOf = ({ fleet }: Projection, sequence: number) => String(versionBase(fleet) + sequence);

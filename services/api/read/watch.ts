@@ -5,7 +5,7 @@ import { chunks } from '../../../libs/util/collections.js';
 import type { Call } from '../http/exchange.js';
 import { statusOf } from '../http/status.js';
 import { countIn, isOn } from '../http/target.js';
-import { type Collection, type Revision, type Row, withVersion } from '../projection/collection.js';
+import { type Collection, type Revision, type Row, withVersion } from '../collection.js';
 import type { Projection } from '../projection/projection.js';
 import {
   completeVersionOf,

@@ -6,13 +6,13 @@ import { scaleOf } from '../../../libs/resources/scale.js';
 import { type JsonObject, textAt, withValueAt } from '../../../libs/util/json.js';
 import type { Answer, Call } from '../http/exchange.js';
 import { STATUS } from '../http/status.js';
-import { rowKey } from '../projection/collection.js';
+import { rowKey } from '../collection.js';
 import type { Projection } from '../projection/projection.js';
 import { render, versionOf } from '../projection/versions.js';
 import { formatOf } from '../read/formats.js';
 import { collectionOf } from '../read/queries.js';
 import { filterOf } from '../read/selectors.js';
-import { methodOf, readBody } from './body.js';
+import { methodOf, readBody } from '../http/body.js';
 import { deleteOptions, writeOptions } from './options.js';
 import { digestAt, preconditionsOf } from './preconditions.js';
 

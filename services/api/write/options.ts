@@ -5,7 +5,7 @@ import { FieldValidation, WriteMethod } from '../../../libs/gen/drover/v1/object
 import { badRequest } from '../../../libs/kube/status.js';
 import type { Call } from '../http/exchange.js';
 import { isOn } from '../http/target.js';
-import { readBody } from './body.js';
+import { readBody } from '../http/body.js';
 
 const VALIDATIONS = {
   Ignore: FieldValidation.IGNORE,

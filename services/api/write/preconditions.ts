@@ -8,7 +8,7 @@ import { versionBase } from '../../../libs/model/fleet/mode.js';
 import type { KindName } from '../../../libs/resources/kinds.js';
 import { type Json, listAt, textAt, valueAt } from '../../../libs/util/json.js';
 import { timestamp } from '../../../libs/views/metadata.js';
-import { rowKey } from '../projection/collection.js';
+import { rowKey } from '../collection.js';
 import type { Projection } from '../projection/projection.js';
 import { sequenceOf } from '../projection/versions.js';
 

@@ -14,7 +14,7 @@ import type {
 import { footprintOf } from '../../../libs/scheduler/footprint.js';
 import { shapeOf, trimPod } from '../../../libs/scheduler/shape.js';
 import { DEFAULT_NAMESPACE } from '../../../libs/schema/well-known.js';
-import { readPriorities } from '../up/priorities.js';
+import { readPriorities } from '../priorities.js';
 import type { Budget, ClusterSnapshot } from '../world.js';
 
 const PRIORITIES = 'cluster-autoscaler-priority-expander';

@@ -1,7 +1,7 @@
 import type { z } from 'zod';
 import { required, UserError } from '../../../libs/util/errors.js';
-import type { CloudControl, InstanceHandle } from '../control/cloud-control.js';
-import { parseInput } from '../control/input.js';
+import type { CloudControl, InstanceHandle } from '../core/cloud-control.js';
+import { parseInput } from '../core/input.js';
 import type { AwsCloud } from './model/cloud.js';
 import { AwsError } from './model/errors.js';
 import { imageOf } from './model/images.js';

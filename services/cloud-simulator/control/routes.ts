@@ -11,8 +11,8 @@ import {
   instanceFilterSchema,
   instancePatchSchema,
   reasonSchema,
-} from './cloud-control.js';
-import { NotFound, parseInput } from './input.js';
+} from '../core/cloud-control.js';
+import { NotFound, parseInput } from '../core/input.js';
 
 type ById = { Params: { id: string } };
 

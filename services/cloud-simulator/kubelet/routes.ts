@@ -1,7 +1,7 @@
 import type { FastifyInstance } from 'fastify';
 import { z } from 'zod';
-import type { InstanceHandle } from '../control/cloud-control.js';
-import { parseInput } from '../control/input.js';
+import type { InstanceHandle } from '../core/cloud-control.js';
+import { parseInput } from '../core/input.js';
 import type { Roster } from './roster.js';
 
 const noticeSchema = z.strictObject({

@@ -1,13 +1,18 @@
 import type { KubeApi } from '../../../libs/kube/api.js';
 import { messageOf } from '../../../libs/util/errors.js';
-import type { Simulator } from '../simulator.js';
+import type { World } from '../core/world.js';
 import { attempts } from './attempts.js';
 import { NodeAgent } from './node-agent.js';
 import { PodAgent } from './pod-agent.js';
-import type { LiveKubelet } from './roster.js';
+import type { LiveKubelet, Roster } from './roster.js';
 
 const TICK_MS = 100;
 const QUIET_MS = 10_000;
+
+interface KubeletHost extends Pick<World, 'clock' | 'config'> {
+  kubelets: Roster;
+  save(): void;
+}
 
 interface KubeletOptions {
   /** Without a cluster nothing joins, but spot notices still run out. */
@@ -17,7 +22,7 @@ interface KubeletOptions {
 }
 
 /** Plays the kubelet of every VM, until stopped. */
-export function runKubelets(simulator: Simulator, { api, stop, warn }: KubeletOptions): void {
+export function runKubelets(simulator: KubeletHost, { api, stop, warn }: KubeletOptions): void {
   let warnedAt = 0;
   // In an outage, every kubelet has the same to say.
   const onFailure = (error: unknown) => {
@@ -39,7 +44,7 @@ export function runKubelets(simulator: Simulator, { api, stop, warn }: KubeletOp
 }
 
 function joinCluster(
-  { clock, config, kubelets: roster }: Simulator,
+  { clock, config, kubelets: roster }: KubeletHost,
   api: KubeApi,
   onFailure: (error: unknown) => void,
   stop: AbortSignal,

@@ -1,6 +1,6 @@
 import type { LaunchFaults } from '../../../core/gateway.js';
 import type { Table } from '../../../core/store.js';
-import type { AwsCloud } from '../cloud.js';
+import type { NetworkParts } from './parts.js';
 import { AwsError } from '../errors.js';
 import { arnOf } from '../ids.js';
 import {
@@ -22,11 +22,11 @@ const misconfigured = (message: string) => new AwsError('InvalidConfigurationReq
 
 /** Creates and deletes network load balancers, target groups and listeners. */
 export class Balancing {
-  readonly #cloud: AwsCloud;
+  readonly #cloud: NetworkParts;
   /** By subnet: when a balancer in it was last deleted. */
   readonly #vacated: Table<number>;
 
-  constructor(cloud: AwsCloud) {
+  constructor(cloud: NetworkParts) {
     this.#cloud = cloud;
     this.#vacated = cloud.world.store.table('aws/vacated-subnet');
   }

@@ -1,5 +1,5 @@
 import { publicIpOf } from '../addresses.js';
-import type { AwsCloud } from '../cloud.js';
+import type { NetworkParts } from './parts.js';
 import { AwsError, invalidValue } from '../errors.js';
 import { publicIpInUse } from '../instance.js';
 import { type Resource, Shelf } from '../shelf.js';
@@ -20,9 +20,9 @@ export interface Address extends Resource {
 export class Gateways {
   readonly internet: Shelf<InternetGateway>;
   readonly addresses: Shelf<Address>;
-  readonly #cloud: AwsCloud;
+  readonly #cloud: NetworkParts;
 
-  constructor(cloud: AwsCloud) {
+  constructor(cloud: NetworkParts) {
     this.#cloud = cloud;
     this.internet = new Shelf<InternetGateway>(cloud.world, {
       prefix: 'igw',

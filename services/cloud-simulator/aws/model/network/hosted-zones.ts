@@ -1,5 +1,5 @@
 import type { Table } from '../../../core/store.js';
-import type { AwsCloud } from '../cloud.js';
+import type { NetworkParts } from './parts.js';
 import { AwsError } from '../errors.js';
 import { Lagged } from '../lagged.js';
 import { mergeTags, type Tags } from '../tags.js';
@@ -39,11 +39,11 @@ const badBatch = (message: string) => new AwsError('InvalidChangeBatch', `[${mes
 /** Private zones. Route 53 has no regions. */
 export class HostedZones {
   readonly rows: Lagged<HostedZone>;
-  readonly #cloud: AwsCloud;
+  readonly #cloud: NetworkParts;
   /** A reference stays spent after its zone is deleted. */
   readonly #references: Table<true>;
 
-  constructor(cloud: AwsCloud) {
+  constructor(cloud: NetworkParts) {
     this.#cloud = cloud;
     this.rows = new Lagged(cloud.world, 'aws/hosted-zone', ({ id }) => id);
     this.#references = cloud.world.store.table('aws/caller-reference');

@@ -1,6 +1,6 @@
 import type { LaunchFaults } from '../../../core/gateway.js';
 import type { Table } from '../../../core/store.js';
-import type { AwsCloud } from '../cloud.js';
+import type { NetworkParts } from './parts.js';
 import { compileFilters, type Fields, type Filter } from '../filters.js';
 import { notFound } from '../ids.js';
 import { type Resource, Shelf } from '../shelf.js';
@@ -33,11 +33,11 @@ const FOR_NEW_GATEWAYS = 'new';
 
 export class NatGateways {
   readonly shelf: Shelf<NatGateway>;
-  readonly #cloud: AwsCloud;
+  readonly #cloud: NetworkParts;
   /** By gateway: the scripted answers that it has left. */
   readonly #scripts: Table<ScriptedAnswer[]>;
 
-  constructor(cloud: AwsCloud) {
+  constructor(cloud: NetworkParts) {
     this.#cloud = cloud;
     this.shelf = new Shelf(cloud.world, { prefix: 'nat', idFilter: 'nat-gateway-id', fields: FIELDS });
     this.#scripts = cloud.world.store.table('aws/nat-script');

@@ -1,4 +1,4 @@
-import type { AwsCloud } from '../cloud.js';
+import type { NetworkParts } from './parts.js';
 import { AwsError, invalidValue } from '../errors.js';
 import { notFound } from '../ids.js';
 import type { Subnet } from '../network.js';
@@ -19,9 +19,9 @@ export interface RouteTable extends Resource {
 
 export class RouteTables {
   readonly shelf: Shelf<RouteTable>;
-  readonly #cloud: AwsCloud;
+  readonly #cloud: NetworkParts;
 
-  constructor(cloud: AwsCloud) {
+  constructor(cloud: NetworkParts) {
     this.#cloud = cloud;
     this.shelf = new Shelf<RouteTable>(cloud.world, {
       prefix: 'rtb',

@@ -1,4 +1,4 @@
-import type { AwsCloud } from '../cloud.js';
+import type { NetworkParts } from './parts.js';
 import { AwsError, invalidValue } from '../errors.js';
 import type { IngressRule, SecurityGroup } from '../network.js';
 import { checkQuota } from './checks.js';
@@ -7,7 +7,7 @@ import { standingInstances } from './vpcs.js';
 const sameAs = (one: IngressRule) => (other: IngressRule) =>
   (['protocol', 'fromPort', 'toPort', 'source'] as const).every((field) => one[field] === other[field]);
 
-export function createGroup({ network }: AwsCloud, wanted: Omit<SecurityGroup, 'id'>): SecurityGroup {
+export function createGroup({ network }: NetworkParts, wanted: Omit<SecurityGroup, 'id'>): SecurityGroup {
   const { region, vpcId, name } = wanted;
   network.vpcs.require(region, vpcId);
   if (name === 'default' || name.startsWith('sg-')) {
@@ -20,7 +20,7 @@ export function createGroup({ network }: AwsCloud, wanted: Omit<SecurityGroup, '
   return network.groups.write({ ...wanted, id: network.groups.newId() });
 }
 
-export function deleteGroup(cloud: AwsCloud, region: string, id: string): void {
+export function deleteGroup(cloud: NetworkParts, region: string, id: string): void {
   const { groups } = cloud.network;
   const group = groups.require(region, id);
   if (group.name === 'default') {
@@ -39,7 +39,7 @@ export function deleteGroup(cloud: AwsCloud, region: string, id: string): void {
 }
 
 export function authorize(
-  { network, world }: AwsCloud,
+  { network, world }: NetworkParts,
   region: string,
   id: string,
   rules: IngressRule[],
@@ -59,7 +59,7 @@ export function authorize(
   network.groups.write({ ...group, ingress });
 }
 
-export function revoke({ network }: AwsCloud, region: string, id: string, rules: IngressRule[]): void {
+export function revoke({ network }: NetworkParts, region: string, id: string, rules: IngressRule[]): void {
   const group = network.groups.require(region, id);
   const { ingress = [] } = group;
   if (!rules.every((rule) => ingress.some(sameAs(rule)))) {

@@ -1,11 +1,11 @@
-import type { AwsCloud } from '../cloud.js';
+import type { NetworkParts } from './parts.js';
 import { AwsError } from '../errors.js';
 import type { InstanceView } from '../instance.js';
 import { type Subnet, type Vpc, vpcOf } from '../network.js';
 import type { Tags } from '../tags.js';
 import { checkBlock, checkQuota, contains, hasDependencies } from './checks.js';
 
-export function createVpc({ network, world }: AwsCloud, region: string, cidr: string, tags: Tags): Vpc {
+export function createVpc({ network, world }: NetworkParts, region: string, cidr: string, tags: Tags): Vpc {
   checkBlock(cidr, 'InvalidVpc.Range');
   checkQuota(network.vpcs.created(region).length, world.config.vpcQuota, 'VpcLimitExceeded', 'VPCs');
   const vpc = network.vpcs.write({ ...vpcOf(region, network.vpcs.newId()), cidr, tags });
@@ -13,7 +13,7 @@ export function createVpc({ network, world }: AwsCloud, region: string, cidr: st
   return vpc;
 }
 
-export function deleteVpc({ network, gateways, routeTables }: AwsCloud, region: string, id: string): void {
+export function deleteVpc({ network, gateways, routeTables }: NetworkParts, region: string, id: string): void {
   network.vpcs.require(region, id);
   const defaultGroup = network.defaultGroup(region, id);
   const parts = [network.subnets, network.groups, gateways.internet, routeTables.shelf].flatMap(
@@ -26,7 +26,7 @@ export function deleteVpc({ network, gateways, routeTables }: AwsCloud, region: 
 }
 
 export function createSubnet(
-  { network }: AwsCloud,
+  { network }: NetworkParts,
   wanted: Pick<Subnet, 'region' | 'vpcId' | 'zone' | 'cidr' | 'tags'>,
 ): Subnet {
   const { region, vpcId, zone, cidr } = wanted;
@@ -41,7 +41,7 @@ export function createSubnet(
   return network.subnets.write({ ...wanted, id: network.subnets.newId(), mapPublicIpOnLaunch: false });
 }
 
-export function deleteSubnet(cloud: AwsCloud, region: string, id: string): void {
+export function deleteSubnet(cloud: NetworkParts, region: string, id: string): void {
   const subnet = cloud.network.subnets.require(region, id);
   const used =
     standingInstances(cloud, region).some(({ reservation }) => reservation.subnetId === id) ||
@@ -53,7 +53,7 @@ export function deleteSubnet(cloud: AwsCloud, region: string, id: string): void 
 }
 
 /** Those that still have a network interface. */
-export const standingInstances = ({ instances }: AwsCloud, region: string): InstanceView[] =>
+export const standingInstances = ({ instances }: NetworkParts, region: string): InstanceView[] =>
   instances
     .all()
     .filter(({ reservation, status }) => reservation.region === region && status.state !== 'terminated');

@@ -2,7 +2,7 @@
 import { RE2JS } from 're2js';
 import { parse } from 'yaml';
 import { z } from 'zod';
-import { messageOf } from '../../../libs/util/errors.js';
+import { messageOf } from '../../libs/util/errors.js';
 
 export interface Priority {
   priority: number;

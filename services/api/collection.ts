@@ -1,4 +1,4 @@
-import type { JsonObject } from '../../../libs/util/json.js';
+import type { JsonObject } from '../../libs/util/json.js';
 
 /** Of each kind. A watch or a list's next page that is further behind gets 410. */
 const KEPT_REVISIONS = 30_000;

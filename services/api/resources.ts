@@ -1,4 +1,4 @@
-import { KINDS } from '../../../libs/resources/kinds.js';
+import { KINDS } from '../../libs/resources/kinds.js';
 
 export interface ResourceType {
   kind: string;

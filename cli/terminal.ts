@@ -1,5 +1,5 @@
-import { messageOf } from '../../libs/util/errors.js';
-import { printable, printableLines } from '../../libs/util/printable.js';
+import { messageOf } from '../libs/util/errors.js';
+import { printable, printableLines } from '../libs/util/printable.js';
 
 export function print(line: string): void {
   process.stdout.write(`${printable(line)}\n`);

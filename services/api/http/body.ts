@@ -4,7 +4,7 @@ import { badRequest, StatusError } from '../../../libs/kube/status.js';
 import { MAX_DEPTH } from '../../../libs/resources/limits.js';
 import { messageOf } from '../../../libs/util/errors.js';
 import { type Json, nestsDeeperThan } from '../../../libs/util/json.js';
-import type { Call } from '../http/exchange.js';
+import type { Call } from './exchange.js';
 
 export const MAX_BODY_BYTES = 1024 * 1024;
 
