@@ -7,8 +7,8 @@ import { registerAdvice } from './advice/command.js';
 import { registerObjectCommands } from './commands/register.js';
 import { registerInit } from './init/command.js';
 import { normalizeArguments, parseNamespace, parseNonEmpty } from './options.js';
-import { exitOnceWritten, failWith, survivePipeErrors } from './terminal.js';
 import { registerOversight } from './oversight/command.js';
+import { exitOnceWritten, failWith, survivePipeErrors } from './terminal.js';
 import { registerUp } from './up/command.js';
 
 const { version } = createRequire(import.meta.url)('../../package.json');

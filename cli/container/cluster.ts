@@ -4,9 +4,9 @@ import { join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { writePrivateFile } from '../../libs/service/data-dir.js';
 import { messageOf, UserError } from '../../libs/util/errors.js';
+import { LOOPBACK } from '../local/ports.js';
 import { apiProbe } from '../up/cluster/control-plane.js';
 import { ADMIN, kubeconfigFor, kubeconfigPath, writeClusterCredentials } from '../up/cluster/credentials.js';
-import { LOOPBACK } from '../local/ports.js';
 
 export const CLUSTER_DIR = '/var/lib/cluster';
 

@@ -3,8 +3,8 @@ import { join } from 'node:path';
 import { ensureCredential, readCredential, writePrivateFile } from '../../libs/service/data-dir.js';
 import { UserError } from '../../libs/util/errors.js';
 import { initDataFolder, modeOf, modePath, recordedMode } from '../local/data-folder.js';
-import { DEMO_AWS_PROFILE, ensureDemoSecrets } from '../up/demo.js';
 import { natsAuthorization } from '../local/nats.js';
+import { DEMO_AWS_PROFILE, ensureDemoSecrets } from '../up/demo.js';
 
 interface Volumes {
   dataDir: string;

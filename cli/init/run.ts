@@ -1,7 +1,7 @@
 import { readBytes, STANDARD_INPUT } from '../input/files.js';
 import { formatProblem, InputError } from '../input/problem.js';
-import { fail, note, printLines, warn } from '../terminal.js';
 import { formatYaml } from '../output/yaml.js';
+import { fail, note, printLines, warn } from '../terminal.js';
 import { convert } from './convert.js';
 import type { Choices } from './draft.js';
 

@@ -33,12 +33,12 @@ export class Claims {
   async lock(): Promise<void> {
     for (let tries = 1; ; tries++) {
       this.add(OWNER, process.pid);
-      const rival = this.#live().find(({ role, pid }) => role === OWNER && pid !== process.pid);
-      if (!rival) return;
+      const other = this.#live().find(({ role, pid }) => role === OWNER && pid !== process.pid);
+      if (!other) return;
       this.unlock();
       if (tries === LOCK_TRIES) {
         throw new UserError(
-          `"drover up" is already running on ${this.#dataDir} (pid ${rival.pid}). ` +
+          `"drover up" is already running on ${this.#dataDir} (pid ${other.pid}). ` +
             'Stop it, or give this one another --data-dir.',
         );
       }

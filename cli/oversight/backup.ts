@@ -1,8 +1,8 @@
 import { refuseUnfinishedRestore } from '../../libs/eventlog/streams.js';
 import { resolveDataDir } from '../../libs/service/data-dir.js';
 import { UserError } from '../../libs/util/errors.js';
-import { note } from '../terminal.js';
 import { recordedMode } from '../local/data-folder.js';
+import { note } from '../terminal.js';
 import { encodeBackup, stampOf, writeBackup } from './backup-file.js';
 import { copyWholeLog } from './copy-log.js';
 import { type LogOptions, noLog, requireLogFolder, withLog } from './log-access.js';

@@ -10,12 +10,12 @@ import { connectionOptions, type NatsSettings, natsAccess } from '../../libs/ser
 import { loadSettings } from '../../libs/service/settings.js';
 import { messageOf, UserError } from '../../libs/util/errors.js';
 import { readEndpoints } from '../endpoints.js';
-import type { GlobalOptions } from '../options.js';
-import { note } from '../terminal.js';
 import { Child } from '../local/child.js';
 import { Claims } from '../local/claims.js';
 import { natsUrl, prepareNats } from '../local/nats.js';
 import { Ports } from '../local/ports.js';
+import type { GlobalOptions } from '../options.js';
+import { note } from '../terminal.js';
 
 const CONNECT_MS = 5000;
 /** The server reads a long log before it takes clients. */

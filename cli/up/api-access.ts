@@ -3,9 +3,9 @@ import { mkdirSync } from 'node:fs';
 import { join } from 'node:path';
 import { DEFAULT_NAMESPACE } from '../../libs/schema/well-known.js';
 import { apiTlsDir, ensureCredential, writePrivateFile } from '../../libs/service/data-dir.js';
+import { LOOPBACK } from '../local/ports.js';
 import { issue } from './cluster/certificates.js';
 import { ensureAuthority, kubeconfigText, writePair } from './cluster/credentials.js';
-import { LOOPBACK } from '../local/ports.js';
 
 /** The last is the Service in deploy/apiservice: kube-apiserver checks for that name, wherever it leads. */
 const HOSTS = [LOOPBACK, 'localhost', 'api', 'drover-api.drover.svc'];

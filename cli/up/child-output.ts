@@ -1,8 +1,8 @@
 import { join } from 'node:path';
 import { messageOf } from '../../libs/util/errors.js';
 import { printable } from '../../libs/util/printable.js';
-import { logFile } from './log-file.js';
 import { parseLogLine } from '../local/log-line.js';
+import { logFile } from './log-file.js';
 
 const QUIET_MS = 5000;
 

@@ -4,12 +4,12 @@ import type { NatsServer } from '../../libs/programs/nats-server.js';
 import { PROVIDERS } from '../../libs/providers/provider.js';
 import { actuatorName } from '../../libs/service/actuators.js';
 import type { Endpoints } from '../endpoints.js';
-import { prepareApiAccess } from './api-access.js';
 import type { ChildSpec } from '../local/child.js';
-import { DEMO_NODE_GRACE_MS, prepareControlPlane } from './cluster/control-plane.js';
-import { ensureDemoSecrets, prepareSimulator, withoutRealClouds } from './demo.js';
 import { natsStoreDir, natsUrl, prepareNats } from '../local/nats.js';
 import { LOOPBACK, type Ports } from '../local/ports.js';
+import { prepareApiAccess } from './api-access.js';
+import { DEMO_NODE_GRACE_MS, prepareControlPlane } from './cluster/control-plane.js';
+import { ensureDemoSecrets, prepareSimulator, withoutRealClouds } from './demo.js';
 import {
   asVariables,
   nodeService,

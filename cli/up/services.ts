@@ -10,9 +10,9 @@ import {
 } from '../../libs/service/catalog.js';
 import { SERVING_PATH } from '../../libs/service/readiness.js';
 import { type HostPort, parseHostPort, type Setting, variableOf } from '../../libs/service/settings.js';
-import { apiKubeconfig } from './api-access.js';
 import { type ChildSpec, httpProbe } from '../local/child.js';
 import { LOOPBACK, type Ports } from '../local/ports.js';
+import { apiKubeconfig } from './api-access.js';
 
 const SERVICES = {
   ...byProvider(actuatorSettings, actuatorName),

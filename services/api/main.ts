@@ -19,10 +19,10 @@ import { tokenReader } from './access/tokens.js';
 import { Trust } from './access/trust.js';
 import { catchUp } from './catch-up.js';
 import { writeEventsToCluster } from './events/cluster-writer.js';
-import { apiServer } from './server.js';
 import { Projection } from './projection/projection.js';
 import { WATCH_LIMITS } from './read/watch.js';
 import { apiSeries } from './series.js';
+import { apiServer } from './server.js';
 
 const REPLAY = 'the replay of the log';
 

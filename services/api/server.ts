@@ -7,20 +7,20 @@ import { type Logger, withCorrelation } from '../../libs/service/logger.js';
 import type { Readiness } from '../../libs/service/readiness.js';
 import { type AccessPolicy, authorize, checkNamespaceDeletion } from './access/authorize.js';
 import { reviewSelf } from './access/self-reviews.js';
-import type { User } from './http/user.js';
 import { discoveryDocuments, OPENAPI_V2, OPENAPI_V2_PROTOBUF } from './discovery/documents.js';
-import { SELF_REVIEWS } from './resources.js';
-import { getObject, listObjects } from './read/queries.js';
-import type { WatchLimits } from './read/watch.js';
-import { Watchers } from './read/watchers.js';
-import type { ApiSeries } from './series.js';
 import { isApply, MAX_BODY_BYTES, textOf } from './http/body.js';
-import { deleteCollection, deleteObject, type WritePorts, writeObject } from './write/commands.js';
-import { withoutCueToDelete } from './write/refused-updates.js';
 import type { Answer, Call } from './http/exchange.js';
 import { HEALTH_PATHS, healthOf } from './http/health.js';
 import { asStatusError, nameIn, statusOf, warningHeaders } from './http/status.js';
 import { checkSupported, parseTarget, splitUrl, type Target } from './http/target.js';
+import type { User } from './http/user.js';
+import { getObject, listObjects } from './read/queries.js';
+import type { WatchLimits } from './read/watch.js';
+import { Watchers } from './read/watchers.js';
+import { SELF_REVIEWS } from './resources.js';
+import type { ApiSeries } from './series.js';
+import { deleteCollection, deleteObject, type WritePorts, writeObject } from './write/commands.js';
+import { withoutCueToDelete } from './write/refused-updates.js';
 
 /** For a request to arrive in. */
 const REQUEST_TIMEOUT_MS = 60_000;

@@ -21,6 +21,8 @@ import { openKubeApi } from '../../libs/kube/api.js';
 import { readOnlyWhile } from '../../libs/kube/read-only.js';
 import { Fleet } from '../../libs/model/fleet/fleet.js';
 import { isObserveOnly } from '../../libs/model/fleet/mode.js';
+import { PROVIDERS } from '../../libs/providers/provider.js';
+import { actuatorAddressKey } from '../../libs/service/actuators.js';
 import { controllerSettings } from '../../libs/service/catalog.js';
 import { connectGrpc, peerAccess } from '../../libs/service/grpc-client.js';
 import { grpcApi, serveGrpc } from '../../libs/service/grpc-server.js';
@@ -67,10 +69,9 @@ runService(CONTROLLER, controllerSettings, async (service) => {
     service.onStop(networks.close);
     return { ...machines.client, ...networks.client };
   };
-  const actuators = new Map([
-    ['aws', connectActuator(settings.awsActuator)],
-    ['azure', connectActuator(settings.azureActuator)],
-  ]);
+  const actuators = new Map(
+    PROVIDERS.map((provider) => [provider, connectActuator(settings[actuatorAddressKey(provider)])]),
+  );
 
   const kube = settings.kubeconfig
     ? await openKubeApi(settings.kubeconfig, settings.clusterTimeout)

@@ -1,8 +1,8 @@
 import { describe, expect, test } from 'vitest';
 import { AUTOSCALER_REF } from '../../libs/model/autoscaler/state.js';
 import { awayFrom, HOSTNAME, spread, ZONE } from '../../libs/scheduler/objects.fixture.js';
-import { dropRefused } from '../../services/autoscaler/records.js';
 import { readPriorities } from '../../services/autoscaler/priorities.js';
+import { dropRefused } from '../../services/autoscaler/records.js';
 import { MAX_SIZE } from '../support/autoscaling.js';
 import { REGION } from '../support/manifests.js';
 import { MINUTE, ScalingStory } from './story.fixture.js';

@@ -19,10 +19,10 @@ import {
 } from '../../libs/gen/drover/v1/objects.js';
 import { Readiness } from '../../libs/service/readiness.js';
 import { tokenReader } from '../../services/api/access/tokens.js';
-import { apiServer } from '../../services/api/server.js';
 import { Projection } from '../../services/api/projection/projection.js';
 import { WATCH_LIMITS } from '../../services/api/read/watch.js';
 import { apiSeries } from '../../services/api/series.js';
+import { apiServer } from '../../services/api/server.js';
 import { objectsService } from '../../services/machine-controller/objects/service.js';
 import { Cloud } from '../../services/machine-controller/shell/cloud.js';
 import { Story } from '../../services/machine-controller/shell/story.fixture.js';

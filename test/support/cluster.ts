@@ -1,9 +1,9 @@
 import { randomUUID } from 'node:crypto';
 import { join } from 'node:path';
+import { Ports } from '../../cli/local/ports.js';
 import type { Identity } from '../../cli/up/cluster/certificates.js';
 import { prepareControlPlane } from '../../cli/up/cluster/control-plane.js';
 import { kubeconfigFor } from '../../cli/up/cluster/credentials.js';
-import { Ports } from '../../cli/local/ports.js';
 import { openKubeApi } from '../../libs/kube/api.js';
 import { obtainControlPlane } from '../../libs/programs/kubernetes.js';
 import { writePrivateFile } from '../../libs/service/data-dir.js';

@@ -2,10 +2,10 @@
 
 import { cpSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
-import { prepareApiAccess } from '../../cli/up/api-access.js';
 import { initDataFolder } from '../../cli/local/data-folder.js';
-import { ensureDemoSecrets } from '../../cli/up/demo.js';
 import { Ports } from '../../cli/local/ports.js';
+import { prepareApiAccess } from '../../cli/up/api-access.js';
+import { ensureDemoSecrets } from '../../cli/up/demo.js';
 import { reserveAddresses, SERVICE_NAMES, type ServiceName, serviceSpec } from '../../cli/up/services.js';
 import { persist } from '../../libs/eventlog/bus.js';
 import { openKubeApi } from '../../libs/kube/api.js';

@@ -1,8 +1,8 @@
 import { writeEndpoints } from '../../cli/endpoints.js';
-import { prepareApiAccess } from '../../cli/up/api-access.js';
 import { initDataFolder } from '../../cli/local/data-folder.js';
-import { ensureDemoSecrets, writeSecret } from '../../cli/up/demo.js';
 import { Ports } from '../../cli/local/ports.js';
+import { prepareApiAccess } from '../../cli/up/api-access.js';
+import { ensureDemoSecrets, writeSecret } from '../../cli/up/demo.js';
 import {
   reserveAddresses,
   SERVICE_NAMES,

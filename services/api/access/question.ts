@@ -2,8 +2,8 @@
 import { BinaryReader, WireType } from '@bufbuild/protobuf/wire';
 import { z } from 'zod';
 import { badRequest } from '../../../libs/kube/status.js';
-import type { Call } from '../http/exchange.js';
 import { readBody } from '../http/body.js';
+import type { Call } from '../http/exchange.js';
 
 const MAGIC = 'k8s\0';
 /** Field numbers: of the object in Kubernetes' envelope, and of the spec in the object. */

@@ -1,10 +1,10 @@
 import type { KubeApi } from '../../../libs/kube/api.js';
 import { StatusError } from '../../../libs/kube/status.js';
 import { messageOf } from '../../../libs/util/errors.js';
-import { versionIn } from '../resources.js';
 import type { Target } from '../http/target.js';
-import { demanded } from '../read/selectors.js';
 import type { User } from '../http/user.js';
+import { demanded } from '../read/selectors.js';
+import { versionIn } from '../resources.js';
 
 const REVIEWS = '/apis/authorization.k8s.io/v1/subjectaccessreviews';
 const REMEMBER_MS = 10_000;

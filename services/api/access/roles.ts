@@ -1,7 +1,8 @@
 // What Drover's own two roles may do, as RBAC would put it.
-import { RESOURCES, SECRETS, SELF_REVIEWS } from '../resources.js';
+
 import { HEALTH_PATHS } from '../http/health.js';
 import type { User } from '../http/user.js';
+import { RESOURCES, SECRETS, SELF_REVIEWS } from '../resources.js';
 
 export const READS = ['get', 'list', 'watch'];
 

@@ -1,10 +1,10 @@
 // Answers `kubectl auth can-i` and `kubectl auth whoami`.
 import { SECRET_REFUSAL } from '../../../libs/resources/identify.js';
-import { ACCESS_REVIEWS, RULES_REVIEWS, SECRETS } from '../resources.js';
 import type { Call } from '../http/exchange.js';
+import type { User } from '../http/user.js';
+import { ACCESS_REVIEWS, RULES_REVIEWS, SECRETS } from '../resources.js';
 import { type Question, questionIn } from './question.js';
 import { isServedPath, NON_RESOURCE_RULES, roleAllows, rulesOf } from './roles.js';
-import type { User } from '../http/user.js';
 
 export function reviewSelf(call: Call): object {
   const { apiVersion, kind } = call.type;

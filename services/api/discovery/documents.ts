@@ -5,8 +5,8 @@ import { KUBERNETES_VERSION } from '../../../libs/programs/kubernetes.js';
 import { isKindName, type KindName } from '../../../libs/resources/kinds.js';
 import { SCALE } from '../../../libs/resources/scale.js';
 import { groupBy } from '../../../libs/util/collections.js';
-import { openApiOf } from './openapi.js';
 import { API_VERSIONS, type ResourceType, rootOf, typesIn, versionIn } from '../resources.js';
+import { openApiOf } from './openapi.js';
 
 export const OPENAPI_V2 = '/openapi/v2';
 

@@ -1,6 +1,6 @@
 import type { IncomingHttpHeaders } from 'node:http';
-import type { User } from './user.js';
 import type { Target } from './target.js';
+import type { User } from './user.js';
 
 /** A request that has been authenticated and authorized. */
 export interface Call extends Target {

@@ -3,8 +3,8 @@ import { wasWritten } from '../../../libs/model/common/managers.js';
 import { resourceOf } from '../../../libs/model/fleet/evolve.js';
 import type { Change } from '../../../libs/model/fleet/fleet.js';
 import { KINDS, type KindName } from '../../../libs/resources/kinds.js';
-import { EventBook } from '../events/event-book.js';
 import type { Collection } from '../collection.js';
+import { EventBook } from '../events/event-book.js';
 import { KindView } from './kind-view.js';
 import { TracedFleet, topicsOf } from './traced-fleet.js';
 

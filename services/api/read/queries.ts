@@ -5,12 +5,12 @@ import { isKindName, KINDS } from '../../../libs/resources/kinds.js';
 import { scaleOf } from '../../../libs/resources/scale.js';
 import { DNS_LABEL } from '../../../libs/schema/names.js';
 import { DEFAULT_NAMESPACE } from '../../../libs/schema/well-known.js';
-import { EVENTS } from '../resources.js';
+import { Collection, type Row, rowKey } from '../collection.js';
 import type { Answer, Call } from '../http/exchange.js';
 import { countIn, type Target } from '../http/target.js';
-import { Collection, type Row, rowKey } from '../collection.js';
 import type { Projection } from '../projection/projection.js';
 import { completeVersionOf, expired, keptSequenceOf, render, sequenceOf } from '../projection/versions.js';
+import { EVENTS } from '../resources.js';
 import { formatOf } from './formats.js';
 import { demanded, filterOf } from './selectors.js';
 

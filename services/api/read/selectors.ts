@@ -1,8 +1,8 @@
 import { badRequest } from '../../../libs/kube/status.js';
 import { matches, parseSelector } from '../../../libs/resources/selector.js';
 import { textAt } from '../../../libs/util/json.js';
-import type { Target } from '../http/target.js';
 import type { Row } from '../collection.js';
+import type { Target } from '../http/target.js';
 
 const COMMON_FIELDS = ['metadata.name', 'metadata.namespace'];
 const OWN_FIELDS: Record<string, string[]> = {

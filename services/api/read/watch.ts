@@ -2,10 +2,10 @@ import { once } from 'node:events';
 import type { ServerResponse } from 'node:http';
 import { StatusError } from '../../../libs/kube/status.js';
 import { chunks } from '../../../libs/util/collections.js';
+import { type Collection, type Revision, type Row, withVersion } from '../collection.js';
 import type { Call } from '../http/exchange.js';
 import { statusOf } from '../http/status.js';
 import { countIn, isOn } from '../http/target.js';
-import { type Collection, type Revision, type Row, withVersion } from '../collection.js';
 import type { Projection } from '../projection/projection.js';
 import {
   completeVersionOf,

@@ -4,15 +4,15 @@ import type { ObjectsClient, Refusal } from '../../../libs/gen/drover/v1/objects
 import { StatusError } from '../../../libs/kube/status.js';
 import { scaleOf } from '../../../libs/resources/scale.js';
 import { type JsonObject, textAt, withValueAt } from '../../../libs/util/json.js';
+import { rowKey } from '../collection.js';
+import { methodOf, readBody } from '../http/body.js';
 import type { Answer, Call } from '../http/exchange.js';
 import { STATUS } from '../http/status.js';
-import { rowKey } from '../collection.js';
 import type { Projection } from '../projection/projection.js';
 import { render, versionOf } from '../projection/versions.js';
 import { formatOf } from '../read/formats.js';
 import { collectionOf } from '../read/queries.js';
 import { filterOf } from '../read/selectors.js';
-import { methodOf, readBody } from '../http/body.js';
 import { deleteOptions, writeOptions } from './options.js';
 import { digestAt, preconditionsOf } from './preconditions.js';
 

@@ -3,9 +3,9 @@ import { z } from 'zod';
 import { Cascade } from '../../../libs/gen/drover/v1/controller.js';
 import { FieldValidation, WriteMethod } from '../../../libs/gen/drover/v1/objects.js';
 import { badRequest } from '../../../libs/kube/status.js';
+import { readBody } from '../http/body.js';
 import type { Call } from '../http/exchange.js';
 import { isOn } from '../http/target.js';
-import { readBody } from '../http/body.js';
 
 const VALIDATIONS = {
   Ignore: FieldValidation.IGNORE,

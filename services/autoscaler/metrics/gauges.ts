@@ -169,7 +169,7 @@ const GAUGES: Definition[] = [
 ];
 
 /** A gauge has no series while the cluster is out of view, since zero would be a claim. */
-export function registerGauges(registry: Registry, lastSurvey: () => ClusterState | undefined): void {
+export function registerGauges(registry: Registry, lastState: () => ClusterState | undefined): void {
   for (const { name, help, labelNames = [], read } of GAUGES) {
     new Gauge({
       name,
@@ -179,7 +179,7 @@ export function registerGauges(registry: Registry, lastSurvey: () => ClusterStat
       collect() {
         this.reset();
         this.remove({});
-        const clusterState = lastSurvey();
+        const clusterState = lastState();
         const value = clusterState ? read(clusterState) : [];
         for (const [labels, each] of typeof value === 'number' ? [[{}, value] as Sample] : value)
           this.set(labels, each);

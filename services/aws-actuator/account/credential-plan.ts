@@ -133,8 +133,8 @@ function hostSourceOf(profile: Profile): CredentialPlan | undefined {
   const source = HOST_SOURCES.find((each) => each === given);
   if (!source) throw new SecretUnavailable(`credential_source must be one of ${HOST_SOURCES.join(', ')}`);
   if (!profile.has('role_arn')) throw new SecretUnavailable('credential_source needs role_arn');
-  const rival = ['source_profile', 'web_identity_token_file'].find((setting) => profile.has(setting));
-  if (rival) throw new SecretUnavailable(`credential_source cannot be combined with ${rival}`);
+  const conflict = ['source_profile', 'web_identity_token_file'].find((setting) => profile.has(setting));
+  if (conflict) throw new SecretUnavailable(`credential_source cannot be combined with ${conflict}`);
   return { kind: 'host', source };
 }
 

@@ -59,11 +59,11 @@ export const isOfSomeNetwork = (tags: Tag[] | undefined): boolean =>
 /** Of the things that stand where a new one would go: refuses if one is another's, else gives its own. */
 export function ownAmong<Item extends { Tags?: Tag[] | undefined }>(
   subject: Subject,
-  rivals: Item[],
-  describe: (rival: Item) => string,
+  conflicts: Item[],
+  describe: (conflict: Item) => string,
 ): Item | undefined {
-  const foreign = rivals.find(({ Tags }) => !isOwn(subject, Tags));
-  if (!foreign) return rivals[0];
+  const foreign = conflicts.find(({ Tags }) => !isOwn(subject, Tags));
+  if (!foreign) return conflicts[0];
   const message = `cannot create ${subject.name}: ${describe(foreign)}, and is not this Network's`;
   throw taken(message, isOfSomeNetwork(foreign.Tags));
 }

@@ -2,9 +2,6 @@ import type { FastifyError, FastifyInstance, FastifyPluginAsync } from 'fastify'
 import { z } from 'zod';
 import { UserError } from '../../../libs/util/errors.js';
 import { configPatchSchema } from '../config.js';
-import { faultSchema } from '../core/faults.js';
-import { addKubeletRoutes } from '../kubelet/routes.js';
-import type { Simulator } from '../simulator.js';
 import {
   type CloudControl,
   type InstanceHandle,
@@ -12,7 +9,10 @@ import {
   instancePatchSchema,
   reasonSchema,
 } from '../core/cloud-control.js';
+import { faultSchema } from '../core/faults.js';
 import { NotFound, parseInput } from '../core/input.js';
+import { addKubeletRoutes } from '../kubelet/routes.js';
+import type { Simulator } from '../simulator.js';
 
 type ById = { Params: { id: string } };
 

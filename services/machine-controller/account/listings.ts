@@ -56,7 +56,7 @@ export function listingsDue({ fleet, now }: World, departures: Departure[]): Lis
 }
 
 /** When a person asks, the accounts of Machines without a live instance are read too. */
-export function listingsToSurvey(world: World, departures: Departure[]): Listings {
+export function listingsForInventory(world: World, departures: Departure[]): Listings {
   const listings = listingsDue(world, departures);
   for (const machine of world.fleet.machines())
     listings.add(accountOf(machine), clusterIdOf(machine), !machine.failed);

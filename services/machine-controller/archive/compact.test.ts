@@ -73,7 +73,7 @@ class World {
   }
 
   /** Writers and a second controller go on between its appends, and it dies after `steps` steps. */
-  async compact(steps: number, between: [string, number][], rival: boolean) {
+  async compact(steps: number, between: [string, number][], secondCompactor: boolean) {
     const { log } = this;
     let left = steps;
     const next = () => {
@@ -84,7 +84,7 @@ class World {
         next();
         const write = between[left % between.length];
         if (write) this.step(...write);
-        if (rival && left === steps - 2) await log.snapshot(log.now - RETENTION);
+        if (secondCompactor && left === steps - 2) await log.snapshot(log.now - RETENTION);
       });
       next();
       log.cutHead();
@@ -125,17 +125,17 @@ const round = fc.record({
   days: fc.nat(5),
   steps: fc.oneof(fc.nat(6), fc.constant(99)),
   between: fc.array(write, { maxLength: 3 }),
-  rival: fc.boolean(),
+  secondCompactor: fc.boolean(),
 });
 
-it('compaction changes nothing that is served or decided, beside writers and a rival, whenever it dies', async () => {
+it('compaction changes nothing that is served or decided, beside writers and a second compactor, whenever it dies', async () => {
   let forgotten = 0;
   const property = fc.asyncProperty(fc.array(round, { minLength: 3, maxLength: 8 }), async (rounds) => {
     const world = new World();
-    for (const { writes, days, steps, between, rival } of rounds) {
+    for (const { writes, days, steps, between, secondCompactor } of rounds) {
       for (const each of writes) world.step(...each);
       world.log.now += days * DAY;
-      await world.compact(steps, between, rival);
+      await world.compact(steps, between, secondCompactor);
       await world.check();
     }
     forgotten += world.log.whole.launches().length - world.log.fleet.launches().length;

@@ -7,13 +7,13 @@ import { modeOf } from '../../../libs/model/fleet/mode.js';
 import { accountKey } from '../../../libs/model/machine/account.js';
 import { actorOf } from '../../../libs/service/grpc-server.js';
 import { chunks } from '../../../libs/util/collections.js';
-import { listingsToSurvey } from '../account/listings.js';
+import { listingsForInventory } from '../account/listings.js';
 import { reasonToObserve } from '../observe-only/mode.js';
 import type { ModeMonitor } from '../observe-only/monitor.js';
 import { runReview } from '../restore/confirmer.js';
 import { needsRepair } from '../restore/damage.js';
 import type { CommandPorts } from '../shell/command-ports.js';
-import { survey } from '../strays/inventory.js';
+import { takeInventory } from '../strays/inventory.js';
 import { unavailable } from './requests.js';
 
 const PAGE_SIZE = 1000;
@@ -40,9 +40,9 @@ export function oversightService(
     async *listStrays() {
       await upToDate();
       const world = store.world();
-      const listings = listingsToSurvey(world, monitor.strays.departures.recent(world));
+      const listings = listingsForInventory(world, monitor.strays.departures.recent(world));
       if (listings.size === 0) yield { failures: [NO_ACCOUNT] };
-      const { reads, failures } = await survey(ports, monitor.strays, [...listings.values()]).catch(
+      const { reads, failures } = await takeInventory(ports, monitor.strays, [...listings.values()]).catch(
         unavailable,
       );
       const warnings = reads.flatMap(({ account, seen: { loosePartsError: error } }) =>

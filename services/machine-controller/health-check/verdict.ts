@@ -30,8 +30,8 @@ export function judge(machine: Machine, { spec }: HealthCheck, world: World): Ve
   if (machine.failed)
     return { healthy: false, due: { at: machine.failed.at, reason: 'the Machine has failed' } };
 
-  const [node, rival] = candidateNodes(machine, world);
-  if (rival) return { healthy: false };
+  const [node, duplicate] = candidateNodes(machine, world);
+  if (duplicate) return { healthy: false };
   if (!node && machine.node) {
     // A kubelet that restarts registers its Node again.
     const grace = Math.min(...spec.unhealthyConditions.map(({ timeout }) => parseDuration(timeout) ?? 0));

@@ -17,10 +17,10 @@ import { removeIfFinalized } from '../shell/finalizers.js';
 import { generateIdentity } from '../shell/names.js';
 import { hasUnrecordedHandBacks, recordHandBacks } from './hand-back.js';
 import { assessRollout, markRollout } from './rollout.js';
-import { decideTakeOver, mustBeCounted, type Survey } from './take-over.js';
+import { decideTakeOver, mustBeCounted, type ExportProbe } from './take-over.js';
 
 export type FollowUp = { type: 'create' | 'adopt'; machines: ObjectRef[] };
-export type SetEffect = FollowUp | Survey | { type: 'measure' };
+export type SetEffect = FollowUp | ExportProbe | { type: 'measure' };
 
 /** `seed` is random, and names the Machines that this decision plans. */
 export function decideMachineSet(set: MachineSet, seed: string, world: World): Decision<SetEffect> {
@@ -86,10 +86,10 @@ function uncreated(set: MachineSet, fleet: Fleet): ObjectRef[] {
 }
 
 /** The first rule that has something to commit wins. */
-function decideMembers(set: MachineSet, seed: string, world: World): Decision<Survey> {
+function decideMembers(set: MachineSet, seed: string, world: World): Decision<ExportProbe> {
   const { fleet } = world;
   const waits = asksForRelease(set.annotations) ? [{ reason: 'HandingBack', objects: [set.ref] }] : [];
-  const holding = together<Survey>(
+  const holding = together<ExportProbe>(
     { events: recordHandBacks(set, fleet), waits },
     decideTakeOver(set, world),
   );

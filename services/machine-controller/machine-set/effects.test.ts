@@ -14,14 +14,14 @@ it('does not ask for a capacity before a retry that was recorded after the decis
 
   const calledAt = [];
   const tasks = [];
-  const keeper = new SetEffects({
+  const effects = new SetEffects({
     fleet: story.fleet,
     clock: { now: () => story.now },
     tasks: { run: (_object, _task, work) => tasks.push(work()) },
     store: { change: async () => {} },
     cloud: { call: async () => calledAt.push(story.now) },
   });
-  for (story.now of [retryAt - 1, retryAt]) keeper.run(decidedOn, { type: 'measure' });
+  for (story.now of [retryAt - 1, retryAt]) effects.run(decidedOn, { type: 'measure' });
   await Promise.all(tasks);
   expect(calledAt).toEqual([retryAt]);
 });

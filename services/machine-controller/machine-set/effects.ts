@@ -7,7 +7,7 @@ import type { Shell } from '../shell/shell.js';
 import { adopt } from './adoption.js';
 import { onCapacity } from './capacity.js';
 import { createPlanned, type FollowUp, type SetEffect } from './decide.js';
-import { onSurvey } from './export-probe.js';
+import { onExportProbe } from './export-probe.js';
 import { mustBeCounted } from './take-over.js';
 
 /** Carries a set's decisions through to its Machines. Every step is safe to repeat. */
@@ -26,7 +26,7 @@ export class SetEffects {
   run(set: MachineSet, effect: SetEffect): void {
     this.#shell.tasks.run(set.ref, effect.type, () => {
       if (effect.type === 'measure') return this.#measure(set);
-      if (effect.type === 'survey') return this.#survey(set);
+      if (effect.type === 'probeExport') return this.#probeExport(set);
       return Promise.all(effect.machines.map((machine) => this.#followUp(effect.type, set.ref, machine)));
     });
   }
@@ -73,7 +73,7 @@ export class SetEffects {
     });
   }
 
-  async #survey(set: MachineSet): Promise<void> {
+  async #probeExport(set: MachineSet): Promise<void> {
     const { account, clusterId } = homeOf(set);
     const result = await this.#shell.cloud.call(account, Purpose.RESYNC, (actuator, scope) =>
       actuator.list({ scope, clusterIds: [clusterId] }),
@@ -81,7 +81,7 @@ export class SetEffects {
     await this.#shell.store.change(set.ref, { reason: 'take-over' }, (world) => {
       const current = world.fleet.machineSet(set.ref);
       // After a change to the set, this may have been a list of the wrong place.
-      return { events: current?.generation === set.generation ? onSurvey(current, result, world) : [] };
+      return { events: current?.generation === set.generation ? onExportProbe(current, result, world) : [] };
     });
   }
 }

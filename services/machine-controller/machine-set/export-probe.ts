@@ -15,7 +15,7 @@ import { excessOver } from './take-over.js';
 /** Kubernetes cuts a generateName to this length. */
 const LONGEST_PREFIX = 58;
 
-export function onSurvey(
+export function onExportProbe(
   set: MachineSet,
   result: NonNullable<ListResponse['result']>,
   world: World,

@@ -10,7 +10,7 @@ import { createPlanned, decideMachineSet } from './decide.js';
 const named = (kind, name) => ({ kind, namespace: NAMESPACE, name, uid: '' });
 let uids = 0;
 
-/** A story about the set "pool", whose decisions are carried out as the keeper would. */
+/** A story about the set "pool", whose decisions are carried out as `SetEffects` would. */
 export class SetStory extends ClusterStory {
   get set() {
     return this.fleet.machineSet(named('MachineSet', 'pool'));

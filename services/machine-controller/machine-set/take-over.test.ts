@@ -10,8 +10,8 @@ import { decideMachine } from '../machine/decide.js';
 import { decideRequest } from '../objects/decide.js';
 import { proposeAll } from '../removal/proposers.js';
 import { cloudError, instance } from '../shell/story.fixture.js';
-import { onSurvey } from './export-probe.js';
 import { SetStory } from './story.fixture.js';
+import { onExportProbe } from './export-probe.js';
 
 const RELEASE = { 'drover.dev/release': 'true' };
 const SET_LABEL = 'machine.openshift.io/cluster-api-machineset';
@@ -208,7 +208,7 @@ describe('a take-over', () => {
 });
 
 describe('a copy of an export', () => {
-  const surveys = (story) => story.decide().effects.some(({ type }) => type === 'survey');
+  const probes = (story) => story.decide().effects.some(({ type }) => type === 'probeExport');
   const renamed = (set) => JSON.parse(JSON.stringify(set).replaceAll('"pool"', '"other"'));
 
   it('launches at once under a new selector', () => {
@@ -236,9 +236,9 @@ describe('a copy of an export', () => {
     story.write(renamed(machines[0]));
     story.now += 9000;
     story.settleSets();
-    expect(surveys(story)).toBe(false);
+    expect(probes(story)).toBe(false);
     story.now = story.decide().wakeAt;
-    expect(surveys(story)).toBe(true);
+    expect(probes(story)).toBe(true);
   });
 
   it.each([
@@ -252,16 +252,16 @@ describe('a copy of an export', () => {
         edited(elsewhere().set, 'status', { labelSelector: undefined }),
       ]);
       const answer = ($case, value) =>
-        story.commit(story.set.ref, onSurvey(story.set, { $case, value }, story.world));
+        story.commit(story.set.ref, onExportProbe(story.set, { $case, value }, story.world));
       answer('error', cloudError('THROTTLED'));
-      expect(surveys(story)).toBe(false);
+      expect(probes(story)).toBe(false);
       expect(story.condition('TakenOver').message).toContain('the cloud says no');
 
       answer('seen', { sightings: [{ name, instance: instance('i-9', state) }] });
       story.now += DAY;
       story.settleSets();
       expect(story.unlaunched).toHaveLength(launched);
-      expect(surveys(story)).toBe(false);
+      expect(probes(story)).toBe(false);
       expect(story.set.failures).toEqual({});
     },
   );
@@ -272,12 +272,12 @@ describe('a copy of an export', () => {
     const wait = { 'drover.dev/take-over': 'wait' };
     for (const objects of [[machines[0], old], [annotated(old, wait)]]) {
       const story = applySlowly(new SetStory(), objects);
-      expect([story.unlaunched, surveys(story)]).toEqual([[], false]);
+      expect([story.unlaunched, probes(story)]).toEqual([[], false]);
     }
     const later = new SetStory();
     later.write(old);
     expectUntouched(applySlowly(later, [annotated(later.served(later.set.ref), wait)]), []);
-    expect(surveys(later)).toBe(false);
+    expect(probes(later)).toBe(false);
   });
 });
 

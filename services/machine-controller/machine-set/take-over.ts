@@ -13,7 +13,7 @@ import { type Decision, type Wait, whenDue } from '../../../libs/runtime/decisio
 import { gate, ONLY_READS } from '../../../libs/runtime/gate.js';
 import type { World } from '../shell/decision.js';
 
-export type Survey = { type: 'survey' };
+export type ExportProbe = { type: 'probeExport' };
 
 /** Why a set creates and removes nothing until a person acts. */
 export type SetHold =
@@ -37,7 +37,7 @@ export function excessOver(replicas: number, set: MachineSet, fleet: Fleet): num
   return present.filter((each) => !isCondemned(each, fleet)).length + coming.length - replicas;
 }
 
-export function decideTakeOver(set: MachineSet, world: World): Decision<Survey> {
+export function decideTakeOver(set: MachineSet, world: World): Decision<ExportProbe> {
   const { fleet, now } = world;
   const { takeOver } = set;
   const arriving = adoptableBy(set, fleet).filter(mustBeCounted(set));
@@ -56,7 +56,7 @@ export function decideTakeOver(set: MachineSet, world: World): Decision<Survey> 
   if (lacking < 0) return hold({ reason: 'SurplusMachines', members });
   if (takeOver.presumed) {
     const dueAt = Math.max(quietAt(world), set.failures[Step.LIST]?.retryAt ?? 0);
-    return gate<Survey>({ effects: [{ type: 'survey' }], dueAt, writes: ONLY_READS }, world);
+    return gate<ExportProbe>({ effects: [{ type: 'probeExport' }], dueAt, writes: ONLY_READS }, world);
   }
   if (!complete) return hold({ reason: 'AwaitingMachines', missing: takeOver.awaited - takeOver.arrived });
   const end = { events: [setEvent('takeOverEnded', { reason: 'The awaited Machines have come' })] };

@@ -93,11 +93,11 @@ function namesAnotherVm(node: KubeNode, machine: Machine, fleet: Fleet): boolean
 function matchesByAddress(node: KubeNode, machine: Machine, fleet: Fleet): boolean {
   const { name, uid, creationTimestamp } = node.metadata;
   const older = !machine.vm?.takenOver && Date.parse(creationTimestamp) < machine.createdAt - CLOCK_SKEW_MS;
-  const rivals = [
+  const claimants = [
     ...internalIpsOfNode(node)
       .flatMap((address) => fleet.withInternalIp(address))
       .filter(({ vm }) => vm && !isGone(vm)),
     ...fleet.linkedTo(name).filter((each) => each.node?.uid === uid),
   ];
-  return !namesAVm(node) && !older && rivals.every(({ ref }) => ref.uid === machine.ref.uid);
+  return !namesAVm(node) && !older && claimants.every(({ ref }) => ref.uid === machine.ref.uid);
 }

@@ -15,7 +15,7 @@ import { explainMachine } from '../advice/explain/machine.js';
 import { decideResize } from '../commands/resize.js';
 import { onTermination } from '../machine/deletion.js';
 import { onLook } from '../machine/observation.js';
-import { onSurvey } from '../machine-set/export-probe.js';
+import { onExportProbe } from '../machine-set/export-probe.js';
 import { SetStory } from '../machine-set/story.fixture.js';
 import { proposeAll } from '../removal/proposers.js';
 import { reviewRestore } from '../restore/review.js';
@@ -220,7 +220,10 @@ it("a set that may be an export waits if a Node of it reports in, though the clo
   });
   const set = machineSet('pool');
   story.write({ ...set, metadata: { ...set.metadata, uid: 'elsewhere' } });
-  story.commit(story.set.ref, onSurvey(story.set, { $case: 'seen', value: { sightings: [] } }, story.world));
+  story.commit(
+    story.set.ref,
+    onExportProbe(story.set, { $case: 'seen', value: { sightings: [] } }, story.world),
+  );
   story.now += LONG;
   story.settleSets();
   expect(story.unlaunched).toEqual([]);

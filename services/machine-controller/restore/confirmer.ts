@@ -2,11 +2,11 @@ import type { ReviewRestoreResponse } from '../../../libs/gen/drover/v1/oversigh
 import { modeOf } from '../../../libs/model/fleet/mode.js';
 import { accountKey } from '../../../libs/model/machine/account.js';
 import { MODE, oversightEvent, type Restore } from '../../../libs/model/oversight/state.js';
-import { listingsToSurvey } from '../account/listings.js';
+import { listingsForInventory } from '../account/listings.js';
 import type { ModeMonitor } from '../observe-only/monitor.js';
 import type { Shell } from '../shell/shell.js';
-import { failureOf, machinesWithoutVm, survey } from '../strays/inventory.js';
-import { type Reunion, settleLaunch, settleMachine } from './rematch.js';
+import { failureOf, machinesWithoutVm, takeInventory } from '../strays/inventory.js';
+import { settleLaunch, settleMachine, type VmMatch } from './rematch.js';
 import { type Evidence, reviewRestore } from './review.js';
 
 /** With `confirmedBy`, it also ends the restore's hold if nothing stands in the way. */
@@ -19,10 +19,10 @@ export async function runReview(
   const { store, fleet } = shell;
   const damage = fleet.losses.report ?? '';
   const evidence = await gather(shell, monitor);
-  const { reunions, ...review } = reviewRestore(restore, evidence, store.world());
+  const { matches, ...review } = reviewRestore(restore, evidence, store.world());
   if (confirmedBy !== undefined && review.obstacles.length === 0) {
     const unread = hasUnreadAccount(shell, evidence);
-    if (unread || !(await confirm(shell, restore, reunions, confirmedBy)))
+    if (unread || !(await confirm(shell, restore, matches, confirmedBy)))
       review.obstacles.push('the fleet changed during the review; try again');
   }
   const { observing = false, restore: now } = modeOf(fleet);
@@ -37,8 +37,8 @@ export async function runReview(
 
 async function gather(shell: Shell, { strays, report }: ModeMonitor): Promise<Evidence> {
   const world = shell.store.world();
-  const listings = listingsToSurvey(world, strays.departures.recent(world));
-  const { reads, failures } = await survey(shell, strays, [...listings.values()]);
+  const listings = listingsForInventory(world, strays.departures.recent(world));
+  const { reads, failures } = await takeInventory(shell, strays, [...listings.values()]);
   const checks = reads.map(async (read) => {
     const result = await machinesWithoutVm(shell, read);
     if (Array.isArray(result)) return result;
@@ -51,14 +51,14 @@ async function gather(shell: Shell, { strays, report }: ModeMonitor): Promise<Ev
 
 function hasUnreadAccount({ store }: Shell, { reads }: Evidence): boolean {
   const read = new Set(reads.map(({ account }) => accountKey(account)));
-  return [...listingsToSurvey(store.world(), [])].some(([key, { inUse }]) => inUse && !read.has(key));
+  return [...listingsForInventory(store.world(), [])].some(([key, { inUse }]) => inUse && !read.has(key));
 }
 
 /** Each step is safe to repeat, and nothing is launched before the last. */
 async function confirm(
   { store, fleet }: Shell,
   reviewed: Restore,
-  reunions: Reunion[],
+  matches: VmMatch[],
   actor: string,
 ): Promise<boolean> {
   const origin = { reason: 'restore', actor };
@@ -67,12 +67,12 @@ async function confirm(
     open.map(({ ref }) =>
       store.change(ref, origin, () => {
         const launch = fleet.launch(ref.name);
-        return { events: launch && settleLaunch(launch, reunions) };
+        return { events: launch && settleLaunch(launch, matches) };
       }),
     ),
   );
-  const outside = reunions.filter(({ ofOwnLaunch }) => !ofOwnLaunch);
-  const byUid = new Map(outside.map((reunion) => [reunion.machine.ref.uid, reunion]));
+  const outside = matches.filter(({ ofOwnLaunch }) => !ofOwnLaunch);
+  const byUid = new Map(outside.map((match) => [match.machine.ref.uid, match]));
   const empty = fleet.machines().filter(({ vm }) => !vm);
   await Promise.all(
     empty.map(({ ref }) =>

@@ -11,7 +11,7 @@ import { isEnding } from '../launch/sweep.js';
 import type { World } from '../shell/decision.js';
 import { everySighting, type Sighted } from '../strays/decide.js';
 
-export interface Reunion {
+export interface VmMatch {
   machine: Machine;
   instance: Instance;
   region: string;
@@ -20,7 +20,7 @@ export interface Reunion {
 }
 
 export interface Matching {
-  reunions: Reunion[];
+  matches: VmMatch[];
   /** The Machines that will be launched. */
   waiting: Machine[];
   /** Instances from launches that the log does not know, which nothing ties to any Machine. */
@@ -33,7 +33,7 @@ export function matchVms(account: Account, seen: Sightings, fleet: Fleet): Match
     .filter(({ instance: { providerId } }) => !fleet.holderOf(providerId) && !fleet.wasReleased(providerId))
     .sort((a, b) => (a.instance.id < b.instance.id ? -1 : 1));
   const unknown = new Set(unheld.filter(({ instance }) => !fleet.launch(instance.launchId)));
-  const reunions: Reunion[] = [];
+  const matches: VmMatch[] = [];
 
   /** Gives the Machines that are still without. */
   const pair = (machines: Machine[], among: Set<Sighted>, fits: typeof isInOwnSlot, ofOwnLaunch = false) =>
@@ -41,7 +41,7 @@ export function matchVms(account: Account, seen: Sightings, fleet: Fleet): Match
       const found = [...among].find((sighting) => fits(machine, sighting, fleet));
       if (!found) return true;
       among.delete(found);
-      reunions.push({ machine, instance: found.instance, region: account.region, ofOwnLaunch });
+      matches.push({ machine, instance: found.instance, region: account.region, ofOwnLaunch });
       return false;
     });
 
@@ -51,7 +51,7 @@ export function matchVms(account: Account, seen: Sightings, fleet: Fleet): Match
     .filter((machine) => accountKey(accountOf(machine)) === accountKey(account));
   const wanting = pair(empty, new Set(unheld), isInOwnSlot, true).filter(({ deletion }) => !deletion);
   const waiting = pair(pair(wanting, unknown, wasMadeFor), unknown, isFromClaim);
-  return { reunions, waiting, nameless: [...unknown].filter(isNameless).map(({ instance }) => instance) };
+  return { matches, waiting, nameless: [...unknown].filter(isNameless).map(({ instance }) => instance) };
 }
 
 function isInOwnSlot({ ref, claim }: Machine, { instance }: Sighted, fleet: Fleet): boolean {
@@ -76,9 +76,9 @@ function slotIsFilled({ ref, claim }: Machine, fleet: Fleet): boolean {
 }
 
 /** A launch that may yet be the only source of some member's VM stays open: its token makes that safe. */
-export function settleLaunch(launch: Launch, reunions: Reunion[]): DomainEvent[] {
+export function settleLaunch(launch: Launch, matches: VmMatch[]): DomainEvent[] {
   if (launch.closed) return [];
-  const ofMembers = reunions.filter(({ machine }) => slotOf(launch, machine.ref) >= 0);
+  const ofMembers = matches.filter(({ machine }) => slotOf(launch, machine.ref) >= 0);
   const instances = ofMembers
     .filter(({ ofOwnLaunch, instance }) => ofOwnLaunch && !launch.slots[instance.launchIndex])
     .map(({ instance }) => instance);
@@ -89,13 +89,13 @@ export function settleLaunch(launch: Launch, reunions: Reunion[]): DomainEvent[]
   return superseded ? [...filled, event('launchClosed', { outcome: LaunchOutcome.ABANDONED })] : filled;
 }
 
-export function settleMachine(machine: Machine, reunion: Reunion | undefined, world: World): DomainEvent[] {
+export function settleMachine(machine: Machine, match: VmMatch | undefined, world: World): DomainEvent[] {
   const { fleet, now } = world;
   const { claim, vm, deletion } = machine;
   const launch = fleet.launch(claim);
   if (vm || slotIsFilled(machine, fleet) || (launch && !launch.closed)) return [];
-  if (reunion && !deletion && !fleet.holderOf(reunion.instance.providerId)) {
-    const { region, instance } = reunion;
+  if (match && !deletion && !fleet.holderOf(match.instance.providerId)) {
+    const { region, instance } = match;
     return [event('instanceLaunched', { region, instance }), event('lookScheduled', { dueAt: now })];
   }
   // The id may have been a token since, for other members or in another order, so it is never sealed again.

@@ -33,12 +33,12 @@ function review(sightings, { waitMs = policy.pendingRequeue, failures = [] } = {
 
 /** Gives what each Machine comes to: its instance, a new launch, or the launch that it waits on. */
 function confirmed(sightings) {
-  const { reunions, obstacles } = review(sightings);
+  const { matches, obstacles } = review(sightings);
   expect(obstacles).toEqual([]);
-  if (story.launch) story.commit(launchRef('L'), settleLaunch(story.launch, reunions));
+  if (story.launch) story.commit(launchRef('L'), settleLaunch(story.launch, matches));
   for (const ref of [a, b]) {
-    const reunion = reunions.find((each) => each.machine.ref.uid === ref.uid && !each.ofOwnLaunch);
-    story.commit(ref, settleMachine(story.machine(ref), reunion, story.world));
+    const match = matches.find((each) => each.machine.ref.uid === ref.uid && !each.ofOwnLaunch);
+    story.commit(ref, settleMachine(story.machine(ref), match, story.world));
   }
   confirm(story);
   return [a, b].map((ref) => {

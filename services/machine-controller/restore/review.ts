@@ -7,14 +7,14 @@ import { listOf } from '../../../libs/util/text.js';
 import { testimonyOn } from '../node/testimony.js';
 import type { World } from '../shell/decision.js';
 import { findingKey, inOrder, remark } from '../shell/finding.js';
-import type { Survey } from '../strays/inventory.js';
-import { type Matching, matchVms, type Reunion } from './rematch.js';
+import type { Inventory } from '../strays/inventory.js';
+import { type Matching, matchVms, type VmMatch } from './rematch.js';
 
 type Review = Pick<ReviewRestoreResponse, 'differences' | 'pending' | 'obstacles'> & {
-  reunions: Reunion[];
+  matches: VmMatch[];
 };
 
-export interface Evidence extends Survey {
+export interface Evidence extends Inventory {
   /** The Machines whose instance these reads show to have ended, or cannot find. */
   vmless: Machine[];
   withheld: Remark[];
@@ -24,14 +24,14 @@ export function reviewRestore(restore: Restore, evidence: Evidence, world: World
   const { fleet } = world;
   const { reads, failures, vmless, withheld } = evidence;
   const matchings = reads.map(({ account, seen }) => matchVms(account, seen, fleet));
-  const reunions = matchings.flatMap((matching) => matching.reunions);
-  const found = new Set(reunions.map(({ instance }) => instance.id));
-  const needless = new Set(reunions.map(({ machine }) => findingKey(remark('launch', machine.ref, ''))));
+  const matches = matchings.flatMap((matching) => matching.matches);
+  const found = new Set(matches.map(({ instance }) => instance.id));
+  const needless = new Set(matches.map(({ machine }) => findingKey(remark('launch', machine.ref, ''))));
 
   const knownGone = fleet.machines().filter(({ vm }) => vm && isGone(vm));
   const differences = [
     ...[...knownGone, ...vmless].map((machine) => remarkOnVm(machine, world)),
-    ...reunions.map(({ machine, instance }) =>
+    ...matches.map(({ machine, instance }) =>
       remark('vm-found', machine.ref, `${instance.id} was launched for it, and it takes that`),
     ),
     ...reads
@@ -46,7 +46,7 @@ export function reviewRestore(restore: Restore, evidence: Evidence, world: World
       ),
   ];
   return {
-    reunions,
+    matches,
     differences: inOrder([...new Map(differences.map((each) => [findingKey(each), each])).values()]),
     pending: withheld.filter((each) => !needless.has(findingKey(each))),
     obstacles: [

@@ -18,16 +18,20 @@ export interface AccountRead extends Listing {
   strays: Stray[];
 }
 
-export interface Survey {
+export interface Inventory {
   reads: AccountRead[];
   failures: { listing: Listing; message: string }[];
 }
 
-export function failureOf(listing: Listing, error: CloudError): Survey['failures'][number] {
+export function failureOf(listing: Listing, error: CloudError): Inventory['failures'][number] {
   return { listing, message: `cannot read ${accountKey(listing.account)}: ${describeError(error)}` };
 }
 
-export async function survey(shell: Shell, keeper: StrayRecorder, listings: Listing[]): Promise<Survey> {
+export async function takeInventory(
+  shell: Shell,
+  recorder: StrayRecorder,
+  listings: Listing[],
+): Promise<Inventory> {
   const { cloud, clock, store } = shell;
   const outcomes = await Promise.all(
     listings.map(async (listing) => {
@@ -37,7 +41,7 @@ export async function survey(shell: Shell, keeper: StrayRecorder, listings: List
       );
       if (result.$case === 'error') return failureOf(listing, result.value);
       await store.catchUp();
-      const strays = await keeper.listed(listing.account, result.value, readAt);
+      const strays = await recorder.listed(listing.account, result.value, readAt);
       return { ...listing, seen: result.value, strays };
     }),
   );

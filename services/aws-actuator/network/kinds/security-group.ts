@@ -27,11 +27,15 @@ export const securityGroup: Handler<'SecurityGroup'> = {
   async create(job, token) {
     const VpcId = job.idOf(job.request.vpc);
     // A Machine gets every group of the region with this Name tag, and cannot launch with one of another VPC.
-    const rivals = await allFinished([
+    const conflicts = await allFinished([
       groups.list(job, [filter(`tag:${NAME_TAG}`, job.name)]),
       groups.list(job, [filter('vpc-id', VpcId), filter('group-name', job.name)]),
     ]);
-    const own = ownAmong(job, rivals.flat(), (rival) => `${rival.GroupId} in ${rival.VpcId} has its name`);
+    const own = ownAmong(
+      job,
+      conflicts.flat(),
+      (conflict) => `${conflict.GroupId} in ${conflict.VpcId} has its name`,
+    );
     if (own) return groups.sight(own);
     const input = { VpcId, GroupName: job.name, Description: job.request.description };
     return made(

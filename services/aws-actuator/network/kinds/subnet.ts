@@ -26,7 +26,7 @@ export const subnet: Handler<'Subnet'> = {
   async create(job, token) {
     const own = ownAmong(
       job,
-      await rivalsOf(job),
+      await conflictsOf(job),
       ({ SubnetId, CidrBlock, VpcId }) => `${SubnetId} (${CidrBlock} in ${VpcId}) has its name or its range`,
     );
     if (own) return subnets.sight(own);
@@ -42,7 +42,7 @@ export const subnet: Handler<'Subnet'> = {
 };
 
 /** Machines find their subnet by name in the whole region, so a namesake in any VPC is in the way. */
-async function rivalsOf(job: Job<'Subnet'>): Promise<Subnet[]> {
+async function conflictsOf(job: Job<'Subnet'>): Promise<Subnet[]> {
   const [namesakes, neighbours] = await allFinished([
     subnets.list(job, [filter(`tag:${NAME_TAG}`, job.name)]),
     subnets.list(job, [filter('vpc-id', job.idOf(job.request.vpc))]),

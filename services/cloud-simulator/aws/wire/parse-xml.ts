@@ -1,33 +1,38 @@
+import { XMLParser } from 'fast-xml-parser';
 import type { Param, Params } from '../../core/request-log.js';
 
 const LISTS = new Set(['Changes', 'AddTags', 'RemoveTagKeys', 'ResourceRecords']);
-const ENTITIES: Record<string, string> = { amp: '&', lt: '<', gt: '>', quot: '"', apos: "'" };
-const TOKEN = /<(?<closes>\/?)(?<name>\w+)[^<>]*?(?<empty>\/?)>|<[^<>]*>|(?<text>[^<]+)/g;
 
-interface Element {
-  name: string;
-  text: string;
-  children: [name: string, value: Param][];
-}
+/** Text, or one element under its name. */
+type XmlNode = Record<string, XmlNode[] | string>;
 
-/** The root's children. It reads as much XML as Route 53's requests use: elements and text. */
+const parser = new XMLParser({
+  preserveOrder: true,
+  ignorePiTags: true,
+  parseTagValue: false,
+  trimValues: false,
+  // Without this, numeric references such as &#x22; stay as they are.
+  htmlEntities: true,
+});
+
+/** The children of the root of a Route 53 request. A body that is not XML has none. */
 export function parseXmlBody(body: string): Params {
-  const document: Element = { name: '', text: '', children: [] };
-  const open: Element[] = [];
-  for (const { groups: { closes, name, empty, text } = {} } of body.matchAll(TOKEN)) {
-    if (text) (open.at(-1) ?? document).text += text;
-    if (name && !closes) open.push({ name, text: '', children: [] });
-    const closed = closes || empty ? open.pop() : undefined;
-    if (closed) (open.at(-1) ?? document).children.push([closed.name, contentOf(closed)]);
+  try {
+    const root = elementsOf(parser.parse(body))[0]?.[1];
+    return typeof root === 'object' && !Array.isArray(root) ? root : {};
+  } catch {
+    return {};
   }
-  const root = document.children[0]?.[1];
-  return typeof root === 'object' && !Array.isArray(root) ? root : {};
 }
 
-function contentOf({ name, text, children }: Element): Param {
+function elementsOf(nodes: XmlNode[]): [name: string, value: Param][] {
+  return nodes
+    .flatMap((node) => Object.entries(node))
+    .flatMap(([name, content]) => (Array.isArray(content) ? [[name, contentOf(name, content)]] : []));
+}
+
+function contentOf(name: string, nodes: XmlNode[]): Param {
+  const children = elementsOf(nodes);
   if (LISTS.has(name)) return children.map(([, value]) => value);
-  if (children.length > 0) return Object.fromEntries(children);
-  return text.replace(/&(?:(\w+)|#(\d{1,5}|x[\da-f]{1,4}));/gi, (whole, named: string, code?: string) =>
-    code ? String.fromCodePoint(Number(`0${code}`)) : (ENTITIES[named] ?? whole),
-  );
+  return children.length > 0 ? Object.fromEntries(children) : nodes.map((node) => node['#text']).join('');
 }

@@ -1,6 +1,5 @@
 import type { LaunchFaults } from '../../../core/gateway.js';
 import type { Table } from '../../../core/store.js';
-import type { NetworkParts } from './parts.js';
 import { AwsError } from '../errors.js';
 import { arnOf } from '../ids.js';
 import {
@@ -11,6 +10,7 @@ import {
   type TargetGroupSpec,
 } from '../load-balancers.js';
 import type { Tags } from '../tags.js';
+import type { NetworkParts } from './parts.js';
 
 interface Named {
   region: string;

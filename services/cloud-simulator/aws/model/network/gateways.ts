@@ -1,10 +1,10 @@
 import { publicIpOf } from '../addresses.js';
-import type { NetworkParts } from './parts.js';
 import { AwsError, invalidValue } from '../errors.js';
 import { publicIpInUse } from '../instance.js';
 import { type Resource, Shelf } from '../shelf.js';
 import type { Tags } from '../tags.js';
 import { checkQuota, hasDependencies } from './checks.js';
+import type { NetworkParts } from './parts.js';
 import { standingInstances } from './vpcs.js';
 
 export interface InternetGateway extends Resource {

@@ -1,8 +1,8 @@
 import type { Table } from '../../../core/store.js';
-import type { NetworkParts } from './parts.js';
 import { AwsError } from '../errors.js';
 import { Lagged } from '../lagged.js';
 import { mergeTags, type Tags } from '../tags.js';
+import type { NetworkParts } from './parts.js';
 
 export interface DnsRecord {
   /** With its final dot. */

@@ -1,10 +1,10 @@
 import type { LaunchFaults } from '../../../core/gateway.js';
 import type { Table } from '../../../core/store.js';
-import type { NetworkParts } from './parts.js';
 import { compileFilters, type Fields, type Filter } from '../filters.js';
 import { notFound } from '../ids.js';
 import { type Resource, Shelf } from '../shelf.js';
 import { checkQuota } from './checks.js';
+import type { NetworkParts } from './parts.js';
 
 export const SCRIPTED_ANSWERS = ['empty', 'notFound', 'pending', 'available'] as const;
 export type ScriptedAnswer = (typeof SCRIPTED_ANSWERS)[number];

@@ -1,12 +1,12 @@
 import type { World } from '../../../core/world.js';
-import type { Network } from '../network.js';
 import type { Instances } from '../instances.js';
 import type { LoadBalancers } from '../load-balancers.js';
+import type { Network } from '../network.js';
+import type { Balancing } from './balancing.js';
 import type { Gateways } from './gateways.js';
+import type { HostedZones } from './hosted-zones.js';
 import type { NatGateways } from './nat-gateways.js';
 import type { RouteTables } from './route-tables.js';
-import type { Balancing } from './balancing.js';
-import type { HostedZones } from './hosted-zones.js';
 
 /** The parts of an account that its network resources refer to. */
 export interface NetworkParts {

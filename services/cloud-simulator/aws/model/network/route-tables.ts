@@ -1,9 +1,9 @@
-import type { NetworkParts } from './parts.js';
 import { AwsError, invalidValue } from '../errors.js';
 import { notFound } from '../ids.js';
 import type { Subnet } from '../network.js';
 import { type Resource, Shelf } from '../shelf.js';
 import { differentNetworks, hasDependencies } from './checks.js';
+import type { NetworkParts } from './parts.js';
 
 export interface Route {
   destination: string;

@@ -1,7 +1,7 @@
-import type { NetworkParts } from './parts.js';
 import { AwsError, invalidValue } from '../errors.js';
 import type { IngressRule, SecurityGroup } from '../network.js';
 import { checkQuota } from './checks.js';
+import type { NetworkParts } from './parts.js';
 import { standingInstances } from './vpcs.js';
 
 const sameAs = (one: IngressRule) => (other: IngressRule) =>

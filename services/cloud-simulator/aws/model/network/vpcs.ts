@@ -1,9 +1,9 @@
-import type { NetworkParts } from './parts.js';
 import { AwsError } from '../errors.js';
 import type { InstanceView } from '../instance.js';
 import { type Subnet, type Vpc, vpcOf } from '../network.js';
 import type { Tags } from '../tags.js';
 import { checkBlock, checkQuota, contains, hasDependencies } from './checks.js';
+import type { NetworkParts } from './parts.js';
 
 export function createVpc({ network, world }: NetworkParts, region: string, cidr: string, tags: Tags): Vpc {
   checkBlock(cidr, 'InvalidVpc.Range');
@@ -13,7 +13,11 @@ export function createVpc({ network, world }: NetworkParts, region: string, cidr
   return vpc;
 }
 
-export function deleteVpc({ network, gateways, routeTables }: NetworkParts, region: string, id: string): void {
+export function deleteVpc(
+  { network, gateways, routeTables }: NetworkParts,
+  region: string,
+  id: string,
+): void {
   network.vpcs.require(region, id);
   const defaultGroup = network.defaultGroup(region, id);
   const parts = [network.subnets, network.groups, gateways.internet, routeTables.shelf].flatMap(
