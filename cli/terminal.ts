@@ -9,7 +9,7 @@ export function printLines(text: string): void {
   process.stdout.write(`${printableLines(text.replace(/\n$/, ''))}\n`);
 }
 
-/** For a remark that a script reading the output should not get. */
+/** For a line that a script reading the output should not get. */
 export function note(line: string): void {
   process.stderr.write(`${printable(line)}\n`);
 }

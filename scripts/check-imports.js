@@ -8,8 +8,6 @@ const RULE = [
 
 const found = violations(process.argv[2] ?? ROOT);
 if (found.length > 0) {
-  console.error(
-    [...found, ...RULE].join('\n'),
-  );
+  console.error([...found, ...RULE].join('\n'));
   process.exitCode = 1;
 }

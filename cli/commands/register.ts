@@ -81,7 +81,7 @@ export function registerObjectCommands(program: Command): void {
     if (get.opts().at !== undefined) get.error(`error: --at does not apply to ${report}s`);
     return report === 'stray'
       ? (await import('../oversight/strays.js')).runGetStrays(get.optsWithGlobals())
-      : (await import('../advice/removals.js')).runGetRemovals(get.optsWithGlobals());
+      : (await import('./removals.js')).runGetRemovals(get.optsWithGlobals());
   });
 
   const scale = program

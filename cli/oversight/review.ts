@@ -3,7 +3,7 @@ import { withService } from '../client/controller.js';
 import type { GlobalOptions } from '../options.js';
 import { printData } from '../output/data.js';
 import { fail, note, print, printLines } from '../terminal.js';
-import { printRemarks } from './remarks.js';
+import { printFindings } from './findings.js';
 
 /** It lists every account, and then reads the instances that the lists lack. */
 const DEADLINE_MS = 600_000;
@@ -48,10 +48,10 @@ function show(
   if (takenAt) print(`The log was restored from a backup taken at ${takenAt}.`);
   if (damage) printLines(`Warning: ${damage}.\n${ABOUT_DAMAGE}`);
   print('');
-  if (differences.length > 0) printRemarks('DIFFERENCE', differences);
+  if (differences.length > 0) printFindings('DIFFERENCE', differences);
   else print(obstacles.length > 0 ? 'No difference is known.' : 'The cloud does not differ from it.');
   print('');
-  if (pending.length > 0) printRemarks('ONCE CONFIRMED', pending);
+  if (pending.length > 0) printFindings('ONCE CONFIRMED', pending);
   else print('No launch or deletion is pending.');
   if (obstacles.length > 0) return;
   print('');

@@ -1,13 +1,13 @@
-import { OversightDefinition, type Remark } from '../../libs/gen/drover/v1/oversight.js';
+import { type ObjectFinding, OversightDefinition } from '../../libs/gen/drover/v1/oversight.js';
 import { withService } from '../client/controller.js';
 import type { GlobalOptions } from '../options.js';
 import { printData } from '../output/data.js';
 import { note } from '../terminal.js';
-import { printRemarks } from './remarks.js';
+import { printFindings } from './findings.js';
 
 export function runWithheld(options: GlobalOptions & { output?: 'json' | 'yaml' }): Promise<void> {
   return withService(OversightDefinition, options, async (oversight) => {
-    const items: Remark[] = [];
+    const items: ObjectFinding[] = [];
     let reason = '';
     for await (const page of oversight.listWithheld({})) {
       reason = page.reason;
@@ -16,7 +16,7 @@ export function runWithheld(options: GlobalOptions & { output?: 'json' | 'yaml' 
     if (options.output) return printData({ observeOnly: reason !== '', reason, items }, options.output);
     if (!reason) return note('Drover is not observe-only, so it withholds nothing.');
     note(`Drover is observe-only, because ${reason}.`);
-    if (items.length > 0) printRemarks('ACTION', items);
+    if (items.length > 0) printFindings('ACTION', items);
     else note('It would do nothing now.');
   });
 }

@@ -1,5 +1,5 @@
 import type { ObjectRef } from '../../libs/gen/drover/v1/cloud.js';
-import type { Remark } from '../../libs/gen/drover/v1/oversight.js';
+import type { ObjectFinding } from '../../libs/gen/drover/v1/oversight.js';
 import type { KubeNode } from '../../libs/kube/objects.js';
 import { AUTOSCALER_REF } from '../../libs/model/autoscaler/state.js';
 import type { Resource } from '../../libs/model/common/resource.js';
@@ -22,7 +22,7 @@ import { machinesConcernedWith } from './node/link.js';
 import { controlPlaneTurns, removals } from './removal/kind.js';
 import type { World } from './shell/decision.js';
 import { removeIfFinalized } from './shell/finalizers.js';
-import { remark } from './shell/finding.js';
+import { finding } from './shell/finding.js';
 import type { Local, Reconciled } from './shell/kind.js';
 import type { Workers } from './workers.js';
 
@@ -71,7 +71,7 @@ export function passOver({ state }: Aggregate, world: World, workers: Workers): 
 }
 
 /** What the deciders call for, and observe-only mode holds back. */
-export function withheldWork(world: World): Remark[] {
+export function withheldWork(world: World): ObjectFinding[] {
   const idle: Local = { newId: () => 'unused', isRunning: () => false, silentSince: () => world.now };
   const writes = everySubject(world.fleet).flatMap(({ state }) =>
     withheldIn(kindAt(state.ref)?.decide(state, world, idle) ?? {}),
@@ -82,7 +82,7 @@ export function withheldWork(world: World): Remark[] {
   // Two steps of one deletion can name the same write.
   const once = new Map(writes.map((each) => [`${each.action} ${each.object.uid} ${each.detail}`, each]));
   return [...once.values(), ...ofAutoscaler].map(({ action, object, detail }) =>
-    remark(action, object, detail),
+    finding(action, object, detail),
   );
 }
 

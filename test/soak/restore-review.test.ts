@@ -20,7 +20,7 @@ const nameOf = ({ metadata }) => metadata.name;
 const liveIds = async () => (await stack.cloud.liveInstances()).map(({ id }) => id.toLowerCase()).sort();
 const idsOf = (machines) => machines.map((each) => instanceIdOf(each).toLowerCase()).sort();
 const json = async (...args) => JSON.parse((await stack.cli([...args, '-o', 'json'])).stdout);
-const ofType = (remarks, type) => remarks.filter((each) => each.type === type).map(({ name }) => name);
+const ofType = (findings, type) => findings.filter((each) => each.type === type).map(({ name }) => name);
 
 it('lists the strays of sets at 0 replicas, and none on a failed read', async () => {
   await stack.apply(AWS.machineSet('aws', { replicas: 0 }), AZURE.machineSet('azure', { replicas: 0 }));

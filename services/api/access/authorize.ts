@@ -3,12 +3,12 @@ import { StatusError } from '../../../libs/kube/status.js';
 import type { Fleet } from '../../../libs/model/fleet/fleet.js';
 import { SECRET_REFUSAL } from '../../../libs/resources/identify.js';
 import { KINDS_IN_THE_CLOUD } from '../../../libs/resources/kinds.js';
-import { SECRETS, SELF_REVIEWS } from '../resources.js';
 import type { Call } from '../http/exchange.js';
 import type { Target } from '../http/target.js';
+import type { User } from '../http/user.js';
+import { SECRETS, SELF_REVIEWS } from '../resources.js';
 import type { Review } from './reviews.js';
 import { READS, roleAllows } from './roles.js';
-import type { User } from '../http/user.js';
 
 const NAMESPACE_CONTROLLER = 'system:serviceaccount:kube-system:namespace-controller';
 const GARBAGE_COLLECTOR = 'system:serviceaccount:kube-system:generic-garbage-collector';

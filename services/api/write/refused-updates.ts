@@ -5,9 +5,9 @@ import type { Resource } from '../../../libs/model/common/resource.js';
 import { lastApplied } from '../../../libs/resources/apply.js';
 import { KINDS_IN_THE_CLOUD } from '../../../libs/resources/kinds.js';
 import { objectAt, textAt } from '../../../libs/util/json.js';
+import { methodOf, readBody } from '../http/body.js';
 import type { Call } from '../http/exchange.js';
 import { isOn } from '../http/target.js';
-import { methodOf, readBody } from '../http/body.js';
 
 /** Flux also deletes on "is immutable" and "immutable field", which a message may quote from the file. */
 const WITHIN_FLUX_CUE = /(?<=is)\s(?=immutable)|(?<=immutable)\s(?=field)/g;

@@ -1,5 +1,5 @@
 import { CloudError } from '../../../libs/gen/drover/v1/cloud.js';
-import type { Remark } from '../../../libs/gen/drover/v1/oversight.js';
+import type { ObjectFinding } from '../../../libs/gen/drover/v1/oversight.js';
 import { apiPath, tolerate } from '../../../libs/kube/api.js';
 import { Informer } from '../../../libs/kube/informer.js';
 import type { KubeNode } from '../../../libs/kube/objects.js';
@@ -12,7 +12,7 @@ import { withCorrelation } from '../../../libs/service/logger.js';
 import { messageOf } from '../../../libs/util/errors.js';
 import type { ClusterConnection } from '../cluster/connection.js';
 import { backoff } from '../shell/decision.js';
-import { remark } from '../shell/finding.js';
+import { finding } from '../shell/finding.js';
 import type { Shell } from '../shell/shell.js';
 import type { Store } from '../shell/store.js';
 import { backlogEvents, backlogOf, isOverLimit } from './backlog.js';
@@ -83,10 +83,10 @@ export class Approver {
     this.#work();
   }
 
-  withheld(): Remark[] {
+  withheld(): ObjectFinding[] {
     return this.#pending.all().flatMap(({ request, withheldFor }) => {
       const object = { kind: 'CertificateSigningRequest', namespace: '', name: request.metadata.name };
-      return withheldFor ? remark('approve', object, `Approve it for Node ${withheldFor}`) : [];
+      return withheldFor ? finding('approve', object, `Approve it for Node ${withheldFor}`) : [];
     });
   }
 

@@ -47,7 +47,7 @@ function expectWaiting(story, members) {
 
 function plan(story, ...objects) {
   let ids = 0;
-  const run = new DryRun(story.world, () => `draft-${++ids}`);
+  const run = new DryRun(story.world, () => `dry-run-${++ids}`);
   const applied = objects.map((each) => run.apply(JSON.parse(JSON.stringify(each)), true));
   return withConsequences(applied, run, outlookOf(new DryRun(story.world, () => 'earlier'))).find(
     ({ object }) => object.kind === 'MachineSet',

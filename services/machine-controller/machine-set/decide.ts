@@ -17,7 +17,7 @@ import { removeIfFinalized } from '../shell/finalizers.js';
 import { generateIdentity } from '../shell/names.js';
 import { hasUnrecordedHandBacks, recordHandBacks } from './hand-back.js';
 import { assessRollout, markRollout } from './rollout.js';
-import { decideTakeOver, mustBeCounted, type ExportProbe } from './take-over.js';
+import { decideTakeOver, type ExportProbe, mustBeCounted } from './take-over.js';
 
 export type FollowUp = { type: 'create' | 'adopt'; machines: ObjectRef[] };
 export type SetEffect = FollowUp | ExportProbe | { type: 'measure' };

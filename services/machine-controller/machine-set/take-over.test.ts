@@ -10,8 +10,8 @@ import { decideMachine } from '../machine/decide.js';
 import { decideRequest } from '../objects/decide.js';
 import { proposeAll } from '../removal/proposers.js';
 import { cloudError, instance } from '../shell/story.fixture.js';
-import { SetStory } from './story.fixture.js';
 import { onExportProbe } from './export-probe.js';
+import { SetStory } from './story.fixture.js';
 
 const RELEASE = { 'drover.dev/release': 'true' };
 const SET_LABEL = 'machine.openshift.io/cluster-api-machineset';

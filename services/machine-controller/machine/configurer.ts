@@ -2,14 +2,14 @@ import { OBSERVE_ONLY } from '../../../libs/cloud-call/write-guard.js';
 import type { Sighting } from '../../../libs/gen/drover/v1/actuator.js';
 import type { ObjectRef, Purpose } from '../../../libs/gen/drover/v1/cloud.js';
 import { Step } from '../../../libs/gen/drover/v1/log.js';
-import type { Remark } from '../../../libs/gen/drover/v1/oversight.js';
+import type { ObjectFinding } from '../../../libs/gen/drover/v1/oversight.js';
 import { isObserveOnly } from '../../../libs/model/fleet/mode.js';
 import { accountKey, accountOf } from '../../../libs/model/machine/account.js';
 import { isSettled, type Machine } from '../../../libs/model/machine/state.js';
 import { Batcher } from '../../../libs/runtime/batcher.js';
 import { blueprintKey, blueprintOf } from '../shell/blueprint.js';
 import { stepFailed, stepRecovered } from '../shell/decision.js';
-import { remark } from '../shell/finding.js';
+import { finding } from '../shell/finding.js';
 import type { Shell } from '../shell/shell.js';
 
 /** Naming takes a paced call for each instance, so a batch is slow and is kept small. */
@@ -48,10 +48,10 @@ export class Configurer {
     await this.#calls.get(ref.uid);
   }
 
-  withheld(): Remark[] {
+  withheld(): ObjectFinding[] {
     for (const [uid, { ref }] of this.#withheld) if (!this.#due(ref)) this.#withheld.delete(uid);
     return [...this.#withheld.values()].map(({ ref, action }) =>
-      remark('configure', ref, `Call ${action} for its instance`),
+      finding('configure', ref, `Call ${action} for its instance`),
     );
   }
 

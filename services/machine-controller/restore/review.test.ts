@@ -107,7 +107,7 @@ it('closes an open launch whose member got its VM from a later one', () => {
 
 it('shows the differences, and no launch for a Machine whose VM was found', () => {
   const { differences, pending } = review([since('i-1', { name: 'a' }), since('i-2', { name: 'c' })]);
-  const lines = (remarks) => remarks.map(({ type, name }) => `${type} ${name}`);
+  const lines = (findings) => findings.map(({ type, name }) => `${type} ${name}`);
   expect(lines(differences)).toEqual(['stray i-2', 'vm-found a']);
   expect(lines(pending)).toEqual(['launch b']);
 });

@@ -1,12 +1,12 @@
 // How a restored log differs from the clouds, and whether that is known well enough to confirm.
-import type { Remark, ReviewRestoreResponse } from '../../../libs/gen/drover/v1/oversight.js';
+import type { ObjectFinding, ReviewRestoreResponse } from '../../../libs/gen/drover/v1/oversight.js';
 import { isGoneByAbsence } from '../../../libs/model/machine/absence.js';
 import { isGone, type Machine } from '../../../libs/model/machine/state.js';
 import type { Restore } from '../../../libs/model/oversight/state.js';
 import { listOf } from '../../../libs/util/text.js';
 import { testimonyOn } from '../node/testimony.js';
 import type { World } from '../shell/decision.js';
-import { findingKey, inOrder, remark } from '../shell/finding.js';
+import { finding, findingKey, inOrder } from '../shell/finding.js';
 import type { Inventory } from '../strays/inventory.js';
 import { type Matching, matchVms, type VmMatch } from './rematch.js';
 
@@ -17,7 +17,7 @@ type Review = Pick<ReviewRestoreResponse, 'differences' | 'pending' | 'obstacles
 export interface Evidence extends Inventory {
   /** The Machines whose instance these reads show to have ended, or cannot find. */
   vmless: Machine[];
-  withheld: Remark[];
+  withheld: ObjectFinding[];
 }
 
 export function reviewRestore(restore: Restore, evidence: Evidence, world: World): Review {
@@ -26,19 +26,19 @@ export function reviewRestore(restore: Restore, evidence: Evidence, world: World
   const matchings = reads.map(({ account, seen }) => matchVms(account, seen, fleet));
   const matches = matchings.flatMap((matching) => matching.matches);
   const found = new Set(matches.map(({ instance }) => instance.id));
-  const needless = new Set(matches.map(({ machine }) => findingKey(remark('launch', machine.ref, ''))));
+  const needless = new Set(matches.map(({ machine }) => findingKey(finding('launch', machine.ref, ''))));
 
   const knownGone = fleet.machines().filter(({ vm }) => vm && isGone(vm));
   const differences = [
-    ...[...knownGone, ...vmless].map((machine) => remarkOnVm(machine, world)),
+    ...[...knownGone, ...vmless].map((machine) => findingOnVm(machine, world)),
     ...matches.map(({ machine, instance }) =>
-      remark('vm-found', machine.ref, `${instance.id} was launched for it, and it takes that`),
+      finding('vm-found', machine.ref, `${instance.id} was launched for it, and it takes that`),
     ),
     ...reads
       .flatMap(({ strays }) => strays)
       .filter(({ id, released }) => !released && !found.has(id))
       .map(({ kind, id, name }) =>
-        remark(
+        finding(
           'stray',
           { kind, namespace: '', name: id },
           `${name || 'It'} has no Machine, and is left alone`,
@@ -57,17 +57,17 @@ export function reviewRestore(restore: Restore, evidence: Evidence, world: World
   };
 }
 
-function remarkOnVm(machine: Machine, world: World): Remark {
+function findingOnVm(machine: Machine, world: World): ObjectFinding {
   const { ref, vm } = machine;
   const testimony = testimonyOn(machine, world);
   const ended = vm && isGone(vm) && !isGoneByAbsence(machine);
   return testimony.type === 'live' && !ended
-    ? remark(
+    ? finding(
         'vm-denied',
         ref,
         `no read shows ${vm?.instance.id} running, but its Node ${testimony.node} reports in`,
       )
-    : remark('vm-gone', ref, `${vm?.instance.id} has ended, or cannot be found`);
+    : finding('vm-gone', ref, `${vm?.instance.id} has ended, or cannot be found`);
 }
 
 function ambiguity({ waiting, nameless }: Matching): string[] {

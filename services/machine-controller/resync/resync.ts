@@ -1,6 +1,6 @@
 import { MAX_OBJECTS_PER_MESSAGE } from '../../../libs/eventlog/streams.js';
 import { type Account, type CloudError, type Instance, Purpose } from '../../../libs/gen/drover/v1/cloud.js';
-import type { Remark } from '../../../libs/gen/drover/v1/oversight.js';
+import type { ObjectFinding } from '../../../libs/gen/drover/v1/oversight.js';
 import { event } from '../../../libs/model/common/events.js';
 import { accountsWithStrays, isObserveOnly } from '../../../libs/model/fleet/mode.js';
 import { frozenPartOf, type Launch, launchRef } from '../../../libs/model/launch/state.js';
@@ -11,7 +11,7 @@ import { chunks, groupBy } from '../../../libs/util/collections.js';
 import { type Listing, listingsDue, onList } from '../account/listings.js';
 import { classify, maySweepPartsOf } from '../launch/sweep.js';
 import { type Observer, sightingsByMachine } from '../machine/observer.js';
-import { remark } from '../shell/finding.js';
+import { finding } from '../shell/finding.js';
 import type { Shell } from '../shell/shell.js';
 import type { StrayRecorder } from '../strays/recorder.js';
 
@@ -21,7 +21,7 @@ export class Resync {
   readonly #observer: Observer;
   readonly #strays: StrayRecorder;
   /** By account key: what the sweep would have done after the last list, had Drover not been observe-only. */
-  readonly #withheld = new Map<string, Remark[]>();
+  readonly #withheld = new Map<string, ObjectFinding[]>();
 
   constructor(shell: Shell, observer: Observer, strays: StrayRecorder) {
     this.#strays = strays;
@@ -42,7 +42,7 @@ export class Resync {
     }
   }
 
-  withheld(): Remark[] {
+  withheld(): ObjectFinding[] {
     return [...this.#withheld.values()].flat();
   }
 
@@ -123,15 +123,15 @@ export class Resync {
   }
 }
 
-function describeSweep(surplus: Instance[], littered: Launch[]): Remark[] {
+function describeSweep(surplus: Instance[], littered: Launch[]): ObjectFinding[] {
   return [
     ...surplus.map(({ id, launchId }) =>
-      remark(
+      finding(
         'sweep',
         { kind: 'Instance', namespace: '', name: id },
         `Terminate this surplus of launch ${launchId}`,
       ),
     ),
-    ...littered.map(({ ref }) => remark('sweep', ref, 'Remove what it left')),
+    ...littered.map(({ ref }) => finding('sweep', ref, 'Remove what it left')),
   ];
 }

@@ -1,10 +1,10 @@
-import type { Remark } from '../../libs/gen/drover/v1/oversight.js';
+import type { ObjectFinding } from '../../libs/gen/drover/v1/oversight.js';
 import { DEFAULT_NAMESPACE } from '../../libs/schema/well-known.js';
 import { formatTable } from '../output/table.js';
 import { printLines } from '../terminal.js';
 
-export function printRemarks(heading: string, remarks: Remark[]): void {
-  const rows = remarks.map(({ type, kind, namespace, name, detail }) => {
+export function printFindings(heading: string, findings: ObjectFinding[]): void {
+  const rows = findings.map(({ type, kind, namespace, name, detail }) => {
     const place = namespace && namespace !== DEFAULT_NAMESPACE ? `${namespace}/` : '';
     return [type, kind, place + name, detail];
   });

@@ -8,7 +8,7 @@ import type { SelectOptions } from '../options.js';
 import { printData } from '../output/data.js';
 import { qualifiedName } from '../output/objects.js';
 import { formatTable } from '../output/table.js';
-import { note, print, printLines } from '../output/terminal.js';
+import { note, print, printLines } from '../terminal.js';
 
 interface RemovalOptions extends SelectOptions {
   output?: 'wide' | 'json' | 'yaml' | 'name';
