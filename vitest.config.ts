@@ -8,7 +8,6 @@ const SUITES: Record<string, string> = {
   soak: 'test/soak/*.test.ts',
   bench: 'test/bench/*.bench.ts',
   record: 'test/stored-data/*.record.ts',
-  simulate: 'test/simulation/*.simulate.ts',
 };
 
 /** Short files that run for long. Started last, they would leave the other workers idle. */

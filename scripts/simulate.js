@@ -1,4 +1,8 @@
+import { mkdirSync, mkdtempSync, rmSync, writeFileSync } from 'node:fs';
+import { join } from 'node:path';
+import { pathToFileURL } from 'node:url';
 import './build.js';
+import { ROOT, run, script, tool } from './lib/project.js';
 
 // Only now is it sure to be installed.
 const { InvalidArgumentError, program } = await import('commander');
@@ -13,9 +17,21 @@ program
   .description('Runs the deterministic simulation. Even seeds run on AWS, and odd ones on Azure.')
   .option('--seeds <count>', 'how many seeds to run', from(1), 100)
   .option('--from <seed>', 'the first seed', from(0), 0)
+  .option('--jobs <count>', 'how many seeds to run side by side', from(1), 1)
   .option('--trace', 'print each commit, call and fault')
   .parse();
 
-process.env.SIMULATION = JSON.stringify(program.opts());
-process.argv.splice(2, Number.POSITIVE_INFINITY, 'run', '--mode', 'simulate');
-await import('../node_modules/vitest/vitest.mjs');
+// Compiled, it runs faster than under Vitest. The folder must be one from which the dependencies resolve.
+const cache = join(ROOT, 'node_modules/.cache');
+mkdirSync(cache, { recursive: true });
+const folder = mkdtempSync(join(cache, 'simulation-'));
+process.on('exit', () => rmSync(folder, { recursive: true, force: true }));
+process.on('SIGINT', () => process.exit(130));
+
+await script(async () => {
+  run('compile the simulation', tool('tsc'), ['--project', 'test/simulation', '--outDir', folder]);
+  writeFileSync(join(folder, 'package.json'), '{"type":"module"}');
+  const { runSeeds } = await import(pathToFileURL(join(folder, 'test/simulation/seeds.js')));
+  const failed = await runSeeds(program.opts());
+  if (failed.length > 0) throw new Error(`these seeds failed: ${failed.join(', ')}`);
+});

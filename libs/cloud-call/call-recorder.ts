@@ -1,4 +1,3 @@
-import { randomUUID } from 'node:crypto';
 import { MAX_OBJECTS_PER_MESSAGE } from '../eventlog/streams.js';
 import type { CallEvent } from '../gen/drover/v1/calls.js';
 import type { CloudError } from '../gen/drover/v1/cloud.js';
@@ -8,10 +7,19 @@ import { CloudFailure, labelSafeCode } from './failure.js';
 import { isWithheldRight } from './optional-reads.js';
 import { redact } from './redact.js';
 import { refuseWriteIfObserving } from './write-guard.js';
+import type { Clock, MonotonicClock } from '../util/clock.js';
 
 const MAX_NAMES_LOGGED = 10;
 
 export type PublishCall = (event: CallEvent) => Promise<void>;
+
+export interface RecorderPorts {
+  publish: PublishCall;
+  clock: MonotonicClock;
+  wallClock: Pick<Clock, 'now'>;
+  newId(): string;
+  log: Logger;
+}
 
 /** One request to a cloud, and how to read its SDK's results. */
 interface Attempt<Reply> {
@@ -23,27 +31,26 @@ interface Attempt<Reply> {
 
 /** Gives each attempt exactly one event. An SDK's middleware calls it, so no call site can forget. */
 export class CallRecorder {
-  readonly #publish: PublishCall;
-  readonly #log: Logger;
+  readonly #ports: RecorderPorts;
 
-  constructor(publish: PublishCall, log: Logger) {
-    this.#publish = publish;
-    this.#log = log;
+  constructor(ports: RecorderPorts) {
+    this.#ports = ports;
   }
 
   /** Returns, or throws a CloudFailure, only once the event is stored. */
   async record<Reply>(attempt: Attempt<Reply>): Promise<Reply> {
     refuseWriteIfObserving(attempt.action);
     const { account, purpose, failureReason, objects } = callContext();
-    const startedAt = Date.now();
-    const started = performance.now();
+    const { publish, clock, wallClock, newId } = this.#ports;
+    const startedAt = wallClock.now();
+    const started = clock.now();
     const outcome = await outcomeOf(attempt);
     const error = 'failure' in outcome ? outcome.failure.error : undefined;
     if (error && !isWithheldRight(purpose, error)) this.logFailure(error);
-    await this.#publish({
-      id: randomUUID(),
+    await publish({
+      id: newId(),
       startedAt,
-      durationMs: performance.now() - started,
+      durationMs: clock.now() - started,
       account,
       action: attempt.action,
       purpose,
@@ -61,7 +68,7 @@ export class CallRecorder {
     const { account, purpose, objects } = callContext();
     const names = objects.slice(0, MAX_NAMES_LOGGED).map(({ namespace, name }) => `${namespace}/${name}`);
     const served = { region: account.region, purpose, objects: names, objectCount: objects.length };
-    this.#log.warn(
+    this.#ports.log.warn(
       { ...served, action, code, errorClass, requestId },
       action ? `${action} failed: ${message}` : message,
     );

@@ -1,3 +1,4 @@
+import { randomUUID } from 'node:crypto';
 import { joinBus, NATS } from '../eventlog/bus.js';
 import { publishCall } from '../eventlog/calls.js';
 import { ActuatorDefinition, type ActuatorServiceImplementation } from '../gen/drover/v1/actuator.js';
@@ -7,26 +8,22 @@ import {
 } from '../gen/drover/v1/network_actuator.js';
 import { grpcApi, serveGrpc } from '../service/grpc-server.js';
 import { serveHttp } from '../service/http.js';
-import type { Logger } from '../service/logger.js';
 import type { NatsSettings } from '../service/nats-access.js';
 import { Readiness } from '../service/readiness.js';
 import type { Service } from '../service/run-service.js';
 import type { HostPort } from '../service/settings.js';
 import type { ServerTlsSettings } from '../service/tls-files.js';
-import { type MonotonicClock, monotonicClock } from '../util/clock.js';
-import type { PublishCall } from './call-recorder.js';
+import { monotonicClock, systemClock } from '../util/clock.js';
+import type { RecorderPorts } from './call-recorder.js';
 import { openSecrets, type SecretSettings } from './open-secrets.js';
 import { type ProxySettings, proxySettingsOf } from './proxy-settings.js';
 import type { SecretSource } from './secrets.js';
 import { observingOnly } from './write-guard.js';
 
-export interface ActuatorPorts {
+export interface ActuatorPorts extends RecorderPorts {
   secrets: SecretSource;
-  publish: PublishCall;
   callTimeoutMs: number;
   proxies?: ProxySettings;
-  clock: MonotonicClock;
-  log: Logger;
 }
 
 export interface RunningActuator {
@@ -63,6 +60,8 @@ export async function runActuator(
     callTimeoutMs: settings.cloudCallTimeout,
     proxies,
     clock: monotonicClock,
+    wallClock: systemClock,
+    newId: randomUUID,
     log,
   });
   // Calls in flight end while gRPC drains, and the bus stays open until they have their events.

@@ -1,12 +1,14 @@
 import { expect, it, vi } from 'vitest';
 import { readOnlyWhile } from '../kube/read-only.js';
+import { monotonicClock, systemClock } from '../util/clock.js';
 import { withCallContext } from './call-context.js';
 import { CallRecorder } from './call-recorder.js';
 
 async function isSent(action: string, observeOnly: boolean) {
   const [send, publish] = [vi.fn(), vi.fn()];
   const attempt = { action, send, read: () => ({ requestId: '', output: {} }) };
-  const record = () => new CallRecorder(publish, undefined).record(attempt);
+  const ports = { publish, clock: monotonicClock, wallClock: systemClock, newId: () => 'id' };
+  const record = () => new CallRecorder(ports).record(attempt);
   await withCallContext({ observeOnly, objects: [] }, record).catch(({ error }) =>
     expect(error).toMatchObject({ code: 'ObserveOnly', action }),
   );

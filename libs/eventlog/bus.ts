@@ -1,4 +1,3 @@
-import { setTimeout as sleep } from 'node:timers/promises';
 import { type JetStreamClient, type JetStreamManager, jetstream, jetstreamManager } from '@nats-io/jetstream';
 import { AuthorizationError, connect, createInbox, type NatsConnection } from '@nats-io/transport-node';
 import type { Logger } from '../service/logger.js';
@@ -11,6 +10,7 @@ import {
 } from '../service/nats-access.js';
 import type { Readiness } from '../service/readiness.js';
 import type { Service } from '../service/run-service.js';
+import { type MonotonicClock, monotonicClock, sleepOn } from '../util/clock.js';
 import { messageOf, UserError } from '../util/errors.js';
 import { warnOfSilentServers } from './redundancy.js';
 import { refuseOldServer } from './server-version.js';
@@ -36,6 +36,8 @@ export interface Bus {
   store: StoreHealth;
   /** Aborted when the bus is closed. Retry loops end with it. */
   closed: AbortSignal;
+  /** Paces the retries, in place of the host's clock. */
+  timers?: MonotonicClock;
   /** A subject for replies, which this user may subscribe to. */
   newInbox(): string;
   onReconnect(listener: () => void): () => void;
@@ -145,10 +147,11 @@ export async function openBus(options: BusOptions): Promise<Bus> {
 
 /** Repeats an idempotent operation until it works, it throws a UserError, or the bus is closed. */
 export async function persist<T>(
-  bus: Pick<Bus, 'log' | 'closed'>,
+  bus: Pick<Bus, 'log' | 'closed' | 'timers'>,
   what: string,
   operation: () => Promise<T>,
 ): Promise<T> {
+  const { timers = monotonicClock } = bus;
   let quietUntil = 0;
   for (;;) {
     bus.closed.throwIfAborted();
@@ -156,11 +159,11 @@ export async function persist<T>(
       return await operation();
     } catch (error) {
       if (error instanceof UserError) throw error;
-      if (performance.now() >= quietUntil) {
+      if (timers.now() >= quietUntil) {
         bus.log.warn(`cannot ${what} yet: ${messageOf(error)}`);
-        quietUntil = performance.now() + COMPLAIN_EVERY_MS;
+        quietUntil = timers.now() + COMPLAIN_EVERY_MS;
       }
-      await sleep(RETRY_MS);
+      await sleepOn(timers, RETRY_MS);
     }
   }
 }

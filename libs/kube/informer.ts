@@ -1,4 +1,4 @@
-import { setTimeout as sleep } from 'node:timers/promises';
+import { type MonotonicClock, monotonicClock, sleepOn } from '../util/clock.js';
 import { type KubeApi, tolerate } from './api.js';
 import { type KubeList, type KubeObject, qualifiedName } from './objects.js';
 
@@ -12,6 +12,7 @@ export interface InformerOptions<T> {
   /** Of the collection, such as /api/v1/nodes. */
   path: string;
   query?: Record<string, string>;
+  timers?: MonotonicClock;
   /** Drops what is not needed, before an object is kept. */
   trim?(object: T): T;
   /** Runs before each full list, and can refuse it by throwing. */
@@ -49,6 +50,7 @@ const versionOf = ({ metadata }: { metadata: { resourceVersion: string } }) =>
 export class Informer<T extends KubeObject> {
   readonly #api: KubeApi;
   readonly #options: InformerOptions<T>;
+  readonly #timers: MonotonicClock;
   readonly #objects = new Map<string, T>();
   #watch = new AbortController();
   #fresh = false;
@@ -64,6 +66,7 @@ export class Informer<T extends KubeObject> {
   constructor(api: KubeApi, options: InformerOptions<T>) {
     this.#api = api;
     this.#options = options;
+    this.#timers = options.timers ?? monotonicClock;
   }
 
   get fresh(): boolean {
@@ -94,7 +97,7 @@ export class Informer<T extends KubeObject> {
         if (!stop.aborted) this.#options.onFailure?.(error);
       }
       this.#fresh = false;
-      await sleep(RETRY_MS);
+      await sleepOn(this.#timers, RETRY_MS);
     }
   }
 
@@ -176,14 +179,14 @@ export class Informer<T extends KubeObject> {
     const { path, query } = this.#options;
     const watch = this.#watch;
     for (let resourceVersion = from; !watch.signal.aborted; ) {
-      const limit = setTimeout(() => watch.abort(), WATCH_LIMIT_MS);
+      const cancelLimit = this.#timers.after(WATCH_LIMIT_MS, () => watch.abort());
       const params = {
         ...query,
         resourceVersion,
         allowWatchBookmarks: 'true',
         timeoutSeconds: String(WATCH_SECONDS),
       };
-      const began = performance.now();
+      const began = this.#timers.now();
       try {
         for await (const { type, object } of this.#api.watch<T>(path, params, watch.signal)) {
           resourceVersion = object.metadata.resourceVersion;
@@ -191,10 +194,10 @@ export class Informer<T extends KubeObject> {
             this.#takeEvent(type === 'DELETED', object);
         }
       } finally {
-        clearTimeout(limit);
+        cancelLimit();
       }
       // A server that is shutting down ends every watch at once.
-      if (performance.now() - began < RETRY_MS) return;
+      if (this.#timers.now() - began < RETRY_MS) return;
     }
   }
 

@@ -27,3 +27,6 @@ export const monotonicClock: MonotonicClock = {
     return () => clearTimeout(timer);
   },
 };
+
+export const sleepOn = (timers: MonotonicClock, ms: number) =>
+  new Promise<void>((resolve) => timers.after(ms, resolve));

@@ -10,7 +10,7 @@ import { type Pass, Reconciler } from '../../libs/runtime/reconciler.js';
 import { type LogPorts, Store } from '../../libs/runtime/store.js';
 import { PAUSE_AFTER_ERROR_MS, Tasks } from '../../libs/runtime/tasks.js';
 import { type Logger, withCorrelation } from '../../libs/service/logger.js';
-import type { Clock } from '../../libs/util/clock.js';
+import type { Clock, MonotonicClock } from '../../libs/util/clock.js';
 import { messageOf } from '../../libs/util/errors.js';
 import { summarize } from '../../libs/views/summary.js';
 import { inspect } from './cluster/nodes.js';
@@ -37,6 +37,7 @@ interface AutoscalerPorts extends LogPorts {
   settings: Tuning & { observeOnly: boolean; scaleUpSettle: number; scanInterval: number };
   metrics: AutoscalerMetrics;
   clock: Clock;
+  timers: MonotonicClock;
   log: Logger;
   stop: AbortSignal;
 }
@@ -151,14 +152,14 @@ export class Autoscaler {
 
   /** A cluster's pods take much memory, so they are not watched until autoscaling is first turned on. */
   #watchIfNeeded(): void {
-    const { fleet, kube, clock, stop } = this.#ports;
+    const { fleet, kube, clock, timers, stop } = this.#ports;
     if (this.#watch || !kube || (!optionsOf(fleet) && !fleet.get(AUTOSCALER_REF))) return;
     const listener = {
       podChanged: (before: Pod | undefined, after: Pod | undefined) => this.#podChanged(before, after),
       changed: () => this.poke(),
       failed: (path: string, error: unknown) => this.#complain(`watch ${path}`, error),
     };
-    this.#watch = watchCluster(kube, listener, () => clock.now(), stop);
+    this.#watch = watchCluster(kube, listener, () => clock.now(), stop, timers);
   }
 
   #podChanged(before: Pod | undefined, after: Pod | undefined): void {

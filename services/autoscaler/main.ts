@@ -16,6 +16,7 @@ import { serveHttp } from '../../libs/service/http.js';
 import { Readiness } from '../../libs/service/readiness.js';
 import { runService } from '../../libs/service/run-service.js';
 import { joinClock } from '../../libs/timekeeping/join.js';
+import { monotonicClock } from '../../libs/util/clock.js';
 import { Autoscaler, SERVICE } from './autoscaler.js';
 import { AutoscalerMetrics } from './metrics/metrics.js';
 
@@ -59,6 +60,7 @@ runService(SERVICE, autoscalerSettings, async (service) => {
     settings,
     metrics,
     clock,
+    timers: monotonicClock,
     newId: randomUUID,
     log,
     stop: service.stopping,

@@ -18,17 +18,19 @@ import { launch, launchOutcomeOf } from './launch/launch.js';
 import { resolve } from './launch/resolve.js';
 import { networkService } from './network/service.js';
 import { REASONS } from './reasons.js';
-import { Transport } from './sdk/transport.js';
+import { type Transport, httpTransport } from './sdk/transport.js';
 
 export interface AwsActuatorOptions extends ActuatorPorts {
   rateScale: number;
   allowedAccounts?: string[];
+  /** Carries the SDK's requests in place of the network. */
+  transport?: Transport;
 }
 
 export function createAwsActuator(options: AwsActuatorOptions): RunningActuator {
   const { secrets, clock, log, rateScale, allowedAccounts } = options;
-  const recorder = new CallRecorder(options.publish, log);
-  const transport = new Transport(options.callTimeoutMs, options.proxies);
+  const { transport = httpTransport(options.callTimeoutMs, options.proxies) } = options;
+  const recorder = new CallRecorder(options);
   const accounts = new Accounts({ secrets, clock, log, rateScale, allowedAccounts, recorder, transport });
   const server = rpcServer({
     clock,

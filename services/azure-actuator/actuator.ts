@@ -1,5 +1,5 @@
 import { createAgent } from '../../libs/cloud-call/agents.js';
-import { CallRecorder, type PublishCall } from '../../libs/cloud-call/call-recorder.js';
+import { CallRecorder, type RecorderPorts } from '../../libs/cloud-call/call-recorder.js';
 import { commonRpcs } from '../../libs/cloud-call/common-rpcs.js';
 import { parseSpec } from '../../libs/cloud-call/inputs.js';
 import type { ProxySettings } from '../../libs/cloud-call/proxy-settings.js';
@@ -8,7 +8,6 @@ import { asError, type Reply, result, rpcServer } from '../../libs/cloud-call/rp
 import type { RunningActuator } from '../../libs/cloud-call/run-actuator.js';
 import type { ActuatorServiceImplementation } from '../../libs/gen/drover/v1/actuator.js';
 import { azureProviderSpecSchema } from '../../libs/providers/azure/provider-spec.js';
-import type { Logger } from '../../libs/service/logger.js';
 import { Accounts, type AccountsOptions } from './account/accounts.js';
 import { check } from './check/check.js';
 import { configure } from './instances/configure.js';
@@ -26,9 +25,7 @@ const IDLE_CONNECTION_MS = 30_000;
 /** Each VM takes calls of its own, so a large change queues here for its share of the rate limits. */
 const PATIENT = { ...PROMPT, perCallMs: PROMPT.perRpcMs };
 
-interface AzureActuatorOptions extends Omit<AccountsOptions, 'recorder' | 'agent'> {
-  publish: PublishCall;
-  log: Logger;
+interface AzureActuatorOptions extends Omit<AccountsOptions, 'recorder' | 'agent'>, RecorderPorts {
   /** Certificates to trust in place of the system's. */
   ca?: string;
   proxies?: ProxySettings;
@@ -36,7 +33,7 @@ interface AzureActuatorOptions extends Omit<AccountsOptions, 'recorder' | 'agent
 
 export function createAzureActuator(options: AzureActuatorOptions): RunningActuator {
   const { clock, ca } = options;
-  const recorder = new CallRecorder(options.publish, options.log);
+  const recorder = new CallRecorder(options);
   const agent = createAgent(
     'https:',
     { keepAlive: true, timeout: IDLE_CONNECTION_MS, ...(ca && { ca }) },

@@ -30,6 +30,7 @@ import { serveHttp } from '../../libs/service/http.js';
 import { Readiness } from '../../libs/service/readiness.js';
 import { runService } from '../../libs/service/run-service.js';
 import { joinClock } from '../../libs/timekeeping/join.js';
+import { monotonicClock } from '../../libs/util/clock.js';
 import { UserError } from '../../libs/util/errors.js';
 import { adviceService } from './advice/service.js';
 import { startScrub } from './archive/scrub.js';
@@ -78,7 +79,8 @@ runService(CONTROLLER, controllerSettings, async (service) => {
     : undefined;
   const observing = () => settings.observeOnly || isObserveOnly(fleet);
   const cluster =
-    kube && connectCluster(readOnlyWhile(kube, observing), fleet, clock, settings.clusterTimeout / 2);
+    kube &&
+    connectCluster(readOnlyWhile(kube, observing), fleet, clock, settings.clusterTimeout / 2, monotonicClock);
   const pkcs10 = settings.approveCertificates ? await import('./certificates/pkcs10.js') : undefined;
   const logEnd = new LogEndWriter(bus);
   service.onStop(() => logEnd.flush());

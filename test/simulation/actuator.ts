@@ -1,8 +1,11 @@
 import { DEMO_SECRETS } from '../../cli/up/demo.js';
 import { ActuatorDefinition } from '../../libs/gen/drover/v1/actuator.js';
+import { NetworkActuatorDefinition } from '../../libs/gen/drover/v1/network_actuator.js';
 import { PeerUnreachable } from '../../libs/service/grpc-client.js';
 import { CALL_TIMEOUT_MS, type Cloud } from './cloud.js';
-import { Process } from './scheduler.js';
+import { overTheWire } from './grpc.js';
+import type { Process } from './scheduler.js';
+import type { Supervisor } from './supervisor.js';
 import type { World } from './world.js';
 
 const DEADLINE_MS = 120_000;
@@ -13,17 +16,20 @@ export class Actuator {
   readonly secrets = structuredClone(DEMO_SECRETS);
   readonly #world: World;
   readonly #cloud: Cloud;
-  #running: { process: Process; implementation: object };
+  #running: { process: Process; implementation: object } | undefined;
 
-  constructor(world: World, cloud: Cloud) {
+  constructor(world: World, cloud: Cloud, supervisor: Supervisor) {
     this.#world = world;
     this.#cloud = cloud;
-    this.#running = this.#start();
+    supervisor.keepRunning('actuator', (process) => this.#start(process));
   }
 
   /** `sending` hears of each request as it leaves the controller. */
   clientOf(controller: Process, sending: (method: string, request: object) => void) {
-    const methods = Object.entries(ActuatorDefinition.methods).map(([name, types]) => {
+    const methods = Object.entries({
+      ...ActuatorDefinition.methods,
+      ...NetworkActuatorDefinition.methods,
+    }).map(([name, types]) => {
       const rpc = async (request, { deadlineMs = DEADLINE_MS } = {}) => {
         if (!controller.alive) return new Promise(() => {});
         const sent = overTheWire(types.requestType, request);
@@ -35,14 +41,8 @@ export class Actuator {
     return Object.fromEntries(methods);
   }
 
-  #start() {
+  #start(process: Process): void {
     const world = this.#world;
-    const process = new Process(world.scheduler, 'actuator');
-    process.onDeath(() =>
-      world.scheduler.after(world.random.between(500, 15_000), () => {
-        this.#running = this.#start();
-      }),
-    );
     const read = async ({ name }, keys: string[]) =>
       new Map(
         keys.flatMap((key) =>
@@ -54,19 +54,22 @@ export class Actuator {
       publish: async () => {},
       callTimeoutMs: CALL_TIMEOUT_MS,
       clock: process,
+      wallClock: process,
+      newId: world.newId,
       log: world.logger('the actuator'),
       rateScale: 1,
     };
     const send = (decode) => this.#cloud.send(process, decode);
-    return { process, implementation: this.#cloud.profile.createActuator(ports, send).implementation };
+    const { implementation, network } = this.#cloud.profile.createActuator(ports, send);
+    this.#running = { process, implementation: { ...implementation, ...network } };
   }
 
   #call(controller: Process, method: string, request: object, deadlineMs: number) {
     const world = this.#world;
-    const { process: actuator, implementation } = this.#running;
+    const { process: actuator, implementation } = this.#running ?? {};
     world.note(`${controller.name} calls ${method}`);
     return new Promise((resolve, reject) => {
-      if (!actuator.alive) {
+      if (!actuator?.alive) {
         controller.after(CONNECT_MS, () => reject(new PeerUnreachable('nothing answers')));
         return;
       }
@@ -101,8 +104,4 @@ export class Actuator {
       world.endanger(controller, method === 'launch' ? 10 : 1);
     });
   }
-}
-
-function overTheWire(type, message) {
-  return type.decode(type.encode(type.fromPartial(message)).finish());
 }

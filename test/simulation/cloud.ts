@@ -6,7 +6,7 @@ import type { World } from './world.js';
 
 export const CALL_TIMEOUT_MS = 30_000;
 export const LONGEST_LAG_MS = 45_000;
-const READ = /^Describe|\.(?:Get|List\w*|InstanceView)$|^Token$|^OpenId/;
+const READ = /^Describe|\.(?:Get|List\w*|InstanceView|CheckExistence)$|^Token$|^OpenId/;
 
 /** A VM as it really is, whatever reads show. */
 export interface TrueVm {
@@ -19,18 +19,25 @@ export interface TrueVm {
   /** Absent unless Drover made it. */
   launchId?: string;
   slot: number;
+  spot: boolean;
+  hasNotice?: boolean;
+  wasStopped?: boolean;
+  wasDenied?: boolean;
 }
 
 /** The simulator's model behind a network and a front end that fail. */
 export class Cloud {
   readonly profile: Profile;
+  /** Hears of each request but a read, as the actuator sends it. */
+  onSend: (action: string) => void = () => {};
   /** Hears of each request that wrote, with the VMs that it ended. */
   onWrite: (ended: TrueVm[]) => void = () => {};
   readonly #world: World;
   readonly #simulator: Simulator;
   readonly #control;
-  /** As first seen, since an ended VM may lose its tags. */
-  readonly #origins = new Map<string, object>();
+  /** By key: its origin as first seen, since an ended VM may lose its tags, and what has befallen it. */
+  readonly #pasts = new Map<string, object>();
+  #truth: { at: number; vms: TrueVm[] } | undefined;
   #throttledUntil = 0;
   #soldOutUntil = 0;
 
@@ -48,6 +55,10 @@ export class Cloud {
       launchIndexGaps: either(),
       nicReservedAfterDelete: either(),
       nicReservationMs: 60_000,
+      autoProvisionNetwork: !world.features.network,
+      bootMs: random.pick([1000, 10_000]),
+      // No run lasts so long. The SDK dates a token by the real clock, so its renewal could not be replayed.
+      tokenLifetimeMs: 30 * 24 * 3_600_000,
     };
     world.note(`${profile.name} ${JSON.stringify(config)}`);
     const clock = { now: () => world.now, sleep: (ms) => scheduler.sleep(ms) };
@@ -57,13 +68,33 @@ export class Cloud {
     this.profile = profile;
   }
 
+  get kubelets() {
+    return this.#simulator.kubelets;
+  }
+
+  /** It also takes back the spot VMs whose notice has run out. */
+  runningKubelets() {
+    this.#truth = undefined;
+    return this.kubelets.review();
+  }
+
   vms(): TrueVm[] {
-    return this.#control.instances().map((vm) => {
-      const { id, vmId: key = id, state, stateReason: reason } = vm;
-      if (!this.#origins.has(key)) this.#origins.set(key, this.profile.originOf(vm));
+    const { now } = this.#world;
+    if (this.#truth?.at === now) return this.#truth.vms;
+    const vms = this.#control.instances().map((vm) => {
+      const { id, vmId: key = id, state, stateReason: reason, lifecycle } = vm;
+      if (!this.#pasts.has(key)) this.#pasts.set(key, this.profile.originOf(vm));
       const live = state !== 'terminated' && state !== 'shutting-down';
-      return { key, id, state, live, reason, ...this.#origins.get(key) };
+      return { key, id, state, live, reason, spot: lifecycle === 'spot', ...this.#pasts.get(key) };
     });
+    this.#truth = { at: now, vms };
+    return vms;
+  }
+
+  /** What Networks have made. */
+  networkParts(): string[] {
+    const parts = this.#control.resources().filter(this.profile.isOfNetwork);
+    return parts.map(({ kind, name, id }) => `${kind} ${kind === 'SecurityGroupRule' ? id : name || id}`);
   }
 
   /** The names of the NICs, disks and addresses that belong to no VM. On AWS they end with their instance. */
@@ -76,11 +107,38 @@ export class Cloud {
 
   /** Adds a VM that has the cluster's tag, but that Drover did not make. */
   addBystander(name: string): { id: string } {
+    this.#truth = undefined;
     return this.#control.seeders.instances(this.profile.bystander(name));
   }
 
-  reclaim({ key }: TrueVm): void {
-    this.#control.instance(key).terminate({ code: 'Server.ScheduledStop', message: 'The host was retired.' });
+  reclaim(vm: TrueVm): void {
+    this.#handle(vm).terminate({ code: 'Server.ScheduledStop', message: 'The host was retired.' });
+  }
+
+  announceReclaim(vm: TrueVm, afterMs: number): void {
+    this.#handle(vm, { hasNotice: true });
+    this.kubelets.announceReclaim(vm.id, afterMs);
+  }
+
+  /** Gives a function that starts it again. */
+  stop(vm: TrueVm): () => void {
+    this.#handle(vm, { wasStopped: true }).stop({
+      code: 'Client.UserInitiatedShutdown',
+      message: 'Stopped.',
+    });
+    return () => this.#handle(vm)?.truth().state === 'stopped' && this.#handle(vm).start();
+  }
+
+  /** The cloud says that the VM does not exist, until the function that this gives is called. */
+  deny(vm: TrueVm): () => void {
+    this.#handle(vm, { wasDenied: true }).update({ hidden: true });
+    return () => this.#handle(vm)?.update({ hidden: false });
+  }
+
+  #handle({ key }: TrueVm, past = {}) {
+    this.#pasts.set(key, { ...this.#pasts.get(key), ...past });
+    this.#truth = undefined;
+    return this.#control.instance(key);
   }
 
   /** One HTTP request of an actuator. */
@@ -90,6 +148,7 @@ export class Cloud {
       if (!actuator.alive) return;
       const call = decode(this.#simulator);
       const { action } = call.facts;
+      if (!READ.test(action)) this.onSend(action);
       // Most calls are reads, and most harm comes of writes.
       const weight = this.profile.isLaunch(action) ? 4 : READ.test(action) ? 0.5 : 2;
       const answered = actuator.after(CALL_TIMEOUT_MS, () =>
@@ -144,6 +203,7 @@ export class Cloud {
     if (READ.test(action)) return call.perform(faults);
     const lived = new Set(this.vms().flatMap(({ key, live }) => (live ? key : [])));
     const reply = call.perform(faults);
+    this.#truth = undefined;
     this.onWrite(this.vms().filter(({ key, live }) => !live && lived.has(key)));
     return reply;
   }

@@ -1,27 +1,23 @@
-import { appender } from '../../libs/eventlog/append.js';
 import { purgeBelow } from '../../libs/eventlog/purge.js';
-import { Fleet } from '../../libs/model/fleet/fleet.js';
+import type { Fleet } from '../../libs/model/fleet/fleet.js';
 import { writeSnapshot } from '../../services/machine-controller/archive/compact.js';
+import { connectCluster } from '../../services/machine-controller/cluster/connection.js';
+import { oversightService } from '../../services/machine-controller/commands/oversight-service.js';
+import { scalingService } from '../../services/machine-controller/commands/scaling-service.js';
 import { controllerService } from '../../services/machine-controller/commands/service.js';
 import { Controller } from '../../services/machine-controller/controller.js';
-import type { Actuator } from './actuator.js';
-import { checkDue } from './delays.js';
-import { Follower } from './follower.js';
-import type { Log } from './log.js';
-import type { Referee } from './referee.js';
-import { Process } from './scheduler.js';
+import { objectsService } from '../../services/machine-controller/objects/service.js';
+import { checkDue } from './checks/delays.js';
+import { CLUSTER_TIMEOUT_MS } from './kubernetes/connection.js';
+import type { System } from './run.js';
+import type { Process } from './scheduler.js';
+import { joinServices } from './service.js';
 import { wakeUpStream } from './wake-ups.js';
-import { POLICY, type World } from './world.js';
+import { POLICY } from './world.js';
 
-interface Parts {
-  world: World;
-  log: Log;
-  actuator: Actuator;
-  referee: Referee;
-  provider: string;
-}
+type Parts = Omit<System, 'controllers' | 'terminal'>;
 
-/** Two real controllers, wired as `main.ts` wires one, and restarted after each crash. */
+/** Two real controllers, wired as `main.ts` wires one. */
 export class Controllers {
   readonly #parts: Parts;
   readonly #ready = new Set<{ process: Process; controller: Controller; commands: object }>();
@@ -37,7 +33,8 @@ export class Controllers {
       const taker = this.any();
       taker?.process.after(0, () => taker.controller.woken(object));
     });
-    for (const name of ['controller-a', 'controller-b']) this.#startAfter(0, name);
+    for (const name of ['controller-a', 'controller-b'])
+      parts.supervisor.keepRunning(name, (process) => this.#run(process));
   }
 
   any() {
@@ -56,67 +53,66 @@ export class Controllers {
     }
   }
 
-  #startAfter(ms: number, name: string): void {
-    const { world } = this.#parts;
-    world.scheduler.after(ms, () =>
-      this.#run(name).catch((error) => world.violate(`${name} threw: ${error.stack}`)),
-    );
-  }
-
-  async #run(name: string): Promise<void> {
-    const { world, log, actuator, referee, provider } = this.#parts;
-    const process = new Process(world.scheduler, name);
-    process.onDeath(() => this.#startAfter(world.random.between(500, 30_000), name));
-    world.note(`${name} starts`);
-
-    const fleet = new Fleet();
-    const bus = log.busOf(process);
-    const projection = new Follower(world, log, process, (stored) =>
-      controller.committed(fleet.apply(stored)),
-    );
+  async #run(process: Process): Promise<void> {
+    const { world, log, cloud, actuator, referee } = this.#parts;
+    const joined = await joinServices(this.#parts, process, (change) => controller.committed(change));
+    const { bus, kube, keepTime } = joined;
+    const { fleet, clock, projection, append, newId } = joined.ports;
     const client = actuator.clientOf(process, (method, request) => {
-      checkDue(world, fleet, method, request);
+      checkDue(world, fleet, clock.now(), method, request);
       if (method === 'launch') referee.attemptSent(request.launchId);
+      if (method === 'terminate')
+        for (const { instance } of request.items)
+          if (instance.machine) referee.removals.stepSent('termination', instance.machine, fleet);
     });
     const controller = new Controller({
-      fleet,
-      projection,
-      cluster: undefined,
+      ...joined.ports,
+      cluster: kube && connectCluster(kube, fleet, clock, CLUSTER_TIMEOUT_MS / 2, process),
       policy: POLICY,
-      append: appender(bus),
-      scheduleWakeUp: async (object, dueAt) => process.alive && this.#schedule(object, dueAt),
+      latestNow: () => clock.latest(),
+      scheduleWakeUp: async (object, dueAt) => process.alive && this.#schedule(object, dueAt - clock.now()),
       announceSending: (launchIds) => this.#announce(launchIds),
-      actuators: new Map([[provider, client]]),
-      clock: process,
-      newId: world.newId,
-      log: world.logger(name),
+      actuators: new Map([[cloud.profile.name, client]]),
     });
-    await projection.replay();
     await controller.start();
     if (!process.alive) return;
 
     const upToDate = () => projection.catchUp();
-    const replica = {
-      process,
-      controller,
-      commands: controllerService({ ...controller.shell, bus, upToDate }),
+    const replay = () => log.replay();
+    keepTime({ actor: process.name, append, catchUp: upToDate, replay, delays: POLICY, newId });
+    const ports = { ...controller.shell, bus, upToDate };
+    const commands = {
+      ...controllerService(ports),
+      ...objectsService(ports),
+      ...oversightService(ports, controller.monitor),
+      ...scalingService(ports),
     };
+    const replica = { process, controller, commands };
     this.#ready.add(replica);
     process.onDeath(() => this.#ready.delete(replica));
 
-    const compaction = {
-      fleet,
-      newId: world.newId,
-      now: process.now,
-      catchUp: upToDate,
-      replay: () => log.replay(),
-      append: appender(bus),
-    };
     while (this.#retention !== undefined && world.faulty) {
       await process.sleep(world.random.between(30_000, 150_000));
-      await writeSnapshot(compaction, world.now - this.#retention);
+      await this.#writeSnapshot({ ...ports, append }, clock.now() - this.#retention);
       const snapshot = log.snapshots().at(-1);
       if (snapshot) await purgeBelow(bus, snapshot);
     }
+  }
+
+  /** It zips on the thread pool, so time passes only while it waits for the log. */
+  async #writeSnapshot({ fleet, newId, clock, append, upToDate }, cutoff: number): Promise<void> {
+    const { world, log } = this.#parts;
+    let release = world.scheduler.hold();
+    const inTime =
+      (port) =>
+      (...args) => {
+        release();
+        return port(...args).finally(() => {
+          release = world.scheduler.hold();
+        });
+      };
+    const waits = { catchUp: inTime(upToDate), append: inTime(append) };
+    const ports = { fleet, newId, now: () => clock.now(), replay: () => log.replay(), ...waits };
+    await writeSnapshot(ports, cutoff).finally(() => release());
   }
 }

@@ -1,67 +1,57 @@
 import type { StoredCommit } from '../../libs/eventlog/commits.js';
+import { LogReader } from '../../libs/eventlog/log-reader.js';
 import type { Log } from './log.js';
 import type { Process } from './scheduler.js';
+import { uncaught } from './supervisor.js';
 import type { World } from './world.js';
 
-/** Hands the log to one controller: always in order, but sometimes late. */
+/** Hands the log to one service through the real reader: always in order, but sometimes late. */
 export class Follower {
   readonly #world: World;
   readonly #log: Log;
-  readonly #reader: Process;
-  readonly #handle: (stored: StoredCommit) => void;
+  readonly #process: Process;
+  readonly #reader: LogReader;
   #waiting: { sequence: number; resolve(): void }[] = [];
-  #position = 0;
-  #busy = true;
+  #fetching = false;
 
-  constructor(world: World, log: Log, reader: Process, handle: (stored: StoredCommit) => void) {
+  constructor(world: World, log: Log, process: Process, handle: (stored: StoredCommit) => void) {
     this.#world = world;
     this.#log = log;
-    this.#reader = reader;
-    this.#handle = handle;
+    this.#process = process;
+    this.#reader = new LogReader(log.source, (stored) => process.alive && handle(stored));
     const listener = () => this.#fetch();
     log.listeners.add(listener);
-    reader.onDeath(() => log.listeners.delete(listener));
-  }
-
-  async replay(): Promise<void> {
-    for await (const stored of this.#log.replay()) this.#take(stored);
-    this.#busy = false;
+    process.onDeath(() => log.listeners.delete(listener));
+    this.#fetch();
   }
 
   reached(sequence: number): Promise<void> {
-    if (sequence <= this.#position) return Promise.resolve();
+    if (sequence <= this.#reader.position) return Promise.resolve();
     return new Promise((resolve) => this.#waiting.push({ sequence, resolve }));
   }
 
   async catchUp(): Promise<void> {
-    await this.#reader.sleep(this.#world.latency());
+    await this.#process.sleep(this.#world.latency());
     await this.reached(this.#log.last);
   }
 
   #fetch(): void {
-    if (this.#busy) return;
-    this.#busy = true;
+    if (this.#fetching) return;
+    this.#fetching = true;
     const world = this.#world;
-    const late = world.strikes('late commit delivery', this.#reader.name);
-    this.#reader.after(late ? world.random.between(100, 40_000) : world.latency(), () => {
-      this.#busy = false;
-      if (
-        this.#log.first > this.#position + 1 &&
-        this.#log.snapshots().at(-1).horizon.sequence > this.#position
-      ) {
-        world.count('overtaken by compaction');
-        world.note(`${this.#reader.name} was overtaken by compaction, and stops`);
-        return this.#reader.kill();
-      }
-      for (const stored of this.#log.after(this.#position)) this.#take(stored);
+    const late = world.strikes('late commit delivery', this.#process.name);
+    this.#process.after(late ? world.delays(world.random.between(100, 40_000)) : world.latency(), () => {
+      this.#fetching = false;
+      this.#log.feed(this.#reader).then(
+        () => this.#announce(),
+        (error) => uncaught(world, this.#process, error),
+      );
     });
   }
 
-  #take(stored: StoredCommit): void {
-    this.#handle(stored);
-    this.#position = stored.sequence;
-    const waiting = this.#waiting;
-    this.#waiting = waiting.filter(({ sequence }) => sequence > this.#position);
-    for (const { sequence, resolve } of waiting) if (sequence <= this.#position) resolve();
+  #announce(): void {
+    const [waiting, { position }] = [this.#waiting, this.#reader];
+    this.#waiting = waiting.filter(({ sequence }) => sequence > position);
+    for (const { sequence, resolve } of waiting) if (sequence <= position && this.#process.alive) resolve();
   }
 }

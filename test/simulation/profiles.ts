@@ -1,5 +1,8 @@
 // What differs between the clouds.
+import { devNull } from 'node:os';
 import { Readable } from 'node:stream';
+// The actuator loads this at its first use, which would take real time in the middle of a run.
+import '@azure/arm-resources';
 import { createHttpHeaders } from '@azure/core-rest-pipeline';
 import { DEMO_SUBSCRIPTION } from '../../cli/up/demo.js';
 import { createAwsActuator } from '../../services/aws-actuator/actuator.js';
@@ -17,18 +20,33 @@ import {
   LOCATION,
   REGION,
 } from '../support/manifests.js';
-import { current } from './seams.js';
+import { network } from '../support/networks.js';
 
 /** Never dialled: the SDKs' requests are handed to the simulator in this process. */
 const NOWHERE = 'https://127.0.0.1:9';
 /** Given none, the actuator makes a key, on a thread that the scheduler does not control. */
 const SSH_KEY = Buffer.from('ssh-rsa AAAAB3NzaC1yc2E simulation').toString('base64');
 
+const ZONE = `${REGION}a`;
+
+// The AWS SDK takes its settings from the environment, and none of the user's may reach it.
+for (const name of Object.keys(process.env)) if (/^AWS_(?!SDK_JS)/.test(name)) delete process.env[name];
+Object.assign(process.env, {
+  AWS_ENDPOINT_URL: NOWHERE,
+  AWS_EC2_METADATA_DISABLED: 'true',
+  AWS_CONFIG_FILE: devNull,
+  AWS_SHARED_CREDENTIALS_FILE: devNull,
+});
+
 const aws = {
   name: 'aws',
   controlOf: (simulator) => awsControl(simulator.aws),
   providerSpec: (variant: number) =>
     awsProviderSpec({ instanceType: ['m6i.large', 'm6i.xlarge', 'c6i.large'][variant] }),
+  asSpot: { spotMarketOptions: {} },
+  network: network(CLUSTER_ID, { aws: { region: REGION, zones: [ZONE] } }),
+  inNetwork: { subnet: { filters: [{ name: 'tag:Name', values: [`${CLUSTER_ID}-private-${ZONE}`] }] } },
+  isOfNetwork: ({ created, state }) => created && state !== 'deleted' && state !== 'failed',
   bystander: () => ({ region: REGION, tags: { [`kubernetes.io/cluster/${CLUSTER_ID}`]: 'owned' } }),
   /** Another way to write the same provider id. */
   respell: ({ id }) => `aws:///${id}`,
@@ -42,13 +60,13 @@ const aws = {
     death: { code: 'Server.InternalError', message: 'The host gave out.' },
   },
   createActuator(ports, send) {
-    current.wire = async ({ body, headers }) => {
+    const handle = async ({ body, headers }) => {
       const reply = await send((cloud) => decodeCall(cloud.aws, queryRequest(body), headers.authorization));
       const lowered = Object.entries(reply.headers).map(([name, value]) => [name.toLowerCase(), value]);
       const stream = Readable.from([Buffer.from(reply.body)]);
       return { response: { statusCode: reply.status, headers: Object.fromEntries(lowered), body: stream } };
     };
-    return createAwsActuator(ports);
+    return createAwsActuator({ ...ports, transport: { requestHandler: { handle }, close() {} } });
   },
 };
 
@@ -60,6 +78,14 @@ const azure = {
       sshPublicKey: SSH_KEY,
       ...[{}, { vmSize: 'Standard_D8s_v5' }, { publicIP: true }][variant],
     }),
+  asSpot: { spotVMOptions: {} },
+  network: network(CLUSTER_ID, { azure: { location: LOCATION } }),
+  inNetwork: {
+    resourceGroup: `${CLUSTER_ID}-rg`,
+    networkResourceGroup: `${CLUSTER_ID}-rg`,
+    subnet: `${CLUSTER_ID}-worker-subnet`,
+  },
+  isOfNetwork: ({ kind }) => !/^(?:virtualMachine|networkInterface|disk)$/.test(kind),
   bystander: (name: string) => ({
     name,
     subscription: DEMO_SUBSCRIPTION,
@@ -79,7 +105,7 @@ const azure = {
     death: { code: 'InternalExecutionError', message: 'The host gave out.' },
   },
   createActuator(ports, send) {
-    const wire = async (request) => {
+    const transport = async (request) => {
       const { method, url, body = '' } = request;
       const decoded = { method, url: new URL(url), headers: request.headers.toJSON(), body };
       const reply = await send(
@@ -93,7 +119,7 @@ const azure = {
       };
     };
     const overrides = { armEndpoint: NOWHERE, authorityHost: NOWHERE };
-    return createAzureActuator({ ...ports, env: {}, overrides, wire });
+    return createAzureActuator({ ...ports, env: {}, overrides, transport });
   },
 };
 

@@ -10,6 +10,7 @@ export class Scheduler {
   now = Date.UTC(2026, 0, 1);
   /** The next is last. Timers for one instant run in the order in which they were set. */
   readonly #timers: Timer[] = [];
+  #holds = 0;
 
   /** Returns a function that cancels the timer. */
   after(ms: number, run: () => void): () => void {
@@ -25,13 +26,25 @@ export class Scheduler {
     return new Promise((resolve) => this.after(ms, resolve));
   }
 
+  /** No virtual time passes until the function that this gives is called. */
+  hold(): () => void {
+    this.#holds++;
+    return () => this.#holds--;
+  }
+
+  /** For work that needs the thread pool, as zlib does. It must not wait for virtual time. */
+  outsideTime<T>(work: () => Promise<T>): Promise<T> {
+    const release = this.hold();
+    return work().finally(release);
+  }
+
   async step(): Promise<void> {
     const timer = this.#timers.pop();
     if (!timer) throw new Error('the simulation has nothing left to do');
     this.now = timer.at;
     timer.run();
     do await new Promise((resolve) => setImmediate(resolve));
-    while (isReadingFile());
+    while (this.#holds > 0 || isReadingFile());
   }
 }
 

@@ -6,7 +6,7 @@ import type { World } from './world.js';
 export function wakeUpStream(world: World, deliver: (object: ObjectRef) => void) {
   const { scheduler, random } = world;
   const pending = new Map<string, () => void>();
-  return (object: ObjectRef, dueAt: number) => {
+  return (object: ObjectRef, inMs: number) => {
     const key = keyOf(object);
     const wake = () => deliver(object);
     const due = () => {
@@ -15,7 +15,7 @@ export function wakeUpStream(world: World, deliver: (object: ObjectRef) => void)
       if (world.strikes('late wake-up', key)) world.straggle(wake);
       else wake();
     };
-    const wait = Math.max(0, Math.ceil(dueAt - world.now));
+    const wait = Math.max(0, Math.ceil(inMs));
     pending.get(key)?.();
     pending.set(key, scheduler.after(wait + world.latency(), due));
     if (world.strikes('early wake-up', key)) scheduler.after(random.between(0, wait), wake);

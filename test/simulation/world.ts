@@ -1,3 +1,4 @@
+import type { Features } from './features.js';
 import { Random } from './random.js';
 import { type Process, Scheduler } from './scheduler.js';
 
@@ -40,7 +41,28 @@ const RATES = {
   'no capacity': 0.1,
   'partial launch': 0.15,
   'death at boot': 0.06,
+  'API outage': 0.025,
+  'cut off from the API': 0.003,
+  'API error': 0.02,
+  'late API request': 0.01,
+  'lost API reply': 0.01,
+  'lagging watch': 0.02,
+  'broken watch': 0.01,
+  'silent watch': 0.005,
+  'kubelet hangs': 0.04,
+  'Node not ready': 0.03,
+  'Node deleted by hand': 0.015,
+  'VM stopped': 0.02,
+  'VM denied': 0.1,
+  'spot notice': 0.08,
+  'clock jump': 0.06,
 };
+
+/** What a decision may take on a day without faults, from its evidence to its effect. */
+const USUAL_DELAY_MS = 15_000;
+
+/** What a fault throws into Drover, which may log it. */
+export const injected = <T extends Error>(error: T) => Object.assign(error, { injected: true });
 
 type Fault = keyof typeof RATES;
 export const FAULTS = Object.keys(RATES) as Fault[];
@@ -49,6 +71,7 @@ export const FAULTS = Object.keys(RATES) as Fault[];
 export class World {
   readonly scheduler = new Scheduler();
   readonly random: Random;
+  readonly features: Features;
   readonly trace: string[] = [];
   /** How often each fault, edit and event has happened. */
   readonly counts: Record<string, number> = {};
@@ -56,13 +79,17 @@ export class World {
   faulty = true;
   /** Messages that have been held back, and are still to arrive. */
   stragglers = 0;
-  readonly #rates: Record<string, number>;
+  /** When Drover last committed, or wrote to the cloud or the cluster. */
+  activeAt = 0;
+  readonly #delays: { from: number; until: number }[] = [];
+  readonly rates: Record<string, number>;
   readonly #start = this.now;
 
-  constructor(seed: number) {
+  constructor(seed: number, features: Features) {
+    this.features = features;
     this.random = new Random(seed);
     // Runs that lack some faults and have much of others reach states that an even mix does not.
-    this.#rates = Object.fromEntries(
+    this.rates = Object.fromEntries(
       FAULTS.map((fault) => [fault, RATES[fault] * this.random.pick([0, 0, 1, 1, 3])]),
     );
   }
@@ -82,7 +109,7 @@ export class World {
   }
 
   strikes(fault: Fault, where: string, weight = 1): boolean {
-    if (!this.faulty || !this.random.chance(this.#rates[fault] * weight)) return false;
+    if (!this.faulty || !this.random.chance(this.rates[fault] * weight)) return false;
     this.count(fault);
     this.note(`FAULT ${fault}: ${where}`);
     return true;
@@ -91,6 +118,20 @@ export class World {
   /** Of one healthy hop. */
   latency(): number {
     return this.random.between(1, 12);
+  }
+
+  /** Notes that some news will now be this late in reaching a decision. Gives `ms` back. */
+  delays(ms: number): number {
+    this.#delays.push({ from: this.now, until: this.now + ms });
+    return ms;
+  }
+
+  /** The earliest moment whose facts a decision at `time` may still take for the present. */
+  staleSince(time = this.now): number {
+    let since = time - USUAL_DELAY_MS;
+    for (const { from, until } of this.#delays.toSorted((a, b) => b.until - a.until))
+      if (until >= since) since = Math.min(since, from - USUAL_DELAY_MS);
+    return since;
   }
 
   /** Delivers a message after anything from a moment to longer than every time limit. */
@@ -109,7 +150,7 @@ export class World {
   endanger(controller: Process, weight = 1): void {
     if (this.strikes('controller crash', controller.name, weight)) controller.kill();
     else if (this.strikes('controller pause', controller.name, weight))
-      controller.pause(this.random.between(1000, 150_000));
+      controller.pause(this.delays(this.random.between(1000, 150_000)));
   }
 
   violate(message: string): void {
@@ -117,11 +158,17 @@ export class World {
     this.violation ??= message;
   }
 
-  /** A service logs an error only when its own code has thrown. */
+  require(condition: unknown, violation: string): void {
+    if (!condition) this.violate(violation);
+  }
+
+  /** Drover logs an error when its own code has thrown, and to say that the log is damaged. */
   logger(name: string) {
     const ignore = () => {};
-    const error = (fields: { err?: Error }, message: string) =>
-      this.violate(`${name} threw: ${fields.err?.stack ?? message}`);
+    const error = (fields: { err?: Error } | string, message = fields) => {
+      if (fields.err ? !fields.err.injected : !this.counts.damage)
+        this.violate(`${name} threw: ${fields.err?.stack ?? message}`);
+    };
     return { debug: ignore, info: ignore, warn: ignore, error };
   }
 }

@@ -11,6 +11,7 @@ import type {
   StorageClass,
   VolumeClaim,
 } from '../../../libs/kube/scheduling.js';
+import type { MonotonicClock } from '../../../libs/util/clock.js';
 import { footprintOf } from '../../../libs/scheduler/footprint.js';
 import { shapeOf, trimPod } from '../../../libs/scheduler/shape.js';
 import { DEFAULT_NAMESPACE } from '../../../libs/schema/well-known.js';
@@ -44,12 +45,14 @@ export function watchCluster(
   listener: WatchListener,
   now: () => number,
   stop: AbortSignal,
+  timers: MonotonicClock,
 ): ClusterWatch {
   // Each watch listens for the end, and there are more than Node warns about.
   setMaxListeners(0, stop);
   const all: { fresh: boolean }[] = [];
   function watch<T extends KubeObject>(path: string, options: Partial<InformerOptions<T>> = {}): Informer<T> {
     const informer = new Informer<T>(api, {
+      timers,
       path,
       trim: withoutBookkeeping,
       onFresh: listener.changed,

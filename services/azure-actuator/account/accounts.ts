@@ -28,7 +28,6 @@ export interface AccountsOptions extends Omit<Instruments, 'pacer'> {
   /** Stands in for keys that a credentials secret lacks. */
   env: NodeJS.ProcessEnv;
   overrides: Overrides;
-  clock: MonotonicClock;
   rateScale: number;
 }
 
@@ -54,6 +53,7 @@ interface Session {
 
 function createSessions(clock: MonotonicClock): SuccessCache<Session> {
   return new SuccessCache(clock, ({ token }) => {
+    // The SDK dates the expiry by the host's clock, whatever clock is passed in.
     const remainingMs = token.expiresOnTimestamp - Date.now();
     return Math.max(remainingMs - RENEW_BEFORE_EXPIRY_MS, remainingMs / 2);
   });

@@ -12,6 +12,7 @@ import { networkFailure, type SocketError } from '../../../libs/cloud-call/netwo
 import { redact } from '../../../libs/cloud-call/redact.js';
 import { refuseWriteIfObserving } from '../../../libs/cloud-call/write-guard.js';
 import { ErrorClass } from '../../../libs/gen/drover/v1/cloud.js';
+import type { Clock, MonotonicClock } from '../../../libs/util/clock.js';
 import { actionOf } from './actions.js';
 import type { Pacer } from './pacing.js';
 import { type Reply, readReply } from './reply.js';
@@ -23,6 +24,10 @@ export interface Instruments {
   callTimeoutMs: number;
   /** Throws if the subscription may only be read. */
   beforeWrite?(): void;
+  clock: MonotonicClock;
+  wallClock: Pick<Clock, 'now'>;
+  /** Carries the SDK's requests in place of the network. */
+  transport?: SendRequest;
 }
 
 /**
@@ -49,9 +54,9 @@ export function callPolicy(instruments: Instruments, onRejected?: () => void): P
       const settle = await instruments.pacer.admit(action);
       const send = async () => {
         try {
-          const response = await transmit(request, next, instruments);
+          const response = await transmit(request, instruments.transport ?? next, instruments);
           if (response.status === 401) onRejected?.();
-          const reply = readReply(action, response, Date.now(), callContext().purpose);
+          const reply = readReply(action, response, instruments.wallClock.now(), callContext().purpose);
           if (nextLinkOf(reply.body) === request.url)
             throw fault(ErrorClass.TRANSIENT, 'EndlessPages', 'a page names itself as the next');
           settle();
@@ -81,11 +86,11 @@ export const nextLinkOf = (page: unknown) => (page as { nextLink?: string } | un
 async function transmit(
   request: PipelineRequest,
   next: SendRequest,
-  { agent, callTimeoutMs }: Instruments,
+  { agent, callTimeoutMs, clock }: Instruments,
 ): Promise<PipelineResponse> {
   // The SDK's own timeout ends with the reply's headers, and misses a body that stalls.
   const timeout = new AbortController();
-  const timer = setTimeout(() => timeout.abort(), callTimeoutMs);
+  const cancelTimeout = clock.after(callTimeoutMs, () => timeout.abort());
   request.abortSignal = timeout.signal;
   // In place of the SDK's own proxy agent, which knows no wildcard or range in NO_PROXY.
   request.agent = agent;
@@ -96,7 +101,7 @@ async function transmit(
       timeout.signal.aborted ? { name: 'TimeoutError' } : socketErrorOf(thrown as SocketError),
     );
   } finally {
-    clearTimeout(timer);
+    cancelTimeout();
   }
 }
 

@@ -1,9 +1,8 @@
-import { setTimeout as sleep } from 'node:timers/promises';
 import { type KubeApi, nodePath } from '../../../libs/kube/api.js';
 import { Informer, listAll } from '../../../libs/kube/informer.js';
 import { type KubeNode, type KubeObject, sameButForVersion } from '../../../libs/kube/objects.js';
 import type { Fleet } from '../../../libs/model/fleet/fleet.js';
-import type { Clock } from '../../../libs/util/clock.js';
+import { type Clock, type MonotonicClock, sleepOn } from '../../../libs/util/clock.js';
 import { messageOf } from '../../../libs/util/errors.js';
 import type { ClusterView } from '../shell/cluster-view.js';
 import { type Contact, isAnotherCluster } from './decide.js';
@@ -37,6 +36,7 @@ export function connectCluster(
   fleet: Fleet,
   clock: Pick<Clock, 'now'>,
   probeEveryMs: number,
+  timers: MonotonicClock,
 ): ClusterConnection {
   let listener: ClusterListener | undefined;
   let uid = '';
@@ -47,6 +47,7 @@ export function connectCluster(
   const view: NodeIndex = new NodeIndex(() => nodes.fresh);
   const nodes: Informer<KubeNode> = new Informer<KubeNode>(api, {
     path: NODES,
+    timers,
     trim: (node) => transitions.redate(trim(node)),
     async beforeList() {
       uid = await readUid();
@@ -72,7 +73,7 @@ export function connectCluster(
   /** A server that hangs leaves its watches open and silent. */
   async function probe(stop: AbortSignal): Promise<void> {
     while (!stop.aborted) {
-      await sleep(probeEveryMs);
+      await sleepOn(timers, probeEveryMs);
       if (!nodes.fresh) continue;
       try {
         if ((await readUid()) !== uid) nodes.doubt();

@@ -41,10 +41,15 @@ function standingIn(launch: Launch, instance: Instance, fleet: Fleet): Standing 
   // Its member has discarded it. Once that has cleared it away, a late attempt can make it anew.
   if (discards && claim !== launch.ref.name)
     return discarded?.launchId === launch.ref.name ? 'accounted' : 'surplus';
-  // Only damage to the log leaves a member neither live nor buried.
-  if (!fleet.tombstone(member)) return fleet.withUid(member) ? 'accounted' : 'stray';
+  // Only damage to the log leaves a member neither buried nor on its way to take the instance.
+  if (!fleet.tombstone(member)) return isAwaited(launch, instance.launchIndex, fleet) ? 'accounted' : 'stray';
   // A late attempt has made the instance anew, after its Machine had ended the first.
   return isNamesake(instance, slot) ? 'surplus' : 'stray';
+}
+
+function isAwaited({ ref, members }: Launch, slot: number, fleet: Fleet): boolean {
+  const member = members[slot];
+  return member !== undefined && fleet.machine(member)?.claim === ref.name;
 }
 
 /** Whether the launch's account must be listed even if no Machine is left in it. */

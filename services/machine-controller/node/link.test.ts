@@ -88,6 +88,30 @@ describe('linking', () => {
   });
 });
 
+describe('the time at which a Node became ready', () => {
+  function sees(ref, time: number) {
+    const conditions = [{ type: 'Ready', status: 'True', lastTransitionTime: new Date(time).toISOString() }];
+    story.putNode('n', { spec: { providerID: 'aws:///i-1' }, status: { conditions } });
+    return types(story.sync(ref));
+  }
+
+  it('settles on the later one where two replicas have dated it differently', () => {
+    const ref = provisioned('m', 'i-1');
+    const [first, second] = [story.now - 5000, story.now];
+    sees(ref, first);
+    expect(sees(ref, second)).toEqual(['nodeReadinessChanged']);
+    expect([sees(ref, first), sees(ref, second)]).toEqual([[], []]);
+    expect(story.machine(ref).node.readinessSince).toBe(second);
+  });
+
+  it('is put right if the log has it far in the future', () => {
+    const ref = provisioned('m', 'i-1');
+    sees(ref, story.now + 3_600_000);
+    sees(ref, story.now);
+    expect(story.machine(ref).node.readinessSince).toBe(story.now);
+  });
+});
+
 it('a Machine is available once its Node has been ready for minReadySeconds', () => {
   const ref = provisioned('m', 'i-1');
   const set = inSet(ref, { minReadySeconds: 30 });

@@ -89,6 +89,12 @@ export function settleLaunch(launch: Launch, matches: VmMatch[]): DomainEvent[] 
   return superseded ? [...filled, event('launchClosed', { outcome: LaunchOutcome.ABANDONED })] : filled;
 }
 
+/** Damage can take a Machine's claim, and leave the launch that was sealed with it. */
+function mayStillGive(launch: Launch, { ref }: Machine): boolean {
+  const slot = slotOf(launch, ref);
+  return slot >= 0 && (!launch.closed || launch.slots[slot] !== undefined);
+}
+
 export function settleMachine(machine: Machine, match: VmMatch | undefined, world: World): DomainEvent[] {
   const { fleet, now } = world;
   const { claim, vm, deletion } = machine;
@@ -98,6 +104,8 @@ export function settleMachine(machine: Machine, match: VmMatch | undefined, worl
     const { region, instance } = match;
     return [event('instanceLaunched', { region, instance }), event('lookScheduled', { dueAt: now })];
   }
+  const owed = fleet.launches().find((each) => mayStillGive(each, machine));
+  if (owed) return [event('launchClaimed', { launchId: owed.ref.name })];
   // The id may have been a token since, for other members or in another order, so it is never sealed again.
   return claim && !launch ? [event('claimReleased', { launchId: claim })] : [];
 }

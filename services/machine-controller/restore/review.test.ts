@@ -1,5 +1,5 @@
 // Backups taken at each point on the way to a VM, and restored after the VM was made.
-import { beforeEach, expect, it } from 'vitest';
+import { beforeEach, describe, expect, it } from 'vitest';
 import { Lifecycle } from '../../../libs/gen/drover/v1/cloud.js';
 import { event } from '../../../libs/model/common/events.js';
 import { launchRef } from '../../../libs/model/launch/state.js';
@@ -123,4 +123,30 @@ it.each([
   ],
 ])('cannot be confirmed while %s', (_, sightings, options, obstacle) => {
   expect(review(sightings, options).obstacles).toEqual([expect.stringMatching(obstacle)]);
+});
+
+describe('when damage has taken the claims of a sealed launch', () => {
+  const vms = [sighting('i-1'), sighting('i-2', { launchIndex: 1 })];
+  beforeEach(() => {
+    story.seal([a, b]);
+    for (const ref of [a, b]) story.commit(ref, [event('claimReleased', { launchId: 'L' })]);
+  });
+  const fill = () =>
+    story.commit(launchRef('L'), [event('slotsFilled', { instances: vms.map(({ instance }) => instance) })]);
+
+  it('has its members wait for that launch, and starts no other', () => {
+    expect(confirmed(vms)).toEqual(['L', 'L']);
+  });
+
+  it('gives them the instances on its record', () => {
+    fill();
+    expect(confirmed(vms)).toEqual(['i-1', 'i-2']);
+  });
+
+  it('reports an instance as a stray if its member has taken another', () => {
+    fill();
+    story.provision(a, 'i-3');
+    story.commit(b, [event('launchClaimed', { launchId: 'L' })]);
+    expect(straysIn(listOf(vms), ACCOUNT, [], story.world).map(({ id }) => id)).toEqual(['i-1']);
+  });
 });

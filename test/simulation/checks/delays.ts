@@ -1,8 +1,8 @@
 // P2. The due times are read from the state here, and not through the deciders' own helpers.
-import { Step } from '../../libs/gen/drover/v1/log.js';
-import type { Fleet } from '../../libs/model/fleet/fleet.js';
-import type { Machine } from '../../libs/model/machine/state.js';
-import type { World } from './world.js';
+import { Step } from '../../../libs/gen/drover/v1/log.js';
+import type { Fleet } from '../../../libs/model/fleet/fleet.js';
+import type { Machine } from '../../../libs/model/machine/state.js';
+import type { World } from '../world.js';
 
 const retryAt = (machine: Machine, step: Step) => machine.failures[step]?.retryAt ?? 0;
 
@@ -26,11 +26,10 @@ const MACHINE_STEPS = {
   },
 };
 
-/** `fleet` is the sender's: a controller answers for every delay that it has read, whoever set it. */
-export function checkDue(world: World, fleet: Fleet, method: string, request): void {
+/** `fleet` and `now` are the sender's: a controller answers for every delay that it has read, whoever set it. */
+export function checkDue(world: World, fleet: Fleet, now: number, method: string, request): void {
   const check = (name: string, dueAt = 0) => {
-    if (dueAt > world.now)
-      world.violate(`P2: ${method} for ${name}, ${dueAt - world.now} ms before it is due`);
+    if (dueAt > now) world.violate(`P2: ${method} for ${name}, ${dueAt - now} ms before it is due`);
   };
   if (method === 'findLaunched') check(request.launchId, fleet.launch(request.launchId)?.retryAt);
   if (method === 'describeCapacity')

@@ -1,0 +1,273 @@
+import type { StoredCommit } from '../../../libs/eventlog/commits.js';
+import { LaunchOutcome } from '../../../libs/gen/drover/v1/log.js';
+import { Fleet, machineOf } from '../../../libs/model/fleet/fleet.js';
+import type { Launch } from '../../../libs/model/launch/state.js';
+import { isGone, type Machine } from '../../../libs/model/machine/state.js';
+import type { Cloud, TrueVm } from '../cloud.js';
+import type { Cluster } from '../kubernetes/cluster.js';
+import { targetOf } from '../kubernetes/server.js';
+import type { World } from '../world.js';
+import { NodeHistory } from './node-history.js';
+import { Removals } from './removals.js';
+
+/** By this much the clocks of two replicas may differ, since each may be that far from NATS's. */
+const TOLERANCE_MS = 10_000;
+
+/** So many commits on one object within the window are a loop. */
+const STORM = { commits: 100, withinMs: 10_000 };
+
+/** Holds the log against the ground truth of the cloud and the cluster, after each step that changes any. */
+export class Referee {
+  /** The whole log, with no delay. */
+  fleet = new Fleet();
+  readonly nodes: NodeHistory;
+  readonly removals: Removals;
+  /** The log has lost commits, by a restore or by damage. */
+  isForgetful = false;
+  readonly #world: World;
+  readonly #cloud: Cloud;
+  /** These outlive compaction. */
+  readonly #launches = new Map<string, Launch>();
+  readonly #attemptsSent = new Map<string, number>();
+  /** By the true time, whatever the clocks say. */
+  readonly #attemptsDueAt = new Map<string, number>();
+  /** By the VM's key: the last state of the Machine that holds it or once did. */
+  readonly #holders = new Map<string, Machine>();
+  /** By the Machine's uid. */
+  readonly #heldKeys = new Map<string, string>();
+  readonly #endedByDrover = new Set<string>();
+  /** The keys of the VMs whose Machine was being deleted, whatever the log remembers of that. */
+  readonly #condemned = new Set<string>();
+  /** The keys of the VMs that have been held, or that a Machine has given up for lost. */
+  readonly #everHeld = new Set<string>();
+  readonly #writtenOff = new Set<string>();
+  /** The launches that began before the log last lost commits. */
+  readonly #forgottenLaunches = new Map<string, Launch>();
+  readonly #commitTimes = new Map<string, number[]>();
+  #awaitsConfirmation = false;
+
+  constructor(world: World, cloud: Cloud, cluster: Cluster | undefined) {
+    this.#world = world;
+    this.#cloud = cloud;
+    this.nodes = new NodeHistory(world, cluster);
+    this.removals = new Removals(world, this, cluster);
+    cloud.onSend = (action) => this.#checkWrite(action);
+    cloud.onWrite = (ended) => {
+      for (const vm of ended) this.#checkEnding(vm);
+      this.#checkSurplus();
+    };
+    if (!cluster) return;
+    cluster.onSend = (method, path, body) => {
+      this.#checkWrite(`${method} ${path}`);
+      if (body?.spec?.unschedulable)
+        for (const { ref } of this.fleet.linkedTo(targetOf(path).name)) this.removals.stepSent('cordon', ref);
+    };
+  }
+
+  heldBy({ ref }: Machine): TrueVm | undefined {
+    const held = this.#heldKeys.get(ref.uid);
+    return held && this.#cloud.vms().find(({ key }) => key === held);
+  }
+
+  /** No Machine holds it, and Drover has no proof on which it could end it. */
+  isForgotten({ key, launchId }: TrueVm): boolean {
+    const holder = this.#holders.get(key);
+    if (holder) return this.#writtenOff.has(key) && !this.fleet.machine(holder.ref);
+    return this.#everHeld.has(key) || this.#forgottenLaunches.has(launchId);
+  }
+
+  isOfForgottenLaunch(part: string): boolean {
+    const members = [...this.#forgottenLaunches.values()].flatMap((launch) => launch.members);
+    const writtenOff = [...this.#writtenOff].flatMap((key) => this.#holders.get(key)?.ref ?? []);
+    return [...members, ...writtenOff].some(({ name }) => part.includes(name));
+  }
+
+  /** The log has been restored or damaged while Drover was stopped. */
+  beginAgain(commits: StoredCommit[], incomplete: boolean): void {
+    this.fleet = new Fleet();
+    for (const stored of commits) this.fleet.apply(stored);
+    this.#awaitsConfirmation = incomplete;
+    this.isForgetful = true;
+    for (const [name, launch] of this.#launches) this.#forgottenLaunches.set(name, launch);
+    const records = [this.#launches, this.#attemptsSent, this.#holders, this.#heldKeys, this.#endedByDrover];
+    for (const each of [...records, this.#attemptsDueAt]) each.clear();
+    for (const launch of this.fleet.launches()) this.#launches.set(launch.ref.name, launch);
+    for (const machine of this.fleet.machines().filter(({ vm }) => vm)) {
+      this.#checkHolding(machine);
+      this.#noteHolder(machine);
+    }
+    this.removals.beginAgain(this.fleet);
+  }
+
+  wasHeld({ key }: TrueVm): boolean {
+    return this.#everHeld.has(key);
+  }
+
+  committed(stored: StoredCommit, decidedAt: number): void {
+    const change = this.fleet.apply(stored);
+    const { before, after, commit } = change;
+    this.#world.activeAt = this.#world.now;
+    if (this.fleet.isVoid(stored.sequence)) this.#world.count('void commit');
+    const events = commit.events.map(({ kind }) => kind.$case);
+    for (const event of events) this.#world.count(event);
+    this.#checkStorm(commit.object, events);
+    if (after?.type === 'launch')
+      this.#checkLaunch(before?.state, after.state, events, commit.time, decidedAt);
+    if (machineOf(before ?? after)) this.#checkMachine(machineOf(before), machineOf(after), decidedAt);
+    this.removals.committed(change, decidedAt);
+    const confirms = commit.events.some(({ kind }) => kind.value.kind?.$case === 'restoreConfirmed');
+    if (confirms) this.#awaitsConfirmation = false;
+  }
+
+  #checkStorm({ name, uid }, events: string[]): void {
+    const { now } = this.#world;
+    const times = (this.#commitTimes.get(uid) ?? []).filter((time) => time > now - STORM.withinMs);
+    this.#commitTimes.set(uid, [...times, now]);
+    if (times.length >= STORM.commits) this.#world.violate(`a storm of commits on ${name}: ${events}`);
+  }
+
+  #checkWrite(what: string): void {
+    this.#world.activeAt = this.#world.now;
+    this.#world.require(!this.#awaitsConfirmation, `P8: ${what} is sent on a log that lacks commits`);
+  }
+
+  attemptSent(launchId: string): void {
+    const sent = (this.#attemptsSent.get(launchId) ?? 0) + 1;
+    this.#attemptsSent.set(launchId, sent);
+    const committed = this.#launches.get(launchId)?.attempts.length ?? 0;
+    this.#world.require(
+      sent <= committed,
+      `P3: attempt ${sent} of ${launchId} was sent before it was committed`,
+    );
+  }
+
+  #checkLaunch(
+    before: Launch | undefined,
+    launch: Launch,
+    events: string[],
+    time: number,
+    decidedAt: number,
+  ): void {
+    const { name } = launch.ref;
+    this.#launches.set(name, launch);
+    if (before && events.includes('attemptStarted'))
+      this.#world.require(
+        time >= before.retryAt,
+        `P2: an attempt of ${name}, ${before.retryAt - time} ms before it is due`,
+      );
+    const earlyMs = (this.#attemptsDueAt.get(name) ?? 0) - decidedAt;
+    if (events.includes('attemptStarted'))
+      this.#world.require(
+        earlyMs <= TOLERANCE_MS,
+        `P2: a clock has cut ${earlyMs} ms from the delay of ${name}`,
+      );
+    if (launch.retryAt !== before?.retryAt) this.#attemptsDueAt.set(name, decidedAt + launch.retryAt - time);
+    if (!events.includes('launchClosed')) return;
+    this.#world.count(`launch ${launch.closed.outcome}`);
+    this.#checkSurplus();
+  }
+
+  #checkMachine(before: Machine | undefined, after: Machine | undefined, decidedAt: number): void {
+    const machine = after ?? before;
+    const { name } = machine.ref;
+    if (after?.vm && after.vm.instance !== before?.vm?.instance) this.#checkHolding(after);
+    this.#noteHolder(machine);
+
+    const vm = this.heldBy(machine);
+    if (after?.vm && isGone(after.vm) && !(before?.vm && isGone(before.vm)) && vm.live)
+      this.#checkLoss(name, vm, decidedAt);
+    if (this.#writtenOff.has(vm?.key)) return;
+    if (after?.failed && !before?.failed) this.#checkFailure(after);
+    if (!after) this.#world.require(!vm?.live, `P3: ${name} has gone, and left its VM`);
+  }
+
+  #noteHolder(machine: Machine): void {
+    const key = this.#heldKeys.get(machine.ref.uid);
+    if (!key) return;
+    this.#holders.set(key, machine);
+    this.#everHeld.add(key);
+    if (machine.deletion) this.#condemned.add(key);
+  }
+
+  /** A VM that exists may count as gone only if the cloud denies it, and its Node is silent too. */
+  #checkLoss(name: string, vm: TrueVm, decidedAt: number): void {
+    this.#world.require(vm.wasDenied, `P6: the VM of ${name} was given up for lost, and it exists`);
+    this.#world.require(
+      !this.nodes.reportedThroughout(vm, this.#world.staleSince(decidedAt)),
+      `P7: the VM of ${name} was given up for lost, and its Node reports in`,
+    );
+    this.#world.count('denied VM with a silent Node written off');
+    this.#writtenOff.add(vm.key);
+  }
+
+  #checkHolding(machine: Machine): void {
+    const { name, uid } = machine.ref;
+    const { id, incarnation } = machine.vm.instance;
+    const vm = this.#cloud
+      .vms()
+      .findLast((each) =>
+        incarnation ? each.key === incarnation : each.id.toLowerCase() === id.toLowerCase(),
+      );
+    if (!vm) throw new Error(`P3: ${name} holds ${id}, which never existed`);
+    const earlier = this.heldBy(machine);
+    if (earlier?.key === vm.key) return;
+    // On Azure a late PUT makes a deleted VM anew. Its Machine must hold it, or it would leak.
+    const reborn =
+      earlier?.state === 'terminated' && earlier.id === vm.id && earlier.launchId === vm.launchId;
+    if (reborn) this.#world.count('VM made anew by a late request');
+    else this.#world.require(!earlier, `P3: ${name} held ${earlier?.key}, and now holds ${vm.key}`);
+    this.#world.require(!this.#holders.has(vm.key), `P3: ${name} holds ${id}, which is another Machine's`);
+    this.#world.require(!this.#endedByDrover.has(vm.key), `P3: ${name} holds ${id}, which was swept`);
+    this.#heldKeys.set(uid, vm.key);
+  }
+
+  /** Every providerSpec here is valid, so only the death of its VM may fail a Machine. */
+  #checkFailure(machine: Machine): void {
+    const vm = this.heldBy(machine);
+    const { message } = machine.failed;
+    const dead = vm !== undefined && (!vm.live || vm.state === 'failed');
+    this.#world.require(
+      dead,
+      `P6: ${machine.ref.name} failed (${message}), and its VM is ${vm?.state ?? 'not made'}`,
+    );
+    const { death } = this.#cloud.profile.errors;
+    if (vm?.reason?.code === death.code)
+      this.#world.require(
+        message.includes(death.code),
+        `P6: "${message}" lacks the cloud's code ${death.code}`,
+      );
+  }
+
+  #checkEnding(vm: TrueVm): void {
+    this.#endedByDrover.add(vm.key);
+    const holder = this.#holders.get(vm.key);
+    if (holder) this.removals.ended(vm, holder);
+    if (this.wasHeld(vm)) {
+      this.#world.require(this.#condemned.has(vm.key), `P3: ${vm.id} was terminated while a Machine held it`);
+      return;
+    }
+    this.#world.count('surplus VM swept');
+    const launches = [this.#launches, this.#forgottenLaunches].map((each) => each.get(vm.launchId));
+    this.#world.require(
+      launches.some((launch) => launch?.closed),
+      `P6: ${vm.id} was terminated without proof`,
+    );
+  }
+
+  /** A Machine has at most one live VM, apart from those of launches that were abandoned or forgotten. */
+  #checkSurplus(): void {
+    const seen = new Map<string, TrueVm>();
+    for (const vm of this.#cloud.vms()) {
+      const launch = vm.live && !this.#forgottenLaunches.has(vm.launchId) && this.#launches.get(vm.launchId);
+      const outcome = launch?.closed?.outcome;
+      if (!launch || (outcome === LaunchOutcome.ABANDONED && !this.wasHeld(vm))) continue;
+      const { uid, name } = launch.members[vm.slot];
+      this.#world.require(!seen.has(uid), `P3: ${name} has two VMs, ${seen.get(uid)?.id} and ${vm.id}`);
+      this.#world.require(
+        !outcome || launch.slots[vm.slot],
+        `P3: ${vm.id} exists, and its launch closed without it`,
+      );
+      seen.set(uid, vm);
+    }
+  }
+}

@@ -1,0 +1,169 @@
+// P7. The rules are written out here from the promise, and use none of the deciders' helpers.
+import type { Change, Fleet } from '../../../libs/model/fleet/fleet.js';
+import type { Machine } from '../../../libs/model/machine/state.js';
+import type { TrueVm } from '../cloud.js';
+import type { Cluster } from '../kubernetes/cluster.js';
+import { isDaemon, isHealthy } from '../kubernetes/pods.js';
+import { ALLOW_QUORUM_LOSS, PROTECT, ROLE, STRATEGY } from '../manifests.js';
+import type { World } from '../world.js';
+import type { Referee } from './referee.js';
+
+const isMaster = ({ labels }: Machine) => labels[ROLE] === 'master';
+const isAmong = (refs, { ref }: Machine) => refs?.some(({ uid }) => uid === ref.uid);
+const membersOf = (set, fleet: Fleet) => fleet.ownedBy(set.ref.uid).filter(({ deletion }) => !deletion);
+
+/** Holds each way in which a Machine leaves service against the guards. */
+export class Removals {
+  /** The uids of what the user has asked to delete, with all that it owns. */
+  readonly askedFor = new Set<string>();
+  readonly #world: World;
+  readonly #referee: Referee;
+  readonly #cluster: Cluster | undefined;
+  /** The steps that Drover has sent for each Machine, by its uid. */
+  readonly #steps = new Map<string, Set<string>>();
+  /** By a set's uid: how many of its Machines it has by adoption, beyond its replicas or not. */
+  readonly #adopted = new Map<string, number>();
+  readonly #remediated = new Set<string>();
+  /** By a Machine's uid: when it came, and the pods that it had as its deletion was recorded. */
+  readonly #createdAt = new Map<string, number>();
+  readonly #tenants = new Map<string, string[]>();
+
+  constructor(world: World, referee: Referee, cluster: Cluster | undefined) {
+    this.#world = world;
+    this.#referee = referee;
+    this.#cluster = cluster;
+  }
+
+  /** The log has lost commits, and the person has accepted what is left. */
+  beginAgain(fleet: Fleet): void {
+    for (const each of [this.#steps, this.#adopted, this.#tenants]) each.clear();
+    for (const { state } of fleet.everything())
+      for (const { machine } of state.targets ?? []) this.#remediated.add(machine.uid);
+  }
+
+  committed({ before, after, commit }: Change, decidedAt: number): void {
+    const [was, is] = [before?.state, after?.state];
+    const events = Object.fromEntries(commit.events.map(({ kind }) => [kind.$case, kind.value]));
+    if (was && !was.deletion && (is?.deletion || !is))
+      this.#world.require(!was.annotations?.[PROTECT], `P7: ${was.ref.name} is deleted, and it is protected`);
+    for (const { machine } of events.remediationStarted?.targets ?? [])
+      this.#checkRemediation(machine, decidedAt);
+    if (after?.type === 'machineSet') this.#checkSurplus(was, is, events, commit.cause.reason);
+    if ((before ?? after)?.type !== 'machine') return;
+
+    if (!was) this.#createdAt.set(is.ref.uid, this.#world.now);
+    else if (!was.deletion && (is?.deletion || !is)) this.#checkReason(was, events, commit.cause);
+    else if (events.ownersChanged && is?.owners.length > 0) this.#checkAdoption(is);
+  }
+
+  /** Called as a controller sends the cordon or the termination. `known` is the log as it has read it. */
+  stepSent(step: 'cordon' | 'termination', ref, known?: Fleet): void {
+    const machine = this.#referee.fleet.machine(ref);
+    const steps = this.#steps.get(ref.uid) ?? new Set();
+    if (!machine || steps.has(step)) return;
+    this.#steps.set(ref.uid, steps.add(step));
+    const vm = this.#referee.heldBy(machine);
+    const since = this.#world.staleSince();
+    if (vm?.state !== 'running' || !this.#referee.nodes.readyThroughout(vm, since)) return;
+    this.#world.require(
+      !known?.machine(ref)?.annotations[PROTECT],
+      `P7: ${ref.name} is ended, and it is protected`,
+    );
+    if (isMaster(machine) && !machine.annotations[ALLOW_QUORUM_LOSS])
+      this.#checkMajority(machine, step, since);
+  }
+
+  /** Drover has ended the VM. Pods that came to its Node later may have found it before the cordon did. */
+  ended(vm: TrueVm, { ref }: Machine): void {
+    const tenants = this.#tenants.get(ref.uid) ?? [];
+    const running = this.#podsOn(vm).filter(({ metadata }) => tenants.includes(metadata.name));
+    const names = running.map(({ metadata }) => metadata.name);
+    if (!vm.wasStopped && this.#referee.nodes.readyThroughout(vm, this.#world.now))
+      this.#world.require(
+        names.length === 0,
+        `P7: ${ref.name} was ended under ${names}, which nobody evicted`,
+      );
+  }
+
+  #podsOn(vm: TrueVm | undefined) {
+    const name = vm && this.#cluster?.nodes.nameOf(vm);
+    const pods = name ? this.#cluster.store.all('pods') : [];
+    return pods.filter((pod) => pod.spec.nodeName === name && isHealthy(pod) && !isDaemon(pod));
+  }
+
+  #checkMajority(machine: Machine, step: string, since: number): void {
+    const { fleet, nodes } = this.#referee;
+    const wasReady = (each: Machine) => nodes.readyAtAll(this.#referee.heldBy(each), since);
+    // A newcomer that is not ready counts against the majority only once Drover must know of it.
+    const all = fleet
+      .machines()
+      .filter((each) => isMaster(each) && (wasReady(each) || !(this.#createdAt.get(each.ref.uid) > since)));
+    const isLeaving = ({ ref, annotations }: Machine) =>
+      this.#steps.has(ref.uid) && !annotations[ALLOW_QUORUM_LOSS];
+    const staying = all.filter((each) => wasReady(each) && !isLeaving(each)).length;
+    this.#world.count(`control plane ${step}`);
+    this.#world.require(
+      staying * 2 > all.length,
+      `P7: the ${step} of ${machine.ref.name} leaves the control plane ${staying} of ${all.length}`,
+    );
+  }
+
+  #checkReason(machine: Machine, events, { reason, object }): void {
+    const { name, uid } = machine.ref;
+    const vm = this.#referee.heldBy(machine);
+    const set = object && this.#referee.fleet.machineSet(object);
+    const kind = events.interruptionNoticed ? 'interruption' : reason.split(':')[0];
+    // A set that has gone since may have had its reasons.
+    const grounds = {
+      delete: () => this.askedFor.has(uid),
+      'owner-deleted': () => this.askedFor.has(object.uid),
+      'scale-down': () => !set || isAmong(set.retired, machine),
+      rollout: () => !set || (set.annotations[STRATEGY] && isAmong(set.replaced, machine)),
+      remediation: () => this.#remediated.has(uid),
+      interruption: () => vm?.spot && (vm.hasNotice || !vm.live || vm.wasStopped),
+    };
+    this.#world.count(`removal for ${kind}`);
+    this.#world.require(grounds[kind]?.(), `P7: ${name} is being deleted for "${reason}", with no grounds`);
+    this.#tenants.set(
+      uid,
+      this.#podsOn(vm).map(({ metadata }) => metadata.name),
+    );
+  }
+
+  #checkRemediation(ref, decidedAt: number): void {
+    this.#remediated.add(ref.uid);
+    const machine = this.#referee.fleet.machine(ref);
+    if (!machine || machine.failed || machine.deletion) return;
+    const vm = this.#referee.heldBy(machine);
+    const healthy = vm?.live && this.#referee.nodes.readyThroughout(vm, this.#world.staleSince(decidedAt));
+    this.#world.require(!healthy, `P7: ${ref.name} is remediated, and its Node is ready`);
+  }
+
+  #checkAdoption(machine: Machine): void {
+    const { fleet } = this.#referee;
+    const set = fleet.withUid(machine.owners[0].uid)?.state;
+    if (!set) return;
+    this.#world.count('adoption');
+    this.#world.require(
+      isMaster(machine) === isMaster(set.spec.template.metadata),
+      `P7: ${set.ref.name} has adopted ${machine.ref.name}, which has another role`,
+    );
+    const coming = set.planned.filter((ref) => fleet.sequenceOf(ref) === 0).length;
+    if (membersOf(set, fleet).length + coming > set.spec.replicas)
+      this.#adopted.set(set.ref.uid, (this.#adopted.get(set.ref.uid) ?? 0) + 1);
+  }
+
+  /** A surplus that came by adoption stays until a person scales the set, or it has gone otherwise. */
+  #checkSurplus(before, set, events, reason: string): void {
+    const { uid, name } = set.ref;
+    const members = membersOf(set, this.#referee.fleet);
+    if (reason === 'scale' || members.length <= (before ?? set).spec.replicas) this.#adopted.delete(uid);
+    if (!this.#adopted.has(uid) || !events.machinesRetired) return;
+    const victims = members.filter((each) => isAmong(set.retired, each)).length;
+    const ownSurplus = members.length - this.#adopted.get(uid) - set.spec.replicas;
+    this.#world.require(
+      victims <= Math.max(0, ownSurplus),
+      `P7: ${name} retires Machines because of an adoption`,
+    );
+  }
+}

@@ -1,0 +1,30 @@
+import { Random } from './random.js';
+
+export type Features = ReturnType<typeof featuresOf>;
+
+/** What a seed switches on. Runs with a few features each reach deeper, and end sooner, than runs with all. */
+export function featuresOf(seed: number) {
+  const random = new Random(~seed);
+  const cluster = random.chance(0.7);
+  const withCluster = (share: number) => random.chance(share) && cluster;
+  const autoscaler = withCluster(0.2);
+  const network = random.chance(0.08);
+  return {
+    cluster,
+    autoscaler,
+    network,
+    workload: withCluster(0.4) || autoscaler,
+    healthCheck: withCluster(0.35),
+    controlPlane: withCluster(0.2),
+    deniedVms: withCluster(0.3),
+    spot: withCluster(0.25),
+    rollouts: random.chance(0.25),
+    protect: random.chance(0.2),
+    adoption: random.chance(0.2),
+    // The simulated person cannot clear away the stray NICs that would hold up a Network's teardown.
+    restore: random.chance(0.1) && !network,
+    damage: random.chance(0.1) && !network,
+    clocks: random.chance(0.15),
+    large: random.chance(0.02),
+  };
+}

@@ -1,0 +1,68 @@
+// What the user applies, beyond the manifests that all tests share.
+import { healthCheck, NAMESPACE } from '../support/manifests.js';
+import type { Random } from './random.js';
+
+export const ROLE = 'machine.openshift.io/cluster-api-machine-role';
+export const PROTECT = 'drover.dev/protect';
+export const ALLOW_QUORUM_LOSS = 'drover.dev/allow-quorum-loss';
+export const STRATEGY = 'drover.dev/rollout-strategy';
+
+const MASTER = 'node-role.kubernetes.io/master';
+export const MASTER_SPEC = {
+  metadata: { labels: { [MASTER]: '' } },
+  taints: [{ key: MASTER, effect: 'NoSchedule' }],
+};
+
+export const rolloutOptions = (random: Random) => ({
+  [STRATEGY]: 'RollingUpdate',
+  'drover.dev/rollout-max-surge': random.pick(['1', '50%']),
+  'drover.dev/rollout-max-unavailable': random.pick(['0', '1']),
+});
+
+export const everyMachineCheck = (random: Random) =>
+  healthCheck('all', {
+    maxUnhealthy: random.pick(['100%', '50%', 1]),
+    nodeStartupTimeout: '3m',
+    unhealthyConditions: ['Unknown', 'False'].map((status) => ({
+      type: 'Ready',
+      status,
+      timeout: random.pick(['10s', '60s']),
+    })),
+  });
+
+export const CLUSTER_AUTOSCALER = {
+  apiVersion: 'autoscaling.openshift.io/v1',
+  kind: 'ClusterAutoscaler',
+  metadata: { name: 'default' },
+  spec: {
+    scaleDown: { enabled: true, delayAfterAdd: '30s', delayAfterFailure: '30s', unneededTime: '30s' },
+  },
+};
+
+export const machineAutoscaler = (name: string, maxReplicas: number) => ({
+  apiVersion: 'autoscaling.openshift.io/v1beta1',
+  kind: 'MachineAutoscaler',
+  metadata: { name, namespace: NAMESPACE },
+  spec: {
+    minReplicas: 0,
+    maxReplicas,
+    scaleTargetRef: { apiVersion: 'machine.openshift.io/v1beta1', kind: 'MachineSet', name },
+  },
+});
+
+/** A ReplicaSet or a DaemonSet. */
+export const workload = (name: string, cpu: string, spec: object, podSpec = {}) => ({
+  metadata: { namespace: 'default', name },
+  spec: {
+    ...spec,
+    template: {
+      metadata: { labels: { app: name } },
+      spec: { containers: [{ name, resources: { requests: { cpu } } }], ...podSpec },
+    },
+  },
+});
+
+export const podBudget = (name: string, maxUnavailable: number) => ({
+  metadata: { namespace: 'default', name },
+  spec: { selector: { matchLabels: { app: name } }, maxUnavailable },
+});
