@@ -5,7 +5,7 @@ import { Referee } from './checks/referee.js';
 import { Clocks } from './clocks.js';
 import { Cloud } from './cloud.js';
 import { Controllers } from './controllers.js';
-import { featuresOf } from './features.js';
+import { type Features, featuresOf } from './features.js';
 import { Cluster } from './kubernetes/cluster.js';
 import { Log } from './log.js';
 import { causeMishaps } from './mishaps.js';
@@ -13,7 +13,7 @@ import { PROFILES, type Profile } from './profiles.js';
 import { Supervisor } from './supervisor.js';
 import { Terminal } from './terminal.js';
 import { User } from './user.js';
-import { World } from './world.js';
+import { type Rates, World } from './world.js';
 
 const FAULTS_LAST_MS = 240_000;
 const CONVERGE_WITHIN_MS = 30 * 60_000;
@@ -35,12 +35,20 @@ interface Outcome {
   violation: string | undefined;
 }
 
+/** Takes the place of what the seed would choose. */
+interface Focus {
+  features?: Partial<Features>;
+  rates?: Rates;
+  mostSteps?: number;
+}
+
 export type System = ReturnType<typeof assemble>;
 
 const warm = new Set<Profile>();
 
 /** Even seeds run on AWS, and odd ones on Azure. */
-export async function simulate(seed: number, mostSteps = MOST_STEPS): Promise<Outcome> {
+export async function simulate(seed: number, focus: Focus = {}): Promise<Outcome> {
+  const { features = featuresOf(seed), rates, mostSteps = MOST_STEPS } = focus;
   const profile = PROFILES[seed % PROFILES.length];
   if (!warm.has(profile)) {
     // An SDK's first call takes another path than later ones, so it is made in a run that is thrown away.
@@ -48,7 +56,7 @@ export async function simulate(seed: number, mostSteps = MOST_STEPS): Promise<Ou
     await run(calm, profile, WARM_UP_STEPS);
     warm.add(profile);
   }
-  const world = new World(seed, featuresOf(seed));
+  const world = new World(seed, features, rates);
   const steps = await run(world, profile, mostSteps);
   const { trace, counts, violation } = world;
   return { seed, provider: profile.name, steps, trace, counts, violation };

@@ -3,7 +3,7 @@ import { beforeAll, describe, expect, it, onTestFinished } from 'vitest';
 import { featuresOf } from './features.js';
 import { describeFailure, simulate } from './run.js';
 import { remove } from './safeguards.js';
-import { FAULTS, World } from './world.js';
+import { FAULTS } from './world.js';
 
 const QUICK_SEEDS = [0, 9, 10, 15, 26];
 
@@ -37,31 +37,31 @@ describe('the quick seeds', () => {
   });
 });
 
-it.each([
-  ['client token', /^P3: .* has two VMs/, ({ cluster }) => !cluster],
-  ['due-time check', /^P2: .* before it is due/, ({ cluster }) => !cluster],
-  ['id canonicalisation', /^P6: the VM of heir was given up for lost/, ({ cluster }) => !cluster],
-  ['control plane rule', /^P7: .* leaves the control plane/, ({ controlPlane }) => controlPlane],
-  [
-    'live-Node rule',
-    /^P7: .* and its Node reports in/,
-    ({ deniedVms }, rates) => deniedVms && rates['VM denied'] > 0.2,
-  ],
-  ['check for gaps', /^P8: .* on a log that lacks commits/, ({ damage }) => damage],
-])('catches the removal of the %s', async (safeguard, violation, suits) => {
-  onTestFinished(() => remove(undefined));
-  const seeds = Array.from({ length: 3000 }, (_, seed) => seed).filter((seed) => {
-    const { features, rates } = new World(seed, featuresOf(seed));
-    return suits(features, rates);
-  });
-  let report = '';
-  for (const seed of seeds.slice(0, 50)) {
-    remove(safeguard);
-    // A broken controller may also spin, so a seed that shows nothing early is given up.
-    const outcome = await simulate(seed, 5000);
-    if (!violation.test(outcome.violation)) continue;
-    report = describeFailure(outcome);
-    break;
-  }
-  expect(report).toMatch(/^Seed (\d+) .*\nReplay it: npm run simulate -- --from \1 --seeds 1/);
+it('says how to replay a seed that fails', async () => {
+  expect(describeFailure(await simulate(4, { mostSteps: 10 }))).toBe(
+    'Seed 4 (aws): no end after 10 steps\nReplay it: npm run simulate -- --from 4 --seeds 1 --trace',
+  );
 });
+
+// Each run has only the features and faults that bear on the safeguard, so that the first few seeds suffice.
+it.each([
+  ['client token', /^P3: .* has two VMs/, {}, { 'lost reply': 0.1, 'server error after the effect': 0.1 }],
+  ['due-time check', /^P2: .* before it is due/, {}, {}],
+  ['id canonicalisation', /^P6: the VM of heir was given up for lost/, {}, {}],
+  ['control plane rule', /^P7: .* leaves the control plane/, { cluster: true, controlPlane: true }, {}],
+  ['live-Node rule', /^P7: .* and its Node reports in/, { cluster: true, deniedVms: true }, { 'VM denied': 0.3 }],
+  ['check for gaps', /^P8: .* on a log that lacks commits/, { damage: true }, {}],
+])(
+  'catches the removal of the %s',
+  async (safeguard, violation, features, rates) => {
+    onTestFinished(() => remove(undefined));
+    const found = [];
+    for (let seed = 0; seed < 20 && !violation.test(found.at(-1)); seed++) {
+      remove(safeguard);
+      // A broken controller may also spin, so a seed that shows nothing early is given up.
+      found.push((await simulate(seed, { features, rates, mostSteps: 5000 })).violation);
+    }
+    expect(found).toContainEqual(expect.stringMatching(violation));
+  },
+  240_000,
+);

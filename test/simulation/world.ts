@@ -67,6 +67,9 @@ export const injected = <T extends Error>(error: T) => Object.assign(error, { in
 type Fault = keyof typeof RATES;
 export const FAULTS = Object.keys(RATES) as Fault[];
 
+/** Each fault's chance. One that is left out never happens. */
+export type Rates = Partial<Record<Fault, number>>;
+
 /** What all parts of one run share. */
 export class World {
   readonly scheduler = new Scheduler();
@@ -82,15 +85,15 @@ export class World {
   /** When Drover last committed, or wrote to the cloud or the cluster. */
   activeAt = 0;
   readonly #delays: { from: number; until: number }[] = [];
-  readonly rates: Record<string, number>;
+  readonly #rates: Record<string, number>;
   readonly #start = this.now;
 
-  constructor(seed: number, features: Features) {
+  constructor(seed: number, features: Features, rates?: Rates) {
     this.features = features;
     this.random = new Random(seed);
     // Runs that lack some faults and have much of others reach states that an even mix does not.
-    this.rates = Object.fromEntries(
-      FAULTS.map((fault) => [fault, RATES[fault] * this.random.pick([0, 0, 1, 1, 3])]),
+    this.#rates = Object.fromEntries(
+      FAULTS.map((fault) => [fault, rates ? (rates[fault] ?? 0) : RATES[fault] * this.random.pick([0, 0, 1, 1, 3])]),
     );
   }
 
@@ -109,7 +112,7 @@ export class World {
   }
 
   strikes(fault: Fault, where: string, weight = 1): boolean {
-    if (!this.faulty || !this.random.chance(this.rates[fault] * weight)) return false;
+    if (!this.faulty || !this.random.chance(this.#rates[fault] * weight)) return false;
     this.count(fault);
     this.note(`FAULT ${fault}: ${where}`);
     return true;
