@@ -2,12 +2,12 @@ import { MAX_OBJECTS_PER_MESSAGE } from '../eventlog/streams.js';
 import type { CallEvent } from '../gen/drover/v1/calls.js';
 import type { CloudError } from '../gen/drover/v1/cloud.js';
 import { correlationId, type Logger } from '../service/logger.js';
+import type { Clock, MonotonicClock } from '../util/clock.js';
 import { callContext } from './call-context.js';
 import { CloudFailure, labelSafeCode } from './failure.js';
 import { isWithheldRight } from './optional-reads.js';
 import { redact } from './redact.js';
 import { refuseWriteIfObserving } from './write-guard.js';
-import type { Clock, MonotonicClock } from '../util/clock.js';
 
 const MAX_NAMES_LOGGED = 10;
 

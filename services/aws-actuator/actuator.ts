@@ -18,7 +18,7 @@ import { launch, launchOutcomeOf } from './launch/launch.js';
 import { resolve } from './launch/resolve.js';
 import { networkService } from './network/service.js';
 import { REASONS } from './reasons.js';
-import { type Transport, httpTransport } from './sdk/transport.js';
+import { httpTransport, type Transport } from './sdk/transport.js';
 
 export interface AwsActuatorOptions extends ActuatorPorts {
   rateScale: number;

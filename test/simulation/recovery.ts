@@ -56,7 +56,7 @@ export class Recovery {
   }
 
   async #backUpOrRestore(): Promise<void> {
-    const { world, clocks, log, referee } = this.#system;
+    const { clocks, log, referee } = this.#system;
     if (!this.#backup) {
       this.#backup = log.backUp();
       return;

@@ -49,7 +49,12 @@ it.each([
   ['due-time check', /^P2: .* before it is due/, {}, {}],
   ['id canonicalisation', /^P6: the VM of heir was given up for lost/, {}, {}],
   ['control plane rule', /^P7: .* leaves the control plane/, { cluster: true, controlPlane: true }, {}],
-  ['live-Node rule', /^P7: .* and its Node reports in/, { cluster: true, deniedVms: true }, { 'VM denied': 0.3 }],
+  [
+    'live-Node rule',
+    /^P7: .* and its Node reports in/,
+    { cluster: true, deniedVms: true },
+    { 'VM denied': 0.3 },
+  ],
   ['check for gaps', /^P8: .* on a log that lacks commits/, { damage: true }, {}],
 ])(
   'catches the removal of the %s',

@@ -49,7 +49,10 @@ export class Supervisor {
 }
 
 export function uncaught(world: World, process: Process, error: Error): void {
-  if (!EXITS.includes(error.constructor.name)) return world.violate(`${process.name} threw: ${error.stack}`);
+  if (!EXITS.includes(error.constructor.name)) {
+    world.violate(`${process.name} threw: ${error.stack}`);
+    return;
+  }
   world.count(`exit with ${error.constructor.name}`);
   world.note(`${process.name} stops: ${error.message}`);
   process.kill();

@@ -76,11 +76,13 @@ export class Terminal {
     for (; ; await world.scheduler.sleep(1000)) {
       const replica = this.#controllers.any();
       if (!replica) continue;
+      const id = world.newId();
+      if (command === 'reviewRestore') world.reviews.add(id);
       const reply = await new Promise((resolve, reject) => {
         const forget = replica.process.onDeath(resolve);
         const call = () => collect(replica.commands[command](request, { metadata: Metadata() }));
-        withCorrelation(world.newId(), call).then(resolve, reject).finally(forget);
-      });
+        withCorrelation(id, call).then(resolve, reject).finally(forget);
+      }).finally(() => world.reviews.delete(id));
       if (reply) return reply;
       this.retries++;
     }

@@ -84,6 +84,8 @@ export class World {
   stragglers = 0;
   /** When Drover last committed, or wrote to the cloud or the cluster. */
   activeAt = 0;
+  /** The correlation ids of the reviews that a person is waiting for. */
+  readonly reviews = new Set<string>();
   readonly #delays: { from: number; until: number }[] = [];
   readonly #rates: Record<string, number>;
   readonly #start = this.now;
@@ -93,7 +95,10 @@ export class World {
     this.random = new Random(seed);
     // Runs that lack some faults and have much of others reach states that an even mix does not.
     this.#rates = Object.fromEntries(
-      FAULTS.map((fault) => [fault, rates ? (rates[fault] ?? 0) : RATES[fault] * this.random.pick([0, 0, 1, 1, 3])]),
+      FAULTS.map((fault) => [
+        fault,
+        rates ? (rates[fault] ?? 0) : RATES[fault] * this.random.pick([0, 0, 1, 1, 3]),
+      ]),
     );
   }
 

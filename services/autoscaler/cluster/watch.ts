@@ -3,14 +3,7 @@ import { setMaxListeners } from 'node:events';
 import type { KubeApi } from '../../../libs/kube/api.js';
 import { Informer, type InformerOptions } from '../../../libs/kube/informer.js';
 import { type KubeObject, sameButForVersion } from '../../../libs/kube/objects.js';
-import type {
-  DaemonSet,
-  Node,
-  PersistentVolume,
-  Pod,
-  StorageClass,
-  VolumeClaim,
-} from '../../../libs/kube/scheduling.js';
+import type { DaemonSet, Node, PersistentVolume, Pod, StorageClass, VolumeClaim } from '../../../libs/kube/scheduling.js';
 import type { MonotonicClock } from '../../../libs/util/clock.js';
 import { footprintOf } from '../../../libs/scheduler/footprint.js';
 import { shapeOf, trimPod } from '../../../libs/scheduler/shape.js';

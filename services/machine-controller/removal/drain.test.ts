@@ -78,6 +78,19 @@ describe('without a view of the cluster (P6)', () => {
     expect(types(onNoNode(story.machine(ref), story.world))).toEqual(['drainFinished']);
   });
 
+  it("a replica that is cut off does not cut short the wait for another's next pass", () => {
+    const ref = deleting();
+    pass(ref, held);
+    const { retryAt } = story.machine(ref).drain;
+    story.fresh = false;
+    story.contact({ type: 'lost', message: 'refused' });
+    story.settle(ref);
+    expect(story.machine(ref).drain.retryAt).toBe(retryAt);
+    story.now = retryAt;
+    story.settle(ref);
+    expect(story.machine(ref).drain.message).toMatch(/cannot be reached/);
+  });
+
   it('a linked Machine waits when Drover is started without its cluster', () => {
     const ref = deleting();
     story.cluster = NO_CLUSTER_VIEW;

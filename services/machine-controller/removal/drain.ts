@@ -52,11 +52,14 @@ export function decideDrain(machine: Machine, world: World): Decision<NodeEffect
   if (isExcludedFromDrain(machine) || (!node?.exists && (!cluster.attached || (vm && isGone(vm)))))
     return inTurn({ events: finish('Node drain skipped') });
 
+  // Another replica may reach the cluster. To wipe the time of its next pass would set off that pass at once.
+  const inTime = (decision: Decision<NodeEffect>) => whenDue(drain?.retryAt ?? 0, now, decision);
   // Even a Machine that is not linked may have joined, and taken pods, unseen.
-  if (!cluster.attached) return waitFor(machine, 'No cluster is attached, so the Node cannot be drained');
+  if (!cluster.attached)
+    return inTime(waitFor(machine, 'No cluster is attached, so the Node cannot be drained'));
   if (!cluster.fresh)
-    return fleet.cluster().outage ? waitFor(machine, 'The Kubernetes API cannot be reached') : {};
-  return inTurn(whenDue(drain?.retryAt ?? 0, now, { effects: ['drain'] }));
+    return fleet.cluster().outage ? inTime(waitFor(machine, 'The Kubernetes API cannot be reached')) : {};
+  return inTurn(inTime({ effects: ['drain'] }));
 }
 
 /** A consistent list of Nodes has just shown none that is linked to the Machine. */

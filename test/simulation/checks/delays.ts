@@ -2,6 +2,7 @@
 import { Step } from '../../../libs/gen/drover/v1/log.js';
 import type { Fleet } from '../../../libs/model/fleet/fleet.js';
 import type { Machine } from '../../../libs/model/machine/state.js';
+import { correlationId } from '../../../libs/service/logger.js';
 import type { World } from '../world.js';
 
 const retryAt = (machine: Machine, step: Step) => machine.failures[step]?.retryAt ?? 0;
@@ -34,6 +35,8 @@ export function checkDue(world: World, fleet: Fleet, now: number, method: string
   if (method === 'findLaunched') check(request.launchId, fleet.launch(request.launchId)?.retryAt);
   if (method === 'describeCapacity')
     check(request.machineSet.name, fleet.machineSet(request.machineSet)?.failures[Step.CAPACITY]?.retryAt);
+  // A review reads the cloud because a person asks, and is not the delayed step.
+  if (method === 'describe' && world.reviews.has(correlationId())) return;
   const step = MACHINE_STEPS[method];
   for (const ref of step?.served(request) ?? []) {
     const machine = fleet.machine(ref);
