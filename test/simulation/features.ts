@@ -26,5 +26,7 @@ export function featuresOf(seed: number) {
     damage: random.chance(0.1) && !network,
     clocks: random.chance(0.15),
     large: random.chance(0.02),
+    expiry: random.chance(0.2),
+    budgets: random.chance(0.35),
   };
 }

@@ -1,11 +1,14 @@
 // What the user applies, beyond the manifests that all tests share.
-import { healthCheck, NAMESPACE } from '../support/manifests.js';
+import { healthCheck, NAMESPACE, SET_LABEL } from '../support/manifests.js';
 import type { Random } from './random.js';
 
 export const ROLE = 'machine.openshift.io/cluster-api-machine-role';
 export const PROTECT = 'drover.dev/protect';
 export const ALLOW_QUORUM_LOSS = 'drover.dev/allow-quorum-loss';
 export const STRATEGY = 'drover.dev/rollout-strategy';
+export const MAX_UNAVAILABLE = 'drover.dev/rollout-max-unavailable';
+export const MAX_AGE = 'drover.dev/max-age';
+export const MAX_AGE_MS = 60_000;
 
 const MASTER = 'node-role.kubernetes.io/master';
 export const MASTER_SPEC = {
@@ -16,7 +19,7 @@ export const MASTER_SPEC = {
 export const rolloutOptions = (random: Random) => ({
   [STRATEGY]: 'RollingUpdate',
   'drover.dev/rollout-max-surge': random.pick(['1', '50%']),
-  'drover.dev/rollout-max-unavailable': random.pick(['0', '1']),
+  [MAX_UNAVAILABLE]: random.pick(['0', '1']),
 });
 
 export const everyMachineCheck = (random: Random) =>
@@ -29,6 +32,25 @@ export const everyMachineCheck = (random: Random) =>
       timeout: random.pick(['10s', '60s']),
     })),
   });
+
+/** A window of one minute in which a budget allows nothing. */
+export const FREEZE = { everyMinutes: 3 };
+
+/** On the set of its name, or on every Machine. */
+export const disruptionBudget = (name: string, random: Random) => ({
+  apiVersion: 'drover.dev/v1alpha1',
+  kind: 'MachineDisruptionBudget',
+  metadata: { name, namespace: NAMESPACE },
+  spec: {
+    selector: name === 'all' ? {} : { matchLabels: { [SET_LABEL]: name } },
+    limits: [
+      { maxDisrupted: random.pick([1, 1, 2, '50%']) },
+      ...(random.chance(0.3)
+        ? [{ maxDisrupted: 0, schedule: `*/${FREEZE.everyMinutes} * * * *`, duration: '1m' }]
+        : []),
+    ],
+  },
+});
 
 export const CLUSTER_AUTOSCALER = {
   apiVersion: 'autoscaling.openshift.io/v1',

@@ -66,3 +66,32 @@ vi.mock('../../libs/eventlog/ranges.js', async (original) => {
       sabotage.removed === 'check for gaps' && gap.first > 1 ? [] : real.without(gap, dispensable),
   };
 });
+
+vi.mock('../../services/machine-controller/removal/proposers.js', async (original) => {
+  const real = await original();
+  return {
+    ...real,
+    proposeAll: (world) => ({
+      ...real.proposeAll(world),
+      ...(sabotage.removed === 'limits' && { limits: [] }),
+    }),
+  };
+});
+
+// A Machine whose removal is only proposed is deleted all the same.
+vi.mock('../../services/machine-controller/removal/execute.js', async (original) => {
+  const real = await original();
+  return {
+    ...real,
+    decideGranted(machine, world) {
+      const held =
+        sabotage.removed === 'grant' && world.fleet.all('Removals')[0]?.state.held[machine.ref.uid];
+      if (!held) return real.decideGranted(machine, world);
+      return {
+        events: [
+          { $case: 'deletionRequested', value: { cascade: 'CASCADE_BACKGROUND', reason: held.reason } },
+        ],
+      };
+    },
+  };
+});

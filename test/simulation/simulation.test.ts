@@ -55,6 +55,8 @@ it.each([
     { cluster: true, deniedVms: true },
     { 'VM denied': 0.3 },
   ],
+  ['grant', /^P7: .* with no grant/, { expiry: true, budgets: true }, {}],
+  ['limits', /^P7: .* (the budget .* allows|allows none)/, { rollouts: true, budgets: true }, {}],
   ['check for gaps', /^P8: .* on a log that lacks commits/, { damage: true }, {}],
 ])(
   'catches the removal of the %s',

@@ -51,6 +51,9 @@ export class User {
       await edit();
     }
     await this.#recovery.makeUpForNone();
+    // A fleet that expires never comes to rest.
+    for (const set of this.#fleet.machineSets())
+      if (set.annotations[manifests.MAX_AGE]) await this.#annotate(set, { [manifests.MAX_AGE]: null });
   }
 
   /** Does what Drover leaves to a person. An impatient one also lifts every guard. */
@@ -84,6 +87,9 @@ export class User {
     const { world, cloud, cluster, terminal } = this.#system;
     const { features, random } = world;
     if (features.network) await terminal.apply(cloud.profile.network);
+    if (features.budgets)
+      for (const name of this.#pick([['all'], ['all'], SETS, ['all', SETS[0]]]))
+        await terminal.apply(manifests.disruptionBudget(name, random));
     await this.#applySet(SETS[0]);
     if (features.controlPlane && random.chance(0.5)) await this.#applyMasters();
     else if (features.controlPlane) for (let count = 0; count < 3; count++) await this.#addMaster();
@@ -186,7 +192,10 @@ export class User {
     const manifest = machineSet(name, {
       replicas,
       providerSpec: this.#providerSpec(features.spot && random.chance(0.8)),
-      annotations: features.rollouts ? manifests.rolloutOptions(random) : {},
+      annotations: {
+        ...(features.rollouts && manifests.rolloutOptions(random)),
+        ...(features.expiry && { [manifests.MAX_AGE]: '1m' }),
+      },
       labels: { [ROLE]: 'worker' },
     });
     if (await this.#apply(manifest)) this.sets.set(name, replicas);

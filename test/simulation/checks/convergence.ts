@@ -1,4 +1,5 @@
 import type { Fleet } from '../../../libs/model/fleet/fleet.js';
+import { removalsOf } from '../../../libs/model/queries/removals.js';
 import { isRollingOut } from '../../../libs/model/queries/rollout.js';
 import { canonicalJson } from '../../../libs/util/json.js';
 import { objectView } from '../../../libs/views/object.js';
@@ -45,6 +46,9 @@ function inTheLog({ sets, machines, unsure }: User, { world, referee: { fleet } 
       .machineSets()
       .flatMap((set) => (isRollingOut(set, fleet) ? `${set.ref.name} is rolling out` : [])),
     ...fleet.machineSets().flatMap(({ ref, takeOver }) => (takeOver ? `${ref.name} waits for a person` : [])),
+    ...[...Object.values(removalsOf(fleet).held), ...Object.values(removalsOf(fleet).grants)].map(
+      ({ machine }) => `the removal of ${machine.name} is not over`,
+    ),
     ...fleet.launches().flatMap(({ ref, closed }) => (closed ? [] : `the launch ${ref.name} is open`)),
   ];
 }

@@ -7,6 +7,7 @@ import type { Cloud, TrueVm } from '../cloud.js';
 import type { Cluster } from '../kubernetes/cluster.js';
 import { targetOf } from '../kubernetes/server.js';
 import type { World } from '../world.js';
+import { Budgets } from './budgets.js';
 import { NodeHistory } from './node-history.js';
 import { Removals } from './removals.js';
 
@@ -26,6 +27,7 @@ export class Referee {
   isForgetful = false;
   readonly #world: World;
   readonly #cloud: Cloud;
+  readonly #budgets: Budgets;
   /** These outlive compaction. */
   readonly #launches = new Map<string, Launch>();
   readonly #attemptsSent = new Map<string, number>();
@@ -49,6 +51,7 @@ export class Referee {
   constructor(world: World, cloud: Cloud, cluster: Cluster | undefined) {
     this.#world = world;
     this.#cloud = cloud;
+    this.#budgets = new Budgets(world);
     this.nodes = new NodeHistory(world, cluster);
     this.removals = new Removals(world, this, cluster);
     cloud.onSend = (action) => this.#checkWrite(action);
@@ -96,7 +99,7 @@ export class Referee {
       this.#checkHolding(machine);
       this.#noteHolder(machine);
     }
-    this.removals.beginAgain(this.fleet);
+    this.removals.beginAgain();
   }
 
   wasHeld({ key }: TrueVm): boolean {
@@ -109,12 +112,14 @@ export class Referee {
     this.#world.activeAt = this.#world.now;
     if (this.fleet.isVoid(stored.sequence)) this.#world.count('void commit');
     const events = commit.events.map(({ kind }) => kind.$case);
-    for (const event of events) this.#world.count(event);
+    for (const { kind } of commit.events) this.#world.count(kind.value.kind?.$case ?? kind.$case);
     this.#checkStorm(commit.object, events);
     if (after?.type === 'launch')
       this.#checkLaunch(before?.state, after.state, events, commit.time, decidedAt);
     if (machineOf(before ?? after)) this.#checkMachine(machineOf(before), machineOf(after), decidedAt);
     this.removals.committed(change, decidedAt);
+    // Damage can take a grant and leave the deletion that it allowed.
+    if (!this.isForgetful) this.#budgets.committed(change, this.fleet);
     const confirms = commit.events.some(({ kind }) => kind.value.kind?.$case === 'restoreConfirmed');
     if (confirms) this.#awaitsConfirmation = false;
   }

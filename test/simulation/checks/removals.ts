@@ -1,15 +1,27 @@
 // P7. The rules are written out here from the promise, and use none of the deciders' helpers.
+
+import type { Commit } from '../../../libs/gen/drover/v1/log.js';
+import { RemovalReason } from '../../../libs/gen/drover/v1/removal_log.js';
 import type { Change, Fleet } from '../../../libs/model/fleet/fleet.js';
 import type { Machine } from '../../../libs/model/machine/state.js';
+import { removalsOf } from '../../../libs/model/queries/removals.js';
+import { nameOfReason } from '../../../libs/model/removal/reasons.js';
 import type { TrueVm } from '../cloud.js';
 import type { Cluster } from '../kubernetes/cluster.js';
 import { isDaemon, isHealthy } from '../kubernetes/pods.js';
-import { ALLOW_QUORUM_LOSS, PROTECT, ROLE, STRATEGY } from '../manifests.js';
+import {
+  ALLOW_QUORUM_LOSS,
+  MAX_AGE,
+  MAX_AGE_MS,
+  MAX_UNAVAILABLE,
+  PROTECT,
+  ROLE,
+  STRATEGY,
+} from '../manifests.js';
 import type { World } from '../world.js';
 import type { Referee } from './referee.js';
 
 const isMaster = ({ labels }: Machine) => labels[ROLE] === 'master';
-const isAmong = (refs, { ref }: Machine) => refs?.some(({ uid }) => uid === ref.uid);
 const membersOf = (set, fleet: Fleet) => fleet.ownedBy(set.ref.uid).filter(({ deletion }) => !deletion);
 
 /** Holds each way in which a Machine leaves service against the guards. */
@@ -23,7 +35,6 @@ export class Removals {
   readonly #steps = new Map<string, Set<string>>();
   /** By a set's uid: how many of its Machines it has by adoption, beyond its replicas or not. */
   readonly #adopted = new Map<string, number>();
-  readonly #remediated = new Set<string>();
   /** By a Machine's uid: when it came, and the pods that it had as its deletion was recorded. */
   readonly #createdAt = new Map<string, number>();
   readonly #tenants = new Map<string, string[]>();
@@ -35,10 +46,8 @@ export class Removals {
   }
 
   /** The log has lost commits, and the person has accepted what is left. */
-  beginAgain(fleet: Fleet): void {
+  beginAgain(): void {
     for (const each of [this.#steps, this.#adopted, this.#tenants]) each.clear();
-    for (const { state } of fleet.everything())
-      for (const { machine } of state.targets ?? []) this.#remediated.add(machine.uid);
   }
 
   committed({ before, after, commit }: Change, decidedAt: number): void {
@@ -46,9 +55,8 @@ export class Removals {
     const events = Object.fromEntries(commit.events.map(({ kind }) => [kind.$case, kind.value]));
     if (was && !was.deletion && (is?.deletion || !is))
       this.#world.require(!was.annotations?.[PROTECT], `P7: ${was.ref.name} is deleted, and it is protected`);
-    for (const { machine } of events.remediationStarted?.targets ?? [])
-      this.#checkRemediation(machine, decidedAt);
-    if (after?.type === 'machineSet') this.#checkSurplus(was, is, events, commit.cause.reason);
+    if (after?.type === 'removals') this.#checkGrants(commit, decidedAt);
+    if (after?.type === 'machineSet') this.#noteCount(was, is, commit.cause.reason);
     if ((before ?? after)?.type !== 'machine') return;
 
     if (!was) this.#createdAt.set(is.ref.uid, this.#world.now);
@@ -108,30 +116,70 @@ export class Removals {
     );
   }
 
-  #checkReason(machine: Machine, events, { reason, object }): void {
+  #checkReason(machine: Machine, events, { object }): void {
     const { name, uid } = machine.ref;
+    const { fleet } = this.#referee;
     const vm = this.#referee.heldBy(machine);
-    const set = object && this.#referee.fleet.machineSet(object);
-    const kind = events.interruptionNoticed ? 'interruption' : reason.split(':')[0];
-    // A set that has gone since may have had its reasons.
+    const reason = nameOfReason(events.deletionRequested.reason);
+    const grant = removalsOf(fleet).grants[uid];
     const grounds = {
-      delete: () => this.askedFor.has(uid),
-      'owner-deleted': () => this.askedFor.has(object.uid),
-      'scale-down': () => !set || isAmong(set.retired, machine),
-      rollout: () => !set || (set.annotations[STRATEGY] && isAmong(set.replaced, machine)),
-      remediation: () => this.#remediated.has(uid),
-      interruption: () => vm?.spot && (vm.hasNotice || !vm.live || vm.wasStopped),
+      Deletion: () => this.askedFor.has(uid) || this.askedFor.has(object?.uid),
+      Interruption: () => vm?.spot && (vm.hasNotice || !vm.live || vm.wasStopped),
     };
-    this.#world.count(`removal for ${kind}`);
-    this.#world.require(grounds[kind]?.(), `P7: ${name} is being deleted for "${reason}", with no grounds`);
+    // A grant can be replaced by another while the deletion is on its way.
+    const isGranted = grant !== undefined && grant.serial !== machine.abort?.serial;
+    this.#world.count(`removal for ${reason}`);
+    if (grounds[reason])
+      this.#world.require(grounds[reason](), `P7: ${name} is deleted for ${reason}, with no grounds`);
+    else this.#world.require(isGranted, `P7: ${name} is deleted for ${reason}, with no grant`);
     this.#tenants.set(
       uid,
       this.#podsOn(vm).map(({ metadata }) => metadata.name),
     );
   }
 
+  #checkGrants({ events, basis, time }: Commit, decidedAt: number): void {
+    const { fleet } = this.#referee;
+    for (const { kind } of events) {
+      if (kind.value.kind?.$case !== 'removalGranted') continue;
+      const { machine, reason, proposer } = kind.value.kind.value.proposal;
+      if (reason === RemovalReason.UNHEALTHY) this.#checkRemediation(machine, decidedAt);
+      // Only where nothing has changed since the decision is it known what the decider saw.
+      const set = fleet.machineSet(proposer);
+      if (!set || Math.max(fleet.sequenceOf(proposer), fleet.membershipSequence(proposer.uid)) > basis)
+        continue;
+      const isTrue = {
+        [RemovalReason.SCALE_DOWN]: () => this.#hasOwnSurplus(set),
+        [RemovalReason.ROLLOUT]: () => set.annotations[STRATEGY] && this.#keepsAvailability(set, machine),
+        [RemovalReason.EXPIRY]: () =>
+          set.annotations[MAX_AGE] && time - fleet.machine(machine).createdAt >= MAX_AGE_MS,
+      }[reason];
+      this.#world.require(!isTrue || isTrue(), `P7: ${machine.name} is granted ${reason}, with no grounds`);
+    }
+  }
+
+  /** A surplus that came by adoption does not count. */
+  #hasOwnSurplus(set): boolean {
+    const members = membersOf(set, this.#referee.fleet);
+    const victims = members.filter((each) => this.#grantedFor(each) === RemovalReason.SCALE_DOWN);
+    return victims.length <= members.length - (this.#adopted.get(set.ref.uid) ?? 0) - set.spec.replicas;
+  }
+
+  #keepsAvailability(set, victim): boolean {
+    const { fleet } = this.#referee;
+    if (!this.#cluster || !fleet.machine(victim)?.node?.ready) return true;
+    const unavailable = Number(set.annotations[MAX_UNAVAILABLE]);
+    const serving = membersOf(set, fleet).filter((each) => each.node?.ready || each.annotations[PROTECT]);
+    const staying = serving.filter((each) => this.#grantedFor(each) !== RemovalReason.ROLLOUT);
+    return staying.length >= set.spec.replicas - unavailable;
+  }
+
+  #grantedFor({ ref, abort }: Machine) {
+    const grant = removalsOf(this.#referee.fleet).grants[ref.uid];
+    return grant?.serial === abort?.serial ? undefined : grant?.reason;
+  }
+
   #checkRemediation(ref, decidedAt: number): void {
-    this.#remediated.add(ref.uid);
     const machine = this.#referee.fleet.machine(ref);
     if (!machine || machine.failed || machine.deletion) return;
     const vm = this.#referee.heldBy(machine);
@@ -154,16 +202,9 @@ export class Removals {
   }
 
   /** A surplus that came by adoption stays until a person scales the set, or it has gone otherwise. */
-  #checkSurplus(before, set, events, reason: string): void {
-    const { uid, name } = set.ref;
+  #noteCount(before, set, reason: string): void {
     const members = membersOf(set, this.#referee.fleet);
-    if (reason === 'scale' || members.length <= (before ?? set).spec.replicas) this.#adopted.delete(uid);
-    if (!this.#adopted.has(uid) || !events.machinesRetired) return;
-    const victims = members.filter((each) => isAmong(set.retired, each)).length;
-    const ownSurplus = members.length - this.#adopted.get(uid) - set.spec.replicas;
-    this.#world.require(
-      victims <= Math.max(0, ownSurplus),
-      `P7: ${name} retires Machines because of an adoption`,
-    );
+    if (reason === 'scale' || members.length <= (before ?? set).spec.replicas)
+      this.#adopted.delete(set.ref.uid);
   }
 }
