@@ -45,7 +45,7 @@ export function decideMachine(machine: Machine, world: World): Decision<MachineE
     { events: markControlPlane(machine, world.cluster) },
     { events: followNetwork(machine, world.fleet) },
     decideInterruption(machine, world),
-    machine.deletion ? decideDeletion(machine, world) : { events: failIfDead(machine, world) },
+    machine.deletion ? decideDeletion(machine, world) : failIfDead(machine, world),
     machine.deletion ? {} : decideGranted(machine, world),
     decideCloudStep(machine, world),
     decideNode(machine, world),
@@ -72,13 +72,13 @@ export function wantsLaunch(machine: Machine, world: World): boolean {
 }
 
 /** A fault ends only an instance that never started. On any other it tells of some later operation. */
-function failIfDead(machine: Machine, world: World): DomainEvent[] {
+function failIfDead(machine: Machine, world: World): Decision {
   const { vm, failed, node } = machine;
-  if (!vm || failed) return [];
+  if (!vm || failed) return {};
   const discard = discardFailedInstance(machine, world);
   if (discard) return discard;
   const neverStarted = vm.instance.faulted && !vm.started && !vm.takenOver && !node;
-  return isGone(vm) || neverStarted ? [failureOfGoneVm(vm)] : [];
+  return { events: isGone(vm) || neverStarted ? [failureOfGoneVm(vm)] : [] };
 }
 
 /** Drain, terminate, delete the Node, and only then let the Machine go. The cloud's steps are decided apart. */

@@ -10,7 +10,7 @@ import { specDigest } from '../shell/blueprint.js';
 import type { World } from '../shell/decision.js';
 
 /** Undefined unless the log proves that the Machine's own launch made the instance, and that it never ran. */
-export function discardFailedInstance(machine: Machine, world: World): DomainEvent[] | undefined {
+export function discardFailedInstance(machine: Machine, world: World): Decision | undefined {
   const { vm, node, ref, leftovers, discards } = machine;
   const error = vm?.instance.failure;
   if (!vm?.seen || !error || vm.started || vm.takenOver) return undefined;
@@ -18,13 +18,12 @@ export function discardFailedInstance(machine: Machine, world: World): DomainEve
   const launch = world.fleet.launch(launchId);
   if (!launch?.slots[slotOf(launch, ref)] || node || candidateNodes(machine, world).length > 0)
     return undefined;
-  // By the time that Drover may write again, someone may have mended the VM.
-  if (isObserveOnly(world.fleet)) return [];
 
   const sameSpec = launch.blueprintKey.endsWith(specDigest(machine.spec));
-  return [
+  const events = [
     event('instanceDiscarded', { launchId, error }),
     leftoversAre([launchId, ...(leftovers?.launchIds ?? [])]),
     ...(sameSpec ? onLaunchError(machine, error, world, discards) : []),
   ];
+  return gate({ events, writes: () => [clearingOf(machine), launchOf(machine)] }, world);
 }

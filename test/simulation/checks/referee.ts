@@ -45,6 +45,7 @@ export class Referee {
   readonly #writtenOff = new Set<string>();
   /** The launches that began before the log last lost commits. */
   readonly #forgottenLaunches = new Map<string, Launch>();
+  readonly #discardedLaunches = new Set<string>();
   readonly #commitTimes = new Map<string, number[]>();
   #awaitsConfirmation = false;
 
@@ -116,6 +117,7 @@ export class Referee {
     this.#checkStorm(commit.object, events);
     if (after?.type === 'launch')
       this.#checkLaunch(before?.state, after.state, events, commit.time, decidedAt);
+    if (events.includes('instanceDiscarded')) this.#checkDiscard(before.state);
     if (machineOf(before ?? after)) this.#checkMachine(machineOf(before), machineOf(after), decidedAt);
     this.removals.committed(change, decidedAt);
     // Damage can take a grant and leave the deletion that it allowed.
@@ -184,6 +186,16 @@ export class Referee {
     if (this.#writtenOff.has(vm?.key)) return;
     if (after?.failed && !before?.failed) this.#checkFailure(after);
     if (!after) this.#world.require(!vm?.live, `P3: ${name} has gone, and left its VM`);
+  }
+
+  /** A Machine may launch again only if its VM never ran. That VM is surplus from then on. */
+  #checkDiscard(machine: Machine): void {
+    const vm = this.heldBy(machine);
+    const neverRan = vm.state === 'failed' || !vm.live;
+    this.#world.require(neverRan, `P3: ${machine.ref.name} has discarded its VM, which is ${vm.state}`);
+    this.#heldKeys.delete(machine.ref.uid);
+    for (const each of [this.#holders, this.#everHeld]) each.delete(vm.key);
+    this.#discardedLaunches.add(vm.launchId);
   }
 
   #noteHolder(machine: Machine): void {
@@ -266,6 +278,8 @@ export class Referee {
       const launch = vm.live && !this.#forgottenLaunches.has(vm.launchId) && this.#launches.get(vm.launchId);
       const outcome = launch?.closed?.outcome;
       if (!launch || (outcome === LaunchOutcome.ABANDONED && !this.wasHeld(vm))) continue;
+      // A late attempt can make a discarded VM anew, which is then swept.
+      if (this.#discardedLaunches.has(vm.launchId)) continue;
       const { uid, name } = launch.members[vm.slot];
       this.#world.require(!seen.has(uid), `P3: ${name} has two VMs, ${seen.get(uid)?.id} and ${vm.id}`);
       this.#world.require(
