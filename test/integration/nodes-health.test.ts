@@ -79,6 +79,26 @@ it('a paused check leaves a deleted Node alone until it is resumed', async () =>
   await untilRunning(1);
 });
 
+it('when all Nodes of a set are deleted, they are replaced one at a time', async () => {
+  await stack.apply(machineSet('pool', { replicas: 3 }), healthCheck('paced'));
+  const old = await untilRunning(3);
+  for (const each of old) await stack.cluster.api.request('DELETE', `/api/v1/nodes/${nodeNameOf(each)}`);
+  for (const each of old) await untilGone(each);
+  const timesOf = async (machines, wanted) => {
+    const histories = await Promise.all(machines.map((each) => stack.history('Machine', nameOf(each))));
+    return histories.map((history) => history.find(({ type }) => type === wanted).time).sort((a, b) => a - b);
+  };
+  const joins = await timesOf(await untilRunning(3), 'NodeLinked');
+  const deletions = await timesOf(old, 'DeletionRequested');
+  expect(deletions[1]).toBeGreaterThanOrEqual(joins[0]);
+  expect(deletions[2]).toBeGreaterThanOrEqual(joins[1]);
+});
+
+it('refuses a check that finds every ready Node unhealthy', async () => {
+  const unhealthyConditions = [{ type: 'Ready', status: 'True', timeout: '0s' }];
+  await expect(stack.apply(healthCheck('endless', { unhealthyConditions }))).rejects.toThrow('without end');
+});
+
 it('F13: replacements that never join slow down, and a mended template resumes repair', async () => {
   const broken = 'ami-0badbadbadbadbad0';
   await stack.cloud.configure({ brokenImages: [broken] });

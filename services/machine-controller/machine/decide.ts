@@ -1,4 +1,3 @@
-import type { DomainEvent } from '../../../libs/model/common/events.js';
 import { isGone, type Machine } from '../../../libs/model/machine/state.js';
 import { type CloudStep, nextCloudStep } from '../../../libs/model/queries/next-step.js';
 import { type Decision, together } from '../../../libs/runtime/decision.js';

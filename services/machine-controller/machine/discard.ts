@@ -1,11 +1,14 @@
 // A creation that the cloud accepts and then fails counts as a refused launch, once what it made is gone.
-import { type DomainEvent, event } from '../../../libs/model/common/events.js';
-import { isObserveOnly } from '../../../libs/model/fleet/mode.js';
+import { event } from '../../../libs/model/common/events.js';
 import { slotOf } from '../../../libs/model/launch/state.js';
 import type { Machine } from '../../../libs/model/machine/state.js';
+import type { Decision } from '../../../libs/runtime/decision.js';
+import { gate } from '../../../libs/runtime/gate.js';
 import { onLaunchError } from '../launch/claim.js';
+import { launchOf } from '../launch/decide.js';
 import { leftoversAre } from '../launch/leftovers.js';
 import { candidateNodes } from '../node/link.js';
+import { clearingOf } from '../removal/writes.js';
 import { specDigest } from '../shell/blueprint.js';
 import type { World } from '../shell/decision.js';
 
