@@ -71,3 +71,14 @@ test('lets folders depend one way, and a test import against it', async () => {
   });
   expect(result).toEqual({ code: 0, stdout: '', stderr: '' });
 });
+
+test.each([
+  ['health-check/decide.ts', 'requestDeletion(machine, reason, fleet);', 1],
+  ['health-check/decide.ts', 'requestWithOwner(machine, fleet);', 1],
+  ['machine/owner.ts', "const event = { $case: 'deletionRequested', value: {} };", 1],
+  ['machine/owner.ts', 'requestWithOwner(machine, fleet);', 0],
+  ['removal/execute.ts', 'requestDeletion(machine, reason, fleet);', 0],
+])('lets only the removal path start a deletion: %s with %s', async (path, text, code) => {
+  const result = await check({ [`services/machine-controller/${path}`]: text });
+  expect([result.code, result.stderr.includes('starts a deletion')]).toEqual([code, code === 1]);
+});

@@ -1,5 +1,6 @@
 import { readFileSync } from 'node:fs';
 import { join, posix } from 'node:path';
+import { deletionsOutsideRemoval } from './deletion-rule.js';
 import { filesIn } from './files.js';
 
 const CHECKED = ['cli', 'libs', 'services'];
@@ -84,13 +85,18 @@ function folderCycles(imports) {
 export function violations(root) {
   const paths = CHECKED.flatMap((top) => filesIn(join(root, top)).map((path) => `${top}/${path}`));
   const sources = paths.filter((path) => /\.[cm]?[jt]s$/.test(path));
-  const imports = new Map(
-    sources.map((path) => [path, importsOf(path, readFileSync(join(root, path), 'utf8'))]),
-  );
+  const texts = sources.map((path) => [path, readFileSync(join(root, path), 'utf8')]);
+  const imports = new Map(texts.map(([path, text]) => [path, importsOf(path, text)]));
+  const ownSource = texts.filter(([path]) => !isTest(path) && !path.startsWith(GENERATED));
   const crossings = [...imports].flatMap(([path, targets]) =>
     targets
       .filter(({ file }) => file && !mayImport(path, file))
       .map(({ file }) => `${path} may not import ${file}`),
   );
-  return [...crossings, ...cloudSdksInController(imports), ...folderCycles(imports)];
+  return [
+    ...crossings,
+    ...cloudSdksInController(imports),
+    ...folderCycles(imports),
+    ...deletionsOutsideRemoval(ownSource),
+  ];
 }

@@ -3,11 +3,18 @@ import { setMaxListeners } from 'node:events';
 import type { KubeApi } from '../../../libs/kube/api.js';
 import { Informer, type InformerOptions } from '../../../libs/kube/informer.js';
 import { type KubeObject, sameButForVersion } from '../../../libs/kube/objects.js';
-import type { DaemonSet, Node, PersistentVolume, Pod, StorageClass, VolumeClaim } from '../../../libs/kube/scheduling.js';
-import type { MonotonicClock } from '../../../libs/util/clock.js';
+import type {
+  DaemonSet,
+  Node,
+  PersistentVolume,
+  Pod,
+  StorageClass,
+  VolumeClaim,
+} from '../../../libs/kube/scheduling.js';
 import { footprintOf } from '../../../libs/scheduler/footprint.js';
 import { shapeOf, trimPod } from '../../../libs/scheduler/shape.js';
 import { DEFAULT_NAMESPACE } from '../../../libs/schema/well-known.js';
+import type { MonotonicClock } from '../../../libs/util/clock.js';
 import { readPriorities } from '../priorities.js';
 import type { Budget, ClusterSnapshot } from '../world.js';
 
