@@ -74,10 +74,25 @@ export class DecisionBuilder implements Decision<Effect> {
   }
 
   /** Grows the set by a number, or shrinks it by these Machines. */
-  resize(set: MachineSet, by: number | ObjectRef[], reason: ResizeReason, detail: string): void {
+  resize(
+    set: MachineSet,
+    by: number | ObjectRef[],
+    reason: ResizeReason,
+    detail: string,
+    workloads: string[] = [],
+  ): void {
     const from = set.spec.replicas;
     const [to, victims] = typeof by === 'number' ? [from + by, []] : [from - by.length, by];
-    const order = { machineSet: set.ref, generation: set.generation, from, to, victims, reason, detail };
+    const order = {
+      machineSet: set.ref,
+      generation: set.generation,
+      from,
+      to,
+      victims,
+      reason,
+      detail,
+      workloads,
+    };
     this.#resized.add(set.ref.uid);
     if (this.#observeOnly) this.withheld.push(`resize ${describeOrder(order)}`);
     else this.record('resizeOrdered', order);

@@ -1,4 +1,6 @@
 // The Nodes that one decision adds, and how many more each set could take.
+
+import { Obstacle } from '../../../libs/gen/drover/v1/autoscaler_log.js';
 import { timestamp } from '../../../libs/views/metadata.js';
 import type { DecisionBuilder } from '../decision.js';
 import type { ClusterState } from '../state/cluster-state.js';
@@ -6,6 +8,11 @@ import type { Group } from '../state/groups.js';
 import { amountsOfTemplate, plus, roomFor, SKIP_REASONS, type Totals } from '../state/totals.js';
 
 const MAX_NODES_PER_SET = 1000;
+
+export interface Cause {
+  obstacle: Obstacle;
+  text: string;
+}
 
 export class Growth {
   /** In the order in which the sets were chosen. */
@@ -38,20 +45,26 @@ export class Growth {
   }
 
   /** Why the set has no room. It stays the same for as long as the cause does, so that it is recorded once. */
-  obstacleOf(group: Group): string {
-    if (!group.template) return 'the size of its instance type is not known';
+  obstacleOf(group: Group): Cause {
+    if (!group.template)
+      return { obstacle: Obstacle.UNKNOWN_SIZE, text: 'the size of its instance type is not known' };
     if (group.backoff)
-      return `backed off until ${timestamp(group.backoff.until)} after ${group.backoff.code}`;
-    if (!group.healthy) return 'too many of its Nodes are not ready';
-    if (this.sizeOf(group) >= group.bounds.max) return 'at its maximum';
+      return {
+        obstacle: Obstacle.BACKED_OFF,
+        text: `backed off until ${timestamp(group.backoff.until)} after ${group.backoff.code}`,
+      };
+    if (!group.healthy)
+      return { obstacle: Obstacle.UNREADY_NODES, text: 'too many of its Nodes are not ready' };
+    if (this.sizeOf(group) >= group.bounds.max)
+      return { obstacle: Obstacle.SET_MAXIMUM, text: 'at its maximum' };
     const { count, limit } = roomFor(
       amountsOfTemplate(group.template),
       this.#totals,
       this.#clusterState.options,
     );
-    if (count > 0) return 'a new Node would not help';
+    if (count > 0) return { obstacle: Obstacle.MISFIT, text: 'a new Node would not help' };
     const reason = SKIP_REASONS[limit];
     if (reason) this.#decision.skipped.push({ direction: 'up', reason });
-    return `the cluster's limit on ${limit} is reached`;
+    return { obstacle: Obstacle.CLUSTER_LIMIT, text: `the cluster's limit on ${limit} is reached` };
   }
 }

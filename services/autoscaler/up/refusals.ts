@@ -1,4 +1,6 @@
 // Why no set grows for a pod. A refusal is recorded when its reasons change, and not for each pod or pass.
+
+import { Obstacle } from '../../../libs/gen/drover/v1/autoscaler_log.js';
 import type { Pod } from '../../../libs/kube/scheduling.js';
 import { workloadOf } from '../../../libs/model/autoscaler/state.js';
 import { addFromTemplate } from '../../../libs/scheduler/estimate.js';
@@ -10,7 +12,7 @@ import { listOf } from '../../../libs/util/text.js';
 import { type DecisionBuilder, MAX_PER_DECISION } from '../decision.js';
 import type { ClusterState } from '../state/cluster-state.js';
 import type { Group } from '../state/groups.js';
-import type { Growth } from './growth.js';
+import type { Cause, Growth } from './growth.js';
 
 const NAMED_PODS = 5;
 const GROUPS_PER_WORKLOAD = 3;
@@ -27,12 +29,15 @@ export function recordRefusals(
   const misfits =
     simulation && samples.length > 0 ? groups.map((group) => misfitsOf(group, samples, simulation)) : [];
   const reasonsOf = new Map<Pod, string>();
+  const obstaclesOf = new Map<string, Obstacle[]>();
   for (const [shape, pods] of alike.entries()) {
     const causes = groups.map((group, index) => ({
       name: group.set.ref.name,
-      cause: misfits[index]?.[shape] ?? growth.obstacleOf(group),
+      ...(misfits[index]?.[shape] ?? growth.obstacleOf(group)),
     }));
     const reasons = describe(causes);
+    const obstacles = [...new Set(causes.map(({ obstacle }) => obstacle))].sort();
+    obstaclesOf.set(reasons, causes.length > 0 ? obstacles : [Obstacle.NO_AUTOSCALED_SET]);
     for (const pod of pods) reasonsOf.set(pod, reasons);
     decision.act({
       type: 'tellPods',
@@ -54,30 +59,33 @@ export function recordRefusals(
       .slice(0, GROUPS_PER_WORKLOAD)
       .map(([reasons, each]) => ({
         reasons,
+        obstacles: obstaclesOf.get(reasons) ?? [],
         pods: each.slice(0, NAMED_PODS).map(({ metadata }) => metadata.name),
       }));
-    const texts = (all: typeof found) => all.map(({ reasons }) => reasons);
+    const texts = (all: typeof found) => all.map(({ reasons, obstacles }) => [reasons, obstacles]);
     if (known ? !jsonEqual(texts(known.groups), texts(found)) : room-- > 0)
       decision.record('scaleUpRefused', { workload, groups: found });
   }
 }
 
 /** For each pod, why it would not fit a new Node of the set. That matters more than why the set cannot grow. */
-function misfitsOf({ template }: Group, pods: Pod[], simulation: Simulation): (string | undefined)[] {
+function misfitsOf({ template }: Group, pods: Pod[], simulation: Simulation): (Cause | undefined)[] {
   if (!template) return [];
   return simulation.attempt(
     () => {
       addFromTemplate(simulation, template, TRIAL_HOST);
-      return pods.map((pod) => simulation.whyNot(pod, TRIAL_HOST));
+      return pods
+        .map((pod) => simulation.whyNot(pod, TRIAL_HOST))
+        .map((text) => (text === undefined ? undefined : { obstacle: Obstacle.MISFIT, text }));
     },
     () => false,
   );
 }
 
-function describe(causes: { name: string; cause: string }[]): string {
+function describe(causes: { name: string; text: string }[]): string {
   if (causes.length === 0) return 'no MachineSet is autoscaled';
   const sorted = causes.toSorted((a, b) => (a.name < b.name ? -1 : 1));
-  const parts = [...groupBy(sorted, ({ cause }) => cause)].map(
+  const parts = [...groupBy(sorted, ({ text }) => text)].map(
     ([cause, sets]) => `${listOf(sets.map(({ name }) => name))}: ${cause}`,
   );
   return listOf(parts, '; ');

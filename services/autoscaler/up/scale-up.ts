@@ -21,6 +21,7 @@ import { recordRefusals } from './refusals.js';
 const MAX_ROUNDS = 20;
 /** Sets are compared on about this many pods. The one that is chosen is sized on all. */
 const SAMPLE_SIZE = 300;
+const NAMED_WORKLOADS = 100;
 
 /** `forecast` is needed only if a pod is pending. */
 export function scaleUp(
@@ -93,8 +94,9 @@ function order({ set, bounds }: Group, nodes: number, pods: Pod[], decision: Dec
     decision.resize(set, nodes, ResizeReason.BELOW_MINIMUM, `its minimum is ${bounds.min}`);
     return;
   }
-  const detail = `${counted(pods.length, 'pending pod')} of ${listOf([...new Set(pods.map(workloadOf))])}`;
-  decision.resize(set, nodes, ResizeReason.PENDING_PODS, detail);
+  const workloads = [...new Set(pods.map(workloadOf))];
+  const detail = `${counted(pods.length, 'pending pod')} of ${listOf(workloads)}`;
+  decision.resize(set, nodes, ResizeReason.PENDING_PODS, detail, workloads.slice(0, NAMED_WORKLOADS));
   const { replicas } = set.spec;
   const message = `pod triggered scale-up: MachineSet ${set.ref.name} from ${replicas} to ${replicas + nodes} (max: ${bounds.max})`;
   decision.act({ type: 'tellPods', pods, reason: 'TriggeredScaleUp', message });

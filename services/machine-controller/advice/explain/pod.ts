@@ -1,5 +1,5 @@
 import type { Point } from '../../../../libs/gen/drover/v1/advice.js';
-import { ResizeReason } from '../../../../libs/gen/drover/v1/scaling.js';
+import { Obstacle } from '../../../../libs/gen/drover/v1/autoscaler_log.js';
 import { type KubeObject, qualifiedName } from '../../../../libs/kube/objects.js';
 import { workloadOf } from '../../../../libs/model/autoscaler/state.js';
 import { resourceOf } from '../../../../libs/model/fleet/evolve.js';
@@ -23,16 +23,15 @@ export interface ExplainedPod extends KubeObject {
   };
 }
 
-/** By a phrase of the autoscaler's reasons. */
-const REMEDIES: [RegExp, string][] = [
-  [/no MachineSet is autoscaled/, 'Apply a MachineAutoscaler for a set that the pod fits.'],
-  [/at its maximum/, "Raise maxReplicas in the set's MachineAutoscaler."],
-  [/the cluster's limit/, "Raise the ClusterAutoscaler's resourceLimits."],
-  [
-    /backed off|is not known|are not ready/,
-    'See `drover explain machineset NAME` for a set that cannot grow.',
-  ],
-];
+const SEE_THE_SET = 'See `drover explain machineset NAME` for a set that cannot grow.';
+const REMEDIES: Partial<Record<Obstacle, string>> = {
+  [Obstacle.NO_AUTOSCALED_SET]: 'Apply a MachineAutoscaler for a set that the pod fits.',
+  [Obstacle.SET_MAXIMUM]: "Raise maxReplicas in the set's MachineAutoscaler.",
+  [Obstacle.CLUSTER_LIMIT]: "Raise the ClusterAutoscaler's resourceLimits.",
+  [Obstacle.BACKED_OFF]: SEE_THE_SET,
+  [Obstacle.UNKNOWN_SIZE]: SEE_THE_SET,
+  [Obstacle.UNREADY_NODES]: SEE_THE_SET,
+};
 const MISFIT = "Change the pod's requests or constraints, or autoscale a MachineSet whose Nodes fit it.";
 
 export function explainPod(pod: ExplainedPod, world: World): Explanation {
@@ -103,11 +102,9 @@ function refusalPoints(pod: ExplainedPod, { fleet, now }: World): Point[] {
   // A group names only its first few pods.
   const own = groups.find(({ pods }) => pods.includes(pod.metadata.name));
   const whom = own || groups.length === 1 ? 'it' : 'some pods of its workload';
-  return (own ? [own] : groups).flatMap(({ reasons }) => {
-    const remedies = REMEDIES.filter(([phrase]) => phrase.test(reasons)).map(([, remedy]) => remedy);
-    const backedOff = /backed off/.test(reasons)
-      ? fleet.machineSets().filter(({ ref }) => names(reasons, ref.name))
-      : [];
+  return (own ? [own] : groups).flatMap(({ reasons, obstacles }) => {
+    const remedies = [...new Set(obstacles.flatMap((obstacle) => REMEDIES[obstacle] ?? []))];
+    const backedOff = obstacles.includes(Obstacle.BACKED_OFF) ? fleet.machineSets() : [];
     return [
       point(`No MachineSet can grow for ${whom}: ${reasons}.`, { advice: remedies.join(' ') || MISFIT }),
       ...backedOff.flatMap((set) => about(`MachineSet ${set.ref.name}`, backoffPoints(set, fleet, now))),
@@ -122,7 +119,7 @@ function growthPoints(pod: ExplainedPod, world: World): Point[] {
   const growing = fleet.machineSets().filter((set) => coming(set).length > 0);
   const grewForIt = growing.filter(({ ref }) => {
     const order = autoscalerOf(fleet).sets[ref.uid]?.order;
-    return order?.reason === ResizeReason.PENDING_PODS && names(order.detail, workloadOf(pod));
+    return order?.workloads.includes(workloadOf(pod));
   });
   // It counts on them whoever scaled the set.
   const hopeful = growing.filter((set) => coming(set).some(({ failed }) => !failed));
@@ -135,5 +132,3 @@ function growthPoints(pod: ExplainedPod, world: World): Point[] {
     ...pointsOfMachines(coming(set), world),
   ]);
 }
-
-const names = (text: string, name: string) => text.split(/[\s,;:]+/).includes(name);

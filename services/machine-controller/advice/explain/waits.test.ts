@@ -1,5 +1,5 @@
 import { describe, expect, it } from 'vitest';
-import { NodeVerdict } from '../../../../libs/gen/drover/v1/autoscaler_log.js';
+import { NodeVerdict, Obstacle } from '../../../../libs/gen/drover/v1/autoscaler_log.js';
 import { ErrorCause, ErrorClass } from '../../../../libs/gen/drover/v1/cloud.js';
 import { Step } from '../../../../libs/gen/drover/v1/log.js';
 import { ResizeReason } from '../../../../libs/gen/drover/v1/scaling.js';
@@ -408,7 +408,7 @@ describe('a Pod', () => {
     const story = pending();
     const groups = [
       { pods: ['web-2'], reasons: 'pool: Insufficient cpu' },
-      { pods: ['web-1'], reasons: 'pool: at its maximum' },
+      { pods: ['web-1'], reasons: 'pool: at its maximum', obstacles: [Obstacle.SET_MAXIMUM] },
     ];
     scaler(story, 'scaleUpRefused', { workload: WORKLOAD, groups });
     const told = await story.told(POD);
@@ -426,7 +426,7 @@ describe('a Pod', () => {
       from: 0,
       to: 1,
       reason: ResizeReason.PENDING_PODS,
-      detail: `1 pending pod of ${WORKLOAD}`,
+      workloads: [WORKLOAD],
     });
     hold(story, story.members[0].ref, cloudError('AUTH', 'AuthFailure'));
     expect(await story.told(POD)).toMatch(/grew MachineSet pool for its workload.*AuthFailure/s);
@@ -439,7 +439,7 @@ describe('a Pod', () => {
     });
     scaler(story, 'scaleUpRefused', {
       workload: WORKLOAD,
-      groups: [{ pods: [], reasons: 'pool: backed off until then' }],
+      groups: [{ pods: [], reasons: 'pool: backed off until then', obstacles: [Obstacle.BACKED_OFF] }],
     });
     expect((await story.explain(POD)).points.at(-1)).toMatchObject({
       text: expect.stringContaining('no capacity'),
