@@ -1,17 +1,21 @@
 import { AttemptOutcome, Step } from '../gen/drover/v1/log.js';
+import { RemovalReason } from '../gen/drover/v1/removal_log.js';
 import { describeError, type Failure } from '../model/common/failures.js';
 import type { Launch } from '../model/launch/state.js';
 import { contradictingNode } from '../model/machine/absence.js';
 import { hooksOf } from '../model/machine/hooks.js';
 import { describeWait } from '../model/machine/network-wait.js';
 import { isGone, type Machine, type Vm } from '../model/machine/state.js';
+import type { HeldRemoval } from '../model/removal/state.js';
 import { type Condition, condition } from './metadata.js';
 import { noticeCondition } from './notice.js';
+import { describeLimit } from './removal-summary.js';
 
 /** What is recorded once, on another subject, and shows on each Machine that it concerns. */
 export interface Surroundings {
   launch?: Launch;
   listFailure?: Failure;
+  held?: HeldRemoval;
 }
 
 /** Sorted by type. */
@@ -19,7 +23,7 @@ export function conditionsOf(machine: Machine, surroundings: Surroundings): Cond
   const { deletion, failures } = machine;
   return [
     hookCondition(machine, 'Drainable', 'preDrain', 'Drain'),
-    drainCondition(machine),
+    drainCondition(machine) ?? budgetCondition(surroundings),
     stepCondition(
       'InstanceConfigured',
       'ConfigurationFailed',
@@ -49,6 +53,12 @@ function drainCondition({ drain, drained }: Machine): Condition | undefined {
   if (drained) return condition('Drained', 'True', drained.at, { message: drained.message });
   const reason = drain?.blocked ? 'DrainError' : 'Draining';
   return drain && condition('Drained', 'False', drain.messageSince, { reason, message: drain.message });
+}
+
+function budgetCondition({ held }: Surroundings): Condition | undefined {
+  if (held?.reason !== RemovalReason.DELETION) return undefined;
+  const detail = { reason: 'WaitingForBudget', message: describeLimit(held.limit) };
+  return condition('Drained', 'False', held.proposedAt, detail);
 }
 
 function networkCondition({ networkWait: wait }: Machine): Condition | undefined {

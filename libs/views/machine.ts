@@ -1,6 +1,9 @@
+import { RemovalReason } from '../gen/drover/v1/removal_log.js';
 import type { Fleet } from '../model/fleet/fleet.js';
 import { accountKey, accountOf, accountRef } from '../model/machine/account.js';
 import type { Machine } from '../model/machine/state.js';
+import { removalsOf } from '../model/queries/removals.js';
+import { REMOVALS } from '../model/removal/state.js';
 import { cloudOf } from '../providers/clouds.js';
 import { Annotation, Label } from '../schema/well-known.js';
 import { conditionsOf, launchTrouble, type Surroundings } from './machine-conditions.js';
@@ -19,14 +22,17 @@ export function phaseOf(machine: Machine): Phase {
 /** The Machine as Kubernetes clients see it. */
 export function machineView(fleet: Fleet, machine: Machine) {
   const account = machine.vm && accountKey(accountOf(machine));
+  const mayBeHeld = machine.removalReason === RemovalReason.DELETION && !machine.drain && !machine.drained;
   const surroundings = {
     launch: fleet.launch(machine.claim),
     listFailure: account ? fleet.listFailure(account) : undefined,
+    held: mayBeHeld ? removalsOf(fleet).held[machine.ref.uid] : undefined,
   };
   const resourceVersion = Math.max(
     fleet.sequenceOf(machine.ref),
     surroundings.launch ? fleet.sequenceOf(surroundings.launch.ref) : 0,
     account ? fleet.sequenceOf(accountRef(account)) : 0,
+    mayBeHeld ? fleet.sequenceOf(REMOVALS) : 0,
   );
   const failed = phaseOf(machine) === 'Failed' ? machine.failed : undefined;
   return {

@@ -1,10 +1,19 @@
 import { describe, expect, it } from 'vitest';
+import { Commit } from '../../../libs/gen/drover/v1/log.js';
 import { ResizeReason } from '../../../libs/gen/drover/v1/scaling.js';
 import { event } from '../../../libs/model/common/events.js';
+import { Fleet } from '../../../libs/model/fleet/fleet.js';
+import { writeImage } from '../../../libs/model/fleet/image.js';
 import { budgetsOf } from '../../../libs/model/queries/budgets.js';
 import { isLeaving, removalsOf } from '../../../libs/model/queries/removals.js';
 import { bounds } from '../../../test/support/autoscaling.js';
-import { awsProviderSpec, budget, machineSet, SET_LABEL } from '../../../test/support/manifests.js';
+import {
+  awsProviderSpec,
+  budget,
+  healthCheck,
+  machineSet,
+  SET_LABEL,
+} from '../../../test/support/manifests.js';
 import { listRemovals } from '../advice/removals.js';
 import { decideResize } from '../commands/resize.js';
 import { decideRemovals } from '../removal/grant.js';
@@ -207,6 +216,10 @@ describe("a user's deletion", () => {
     expect([story.leavingService(), story.budgetStatus.disruptedMachines]).toEqual([[first.ref.name], 1]);
     expect(story.served(second.ref).status.phase).toBe('Deleting');
     expect(story.machine(second.ref).drain).toBeUndefined();
+    expect(story.served(second.ref).status.conditions.find(({ type }) => type === 'Drained')).toMatchObject({
+      reason: 'WaitingForBudget',
+      message: 'MachineDisruptionBudget limits allows 1 at a time',
+    });
     expect(await story.told(second.ref)).toContain('MachineDisruptionBudget limits allows 1 at a time');
     expect(story.listed.sort()).toEqual([
       'Deletion, Deleting, Drain',
@@ -215,6 +228,16 @@ describe("a user's deletion", () => {
     story.finishDeletion(first);
     story.settleSets();
     expect(story.leavingService()).toEqual([second.ref.name]);
+  });
+
+  it("does not use up a health check's maxUnhealthy while it waits", () => {
+    const { story } = deleted(2, { maxDisrupted: 0 });
+    story.check = story.apply(healthCheck('check', { maxUnhealthy: 1 }));
+    story.joinAll();
+    const [sick] = story.members;
+    story.setReady(sick, false);
+    story.heal();
+    expect(story.leavingService()).toEqual([sick.ref.name]);
   });
 
   it('goes on when a window opens after its grant', () => {
@@ -333,4 +356,17 @@ describe('a freeze', () => {
       ['2027-03-29T16:00:00.000Z', 1],
     ]);
   });
+});
+
+it('keeps its status through a snapshot, and commits nothing anew', () => {
+  const story = new BudgetStory(3);
+  story.limit({ maxDisrupted: '50%' }, { ...FREEZE, reasons: ['Expiry'] });
+  const status = story.budgetStatus;
+  const commit = Commit.create({ object: { kind: 'Snapshot' }, time: story.now });
+  const image = writeImage(story.fleet.image(story.now));
+  const sequence = story.fleet.position;
+  story.fleet = new Fleet();
+  story.fleet.apply({ commit, sequence, image });
+  expect(story.served(story.budget).status).toEqual(status);
+  expect(decideBudget(budgetsOf(story.fleet)[0], story.world)).toEqual({ wakeAt: 10 * HOUR });
 });

@@ -12,6 +12,7 @@ import type { Wait } from '../../../libs/runtime/decision.js';
 import { Annotation } from '../../../libs/schema/well-known.js';
 import { labelsOf } from '../../../libs/views/machine.js';
 import { timestamp } from '../../../libs/views/metadata.js';
+import { awaitsGrant } from '../budget/selection.js';
 import type { World } from '../shell/decision.js';
 import { backoffOf } from './backoff.js';
 import { judge } from './verdict.js';
@@ -43,7 +44,10 @@ export function selects({ ref, spec }: HealthCheck, machine: Machine): boolean {
 export function diagnose(check: HealthCheck, world: World): Diagnosis {
   const { fleet, cluster, now } = world;
   if (check.deletion) return { selected: [], due: [], waits: [] };
-  const selected = fleet.machines().filter((machine) => selects(check, machine));
+  // A deleted Machine counts as unhealthy, and one that a budget holds could stop all repair for days.
+  const selected = fleet
+    .machines()
+    .filter((machine) => selects(check, machine) && !awaitsGrant(machine, fleet));
   // An outage is on record until the commit that ends it, which also gives the timers their grace.
   const { attached, outage } = fleet.cluster();
   const paused = Object.hasOwn(check.annotations, Annotation.paused);
