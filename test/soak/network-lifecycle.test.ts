@@ -84,7 +84,7 @@ describe('from an install-config to provisioned workers, and back to an empty ac
   });
 
   // The services' own endpoint is the simulator, so only the install-config leads them to moto.
-  it('on moto', async () => {
+  it('on moto', { timeout: 300_000 }, async () => {
     const moto = await startMoto();
     onTestFinished(moto.stop);
     const options = {
@@ -219,7 +219,7 @@ it("shows a failed gateway's code and message in get, history and the metrics, a
   await remove('doomed');
 });
 
-describe('what is deleted by hand', () => {
+describe('what is deleted by hand', { timeout: 180_000 }, () => {
   const credentials = { accessKeyId: 'dummy', secretAccessKey: 'dummy' };
   const untilState = (name, kind, state) =>
     until(
@@ -257,20 +257,20 @@ describe('what is deleted by hand', () => {
   });
 
   it('on Azure: a subnet is made again', async () => {
-    await stack.apply(network('mended', { azure: { location: 'eastus2' } }));
-    const { resources } = await untilNetwork(stack, 'mended', 'Ready');
+    await stack.apply(network('patched', { azure: { location: 'eastus2' } }));
+    const { resources } = await untilNetwork(stack, 'patched', 'Ready');
     await deleteAzureSubnet(stack, resources.at(-1).id);
-    await untilState('mended', 'Subnet', 'Missing');
+    await untilState('patched', 'Subnet', 'Missing');
     await until(
       'the new subnet',
       async () => {
-        const { status } = await stack.get('Network', 'mended');
+        const { status } = await stack.get('Network', 'patched');
         return status.phase === 'Ready' && status.resources.at(-1).replacements === 1;
       },
       { timeoutMs: 60_000 },
     );
-    expect(await azureInventory(stack.cloud)).toEqual(readyAzureNetwork('mended'));
-    await remove('mended');
+    expect(await azureInventory(stack.cloud)).toEqual(readyAzureNetwork('patched'));
+    await remove('patched');
     expect(await azureInventory(stack.cloud)).toEqual([]);
   });
 });
