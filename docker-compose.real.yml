@@ -46,7 +46,7 @@ services:
     networks: [inside, outside]
     environment:
       DROVER_KUBECONFIG: *kubeconfig-path
-    volumes: [*kubeconfig]
+    volumes: [*kubeconfig, { <<: *backups, read_only: true }]
 
   autoscaler:
     networks: [inside, outside]

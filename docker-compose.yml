@@ -51,7 +51,7 @@ x-settings: &settings
   DROVER_LOG_LEVEL:
   DROVER_OBSERVE_ONLY:
 
-# The schedule writes them, and the metrics service reports their age.
+# The schedule writes them, and the metrics service and the doctor report their age.
 x-backup-settings: &backup-settings
   DROVER_BACKUP_DIR: /var/lib/backups
   DROVER_BACKUP_EVERY:
@@ -100,7 +100,8 @@ services:
     <<: *service
     command: [node, dist/services/machine-controller/main.js]
     environment:
-      <<: *settings
+      <<: [*settings, *backup-settings]
+      DROVER_NATS_CONFIG_FILE: /etc/nats/server.conf
       DROVER_GRPC_LISTEN: 0.0.0.0:7400
       DROVER_HTTP_LISTEN: 0.0.0.0:7401
       DROVER_AWS_ACTUATOR: aws-actuator:7410
@@ -118,6 +119,7 @@ services:
       DROVER_APPROVE_CERTIFICATES:
       DROVER_HISTORY_RETENTION:
       DROVER_COMPACT_EVERY:
+    volumes: ["data:/var/lib/drover:ro", "backups:/var/lib/backups:ro", "./deploy/nats:/etc/nats:ro"]
     # Last up and first down, so that no call of its own finds an actuator away.
     depends_on:
       nats: { condition: service_healthy }

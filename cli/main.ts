@@ -5,6 +5,7 @@ import { DEFAULT_NAMESPACE } from '../libs/schema/well-known.js';
 import { printableLines } from '../libs/util/printable.js';
 import { registerAdvice } from './advice/command.js';
 import { registerObjectCommands } from './commands/register.js';
+import { registerDoctor } from './doctor/command.js';
 import { registerInit } from './init/command.js';
 import { normalizeArguments, parseNamespace, parseNonEmpty } from './options.js';
 import { registerOversight } from './oversight/command.js';
@@ -32,6 +33,7 @@ registerObjectCommands(program);
 registerInit(program);
 registerOversight(program);
 registerAdvice(program);
+registerDoctor(program);
 
 survivePipeErrors();
 try {

@@ -1,11 +1,12 @@
 import type { FieldDifference, PlanResponse } from '../../libs/gen/drover/v1/advice.js';
 import { ApplyOutcome, type Finding } from '../../libs/gen/drover/v1/controller.js';
+import { hasFailed } from '../../libs/providers/aspects.js';
 import type { KindName } from '../../libs/resources/kinds.js';
 import { lastWord } from '../../libs/util/enums.js';
 import { counted } from '../../libs/util/text.js';
 import { formatPath } from '../input/problem.js';
 import { qualifiedName } from '../output/objects.js';
-import { errorData } from './explain.js';
+import { checkData, checkLines } from './checks.js';
 
 export function planLines({ object, outcome, differences, machines, checks, notes }: PlanResponse): string[] {
   const fate = outcome === ApplyOutcome.UNCHANGED ? 'is unchanged' : `would be ${lastWord(outcome)}`;
@@ -18,9 +19,8 @@ export function planLines({ object, outcome, differences, machines, checks, note
     ...named('removes', machines?.remove),
     ...named(object?.kind === 'MachineSet' ? 'rolls out, replacing' : 'replaces', machines?.replace),
     ...notes.map((note) => `note: ${note}`),
-    ...checks.map(({ aspect, error, found }) =>
-      error ? `FAILED ${aspect}: ${error.code}` : `ok ${aspect}: ${found}`,
-    ),
+    // A failure's whole message goes to standard error, with its place in the input.
+    ...checks.flatMap((check) => checkLines(check, hasFailed(check) ? check.error?.code : undefined)),
   ];
   const title = `${qualifiedName(object?.kind as KindName, object?.name ?? '')} ${fate}`;
   return [title, ...details.map((line) => `  ${line}`)];
@@ -39,7 +39,7 @@ function totals(responses: PlanResponse[]) {
     remove: sum(({ machines }) => machines?.remove.length),
     replace: sum(({ machines }) => machines?.replace.length),
     refused: sum(({ outcome }) => Number(outcome === ApplyOutcome.REFUSED)),
-    failedChecks: sum(({ checks }) => checks.filter(({ error }) => error).length),
+    failedChecks: sum(({ checks }) => checks.filter(hasFailed).length),
   };
 }
 
@@ -69,9 +69,7 @@ export function planData(responses: PlanResponse[]) {
       })),
       machines,
       notes,
-      checks: checks.map(({ aspect, error, found }) =>
-        error ? { aspect, error: errorData(error) } : { aspect, found },
-      ),
+      checks: checks.map(checkData),
       warnings: findings(warnings),
       errors: findings(errors),
     }),

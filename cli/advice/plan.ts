@@ -1,11 +1,13 @@
 import { AdviceDefinition, type PlanResponse } from '../../libs/gen/drover/v1/advice.js';
+import { hasFailed } from '../../libs/providers/aspects.js';
 import { withService } from '../client/controller.js';
 import { type InputOptions, isStrict, manifestsToApply, report } from '../commands/apply.js';
 import type { InputManifest } from '../input/manifests.js';
 import { formatProblem } from '../input/problem.js';
 import { printData } from '../output/data.js';
 import { fail, print } from '../terminal.js';
-import { type AdviceOptions, oneLine } from './explain.js';
+import { CHECKS_MS, detailOf } from './checks.js';
+import type { AdviceOptions } from './explain.js';
 import { planData, planLines, totalsOf } from './plan-output.js';
 
 export async function runPlan(options: InputOptions & AdviceOptions): Promise<void> {
@@ -17,7 +19,7 @@ export async function runPlan(options: InputOptions & AdviceOptions): Promise<vo
 
   await withService(AdviceDefinition, options, async (advice) => {
     const responses: PlanResponse[] = [];
-    for await (const answer of advice.plan(requests())) {
+    for await (const answer of advice.plan(requests(), { deadlineMs: CHECKS_MS })) {
       const manifest = manifests[responses.length];
       const response = manifest ? named(answer, manifest) : answer;
       responses.push(response);
@@ -36,6 +38,6 @@ function named(response: PlanResponse, { kind, namespace, name, generateName }: 
 
 function complain(manifest: InputManifest, response: PlanResponse, options: InputOptions): void {
   report(manifest, response, options);
-  for (const { aspect, error } of response.checks)
-    if (error) fail(formatProblem(manifest.locate({ path: [], message: `${aspect}: ${oneLine(error)}` })));
+  for (const check of response.checks.filter(hasFailed))
+    fail(formatProblem(manifest.locate({ path: [], message: `${check.aspect}: ${detailOf(check)}` })));
 }

@@ -10,6 +10,8 @@ import { LOOPBACK } from './ports.js';
 
 export const natsStoreDir = (dataDir: string): string => join(dataDir, 'nats');
 
+export const natsConfigFile = (dataDir: string): string => join(natsStoreDir(dataDir), 'server.conf');
+
 export const natsUrl = (port: number): string => `nats://${LOOPBACK}:${port}`;
 
 export const natsAuthorization = (token: string): string =>
@@ -29,7 +31,7 @@ export function natsConfig(options: { listen: string; token: string }): string {
 /** Writes the server's configuration into the data folder, which keeps the token off the command line. */
 export function prepareNats(server: NatsServer, dataDir: string, port: number): ChildSpec {
   const folder = natsStoreDir(dataDir);
-  const config = join(folder, 'server.conf');
+  const config = natsConfigFile(dataDir);
   const token = readCredential(dataDir, 'nats-token');
   mkdirSync(folder, { recursive: true, mode: 0o700 });
   makeStoreReadable(folder);

@@ -5,7 +5,7 @@ import { PROVIDERS } from '../../libs/providers/provider.js';
 import { actuatorName } from '../../libs/service/actuators.js';
 import type { Endpoints } from '../endpoints.js';
 import type { ChildSpec } from '../local/child.js';
-import { natsStoreDir, natsUrl, prepareNats } from '../local/nats.js';
+import { natsConfigFile, natsStoreDir, natsUrl, prepareNats } from '../local/nats.js';
 import { LOOPBACK, type Ports } from '../local/ports.js';
 import { prepareApiAccess } from './api-access.js';
 import { DEMO_NODE_GRACE_MS, prepareControlPlane } from './cluster/control-plane.js';
@@ -57,7 +57,13 @@ export async function preparePlan(options: PlanOptions, ports: Ports): Promise<P
     addresses: await reserveAddresses(ports),
     env: {
       ...process.env,
-      ...asVariables({ ...settings, kubeconfig, backupDir, natsStoreDir: natsStoreDir(dataDir) }),
+      ...asVariables({
+        ...settings,
+        kubeconfig,
+        backupDir,
+        natsStoreDir: natsStoreDir(dataDir),
+        natsConfigFile: natsConfigFile(dataDir),
+      }),
     },
   };
   const foundations = [prepareNats(natsServer, dataDir, natsPort)];

@@ -5,6 +5,7 @@ import type { MonotonicClock } from '../util/clock.js';
 import { messageOf } from '../util/errors.js';
 import {
   SecretAbsent,
+  type SecretOrigin,
   type SecretSource,
   SecretsUnreachable,
   SecretUnavailable,
@@ -42,6 +43,10 @@ export class ClusterSecrets implements SecretSource {
         ? known.values
         : await (this.#reading.get(secretName(secret)) ?? this.#beginRead(secret, known?.values));
     return new Map([...values].filter(([key]) => keys.includes(key)));
+  }
+
+  async originOf(): Promise<SecretOrigin> {
+    return { place: "the cluster's Secret" };
   }
 
   /** Callers share the read and its patience: once that is spent, they get the earlier value at once. */

@@ -3,7 +3,7 @@ import type {
   Blueprint,
   Capacity,
   Checklists,
-  CheckRequest_Item,
+  CheckRequest,
   ConfigureRequest,
   FindLaunchedRequest,
   InstanceRef,
@@ -37,7 +37,7 @@ interface Operations<Target> {
     blueprint: Blueprint | undefined,
     items: TerminateRequest_Item[],
   ): Promise<Map<string, Termination>>;
-  check(target: Target, items: CheckRequest_Item[]): Promise<Checklists>;
+  check(target: Target, request: CheckRequest): Promise<Checklists>;
   describeCapacity(target: Target, blueprint: Blueprint): Promise<Capacity>;
 }
 
@@ -124,10 +124,10 @@ export function commonRpcs<Target extends { secrets: SecretSource }>(
         limits.terminate,
       ),
 
-    check: ({ scope, items }, context) =>
+    check: (request, context) =>
       serve<Reply<'check'>>(
-        { scope, context, objects: [] },
-        async (target) => result('checked', await cloud.check(target, items)),
+        { scope: request.scope, context, objects: [] },
+        async (target) => result('checked', await cloud.check(target, request)),
         asError,
       ),
 

@@ -1,5 +1,6 @@
 import { readFile, stat } from 'node:fs/promises';
 import { join } from 'node:path';
+import { isDeepStrictEqual } from 'node:util';
 import { ErrorClass, type SecretRef } from '../gen/drover/v1/cloud.js';
 import { fault } from './failure.js';
 
@@ -15,9 +16,18 @@ export class SecretAbsent extends SecretUnavailable {}
 /** The source cannot be read just now. That says nothing about the secret. */
 export class SecretsUnreachable extends SecretUnavailable {}
 
+export interface SecretOrigin {
+  /** Such as "the folder /run/secrets/default/aws". */
+  place: string;
+  /** How the secret of that name in a later source compares, unless there is none. */
+  hides?: 'equal' | 'different' | 'unreadable';
+}
+
 export interface SecretSource {
   /** Gives those of the keys that the secret has. Throws SecretUnavailable. */
   read(secret: SecretRef, keys: readonly string[]): Promise<ReadonlyMap<string, Buffer>>;
+  /** Of a secret that has just been read. */
+  originOf(secret: SecretRef, keys: readonly string[]): Promise<SecretOrigin>;
 }
 
 export const secretName = ({ namespace, name }: SecretRef): string => `${namespace}/${name}`;
@@ -53,6 +63,7 @@ export function folderSecrets(folder: string): SecretSource {
       }
       return values;
     },
+    originOf: async ({ namespace, name }) => ({ place: `the folder ${join(folder, namespace, name)}` }),
   };
 }
 
@@ -70,6 +81,15 @@ export function withFallback(first: SecretSource, second: SecretSource): SecretS
             : next;
         });
       }
+    },
+    async originOf(secret, keys) {
+      const valuesIn = (source: SecretSource) => source.read(secret, keys).catch((error: unknown) => error);
+      const [used, hidden] = await Promise.all([valuesIn(first), valuesIn(second)]);
+      if (used instanceof SecretAbsent) return second.originOf(secret, keys);
+      const origin = await first.originOf(secret, keys);
+      if (hidden instanceof SecretAbsent) return origin;
+      if (hidden instanceof Error) return { ...origin, hides: 'unreadable' };
+      return { ...origin, hides: isDeepStrictEqual(used, hidden) ? 'equal' : 'different' };
     },
   };
 }

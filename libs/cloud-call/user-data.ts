@@ -3,13 +3,13 @@ import { conceal } from './call-context.js';
 import { fault } from './failure.js';
 import { type SecretSource, SecretUnavailable, secretName } from './secrets.js';
 
-const KEY = 'userData';
+export const USER_DATA_KEY = 'userData';
 
 /** Gives the user data in base64. Its absence is TRANSIENT: the secret may be on its way. */
 export async function readUserData(secrets: SecretSource, secret: SecretRef): Promise<string> {
   try {
-    const value = (await secrets.read(secret, [KEY])).get(KEY);
-    if (!value) throw new SecretUnavailable(`it has no key ${KEY}`);
+    const value = (await secrets.read(secret, [USER_DATA_KEY])).get(USER_DATA_KEY);
+    if (!value) throw new SecretUnavailable(`it has no key ${USER_DATA_KEY}`);
     const encoded = value.toString('base64');
     conceal(encoded, value.toString());
     return encoded;

@@ -5,10 +5,11 @@ import { CloudFailure } from './failure.js';
 /** The code of a call that was not sent, because it would have written. */
 export const OBSERVE_ONLY = 'ObserveOnly';
 
-/** Whatever is not known to be a read or a sign-in counts as a write. */
+/** Whatever is not known to be a read, a dry run or a sign-in counts as a write. */
 const READS = [
   /^(?:Describe|Get|List|AssumeRole)\w*$/,
   /^\w+\.(?:Get|List\w*|CheckExistence)$/,
+  /^\w+\.DryRun$/,
   /^(?:Token|CreateToken|OpenIdConfiguration)$/,
 ];
 

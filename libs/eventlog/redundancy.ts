@@ -9,7 +9,8 @@ const LOOK_EVERY_MS = 60_000;
 const SILENCE_MS = 10_000;
 
 /** `active` is the time since the leader last heard from it, and 0 if it never has. */
-const isSilent = ({ current, active }: PeerInfo) => !current && (!active || millis(active) > SILENCE_MS);
+export const isSilent = ({ current, active }: PeerInfo) =>
+  !current && (!active || millis(active) > SILENCE_MS);
 
 export function warnOfSilentServers(
   bus: { manager: JetStreamManager; log: Logger; closed: AbortSignal },

@@ -2,6 +2,7 @@
 import type { z } from 'zod';
 import type { Report } from '../schema/report.js';
 import type { Json, JsonObject } from '../util/json.js';
+import type { Aspect } from './aspects.js';
 
 export interface Cloud {
   /** Its name in a sentence. */
@@ -121,17 +122,3 @@ export interface NetworkRules<Own = JsonObject> {
     resourceNames: string[],
   ): Partial<Record<Aspect, boolean>>;
 }
-
-/** A part of a providerSpec that `drover plan` checks. */
-export type Aspect =
-  | 'credentials'
-  | 'settings'
-  | 'user data'
-  | 'image'
-  | 'size'
-  | 'subnet'
-  | 'security groups'
-  | 'application security groups'
-  | 'load balancers'
-  | 'resource group'
-  | 'resources';

@@ -14,6 +14,8 @@ export const SetOption = {
   release: 'drover.dev/release',
   /** Drover puts this on a Machine that was being deleted when it was exported. */
   wasDeleting: 'drover.dev/was-deleting',
+  /** On the Machine of `drover doctor --launch`: it is deleted this long after its creation. */
+  trial: 'drover.dev/trial',
 } as const;
 
 export const ROLLING_UPDATE = 'RollingUpdate';
@@ -39,6 +41,10 @@ export function maxAgeOf(annotations: Annotations): number | undefined {
 
 export function asksForRelease(annotations: Annotations): boolean {
   return annotations[SetOption.release] === 'true';
+}
+
+export function trialLengthOf(annotations: Annotations): number | undefined {
+  return parseDuration(annotations[SetOption.trial] ?? '');
 }
 
 /** As for a Deployment: the surge rounds up, the other limit down, and they are never both 0. */

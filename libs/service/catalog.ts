@@ -86,6 +86,12 @@ export const controllerSettings = {
   ...controllerTuning,
   ...natsSettings,
   ...grpcTlsSettings,
+  natsConfigFile: setting.text(
+    '',
+    "The NATS server's configuration, which the doctor reads for how it syncs",
+  ),
+  backupDir: backupTuning.backupDir,
+  backupEvery: backupTuning.backupEvery,
   grpcListen: grpcListen(7400),
   httpListen: httpListen(7401),
   ...byProvider(

@@ -105,6 +105,9 @@ function correlateAndReport(log: Logger): ServerMiddleware {
       if (error instanceof UserError) throw new ServerError(Status.INVALID_ARGUMENT, error.message);
       log.error({ err: error, method: call.method.path, correlationId: id }, 'call failed');
       throw new ServerError(Status.INTERNAL, messageOf(error));
+    } finally {
+      // A caller that leaves between two replies must not strand the handler before its own clean-up.
+      await withCorrelation(id, () => replies.return(undefined as never));
     }
   };
 }

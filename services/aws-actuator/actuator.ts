@@ -7,7 +7,7 @@ import type { ActuatorServiceImplementation } from '../../libs/gen/drover/v1/act
 import { required } from '../../libs/util/errors.js';
 import { Accounts } from './account/accounts.js';
 import { describeCapacity } from './capacity.js';
-import { check } from './check.js';
+import { check } from './check/check.js';
 import { configure } from './instances/configure.js';
 import { listNotices } from './instances/notices.js';
 import { describe, findLaunched, list } from './instances/read.js';

@@ -33,6 +33,8 @@ export function idOf(at: Group, type: keyof typeof TYPES, name: string): string 
 
 export const subscriptionOf = (id = ''): string | undefined => /^\/subscriptions\/([^/]+)\//i.exec(id)?.[1];
 
+export const isResourceId = (id: string): boolean => RESOURCE_ID.test(id);
+
 export function locate(id: string): Located {
   const [, subscription, group, name] = RESOURCE_ID.exec(id) ?? [];
   if (!subscription || !group || !name) throw new UserError(`${id} is not an Azure resource id`);

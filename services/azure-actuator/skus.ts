@@ -51,6 +51,7 @@ function catalogOf(skus: ResourceSku[]): Catalog {
       sku.name?.toLowerCase() ?? '',
       {
         capacity: capacityOf(sku),
+        family: sku.family ?? '',
         zones: (sku.locationInfo ?? []).flatMap(({ zones = [] }) => zones).sort(),
         restrictions: (sku.restrictions ?? []).map(({ type, reasonCode, restrictionInfo }) => ({
           reason: reasonCode ?? 'NotAvailableForSubscription',

@@ -6,6 +6,7 @@ const replay = z.enum(['error', 'success']);
 
 const configSchema = z.strictObject({
   autoProvision: z.boolean(),
+  missingNames: z.array(z.string()),
   rateLimits: z.boolean(),
   latencyMs: ms.max(3_600_000),
   readLagMs: ms,
@@ -45,6 +46,7 @@ const configSchema = z.strictObject({
   spotVcpuQuota: z.int().min(0).nullable(),
   maxLaunchCount: z.int().min(1).nullable(),
   deniedActions: z.array(z.string()),
+  disabledKeys: z.array(z.string()),
   disruptedZones: z.array(z.string()),
 
   // AWS's networks.
@@ -78,6 +80,7 @@ export const configPatchSchema = configSchema.partial();
 
 export const DEFAULT_CONFIG: SimulatorConfig = {
   autoProvision: true,
+  missingNames: [],
   rateLimits: true,
   latencyMs: 0,
   readLagMs: 500,
@@ -115,6 +118,7 @@ export const DEFAULT_CONFIG: SimulatorConfig = {
   spotVcpuQuota: null,
   maxLaunchCount: null,
   deniedActions: [],
+  disabledKeys: [],
   disruptedZones: [],
 
   autoProvisionNetwork: true,

@@ -13,6 +13,7 @@ import { consumeWakeUps, scheduleWakeUp } from '../../libs/eventlog/wake-ups.js'
 import { ActuatorDefinition } from '../../libs/gen/drover/v1/actuator.js';
 import { AdviceDefinition } from '../../libs/gen/drover/v1/advice.js';
 import { ControllerDefinition } from '../../libs/gen/drover/v1/controller.js';
+import { DoctorDefinition } from '../../libs/gen/drover/v1/doctor.js';
 import { NetworkActuatorDefinition } from '../../libs/gen/drover/v1/network_actuator.js';
 import { ObjectsDefinition } from '../../libs/gen/drover/v1/objects.js';
 import { OversightDefinition } from '../../libs/gen/drover/v1/oversight.js';
@@ -40,6 +41,7 @@ import { oversightService } from './commands/oversight-service.js';
 import { scalingService } from './commands/scaling-service.js';
 import { controllerService } from './commands/service.js';
 import { Controller } from './controller.js';
+import { doctorService } from './doctor/service.js';
 import { objectsService } from './objects/service.js';
 import { commandPorts } from './shell/command-ports.js';
 import { CONTROLLER } from './shell/store.js';
@@ -133,6 +135,7 @@ runService(CONTROLLER, controllerSettings, async (service) => {
     grpcApi(ObjectsDefinition, objectsService(ports)),
     grpcApi(OversightDefinition, oversightService(ports, controller.monitor)),
     grpcApi(AdviceDefinition, adviceService(ports, cluster?.api)),
+    grpcApi(DoctorDefinition, doctorService(ports, { ...settings, kube })),
     grpcApi(ScalingDefinition, scalingService(ports)),
   );
   // Left alone, V8 lets garbage grow to three times the fleet's size. The replay is faster without the cap.

@@ -60,6 +60,8 @@ const OPERATIONS: Partial<Record<Purpose, Operation>> = {
   [Purpose.DELETE]: 'delete',
 };
 
+const CHECKING: Purpose[] = [Purpose.PLAN, Purpose.CHECK, Purpose.TRIAL];
+
 export function emptyTally(): Tally {
   return {
     callsSequence: 0,
@@ -83,8 +85,8 @@ export function countCall(tally: Tally, call: CallEvent, sequence: number, fleet
   const outcome = error ? 'failure' : 'success';
   increment(tally.calls, { provider, region, action, outcome, code: error?.code ?? '' });
   observe(tally.callDurations, { provider, region, action }, CALL_BUCKETS, call.durationMs / 1000);
-  // A plan's failures are a file's and not the fleet's, so they raise no alert.
-  if (!error || call.purpose === Purpose.PLAN || isWithheldRight(call.purpose, error)) return;
+  // A check's failures are shown to whoever asked, so they raise no alert.
+  if (!error || CHECKING.includes(call.purpose) || isWithheldRight(call.purpose, error)) return;
 
   increment(tally.failuresByClass, { provider, class: lastWord(error.errorClass) });
   const operation = OPERATIONS[call.purpose];

@@ -119,7 +119,7 @@ describe('plan', () => {
     const { stdout, code } = await plan(objects, '-o', 'json');
     const failures = JSON.parse(stdout).objects.map(({ name, checks }) => [
       name,
-      checks.filter(({ error }) => error).map(({ aspect }) => aspect),
+      checks.filter(({ status }) => status === 'failed').map(({ aspect }) => aspect),
     ]);
     return { code, ...Object.fromEntries(failures) };
   }
@@ -200,7 +200,7 @@ describe('plan', () => {
     const result = await stack.cli(['plan', '-f', '-'], { stdin }).finally(stack.cloud.clearFaults);
     expect(result).toMatchObject({
       code: 0,
-      stdout: expect.stringContaining('ok subnet: to be made by Network shop'),
+      stdout: expect.stringContaining('not checked subnet: to be made by Network shop'),
     });
   });
 

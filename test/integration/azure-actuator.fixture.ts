@@ -29,6 +29,7 @@ export async function startActuator(config = {}, options = {}) {
     },
   };
   const secrets = {
+    originOf: async () => ({ place: 'the test' }),
     async read({ name }) {
       const values = name === 'worker-user-data' ? { userData: USER_DATA } : world.secret;
       return new Map(Object.entries(values).map(([key, value]) => [key, Buffer.from(value)]));

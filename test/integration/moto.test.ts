@@ -1,4 +1,5 @@
 // The main job against moto, an EC2 that nobody here wrote.
+
 import {
   CreateSecurityGroupCommand,
   CreateSubnetCommand,
@@ -10,6 +11,8 @@ import {
   DescribeVolumesCommand,
   EC2Client,
 } from '@aws-sdk/client-ec2';
+import { IAM } from '@aws-sdk/client-iam';
+import { KMS } from '@aws-sdk/client-kms';
 import { afterAll, beforeAll, expect, it } from 'vitest';
 import { instanceIdOf, untilMachines } from '../support/fleet.js';
 import {
@@ -168,4 +171,76 @@ it("shows an unused volume with the cluster's tag as a stray", async () => {
     stdout: `${id}\n`,
     stderr: '',
   });
+});
+
+it('the doctor reads keys and profiles, and its trial finds that moto forgets a token, and leaks nothing', async () => {
+  const config = {
+    region: REGION,
+    endpoint: moto.url,
+    credentials: { accessKeyId: 'dummy', secretAccessKey: 'dummy' },
+  };
+  await new IAM(config).createInstanceProfile({ InstanceProfileName: 'bare' });
+  const {
+    KeyMetadata: { KeyId },
+  } = await new KMS(config).createKey({});
+  const { VpcId } = (await ec2.send(new CreateVpcCommand({ CidrBlock: '10.8.0.0/16' }))).Vpc;
+  const { Subnet } = await ec2.send(
+    new CreateSubnetCommand({ VpcId, CidrBlock: '10.8.1.0/28', AvailabilityZone: `${REGION}a` }),
+  );
+  const { GroupId } = await ec2.send(
+    new CreateSecurityGroupCommand({ VpcId, GroupName: 'trial', Description: 'trial' }),
+  );
+  const { Images } = await ec2.send(new DescribeImagesCommand({ Owners: ['amazon'] }));
+  const setOf = (name, profile, key, rest = {}) =>
+    machineSet(name, {
+      replicas: 0,
+      providerSpec: awsProviderSpec({
+        ami: { id: Images.find(({ Architecture }) => Architecture === 'x86_64').ImageId },
+        subnet: { id: Subnet.SubnetId },
+        securityGroups: [{ id: GroupId }],
+        iamInstanceProfile: { id: profile },
+        blockDevices: [{ ebs: { volumeSize: 120, encrypted: true, kmsKey: { id: key } } }],
+        ...rest,
+      }),
+    });
+  await stack.apply(
+    setOf('sound', 'bare', KeyId),
+    setOf('wrong', 'lost', 'alias/lost', { keyName: 'lost', instanceType: 'm7g.large' }),
+  );
+
+  const { stdout } = await stack.cli([
+    'doctor',
+    '--launch',
+    'sound',
+    '--timeout',
+    '30s',
+    '--report',
+    '-',
+    '-o',
+    'json',
+  ]);
+  const { subjects } = JSON.parse(stdout);
+  const statusesOf = (prefix) =>
+    Object.fromEntries(
+      subjects
+        .find(({ name }) => name?.startsWith(prefix))
+        .checks.map(({ aspect, status }) => [aspect, status]),
+    );
+  expect(statusesOf('sound')).toMatchObject({
+    architecture: 'ok',
+    launch: 'ok',
+    addresses: 'ok',
+    'encryption key': 'ok',
+    'instance profile': 'warning',
+  });
+  expect(statusesOf('wrong')).toMatchObject({
+    architecture: 'failed',
+    'key pair': 'failed',
+    'encryption key': 'failed',
+    'instance profile': 'failed',
+  });
+  expect(statusesOf('doctor-')).toMatchObject({ launch: 'ok', 'token replay': 'failed', removal: 'ok' });
+  await until('the sweep to end the second instance', async () =>
+    (await liveInstances()).every(({ SubnetId }) => SubnetId !== Subnet.SubnetId),
+  );
 });

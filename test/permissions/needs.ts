@@ -17,7 +17,13 @@ function commandsIn(source: string): string[] {
   );
   // Route 53's package is loaded on demand, as `sdk`.
   const loaded = (source.match(/(?<=new sdk\.)\w+(?=Command\b)/g) ?? []).map((action) => ['route53', action]);
-  return [...imported, ...loaded].filter(([, action]) => !SIGN_IN.test(action)).map((each) => each.join(':'));
+  // So are those that only checks need, whose clients have a method for each command.
+  const checked = [...source.matchAll(/\)\s*\.(iam|kms|quotas)\s*\.(\w)(\w+)\(/g)].map(
+    ([, client, first, rest]) => [client.replace('quotas', 'servicequotas'), first.toUpperCase() + rest],
+  );
+  return [...imported, ...loaded, ...checked]
+    .filter(([, action]) => !SIGN_IN.test(action))
+    .map((each) => each.join(':'));
 }
 
 /** An event does not name the service, but the package that its command comes from does. */
@@ -29,7 +35,9 @@ const AZURE_TYPES = {
   ApplicationSecurityGroups: 'Network/applicationSecurityGroups',
   AvailabilitySets: 'Compute/availabilitySets',
   DiskOperations: 'Compute/locations/diskOperations',
+  DiskEncryptionSets: 'Compute/diskEncryptionSets',
   Disks: 'Compute/disks',
+  GalleryImages: 'Compute/galleries/images',
   GalleryImageVersions: 'Compute/galleries/images/versions',
   Images: 'Compute/images',
   LoadBalancers: 'Network/loadBalancers',
@@ -37,11 +45,15 @@ const AZURE_TYPES = {
   NetworkInterfaces: 'Network/networkInterfaces',
   NetworkSecurityGroups: 'Network/networkSecurityGroups',
   Operations: 'Network/locations/operations',
+  Permissions: 'Authorization/permissions',
   PublicIPAddresses: 'Network/publicIPAddresses',
   ResourceGroups: 'Resources/subscriptions/resourceGroups',
   Resources: 'Resources/subscriptions/resourceGroups/resources',
   ResourceSkus: 'Compute/skus',
   Subnets: 'Network/virtualNetworks/subnets',
+  Usage: 'Compute/locations/usages',
+  Usages: 'Network/locations/usages',
+  UserAssignedIdentities: 'ManagedIdentity/userAssignedIdentities',
   VirtualMachineImages: 'Compute/locations/publishers/artifacttypes/offers/skus/versions',
   VirtualMachines: 'Compute/virtualMachines',
   VirtualNetworks: 'Network/virtualNetworks',
@@ -49,7 +61,9 @@ const AZURE_TYPES = {
 
 /** A call that is not known gives its own name, which no policy has. */
 export function needsOf({ cloud, action }: Call): string[] {
-  if (SIGN_IN.test(action)) return [];
+  // A dry run asks about a right, and needs none.
+  if (SIGN_IN.test(action) || action.endsWith('.DryRun')) return [];
+  if (action === 'VirtualNetworks.ListUsage') return ['Microsoft.Network/virtualNetworks/usages/read'];
   if (cloud === 'aws') {
     const known = AWS_COMMANDS.filter((command) => command.endsWith(`:${action}`));
     return known.length > 0 ? known : [action];

@@ -57,7 +57,10 @@ export function grantsOf(policy: string): string[] {
 
 function neededFrom(policy: string, calls: Call[]): string[] {
   const needs = calls.flatMap((call) => {
-    if (call.optional) return policy === `${call.cloud}-optional` ? needsOf(call) : [];
+    if (call.optional) {
+      const basic = grantsOf(`${call.cloud}-machines`);
+      return policy === `${call.cloud}-optional` ? needsOf(call).filter((need) => !basic.includes(need)) : [];
+    }
     if (policy === `${call.cloud}-observe-only`) return needsOf(call).filter(isRead);
     return policy === `${call.cloud}-${call.network ? 'networks' : 'machines'}` ? needsOf(call) : [];
   });

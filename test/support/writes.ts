@@ -4,7 +4,10 @@ import type { Stack } from './stack.js';
 const WRITE =
   /^(?:Run|Create|Terminate|Delete|Register|Deregister|Modify|Stop|Start)|\.(?:CreateOrUpdate|Update|Delete)/;
 
-/** The actions of the requests that would change a cloud, since the simulator's log was last cleared. */
+/** The actions of the requests that would change a cloud, as no dry run does, since the simulator's log was last cleared. */
 export async function cloudWrites({ cloud }: Pick<Stack, 'cloud'>): Promise<string[]> {
-  return (await cloud.requests()).map(({ action }) => action).filter((action) => WRITE.test(action));
+  return (await cloud.requests())
+    .filter(({ params, errorCode }) => !(params.DryRun && errorCode))
+    .map(({ action }) => action)
+    .filter((action) => WRITE.test(action));
 }

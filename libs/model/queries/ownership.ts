@@ -2,7 +2,7 @@ import type { ObjectRef } from '../../gen/drover/v1/cloud.js';
 import { Cascade } from '../../gen/drover/v1/controller.js';
 import type { OwnerReference } from '../../gen/drover/v1/log.js';
 import { KINDS } from '../../resources/kinds.js';
-import { asksForRelease, SetOption } from '../../resources/set-options.js';
+import { asksForRelease, SetOption, trialLengthOf } from '../../resources/set-options.js';
 import { controllerOf } from '../common/resource.js';
 import { resourceOf, type Tombstone } from '../fleet/evolve.js';
 import type { Fleet } from '../fleet/fleet.js';
@@ -71,6 +71,7 @@ export function awaitsItsSet(machine: Machine, fleet: Fleet): boolean {
 
 export function canAdopt(set: MachineSet, machine: Machine, fleet: Fleet): boolean {
   if (!fitsSet(machine, set) || Object.hasOwn(machine.annotations, SetOption.wasDeleting)) return false;
+  if (trialLengthOf(machine.annotations) !== undefined) return false;
   if (!fitsRole(machine, set.ref.name, set.spec.template)) return false;
   const owner = controllerOf(machine);
   if (!owner) return true;

@@ -41,7 +41,13 @@ const onOrOff = oneOf('true', 'false');
 
 const GUARDS = Object.fromEntries(Object.values(Guard).map((name) => [name, onOrOff]));
 
-const ON_MACHINES: Record<string, Rule> = { [SetOption.release]: onOrOff };
+const ON_MACHINES: Record<string, Rule> = {
+  [SetOption.release]: onOrOff,
+  [SetOption.trial]: {
+    expected: 'a duration such as 15m',
+    accepts: (value) => (parseDuration(value) ?? 0) > 0,
+  },
+};
 
 const LIMITS: Record<string, Rule> = {
   [SetOption.maxSurge]: amount,
@@ -95,6 +101,8 @@ export function checkOptions(manifest: Manifest, report: Report): void {
       .warn('protects each new Machine, so no scale-down, rollout or health check removes one');
   for (const key of Object.keys(inherited).filter((key) => Object.hasOwn(ON_SETS, key)))
     report.at('spec', ...inTemplate, key).error("belongs in the set's own metadata.annotations");
+  if (Object.hasOwn(inherited, SetOption.trial))
+    report.at('spec', ...inTemplate, SetOption.trial).error('is only for a Machine that has no set');
   if (Object.hasOwn(annotations, SetOption.revision))
     at.at(SetOption.revision).warn('has no effect here; it belongs in spec.template.metadata.annotations');
 }

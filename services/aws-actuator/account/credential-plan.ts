@@ -25,6 +25,8 @@ const FILE = 'credentials';
 const KEY_ID = 'aws_access_key_id';
 const SECRET_KEY = 'aws_secret_access_key';
 
+export const CREDENTIAL_KEYS = [FILE, KEY_ID, SECRET_KEY];
+
 const REFUSED_SETTINGS = new Map([
   ['credential_process', 'a secret must not run commands'],
   ['sso_session', 'it needs a person to log in'],
@@ -34,7 +36,7 @@ const REFUSED_SETTINGS = new Map([
 
 /** Throws SecretUnavailable, whose message never quotes the secret. */
 export async function readCredentialPlan(secrets: SecretSource, secret: SecretRef): Promise<CredentialPlan> {
-  const values = await secrets.read(secret, [FILE, KEY_ID, SECRET_KEY]);
+  const values = await secrets.read(secret, CREDENTIAL_KEYS);
   const text = new Map([...values].map(([key, value]) => [key, legacyHookDecode(value).trim()]));
   const file = values.get(FILE);
   if (file && text.get(FILE)) return planOfFile(legacyHookDecode(file));

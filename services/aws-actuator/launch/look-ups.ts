@@ -59,7 +59,12 @@ export async function findImage(ec2: EC2Client, { ami, needsRootDevice }: Questi
     (a, b) =>
       unusable(a) - unusable(b) || compare(b.CreationDate, a.CreationDate) || compare(a.ImageId, b.ImageId),
   );
-  return { imageId: newest.ImageId ?? '', rootDeviceName: newest.RootDeviceName, imageState: newest.State };
+  return {
+    imageId: newest.ImageId ?? '',
+    rootDeviceName: newest.RootDeviceName,
+    imageState: newest.State,
+    architecture: newest.Architecture,
+  };
 }
 
 export async function findSubnet(ec2: EC2Client, { subnet, zone, needsZoneType }: Questions) {

@@ -24,6 +24,8 @@ export interface Clients {
   sts: STSClient;
   /** Loaded at first use, since only a Network with a private domain needs it. */
   route53(): Promise<Route53>;
+  /** Likewise, since only checks need them. */
+  forChecks(): Promise<CheckClients>;
 }
 
 interface Route53 {
@@ -42,16 +44,47 @@ export function createClients(options: ClientOptions, credentials: AwsCredential
   instrument(elbv2.middlewareStack, 'elbv2', instruments);
   let route53: Promise<Route53> | undefined;
   const sts = createStsClient(options, credentials);
-  return { ec2, elb, elbv2, sts, route53: () => (route53 ??= createRoute53(options, credentials)) };
+  let forChecks: Promise<CheckClients> | undefined;
+  return {
+    ec2,
+    elb,
+    elbv2,
+    sts,
+    route53: () => (route53 ??= createRoute53(options, credentials)),
+    forChecks: () => (forChecks ??= createCheckClients(options, credentials)),
+  };
+}
+
+type CheckClients = Awaited<ReturnType<typeof createCheckClients>>;
+
+async function createCheckClients(options: ClientOptions, credentials: AwsCredentialIdentity) {
+  const { IAM } = await import('@aws-sdk/client-iam');
+  const { KMS } = await import('@aws-sdk/client-kms');
+  const { ServiceQuotas } = await import('@aws-sdk/client-service-quotas');
+  const iamConfig = configOf('iam', options, credentials);
+  const iam = new IAM({ ...iamConfig, region: signingRegionOf(new IAM(iamConfig), options.region) });
+  const kms = new KMS(configOf('kms', options, credentials));
+  const quotas = new ServiceQuotas(configOf('servicequotas', options, credentials));
+  const instruments = { ...options, secrets: secretsOf(credentials) };
+  instrument(iam.middlewareStack, 'iam', instruments);
+  instrument(kms.middlewareStack, 'kms', instruments);
+  instrument(quotas.middlewareStack, 'servicequotas', instruments);
+  return { iam, kms, quotas };
+}
+
+/** A partition has one Route 53 and one IAM, each signed for one region. Given an endpoint, the SDK would forget that. */
+function signingRegionOf(
+  { config }: { config: Pick<Route53Sdk.Route53Client['config'], 'endpointProvider'> },
+  Region: string,
+): string {
+  const { properties } = config.endpointProvider({ Region, UseFIPS: false, UseDualStack: false });
+  return properties?.authSchemes?.[0]?.signingRegion ?? Region;
 }
 
 async function createRoute53(options: ClientOptions, credentials: AwsCredentialIdentity): Promise<Route53> {
   const sdk = await import('@aws-sdk/client-route-53');
   const config = configOf('route53', options, credentials);
-  // A partition has one Route 53, signed for one region. Given an endpoint, the SDK would forget that.
-  const { endpointProvider } = new sdk.Route53Client(config).config;
-  const { properties } = endpointProvider({ Region: options.region, UseFIPS: false, UseDualStack: false });
-  const region = properties?.authSchemes?.[0]?.signingRegion ?? options.region;
+  const region = signingRegionOf(new sdk.Route53Client(config), options.region);
   const client = new sdk.Route53Client({ ...config, region });
   instrument(client.middlewareStack, 'route53', { ...options, secrets: secretsOf(credentials) });
   return { client, sdk };

@@ -1,6 +1,6 @@
 import { ErrorClass } from '../../../libs/gen/drover/v1/cloud.js';
 
-export type AwsService = 'ec2' | 'elb' | 'elbv2' | 'route53' | 'sts';
+export type AwsService = 'ec2' | 'elb' | 'elbv2' | 'iam' | 'kms' | 'route53' | 'servicequotas' | 'sts';
 
 /** An error that AWS itself sent, with its code as on the wire. */
 interface Refusal {
@@ -59,7 +59,7 @@ const QUOTA = oneOf(
 const NOT_THE_REQUEST = oneOf('InvalidPaginationToken', 'InvalidNextToken', 'InvalidAction', 'Unknown');
 const ABOUT_THE_REQUEST = oneOf(
   '(?:Invalid|Missing|Unknown|Unsupported|Malformed|NoSuch).+',
-  '.+(?:Malformed|NotFound)',
+  '.*(?:Malformed|NotFound)',
   'ValidationError',
   'VPCIdNotSpecified',
   'TagPolicyViolation',

@@ -10,6 +10,7 @@ const NO_SUBNET_OR_GROUP = /^Invalid(?:SubnetID|Group|SecurityGroupID)\.NotFound
 /** What the SDK or the socket may have put on an error. */
 interface SdkError extends SocketError {
   Error?: { Code?: unknown };
+  __type?: string;
   $metadata?: { httpStatusCode?: number; requestId?: string };
 }
 
@@ -20,7 +21,8 @@ export function explain(service: AwsService, action: string, thrown: unknown): C
   const { httpStatusCode: status, requestId = '' } = error.$metadata ?? {};
   if (status === undefined) return networkFailure(error);
 
-  const wireCode = error.Error?.Code;
+  // The JSON protocol's codes may come with a namespace.
+  const wireCode = error.Error?.Code ?? error.__type?.split('#').at(-1);
   if (typeof wireCode !== 'string' || status < 400) return unreadableReply(status, requestId);
 
   const code = wireCode.replace(/^(?:Client|Server)\./, '');

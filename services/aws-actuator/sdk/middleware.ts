@@ -20,6 +20,19 @@ export interface Instruments {
 
 const actionOf = ({ commandName = '' }: HandlerExecutionContext) => commandName.replace(/Command$/, '');
 
+/** A dry run has a name of its own in events, so that nothing takes it for the call itself. */
+const eventNameOf = (context: HandlerExecutionContext, input: object) =>
+  isDryRun(input) ? `${actionOf(context)}.DryRun` : actionOf(context);
+
+const isDryRun = (input: object) => 'DryRun' in input && input.DryRun === true;
+
+/** EC2 words a dry run's success as an error. This makes it a reply, with `wouldSucceed`. */
+function passDryRun<Output>(thrown: unknown): { output: Output; response: unknown } {
+  const { name, $metadata, $response } = thrown as MetadataBearer & { name?: string; $response?: unknown };
+  if (name !== 'DryRunOperation') throw thrown;
+  return { output: { $metadata, wouldSucceed: true } as Output, response: $response };
+}
+
 /** Makes every call of a client paced and recorded, and every error of one a CloudFailure. */
 export function instrument<Input extends object, Output extends MetadataBearer>(
   stack: MiddlewareStack<Input, Output>,
@@ -30,7 +43,7 @@ export function instrument<Input extends object, Output extends MetadataBearer>(
 
   stack.add(
     (next, context) => async (args) => {
-      refuseWriteIfObserving(actionOf(context));
+      refuseWriteIfObserving(eventNameOf(context, args.input));
       conceal(...secrets);
       try {
         return await next(args);
@@ -56,8 +69,8 @@ export function instrument<Input extends object, Output extends MetadataBearer>(
       attempted.add(context);
       const action = actionOf(context);
       return recorder.record({
-        action,
-        send: () => next(args),
+        action: eventNameOf(context, args.input),
+        send: () => (isDryRun(args.input) ? next(args).catch(passDryRun<Output>) : next(args)),
         read: ({ output }) => ({ output, requestId: output.$metadata.requestId ?? '' }),
         explain: (thrown) => explain(service, action, thrown),
       });
@@ -68,7 +81,11 @@ export function instrument<Input extends object, Output extends MetadataBearer>(
   stack.add(
     (next, context) => async (args) => {
       const result = await next(args);
-      await inspectReply(result.response as HttpResponse, actionOf(context));
+      await inspectReply(
+        result.response as HttpResponse,
+        actionOf(context),
+        service === 'kms' || service === 'servicequotas',
+      );
       return result;
     },
     { step: 'deserialize', priority: 'low', name: 'droverReplies' },

@@ -30,6 +30,7 @@ const EC2_INSTANCES = new Map([
 function requestBucket(service: AwsService, action: string): [name: string, size: BucketSize] {
   const reads = action.startsWith('Describe');
   if (service === 'sts') return ['A request to STS', size(100, 20)];
+  if (['iam', 'kms', 'servicequotas'].includes(service)) return [`A request to ${service}`, size(5, 5)];
   if (service === 'route53') return ['A request to Route 53', size(5, 5)];
   if (service === 'ec2') return [action, EC2_REQUESTS.get(action) ?? (reads ? size(100, 20) : size(50, 5))];
   const api = service === 'elb' ? 'classic' : 'network';
@@ -41,7 +42,7 @@ function requestBucket(service: AwsService, action: string): [name: string, size
 interface PacedCall<Reply> {
   service: AwsService;
   action: string;
-  input: { MaxCount?: number; ClientToken?: string; InstanceIds?: string[] };
+  input: { DryRun?: boolean; MaxCount?: number; ClientToken?: string; InstanceIds?: string[] };
   send(): Promise<Reply>;
 }
 
@@ -80,7 +81,7 @@ export class Pacer {
   }
 
   async #holdInstances({ action, input }: PacedCall<unknown>): Promise<Permit | undefined> {
-    if (this.#paidTokens.has(input.ClientToken)) return undefined;
+    if (input.DryRun || this.#paidTokens.has(input.ClientToken)) return undefined;
     const bucket = EC2_INSTANCES.get(action);
     const count = input.MaxCount ?? input.InstanceIds?.length ?? 0;
     return bucket && this.#acquire(`${action} for this many instances`, bucket, count);

@@ -12,7 +12,7 @@ const RETURNS_NOTHING = new Set(['ChangeTagsForResource']);
  * Mends two things before the SDK parses a reply. The SDK takes the request id from a header alone.
  * And it takes any 200 for a success, so that a proxy's empty page would read as "no instances".
  */
-export async function inspectReply(response: HttpResponse, action: string): Promise<void> {
+export async function inspectReply(response: HttpResponse, action: string, isJson = false): Promise<void> {
   const body = await buffer(response.body as Readable);
   response.body = body;
   const start = body.subarray(0, EDGE_BYTES).toString();
@@ -22,7 +22,7 @@ export async function inspectReply(response: HttpResponse, action: string): Prom
   const requestId = response.headers[REQUEST_ID_HEADER] ?? idInBody;
   if (requestId) response.headers[REQUEST_ID_HEADER] = requestId;
 
-  const isWhole = /<\/\w+Response>\s*$|<\w+Response\b[^<>]*\/>\s*$/.test(end);
+  const isWhole = isJson ? /\}\s*$/.test(end) : /<\/\w+Response>\s*$|<\w+Response\b[^<>]*\/>\s*$/.test(end);
   const isRightlyEmpty = body.length === 0 && RETURNS_NOTHING.has(action);
   if (response.statusCode < 300 && !isWhole && !isRightlyEmpty) {
     const $metadata = { httpStatusCode: response.statusCode, requestId };

@@ -23,6 +23,8 @@ const KEYS = {
   azure_federated_token_file: 'AZURE_FEDERATED_TOKEN_FILE',
 };
 
+export const CREDENTIAL_KEYS = Object.keys(KEYS);
+
 export interface Credentials {
   subscription: string;
   /** May be empty, as may `location`. */
@@ -39,7 +41,7 @@ export async function readCredentials(
   env: NodeJS.ProcessEnv,
 ): Promise<Credentials> {
   try {
-    return credentialsOf(await secrets.read(secret, Object.keys(KEYS)), env);
+    return credentialsOf(await secrets.read(secret, CREDENTIAL_KEYS), env);
   } catch (thrown) {
     throw unusable(`the credentials secret ${secretName(secret)}`, thrown);
   }

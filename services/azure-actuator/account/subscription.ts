@@ -20,6 +20,8 @@ export interface Network {
 
 export interface Size {
   capacity: Capacity;
+  /** As its quota is named. */
+  family: string;
   zones: string[];
   /** Where the subscription cannot have it. One without zones holds for the whole location. */
   restrictions: { reason: string; zones: string[] | undefined }[];

@@ -1,3 +1,4 @@
+import type { VirtualMachine } from '@azure/arm-compute';
 import { inStep } from '../../../libs/cloud-call/call-context.js';
 import { asFailure, CloudFailure, fault } from '../../../libs/cloud-call/failure.js';
 import type { LaunchResponse } from '../../../libs/gen/drover/v1/actuator.js';
@@ -36,7 +37,8 @@ export class Attempt {
   }
 
   /** A failure that it throws created no VM. */
-  async run(customData: string): Promise<Outcome> {
+  async run(customData: string, replay = false): Promise<Outcome> {
+    if (replay) return this.#replay(customData);
     const { group, name } = this.#order;
     const { networkInterfaces } = this.#arm.network;
     const nicName = nicNameOf(name);
@@ -58,6 +60,21 @@ export class Attempt {
     if (waiting) return waiting;
     await inStep({ failureReason: REASONS.createAvailabilitySet }, () => this.#ensureAvailabilitySet());
     return this.#createVm(customData);
+  }
+
+  /** Shows whether Azure refuses a create-only PUT for a VM that exists, which a late attempt relies on. */
+  async #replay(customData: string): Promise<Outcome> {
+    const reply = await this.#putVm(await vmBodyOf(this.#order, customData));
+    if (reply.status === 412) return this.#adopt();
+    const message = `Azure answered HTTP ${reply.status} to a create-only PUT for a VM that exists`;
+    return { $case: 'unclear', value: fault(ErrorClass.INVALID, 'ConditionIgnored', message).error };
+  }
+
+  async #putVm(body: VirtualMachine) {
+    const { group, name } = this.#order;
+    return submit(
+      this.#arm.compute.virtualMachines.createOrUpdate(group, name, body, { ifNoneMatch: '*' }).submitted(),
+    );
   }
 
   async #ensurePublicIp(): Promise<Outcome | undefined> {
@@ -117,11 +134,8 @@ export class Attempt {
 
   async #createVm(customData: string): Promise<Outcome> {
     const order = this.#order;
-    const { virtualMachines } = this.#arm.compute;
     const body = await vmBodyOf(order, customData);
-    const reply = await submit(
-      virtualMachines.createOrUpdate(order.group, order.name, body, { ifNoneMatch: '*' }).submitted(),
-    ).catch(asFailure);
+    const reply = await this.#putVm(body).catch(asFailure);
     if (reply instanceof CloudFailure) {
       if (reply.mayHaveActed) return { $case: 'unclear', value: reply.error };
       throw this.#allowForRemovedSet(reply);

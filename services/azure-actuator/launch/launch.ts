@@ -32,9 +32,9 @@ export async function launch(target: Target, request: LaunchRequest): Promise<La
     if (error.errorClass === ErrorClass.INVALID) arm.networks.clear();
     return { $case: 'refused', value: error };
   };
-  const result = await inStep({ failureReason: REASONS.createVm }, () => attempt.run(customData)).catch(
-    refuse,
-  );
+  const result = await inStep({ failureReason: REASONS.createVm }, () =>
+    attempt.run(customData, request.replay),
+  ).catch(refuse);
   return { result, leftBehind: attempt.leftBehind };
 }
 

@@ -18,8 +18,25 @@ const GROUP_ACTIONS = new Map<string, Omit<Action, 'api'>>([
   ['DELETE', { name: 'ResourceGroups.Delete', verb: 'delete' }],
 ]);
 
+/** Reads whose names do not follow from their paths. */
+const CHECK_READS: [RegExp, Action][] = [
+  [/\/Microsoft\.Authorization\/permissions$/i, { api: 'resources', name: 'Permissions.List', verb: 'list' }],
+  [/\/Microsoft\.Compute\/locations\/[^/]+\/usages$/i, { api: 'compute', name: 'Usage.List', verb: 'list' }],
+  [/\/Microsoft\.Network\/locations\/[^/]+\/usages$/i, { api: 'network', name: 'Usages.List', verb: 'list' }],
+  [
+    /\/Microsoft\.Network\/virtualNetworks\/[^/]+\/usages$/i,
+    { api: 'network', name: 'VirtualNetworks.ListUsage', verb: 'list' },
+  ],
+  [
+    /\/Microsoft\.Compute\/galleries\/[^/]+\/images\/[^/]+$/i,
+    { api: 'compute', name: 'GalleryImages.Get', verb: 'get' },
+  ],
+];
+
 /** Names a request by its method and path, so that no call site has to. */
 export function actionOf(method: string, url: URL): Action {
+  const [, known] = CHECK_READS.find(([path]) => path.test(url.pathname)) ?? [];
+  if (known && method === 'GET') return known;
   const group = /\/subscriptions\/[^/]+\/resourcegroups\/[^/]+(\/resources)?$/i.exec(url.pathname);
   if (group?.[1]) return { api: 'resources', name: 'Resources.ListByResourceGroup', verb: 'list' };
   if (group)

@@ -14,6 +14,10 @@ const BY_KIND = new Map([
   // No older than 2023-09-01, which brought the create-only PUT.
   ['VirtualMachines', '2024-03-01'],
   ['Disks', '2021-08-01'],
+  ['DiskEncryptionSets', '2021-08-01'],
+  ['GalleryImages', '2021-10-01'],
+  ['Permissions', '2015-07-01'],
+  ['UserAssignedIdentities', '2018-11-30'],
   ['GalleryImageVersions', '2021-10-01'],
   ['ResourceSkus', '2021-07-01'],
 ]);

@@ -1,7 +1,7 @@
 import { ComputeManagementClient } from '@azure/arm-compute';
 import { NetworkManagementClient } from '@azure/arm-network';
 import type { ResourceManagementClient } from '@azure/arm-resources';
-import type { Pipeline, PipelinePolicy } from '@azure/core-rest-pipeline';
+import { createPipelineRequest, type Pipeline, type PipelinePolicy } from '@azure/core-rest-pipeline';
 import type { AccessToken } from '@azure/identity';
 import { conceal } from '../../../libs/cloud-call/call-context.js';
 import { fault } from '../../../libs/cloud-call/failure.js';
@@ -20,6 +20,8 @@ export interface Clients {
   network: NetworkManagementClient;
   /** Loaded at its first use, since only a Network needs it. */
   resources(): Promise<ResourceManagementClient>;
+  /** A GET for which no SDK is installed. Takes a resource's path, or a link from an earlier reply. */
+  read(path: string): Promise<unknown>;
 }
 
 interface ClientOptions {
@@ -50,11 +52,19 @@ export function createClients({
   };
   const options = { endpoint, credentialScopes: scope };
   let resources: Promise<ResourceManagementClient> | undefined;
+  const network = instrumented(new NetworkManagementClient(credential, subscription, options));
   return {
     compute: instrumented(
       new ComputeManagementClient(credential, subscription, { endpoint, credentials: { scopes: [scope] } }),
     ),
-    network: instrumented(new NetworkManagementClient(credential, subscription, options)),
+    network,
+    async read(path) {
+      // The version is filled in on the way out.
+      const url = path.startsWith('/')
+        ? `${endpoint}${encodeURI(path).replace(/[?#]/g, encodeURIComponent)}?api-version=`
+        : path;
+      return JSON.parse((await network.sendRequest(createPipelineRequest({ url }))).bodyAsText ?? '');
+    },
     resources() {
       resources ??= import('@azure/arm-resources').then((sdk) =>
         instrumented(new sdk.ResourceManagementClient(credential, subscription, options)),

@@ -14,6 +14,7 @@ import { decideDrain } from '../removal/drain.js';
 import { decideGranted } from '../removal/execute.js';
 import { decideInterruption } from '../removal/interruption.js';
 import { deletionWaitOf } from '../removal/stages.js';
+import { endTrial } from '../removal/trial.js';
 import { mayLeaveService } from '../removal/turns.js';
 import { clearingOf, remainingWrites } from '../removal/writes.js';
 import type { World } from '../shell/decision.js';
@@ -34,13 +35,20 @@ export function decideMachine(machine: Machine, world: World): Decision<MachineE
   }
   const fromOwner = followOwner(machine, world.fleet);
   if (fromOwner) return fromOwner;
+  const trial = endTrial(machine, world);
+  if (trial.events?.length) return trial;
 
   // Until its launch has an outcome, even a deleting Machine may be about to get an instance.
   const launch = world.fleet.launch(machine.claim);
   if (launch)
-    return { events: followLaunch(machine, launch, world), origin: { reason: 'launch', object: launch.ref } };
+    return {
+      ...trial,
+      events: followLaunch(machine, launch, world),
+      origin: { reason: 'launch', object: launch.ref },
+    };
 
   return together<MachineEffect>(
+    trial,
     { events: markControlPlane(machine, world.cluster) },
     { events: followNetwork(machine, world.fleet) },
     decideInterruption(machine, world),

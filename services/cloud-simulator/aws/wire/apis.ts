@@ -1,6 +1,7 @@
 import type { AwsError } from '../model/errors.js';
 import type { AwsService } from '../model/rate-limits.js';
 import type { Action } from './action.js';
+import { iamActions, keyPairActions, kmsActions } from './attachments.js';
 import { ec2Actions } from './ec2.js';
 import { elbActions, elbv2Actions } from './elb.js';
 import { balancingActions } from './network/balancing.js';
@@ -28,7 +29,14 @@ export const EC2: Api = {
   service: 'ec2',
   signedAs: 'ec2',
   actions: new Map(
-    Object.entries({ ...ec2Actions, ...noticeActions, ...vpcActions, ...gatewayActions, ...routingActions }),
+    Object.entries({
+      ...ec2Actions,
+      ...noticeActions,
+      ...keyPairActions,
+      ...vpcActions,
+      ...gatewayActions,
+      ...routingActions,
+    }),
   ),
   success: (action, result, requestId) =>
     xmlDocument(
@@ -85,6 +93,7 @@ export const API_BY_VERSION = new Map([
     '2015-12-01',
     queryApi('elbv2', 'elasticloadbalancing', '2015-12-01', { ...elbv2Actions, ...balancingActions }),
   ],
+  ['2010-05-08', queryApi('iam', 'iam', '2010-05-08', iamActions)],
   ['2011-06-15', queryApi('sts', 'sts', '2011-06-15', stsActions)],
 ]);
 
@@ -99,4 +108,7 @@ function jsonApi(service: AwsService, actions: Record<string, Action>): Api {
   };
 }
 
-export const API_BY_TARGET = new Map([['ServiceQuotasV20190624', jsonApi('servicequotas', quotaActions)]]);
+export const API_BY_TARGET = new Map([
+  ['ServiceQuotasV20190624', jsonApi('servicequotas', quotaActions)],
+  ['TrentService', jsonApi('kms', kmsActions)],
+]);

@@ -127,7 +127,10 @@ function authorize({ cloud, service, accessKeyId }: ActionContext, rights: strin
   const why = `User: ${cloud.sessions.identify(accessKeyId).arn} is not authorized to perform: ${denied} because no identity-based policy allows the ${denied} action`;
   if (service === 'ec2')
     throw new AwsError('UnauthorizedOperation', `${STOCK_MESSAGES.get('UnauthorizedOperation')} ${why}`);
-  throw new AwsError(service === 'servicequotas' ? 'AccessDeniedException' : 'AccessDenied', why);
+  throw new AwsError(
+    service === 'servicequotas' || service === 'kms' ? 'AccessDeniedException' : 'AccessDenied',
+    why,
+  );
 }
 
 function authenticate(cloud: AwsCloud, api: Api, accessKeyId: string, signedAs: string | undefined): void {

@@ -32,6 +32,19 @@ const healthSchema = z.object({ TargetGroupArn: text, Targets: list(target) });
 const targetsSchema = z.object({ TargetGroupArn: text, Targets: list(target, 1) });
 
 export const elbActions: Record<string, Action> = {
+  DescribeLoadBalancers: {
+    empty: { LoadBalancerDescriptions: [] },
+    run: (context) => {
+      const { LoadBalancerNames } = readParams(
+        z.object({ LoadBalancerNames: list(z.string(), 1, 20) }),
+        context,
+      );
+      const found = LoadBalancerNames.map((name) =>
+        context.cloud.loadBalancers.named(context.region, name, 'classic'),
+      );
+      return { LoadBalancerDescriptions: found.map(({ name }) => ({ LoadBalancerName: name })) };
+    },
+  },
   RegisterInstancesWithLoadBalancer: {
     empty: { Instances: [] },
     run: (context) => {

@@ -1,4 +1,5 @@
 import { z } from 'zod';
+import { requireKeyPair } from '../model/attachments.js';
 import { AwsError, invalidCombination, invalidValue } from '../model/errors.js';
 import { noteRefusal, planLaunch, runInstances } from '../model/launch.js';
 import type { DiskRequest, LaunchRequest } from '../model/launch-request.js';
@@ -98,6 +99,12 @@ export const runInstancesAction: Action = {
 function readLaunchRequest(context: ActionContext): LaunchRequest {
   const input = readParams(schema, context);
   const { Placement: placement, IamInstanceProfile: profile } = input;
+  const { world } = context.cloud;
+  if (input.KeyName) requireKeyPair(world, input.KeyName);
+  if (profile?.Name && world.config.missingNames.includes(profile.Name))
+    throw invalidValue(
+      `Value (${profile.Name}) for parameter iamInstanceProfile.name is invalid. Invalid IAM Instance Profile name`,
+    );
   const [nic] = input.NetworkInterface;
   if (nic && (input.SubnetId || input.SecurityGroupId.length > 0)) {
     throw invalidCombination(

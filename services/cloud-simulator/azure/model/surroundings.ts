@@ -10,6 +10,9 @@ export const GROUP_NAME = /^[\p{L}\p{N}_().-]{1,90}(?<!\.)$/u;
 /** What a client makes for itself when it builds a network. */
 const BUILT = /^(.*?\/)providers\/microsoft\.network\/(?:virtualnetworks|networksecuritygroups)\//;
 
+/** Of an image, by its id or URN. */
+export const architectureOf = (image: string) => (/arm64|aarch64/i.test(image) ? 'Arm64' : 'x64');
+
 export const groupNotFound = (name: string) =>
   new AzureError('ResourceGroupNotFound', `Resource group '${name}' could not be found.`);
 
@@ -116,7 +119,8 @@ export class Surroundings {
 
   #supplies(id: string): boolean {
     const [, group = ''] = BUILT.exec(id.toLowerCase()) ?? [];
-    return this.#world.config.autoProvision && !this.#exact.get(group);
+    const { autoProvision, missingNames } = this.#world.config;
+    return autoProvision && !this.#exact.get(group) && !missingNames.some((name) => id.endsWith(`/${name}`));
   }
 
   /** By default the next /18 of 172.16.0.0/12, apart from AWS's addresses. */

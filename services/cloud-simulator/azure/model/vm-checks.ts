@@ -7,6 +7,7 @@ import { checkName, parseId, same, TYPES } from './ids.js';
 import { checkNotReserved, nicInUse } from './nics.js';
 import { checkCoreQuota } from './quotas.js';
 import type { Size } from './sizes.js';
+import { architectureOf } from './surroundings.js';
 import { disksOf, isSpot, nicIdsOf, type Vm } from './vm.js';
 
 type Candidate = Pick<Vm, 'id' | 'name' | 'vmId' | 'body'>;
@@ -48,6 +49,11 @@ export function checkVm(cloud: AzureCloud, vm: Candidate): void {
   checkNames(vm);
   checkPlacement(cloud, vm.body, size);
   checkImageAndIdentities(cloud, vm.body);
+  if (architectureOf(imageOf(vm.body)) === 'Arm64' && size.architecture !== 'Arm64')
+    throw new AzureError(
+      'BadRequest',
+      `Cannot create a VM of size '${size.name}' from an image with CPU architecture 'Arm64'.`,
+    );
   checkDisks(cloud, vm, size);
   checkNics(cloud, vm, size);
   checkCoreQuota(cloud, vm, size);

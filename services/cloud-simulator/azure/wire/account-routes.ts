@@ -1,6 +1,7 @@
 // What a client may do, and how much room is left.
+
 import { usableRange } from '../../core/addresses.js';
-import { canonicalLocation, idOf, same, TYPES, withNetworkCase } from '../model/ids.js';
+import { canonicalLocation, idOf, notFound, same, TYPES, withNetworkCase } from '../model/ids.js';
 import { coreUsages, type Place, publicIpUsage, type Usage } from '../model/quotas.js';
 import { subnetsIn } from '../model/subnets.js';
 import { requireKnown } from './resource-routes.js';
@@ -68,6 +69,27 @@ export const ACCOUNT_ROUTES: Route[] = [
     run: listSubnetUsage,
   },
   { action: 'Permissions.ListForResourceGroup', ...listing, ...inGroup(PERMISSIONS), run: listPermissions },
+  ...['', '/subnets/{child}'].map((rest) => ({
+    action: 'Permissions.ListForResource',
+    ...listing,
+    type: PERMISSIONS,
+    path: `/resourceGroups/{group}/providers/{provider}/{kind}/{name}${rest}/providers/${PERMISSIONS}`,
+    run: listPermissions,
+  })),
+  ...Object.entries({
+    UserAssignedIdentities: TYPES.identity,
+    DiskEncryptionSets: 'Microsoft.Compute/diskEncryptionSets',
+  }).map(
+    ([kind, type]): Route => ({
+      action: `${kind}.Get`,
+      method: 'GET',
+      ...named(type),
+      run: ({ cloud, ref }) => {
+        if (!cloud.surroundings.has(idOf(ref))) throw notFound(ref);
+        return { body: { id: idOf(ref), name: ref.name } };
+      },
+    }),
+  ),
   {
     action: 'Permissions.ListForSubscription',
     ...listing,

@@ -1,6 +1,7 @@
 // Reads of the images that a VM's PUT would take.
 import { AzureError } from '../model/errors.js';
 import { idOf, notFound } from '../model/ids.js';
+import { architectureOf } from '../model/surroundings.js';
 import { type Context, named, type Route } from './route.js';
 
 const MANAGED = 'Microsoft.Compute/images';
@@ -18,12 +19,15 @@ const versionJson = (id: string) => ({ id, name: id.split('/').at(-1), location:
 /** As on Azure, "latest" is no version that can be read. */
 function readVersion(context: Context, known: string) {
   if (!/[/:]latest$/i.test(known) && context.cloud.surroundings.has(known))
-    return { body: versionJson(pathOf(context)) };
+    return { body: { ...versionJson(pathOf(context)), properties: { architecture: architectureOf(known) } } };
   throw new AzureError('NotFound', `The image '${known}' is not available.`);
 }
 
 function versionsOf(context: Context, latest: string) {
-  return context.cloud.surroundings.has(latest) ? [versionJson(`${pathOf(context)}/${SOME_VERSION}`)] : [];
+  const { surroundings } = context.cloud;
+  if (!surroundings.has(latest)) return [];
+  surroundings.add(latest.replace(/latest$/, SOME_VERSION));
+  return [versionJson(`${pathOf(context)}/${SOME_VERSION}`)];
 }
 
 function urnOf(context: Context): string {
@@ -43,6 +47,18 @@ export const IMAGE_ROUTES: Route[] = [
       if (!cloud.surroundings.has(idOf(ref))) throw notFound(ref);
       return { body: { id: idOf(ref), name: ref.name, location: cloud.surroundings.locationOf(ref) } };
     },
+  },
+  {
+    action: 'GalleryImages.Get',
+    method: 'GET',
+    ...named(GALLERY, '/images/{child}'),
+    run: (context) => ({
+      body: {
+        id: pathOf(context),
+        name: context.child,
+        properties: { architecture: architectureOf(pathOf(context)) },
+      },
+    }),
   },
   {
     action: 'GalleryImageVersions.Get',

@@ -11,10 +11,10 @@ import { networkPhaseOf } from '../../../../libs/model/network/state.js';
 import { networkOf } from '../../../../libs/model/queries/networks.js';
 import { liveSetOf } from '../../../../libs/model/queries/ownership.js';
 import type { World } from '../../shell/decision.js';
+import { fieldAtFault, remedyForDeath } from '../../shell/remedies.js';
 import { contradictionPoint } from './machine-running.js';
 import { networkPoints } from './network.js';
 import { about, point, retrying } from './point.js';
-import { fieldAtFault, remedyForDeath } from './remedies.js';
 
 const NO_VM = 'It waits for a VM, and the last attempt to launch one failed.';
 const REMOVING = 'What that attempt made must be gone before the next.';

@@ -2,7 +2,7 @@ import { type ExplainResponse, Point } from '../../../../libs/gen/drover/v1/advi
 import type { Account, CloudError } from '../../../../libs/gen/drover/v1/cloud.js';
 import type { Fleet } from '../../../../libs/model/fleet/fleet.js';
 import { reasonToObserve } from '../../observe-only/mode.js';
-import { remedyFor } from './remedies.js';
+import { remedyFor } from '../../shell/remedies.js';
 
 export type Explanation = ExplainResponse;
 

@@ -39,7 +39,12 @@ async function planOf(story, ...objects) {
     planNetwork: async () => ({ result: { $case: 'plan', value: { resources } } }),
     async check(request) {
       asked.push(request);
-      return { result: { $case: 'checked', value: { lists: request.items.map(() => ({ checks: [] })) } } };
+      return {
+        result: {
+          $case: 'checked',
+          value: { account: [], lists: request.items.map(() => ({ checks: [], allowances: [] })) },
+        },
+      };
     },
   };
   const cloud = new Cloud(new Map(Object.entries({ aws: actuator, azure: actuator })), story.fleet);
@@ -350,7 +355,9 @@ it.each([
   [ON_AZURE, inVnet('test-wroker-subnet'), ['security groups', 'resource group']],
 ])('spares a look-up only what a Network of the input will make', async (cloud, providerSpec, skipped) => {
   const { asked } = await planOf(running(), machineSet('pool', { providerSpec }), network(CLUSTER_ID, cloud));
-  expect(asked.flatMap(({ items }) => items)).toMatchObject([{ skipped }]);
+  expect(asked.flatMap(({ items }) => items.filter(({ blueprint }) => blueprint))).toMatchObject([
+    { skipped },
+  ]);
 });
 
 it('notes the budgets that would hold what it shows, also one of the same input', async () => {

@@ -1,9 +1,11 @@
 import { setImmediate as letOthersRun } from 'node:timers/promises';
 import type { PlanRequest, PlanResponse } from '../../../../libs/gen/drover/v1/advice.js';
+import { ApplyOutcome } from '../../../../libs/gen/drover/v1/controller.js';
+import { hasFailed } from '../../../../libs/providers/aspects.js';
+import { checkClouds } from '../../checks/clouds.js';
 import { parseJson } from '../../commands/requests.js';
 import { askingForSecrets } from '../../shell/secrets.js';
 import type { Shell } from '../../shell/shell.js';
-import { checkAll } from './checks.js';
 import { withConsequences } from './consequences.js';
 import { DryRun } from './dry-run.js';
 import { outlookOf } from './outlook.js';
@@ -19,9 +21,27 @@ export async function plan(requests: PlanRequest[], { store, cloud, newId }: She
     );
     await letOthersRun();
   }
-  const checks = await checkAll(applied, run.fleet, cloud);
+  const objects = applied.map(({ object, outcome }) =>
+    object && outcome !== ApplyOutcome.REFUSED ? run.fleet.get(object) : undefined,
+  );
+  const accounts = await checkClouds(
+    objects.filter((each) => each !== undefined),
+    run.fleet,
+    cloud,
+  );
+  // An account's own checks show once, with its first object. One that fails bears on them all.
+  const checks = new Map(
+    accounts.flatMap(({ checks: shared, objects: checked }) =>
+      checked.map(({ object, checks: own }, index) => {
+        const shown = shared.filter(
+          (each) => index === 0 || each.aspect === 'credentials' || hasFailed(each),
+        );
+        return [object.uid, shown.concat(own)] as const;
+      }),
+    ),
+  );
   return withConsequences(applied, run, earlier).map((each, index) => ({
     ...each,
-    checks: checks[index] ?? [],
+    checks: checks.get(objects[index]?.state.ref.uid ?? '') ?? [],
   }));
 }

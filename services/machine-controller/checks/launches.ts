@@ -1,13 +1,13 @@
 // What each object would launch with, and which parts of that a Network has yet to make.
 
-import { ObjectCreated } from '../../../../libs/gen/drover/v1/log.js';
-import type { Fleet } from '../../../../libs/model/fleet/fleet.js';
-import { createMachine, type Machine } from '../../../../libs/model/machine/state.js';
-import type { MachineSet } from '../../../../libs/model/machine-set/state.js';
-import type { Network } from '../../../../libs/model/network/state.js';
-import { networkHoldingBack, viewOf } from '../../../../libs/model/queries/network-use.js';
-import type { Aspect } from '../../../../libs/providers/cloud.js';
-import { cloudOf } from '../../../../libs/providers/clouds.js';
+import { ObjectCreated } from '../../../libs/gen/drover/v1/log.js';
+import type { Fleet } from '../../../libs/model/fleet/fleet.js';
+import { createMachine, type Machine } from '../../../libs/model/machine/state.js';
+import type { MachineSet } from '../../../libs/model/machine-set/state.js';
+import type { Network } from '../../../libs/model/network/state.js';
+import { networkHoldingBack, viewOf } from '../../../libs/model/queries/network-use.js';
+import type { Aspect } from '../../../libs/providers/aspects.js';
+import { cloudOf } from '../../../libs/providers/clouds.js';
 
 interface AwaitedParts {
   network: Network;

@@ -1,10 +1,5 @@
 // What to do about a cloud's error, by its class and its actuator's diagnosis. The only codes here are Drover's own.
-import {
-  type Account,
-  type CloudError,
-  ErrorCause,
-  ErrorClass,
-} from '../../../../libs/gen/drover/v1/cloud.js';
+import { type Account, type CloudError, ErrorCause, ErrorClass } from '../../../libs/gen/drover/v1/cloud.js';
 
 const OWN_FAULTS: Record<string, (account: Account, errorClass: ErrorClass) => string> = {
   ActuatorUnavailable: ({ provider }) =>
@@ -14,6 +9,7 @@ const OWN_FAULTS: Record<string, (account: Account, errorClass: ErrorClass) => s
     'Put the user data secret in place, with the key userData. If the error says that the Kubernetes API failed, mend that instead.',
   InvalidInfrastructure: () => 'Apply a mended Infrastructure.',
   AccountChanged: (account) => `Point ${credentialsOf(account)} back at the account that this belongs in.`,
+  AccountNotAllowed: (account) => `Point ${credentialsOf(account)} at an allowed account, or allow this one.`,
   ObserveOnly: () => 'Let Drover act: it only observes.',
   CredentialsUnavailable: (account, errorClass) =>
     errorClass === ErrorClass.TRANSIENT
