@@ -10,7 +10,9 @@ const REPORT_PEAK = `--import=data:text/javascript,${encodeURIComponent(
   "process.on('exit', () => console.error('peak', process.resourceUsage().maxRSS))",
 )}`;
 
-it('backs up, restores and looks back on Machines with a 200 KB template', { timeout: 600_000 }, async () => {
+it('backs up, restores and looks back on Machines with a 200 KB template', {
+  timeout: 600_000 + REPLICAS * 500,
+}, async () => {
   const stack = await startStack();
   onTestFinished(stack.stop);
   await Promise.all([stack.kill('metrics'), stack.kill('aws-actuator')]);
@@ -33,7 +35,8 @@ it('backs up, restores and looks back on Machines with a 200 KB template', { tim
   const backingUp = await peakOf('backup', file);
   await stack.terminate('machine-controller');
   const restoring = await peakOf('restore', file, '--replace');
-  console.log({ bytes, backingUp, restoring });
+  expect(backingUp).toBeLessThan(bytes);
+  expect(restoring).toBeLessThan(bytes);
   await stack.start('machine-controller');
   expect(await created()).toBe(true);
 });
