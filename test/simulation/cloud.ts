@@ -196,9 +196,12 @@ export class Cloud {
     const { action } = call.facts;
     const { errors, isLaunch } = this.profile;
     const strikes = (fault) => isLaunch(action) && world.strikes(fault, action);
+    // Where a shortage can show after a launch was accepted, half of the deaths are of that.
+    const death =
+      'lateShortage' in errors && Math.floor(world.now) % 2 === 0 ? errors.lateShortage : errors.death;
     const faults = {
       partial: () => (strikes('partial launch') ? { max: world.random.between(0, 2) } : undefined),
-      die: () => (strikes('death at boot') ? { ...errors.death, count: 1 } : undefined),
+      die: () => (strikes('death at boot') ? { ...death, count: 1 } : undefined),
     };
     if (READ.test(action)) return call.perform(faults);
     const lived = new Set(this.vms().flatMap(({ key, live }) => (live ? key : [])));

@@ -103,6 +103,7 @@ const azure = {
     throttled: { code: 'TooManyRequests', status: 429, retryAfterSeconds: 7 },
     capacity: { code: 'ZonalAllocationFailed', status: 409 },
     death: { code: 'InternalExecutionError', message: 'The host gave out.' },
+    lateShortage: { code: 'ZonalAllocationFailed', message: 'The zone has no host for this size.' },
   },
   createActuator(ports, send) {
     const transport = async (request) => {
