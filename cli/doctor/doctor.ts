@@ -1,5 +1,5 @@
 import { DoctorDefinition, type Examined } from '../../libs/gen/drover/v1/doctor.js';
-import { hasFailed } from '../../libs/providers/aspects.js';
+import { checkOf, hasFailed, notChecked } from '../../libs/providers/aspects.js';
 import { DEFAULT_NAMESPACE } from '../../libs/schema/well-known.js';
 import type { GrpcConnection } from '../../libs/service/grpc-client.js';
 import { UserError } from '../../libs/util/errors.js';
@@ -29,6 +29,8 @@ export async function runDoctor(options: DoctorOptions): Promise<void> {
   if (launch && options.filename)
     throw new UserError('--launch needs a set that is applied, so it cannot go with -f');
   if (!launch && options.timeout !== undefined) throw new UserError('--timeout is only for --launch');
+  if (options.timeout !== undefined && options.timeout < 1000)
+    throw new UserError('--timeout must be at least 1s');
   const manifests = options.filename ? await manifestsToApply(options) : [];
   if (options.filename && manifests.length === 0) return;
   const path = options.report ?? (launch && defaultReportName());
@@ -89,11 +91,16 @@ async function runTrial(
   timeoutMs: number,
   take: (examined: Examined) => void,
 ): Promise<void> {
+  let subject = { kind: 'Trial', namespace: '', name: '', uid: '' };
+  // A report must not read as if the trial had passed.
+  const giveUp = (why: string) => {
+    take({ subject, account: set.account, checks: [checkOf('trial', notChecked(why))] });
+    fail(why);
+  };
   const obstacles = obstaclesTo(set, found);
   if (obstacles.length > 0)
-    return fail(`nothing was launched, since these checks failed: ${obstacles.join(', ')}`);
+    return giveUp(`nothing was launched, since these checks failed: ${obstacles.join(', ')}`);
 
-  let name = '';
   const interrupted = new AbortController();
   const interrupt = () => interrupted.abort();
   process.once('SIGINT', interrupt).once('SIGTERM', interrupt);
@@ -101,11 +108,12 @@ async function runTrial(
     const call = { deadlineMs: 2 * timeoutMs + CHECKS_MS, signal: interrupted.signal };
     for await (const { examined } of doctor.trial({ machineSet: set.subject, timeoutMs }, call)) {
       if (!examined) continue;
-      name = examined.subject?.name ?? '';
+      subject = examined.subject ?? subject;
       take(examined);
     }
   } catch (error) {
-    fail(interrupted.signal.aborted ? 'the trial was interrupted' : describeFailure(error));
+    const { name } = subject;
+    giveUp(interrupted.signal.aborted ? 'the trial was interrupted' : describeFailure(error));
     if (name)
       note(
         `Drover removes the Machine ${name} by itself; "drover get machine ${name}" shows whether it has gone.`,

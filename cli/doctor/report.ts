@@ -1,5 +1,5 @@
 // A report for a bug tracker. It is built from fixed words, codes and numbers, so there is nothing to redact.
-import { access, constants, writeFile } from 'node:fs/promises';
+import { access, constants, stat, writeFile } from 'node:fs/promises';
 import { dirname, resolve } from 'node:path';
 import type { Examined } from '../../libs/gen/drover/v1/doctor.js';
 import { lastWord } from '../../libs/util/enums.js';
@@ -17,7 +17,10 @@ const unwritable = (path: string) => (error: unknown) => {
 
 /** Before a VM is paid for. */
 export async function requireWritable(path: string): Promise<void> {
-  if (path !== '-') await access(dirname(resolve(path)), constants.W_OK).catch(unwritable(path));
+  if (path === '-') return;
+  const existing = await stat(path).catch(() => undefined);
+  if (existing?.isDirectory()) unwritable(path)(new Error('it is a folder'));
+  await access(existing ? path : dirname(resolve(path)), constants.W_OK).catch(unwritable(path));
 }
 
 export async function writeReport(path: string, subjects: Examined[], version: string): Promise<void> {

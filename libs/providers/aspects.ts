@@ -24,7 +24,7 @@ type OfSpec =
 type OfCluster = 'connection' | 'certificates';
 type OfDrover = 'accounts' | 'mode' | 'log' | 'disk' | 'durability' | 'replicas' | 'backup';
 type OfTrial =
-  'launch' | 'read by id' | 'read by token' | 'list' | 'boot' | 'token replay' | 'join' | 'removal';
+  'trial' | 'launch' | 'read by id' | 'read by token' | 'list' | 'boot' | 'token replay' | 'join' | 'removal';
 
 export type Aspect = OfAccount | OfSpec | OfCluster | OfDrover | OfTrial;
 

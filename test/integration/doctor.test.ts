@@ -384,6 +384,18 @@ describe('a trial launch', () => {
     expect(await stack.cloud.liveInstances()).toEqual([]);
   });
 
+  it.each([
+    [['--report', '/'], 'it is a folder'],
+    [['--timeout', '0s'], 'at least 1s'],
+    [['-f', '-'], 'cannot go with -f'],
+  ])('is refused with %j before anything is launched', async (args, why) => {
+    expect(await stack.cli(['doctor', '--launch', 'pool', ...args])).toMatchObject({
+      code: 1,
+      stdout: '',
+      stderr: expect.stringContaining(why),
+    });
+  });
+
   it('is refused for a set that does not exist, or is of the control plane', async () => {
     await stack.apply(
       setOn(AWS, 'masters', {}, { labels: { 'machine.openshift.io/cluster-api-machine-role': 'master' } }),

@@ -63,7 +63,9 @@ async function* life(shell: Shell, watch: Watch): AsyncGenerator<[Aspect, Verdic
   const steps: (() => Promise<Verdict[]>)[] = [
     async () => [await watch.until(({ vm }) => vm !== undefined, 'the cloud accepted it')],
     () => measureLag(shell, watch),
-    async () => [await watch.until(({ vm }) => vm?.started === true, 'its VM runs')],
+    async () => [
+      await watch.until(({ vm, node }) => vm?.started === true || node !== undefined, 'its VM runs'),
+    ],
     async () => [await replayToken(shell, watch.machine())],
     async () => [
       attached
