@@ -9,6 +9,7 @@ import { registerDoctor } from './doctor/command.js';
 import { registerInit } from './init/command.js';
 import { normalizeArguments, parseNamespace, parseNonEmpty } from './options.js';
 import { registerOversight } from './oversight/command.js';
+import { registerRollout } from './rollout/command.js';
 import { exitOnceWritten, failWith, survivePipeErrors } from './terminal.js';
 import { registerUp } from './up/command.js';
 
@@ -30,6 +31,7 @@ const program = new Command('drover')
 
 registerUp(program);
 registerObjectCommands(program);
+registerRollout(program);
 registerInit(program);
 registerOversight(program);
 registerAdvice(program);

@@ -52,7 +52,7 @@ export async function withService<Definition extends CompatServiceDefinition, Re
   }
 }
 
-function osUser(): string {
+export function osUser(): string {
   try {
     return userInfo().username;
   } catch {

@@ -1,6 +1,7 @@
 import { isOutdated } from '../../libs/model/machine-set/rollout-template.js';
 import type { KindName } from '../../libs/resources/kinds.js';
 import { matches } from '../../libs/resources/selector.js';
+import { isPaused, rolloutLimits, rollsOut } from '../../libs/resources/set-options.js';
 import { groupBy } from '../../libs/util/collections.js';
 import { counted } from '../../libs/util/text.js';
 import type { Ref, ServedObject } from '../client/served.js';
@@ -67,6 +68,27 @@ function machineProgress(object: ServedObject): Progress {
   };
 }
 
+/** As `provisioningProgress`, but a stall is a failure, and a pause is waited out. */
+export function rolloutProgress(target: Ref, objects: ServedObject[]): Progress {
+  const progress = provisioningProgress(target, objects);
+  const set = find(target, objects);
+  if (!set || isDeleting(set)) return progress;
+  if (!rollsOut(set.metadata.annotations ?? {}))
+    return { state: 'failed', summary: 'its rollouts were turned off', obstacles: [] };
+  const stall = set.status?.conditions?.find(({ type }) => type === 'RolloutStalled');
+  // A cluster that is out of reach says nothing about the rollout.
+  if (stall && stall.reason !== 'ClusterUnavailable')
+    return {
+      state: 'failed',
+      summary: `the rollout has stalled (${stall.reason})`,
+      obstacles: [stall.message ?? ''],
+    };
+  if (progress.state !== 'done') return progress;
+  if (messagesOf(set, 'RolledOut', 'False').length > 0) return { ...progress, state: 'waiting' };
+  const remarks = [...messagesOf(set, 'RolledOut', 'True'), ...messagesOf(set, 'ImageUpToDate', 'False')];
+  return { state: 'done', summary: 'successfully rolled out', obstacles: remarks.filter(Boolean) };
+}
+
 function networkProgress(network: ServedObject): Progress {
   const { phase = 'Provisioning', message, resources = [] } = network.status ?? {};
   if (phase === 'Failed') return { state: 'failed', summary: `Failed: ${message}`, obstacles: [] };
@@ -102,7 +124,12 @@ function setProgress(set: ServedObject, owned: ServedObject[]): Progress {
   const staying = rollout.length > 0 ? members.filter((machine) => isUpToDate(machine, set)) : members;
   const failed = staying.length > wanted ? [] : staying.filter(isFailed);
   if (failed.length > 0) return { state: 'failed', summary, obstacles: sharedObstacles(failed) };
-  const done = members.length === wanted && pending.length + leaving.length + rollout.length === 0;
+  // A paused rollout does not end, and keeps its surge, which can only be of new Machines.
+  const { annotations = {} } = set.metadata;
+  const paused = rollout.length > 0 && isPaused(annotations);
+  const surge = paused ? Math.min(staying.length, rolloutLimits(annotations, wanted).surge) : 0;
+  const isAtCount = members.length >= wanted && members.length <= wanted + surge;
+  const done = isAtCount && pending.length + leaving.length === 0 && (paused || rollout.length === 0);
   const obstacles = [
     ...messagesOf(set, 'RolloutStalled', 'True'),
     ...messagesOf(set, 'TakenOver', 'False'),

@@ -21,11 +21,11 @@ export function waitUntilProvisioned(
   timeoutMs: number,
 ): Promise<void> {
   const targets = objects.filter(({ kind }) => PROVISIONING[kind]);
-  return wait(controller, targets, provisioningProgress, timeoutMs);
+  return waitFor(controller, targets, provisioningProgress, timeoutMs);
 }
 
 export function waitUntilGone(controller: Controller, objects: Ref[], timeoutMs: number): Promise<void> {
-  return wait(controller, objects, deletionProgress, timeoutMs);
+  return waitFor(controller, objects, deletionProgress, timeoutMs);
 }
 
 const labelOf = ({ kind, name }: Ref) => `${KINDS[kind].singular}/${name}`;
@@ -33,7 +33,12 @@ const labelOf = ({ kind, name }: Ref) => `${KINDS[kind].singular}/${name}`;
 const describe = (target: Ref, { summary, obstacles }: Progress) =>
   [`${labelOf(target)}: ${summary}`, ...obstacles].join('; ');
 
-async function wait(controller: Controller, targets: Ref[], judge: Judge, timeoutMs: number): Promise<void> {
+export async function waitFor(
+  controller: Controller,
+  targets: Ref[],
+  judge: Judge,
+  timeoutMs: number,
+): Promise<void> {
   const deadline = timeoutMs > 0 ? performance.now() + timeoutMs : Number.POSITIVE_INFINITY;
   const waiting = new Map<Ref, Progress>(
     targets.map((target) => [target, { state: 'waiting', summary: 'not yet read', obstacles: [] }]),

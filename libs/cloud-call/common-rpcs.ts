@@ -10,12 +10,13 @@ import type {
   Notices_Item,
   PartialRead,
   Resolved,
+  RunningImage,
   Sighting,
   Sightings,
   TerminateRequest_Item,
   Termination,
 } from '../gen/drover/v1/actuator.js';
-import type { CloudError, Instance } from '../gen/drover/v1/cloud.js';
+import type { CloudError, Images, Instance } from '../gen/drover/v1/cloud.js';
 import { required } from '../util/errors.js';
 import type { CloudFailure } from './failure.js';
 import type { WaitLimits } from './rpc-runner.js';
@@ -39,6 +40,7 @@ interface Operations<Target> {
   ): Promise<Map<string, Termination>>;
   check(target: Target, request: CheckRequest): Promise<Checklists>;
   describeCapacity(target: Target, blueprint: Blueprint): Promise<Capacity>;
+  describeImages(target: Target, blueprint: Blueprint, running: RunningImage[]): Promise<Images>;
 }
 
 /** The RPCs that every cloud answers in the same way. What a failed launch means is each cloud's own. */
@@ -128,6 +130,14 @@ export function commonRpcs<Target extends { secrets: SecretSource }>(
       serve<Reply<'check'>>(
         { scope: request.scope, context, objects: [] },
         async (target) => result('checked', await cloud.check(target, request)),
+        asError,
+      ),
+
+    describeImages: ({ scope, blueprint, machineSet, running }, context) =>
+      serve<Reply<'describeImages'>>(
+        { scope, context, objects: [machineSet] },
+        async (target) =>
+          result('images', await cloud.describeImages(target, required(blueprint, 'blueprint'), running)),
         asError,
       ),
 

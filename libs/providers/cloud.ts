@@ -58,6 +58,8 @@ export interface MachineRules {
   absentState?: string;
   regionOf(value: JsonObject): string;
   instanceTypeOf(value: JsonObject): string;
+  /** All that decides which image a launch gets, if that can change with time. Undefined for a fixed image. */
+  imageQueryOf(value: JsonObject): JsonObject | undefined;
   /** The paths that get a default at creation. */
   defaultedFields: string[][];
   /** Finds what an update loses that `defaultedFields` cannot tell. `refuse` is for a field that must be given. */

@@ -17,5 +17,13 @@ test.each([
 
 test('a zero shows, and an absent count is blank', () => {
   const set = { metadata: { name: 'a', creationTimestamp: '1970-01-01T00:00:00Z' }, spec: { replicas: 0 } };
-  expect(COLUMNS.MachineSet.map((column) => column.cell(set, 5000))).toEqual(['a', '0', '', '', '', '5s']);
+  expect(COLUMNS.MachineSet.map((column) => column.cell(set, 5000))).toEqual([
+    'a',
+    '0',
+    '',
+    '',
+    '',
+    '5s',
+    '',
+  ]);
 });

@@ -37,7 +37,7 @@ const ALLOWED_BY_REASON: Column = {
       .join(','),
 };
 
-/** OpenShift's printer columns. */
+/** OpenShift's printer columns, and after them Drover's own wide ones. */
 export const COLUMNS: Record<KindName, Column[]> = {
   Machine: [
     NAME,
@@ -49,6 +49,7 @@ export const COLUMNS: Record<KindName, Column[]> = {
     wide('Node', 'status', 'nodeRef', 'name'),
     wide('ProviderID', 'spec', 'providerID'),
     wide('State', 'metadata', 'annotations', Annotation.instanceState),
+    wide('Image', 'status', 'providerStatus', 'imageId'),
   ],
   MachineSet: [
     NAME,
@@ -57,6 +58,7 @@ export const COLUMNS: Record<KindName, Column[]> = {
     column('Ready', 'status', 'readyReplicas'),
     column('Available', 'status', 'availableReplicas'),
     AGE,
+    wide('Up-to-date', 'status', 'updatedReplicas'),
   ],
   MachineHealthCheck: [
     NAME,

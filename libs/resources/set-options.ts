@@ -8,6 +8,8 @@ export const SetOption = {
   deadline: 'drover.dev/rollout-deadline',
   /** In a template: a new value makes every Machine outdated. */
   revision: 'drover.dev/rollout-revision',
+  paused: 'drover.dev/rollout-paused',
+  followImage: 'drover.dev/follow-image',
   maxAge: 'drover.dev/max-age',
   /** Acts on the write that carries it, and is not stored. */
   takeOver: 'drover.dev/take-over',
@@ -33,6 +35,14 @@ type Annotations = Record<string, string>;
 
 export function rollsOut(annotations: Annotations): boolean {
   return annotations[SetOption.strategy] === ROLLING_UPDATE;
+}
+
+export function isPaused(annotations: Annotations): boolean {
+  return rollsOut(annotations) && annotations[SetOption.paused] === 'true';
+}
+
+export function followsImage(annotations: Annotations): boolean {
+  return rollsOut(annotations) && annotations[SetOption.followImage] === 'true';
 }
 
 export function maxAgeOf(annotations: Annotations): number | undefined {

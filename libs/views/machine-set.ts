@@ -5,6 +5,7 @@ import { type MachineSet, sizeKeyOf } from '../model/machine-set/state.js';
 import { membersOf } from '../model/queries/membership.js';
 import { formatSelector } from '../resources/selector.js';
 import { Annotation } from '../schema/well-known.js';
+import { imageConditions } from './image.js';
 import { linkingConditions } from './machine-autoscaler.js';
 import { type Condition, condition, headerOf, unlessEmpty } from './metadata.js';
 import { rolloutConditions, updatedReplicas } from './rollout.js';
@@ -48,6 +49,7 @@ export function machineSetView(fleet: Fleet, set: MachineSet) {
         ...capacityConditions(set),
         ...linkingConditions(set),
         ...rolloutConditions(fleet, set),
+        ...imageConditions(fleet, set),
       ]),
       labelSelector: formatSelector(set.spec.selector),
       observedGeneration: set.generation,

@@ -104,5 +104,6 @@ function providerStatusOf(machine: Machine, surroundings: Surroundings) {
     ),
     [shape.idField]: machine.vm.instance.id,
     [shape.stateField]: instanceStateOf(machine),
+    imageId: machine.vm.instance.imageId,
   };
 }

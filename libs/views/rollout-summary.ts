@@ -1,6 +1,7 @@
 import type { ObjectRef } from '../gen/drover/v1/cloud.js';
 import type { RolloutEvent } from '../gen/drover/v1/rollout_log.js';
 import type { FamilyEvent } from '../model/common/events.js';
+import { describeImage } from '../model/queries/images.js';
 import { listOf } from '../util/text.js';
 import type { Summaries } from './summaries.js';
 
@@ -11,6 +12,10 @@ export const ROLLOUT_SUMMARIES: Summaries<FamilyEvent<RolloutEvent>> = {
   machinesReplaced: names,
   rolloutStalled: ({ message }) => message,
   rolloutResumed: () => 'Nothing holds the rollout up any more',
+  rolloutPaused: () => 'No further Machine is replaced',
+  rolloutUnpaused: () => 'The rollout goes on',
+  imagesLearned: ({ newest }) =>
+    newest ? `The newest image is ${describeImage(newest)}` : 'No image can be launched',
   rolloutEnded: ({ completed }) => (completed ? 'Every Machine is up to date' : 'The strategy was changed'),
   takeOverStarted: ({ awaited, arrived }) =>
     awaited > arrived

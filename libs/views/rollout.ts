@@ -1,23 +1,22 @@
 // What a set's status says of its rollout, take-over and hand-back.
+
 import { Step } from '../gen/drover/v1/log.js';
 import { describeError } from '../model/common/failures.js';
 import type { Fleet } from '../model/fleet/fleet.js';
-import type { TakeOver } from '../model/machine-set/rollout-state.js';
-import { differsFromTemplate } from '../model/machine-set/rollout-template.js';
+import type { Rollout, TakeOver } from '../model/machine-set/rollout-state.js';
+import { differsFromTemplate, templateKeyOf } from '../model/machine-set/rollout-template.js';
 import type { MachineSet } from '../model/machine-set/state.js';
 import { membersOf } from '../model/queries/membership.js';
 import { isRollingOut } from '../model/queries/rollout.js';
-import { asksForRelease, rollsOut, SetOption } from '../resources/set-options.js';
+import { asksForRelease, isPaused, rollsOut, SetOption } from '../resources/set-options.js';
 import { type Condition, condition } from './metadata.js';
 
-/** Undefined for a set that has not opted in. */
-export function updatedReplicas(fleet: Fleet, set: MachineSet): number | undefined {
-  if (!rollsOut(set.annotations)) return undefined;
+export function updatedReplicas(fleet: Fleet, set: MachineSet): number {
   return membersOf(fleet, set).filter((each) => !differsFromTemplate(each, set)).length;
 }
 
 export function rolloutConditions(fleet: Fleet, set: MachineSet): Condition[] {
-  const stall = set.rollout?.stall;
+  const stall = stallOf(set);
   const handingBack = {
     reason: 'ReleaseRequested',
     message: `While it has the annotation ${SetOption.release}, the set creates and deletes no Machine, and a deletion leaves the VMs running`,
@@ -31,18 +30,34 @@ export function rolloutConditions(fleet: Fleet, set: MachineSet): Condition[] {
   ].filter((each) => typeof each === 'object');
 }
 
+/** Just after a change to the template, the stall on record is still the old template's. */
+function stallOf(set: MachineSet): Rollout['stall'] {
+  return set.rollout?.templateKey === templateKeyOf(set) ? set.rollout.stall : undefined;
+}
+
 function rolledOut(fleet: Fleet, set: MachineSet): Condition {
   const since = set.rollout?.since ?? set.rolledOutAt ?? set.createdAt;
+  const paused = isPaused(set.annotations);
   if (!set.rollout && !isRollingOut(set, fleet)) {
+    if (paused)
+      return condition('RolledOut', 'True', since, {
+        reason: 'Paused',
+        message: `${SetOption.paused} holds the next rollout`,
+      });
     const kept = membersOf(fleet, set).filter((each) => differsFromTemplate(each, set)).length;
     const message = `Protected Machines that differ from the template: ${kept}`;
     return condition('RolledOut', 'True', since, kept > 0 ? { reason: 'Protected', message } : {});
   }
-  const stalled = set.rollout?.stall !== undefined;
-  const underWay = condition('RolledOut', 'False', since, {
-    reason: stalled ? 'Stalled' : 'InProgress',
-    message: `${updatedReplicas(fleet, set)} of ${set.spec.replicas} Machines are up to date`,
-  });
+  const message = `${updatedReplicas(fleet, set)} of ${set.spec.replicas} Machines are up to date`;
+  const stalled = stallOf(set) !== undefined;
+  const underWay = condition(
+    'RolledOut',
+    'False',
+    since,
+    paused
+      ? { reason: 'Paused', message: `${message}, and the rollout is paused by ${SetOption.paused}` }
+      : { reason: stalled ? 'Stalled' : 'InProgress', message },
+  );
   return stalled ? underWay : { ...underWay, severity: undefined };
 }
 

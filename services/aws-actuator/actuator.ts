@@ -8,6 +8,7 @@ import { required } from '../../libs/util/errors.js';
 import { Accounts } from './account/accounts.js';
 import { describeCapacity } from './capacity.js';
 import { check } from './check/check.js';
+import { describeImages } from './images.js';
 import { configure } from './instances/configure.js';
 import { listNotices } from './instances/notices.js';
 import { describe, findLaunched, list } from './instances/read.js';
@@ -62,6 +63,7 @@ export function createAwsActuator(options: AwsActuatorOptions): RunningActuator 
         terminate,
         check,
         describeCapacity,
+        describeImages,
       },
       { configure: BACKGROUND },
     ),

@@ -10,6 +10,7 @@ import type { ActuatorServiceImplementation } from '../../libs/gen/drover/v1/act
 import { azureProviderSpecSchema } from '../../libs/providers/azure/provider-spec.js';
 import { Accounts, type AccountsOptions } from './account/accounts.js';
 import { check } from './check/check.js';
+import { describeImages } from './images.js';
 import { configure } from './instances/configure.js';
 import { describe, list } from './instances/read.js';
 import { findLaunched, launch } from './launch/launch.js';
@@ -60,6 +61,7 @@ export function createAzureActuator(options: AzureActuatorOptions): RunningActua
         configure: (target, { items }) => configure(target, items),
         terminate,
         check,
+        describeImages,
         async describeCapacity(target, blueprint) {
           const { vmSize } = parseSpec(azureProviderSpecSchema, blueprint);
           return (await sizeOf(await target.connect(), await target.location(), vmSize)).capacity;

@@ -1,5 +1,6 @@
 import type { Fleet } from '../../libs/model/fleet/fleet.js';
 import type { MachineSet } from '../../libs/model/machine-set/state.js';
+import { rollsOut } from '../../libs/resources/set-options.js';
 import { updatedReplicas } from '../../libs/views/rollout.js';
 import { type Family, gauge } from './family.js';
 
@@ -15,7 +16,7 @@ export function rolloutSeries(fleet: Fleet): Family[] {
     gauge(
       'drover_machineset_updated_replicas',
       "Members that match the set's template",
-      perSet((set) => updatedReplicas(fleet, set)),
+      perSet((set) => (rollsOut(set.annotations) ? updatedReplicas(fleet, set) : undefined)),
     ),
     gauge(
       'drover_machineset_rollout_stalled',

@@ -100,7 +100,7 @@ test("a set's life: apply, get, watch, wait, describe, scale and delete", async 
   expect(await kubectl('get drover')).toMatch(/^machine\.\S+\/workers-[\s\S]+^machineset\.\S+\/workers /m);
 
   expect(wordsOf(await kubectl('get machines -A -o wide --chunk-size 1')).slice(0, 2)).toEqual([
-    ['NAMESPACE', 'NAME', 'PHASE', 'TYPE', 'REGION', 'ZONE', 'AGE', 'NODE', 'PROVIDERID', 'STATE'],
+    ['NAMESPACE', 'NAME', 'PHASE', 'TYPE', 'REGION', 'ZONE', 'AGE', 'NODE', 'PROVIDERID', 'STATE', 'IMAGE'],
     [
       NAMESPACE,
       metadata.name,

@@ -71,7 +71,7 @@ test('a set is applied, shown, scaled and deleted', async () => {
   expect(lines(applied.stdout).at(-1)).toBe('machineset/herd: 2 of 2 provisioned');
 
   const [header, ...rows] = lines((await drover(`get machines -l ${SET_LABEL}=herd -o wide`)).stdout);
-  expect(words(header).join(' ')).toBe('NAME PHASE TYPE REGION ZONE AGE NODE PROVIDERID STATE');
+  expect(words(header).join(' ')).toBe('NAME PHASE TYPE REGION ZONE AGE NODE PROVIDERID STATE IMAGE');
   const row = ['Provisioned', 'm6i.large', 'us-east-2', 'us-east-2a'];
   expect(rows.map((each) => words(each).slice(1, 5))).toEqual([row, row]);
 

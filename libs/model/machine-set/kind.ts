@@ -15,5 +15,5 @@ export const machineSetKind = resourceKind({
     originUid: itself,
     rollout: ({ stall }) => stall?.machine,
   },
-  times: { rolledOutAt: 'date' },
+  times: { rolledOutAt: 'date', unpausedAt: 'timer', lookAt: 'due' },
 });

@@ -1,6 +1,11 @@
 // What a MachineSet's subject holds of its rollout, take-over and hand-back.
 import type { ObjectRef } from '../../gen/drover/v1/cloud.js';
-import type { RolloutEvent, RolloutStalled } from '../../gen/drover/v1/rollout_log.js';
+import type {
+  ImagesLearned,
+  RolloutEvent,
+  RolloutPaused,
+  RolloutStalled,
+} from '../../gen/drover/v1/rollout_log.js';
 import { type DomainEvent, event, type FamilyEvent } from '../common/events.js';
 
 type SetEvent = FamilyEvent<RolloutEvent>;
@@ -9,6 +14,14 @@ export interface Rollout {
   templateKey: string;
   since: number;
   stall?: RolloutStalled & { since: number };
+  pause?: RolloutPaused;
+  unpausedAt?: number;
+}
+
+/** What the last look-up found, when it first did, and when the next is due. */
+export interface KnownImages extends ImagesLearned {
+  at: number;
+  lookAt: number;
 }
 
 export interface TakeOver {
@@ -22,6 +35,7 @@ export interface RolloutState {
   rollout?: Rollout;
   /** When the last rollout was completed. */
   rolledOutAt?: number;
+  images?: KnownImages;
   takeOver?: TakeOver;
   /** The uid in the export that the set last came from. */
   originUid?: string;
@@ -53,6 +67,12 @@ export function evolveRollout(
       return { rollout: rollout && { ...rollout, stall: { ...happened.value, since: time } } };
     case 'rolloutResumed':
       return { rollout: rollout && { ...rollout, stall: undefined } };
+    case 'rolloutPaused':
+      return { rollout: rollout && { ...rollout, pause: happened.value } };
+    case 'rolloutUnpaused':
+      return { rollout: rollout && { ...rollout, pause: undefined, unpausedAt: time } };
+    case 'imagesLearned':
+      return { images: { ...happened.value, at: time, lookAt: 0 } };
     case 'rolloutEnded':
       return { rollout: undefined, rolledOutAt: happened.value.completed ? time : undefined };
     case 'takeOverStarted': {

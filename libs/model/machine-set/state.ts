@@ -47,6 +47,8 @@ export function evolveMachineSet(set: MachineSet, event: DomainEvent, time: numb
         size: { key: event.value.sizeKey, capacity: event.value.capacity },
         failures: without(set.failures, Step.CAPACITY),
       };
+    case 'lookScheduled':
+      return { ...set, images: set.images && { ...set.images, lookAt: event.value.dueAt } };
     case 'stepFailed':
     case 'stepRecovered':
       return { ...set, failures: evolveFailures(set.failures, event, time) };

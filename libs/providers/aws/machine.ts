@@ -1,4 +1,4 @@
-import { listAt, textAt, valueAt } from '../../util/json.js';
+import { listAt, objectAt, textAt, valueAt } from '../../util/json.js';
 import type { MachineRules } from '../cloud.js';
 import { AWS_SPEC_KIND } from './provider-spec.js';
 
@@ -15,6 +15,10 @@ export const machine: MachineRules = {
   },
   regionOf: (value) => textAt(value, 'placement', 'region'),
   instanceTypeOf: (value) => textAt(value, 'instanceType'),
+  imageQueryOf: (value) =>
+    textAt(value, 'ami', 'id') || listAt(value, 'ami', 'filters').length === 0
+      ? undefined
+      : objectAt(value, 'ami'),
   defaultedFields: [['instanceType'], ['placement', 'region']],
   checkUpdate(value, stored, report) {
     if (!stored.credentialsSecret || value.credentialsSecret) return;

@@ -1,8 +1,11 @@
-import { listAt, textAt, valueAt } from '../../util/json.js';
+import { listAt, objectAt, textAt, valueAt } from '../../util/json.js';
 import type { MachineRules } from '../cloud.js';
 import { AZURE_SPEC_KIND } from './provider-spec.js';
 
 export const AZURE_ABSENT_STATE = 'Deleted';
+
+/** A gallery image with no version stands for its latest. */
+const LATEST_IN_GALLERY = /\/Microsoft\.Compute\/galleries\/[^/]+\/images\/[^/]+(\/versions\/latest)?$/i;
 
 const DRIVER_ZONE = 'topology.disk.csi.azure.com/zone';
 
@@ -18,6 +21,13 @@ export const machine: MachineRules = {
   absentState: AZURE_ABSENT_STATE,
   regionOf: (value) => textAt(value, 'location').toLowerCase(),
   instanceTypeOf: (value) => textAt(value, 'vmSize'),
+  imageQueryOf(value) {
+    const id = textAt(value, 'image', 'resourceID');
+    const floats = id
+      ? LATEST_IN_GALLERY.test(id)
+      : textAt(value, 'image', 'version').toLowerCase() === 'latest';
+    return floats ? objectAt(value, 'image') : undefined;
+  },
   defaultedFields: [
     ['vmSize'],
     ['location'],

@@ -1,10 +1,11 @@
 // The rules for Drover's own annotations on objects.
 
 import { distance } from 'fastest-levenshtein';
+import { cloudOf, providerOfKind } from '../../providers/clouds.js';
 import { parseDuration } from '../../schema/duration.js';
 import { quote } from '../../schema/messages.js';
 import type { Report } from '../../schema/report.js';
-import { objectAt } from '../../util/json.js';
+import { type JsonObject, objectAt } from '../../util/json.js';
 import { Guard, isProtected } from '../guards.js';
 import { MAX_REPLICAS } from '../limits.js';
 import type { Manifest } from '../manifest.js';
@@ -14,6 +15,7 @@ import {
   DEFAULT_MAX_SURGE,
   DEFAULT_MAX_UNAVAILABLE,
   ROLLING_UPDATE,
+  rollsOut,
   SetOption,
 } from '../set-options.js';
 import { checkGuardPlacement } from './guards.js';
@@ -65,6 +67,8 @@ const ON_SETS: Record<string, Rule> = {
   ...ON_MACHINES,
   ...LIMITS,
   [SetOption.strategy]: oneOf(ROLLING_UPDATE, 'OnDelete'),
+  [SetOption.paused]: onOrOff,
+  [SetOption.followImage]: onOrOff,
   [SetOption.maxAge]: {
     expected: 'a duration of at least 1m, such as 720h',
     accepts: (value) => (parseDuration(value) ?? 0) >= 60_000,
@@ -90,6 +94,7 @@ export function checkOptions(manifest: Manifest, report: Report): void {
   if (kind === 'Machine') return;
 
   checkLimits(annotations, at);
+  checkSwitches(annotations, objectAt(spec, 'template', 'spec', 'providerSpec', 'value'), at);
   for (const { annotation, message } of readNodeGroup(annotations).faults)
     at.at(annotation).warn(`has no effect, since it ${message}`);
   const inTemplate = ['template', 'metadata', 'annotations'];
@@ -138,4 +143,22 @@ function checkLimits(annotations: Record<string, string>, report: Report): void 
   const idle = Object.keys(LIMITS).find((key) => Object.hasOwn(annotations, key));
   if (idle && !Object.hasOwn(annotations, SetOption.strategy))
     report.at(idle).warn(`has no effect without ${SetOption.strategy}: ${ROLLING_UPDATE}`);
+}
+
+function checkSwitches(annotations: Record<string, string>, providerSpec: JsonObject, report: Report): void {
+  const on = [SetOption.paused, SetOption.followImage].filter((key) => annotations[key] === 'true');
+  if (!rollsOut(annotations))
+    for (const key of on)
+      report.at(key).warn(`has no effect without ${SetOption.strategy}: ${ROLLING_UPDATE}`);
+  // A providerSpec of an unknown kind has its own error.
+  if (
+    on.includes(SetOption.followImage) &&
+    providerOfKind(providerSpec.kind) &&
+    !cloudOf(providerSpec).machine.imageQueryOf(providerSpec)
+  )
+    report
+      .at(SetOption.followImage)
+      .warn(
+        'has no effect, since the template names one fixed image; use ami.filters, or on Azure the version latest',
+      );
 }

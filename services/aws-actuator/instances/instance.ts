@@ -55,6 +55,7 @@ export function instanceOf(found: OwnedInstance, addresses: Address[] = []): Ins
     // The console copies tags to an instance that is launched "like this one", but never the token.
     launchId: tagValue(found.Tags, LAUNCH_TAG) === found.ClientToken ? (found.ClientToken ?? '') : '',
     launchIndex: found.AmiLaunchIndex ?? 0,
+    ...(found.ImageId && { imageId: found.ImageId }),
     ...(found.OwnerId && { accountId: found.OwnerId }),
   };
 }

@@ -41,6 +41,20 @@ export async function lookUpAll(ec2: EC2Client, questions: Questions): Promise<L
 
 export async function findImage(ec2: EC2Client, { ami, needsRootDevice }: Questions) {
   if (ami.id && !needsRootDevice) return { imageId: ami.id, rootDeviceName: undefined };
+  const [newest] = await matchingImages(ec2, ami);
+  return {
+    imageId: newest.ImageId ?? '',
+    rootDeviceName: newest.RootDeviceName,
+    imageState: newest.State,
+    architecture: newest.Architecture,
+  };
+}
+
+/** An image that is still being made, or has failed, matches filters too, but cannot be launched. */
+export const isLaunchable = ({ State = 'available' }: Image) => State === 'available';
+
+/** The one that a launch takes comes first. */
+export async function matchingImages(ec2: EC2Client, ami: Questions['ami']): Promise<[Image, ...Image[]]> {
   const Filters = filtersOf(ami);
   const Owners = ami.id || Filters.some(excludesStrangers) ? undefined : DEFAULT_OWNERS;
   const query = ami.id ? { ImageIds: [ami.id] } : { Filters, Owners };
@@ -53,18 +67,12 @@ export async function findImage(ec2: EC2Client, { ami, needsRootDevice }: Questi
     itemsOf: (page) => page.Images,
     missing: { code: 'ImageNotFound', message: `no AMI matches ${ami.id || inWords(Filters)}${advice}` },
   });
-  // An image that is still being made, or has failed, matches filters too, but cannot be launched.
-  const unusable = ({ State = 'available' }: Image) => Number(State !== 'available');
-  const [newest] = images.sort(
+  return images.sort(
     (a, b) =>
-      unusable(a) - unusable(b) || compare(b.CreationDate, a.CreationDate) || compare(a.ImageId, b.ImageId),
+      Number(isLaunchable(b)) - Number(isLaunchable(a)) ||
+      compare(b.CreationDate, a.CreationDate) ||
+      compare(a.ImageId, b.ImageId),
   );
-  return {
-    imageId: newest.ImageId ?? '',
-    rootDeviceName: newest.RootDeviceName,
-    imageState: newest.State,
-    architecture: newest.Architecture,
-  };
 }
 
 export async function findSubnet(ec2: EC2Client, { subnet, zone, needsZoneType }: Questions) {

@@ -6,7 +6,7 @@ import type { Blueprint, Resolved } from '../../../libs/gen/drover/v1/actuator.j
 import type { Target } from '../account/accounts.js';
 import { specOf } from '../inputs.js';
 import type { FrozenRequest } from './frozen-request.js';
-import { lookUpAll, questionsOf } from './look-ups.js';
+import { findImage, lookUpAll, questionsOf } from './look-ups.js';
 import { checkLaunchable, runInputOf } from './run-input.js';
 
 /** Five launches of this size fill both of RunInstances' buckets exactly. */
@@ -21,7 +21,13 @@ export async function resolve(target: Target, blueprint: Blueprint): Promise<Res
   const questions = questionsOf(spec);
   const found = await countedForAll(async () => {
     const { ec2 } = await target.connect();
-    return target.caches.lookUps.get(JSON.stringify(questions), () => lookUpAll(ec2, questions));
+    let isFresh = false;
+    const known = await target.caches.lookUps.get(JSON.stringify(questions), () => {
+      isFresh = true;
+      return lookUpAll(ec2, questions);
+    });
+    // A newer image may have come to match the filters at any moment. One Resolve serves a whole batch.
+    return isFresh || questions.ami.id ? known : { ...known, ...(await findImage(ec2, questions)) };
   });
   const { clusterId } = blueprint;
   const runInstances = runInputOf(spec, target.platform, clusterId, found);

@@ -8,7 +8,7 @@ import { checkSegments } from '../launch/look-ups.js';
 import { ifFound, readAll } from '../sdk/calls.js';
 import { nextLinkOf } from '../sdk/policy.js';
 
-const IMAGE_ID =
+export const IMAGE_ID =
   /^\/subscriptions\/([^/]+)\/resourceGroups\/([^/]+)\/providers\/Microsoft\.Compute\/(?:galleries\/([^/]+)\/)?images\/([^/]+)(?:\/versions\/([^/]+))?$/i;
 
 /** Only a VM's PUT understands this version. A read of it gets 404, so the versions are listed. */
@@ -63,7 +63,7 @@ async function checkInMarketplace(
 }
 
 /** A list that ends empty makes its last call a failure (P1). */
-function requireVersion<T>(image: string, list: () => Promise<T>): Promise<T> {
+export function requireVersion<T>(image: string, list: () => Promise<T>): Promise<T> {
   let found = false;
   const judge = (page: unknown) => {
     found ||= (Array.isArray(page) ? page : (page as { value: unknown[] }).value).length > 0;

@@ -1,6 +1,6 @@
 // From what Azure says of a VM to the contract's Instance.
 
-import type { VirtualMachine } from '@azure/arm-compute';
+import type { ImageReference, VirtualMachine } from '@azure/arm-compute';
 import type { NetworkInterface, PublicIPAddress } from '@azure/arm-network';
 import { type Address, ErrorClass, type Instance, Lifecycle } from '../../../libs/gen/drover/v1/cloud.js';
 import { AZURE_ABSENT_STATE } from '../../../libs/providers/azure/machine.js';
@@ -59,6 +59,7 @@ export function instanceOf({ vm, nics, publicIps }: Reading, fault: Fault): Inst
 /** What is known without an instance view. The first look tells the rest. */
 export function launchedInstanceOf(at: Located, vm: VirtualMachine): Instance {
   const id = vmIdOf(at);
+  const imageId = imageIdOf(vm.storageProfile?.imageReference);
   return {
     id,
     providerId: `azure://${id}`,
@@ -75,7 +76,19 @@ export function launchedInstanceOf(at: Located, vm: VirtualMachine): Instance {
     addresses: [],
     launchId: launchIdOf(vm, at),
     launchIndex: 0,
+    ...(imageId && { imageId }),
   };
+}
+
+/** A URN or a resource id, with the version that "latest" stood for. Undefined until Azure tells that. */
+export function imageIdOf(image: ImageReference = {}): string | undefined {
+  const { publisher, offer, sku, exactVersion } = image;
+  const id = image.id ?? image.sharedGalleryImageId ?? image.communityGalleryImageId;
+  const [definition = '', given = image.version] = id?.split(/\/versions\//i) ?? [];
+  if (id && !/galleries\//i.test(id)) return id;
+  const version = exactVersion || given;
+  if (!version || version.toLowerCase() === 'latest') return undefined;
+  return id ? `${definition}/versions/${version}` : [publisher, offer, sku, version].join(':');
 }
 
 /** A deleted VM leaves no trace, so an eviction cannot be told from a spot VM's deletion by hand. */

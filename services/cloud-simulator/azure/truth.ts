@@ -8,7 +8,7 @@ import { reservedFor, usersOf } from './model/nics.js';
 import { nicIn } from './model/subnets.js';
 import type { LoadBalancer } from './model/surroundings.js';
 import { addressesOf, disksOf, isSpot, nicIdsOf, type Vm } from './model/vm.js';
-import { imageOf } from './model/vm-checks.js';
+import { exactImageOf } from './model/vm-checks.js';
 
 export type AzureInstance = ReturnType<typeof vmTruth>;
 export type AzureResource = ReturnType<typeof resourcesTruth>[number];
@@ -47,7 +47,7 @@ export function vmTruth(cloud: AzureCloud, vm: Vm) {
     protected: vm.protected ?? false,
     tags: vm.tags,
     launchedAt: vm.createdAt,
-    imageId: imageOf(vm.body),
+    imageId: exactImageOf(vm),
     instanceType: vm.body.properties.hardwareProfile.vmSize,
     lifecycle: isSpot(vm.body) ? 'spot' : undefined,
     privateIp: privateIps[0],

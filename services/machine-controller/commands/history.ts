@@ -37,6 +37,8 @@ export function eventEntries(name: ObjectName, commits: StoredCommit[], fleet: F
     const shared = { sequence, time, actor, cause: describeCause(cause), object };
     return events.flatMap(({ kind }, index) => {
       const detail = index === 0 ? (cause?.detail ?? '') : '';
+      // A set's periodic look-up for images would bury all else.
+      if (kind?.$case === 'lookScheduled' && name.kind === 'MachineSet') return [];
       return kind ? { ...shared, detail, ...summarize(kind) } : [];
     });
   });

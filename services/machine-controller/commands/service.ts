@@ -1,5 +1,5 @@
 import { ServerError, type ServiceImplementation, Status } from 'nice-grpc';
-import { scanCommits } from '../../../libs/eventlog/commits.js';
+import { type StoredCommit, scanCommits } from '../../../libs/eventlog/commits.js';
 import { replayLog } from '../../../libs/eventlog/replay.js';
 import { ApplyOutcome, Cascade, type ControllerDefinition } from '../../../libs/gen/drover/v1/controller.js';
 import { StatusError } from '../../../libs/kube/status.js';
@@ -29,6 +29,7 @@ import {
   unavailable,
   unusedRef,
 } from './requests.js';
+import { revisionsOf } from './revisions.js';
 
 const PAGE_SIZE = 200;
 
@@ -118,6 +119,19 @@ export function controllerService(ports: CommandPorts): ServiceImplementation<Co
         .filter(({ metadata }) => matches(selector, metadata.labels ?? {}));
       for (const page of chunks(views, PAGE_SIZE))
         yield { objectsJson: page.map((view) => JSON.stringify(view)) };
+    },
+
+    async *listRevisions({ machineSet }) {
+      await upToDate();
+      const { type, state } = find(fleet, normalize(machineSet));
+      if (type !== 'machineSet')
+        throw new UserError(`only a MachineSet has revisions, not a ${state.ref.kind}`);
+      const commits: StoredCommit[] = [];
+      for await (const stored of scanCommits(bus, state.ref)) commits.push(stored);
+      const { time, sequence: compacted } = fleet.horizon;
+      const retained = commits.filter(({ sequence }) => sequence > compacted && !fleet.isVoid(sequence));
+      const revisions = await revisionsOf(state.ref, retained, { time, fleet: () => past.at(time) });
+      yield* revisions.map((revision) => ({ revision }));
     },
 
     async *history({ object, withCalls }) {

@@ -16,11 +16,12 @@ import type { World } from '../shell/decision.js';
 import { removeIfFinalized } from '../shell/finalizers.js';
 import { generateIdentity } from '../shell/names.js';
 import { hasUnrecordedHandBacks, recordHandBacks } from './hand-back.js';
+import { decideImages } from './images.js';
 import { assessRollout, markRollout } from './rollout.js';
 import { decideTakeOver, type ExportProbe, mustBeCounted } from './take-over.js';
 
 export type FollowUp = { type: 'create' | 'adopt'; machines: ObjectRef[] };
-export type SetEffect = FollowUp | ExportProbe | { type: 'measure' };
+export type SetEffect = FollowUp | ExportProbe | { type: 'measure' } | { type: 'images' };
 
 /** `seed` is random, and names the Machines that this decision plans. */
 export function decideMachineSet(set: MachineSet, seed: string, world: World): Decision<SetEffect> {
@@ -34,7 +35,7 @@ export function decideMachineSet(set: MachineSet, seed: string, world: World): D
   const followUps = followUpsOf(set, fleet);
   const { events = [], ...rest }: Decision<SetEffect> =
     followUps.length > 0 ? { effects: followUps } : decideMembers(set, seed, world);
-  return { events, effects: [], ...together<SetEffect>(rest, measuring) };
+  return { events, effects: [], ...together<SetEffect>(rest, measuring, decideImages(set, world)) };
 }
 
 /** Whether the set has carried out and recorded all that comes before the choice of a Machine to remove. */

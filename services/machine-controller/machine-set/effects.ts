@@ -1,5 +1,6 @@
 import { type ObjectRef, Purpose } from '../../../libs/gen/drover/v1/cloud.js';
 import { type MachineSet, sizeKeyOf } from '../../../libs/model/machine-set/state.js';
+import { imageKeyOf, imagesInUse } from '../../../libs/model/queries/images.js';
 import { nextSetStep } from '../../../libs/model/queries/next-step.js';
 import { placementOf } from '../../../libs/providers/placement.js';
 import { Label } from '../../../libs/schema/well-known.js';
@@ -8,6 +9,7 @@ import { adopt } from './adoption.js';
 import { onCapacity } from './capacity.js';
 import { createPlanned, type FollowUp, type SetEffect } from './decide.js';
 import { onExportProbe } from './export-probe.js';
+import { isImageLookUpDue, onImages } from './images.js';
 import { mustBeCounted } from './take-over.js';
 
 /** Carries a set's decisions through to its Machines. Every step is safe to repeat. */
@@ -26,6 +28,7 @@ export class SetEffects {
   run(set: MachineSet, effect: SetEffect): void {
     this.#shell.tasks.run(set.ref, effect.type, () => {
       if (effect.type === 'measure') return this.#measure(set);
+      if (effect.type === 'images') return this.#lookUpImages(set.ref);
       if (effect.type === 'probeExport') return this.#probeExport(set);
       return Promise.all(effect.machines.map((machine) => this.#followUp(effect.type, set.ref, machine)));
     });
@@ -57,19 +60,32 @@ export class SetEffects {
   }
 
   async #measure(set: MachineSet): Promise<void> {
-    const { ref, spec } = set;
+    const { ref } = set;
     // While the pass's own commit was on its way, another replica may have set a delay (P2).
     const next = nextSetStep(this.#shell.fleet.machineSet(ref) ?? set);
     if (!next || next.dueAt > this.#shell.clock.now()) return;
-    const { value } = spec.template.spec.providerSpec;
-    const { account, clusterId } = homeOf(set);
-    const blueprint = { providerSpecJson: JSON.stringify(value), namespace: ref.namespace, clusterId };
+    const { account, blueprint } = homeOf(set);
     const result = await this.#shell.cloud.call(account, Purpose.CAPACITY, (actuator, scope) =>
       actuator.describeCapacity({ scope, blueprint, machineSet: ref }),
     );
     await this.#shell.store.change(ref, { reason: 'capacity' }, (world) => {
       const current = world.fleet.machineSet(ref);
       return { events: current && onCapacity(current, sizeKeyOf(set), result, world) };
+    });
+  }
+
+  async #lookUpImages(ref: ObjectRef): Promise<void> {
+    const { cloud, fleet, store } = this.#shell;
+    const set = fleet.machineSet(ref);
+    if (!set || !isImageLookUpDue(set, store.world())) return;
+    const { account, blueprint } = homeOf(set);
+    const running = imagesInUse(set, fleet);
+    const result = await cloud.call(account, Purpose.IMAGE, (actuator, scope) =>
+      actuator.describeImages({ scope, blueprint, machineSet: ref, running }),
+    );
+    await store.change(ref, { reason: 'image' }, (world) => {
+      const current = world.fleet.machineSet(ref);
+      return { events: current && onImages(current, imageKeyOf(set), result, world) };
     });
   }
 
@@ -88,9 +104,12 @@ export class SetEffects {
 
 /** Where the set's VMs are. */
 function homeOf({ ref, spec: { template } }: MachineSet) {
-  const { provider, region, credentials } = placementOf(template.spec.providerSpec.value, ref.namespace);
+  const { value } = template.spec.providerSpec;
+  const { provider, region, credentials } = placementOf(value, ref.namespace);
+  const clusterId = template.metadata?.labels?.[Label.cluster] ?? '';
   return {
     account: { provider, region, credentials },
-    clusterId: template.metadata?.labels?.[Label.cluster] ?? '',
+    clusterId,
+    blueprint: { providerSpecJson: JSON.stringify(value), namespace: ref.namespace, clusterId },
   };
 }

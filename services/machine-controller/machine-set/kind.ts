@@ -6,6 +6,7 @@ import type { MachineSet } from '../../../libs/model/machine-set/state.js';
 import { liveSetOf } from '../../../libs/model/queries/ownership.js';
 import { abortableGrants } from '../../../libs/model/queries/removals.js';
 import { REMOVALS } from '../../../libs/model/removal/state.js';
+import { rollsOut } from '../../../libs/resources/set-options.js';
 import { machinesIn, type Reconciled, refsOf } from '../shell/kind.js';
 import { decideMachineSet, type SetEffect } from './decide.js';
 import type { SetEffects } from './effects.js';
@@ -32,9 +33,13 @@ function concernedWith(before: Machine | undefined, after: Machine | undefined, 
   return refsOf([...owners, ...(adoptable ? fleet.machineSets() : [])]);
 }
 
-/** What can make a Machine outdated or released, and during a rollout, available. */
+/** What can make a Machine outdated or released, show its image, and during a rollout, available. */
 function concernsRollout(before: Machine | undefined, after: Machine | undefined, fleet: Fleet): boolean {
   if (before?.spec !== after?.spec || before?.annotations !== after?.annotations) return true;
+  if (before?.vm?.instance.imageId !== after?.vm?.instance.imageId) {
+    const set = after && liveSetOf(after, fleet);
+    if (set && rollsOut(set.annotations)) return true;
+  }
   const changed =
     before?.node !== after?.node || before?.vm !== after?.vm || before?.failed !== after?.failed;
   return changed && after !== undefined && liveSetOf(after, fleet)?.rollout !== undefined;

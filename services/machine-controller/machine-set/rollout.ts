@@ -12,22 +12,33 @@ import {
 import type { MachineSet } from '../../../libs/model/machine-set/state.js';
 import { pickVictims } from '../../../libs/model/queries/holds.js';
 import { membersOf } from '../../../libs/model/queries/membership.js';
-import { isCondemned } from '../../../libs/model/queries/removals.js';
+import { isCondemned, placeHoldersOf } from '../../../libs/model/queries/removals.js';
 import { beingReplaced, isRollingOut } from '../../../libs/model/queries/rollout.js';
-import { rolloutLimits, rollsOut } from '../../../libs/resources/set-options.js';
+import { isPaused, rolloutLimits, rollsOut } from '../../../libs/resources/set-options.js';
 import { type Decision, together } from '../../../libs/runtime/decision.js';
 import { availabilityIsKnown, isAvailable, servesNothing, whyNodesAreUnknown } from '../node/availability.js';
 import type { World } from '../shell/decision.js';
 import { changeStall, judgeDeletions, judgeNewMachines, pause } from './stall.js';
 import { inDeletionOrder } from './victims.js';
 
-/** Starts a rollout, starts it again for another template, or gives it up. */
+/** Starts a rollout, starts it again for another template, pauses it or gives it up. */
 export function markRollout(set: MachineSet, fleet: Fleet): DomainEvent[] {
   if (!rollsOut(set.annotations)) return set.rollout ? [setEvent('rolloutEnded', { completed: false })] : [];
   const templateKey = templateKeyOf(set);
-  if (set.rollout ? set.rollout.templateKey === templateKey : !isRollingOut(set, fleet)) return [];
+  if (set.rollout?.templateKey === templateKey) return markPause(set, set.rollout, fleet);
+  if (!set.rollout && !isRollingOut(set, fleet)) return [];
   const outdated = membersOf(fleet, set).filter((each) => isOutdated(each, set)).length;
   return [setEvent('rolloutStarted', { templateKey, outdated })];
+}
+
+function markPause(set: MachineSet, rollout: Rollout, fleet: Fleet): DomainEvent[] {
+  if (!isPaused(set.annotations)) return rollout.pause ? [setEvent('rolloutUnpaused', {})] : [];
+  if (rollout.pause) return [];
+  const members = placeHoldersOf(set, fleet).filter((each) => !isCondemned(each, fleet));
+  // Only a new Machine can be a surge. Any other surplus comes from a scale-down.
+  const updated = members.filter((each) => !isOutdated(each, set));
+  const surge = Math.max(0, Math.min(members.length - set.spec.replicas, updated.length));
+  return [setEvent('rolloutPaused', { surge })];
 }
 
 interface Standing {
@@ -51,23 +62,32 @@ export function assessRollout(set: MachineSet, rollout: Rollout, world: World): 
 
   if (!availabilityIsKnown(members, world)) {
     const why = whyNodesAreUnknown(members, fleet);
-    const events = why && !rollout.stall?.halts ? changeStall(rollout, pause(why)) : [];
+    const events = why && !rollout.stall?.halts && !rollout.pause ? changeStall(rollout, pause(why)) : [];
     return { room: upToCount, victims: [], progress: { events } };
   }
   const starting = updated.filter((each) => !isPassedOver(each, set) && !isAvailable(each, set, fleet));
-  const fault = judgeNewMachines(starting, set, rollout, world);
-  const blockage = judgeDeletions(leaving, set, world);
+  const done = updated.length === members.length && leaving.length + starting.length === 0;
+  if (done)
+    return {
+      room: Math.min(slack, replicas - updated.length),
+      victims: [],
+      progress: { events: [setEvent('rolloutEnded', { completed: true })] },
+    };
   // Deleting the Machine at fault, as a health check does, proves nothing. Its replacement must join.
   const doubt = rollout.stall?.halts && starting.length > 0 ? rollout.stall : undefined;
+  if (rollout.pause)
+    return { room: upToCount, victims: [], progress: { events: changeStall(rollout, doubt) } };
+
+  const fault = judgeNewMachines(starting, set, rollout, world);
+  const blockage = judgeDeletions(leaving, set, world);
   const stall = fault.stall ?? doubt ?? blockage.stall;
 
   const staying = members.filter((each) => !isCondemned(each, fleet));
-  const done = updated.length === members.length && leaving.length + starting.length === 0;
   return {
     room: fault.stall ? upToCount : Math.min(slack, replicas - updated.length),
     victims: replaceable(staying, set, fleet, stall?.halts ?? false),
     progress: together(
-      { events: done ? [setEvent('rolloutEnded', { completed: true })] : changeStall(rollout, stall) },
+      { events: changeStall(rollout, stall) },
       { wakeAt: fault.dueAt },
       { wakeAt: blockage.dueAt },
     ),

@@ -63,12 +63,18 @@ export function changeStall({ stall: before }: Rollout, stall: RolloutStalled | 
   return [stall ? setEvent('rolloutStalled', stall) : setEvent('rolloutResumed', {})];
 }
 
-/** No deadline runs while the cluster is out of reach or Drover only observes: each starts again afterwards. */
+/** No deadline runs while the cluster is out of reach, the rollout is paused or Drover only observes: each starts again afterwards. */
 function firstLate(machines: Machine[], since: (machine: Machine) => number, set: MachineSet, world: World) {
   const [first] = machines.toSorted((a, b) => since(a) - since(b));
   if (!first || isObserveOnly(world.fleet)) return {};
   const { deadlineMs } = rolloutLimits(set.annotations, set.spec.replicas);
-  const dueAt = Math.max(since(first), world.fleet.cluster().reachedAt, resumedAt(world.fleet)) + deadlineMs;
+  const dueAt =
+    Math.max(
+      since(first),
+      world.fleet.cluster().reachedAt,
+      resumedAt(world.fleet),
+      set.rollout?.unpausedAt ?? 0,
+    ) + deadlineMs;
   return dueAt > world.now ? { dueAt } : { late: first };
 }
 

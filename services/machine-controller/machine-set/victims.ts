@@ -55,7 +55,7 @@ export function surplusOf(set: MachineSet, fleet: Fleet): Machine[] {
   return cutOf(set, fleet).victims;
 }
 
-/** `held` were passed over on the way to the victims. A rollout has room for its surge. */
+/** `held` were passed over on the way to the victims. A rollout has room for its surge, and a paused one for what it had of it. */
 export function cutOf(set: MachineSet, fleet: Fleet): { victims: Machine[]; held: Held[] } {
   const { replicas, deletePolicy } = set.spec;
   const members = placeHoldersOf(set, fleet).filter((each) => !isCondemned(each, fleet));
@@ -79,8 +79,9 @@ export function cutOf(set: MachineSet, fleet: Fleet): { victims: Machine[]; held
   );
   const going = new Set(needless.victims);
   const rest = members.filter((each) => !going.has(each));
+  const { surge } = rolloutLimits(set.annotations, replicas);
   const excess = beyond(
-    replicas + rolloutLimits(set.annotations, replicas).surge,
+    replicas + Math.min(surge, set.rollout?.pause?.surge ?? surge),
     rest,
     ranks,
     needless.victims,

@@ -87,7 +87,9 @@ function endLooks(machine: Machine): DomainEvent[] {
 
 function record(vm: Vm, seen: Instance): DomainEvent[] {
   // An ending instance loses its addresses, but load balancers still know it by them.
-  const instance = seen.addresses.length > 0 ? seen : { ...seen, addresses: vm.instance.addresses };
+  const addresses = seen.addresses.length > 0 ? seen.addresses : vm.instance.addresses;
+  const imageId = seen.imageId ?? vm.instance.imageId;
+  const instance = { ...seen, addresses, ...(imageId && { imageId }) };
   const unchanged = vm.seen && !vm.missing && jsonEqual(instance, vm.instance);
   return unchanged ? [] : [event('instanceObserved', { instance })];
 }

@@ -1,3 +1,4 @@
+import type { RemovalAborted } from '../../../libs/gen/drover/v1/removal_log.js';
 import type { DomainEvent } from '../../../libs/model/common/events.js';
 import type { Machine } from '../../../libs/model/machine/state.js';
 import { type Grant, removalEvent } from '../../../libs/model/removal/state.js';
@@ -12,9 +13,17 @@ export function abortRemoval(
   cause: string,
   failed: boolean,
   { now }: World,
+  blame: Pick<RemovalAborted, 'successorFailed'> = {},
 ): DomainEvent[] {
   const rest = Math.min(REST_MS.first * 2 ** (abort?.failures ?? 0), REST_MS.longest);
   return [
-    removalEvent('removalAborted', { serial, reason, cause, retryAt: failed ? now + rest : 0, successor }),
+    removalEvent('removalAborted', {
+      serial,
+      reason,
+      cause,
+      retryAt: failed ? now + rest : 0,
+      successor,
+      ...blame,
+    }),
   ];
 }

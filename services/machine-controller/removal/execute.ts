@@ -65,15 +65,20 @@ function awaitSuccessor(machine: Machine, grant: Grant, world: World): Decision 
   const set = liveSetOf(machine, fleet);
   if (!grant.successor || !set) return undefined;
   const giveUp = (what: string) => ({
-    events: abortRemoval(machine, grant, `its successor ${grant.successor?.name} ${what}`, true, world),
+    events: abortRemoval(machine, grant, `its successor ${grant.successor?.name} ${what}`, true, world, {
+      successorFailed: true,
+    }),
   });
   const successor = fleet.machine(grant.successor);
   if (successor?.failed) return giveUp(`failed: ${successor.failed.message}`);
   const isLost = successor ? !fitsSet(successor, set) : fleet.sequenceOf(grant.successor) > 0;
   if (isLost || (successor && isLeaving(successor, fleet))) return giveUp('was removed');
 
+  const verdict = (successor && proposerOf(grant.reason)?.vet?.(successor, machine, world)) ?? 'fit';
+  if (typeof verdict === 'object') return giveUp(verdict.fault);
+
   const isKnown = availabilityIsKnown(successor ? [successor] : [], world);
-  if (isKnown && successor && isAvailable(successor, set, fleet)) return undefined;
+  if (isKnown && successor && verdict === 'fit' && isAvailable(successor, set, fleet)) return undefined;
   const until = replacementDeadline(grant, fleet) + (set.spec.minReadySeconds ?? 0) * 1000;
   if (isKnown && until <= now) return giveUp('did not become ready in time');
   const wait: SuccessorWait = {

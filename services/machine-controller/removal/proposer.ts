@@ -30,6 +30,8 @@ export interface Proposer {
   cause(grant: Grant): Pick<Origin, 'reason' | 'detail'>;
   /** Why a removal that has been granted is no longer wanted. Asked at every step until the deletion. */
   objection?(machine: Machine, grant: Grant, world: World): string | undefined;
+  /** Whether a successor is worth the change, beyond being ready. A fault completes "its successor ...". */
+  vet?(successor: Machine, machine: Machine, world: World): 'fit' | 'undecided' | { fault: string };
   /** Whether the proposer has yet to record something before the Machine is touched. */
   isBehind?(grant: Grant, world: World): boolean;
 }

@@ -7,6 +7,7 @@ import { budgetLimits, windowWakeOf } from '../budget/standing.js';
 import type { World } from '../shell/decision.js';
 import { earliest, type Proposals, type Proposed, type Proposer } from './proposer.js';
 import { deletion } from './reasons/deletion.js';
+import { drift } from './reasons/drift.js';
 import { expiry } from './reasons/expiry.js';
 import { rollout } from './reasons/rollout.js';
 import { scaleDown } from './reasons/scale-down.js';
@@ -22,7 +23,7 @@ const PROPOSERS: Record<ReasonName, Proposer | null> = {
   Unhealthy: unhealthy,
   Rollout: rollout,
   Unneeded: null,
-  Drift: null,
+  Drift: drift,
   Expiry: expiry,
   // A budget may name it, but nothing moves pods for their price.
   Consolidation: null,

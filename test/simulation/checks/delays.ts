@@ -35,6 +35,8 @@ export function checkDue(world: World, fleet: Fleet, now: number, method: string
   if (method === 'findLaunched') check(request.launchId, fleet.launch(request.launchId)?.retryAt);
   if (method === 'describeCapacity')
     check(request.machineSet.name, fleet.machineSet(request.machineSet)?.failures[Step.CAPACITY]?.retryAt);
+  if (method === 'describeImages')
+    check(request.machineSet.name, fleet.machineSet(request.machineSet)?.failures[Step.IMAGE]?.retryAt);
   // A review reads the cloud because a person asks, and is not the delayed step.
   if (method === 'describe' && world.reviews.has(correlationId())) return;
   const step = MACHINE_STEPS[method];

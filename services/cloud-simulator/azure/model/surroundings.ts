@@ -6,6 +6,9 @@ import { idOf, prefixOf, type Ref, same, TYPES } from './ids.js';
 
 export const DEFAULT_LOCATION = 'eastus';
 
+/** The version of an image that is known only as "latest". */
+const SOME_VERSION = '1.0.0';
+
 export const GROUP_NAME = /^[\p{L}\p{N}_().-]{1,90}(?<!\.)$/u;
 /** What a client makes for itself when it builds a network. */
 const BUILT = /^(.*?\/)providers\/microsoft\.network\/(?:virtualnetworks|networksecuritygroups)\//;
@@ -109,6 +112,18 @@ export class Surroundings {
 
   knows(id: string): boolean {
     return this.#known.get(id.toLowerCase()) !== undefined;
+  }
+
+  /** Those that "latest" chooses from, lowest first. `latest` is a URN or a gallery id that ends in that word. */
+  versionsOf(latest: string): string[] {
+    const stem = latest.toLowerCase().replace(/latest$/, '');
+    const versions = [...this.#known.values()]
+      .flatMap((id) => (id.toLowerCase().startsWith(stem) ? id.slice(stem.length) : []))
+      .filter((version) => /^\d/.test(version))
+      .sort(new Intl.Collator('en', { numeric: true }).compare);
+    if (versions.length > 0 || !this.has(latest)) return versions;
+    this.add(latest.replace(/latest$/i, SOME_VERSION));
+    return [SOME_VERSION];
   }
 
   /** Supplies it, if that is allowed. */

@@ -31,6 +31,26 @@ export function imageOf({ properties }: VmBody): string {
   return id ?? [publisher, offer, sku, version].join(':');
 }
 
+/** The image with "latest" spelt out. Undefined if it names a version, or has none. */
+function asLatest(body: VmBody): string | undefined {
+  const image = imageOf(body);
+  if (/\/galleries\/[^/]+\/images\/[^/]+$/i.test(image)) return `${image}/versions/latest`;
+  return /(:|\/versions\/)latest$/i.test(image) ? image : undefined;
+}
+
+/** What "latest" stands for now. */
+export function latestVersionFor(
+  { surroundings }: Pick<AzureCloud, 'surroundings'>,
+  body: VmBody,
+): string | undefined {
+  const latest = asLatest(body);
+  return latest && surroundings.versionsOf(latest).at(-1);
+}
+
+export function exactImageOf({ body, exactVersion }: Vm): string {
+  return (exactVersion && asLatest(body)?.replace(/latest$/i, exactVersion)) || imageOf(body);
+}
+
 export function checkChange({ launch }: Vm, body: VmBody): void {
   for (const [target, read] of Object.entries(FIXED)) {
     // A body that was read back has no customData, and changes nothing by that.
@@ -99,7 +119,7 @@ function checkImageAndIdentities({ surroundings }: AzureCloud, body: VmBody): vo
   else if (image.split(':').includes('')) {
     throw invalidParameter('imageReference', 'An image needs an id, or a publisher, offer, sku and version.');
   }
-  if (!surroundings.has(image)) {
+  if (!latestVersionFor({ surroundings }, body) && !surroundings.has(image)) {
     const code = byId ? 'NotFound' : 'PlatformImageNotFound';
     throw new AzureError(code, `The image '${image}' is not available.`, { target: 'imageReference' });
   }

@@ -8,7 +8,7 @@ import { idOf, type Ref } from './ids.js';
 import { removeNic, removePublicIpsWithVm, reserveNic } from './nics.js';
 import type { Operation, OperationKind, Written } from './operations.js';
 import { disksOf, isSpot, nicIdsOf, type Vm } from './vm.js';
-import { checkChange, checkVm } from './vm-checks.js';
+import { checkChange, checkVm, latestVersionFor } from './vm-checks.js';
 
 /** `doom` is asked last, so that a PUT which is refused anyway uses up no fault. */
 export function createVm(cloud: AzureCloud, ref: Ref, body: VmBody, doom?: Doom): Written<Vm> {
@@ -16,7 +16,14 @@ export function createVm(cloud: AzureCloud, ref: Ref, body: VmBody, doom?: Doom)
   checkVm(cloud, { id: idOf(ref), name: ref.name, vmId, body });
   const failure = doom?.();
   const base = cloud.vms.begin(ref, body.location, body.tags ?? {}, 'Creating');
-  const vm: Vm = { ...base, vmId, launch: body, body, faultDomain: nextFaultDomain(cloud, body) };
+  const vm: Vm = {
+    ...base,
+    vmId,
+    launch: body,
+    body,
+    exactVersion: latestVersionFor(cloud, body),
+    faultDomain: nextFaultDomain(cloud, body),
+  };
   attach(cloud, vm);
   return { ...steer(cloud, vm, 'vm-create', { power: 'starting' }, failure), created: true };
 }

@@ -12,6 +12,8 @@ export interface Vm extends Resource {
   launch: VmBody;
   /** The same, with later changes. */
   body: VmBody;
+  /** What the image's "latest" stood for when it was made. */
+  exactVersion?: string;
   /** Absent if it never got a host. */
   power?: Power;
   poweredAt?: number;

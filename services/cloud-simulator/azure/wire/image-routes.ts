@@ -10,8 +10,6 @@ const MARKETPLACE = {
   type: 'Microsoft.Compute/locations',
   path: '/providers/Microsoft.Compute/locations/{location}/publishers/{publisher}/artifacttypes/vmimage/offers/{offer}/skus/{sku}/versions',
 };
-/** What a list shows of an image that is known as "latest". */
-const SOME_VERSION = '1.0.0';
 
 const pathOf = ({ url }: Context) => decodeURIComponent(url.pathname).replace(/\/$/, '');
 const versionJson = (id: string) => ({ id, name: id.split('/').at(-1), location: 'eastus' });
@@ -24,10 +22,9 @@ function readVersion(context: Context, known: string) {
 }
 
 function versionsOf(context: Context, latest: string) {
-  const { surroundings } = context.cloud;
-  if (!surroundings.has(latest)) return [];
-  surroundings.add(latest.replace(/latest$/, SOME_VERSION));
-  return [versionJson(`${pathOf(context)}/${SOME_VERSION}`)];
+  return context.cloud.surroundings
+    .versionsOf(latest)
+    .map((version) => versionJson(`${pathOf(context)}/${version}`));
 }
 
 function urnOf(context: Context): string {

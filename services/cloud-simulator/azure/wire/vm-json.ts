@@ -36,7 +36,15 @@ export function vmJson(vm: Vm, withInstanceView = false) {
       ...properties,
       provisioningState: vm.provisioning,
       vmId: vm.vmId,
-      storageProfile: { ...properties.storageProfile, osDisk, dataDisks },
+      storageProfile: {
+        ...properties.storageProfile,
+        imageReference: {
+          ...properties.storageProfile.imageReference,
+          ...(vm.exactVersion && { exactVersion: vm.exactVersion }),
+        },
+        osDisk,
+        dataDisks,
+      },
       osProfile: { secrets: [], allowExtensionOperations: true, ...osProfile },
       userData: undefined,
       timeCreated: isoTime(vm.createdAt),

@@ -10,6 +10,7 @@ import { membersOf } from '../../../../libs/model/queries/membership.js';
 import { placementOf } from '../../../../libs/providers/placement.js';
 import { groupBy } from '../../../../libs/util/collections.js';
 import { listOf } from '../../../../libs/util/text.js';
+import { imageConditions } from '../../../../libs/views/image.js';
 import { timestamp } from '../../../../libs/views/metadata.js';
 import { rolloutConditions } from '../../../../libs/views/rollout.js';
 import type { World } from '../../shell/decision.js';
@@ -47,7 +48,12 @@ export function explainMachineSet(set: MachineSet, world: World): Explanation {
   const healthy = members.filter((machine) => troublesOf(machine, world).length === 0).length;
   const points = [...ownPoints(set, world), ...pointsOfMachines(owned, world)];
   const counts = `${healthy} of ${spec.replicas} Machines are in service`;
-  const guards = [...sparedPoints(set, fleet), ...heldRemovalPoints(set, fleet), ...protectionPoints(set)];
+  const guards = [
+    ...imagePoints(set, fleet),
+    ...sparedPoints(set, fleet),
+    ...heldRemovalPoints(set, fleet),
+    ...protectionPoints(set),
+  ];
   if (points.length === 0 && members.length === spec.replicas)
     return explanation(`MachineSet ${ref.name} is healthy: ${counts}.`, guards, true);
   return explanation(
@@ -99,6 +105,21 @@ function ownPoints(set: MachineSet, { fleet, now }: World): Point[] {
     ...(linking ? [point(linking.error.message)] : []),
     ...backoffPoints(set, fleet, now),
   ];
+}
+
+/** A set on an older image is still healthy. */
+function imagePoints(set: MachineSet, fleet: Fleet): Point[] {
+  const unsettled = imageConditions(fleet, set).filter(({ status }) => status !== 'True');
+  const failure = set.failures[Step.IMAGE];
+  const { provider, region, credentials } = placementOf(
+    set.spec.template.spec.providerSpec.value,
+    set.ref.namespace,
+  );
+  return unsettled.map(({ message }) =>
+    failure
+      ? retrying('It cannot tell whether there is a newer image.', failure, { provider, region, credentials })
+      : point(`${message}.`),
+  );
 }
 
 const LEAD_INS: Record<string, string> = {

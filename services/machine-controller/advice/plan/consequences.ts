@@ -11,7 +11,7 @@ import type { MachineSet } from '../../../../libs/model/machine-set/state.js';
 import { asMachineAutoscaler } from '../../../../libs/model/queries/autoscaler-bounds.js';
 import { describeHold } from '../../../../libs/model/queries/holds.js';
 import { membersOf } from '../../../../libs/model/queries/membership.js';
-import { ROLLING_UPDATE, SetOption } from '../../../../libs/resources/set-options.js';
+import { isPaused, ROLLING_UPDATE, SetOption } from '../../../../libs/resources/set-options.js';
 import { jsonEqual } from '../../../../libs/util/json.js';
 import { listOf } from '../../../../libs/util/text.js';
 import { describeSurplus } from '../../../../libs/views/rollout.js';
@@ -23,6 +23,7 @@ import { boundsOf, noteOnBounds, noteOnSettings } from './autoscaling.js';
 import { notesOnBudget, notesOnHolds } from './budgets.js';
 import type { DryRun } from './dry-run.js';
 import { type Outlook, outlookOf } from './outlook.js';
+import { noteOnReach } from './reach.js';
 
 type Consequences = Partial<Pick<PlanResponse, 'machines' | 'notes'>>;
 
@@ -61,7 +62,7 @@ function consequencesOf(
   const aggregate = response.object && run.fleet.get(response.object);
   if (aggregate?.type === 'machine') return ofMachine(aggregate.state, response, outlook);
   if (!isLast) return {};
-  if (aggregate?.type === 'machineSet') return ofSet(aggregate.state, run, outlook);
+  if (aggregate?.type === 'machineSet') return ofSet(aggregate.state, response, run, outlook);
   if (aggregate?.type === 'healthCheck') return ofHealthCheck(aggregate.state.ref.uid, run, outlook);
   if (aggregate?.type === 'budget') return { notes: notesOnBudget(aggregate.state, run.world) };
   const changes = aggregate?.type === 'resource' && response.outcome !== ApplyOutcome.UNCHANGED;
@@ -85,13 +86,17 @@ function ofMachine(
   return vm ? { notes: ['its VM is not replaced for a change to the providerSpec'] } : {};
 }
 
-function ofSet(set: MachineSet, { fleet, world, headStarts }: DryRun, outlook: Outlooks): Consequences {
+function ofSet(
+  set: MachineSet,
+  { differences }: PlanResponse,
+  { fleet, world, headStarts }: DryRun,
+  outlook: Outlooks,
+): Consequences {
   const { ref, rollout } = set;
   const preview = outlook.sets.get(ref.uid);
   if (!preview) return {};
-  const outdated = membersOf(fleet, set).filter(
-    (each) => !outlook.going.has(each.ref.uid) && isOutdated(each, set),
-  );
+  const staying = membersOf(fleet, set).filter((each) => !outlook.going.has(each.ref.uid));
+  const outdated = staying.filter((each) => isOutdated(each, set));
   const bounds = boundsOf(set, fleet);
   const resized = preview.create + preview.remove.length > 0;
   const { created: lacked = 0, removed = [] } = headStarts.get(ref.uid) ?? {};
@@ -112,6 +117,10 @@ function ofSet(set: MachineSet, { fleet, world, headStarts }: DryRun, outlook: O
     !preview.hold &&
       outdated.length > 0 &&
       `Machines that differ from the template stay as they are: ${outdated.length}. The annotation ${SetOption.strategy}: ${ROLLING_UPDATE} replaces them`,
+    preview.replace.length > 0 &&
+      isPaused(set.annotations) &&
+      `no Machine is replaced while ${SetOption.paused} is true`,
+    noteOnReach(set, staying, differences),
     preview.create > 0 &&
       set.takeOver?.presumed &&
       'this looks like an export, so if the cloud has VMs of the set, it waits for their Machines instead',

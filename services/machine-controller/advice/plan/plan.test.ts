@@ -376,3 +376,29 @@ it('notes the budgets that would hold what it shows, also one of the same input'
     ['2 removals for ScaleDown would wait: MachineDisruptionBudget slow allows none'],
   ]);
 });
+
+describe('a change to the template that starts no rollout', () => {
+  const notesOf = async (story, manifest) => (await planOf(story, manifest)).responses[0].notes.join('\n');
+  const pool = (options) => machineSet('pool', { replicas: 2, annotations: ROLLING, ...options });
+  const taints = [{ key: 'a', effect: 'NoSchedule' }];
+
+  it.each([
+    ['labels', { labels: { team: 'a' } }],
+    ['Node labels', { machineSpec: { metadata: { labels: { team: 'a' } } } }],
+    ['taints', { machineSpec: { taints } }],
+    [
+      'lifecycle hooks',
+      { machineSpec: { lifecycleHooks: { preDrain: [{ name: 'Backup', owner: 'tests' }] } } },
+    ],
+    ['tags', { providerSpec: awsProviderSpec({ tags: [{ name: 'a', value: 'b' }] }) }],
+  ])('is said not to reach existing Machines: %s', async (field, options) => {
+    expect(await notesOf(running(2), pool(options))).toContain(
+      `template's ${field} does not reach 2 existing Machines`,
+    );
+    expect(await notesOf(running(0), pool(options))).toBe('');
+  });
+
+  it('needs no note where the Machines are replaced anyway', async () => {
+    expect(await notesOf(running(2), pool({ providerSpec: LARGER, machineSpec: { taints } }))).toBe('');
+  });
+});
