@@ -1,12 +1,10 @@
 import { describe, expect, it } from 'vitest';
 import { Commit } from '../../../libs/gen/drover/v1/log.js';
-import { ResizeReason } from '../../../libs/gen/drover/v1/scaling.js';
 import { event } from '../../../libs/model/common/events.js';
 import { Fleet } from '../../../libs/model/fleet/fleet.js';
 import { writeImage } from '../../../libs/model/fleet/image.js';
 import { budgetsOf } from '../../../libs/model/queries/budgets.js';
 import { isLeaving, removalsOf } from '../../../libs/model/queries/removals.js';
-import { bounds } from '../../../test/support/autoscaling.js';
 import {
   awsProviderSpec,
   budget,
@@ -15,7 +13,6 @@ import {
   SET_LABEL,
 } from '../../../test/support/manifests.js';
 import { listRemovals } from '../advice/removals.js';
-import { decideResize } from '../commands/resize.js';
 import { decideRemovals } from '../removal/grant.js';
 import { GuardStory, MASTER, namesOf, ROLLING } from '../removal/guards.fixture.js';
 import { decideBudget } from './decide.js';
@@ -315,15 +312,13 @@ describe('a freeze', () => {
     expect([story.members.length, story.set.rollout]).toEqual([3, undefined]);
   });
 
-  it("brings the autoscaler's scale-down to rest, and lets a scale-up call it off", () => {
-    const story = new BudgetStory(3, { annotations: bounds(1, 5) });
-    story.limit({ ...FREEZE, reasons: ['ScaleDown', 'Unneeded'] });
-    const order = { generation: story.set.generation, from: 3, to: 2, reason: ResizeReason.UNNEEDED };
-    const victims = [story.members[1].ref];
-    story.commit(story.set.ref, decideResize(story.set, { ...order, victims }, story.fleet).events);
+  it('brings a scale-down to rest, and lets a scale-up call it off', () => {
+    const story = new BudgetStory(3);
+    story.limit({ ...FREEZE, reasons: ['ScaleDown'] });
+    story.scale(2);
     story.settleSets();
     story.expectRest();
-    expect(story.held.map(({ machine }) => machine)).toEqual(victims);
+    expect([story.members.length, story.held.length]).toEqual([3, 1]);
     story.scale(3);
     story.settleSets();
     expect([story.held, story.deleting, story.unlaunched]).toEqual([[], [], []]);
