@@ -47,8 +47,14 @@ const ADMIT_SPEC: Record<KindName, AdmitSpec> = {
   MachineDisruptionBudget: (given, _metadata, _context, report) => admitBudgetSpec(given, report),
 };
 
-const METADATA_DEFAULTS: Partial<Record<KindName, typeof withMachineDefaults>> = {
+const METADATA_DEFAULTS: Record<KindName, typeof withMachineDefaults | null> = {
   Machine: withMachineDefaults,
+  MachineSet: null,
+  MachineHealthCheck: null,
+  MachineDisruptionBudget: null,
+  MachineAutoscaler: null,
+  ClusterAutoscaler: null,
+  Infrastructure: null,
   Network: withNetworkFinalizer,
 };
 

@@ -3,6 +3,7 @@ import type { KubeNode } from '../../libs/kube/objects.js';
 import { CLUSTER } from '../../libs/model/cluster/state.js';
 import { event } from '../../libs/model/common/events.js';
 import type { Change } from '../../libs/model/fleet/fleet.js';
+import { LOG_ITSELF } from '../../libs/model/oversight/state.js';
 import { everySubject } from '../../libs/model/queries/subjects.js';
 import { Reconciler } from '../../libs/runtime/reconciler.js';
 import { Tasks } from '../../libs/runtime/tasks.js';
@@ -27,8 +28,6 @@ import { Heartbeats } from './shell/heartbeats.js';
 import type { Shell } from './shell/shell.js';
 import { Store, type StorePorts } from './shell/store.js';
 import { createWorkers } from './workers.js';
-
-const LOG_ITSELF = { kind: 'Log', namespace: '', name: 'log', uid: 'log' };
 
 interface ControllerPorts extends Omit<StorePorts, 'now' | 'cluster'> {
   cluster: ClusterConnection | undefined;

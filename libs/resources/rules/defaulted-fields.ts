@@ -20,7 +20,16 @@ import type { AdmissionContext, Manifest } from '../manifest.js';
 import { omitsUsualSecret } from './usual-secret.js';
 
 /** Where an object holds a Machine's metadata and spec. */
-const MACHINE_AT: Partial<Record<KindName, string[]>> = { Machine: [], MachineSet: ['spec', 'template'] };
+const MACHINE_AT: Record<KindName, string[] | null> = {
+  Machine: [],
+  MachineSet: ['spec', 'template'],
+  MachineHealthCheck: null,
+  MachineDisruptionBudget: null,
+  MachineAutoscaler: null,
+  ClusterAutoscaler: null,
+  Infrastructure: null,
+  Network: null,
+};
 
 const DEFAULTED_ON_EVERY_CLOUD = [['kind'], ['userDataSecret', 'name']];
 

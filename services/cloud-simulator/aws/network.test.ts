@@ -28,14 +28,14 @@ test('a NAT gateway passes through its states, and holds its address meanwhile',
   advance(100);
   expect(await readNat(detached)).toMatchObject({ State: 'failed', FailureCode: 'Gateway.NotAttached' });
 
-  const [id, rival] = [await createNat('two'), await createNat('three')];
+  const [id, second] = [await createNat('two'), await createNat('three')];
   expect(await createNat('two')).toBe(id);
   const changed = ec2.createNatGateway({ SubnetId, AllocationId: 'eipalloc-12345678', ClientToken: 'two' });
   expect(await refusal(changed)).toBe('IdempotentParameterMismatch 400');
   expect((await readNat(id)).State).toBe('pending');
   advance(100);
   expect((await readNat(id)).State).toBe('available');
-  expect((await readNat(rival)).FailureCode).toBe('Resource.AlreadyAssociated');
+  expect((await readNat(second)).FailureCode).toBe('Resource.AlreadyAssociated');
 
   await ec2.deleteNatGateway({ NatGatewayId: id });
   expect((await readNat(id)).State).toBe('deleting');

@@ -234,7 +234,7 @@ describe('the sweep', () => {
 
   it('leaves a surplus instance that a Machine has taken over, however its id is spelled', () => {
     answer('launched', { instances: [first] });
-    story.apply(machine('keeper', { spec: { providerID: 'aws:///i-b' } }));
+    story.apply(machine('holder', { spec: { providerID: 'aws:///i-b' } }));
     expect(classify(second, story.fleet)).toBe('accounted');
   });
 });

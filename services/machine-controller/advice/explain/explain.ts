@@ -4,7 +4,8 @@ import type { StoredCommit } from '../../../../libs/eventlog/commits.js';
 import type { ObjectRef } from '../../../../libs/gen/drover/v1/cloud.js';
 import { resourceOf } from '../../../../libs/model/fleet/evolve.js';
 import type { Fleet } from '../../../../libs/model/fleet/fleet.js';
-import type { Aggregate } from '../../../../libs/model/fleet/kinds.js';
+import type { Aggregate, StateOf } from '../../../../libs/model/fleet/kinds.js';
+import type { KindName } from '../../../../libs/resources/kinds.js';
 import { DNS_LABEL, DNS_SUBDOMAIN } from '../../../../libs/schema/names.js';
 import { UserError } from '../../../../libs/util/errors.js';
 import { timestamp } from '../../../../libs/views/metadata.js';
@@ -20,7 +21,21 @@ import { type ExplainedPod, explainPod } from './pod.js';
 import type { Explanation } from './point.js';
 import { explainRemoved, removalOf, setBehind } from './removal.js';
 
-const OWN_KINDS = ['Machine', 'MachineSet', 'Network', 'MachineDisruptionBudget'];
+type Explainer<Name extends KindName> = (state: StateOf<Name>, world: World) => Explanation;
+
+/** Null for a kind whose status says all that there is to say. */
+const EXPLAINERS: { [Name in KindName]: Explainer<Name> | null } = {
+  Machine: explainMachine,
+  MachineSet: explainMachineSet,
+  Network: (network, { fleet }) => explainNetwork(network, fleet),
+  MachineDisruptionBudget: explainBudget,
+  MachineHealthCheck: null,
+  MachineAutoscaler: null,
+  ClusterAutoscaler: null,
+  Infrastructure: null,
+};
+
+const OWN_KINDS = Object.entries(EXPLAINERS).flatMap(([kind, explainer]) => (explainer ? kind : []));
 
 export interface Sources {
   world(): World;
@@ -56,11 +71,9 @@ async function explainObject(ref: ObjectRef, sources: Sources): Promise<Explanat
     : explainRemoved(ref, trail, world.fleet);
 }
 
-function explainLive(aggregate: Aggregate, world: World): Explanation | undefined {
-  if (aggregate.type === 'machine') return explainMachine(aggregate.state, world);
-  if (aggregate.type === 'machineSet') return explainMachineSet(aggregate.state, world);
-  if (aggregate.type === 'budget') return explainBudget(aggregate.state, world);
-  return aggregate.type === 'network' ? explainNetwork(aggregate.state, world.fleet) : undefined;
+function explainLive({ state }: Aggregate, world: World): Explanation | undefined {
+  const explainer = EXPLAINERS[state.ref.kind as KindName] as Explainer<KindName> | null;
+  return explainer?.(state as StateOf<KindName>, world);
 }
 
 async function explainNode(name: string, sources: Sources): Promise<Explanation> {
