@@ -50,7 +50,7 @@ const SUMMARIES: Summaries<
   stepRecovered: ({ step }) => `${lastWord(step)} works again`,
   replicasChanged: ({ replicas }) => `replicas set to ${replicas}`,
   machinesPlanned: ({ machines }) => `will create ${names(machines)}`,
-  machinesRetired: ({ machines }) => `will delete ${names(machines)}`,
+  machinesRetired: ({ machines }) => `will delete ${machines.length > 0 ? names(machines) : 'no Machine'}`,
   capacityLearned: ({ sizeKey, capacity }) =>
     `${sizeKey} has ${capacity?.vcpus} vCPUs, ${capacity?.memoryMib} MiB and ${capacity?.gpus} GPUs`,
   providerSpecChanged: () => 'spec.providerSpec changed',

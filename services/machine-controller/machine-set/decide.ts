@@ -4,9 +4,10 @@ import { Cascade } from '../../../libs/gen/drover/v1/controller.js';
 import { type DomainEvent, event } from '../../../libs/model/common/events.js';
 import type { Fleet } from '../../../libs/model/fleet/fleet.js';
 import type { MachineSet } from '../../../libs/model/machine-set/state.js';
+import { fitsSet } from '../../../libs/model/queries/membership.js';
 import { nextSetStep } from '../../../libs/model/queries/next-step.js';
 import { adoptableBy, ownerReferenceTo, yetToBeReleasedWith } from '../../../libs/model/queries/ownership.js';
-import { placeHoldersOf, successorsIn } from '../../../libs/model/queries/removals.js';
+import { namedVictimsOf, placeHoldersOf, successorsIn } from '../../../libs/model/queries/removals.js';
 import { awaitsTakeOver, isRollingOut } from '../../../libs/model/queries/rollout.js';
 import { asksForRelease } from '../../../libs/resources/set-options.js';
 import { type Decision, together } from '../../../libs/runtime/decision.js';
@@ -97,7 +98,7 @@ function decideMembers(set: MachineSet, seed: string, world: World): Decision<Ex
   if (holding.events?.length || awaitsTakeOver(set, fleet) || hasUnrecordedHandBacks(set, fleet))
     return holding;
 
-  const marking = markRollout(set, fleet);
+  const marking = [...markRollout(set, fleet), ...letOffVictims(set, fleet)];
   if (marking.length > 0) return { events: marking };
 
   const rollout = set.rollout && assessRollout(set, set.rollout, world);
@@ -106,6 +107,14 @@ function decideMembers(set: MachineSet, seed: string, world: World): Decision<Ex
       ? rollout.room
       : set.spec.replicas - placeHoldersOf(set, fleet).length;
   return together(plan(set, wanted, seed, world), rollout?.progress ?? {});
+}
+
+/** Once the count has room for them again. Or they would go first in a later scale-down, long after the order. */
+function letOffVictims(set: MachineSet, fleet: Fleet): DomainEvent[] {
+  const staying = set.victims.flatMap((ref) => fleet.machine(ref) ?? []).filter((each) => fitsSet(each, set));
+  if (staying.length === 0) return [];
+  const machines = namedVictimsOf(set, fleet).map(({ ref }) => ref);
+  return machines.length < staying.length ? [event('machinesRetired', { machines })] : [];
 }
 
 function plan(set: MachineSet, wanted: number, seed: string, world: World): Decision {

@@ -64,9 +64,13 @@ export function cutOf(set: MachineSet, fleet: Fleet): { victims: Machine[]; held
   const needlessSuccessors = new Set(members.map(({ abort }) => abort?.successor?.uid));
   // These would go anyway, so a scale-down that takes them costs no other Machine.
   const spare = first((each) => needlessSuccessors.has(each.ref.uid) || isLeaving(each, fleet));
+  // One that never worked must not outlast a Machine that does, even a marked one.
+  const isDud = (each: Machine) =>
+    needlessSuccessors.has(each.ref.uid) && !each.node?.wasEverReady && !isAvailable(each, set, fleet);
+  const urgency = (each: Machine) => (isDud(each) ? 2 : Number(named.has(each.ref.uid)));
   const beyond = (kept: number, machines: Machine[], ranks: Rank[] = [], picked?: Machine[]) => {
     const byPolicy = machines.length > kept ? inDeletionOrder(machines, deletePolicy, [spare, ...ranks]) : [];
-    const inOrder = byPolicy.sort((a, b) => Number(named.has(b.ref.uid)) - Number(named.has(a.ref.uid)));
+    const inOrder = byPolicy.sort((a, b) => urgency(b) - urgency(a));
     return pickVictims(inOrder, fleet, machines.length - kept, picked);
   };
   if (!set.rollout && !isRollingOut(set, fleet)) return beyond(replicas, members);

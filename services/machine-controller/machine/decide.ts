@@ -40,12 +40,12 @@ export function decideMachine(machine: Machine, world: World): Decision<MachineE
 
   // Until its launch has an outcome, even a deleting Machine may be about to get an instance.
   const launch = world.fleet.launch(machine.claim);
-  if (launch)
-    return {
-      ...trial,
-      events: followLaunch(machine, launch, world),
-      origin: { reason: 'launch', object: launch.ref },
-    };
+  if (launch) {
+    const events = followLaunch(machine, launch, world);
+    if (events.length > 0) return { events, origin: { reason: 'launch', object: launch.ref } };
+    // A launch is tried for as long as its Machine wants it, so a removal cannot wait for the outcome.
+    return { events, ...together(trial, machine.deletion ? {} : decideGranted(machine, world)) };
+  }
 
   return together<MachineEffect>(
     trial,

@@ -2,6 +2,7 @@
 // a deletion cannot both happen.
 
 import type { ObjectRef } from '../../../libs/gen/drover/v1/cloud.js';
+import { RemovalReason } from '../../../libs/gen/drover/v1/removal_log.js';
 import { resumedAt } from '../../../libs/model/fleet/mode.js';
 import type { Machine } from '../../../libs/model/machine/state.js';
 import { describeHold, holdOn } from '../../../libs/model/queries/holds.js';
@@ -41,7 +42,9 @@ function objectionTo(machine: Machine, grant: Grant, world: World): string | und
   const hold = holdOn(machine, fleet);
   if (hold) return describeHold(hold);
   const set = liveSetOf(machine, fleet);
-  if ((set?.ref.uid ?? '') !== grant.setUid || (set && !fitsSet(machine, set))) return 'it has left its set';
+  // A health check also takes a Machine that its set owns and no longer selects.
+  const isUnselected = set && !fitsSet(machine, set) && grant.reason !== RemovalReason.UNHEALTHY;
+  if ((set?.ref.uid ?? '') !== grant.setUid || isUnselected) return 'it has left its set';
   if (set && awaitsTakeOver(set, fleet)) return 'its set holds still';
   if (grant.abortable && asksForRelease(machine.annotations)) return 'it is being handed back';
   // If it is still wanted, it is proposed again.

@@ -26,6 +26,7 @@ const has = ({ events }: Commit, type: string) =>
 /** The order that named the Machine, or else the last lowering of the count that left the set with too many. */
 export function whyRetired(uid: string, commits: StoredCommit[]): string | undefined {
   let replicas: number | undefined;
+  let order: Resize | undefined;
   let lowering: Resize | undefined;
   let change: Commit | undefined;
   for (const stored of commits) {
@@ -38,14 +39,15 @@ export function whyRetired(uid: string, commits: StoredCommit[]): string | undef
       to !== undefined && to < (replicas ?? Number.POSITIVE_INFINITY) && !has(commit, 'machinesHandedBack');
     const resize = lowers ? { commit, from: replicas, to } : undefined;
     replicas = to ?? replicas;
-    if (resize && named?.some((each) => each.uid === uid)) return describeResize(resize);
+    if (named) order = named.some((each) => each.uid === uid) ? (order ?? resize) : undefined;
     // A set creates Machines only once it has no surplus left, and an adoption brings one of its own.
     if (eventIn(stored, 'machinesPlanned') || has(commit, 'takeOverStarted'))
       [lowering, change] = [undefined, undefined];
     else if (resize && !named) lowering = resize;
     else if (!named && commit.actor !== CONTROLLER) change = commit;
   }
-  if (lowering) return describeResize(lowering);
+  const cut = order ?? lowering;
+  if (cut) return describeResize(cut);
   if (change)
     return `${by(change)} changed the set at ${timestamp(change.time)}, which left it with more Machines than replicas.`;
   return commits.some((each) => eventIn(each, 'objectCreated')) ? SURPLUS : undefined;
