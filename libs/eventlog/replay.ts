@@ -13,7 +13,7 @@ import { LOG, streamInfo } from './streams.js';
 
 type Handle = (stored: StoredCommit) => void;
 
-export function logSource(bus: Bus): LogSource {
+function logSource(bus: Bus): LogSource {
   return {
     firstSequence: async () =>
       (await persist(bus, 'read the start of LOG', () => streamInfo(bus.manager, LOG))).state.first_seq,

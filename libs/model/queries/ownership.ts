@@ -63,7 +63,7 @@ export function adoptableBy(set: MachineSet, fleet: Fleet): Machine[] {
 }
 
 /** It came in an export, and still names its set by the uid that the set had there. */
-export function awaitsItsSet(machine: Machine, fleet: Fleet): boolean {
+function awaitsItsSet(machine: Machine, fleet: Fleet): boolean {
   const owner = controllerOf(machine);
   const imported = machine.vm?.takenOver || machine.failed;
   return Boolean(imported && owner && !fleet.withUid(owner.uid) && !fleet.tombstone(owner.uid));

@@ -19,7 +19,7 @@ import { admitProviderSpec, type ProviderSpecFacts } from './provider-spec.js';
 const HOOK_STAGES = ['preDrain', 'preTerminate'] as const;
 
 /** The number of characters that follow a generateName. */
-export const GENERATED_SUFFIX_LENGTH = 5;
+const GENERATED_SUFFIX_LENGTH = 5;
 const LONGEST_GENERATED_NAME = 63;
 
 /** A long prefix is cut. */
