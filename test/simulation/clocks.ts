@@ -27,6 +27,7 @@ export class Clocks {
     const move = (host: string, ms: number) => {
       world.note(`the clock of ${host} jumps by ${ms / 1000} s`);
       this.#offsets.set(host, this.#offsets.get(host) + ms);
+      if (host === NATS && ms > 0) world.steppedAt = world.now;
     };
     while (world.faulty) {
       await world.scheduler.sleep(EVERY_MS);

@@ -1,3 +1,4 @@
+import { STEP_LASTS_MS } from '../../libs/timekeeping/timekeeper.js';
 import { Process } from './scheduler.js';
 import type { World } from './world.js';
 
@@ -27,6 +28,7 @@ export class Supervisor {
         startSoon(this.#held ? 0 : world.random.between(500, 20_000));
       });
       world.note(`${name} starts`);
+      if (world.staleSince() - STEP_LASTS_MS < world.steppedAt) world.startedAheadAt = world.now;
       try {
         await live(process);
       } catch (error) {

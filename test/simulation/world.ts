@@ -84,6 +84,9 @@ export class World {
   stragglers = 0;
   /** When Drover last committed, or wrote to the cloud or the cluster. */
   activeAt = 0;
+  /** When NATS's clock last went forward, and when a service last started just after that. */
+  steppedAt = 0;
+  startedAheadAt = 0;
   /** The correlation ids of the reviews that a person is waiting for. */
   readonly reviews = new Set<string>();
   readonly #delays: { from: number; until: number }[] = [];

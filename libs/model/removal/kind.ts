@@ -15,5 +15,5 @@ export const removalsKind = internalKind({
     held: (held) => Object.values(held).map(({ machine }) => machine),
     grants: (grants) => Object.values(grants).flatMap(({ machine, successor }) => [machine, successor]),
   },
-  times: { proposedAt: 'date', grantedAt: 'date' },
+  times: { proposedAt: 'date', changedAt: 'date', grantedAt: 'date' },
 });

@@ -21,6 +21,7 @@ export interface HeldRemoval extends RemovalProposal {
   limit: RemovalLimit;
   /** When it was first held. */
   proposedAt: number;
+  changedAt: number;
 }
 
 export interface Grant extends RemovalProposal, Omit<RemovalGranted, 'proposal'> {
@@ -55,6 +56,7 @@ export function evolveRemovals(before: Removals, events: DomainEvent[], time: nu
         ...proposal,
         limit: required(happened.value.limit, 'limit'),
         proposedAt,
+        changedAt: time,
       };
     } else if (happened?.$case === 'removalGranted') {
       const { proposal: _, ...terms } = happened.value;

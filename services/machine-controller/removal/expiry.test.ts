@@ -147,6 +147,24 @@ it('counts a spot interruption against its limit', () => {
   expect(Object.values(removalsOf(story.fleet).held)).toHaveLength(4);
 });
 
+it('keeps a held removal on record where a replica does not see why', () => {
+  const story = aged(2);
+  story.settleSets();
+  const held = () => Object.keys(removalsOf(story.fleet).held);
+  const [waiting] = held();
+  story.now += 2999;
+  // As the replica whose clock is behind would.
+  story.annotate(story.set, { [MAX_AGE]: '200h' });
+  expect(decideRemovals('seed', true, story.world)).toMatchObject({ events: [], wakeAt: story.now + 1 });
+  story.now += 1;
+  story.fresh = false;
+  story.grant();
+  expect(held()).toEqual([waiting]);
+  story.fresh = true;
+  story.grant();
+  expect(held()).toEqual([]);
+});
+
 it('renews nothing while the cluster is out of reach, or Drover only observes', () => {
   const story = aged(1);
   story.contact({ type: 'lost', message: 'refused' });

@@ -2,7 +2,7 @@
 
 import { MAX_OBJECTS_PER_MESSAGE } from '../../../libs/eventlog/streams.js';
 import type { ObjectRef } from '../../../libs/gen/drover/v1/cloud.js';
-import { RemovalLimit, RemovalReason } from '../../../libs/gen/drover/v1/removal_log.js';
+import { RemovalReason } from '../../../libs/gen/drover/v1/removal_log.js';
 import type { DomainEvent } from '../../../libs/model/common/events.js';
 import type { Fleet } from '../../../libs/model/fleet/fleet.js';
 import type { Machine } from '../../../libs/model/machine/state.js';
@@ -13,10 +13,10 @@ import { removalsOf } from '../../../libs/model/queries/removals.js';
 import { removalEvent } from '../../../libs/model/removal/state.js';
 import { type Decision, together } from '../../../libs/runtime/decision.js';
 import { gate } from '../../../libs/runtime/gate.js';
-import { jsonEqual } from '../../../libs/util/json.js';
 import { unusedNames } from '../machine-set/decide.js';
 import type { World } from '../shell/decision.js';
 import { closeGrants } from './close.js';
+import { recordHolds } from './held.js';
 import type { Proposed } from './proposer.js';
 import { proposeAll } from './proposers.js';
 import { deletionOf, remainingWrites } from './writes.js';
@@ -52,9 +52,9 @@ export function decideRemovals(seed: string, listed: boolean, world: World): Dec
   const { events: grants = [], ...rest } = gate({ ...granting, writes }, world);
   const { events: closures = [], ...closing } = closeGrants(world);
   // A limit that is about to have room again holds nothing.
-  const holds = closures.length + grants.length > 0 ? [] : recordHolds(rulings, fleet);
-  const events = [...closures, ...grants, ...holds.slice(0, MAX_OBJECTS_PER_MESSAGE)];
-  return { ...together(rest, closing, { wakeAt }), events };
+  const { events: holds = [], ...holding } =
+    closures.length + grants.length > 0 ? {} : recordHolds(rulings, world);
+  return { ...together(rest, closing, holding, { wakeAt }), events: [...closures, ...grants, ...holds] };
 }
 
 function inTurn(proposals: Proposed[], fleet: Fleet): Proposed[] {
@@ -100,18 +100,4 @@ function grant({ proposal, machine, charged }: Ruling, seed: string, fleet: Flee
     chargedTo: [...new Set([...earlier, ...charged.flatMap(({ object }) => object?.uid ?? [])])],
     replacementTimeoutMs: proposal.replacementTimeoutMs ?? 0,
   });
-}
-
-/** Puts on record what waits, for those who only read the log. */
-function recordHolds(rulings: Ruling[], fleet: Fleet): DomainEvent[] {
-  const { held } = removalsOf(fleet);
-  const waiting = new Set(rulings.map(({ machine }) => machine.ref.uid));
-  const withdrawn = Object.values(held).filter(({ machine }) => !waiting.has(machine.uid));
-  const news = rulings.flatMap(({ proposal, full }) => {
-    const known = held[proposal.machine.uid];
-    const limit = full && RemovalLimit.create(full);
-    const isKnown = known?.reason === proposal.reason && jsonEqual(known.limit, limit);
-    return limit && !isKnown ? removalEvent('removalHeld', { proposal, limit }) : [];
-  });
-  return [...withdrawn.map(({ machine }) => removalEvent('removalWithdrawn', { machine })), ...news];
 }

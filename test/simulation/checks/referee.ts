@@ -3,6 +3,7 @@ import { LaunchOutcome } from '../../../libs/gen/drover/v1/log.js';
 import { Fleet, machineOf } from '../../../libs/model/fleet/fleet.js';
 import type { Launch } from '../../../libs/model/launch/state.js';
 import { isGone, type Machine } from '../../../libs/model/machine/state.js';
+import { STEP_LASTS_MS } from '../../../libs/timekeeping/timekeeper.js';
 import type { Cloud, TrueVm } from '../cloud.js';
 import type { Cluster } from '../kubernetes/cluster.js';
 import { targetOf } from '../kubernetes/server.js';
@@ -163,7 +164,9 @@ export class Referee {
         `P2: an attempt of ${name}, ${before.retryAt - time} ms before it is due`,
       );
     const earlyMs = (this.#attemptsDueAt.get(name) ?? 0) - decidedAt;
-    if (events.includes('attemptStarted'))
+    // A service that starts before a jump of the clock is on record cannot tell that from having been down.
+    const mayBeMisled = this.#world.startedAheadAt > this.#world.staleSince(decidedAt) - 2 * STEP_LASTS_MS;
+    if (events.includes('attemptStarted') && !mayBeMisled)
       this.#world.require(
         earlyMs <= TOLERANCE_MS,
         `P2: a clock has cut ${earlyMs} ms from the delay of ${name}`,
