@@ -1,11 +1,18 @@
 import { apiPath, type KubeApi, KubeError, tolerate } from './api.js';
 import type { KubeObject } from './objects.js';
 
-/** Gives the API server's refusal, if there is one. An unset grace period leaves the pod its own. */
+export interface EvictionOptions {
+  /** Unset leaves the pod its own. */
+  gracePeriodSeconds?: number;
+  /** The API server judges the eviction, and neither ends the pod nor spends its budget. */
+  dryRun?: boolean;
+}
+
+/** Gives the API server's refusal, if there is one. */
 export async function evictPod(
   api: KubeApi,
   { metadata }: KubeObject,
-  gracePeriodSeconds: number | undefined,
+  { gracePeriodSeconds, dryRun }: EvictionOptions,
 ): Promise<KubeError | undefined> {
   const { namespace = '', name, uid } = metadata;
   const body = {
@@ -17,7 +24,10 @@ export async function evictPod(
   };
   try {
     await api
-      .request('POST', apiPath`/api/v1/namespaces/${namespace}/pods/${name}/eviction`, { body })
+      .request('POST', apiPath`/api/v1/namespaces/${namespace}/pods/${name}/eviction`, {
+        body,
+        query: { dryRun: dryRun ? 'All' : undefined },
+      })
       .catch(tolerate(404, 409));
     return undefined;
   } catch (error) {

@@ -28,13 +28,14 @@ export async function listAll<T>(
   api: KubeApi,
   path: string,
   query: Record<string, string> = {},
+  trim: (object: T) => T = (object) => object,
 ): Promise<KubeList<T>> {
   const items: T[] = [];
   for (let next: string | undefined; ; ) {
     const page = await api.request<KubeList<T>>('GET', path, {
       query: { ...query, limit: PAGE_SIZE, continue: next },
     });
-    items.push(...page.items);
+    items.push(...page.items.map((each) => trim(each)));
     next = page.metadata.continue;
     if (!next) return { metadata: page.metadata, items };
   }

@@ -14,6 +14,8 @@ export const SetOption = {
   /** Acts on the write that carries it, and is not stored. */
   takeOver: 'drover.dev/take-over',
   release: 'drover.dev/release',
+  /** On a Machine, it wins over its set's. */
+  drainTimeout: 'drover.dev/drain-timeout',
   /** Drover puts this on a Machine that was being deleted when it was exported. */
   wasDeleting: 'drover.dev/was-deleting',
   /** On the Machine of `drover doctor --launch`: it is deleted this long after its creation. */
@@ -55,6 +57,10 @@ export function asksForRelease(annotations: Annotations): boolean {
 
 export function trialLengthOf(annotations: Annotations): number | undefined {
   return parseDuration(annotations[SetOption.trial] ?? '');
+}
+
+export function drainTimeoutOf(annotations: Annotations): number | undefined {
+  return parseDuration(annotations[SetOption.drainTimeout] ?? '') || undefined;
 }
 
 /** As for a Deployment: the surge rounds up, the other limit down, and they are never both 0. */

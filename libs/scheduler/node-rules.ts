@@ -10,7 +10,7 @@ export interface NodeChoice {
   terms: NodeSelectorTerm[] | undefined;
 }
 
-const CORDON: Taint = { key: 'node.kubernetes.io/unschedulable', effect: 'NoSchedule' };
+export const CORDON: Taint = { key: 'node.kubernetes.io/unschedulable', effect: 'NoSchedule' };
 
 export function nodeChoiceOf({ nodeSelector, affinity }: PodSpec): NodeChoice {
   return {

@@ -22,7 +22,7 @@ export const shapeOf: (pod: Pod) => string = oncePerObject((pod: Pod) => {
   return needsOf(pod).key + JSON.stringify([labels, claimNamesOf(pod)]);
 });
 
-/** Drops what the autoscaler never reads, which is most of a pod. */
+/** Drops what no decision reads, which is most of a pod. */
 export function trimPod({ metadata, spec, status }: Pod): Pod {
   const { managedFields: _, ...kept }: Pod['metadata'] & { managedFields?: unknown } = metadata;
   return {

@@ -24,9 +24,11 @@ export const AUTOSCALER_SUMMARIES: Summaries<ScalingEvent> = {
   refusalEnded: ({ workload }) => `${workload} is no longer refused`,
   nodeAssessed: ({ node, verdict, detail }) => {
     if (verdict === NodeVerdict.NEEDED) return `Node ${node} is no longer up for removal`;
+    if (verdict === NodeVerdict.DUE) return `Node ${node} is due for removal: ${detail}`;
     return `Node ${node} ${verdict === NodeVerdict.UNNEEDED ? 'is unneeded' : 'stays'}: ${detail}`;
   },
   removalStarted: ({ node, detail }) => `will remove Node ${node}: ${detail}`,
+  removalConfirmed: ({ machine }) => `the cordoned Node of ${machine?.name} is still unneeded`,
   removalProgressed: ({ machine, stage, detail }) =>
     detail
       ? `the removal of ${machine?.name} is called off: ${detail}`

@@ -98,6 +98,7 @@ const SUMMARIES: Summaries<
   interruptionNoticed: ({ evidence }) => evidence,
   drainProgressed: ({ message }) => message,
   drainBlocked: ({ message }) => message,
+  drainUndone: () => "Drover's taint and cordon are off the Node",
   drainFinished: ({ message }) => message,
   certificateApproved: ({ request, signer, node }) => `approved ${request} (${signer}) for Node ${node}`,
   healthAssessed: ({ expected, healthy, limit, backoffMessage }) =>

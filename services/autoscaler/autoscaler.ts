@@ -5,7 +5,6 @@ import type { KubeApi } from '../../libs/kube/api.js';
 import type { Pod } from '../../libs/kube/scheduling.js';
 import { AUTOSCALER_REF } from '../../libs/model/autoscaler/state.js';
 import { isObserveOnly } from '../../libs/model/fleet/mode.js';
-import { autoscalerOf } from '../../libs/model/queries/autoscaler.js';
 import { type Pass, Reconciler } from '../../libs/runtime/reconciler.js';
 import { type LogPorts, Store } from '../../libs/runtime/store.js';
 import { PAUSE_AFTER_ERROR_MS, Tasks } from '../../libs/runtime/tasks.js';
@@ -16,7 +15,8 @@ import { summarize } from '../../libs/views/summary.js';
 import { inspect } from './cluster/nodes.js';
 import { type ClusterWatch, watchCluster } from './cluster/watch.js';
 import { decide } from './decide.js';
-import { ORIGIN, scalingEventsIn } from './decision.js';
+import { ORIGIN } from './decision.js';
+import { nodesBeingRemoved } from './down/removal.js';
 import { Effects } from './effects.js';
 import type { AutoscalerMetrics } from './metrics/metrics.js';
 import { optionsOf } from './options.js';
@@ -57,14 +57,13 @@ export class Autoscaler {
   #gathering: { until: number; limit: number } | undefined;
 
   constructor(ports: AutoscalerPorts) {
-    const { settings, clock, log } = ports;
+    const { clock, log } = ports;
     const store = new Store(ports, SERVICE, () => this.#world());
     this.#ports = ports;
     this.#effects = new Effects({
       ...ports,
       store,
       tasks: new Tasks(clock, log, () => this.poke()),
-      scanInterval: settings.scanInterval,
       relistNodes: async () => {
         await this.#watch?.relistNodes();
         this.poke();
@@ -129,9 +128,8 @@ export class Autoscaler {
     const decidedMs = clock.now() - now;
     // Deciding takes at most half of the time, which leaves the rest to the watches.
     this.#restUntil = clock.now() + decidedMs;
-    const ended = scalingEventsIn(events).some(({ $case }) => $case === 'removalEnded');
     const nextScan = scan && complete ? now + settings.scanInterval : this.#scanAt;
-    const scanAt = ended ? now : Math.max(now, Math.min(nextScan, decision.scanAt));
+    const scanAt = Math.max(now, Math.min(nextScan, decision.scanAt));
     const act = () => {
       this.#scanAt = scanAt;
       metrics.decided(decision, { fleet, now, decidedMs });
@@ -167,7 +165,8 @@ export class Autoscaler {
     const nodeName = (after ?? before)?.spec.nodeName;
     if (before && was && !is) this.#effects.podEvents?.forget(before);
     if (is && !was) this.#gather();
-    else if (was !== is || this.#removalNodes().some((name) => name === nodeName)) this.poke();
+    else if (was !== is || nodesBeingRemoved(this.#ports.fleet).some(({ name }) => name === nodeName))
+      this.poke();
   }
 
   /** A pod has turned unschedulable, and others may be about to. */
@@ -178,18 +177,17 @@ export class Autoscaler {
     this.poke();
   }
 
-  #removalNodes(): string[] {
-    return Object.values(autoscalerOf(this.#ports.fleet).removals).map(({ node }) => node);
-  }
-
   /** A removal whose Node cannot be read stays where it is. */
   async #inspectRemovals(): Promise<Map<string, Inspection>> {
-    const { kube } = this.#ports;
+    const { kube, fleet } = this.#ports;
     const inspections = new Map<string, Inspection>();
-    const read = async (name: string) => kube && inspections.set(name, await inspect(kube, name));
+    if (!kube) return inspections;
     await Promise.all(
-      this.#removalNodes().map((name) =>
-        read(name).catch((error: unknown) => this.#complain('inspect a Node', error)),
+      nodesBeingRemoved(fleet).map(({ name, stage }) =>
+        inspect(kube, name).then(
+          (found) => inspections.set(name, { ...found, stage }),
+          (error: unknown) => this.#complain('inspect a Node', error),
+        ),
       ),
     );
     return inspections;

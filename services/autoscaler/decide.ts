@@ -4,9 +4,9 @@ import { autoscalerOf } from '../../libs/model/queries/autoscaler.js';
 import type { Decision } from '../../libs/runtime/decision.js';
 import { jsonEqual } from '../../libs/util/json.js';
 import { DecisionBuilder, type Effect, MAX_PER_DECISION } from './decision.js';
-import { assess, recordVerdicts } from './down/assess.js';
-import { advanceRemovals, undoStrayCordons } from './down/removal.js';
-import { startRemovals } from './down/start.js';
+import { assess } from './down/assess.js';
+import { followRemovals } from './down/removal.js';
+import { recordVerdicts } from './down/verdicts.js';
 import { type Forecast, forecast, pendingPods } from './forecast.js';
 import { type Options, optionsOf, withDefaults } from './options.js';
 import { followOrders, recordFindings } from './records.js';
@@ -76,16 +76,14 @@ function step(found: ClusterState, enabled: boolean, decision: DecisionBuilder):
     reportLinking(each, found, decision);
   }
   if (enabled) decision.problems.push(...problemsOf(found));
-  if (!found.observeOnly) advanceRemovals(found, forecastOnce, decision);
-  undoStrayCordons(found, decision);
+  if (!found.observeOnly) followRemovals(found, forecastOnce, decision);
   const scalesDown = found.healthy && found.options.scaleDown;
   if (!scalesDown) recordVerdicts([], found, decision);
   if (!found.healthy) return;
 
   for (const group of found.groups) withdraw(group, found, decision);
   scaleUp(found, pending.length > 0 ? forecastOnce() : undefined, decision);
-  if (scalesDown && (found.scan || found.observeOnly))
-    startRemovals(assess(found, forecastOnce(), decision), found, decision);
+  if (scalesDown && (found.scan || found.observeOnly)) assess(found, forecastOnce(), decision);
 }
 
 function problemsOf({ healthy, sets, options, cluster }: ClusterState): string[] {

@@ -1,7 +1,7 @@
 // The autoscaler's effects, and the builder that each step of a decision adds to.
 import type { ObjectRef } from '../../libs/gen/drover/v1/cloud.js';
 import type { ResizeOrder, ResizeReason } from '../../libs/gen/drover/v1/scaling.js';
-import type { Node, Pod } from '../../libs/kube/scheduling.js';
+import type { Pod } from '../../libs/kube/scheduling.js';
 import type { ScalingEvent } from '../../libs/model/autoscaler/state.js';
 import { type DomainEvent, event } from '../../libs/model/common/events.js';
 import type { MachineSet } from '../../libs/model/machine-set/state.js';
@@ -16,9 +16,6 @@ export type Effect =
   | { type: 'resize'; order: ResizeOrder }
   | { type: 'reportLinking'; machineSet: ObjectRef; problem: string }
   | { type: 'relistNodes' }
-  | { type: 'cordon'; node: Node; unschedulable: boolean }
-  | { type: 'uncordon'; node: Node }
-  | { type: 'evict'; pods: Pod[]; maxGraceSeconds: number }
   | { type: 'tellPods'; pods: Pod[]; reason: 'TriggeredScaleUp' | 'NotTriggerScaleUp'; message: string };
 
 const HARMLESS_WHILE_OBSERVING: Effect['type'][] = ['relistNodes', 'reportLinking'];
@@ -71,6 +68,13 @@ export class DecisionBuilder implements Decision<Effect> {
   /** A set takes one order at a time, since each is for one generation. */
   hasOrderFor(set: MachineSet): boolean {
     return this.#resized.has(set.ref.uid);
+  }
+
+  grows(set: MachineSet): boolean {
+    return scalingEventsIn(this.events).some(
+      ({ $case, value }) =>
+        $case === 'resizeOrdered' && value.machineSet?.uid === set.ref.uid && value.to > value.from,
+    );
   }
 
   /** Grows the set by a number, or shrinks it by these Machines. */

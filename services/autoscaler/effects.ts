@@ -3,15 +3,12 @@ import { type Client, ClientError, Status } from 'nice-grpc';
 import type { Logger } from 'pino';
 import type { ResizeOrder, ScalingDefinition } from '../../libs/gen/drover/v1/scaling.js';
 import type { KubeApi } from '../../libs/kube/api.js';
-import type { Node } from '../../libs/kube/scheduling.js';
 import { AUTOSCALER_REF } from '../../libs/model/autoscaler/state.js';
 import type { Store } from '../../libs/runtime/store.js';
 import { PAUSE_AFTER_ERROR_MS, type Tasks } from '../../libs/runtime/tasks.js';
 import type { Clock } from '../../libs/util/clock.js';
-import { evict, patchNode } from './cluster/nodes.js';
 import { PodEvents } from './cluster/pod-events.js';
 import { type Effect, ORIGIN } from './decision.js';
-import { cordonPatch, uncordonPatch } from './down/cordon.js';
 import type { AutoscalerMetrics } from './metrics/metrics.js';
 import { dropRefused } from './records.js';
 import type { World } from './world.js';
@@ -22,7 +19,6 @@ export interface EffectPorts {
   controller: Client<ScalingDefinition>;
   /** Undefined without a kubeconfig. */
   kube: KubeApi | undefined;
-  scanInterval: number;
   metrics: AutoscalerMetrics;
   clock: Clock;
   log: Logger;
@@ -40,15 +36,13 @@ export class Effects {
   }
 
   run(effect: Effect): void {
-    const { kube, controller, scanInterval, metrics, clock } = this.#ports;
+    const { kube, controller, clock } = this.#ports;
     // A task outlasts its work by a pause, so that a decision on a view that lags does not repeat it at once.
-    const start = (subject: string, work: () => Promise<unknown>, pauseMs = PAUSE_AFTER_ERROR_MS) =>
+    const start = (subject: string, work: () => Promise<unknown>) =>
       this.#ports.tasks.run(AUTOSCALER_REF, `${effect.type}/${subject}`, async () => {
         await work().catch((error: unknown) => this.#ports.failed(effect.type, error));
-        await clock.sleep(pauseMs);
+        await clock.sleep(PAUSE_AFTER_ERROR_MS);
       });
-    const patch = (api: KubeApi, node: Node, body: object) =>
-      start(`${node.metadata.uid}/${node.metadata.resourceVersion}`, () => patchNode(api, node, body));
 
     if (effect.type === 'resize') {
       const { order } = effect;
@@ -61,18 +55,6 @@ export class Effects {
         break;
       case 'relistNodes':
         start('', this.#ports.relistNodes);
-        break;
-      case 'cordon':
-        patch(kube, effect.node, cordonPatch(effect.node, effect.unschedulable, clock.now()));
-        break;
-      case 'uncordon':
-        patch(kube, effect.node, uncordonPatch(effect.node));
-        break;
-      case 'evict':
-        for (const pod of effect.pods) {
-          const work = async () => metrics.evicted(await evict(kube, pod, effect.maxGraceSeconds));
-          start(pod.metadata.uid, work, scanInterval);
-        }
         break;
       case 'tellPods':
         for (const pod of effect.pods) this.podEvents?.tell(pod, effect.reason, effect.message, clock.now());

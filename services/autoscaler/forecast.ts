@@ -1,24 +1,23 @@
 // Where the pods will be once the Nodes that are leaving have left, and those on their way have come.
+
+import { annotationOf, isDaemon } from '../../libs/kube/pods.js';
 import type { Node, Pod } from '../../libs/kube/scheduling.js';
 import { addFromTemplate, estimate } from '../../libs/scheduler/estimate.js';
 import { type Host, hostOf } from '../../libs/scheduler/host.js';
-import { requestsOf } from '../../libs/scheduler/resources.js';
+import { largestFirst, moveOff, placeAll, type Stranded, whileDraining } from '../../libs/scheduler/move.js';
 import { Simulation } from '../../libs/scheduler/simulation.js';
 import { parseDuration } from '../../libs/schema/duration.js';
 import type { DecisionBuilder } from './decision.js';
-import { GIB } from './options.js';
 import type { ClusterState } from './state/cluster-state.js';
 import { inState } from './state/groups.js';
-import { annotationOf, isDaemon, isExpendable, isUnschedulable, mustLeave, takesRoom } from './state/pods.js';
-
-const MEMORY_PER_MILLICORE = (4 * GIB) / 1000;
+import { isExpendable, isUnschedulable, mustLeave, takesRoom } from './state/pods.js';
 
 export interface Forecast {
   simulation: Simulation;
   /** The pending pods that no Node, present or on its way, has room for. */
   waiting: Pod[];
-  /** By the name of a Node that is being removed: a pod of its own that fits nowhere else. */
-  stranded: ReadonlyMap<string, Pod>;
+  /** By the name of a Node that is being removed: a pod of its own that cannot move. */
+  stranded: ReadonlyMap<string, Stranded>;
   /** Whether a host is a real, ready Node that stays. */
   isHome(host: Host): boolean;
 }
@@ -42,49 +41,42 @@ export function pendingPods({ podsByNode, options, now }: ClusterState, decision
 }
 
 export function forecast(clusterState: ClusterState, pending: Pod[]): Forecast {
-  const { cluster, leaving, nodeStates, recorded } = clusterState;
+  const { cluster, leaving, evacuating, nodeStates, podsByNode } = clusterState;
   const simulation = simulateNodes(clusterState);
   const homes = new Set(
     cluster.nodes.filter((node) => nodeStates.get(node) === 'ready' && !leaving.has(node)).map(nameOf),
   );
   const isHome = ({ name }: Host) => homes.has(name);
 
-  const stranded = new Map<string, Pod>();
-  for (const { node } of Object.values(recorded.removals)) {
-    const pods = cluster.inspections.get(node)?.pods ?? [];
-    const [left] = placeAll(
-      simulation,
-      largestFirst(pods.filter((pod) => needsAnotherNode(pod, clusterState))),
-      isHome,
-    );
-    if (left) stranded.set(node, left);
+  const stranded = new Map<string, Stranded>();
+  const stillThere = evacuating.size > 0 ? [...leaving] : [];
+  for (const node of stillThere) simulation.addHost(drainingHostOf(node, clusterState), []);
+  for (const node of evacuating) {
+    const name = nameOf(node);
+    const inspected = cluster.inspections.get(name)?.pods;
+    const pods = inspected ?? podsByNode.get(name) ?? [];
+    const left = drainInSimulation(node, pods, clusterState, { simulation, isHome }, !inspected);
+    if (left) stranded.set(name, left);
   }
+  for (const node of stillThere) simulation.removeHost(nameOf(node));
   const waiting = placeOnUpcoming(simulation, placeAll(simulation, largestFirst(pending)), clusterState);
   return { simulation, waiting, stranded, isHome };
 }
 
-export const needsAnotherNode = (pod: Pod, { options, now }: ClusterState) =>
-  mustLeave(pod, options, now) && !pod.metadata.deletionTimestamp;
+export const drainingHostOf = (node: Node, { options }: ClusterState) =>
+  whileDraining(hostOf(node), options.cordon);
 
-/** Gives the pods that found no host. One pod can make room for another, by affinity or spread. */
-export function placeAll(simulation: Simulation, pods: Pod[], accept?: (host: Host) => boolean): Pod[] {
-  const left = pods.filter((pod) => {
-    const host = simulation.findHost(pod, accept);
-    if (host) simulation.place(pod, host);
-    return !host;
-  });
-  return left.length > 0 && left.length < pods.length ? placeAll(simulation, left, accept) : left;
-}
-
-export function largestFirst(pods: readonly Pod[]): Pod[] {
-  const sizeOf = (pod: Pod) => {
-    const { cpu = 0, memory = 0 } = requestsOf(pod);
-    return cpu + memory / MEMORY_PER_MILLICORE;
-  };
-  return pods
-    .map((pod) => ({ pod, priority: pod.spec.priority ?? 0, size: sizeOf(pod) }))
-    .sort((a, b) => b.priority - a.priority || b.size - a.size)
-    .map(({ pod }) => pod);
+export function drainInSimulation(
+  node: Node,
+  pods: readonly Pod[],
+  clusterState: ClusterState,
+  { simulation, isHome }: Pick<Forecast, 'simulation' | 'isHome'>,
+  mayReturn = false,
+): Stranded | undefined {
+  const moving = pods.filter(
+    (pod) => mustLeave(pod, clusterState.options, clusterState.now) && !pod.metadata.deletionTimestamp,
+  );
+  return moveOff(simulation, drainingHostOf(node, clusterState), moving, { isHome, mayReturn });
 }
 
 const nameOf = ({ metadata }: Node) => metadata.name;

@@ -1,6 +1,5 @@
-// The ClusterAutoscaler's spec, with its defaults. Times are in milliseconds.
-import { resourceOf } from '../../libs/model/fleet/evolve.js';
 import type { Fleet } from '../../libs/model/fleet/fleet.js';
+import { clusterAutoscalerSpec, removalOptions } from '../../libs/model/queries/scale-down.js';
 import type { ClusterAutoscalerSpec } from '../../libs/resources/autoscalers.js';
 import type { GroupOptions } from '../../libs/resources/node-group.js';
 import { parseDuration } from '../../libs/schema/duration.js';
@@ -12,8 +11,8 @@ export type Options = ReturnType<typeof withDefaults>;
 
 /** Undefined unless there is a ClusterAutoscaler. */
 export function optionsOf(fleet: Fleet): Options | undefined {
-  const resource = resourceOf(fleet.get({ kind: 'ClusterAutoscaler', namespace: '', name: 'default' }));
-  return resource && !resource.deletion ? withDefaults(resource.spec as ClusterAutoscalerSpec) : undefined;
+  const spec = clusterAutoscalerSpec(fleet);
+  return spec && withDefaults(spec);
 }
 
 export function withDefaults(spec: ClusterAutoscalerSpec) {
@@ -35,12 +34,8 @@ export function withDefaults(spec: ClusterAutoscalerSpec) {
     gpus,
     scaleDown: scaleDown?.enabled ?? true,
     delayAfterAdd: time(scaleDown?.delayAfterAdd, 10 * MINUTE),
-    delayAfterDelete: time(scaleDown?.delayAfterDelete, 0),
-    delayAfterFailure: time(scaleDown?.delayAfterFailure, 3 * MINUTE),
-    cordon: scaleDown?.cordonNodeBeforeTerminating !== 'Disabled',
+    ...removalOptions(spec),
     newPodDelay: time(scaleUp?.newPodScaleUpDelay, 0),
-    maxPodGraceSeconds: spec.maxPodGracePeriod ?? 600,
-    priorityThreshold: spec.podPriorityThreshold ?? -10,
     balance: spec.balanceSimilarNodeGroups ?? false,
     balancingIgnoredLabels: spec.balancingIgnoredLabels ?? [],
     ignoreDaemonSets: spec.ignoreDaemonsetsUtilization ?? false,

@@ -1,19 +1,16 @@
-import type { KubeObject } from '../../libs/kube/objects.js';
+import type { DrainStage } from '../../libs/gen/drover/v1/log.js';
+import type { PodBudget } from '../../libs/kube/disruption.js';
 import type { DaemonSet, Node, Pod } from '../../libs/kube/scheduling.js';
 import type { Fleet } from '../../libs/model/fleet/fleet.js';
-import type { LabelSelector } from '../../libs/resources/selector.js';
 import type { Surroundings } from '../../libs/scheduler/simulation.js';
 import type { Priority } from './priorities.js';
-
-export interface Budget extends KubeObject {
-  spec: { selector?: LabelSelector };
-  status?: { disruptionsAllowed?: number };
-}
 
 /** A direct read of a Node that is being removed, and of its pods. */
 export interface Inspection {
   node: Node | undefined;
   pods: Pod[];
+  /** Of its drain, when the read began. */
+  stage?: DrainStage;
 }
 
 export interface ClusterSnapshot {
@@ -24,7 +21,7 @@ export interface ClusterSnapshot {
   nodesListedAt: number;
   pods: Pod[];
   daemonSets: DaemonSet[];
-  budgets: Budget[];
+  budgets: PodBudget[];
   surroundings: Surroundings;
   hasController(kind: string, namespace: string, name: string): boolean;
   /** Undefined without the priority expander's ConfigMap. */

@@ -19,7 +19,7 @@ import { autoscalerBounds } from './machine-autoscaler/kind.js';
 import { machineSets } from './machine-set/kind.js';
 import { networks } from './network/kind.js';
 import { machinesConcernedWith } from './node/link.js';
-import { controlPlaneTurns, removals } from './removal/kind.js';
+import { clusterRemovals, removals } from './removal/kind.js';
 import type { World } from './shell/decision.js';
 import { removeIfFinalized } from './shell/finalizers.js';
 import { finding } from './shell/finding.js';
@@ -42,7 +42,7 @@ const KINDS: { [Name in SubjectKind]: Reconciled<StateOf<Name>, unknown, Workers
   Network: networks,
   Launch: launches,
   Removals: removals,
-  Cluster: controlPlaneTurns,
+  Cluster: clusterRemovals,
   Account: null,
   Autoscaler: null,
   Oversight: null,

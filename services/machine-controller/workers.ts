@@ -8,7 +8,7 @@ import { Terminator } from './machine/terminator.js';
 import { SetEffects } from './machine-set/effects.js';
 import { Witness } from './node/witness.js';
 import { NodeWriter } from './node/writer.js';
-import { Drainer } from './removal/drainer.js';
+import { Drainer } from './removal/drain/drainer.js';
 import type { Shell } from './shell/shell.js';
 
 /** The code that runs the deciders' effects, and keeps what they share, such as batches. */

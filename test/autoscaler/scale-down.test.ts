@@ -1,5 +1,11 @@
 import { describe, expect, test } from 'vitest';
+import { cordonPatch } from '../../libs/kube/marks.js';
+import { autoscalerKind } from '../../libs/model/autoscaler/kind.js';
+import { AUTOSCALER_REF } from '../../libs/model/autoscaler/state.js';
 import { event } from '../../libs/model/common/events.js';
+import { scalingEvent } from '../../services/autoscaler/decision.js';
+import { decideResize } from '../../services/machine-controller/commands/resize.js';
+import { strayMarks } from '../../services/machine-controller/removal/drain/stages.js';
 import { GRACE, MINUTE, ScalingStory } from './story.fixture.js';
 
 const annotated = (name, value) => ({
@@ -24,6 +30,8 @@ function runToTheEnd(story, unneeded = 10 * MINUTE) {
   for (const ms of [0, unneeded, GRACE]) story.after(ms);
 }
 
+const dueIn = (story) => story.recorded('nodeAssessed').filter(({ due }) => due);
+
 const isSchedulable = ({ spec }) => !spec.unschedulable && (spec.taints ?? []).length === 0;
 
 test('an empty Node goes after unneededTime, cordoned first, in one order that names it', () => {
@@ -42,7 +50,7 @@ test('an empty Node goes after unneededTime, cordoned first, in one order that n
   expect(story.recorded('resizeOrdered')).toMatchObject([
     { from: 2, to: 1, victims: [{ name: idle }], detail: `Node ${idle}: it is empty; unneeded for 600s` },
   ]);
-  expect([story.nodeNames('a'), story.state.removals]).toEqual([[busy], {}]);
+  expect([story.nodeNames('a'), story.granted, story.state.verdicts]).toEqual([[busy], [], {}]);
 });
 
 test.each([
@@ -131,6 +139,16 @@ describe('a pod', () => {
       undefined,
     ],
     ['whose budget is spent', { app: 'web' }, 'web-budget'],
+    [
+      'that is safe to evict, and whose budget is spent',
+      { app: 'web', ...annotated('safe-to-evict', 'true') },
+      'web-budget',
+    ],
+    [
+      'that tolerates the cordon',
+      { spec: { tolerations: [{ operator: 'Exists' }] } },
+      'tolerates the cordon',
+    ],
     ['that fits nowhere else', { requests: { cpu: '1600m' } }, 'no other Node has room'],
   ])('%s', (_, options, reason) => {
     const { story, idle } = twoNodes();
@@ -150,6 +168,40 @@ describe('a pod', () => {
     story.addPods(1, 1, { on: idle, ...volume({ emptyDir: {} }) });
     runToTheEnd(story);
     expect(story.replicas()).toEqual({ a: 1 });
+  });
+
+  test('that two budgets select keeps the Node whatever they allow, and both are named', () => {
+    const { story, idle } = twoNodes();
+    story.addPods(1, 1, { on: idle });
+    story.budgets = [budget(story, 0)];
+    story.after();
+    story.budgets = ['a', 'b'].map((name) => ({
+      ...budget(story, 1),
+      metadata: { name, namespace: 'shop' },
+    }));
+    runToTheEnd(story);
+    expect([story.replicas(), story.verdictOn(idle).detail]).toEqual([
+      { a: 2 },
+      expect.stringContaining('budgets a and b'),
+    ]);
+  });
+
+  test.each([
+    ['Ignore', 2],
+    ['Honor', 1],
+  ])('that is spread hard by hostname, with nodeTaintsPolicy %s, leaves %i', (nodeTaintsPolicy, a) => {
+    const { story, busy, idle } = twoNodes();
+    const spread = {
+      maxSkew: 1,
+      topologyKey: 'kubernetes.io/hostname',
+      whenUnsatisfiable: 'DoNotSchedule',
+      labelSelector: { matchLabels: { app: 'web' } },
+      nodeTaintsPolicy,
+    };
+    for (const on of [busy, idle])
+      story.addPods(1, '100m', { on, spec: { topologySpreadConstraints: [spread] } });
+    runToTheEnd(story);
+    expect(story.replicas()).toEqual({ a });
   });
 
   test('that is pending and about to land keeps the Node', () => {
@@ -174,7 +226,7 @@ test.each([
 ])('the Node stays when %s', (_, spec, options) => {
   const { story } = twoNodes(spec, options);
   runToTheEnd(story);
-  expect([story.replicas(), story.recorded('removalStarted')]).toEqual([{ a: 2 }, []]);
+  expect([story.replicas(), dueIn(story)]).toEqual([{ a: 2 }, []]);
 });
 
 test('an annotated Node stays', () => {
@@ -191,7 +243,7 @@ test('a Node that is not ready has twenty minutes', () => {
   runToTheEnd(story, 19 * MINUTE);
   expect(story.replicas()).toEqual({ a: 2 });
   runToTheEnd(story, MINUTE);
-  expect(story.recorded('removalStarted')).toMatchObject([{ node: idle, kind: 'REMOVAL_KIND_UNREADY' }]);
+  expect(dueIn(story)).toMatchObject([{ node: idle, due: { kind: 'REMOVAL_KIND_UNREADY' } }]);
 });
 
 test('a scale-up pauses only its own set', () => {
@@ -224,9 +276,9 @@ test('at most ten go at once, one of them with a drain, and delayAfterDelete par
   const rounds = [10 * MINUTE, MINUTE].map((ms) => {
     story.after();
     story.after(ms);
-    const running = Object.values(story.state.removals);
+    const running = story.granted.map(({ ref }) => story.state.verdicts[ref.uid].due);
     story.after(GRACE);
-    expect(story.state.removals).toEqual({});
+    expect(story.granted).toEqual([]);
     return [running.length, running.filter(({ drains }) => drains).length];
   });
   expect(rounds).toEqual([
@@ -241,7 +293,7 @@ describe('after the cordon', () => {
     prepare(story, idle);
     story.after();
     story.after(10 * MINUTE);
-    expect(Object.values(story.state.removals)).toMatchObject([{ stage: 'REMOVAL_STAGE_CORDONED' }]);
+    expect(story.granted).toMatchObject([{ drain: { stage: 'DRAIN_STAGE_CORDONED' } }]);
     return { story, idle };
   }
 
@@ -261,12 +313,8 @@ describe('after the cordon', () => {
     const { story, idle } = cordoned();
     change(story, idle);
     story.after(GRACE);
-    expect([story.replicas(), story.state.removals, isSchedulable(story.node(idle))]).toEqual([
-      { a: 2 },
-      {},
-      true,
-    ]);
-    expect(story.effects.filter(({ type }) => type === 'evict')).toEqual([]);
+    expect([story.replicas(), story.granted, isSchedulable(story.node(idle))]).toEqual([{ a: 2 }, [], true]);
+    expect(story.evicted).toEqual([]);
   });
 
   test('a Node whose Machine has been handed back is made schedulable again', () => {
@@ -306,7 +354,7 @@ describe('after the cordon', () => {
     expect(story.replicas()).toEqual({ a: 1 });
   });
 
-  test("evictions are capped by maxPodGracePeriod, and take the DaemonSets' pods that do not opt out", () => {
+  test("evictions are capped by maxPodGracePeriod, and last take the DaemonSets' pods that do not opt out", () => {
     const prepare = (story, on) => {
       story.addPods(1, 1, { on });
       story.addPods(1, 0, { on, app: 'logs', owner: 'DaemonSet' });
@@ -319,17 +367,28 @@ describe('after the cordon', () => {
     };
     const { story } = cordoned(prepare, { maxPodGracePeriod: 7 });
     story.after(GRACE);
-    const evictions = story.effects.filter(({ type }) => type === 'evict');
-    expect(
-      evictions.map(({ pods, maxGraceSeconds }) => [
-        pods[0].metadata.labels.app,
-        pods.length,
-        maxGraceSeconds,
-      ]),
-    ).toEqual([
-      ['logs', 1, 7],
-      ['web', 1, 7],
+    expect(story.evicted).toEqual([
+      ['web', 7],
+      ['logs', 7],
     ]);
+  });
+
+  test('the controller evicts nothing unconfirmed, and gives up if the autoscaler stays away', () => {
+    const { story, idle } = cordoned((each, on) => each.addPods(1, 1, { on }));
+    story.inView = false;
+    story.after(GRACE + 5 * MINUTE - 1);
+    expect([story.evicted, isSchedulable(story.node(idle))]).toEqual([[], false]);
+    story.after(1);
+    expect([story.evicted, isSchedulable(story.node(idle)), story.granted]).toEqual([[], true, []]);
+  });
+
+  test('an order for a Node that has not been emptied is refused', () => {
+    const { story } = cordoned();
+    const set = story.set('a');
+    const order = { generation: set.generation, from: 2, to: 1, victims: [story.granted[0].ref] };
+    expect(decideResize(set, { ...order, reason: 'RESIZE_REASON_UNNEEDED' }, story.fleet).refusal).toMatch(
+      /not been emptied/,
+    );
   });
 
   test('a delay-deletion annotation holds the Node for two minutes at most', () => {
@@ -342,5 +401,51 @@ describe('after the cordon', () => {
     expect(story.replicas()).toEqual({ a: 2 });
     story.after(1);
     expect(story.replicas()).toEqual({ a: 1 });
+  });
+});
+
+describe('a removal that Drover 0.1.0 began', () => {
+  function begun() {
+    const { story, idle } = twoNodes({ scaleDown: { enabled: true, delayAfterDelete: '1h' } });
+    const machine = story.members('a').find(({ node }) => node.name === idle).ref;
+    story.addPods(1, 1, { on: idle });
+    story.patchNode(idle, cordonPatch(story.node(idle), true, story.now));
+    const started = {
+      machine,
+      node: idle,
+      nodeUid: '',
+      kind: 'REMOVAL_KIND_UNDERUTILIZED',
+      drains: true,
+      detail: 'idle',
+    };
+    story.commit(AUTOSCALER_REF, [
+      scalingEvent('removalEnded', { machine: { ...machine, uid: 'earlier' }, removed: true }),
+      scalingEvent('removalStarted', started),
+      scalingEvent('removalProgressed', {
+        machine,
+        stage: 'REMOVAL_STAGE_DRAINING',
+        detail: '',
+        failed: false,
+      }),
+    ]);
+    return { story, idle, started };
+  }
+
+  test('carries on, and its Node is never schedulable in between', () => {
+    const { story, idle } = begun();
+    expect(strayMarks({ ...story.world, cluster: { fresh: true, nodes: () => story.nodes } })).toEqual([]);
+    story.after();
+    story.after(GRACE);
+    expect([story.replicas(), story.node(idle)]).toEqual([{ a: 1 }, undefined]);
+  });
+
+  test('is the same from a snapshot as from the log', () => {
+    const { story, started } = begun();
+    const removal = { ...started, stage: 'REMOVAL_STAGE_DRAINING', stageSince: story.now };
+    const reshaped = autoscalerKind.fromVersion1({
+      verdicts: {},
+      removals: { [started.machine.uid]: removal },
+    });
+    expect(autoscalerKind.forms[0].readJson(reshaped).verdicts).toEqual(story.state.verdicts);
   });
 });

@@ -1,21 +1,40 @@
 // The autoscaler's and the controller's deciders on one log in memory, beside a cluster that is plain data.
 
+import { cordonPatch, uncordonPatch } from '../../libs/kube/marks.js';
+import { qualifiedName } from '../../libs/kube/objects.js';
 import { AUTOSCALER_REF } from '../../libs/model/autoscaler/state.js';
 import { CLUSTER } from '../../libs/model/cluster/state.js';
 import { event } from '../../libs/model/common/events.js';
 import { sizeKeyOf } from '../../libs/model/machine-set/state.js';
 import { autoscalerOf } from '../../libs/model/queries/autoscaler.js';
 import { membersOf } from '../../libs/model/queries/membership.js';
+import { abortableGrants } from '../../libs/model/queries/removals.js';
+import { dueOf } from '../../libs/model/queries/scale-down.js';
 import { expectedNodeOf } from '../../libs/providers/expected-node.js';
 import { surroundingsOf } from '../../libs/scheduler/objects.fixture.js';
 import { decide } from '../../services/autoscaler/decide.js';
 import { scalingEventsIn } from '../../services/autoscaler/decision.js';
-import { cordonPatch, uncordonPatch } from '../../services/autoscaler/down/cordon.js';
+import { nodesBeingRemoved } from '../../services/autoscaler/down/removal.js';
 import { decideApply } from '../../services/machine-controller/commands/decide.js';
 import { decideLinking, decideResize } from '../../services/machine-controller/commands/resize.js';
 import { createPlanned, decideMachineSet } from '../../services/machine-controller/machine-set/decide.js';
+import {
+  daemonsToEvict,
+  gracePeriodOf,
+  planEvictions,
+} from '../../services/machine-controller/removal/drain/pods.js';
+import { onDrainPass } from '../../services/machine-controller/removal/drain/progress.js';
+import {
+  onChecked,
+  onCordoned,
+  onUncordoned,
+  strayMarks,
+} from '../../services/machine-controller/removal/drain/stages.js';
+import { drainTermsOf, needsChecks } from '../../services/machine-controller/removal/drain/terms.js';
+import { decideGranted } from '../../services/machine-controller/removal/execute.js';
 import { scaleDownOf } from '../../services/machine-controller/removal/reasons/scale-down.js';
-import { cloudError, Story } from '../../services/machine-controller/shell/story.fixture.js';
+import { NO_CLUSTER_VIEW } from '../../services/machine-controller/shell/cluster-view.js';
+import { cloudError, policy, Story } from '../../services/machine-controller/shell/story.fixture.js';
 import { bounds, clusterAutoscaler } from '../support/autoscaling.js';
 import { awsProviderSpec, machineSet, NAMESPACE, REGION } from '../support/manifests.js';
 
@@ -39,10 +58,12 @@ export class ScalingStory extends Story {
   nodesListedAt = 0;
   observeOnly = false;
   inView = true;
-  /** Effects of these types are not carried out. */
+  /** Effects of these types are not carried out. With `evict`, every eviction is refused. */
   failing = [];
   effects = [];
   events = [];
+  /** The controller's evictions: each pod's app and grace period. */
+  evicted = [];
   #count = 0;
 
   constructor(spec = {}) {
@@ -99,6 +120,10 @@ export class ScalingStory extends Story {
   refusal = () => Object.values(this.state.refusals)[0]?.groups[0].reasons;
   verdictOn = (node) => Object.values(this.state.verdicts).find((each) => each.node === node);
 
+  get granted() {
+    return abortableGrants(this.fleet).map(({ machine }) => this.machine(machine));
+  }
+
   get state() {
     return autoscalerOf(this.fleet);
   }
@@ -121,6 +146,62 @@ export class ScalingStory extends Story {
         busy = events?.length > 0 || followUps.length + surplus.length > 0;
       }
     }
+  }
+
+  /** Takes the removals of unneeded Nodes as far as they go now. False if nothing happened. */
+  control() {
+    const cluster = { ...NO_CLUSTER_VIEW, attached: true, fresh: true, nodes: () => this.nodes };
+    const world = { ...this.world, cluster, policy: { ...policy, retryMin: 0 } };
+    const progress = () =>
+      JSON.stringify([this.nodes, this.pods, this.granted.map((each) => [each?.drain?.stage, each?.abort])]);
+    const before = progress();
+    const granting = Object.values(this.state.verdicts).some(({ due }) => due) || this.granted.length > 0;
+    if (granting) this.grant();
+    for (const machine of this.granted.filter(Boolean)) {
+      const { ref, node } = machine;
+      const { events, effects = [] } = decideGranted(machine, world);
+      this.commit(ref, events);
+      if (this.machine(ref).deletion) this.#remove(ref);
+      if (effects.includes('drain')) this.commit(ref, this.#drain(machine, this.node(node.name), world));
+      if (effects.includes('uncordon')) {
+        this.patchNode(node.name, uncordonPatch(this.node(node.name)));
+        this.commit(ref, onUncordoned(machine, world));
+      }
+    }
+    for (const node of strayMarks(world)) this.patchNode(node.metadata.name, uncordonPatch(node));
+    return progress() !== before;
+  }
+
+  /** One pass of the drain, in which an evicted pod ends at once. */
+  #drain(machine, node, world) {
+    const { name } = node.metadata;
+    const terms = drainTermsOf(machine, this.fleet);
+    if (machine.drain.stage === 'DRAIN_STAGE_CORDONING') {
+      this.patchNode(name, cordonPatch(node, terms.cordon, this.now));
+      return onCordoned(machine, world);
+    }
+    const plan = planEvictions(
+      this.pods.filter(({ spec }) => spec.nodeName === name),
+      node,
+      machine,
+      this.now,
+    );
+    if (plan.remaining.length > 0 && needsChecks(machine, world))
+      return onChecked(machine, plan.createdUntil, world);
+    const found = { node, leaving: [], refusals: [], volumes: [], podsCreatedUntil: plan.createdUntil };
+    if (this.failing.includes('evict'))
+      return onDrainPass(
+        machine,
+        { ...found, refusals: [{ cause: 'DRAIN_CAUSE_BUDGET', message: 'a pod' }] },
+        world,
+      );
+    const going =
+      plan.evict.length > 0 ? plan.evict : daemonsToEvict(plan, dueOf(machine, this.fleet).drains);
+    this.evicted.push(
+      ...going.map((pod) => [pod.metadata.labels.app, gracePeriodOf(pod, node, terms.maxGraceSeconds)]),
+    );
+    this.pods = this.pods.filter((pod) => !going.includes(pod));
+    return onDrainPass(machine, { ...found, leaving: plan.evict.map(qualifiedName) }, world);
   }
 
   #remove(ref) {
@@ -233,15 +314,15 @@ export class ScalingStory extends Story {
   }
 
   snapshot() {
-    const inspect = ({ node }) => [
-      node,
-      { node: this.node(node), pods: this.pods.filter(({ spec }) => spec.nodeName === node) },
+    const inspect = ({ name, stage }) => [
+      name,
+      { node: this.node(name), pods: this.pods.filter(({ spec }) => spec.nodeName === name), stage },
     ];
     const cluster = {
       ...this,
       uid: 'cluster',
       hasController: (_kind, _namespace, name) => !this.missingControllers.includes(name),
-      inspections: new Map(Object.values(this.state.removals).map(inspect)),
+      inspections: new Map(nodesBeingRemoved(this.fleet).map(inspect)),
     };
     const { fleet, now, observeOnly } = this;
     const tuning = { scaleUpBackoff: 5 * MINUTE, scaleDownGrace: GRACE };
@@ -273,7 +354,11 @@ export class ScalingStory extends Story {
     this.now += ms;
     for (let passes = 0; passes < 50; passes++) {
       const decision = this.decide();
-      if (decision.events.length === 0 && decision.effects.every(({ type }) => type === 'tellPods'))
+      if (
+        !this.control() &&
+        decision.events.length === 0 &&
+        decision.effects.every(({ type }) => type === 'tellPods')
+      )
         return decision;
     }
     throw new Error('the autoscaler does not come to rest');
@@ -292,9 +377,5 @@ export class ScalingStory extends Story {
     if (effect.type === 'reportLinking')
       this.commit(effect.machineSet, decideLinking(this.fleet.machineSet(effect.machineSet), effect.problem));
     if (effect.type === 'relistNodes') this.nodesListedAt = this.now;
-    if (effect.type === 'cordon')
-      this.patchNode(effect.node.metadata.name, cordonPatch(effect.node, effect.unschedulable, this.now));
-    if (effect.type === 'uncordon') this.patchNode(effect.node.metadata.name, uncordonPatch(effect.node));
-    if (effect.type === 'evict') this.pods = this.pods.filter((pod) => !effect.pods.includes(pod));
   }
 }

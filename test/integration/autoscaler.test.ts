@@ -226,9 +226,10 @@ describe('side by side', { concurrent: true, timeout: 180_000 }, () => {
       body: { metadata, spec: podSpec('race', { cpu: '10m' }, { nodeName: name }) },
     });
 
+    const untaken = async () => !(await getNode(stack, name)).metadata.annotations['drover.dev/scale-down'];
     await until(
       'the removal to be called off',
-      async () => (await decisions('RemovalEnded', 'race-')).length > 0,
+      async () => (await decisions('RemovalProgressed', 'race-')).length > 0 && (await untaken()),
       PATIENT,
     );
     const { spec } = await getNode(stack, name);
@@ -356,7 +357,7 @@ describe('one at a time', { timeout: 180_000 }, () => {
     await work.untilRunning('train', 1);
     expect([
       await resizesOf('gpu'),
-      await decisions('RemovalStarted', nodeNameOf((await machinesOf('gpu'))[0])),
+      await decisions('NodeAssessed', `${nodeNameOf((await machinesOf('gpu'))[0])} is due`),
     ]).toEqual([[1], []]);
   });
 

@@ -62,7 +62,7 @@ test("each role denies what is another service's to do", async () => {
   const secret = (name: string, namespace = NAMESPACE) => `/api/v1/namespaces/${namespace}/secrets/${name}`;
   const attempts = {
     'delete a Node': ['DELETE', '/api/v1/nodes/absent', 'machine-controller'],
-    'cordon a Node': ['PATCH', '/api/v1/nodes/absent', 'autoscaler', 'machine-controller'],
+    'cordon a Node': ['PATCH', '/api/v1/nodes/absent', 'machine-controller'],
     'delete a pod': ['DELETE', `${PODS}/absent`],
     "read AWS's keys": ['GET', secret('aws-cloud-credentials'), 'aws-actuator'],
     "read Azure's keys": ['GET', secret('azure-cloud-credentials'), 'azure-actuator'],

@@ -4,6 +4,8 @@ import {
   type NodeAssessed,
   type NodeShapeLearned,
   NodeVerdict,
+  type RemovalDue,
+  type RemovalProgressed,
   RemovalStage,
   type RemovalStarted,
   type ScaleUpRefused,
@@ -37,11 +39,20 @@ export interface SetRecord {
   shape?: Omit<NodeShapeLearned, 'machineSet'>;
 }
 
-export interface Removal extends Omit<RemovalStarted, 'machine'> {
-  machine: ObjectRef;
-  stage: RemovalStage;
-  stageSince: number;
+export interface Due extends RemovalDue {
+  /** Unset for a removal that Drover 0.1.0 began, which no delay holds any more. */
+  foundAt?: number;
+  /** The serial of the grant under which pods may be evicted. */
+  confirmed?: number;
 }
+
+export interface Verdict extends Omit<NodeAssessed, 'due'> {
+  since: number;
+  due?: Due;
+}
+
+export const isUnneeded = (known: Pick<Verdict, 'verdict'> | undefined) =>
+  known?.verdict === NodeVerdict.UNNEEDED || known?.verdict === NodeVerdict.DUE;
 
 export interface Autoscaler {
   ref: ObjectRef;
@@ -49,9 +60,8 @@ export interface Autoscaler {
   sets: Record<string, SetRecord>;
   /** By `workloadOf`. */
   refusals: Record<string, { groups: ScaleUpRefused['groups']; since: number }>;
-  /** By the Machine's uid, as is `removals`. A needed Node has no entry. */
-  verdicts: Record<string, NodeAssessed & { since: number }>;
-  removals: Record<string, Removal>;
+  /** By the Machine's uid. A needed Node has no entry. */
+  verdicts: Record<string, Verdict>;
   removedAt: number;
   removalFailedAt: number;
   problems: string[];
@@ -63,7 +73,6 @@ export const UNTOUCHED: Autoscaler = {
   sets: {},
   refusals: {},
   verdicts: {},
-  removals: {},
   removedAt: 0,
   removalFailedAt: 0,
   problems: [],
@@ -90,6 +99,10 @@ export function evolveAutoscaler(
 function changeOf(state: Autoscaler, { $case, value }: ScalingEvent, time: number): Partial<Autoscaler> {
   const withSet = (ref: ObjectRef | undefined, change: Partial<SetRecord>) =>
     ref ? { sets: { ...state.sets, [ref.uid]: { ...state.sets[ref.uid], ...change, ref } } } : {};
+  const verdictOn = (ref: ObjectRef | undefined) => state.verdicts[ref?.uid ?? ''];
+  const withVerdict = (ref: ObjectRef | undefined, verdict: Verdict | undefined) => ({
+    verdicts: ref && verdict ? { ...state.verdicts, [ref.uid]: verdict } : without(state.verdicts, ref?.uid),
+  });
 
   switch ($case) {
     case 'resizeOrdered':
@@ -114,45 +127,49 @@ function changeOf(state: Autoscaler, { $case, value }: ScalingEvent, time: numbe
     case 'refusalEnded':
       return { refusals: without(state.refusals, value.workload) };
     case 'nodeAssessed': {
-      const uid = value.machine?.uid ?? '';
-      return {
-        verdicts:
-          value.verdict === NodeVerdict.NEEDED
-            ? without(state.verdicts, uid)
-            : { ...state.verdicts, [uid]: { ...value, since: time } },
-      };
+      const known = verdictOn(value.machine);
+      const since = known && isUnneeded(known) && isUnneeded(value) ? known.since : time;
+      const verdict = { ...value, since, due: value.due && { ...value.due, foundAt: time } };
+      return withVerdict(value.machine, value.verdict === NodeVerdict.NEEDED ? undefined : verdict);
     }
-    case 'removalStarted': {
-      const { machine } = value;
-      if (!machine) return {};
-      const removal = { ...value, machine, stage: RemovalStage.CORDONING, stageSince: time };
-      return {
-        removals: { ...state.removals, [machine.uid]: removal },
-        verdicts: without(state.verdicts, machine.uid),
-      };
+    case 'removalStarted':
+      return withVerdict(value.machine, verdictOfStarted(value, time));
+    case 'removalConfirmed': {
+      const known = verdictOn(value.machine);
+      return known?.due
+        ? withVerdict(value.machine, { ...known, due: { ...known.due, confirmed: value.serial } })
+        : {};
     }
     case 'removalProgressed': {
-      const removal = state.removals[value.machine?.uid ?? ''];
-      if (!removal) return {};
-      const next = {
-        ...removal,
-        stage: value.stage,
-        stageSince: time,
-        detail: value.detail || removal.detail,
-      };
+      const known = verdictOn(value.machine);
+      if (!known) return {};
       return {
-        removals: { ...state.removals, [removal.machine.uid]: next },
+        ...withVerdict(value.machine, verdictAtStage(known, value, time)),
         ...(value.failed && { removalFailedAt: time }),
       };
     }
     case 'removalEnded':
-      return {
-        removals: without(state.removals, value.machine?.uid),
-        ...(value.removed && { removedAt: time }),
-      };
+      return { ...withVerdict(value.machine, undefined), ...(value.removed && { removedAt: time }) };
     case 'noticesChanged':
       return value;
   }
+}
+
+export function verdictOfStarted(
+  { machine, node, kind, drains, detail }: RemovalStarted,
+  since: number,
+): Verdict {
+  const due = { kind, drains, graceMs: 0, afterAbort: 0 };
+  return { machine, node, verdict: NodeVerdict.DUE, detail, since, due };
+}
+
+export function verdictAtStage(
+  known: Verdict,
+  { stage, detail }: Pick<RemovalProgressed, 'stage' | 'detail'>,
+  since: number,
+): Verdict {
+  if (stage !== RemovalStage.CALLED_OFF) return { ...known, since };
+  return { ...known, verdict: NodeVerdict.CALLED_OFF, detail: detail || known.detail, since, due: undefined };
 }
 
 function nextRank({ sets }: Autoscaler): number {

@@ -48,6 +48,8 @@ export interface Kind<Type extends string, State> {
   evolve(state: State, event: DomainEvent, occasion: Occasion): State;
   /** In place of `evolve`, for a state that is too large to be copied for each of a commit's events. */
   evolveAll?(state: State, events: DomainEvent[], occasion: Occasion): State;
+  /** Reshapes the state in a snapshot of version 1, where a new name is not enough. */
+  fromVersion1?(state: JsonObject): JsonObject;
   forms: StoredForm[];
   /** Uids, names and launch ids. */
   referencesOf(state: State): string[];
@@ -72,7 +74,7 @@ export function internalKind<
   Shared extends string = never,
 >(
   kind: Declaration<Type, State, Omit<State, 'ref'>, Stored, Shared> &
-    Pick<Kind<Type, State>, 'begin' | 'evolve' | 'evolveAll'>,
+    Pick<Kind<Type, State>, 'begin' | 'evolve' | 'evolveAll' | 'fromVersion1'>,
 ): Kind<Type, State> {
   return {
     ...kind,

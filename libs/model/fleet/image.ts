@@ -71,9 +71,11 @@ function fromVersion1({ aggregates, sequences, membershipSequences, ...rest }: V
   const stored = StoredFleet.fromJSON(rest);
   return {
     ...(stored as typeof stored & Pick<FleetImage, 'horizon' | 'graves'>),
-    aggregates: aggregates.map(({ state }) =>
-      assemble(ObjectRef.fromJSON(state.ref), (form) => form.readJson(state)),
-    ),
+    aggregates: aggregates.map(({ state }) => {
+      const ref = ObjectRef.fromJSON(state.ref);
+      const reshaped = kindOf(ref).fromVersion1?.(state) ?? state;
+      return assemble(ref, (form) => form.readJson(reshaped));
+    }),
     sequences,
     membershipSequences,
   };

@@ -23,6 +23,7 @@ export const machineKind = resourceKind({
     terminateAt: 'due',
     acquiredAt: 'timer',
     stageSince: 'timer',
+    startedAt: 'timer',
     changedAt: 'date',
     hooksChangedAt: 'date',
     messageSince: 'date',

@@ -1,5 +1,5 @@
 // What the log knows of a Machine's Node and its drain.
-import type { DrainStage } from '../../gen/drover/v1/log.js';
+import { type DrainCause, DrainStage, type Evictions } from '../../gen/drover/v1/log.js';
 import type { DomainEvent } from '../common/events.js';
 
 export interface LinkedNode {
@@ -24,17 +24,22 @@ export interface Drain {
   repeats: number;
   retryAt: number;
   podsCreatedUntil: number;
+  cause?: DrainCause;
+  /** When it left the queue. */
+  startedAt?: number;
 }
 
 export interface NodeState {
   node?: LinkedNode;
   drain?: Drain;
   drained?: { message: string; at: number };
+  /** Of its last evacuation. */
+  evictions?: Evictions;
 }
 
 /** Undefined for an event that is not about the Node. */
 export function evolveNode(
-  { node, drain }: NodeState,
+  { node, drain, evictions }: NodeState,
   event: DomainEvent,
   time: number,
 ): NodeState | undefined {
@@ -74,9 +79,17 @@ export function evolveNode(
     case 'drainProgressed':
     case 'drainBlocked': {
       const repeated = drain?.message === event.value.message ? drain : undefined;
+      const { evictions: tried, ...waiting } = event.value;
+      const earlier = waiting.stage === DrainStage.CORDONING ? undefined : evictions;
       return {
+        evictions: tried
+          ? {
+              succeeded: tried.succeeded + (earlier?.succeeded ?? 0),
+              failed: tried.failed + (earlier?.failed ?? 0),
+            }
+          : earlier,
         drain: {
-          ...event.value,
+          ...waiting,
           podsCreatedUntil: drain?.podsCreatedUntil || event.value.podsCreatedUntil,
           blocked: event.$case === 'drainBlocked',
           stageSince: drain?.stage === event.value.stage ? drain.stageSince : time,
@@ -85,6 +98,8 @@ export function evolveNode(
         },
       };
     }
+    case 'drainUndone':
+      return { drain: undefined };
     case 'drainFinished':
       return { drain: undefined, drained: { ...event.value, at: time } };
     default:

@@ -39,6 +39,14 @@ const amount: Rule = {
     /^\d+%?$/.test(value) && Number.parseInt(value, 10) <= (value.endsWith('%') ? 100 : MAX_REPLICAS),
 };
 
+const timeLimit: Rule = {
+  expected: 'a duration from 1s to 720h, such as 20m',
+  accepts: (value) => {
+    const ms = parseDuration(value) ?? 0;
+    return ms >= 1000 && ms <= LONGEST_DEADLINE_MS;
+  },
+};
+
 const onOrOff = oneOf('true', 'false');
 
 const GUARDS = Object.fromEntries(Object.values(Guard).map((name) => [name, onOrOff]));
@@ -49,18 +57,13 @@ const ON_MACHINES: Record<string, Rule> = {
     expected: 'a duration such as 15m',
     accepts: (value) => (parseDuration(value) ?? 0) > 0,
   },
+  [SetOption.drainTimeout]: timeLimit,
 };
 
 const LIMITS: Record<string, Rule> = {
   [SetOption.maxSurge]: amount,
   [SetOption.maxUnavailable]: amount,
-  [SetOption.deadline]: {
-    expected: 'a duration from 1s to 720h, such as 20m',
-    accepts: (value) => {
-      const ms = parseDuration(value) ?? 0;
-      return ms >= 1000 && ms <= LONGEST_DEADLINE_MS;
-    },
-  },
+  [SetOption.deadline]: timeLimit,
 };
 
 const ON_SETS: Record<string, Rule> = {

@@ -1,8 +1,10 @@
 // A watched copy of all that decides where pods can run.
 import { setMaxListeners } from 'node:events';
 import type { KubeApi } from '../../../libs/kube/api.js';
+import type { PodBudget } from '../../../libs/kube/disruption.js';
 import { Informer, type InformerOptions } from '../../../libs/kube/informer.js';
 import { type KubeObject, sameButForVersion } from '../../../libs/kube/objects.js';
+import { UNFINISHED } from '../../../libs/kube/pods.js';
 import type {
   DaemonSet,
   Node,
@@ -16,10 +18,9 @@ import { shapeOf, trimPod } from '../../../libs/scheduler/shape.js';
 import { DEFAULT_NAMESPACE } from '../../../libs/schema/well-known.js';
 import type { MonotonicClock } from '../../../libs/util/clock.js';
 import { readPriorities } from '../priorities.js';
-import type { Budget, ClusterSnapshot } from '../world.js';
+import type { ClusterSnapshot } from '../world.js';
 
 const PRIORITIES = 'cluster-autoscaler-priority-expander';
-const UNFINISHED = 'status.phase!=Succeeded,status.phase!=Failed';
 
 const CONTROLLERS = {
   ReplicationController: '/api/v1/replicationcontrollers',
@@ -79,7 +80,7 @@ export function watchCluster(
   const claims = watch<VolumeClaim>('/api/v1/persistentvolumeclaims');
   const volumes = watch<PersistentVolume>('/api/v1/persistentvolumes');
   const classes = watch<StorageClass>('/apis/storage.k8s.io/v1/storageclasses');
-  const budgets = watch<Budget>('/apis/policy/v1/poddisruptionbudgets');
+  const budgets = watch<PodBudget>('/apis/policy/v1/poddisruptionbudgets');
   const daemonSets = watch<DaemonSet>('/apis/apps/v1/daemonsets');
   const controllers = new Map<string, { get(key: string): unknown }>([
     ['DaemonSet', daemonSets],

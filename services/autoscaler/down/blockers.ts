@@ -1,11 +1,19 @@
 // The pods that keep their Node from being removed.
+
+import { budgetsHolding, budgetsOn, describeHolding } from '../../../libs/kube/disruption.js';
 import { qualifiedName } from '../../../libs/kube/objects.js';
+import {
+  ANNOTATION_PREFIX,
+  annotationOf,
+  isDaemon,
+  isMirror,
+  isOfDaemonSet,
+  ownerOf,
+} from '../../../libs/kube/pods.js';
 import type { Node, Pod } from '../../../libs/kube/scheduling.js';
-import { type LabelSelector, matches } from '../../../libs/resources/selector.js';
 import { MINUTE } from '../options.js';
 import type { ClusterState } from '../state/cluster-state.js';
-import { ANNOTATION_PREFIX, annotationOf, isDaemon, isMirror, ownerOf, takesRoom } from '../state/pods.js';
-import type { Budget } from '../world.js';
+import { takesRoom } from '../state/pods.js';
 
 const RECREATING_KINDS = ['ReplicationController', 'ReplicaSet', 'Job', 'StatefulSet'];
 const SYSTEM_POD_MS = 60 * MINUTE;
@@ -22,17 +30,15 @@ export function blockerAmong(
 ): string | undefined {
   for (const pod of pods) {
     const reason =
-      draining && pod.metadata.deletionTimestamp ? undefined : reasonToBlock(pod, clusterState, draining);
+      draining && pod.metadata.deletionTimestamp
+        ? undefined
+        : (reasonToBlock(pod, clusterState) ?? (draining ? undefined : whyNotEvictable(pod, clusterState)));
     if (reason) return `pod ${qualifiedName(pod)} ${reason}`;
   }
   return undefined;
 }
 
-function reasonToBlock(
-  pod: Pod,
-  { cluster, options, now }: ClusterState,
-  draining: boolean,
-): string | undefined {
+function reasonToBlock(pod: Pod, { cluster, options, now }: ClusterState): string | undefined {
   if (!takesRoom(pod, options, now) || isMirror(pod)) return undefined;
   const { namespace = '', creationTimestamp } = pod.metadata;
   const owner = ownerOf(pod);
@@ -45,26 +51,21 @@ function reasonToBlock(
   if (safeToEvict === 'on-completion') return 'may be evicted only once it has finished';
   if (!recreated) return 'has no controller that would make it again';
 
-  const budgets = cluster.budgets.filter((budget) => covers(budget, pod));
   if (
     namespace === 'kube-system' &&
-    budgets.length === 0 &&
+    budgetsOn(pod, cluster.budgets).length === 0 &&
     now - Date.parse(creationTimestamp) < SYSTEM_POD_MS
   )
     return 'is in kube-system, has no disruption budget and is less than an hour old';
   if (safeToEvict === 'false') return 'is annotated safe-to-evict: "false"';
   const volume = options.keepLocalStorage ? localVolumeOf(pod) : undefined;
-  if (volume) return `keeps data on the Node, in the volume ${volume}`;
-  const spent = draining ? undefined : budgets.find(({ status }) => !status?.disruptionsAllowed);
-  return spent && `is held by the disruption budget ${spent.metadata.name}`;
+  return volume && `keeps data on the Node, in the volume ${volume}`;
 }
 
-function covers({ metadata, spec }: Budget, pod: Pod): boolean {
-  return (
-    metadata.namespace === pod.metadata.namespace &&
-    spec.selector !== undefined &&
-    matches(spec.selector as LabelSelector, pod.metadata.labels ?? {})
-  );
+/** The eviction API knows nothing of annotations or priorities, so this holds for every pod that a drain evicts. */
+function whyNotEvictable(pod: Pod, { cluster }: ClusterState): string | undefined {
+  const holding = isOfDaemonSet(pod) || isMirror(pod) ? [] : budgetsHolding(pod, cluster.budgets);
+  return holding.length > 0 ? describeHolding(holding) : undefined;
 }
 
 function localVolumeOf(pod: Pod): string | undefined {

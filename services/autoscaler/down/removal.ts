@@ -1,12 +1,21 @@
-// Takes each removal a step on: cordon, check again, drain, and only then give up the Machine.
+// The autoscaler's part in a removal that the controller carries out: it judges the cordoned Node again,
+// calls the removal off at any objection, and lowers the set's count once the Node is empty.
 
-import { RemovalStage } from '../../../libs/gen/drover/v1/autoscaler_log.js';
+import { NodeVerdict, RemovalStage } from '../../../libs/gen/drover/v1/autoscaler_log.js';
+import { DrainCause, DrainStage } from '../../../libs/gen/drover/v1/log.js';
+import { RemovalReason } from '../../../libs/gen/drover/v1/removal_log.js';
 import { ResizeReason } from '../../../libs/gen/drover/v1/scaling.js';
+import { isTainted } from '../../../libs/kube/marks.js';
 import { qualifiedName } from '../../../libs/kube/objects.js';
 import type { Node, Pod } from '../../../libs/kube/scheduling.js';
-import type { Removal } from '../../../libs/model/autoscaler/state.js';
-import { namedVictimsOf } from '../../../libs/model/queries/removals.js';
-import { asksForRelease } from '../../../libs/resources/set-options.js';
+import type { Due } from '../../../libs/model/autoscaler/state.js';
+import type { Fleet } from '../../../libs/model/fleet/fleet.js';
+import type { Drain } from '../../../libs/model/machine/node.js';
+import type { Machine } from '../../../libs/model/machine/state.js';
+import { abortableGrants } from '../../../libs/model/queries/removals.js';
+import { dueOf, isNamedVictim, unneededGrantOf } from '../../../libs/model/queries/scale-down.js';
+import type { Grant } from '../../../libs/model/removal/state.js';
+import { describeStranded } from '../../../libs/scheduler/move.js';
 import { groupBy } from '../../../libs/util/collections.js';
 import { listOf } from '../../../libs/util/text.js';
 import type { DecisionBuilder } from '../decision.js';
@@ -14,92 +23,99 @@ import type { Forecast } from '../forecast.js';
 import { MINUTE } from '../options.js';
 import type { ClusterState } from '../state/cluster-state.js';
 import type { Group } from '../state/groups.js';
-import { annotationOf, isDaemon, isFinished, mustLeave } from '../state/pods.js';
+import { mustLeave } from '../state/pods.js';
 import { spareReplicas } from './assess.js';
 import { blockerAmong, isProtected } from './blockers.js';
-import { isMarked, isTainted, wasMarkedByDrover } from './cordon.js';
 import { whyKept } from './guards.js';
 import { utilizationOf } from './utilization.js';
 
-const CORDON_LIMIT_MS = MINUTE;
-const EVICTION_LIMIT_MS = 2 * MINUTE;
-const POD_END_MARGIN_MS = 30_000;
 const DELAY_DELETION_MS = 2 * MINUTE;
 const DELAY_DELETION = 'delay-deletion.cluster-autoscaler.kubernetes.io/';
 
-/** A removal with a direct read of its Node and pods, made for this decision. */
+/** A granted removal, with a direct read of its Node and pods that was made for this decision. */
 interface Case {
-  removal: Removal;
+  machine: Machine;
+  due: Due;
+  grant: Grant;
   group: Group;
   node: Node;
   pods: Pod[];
 }
 
-type Step = { stage: RemovalStage } | { callOff: string; failed?: boolean } | 'wait' | 'finish';
+type Step = { callOff: string; failed?: boolean } | 'wait' | 'confirm' | 'finish';
 
-export function advanceRemovals(
+/** The Nodes that a decision needs a direct read of. */
+export function nodesBeingRemoved(fleet: Fleet): { name: string; stage?: DrainStage }[] {
+  return abortableGrants(fleet).flatMap(({ machine: ref }) => {
+    const machine = fleet.machine(ref);
+    if (!machine?.node || machine.deletion || !unneededGrantOf(machine, fleet)) return [];
+    return { name: machine.node.name, stage: machine.drain?.stage };
+  });
+}
+
+export function followRemovals(
   clusterState: ClusterState,
   forecast: () => Forecast,
   decision: DecisionBuilder,
 ): void {
+  const { fleet } = clusterState;
   const finished: Case[] = [];
-  for (const removal of Object.values(clusterState.recorded.removals)) {
-    const { machine } = removal;
-    const inspection = clusterState.cluster.inspections.get(removal.node);
-    const node = inspection?.node?.metadata.uid === removal.nodeUid ? inspection.node : undefined;
-    if (isGivenUp(removal, clusterState)) decision.record('removalEnded', { machine, removed: true });
-    else if (!inspection) continue;
-    else if (!node || (removal.stage === RemovalStage.CALLED_OFF && !isMarked(node)))
-      decision.record('removalEnded', { machine, removed: false });
-    else if (removal.stage === RemovalStage.CALLED_OFF) decision.act({ type: 'uncordon', node });
-    else {
-      const group = clusterState.groups.find(({ members }) =>
-        members.some((member) => member.machine.ref.uid === machine.uid),
+  for (const { machine: ref, node, due } of Object.values(clusterState.recorded.verdicts)) {
+    if (!due || !ref) continue;
+    const machine = fleet.machine(ref);
+    const callOff = (detail: string, failed = false) => {
+      decision.record('removalProgressed', { machine: ref, stage: RemovalStage.CALLED_OFF, detail, failed });
+      decision.scanAt = 0;
+    };
+    if (!machine || machine.deletion) {
+      const wasOurs = due.confirmed !== undefined || due.foundAt === undefined;
+      if (wasOurs) decision.record('removalEnded', { machine: ref, removed: true });
+      else decision.record('nodeAssessed', { machine: ref, node, verdict: NodeVerdict.NEEDED, detail: '' });
+      decision.scanAt = 0;
+    } else if (machine.abort && !dueOf(machine, fleet)) {
+      callOff(
+        machine.abort.cause,
+        machine.abort.reason === RemovalReason.UNNEEDED && machine.abort.retryAt > 0,
       );
-      const found = group && { removal, group, node, pods: inspection.pods };
-      const step = found
-        ? stepOf(found, clusterState, forecast, decision)
-        : { callOff: 'its set is no longer autoscaled' };
-      if (step === 'finish' && found) finished.push(found);
-      else if (typeof step === 'object')
-        decision.record('removalProgressed', { machine, ...progressOf(step) });
+    } else {
+      const found = caseOf(machine, due, clusterState);
+      if (found === 'orphaned') callOff('its set is no longer autoscaled');
+      if (typeof found !== 'object') continue;
+      const step = stepOf(found, clusterState, forecast, decision);
+      if (step === 'finish') finished.push(found);
+      else if (step === 'confirm')
+        decision.record('removalConfirmed', { machine: ref, serial: found.grant.serial });
+      else if (step !== 'wait') callOff(step.callOff, step.failed);
     }
   }
   for (const [{ set }, cases] of groupBy(finished, ({ group }) => group)) {
     const detail = listOf(
-      cases.map(({ removal }) => `Node ${removal.node}: ${removal.detail}`),
+      cases.map(({ node, grant }) => `Node ${node.metadata.name}: ${grant.detail}`),
       '. ',
     );
-    decision.resize(
-      set,
-      cases.map(({ removal }) => removal.machine),
-      ResizeReason.UNNEEDED,
-      detail,
-    );
+    const victims = cases.map(({ machine }) => machine.ref);
+    decision.resize(set, victims, ResizeReason.UNNEEDED, detail);
   }
 }
 
-/** A Node keeps its marks when its Machine is handed back in mid-removal, or the log is restored. */
-export function undoStrayCordons({ cluster, leaving }: ClusterState, decision: DecisionBuilder): void {
-  for (const node of cluster.nodes) {
-    if (wasMarkedByDrover(node) && !leaving.has(node) && !node.metadata.deletionTimestamp)
-      decision.act({ type: 'uncordon', node });
-  }
-}
-
-function progressOf(step: Exclude<Step, string>) {
-  return 'stage' in step
-    ? { stage: step.stage, detail: '', failed: false }
-    : { stage: RemovalStage.CALLED_OFF, detail: step.callOff, failed: step.failed ?? false };
-}
-
-function isGivenUp({ machine }: Removal, { fleet }: ClusterState): boolean {
-  const current = fleet.machine(machine);
-  return (
-    !current ||
-    current.deletion !== undefined ||
-    fleet.machineSets().some((set) => namedVictimsOf(set, fleet).includes(current))
-  );
+/** A removal whose Node cannot be read, or was read at an earlier stage, stays where it is. */
+function caseOf(
+  machine: Machine,
+  due: Due,
+  { fleet, cluster, groups }: ClusterState,
+): Case | 'orphaned' | undefined {
+  const grant = unneededGrantOf(machine, fleet);
+  const { node, pods = [], stage } = cluster.inspections.get(machine.node?.name ?? '') ?? {};
+  if (
+    !grant ||
+    stage !== machine.drain?.stage ||
+    !node ||
+    node.metadata.uid !== machine.node?.uid ||
+    isNamedVictim(machine, fleet)
+  )
+    return undefined;
+  const group = groups.find(({ set }) => set.ref.uid === grant.setUid);
+  return group ? { machine, due, grant, group, node, pods } : 'orphaned';
 }
 
 function stepOf(
@@ -108,27 +124,23 @@ function stepOf(
   forecast: () => Forecast,
   decision: DecisionBuilder,
 ): Step {
-  const { removal, node } = found;
+  const { machine, due, grant, node, pods } = found;
+  const { drain } = machine;
   const objection = objectionTo(found, clusterState);
   if (objection) return { callOff: objection };
-  if (removal.stage === RemovalStage.CORDONING) {
-    if (isTainted(node)) return { stage: RemovalStage.CORDONED };
-    if (decision.hasPassed(removal.stageSince + CORDON_LIMIT_MS))
-      return { callOff: 'the Node could not be cordoned', failed: true };
-    decision.act({ type: 'cordon', node, unschedulable: clusterState.options.cordon });
+  if (!drain || drain.stage === DrainStage.CORDONING) return 'wait';
+  const isConfirmed = due.confirmed === grant.serial;
+  if (!isConfirmed && !decision.hasPassed(drain.stageSince + clusterState.tuning.scaleDownGrace))
     return 'wait';
-  }
   if (!isTainted(node)) return { callOff: 'someone took its taint off', failed: true };
-  if (removal.stage !== RemovalStage.CORDONED) return drain(found, clusterState, decision);
-  return decision.hasPassed(removal.stageSince + clusterState.tuning.scaleDownGrace)
-    ? checkAgain(found, clusterState, forecast(), decision)
-    : 'wait';
+  if (!isConfirmed) return checkAgain(found, clusterState, forecast());
+  const blocker = blockerAmong(pods, clusterState, { draining: true });
+  if (blocker) return { callOff: blocker, failed: true };
+  return drain.stage === DrainStage.EVACUATED ? finish(found, drain, clusterState, decision) : 'wait';
 }
 
-function objectionTo({ removal, group, node }: Case, clusterState: ClusterState): string | undefined {
-  const machine = clusterState.fleet.machine(removal.machine);
-  if (asksForRelease(machine?.annotations ?? {})) return 'its Machine is being handed back';
-  const kept = machine && whyKept(machine);
+function objectionTo({ machine, group, node }: Case, clusterState: ClusterState): string | undefined {
+  const kept = whyKept(machine);
   if (kept) return kept;
   if (!clusterState.options.scaleDown) return 'scale-down is off';
   if (!clusterState.healthy) return 'the cluster is unhealthy';
@@ -139,55 +151,32 @@ function objectionTo({ removal, group, node }: Case, clusterState: ClusterState)
 
 /** A pod may have landed between the decision and the cordon. */
 function checkAgain(
-  { removal, group, node, pods }: Case,
+  { due, group, node, pods }: Case,
   clusterState: ClusterState,
   { stranded }: Forecast,
-  decision: DecisionBuilder,
 ): Step {
-  const { options, now } = clusterState;
   const blocker = blockerAmong(pods, clusterState);
   if (blocker) return { callOff: blocker };
-  const arrived = removal.drains ? undefined : pods.find((pod) => mustLeave(pod, options, now));
+  const arrived = due.drains
+    ? undefined
+    : pods.find((pod) => mustLeave(pod, clusterState.options, clusterState.now));
   if (arrived) return { callOff: `pod ${qualifiedName(arrived)} has arrived` };
   const { underused, detail } = utilizationOf(node, pods, group, clusterState);
   if (!underused) return { callOff: detail };
-  const homeless = stranded.get(removal.node);
-  if (homeless) return { callOff: `no other Node has room for pod ${qualifiedName(homeless)}` };
-
-  const daemons = pods.filter(
-    (pod) =>
-      isDaemon(pod) &&
-      !isFinished(pod) &&
-      (annotationOf(pod, 'enable-ds-eviction') ?? String(removal.drains)) === 'true',
-  );
-  if (daemons.length > 0)
-    decision.act({ type: 'evict', pods: daemons, maxGraceSeconds: options.maxPodGraceSeconds });
-  return { stage: removal.drains ? RemovalStage.DRAINING : RemovalStage.DRAINED };
+  const homeless = stranded.get(node.metadata.name);
+  return homeless ? { callOff: describeStranded(homeless) } : 'confirm';
 }
 
-function drain({ removal, node, pods }: Case, clusterState: ClusterState, decision: DecisionBuilder): Step {
-  const { stage, stageSince } = removal;
-  const { options, now } = clusterState;
-  const blocker = blockerAmong(pods, clusterState, { draining: true });
-  if (blocker) return { callOff: blocker, failed: true };
-  const left = pods.filter((pod) => mustLeave(pod, options, now));
-  const names = (some: Pod[]) => listOf(some.map(qualifiedName));
-
-  if (stage === RemovalStage.DRAINED) {
-    if (left.length > 0) return { callOff: `${names(left)} arrived after the drain`, failed: true };
-    const delayed = Object.keys(node.metadata.annotations ?? {}).some((key) =>
-      key.startsWith(DELAY_DELETION),
-    );
-    return delayed && !decision.hasPassed(stageSince + DELAY_DELETION_MS) ? 'wait' : 'finish';
-  }
-  if (left.length === 0) return { stage: RemovalStage.DRAINED };
-  const staying = left.filter(({ metadata }) => !metadata.deletionTimestamp);
-  if (staying.length === 0) {
-    const limit = stageSince + EVICTION_LIMIT_MS + options.maxPodGraceSeconds * 1000 + POD_END_MARGIN_MS;
-    return decision.hasPassed(limit) ? { callOff: `${names(left)} did not end`, failed: true } : 'wait';
-  }
-  if (decision.hasPassed(stageSince + EVICTION_LIMIT_MS))
-    return { callOff: `${names(staying)} could not be evicted`, failed: true };
-  decision.act({ type: 'evict', pods: staying, maxGraceSeconds: options.maxPodGraceSeconds });
-  return 'wait';
+function finish(
+  { node, pods }: Case,
+  drain: Drain,
+  { options, now }: ClusterState,
+  decision: DecisionBuilder,
+): Step {
+  const left = drain.cause === DrainCause.EMPTY ? pods.filter((pod) => mustLeave(pod, options, now)) : [];
+  const arrived = left.filter(({ metadata }) => !metadata.deletionTimestamp);
+  if (arrived.length > 0)
+    return { callOff: `${listOf(arrived.map(qualifiedName))} arrived after the drain`, failed: true };
+  const delayed = Object.keys(node.metadata.annotations ?? {}).some((key) => key.startsWith(DELAY_DELETION));
+  return delayed && !decision.hasPassed(drain.stageSince + DELAY_DELETION_MS) ? 'wait' : 'finish';
 }

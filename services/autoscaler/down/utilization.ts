@@ -1,10 +1,11 @@
+import { isDaemon } from '../../../libs/kube/pods.js';
 import type { Node, Pod } from '../../../libs/kube/scheduling.js';
 import { hostOf } from '../../../libs/scheduler/host.js';
 import { requestsOf } from '../../../libs/scheduler/resources.js';
 import type { ClusterState } from '../state/cluster-state.js';
 import type { Group } from '../state/groups.js';
 import { ACCELERATOR, GPU } from '../state/nodes.js';
-import { isDaemon, takesRoom } from '../state/pods.js';
+import { takesRoom } from '../state/pods.js';
 
 export interface Utilization {
   underused: boolean;

@@ -2,11 +2,16 @@
 
 import { Gauge, type Registry } from 'prom-client';
 import { NodeVerdict } from '../../../libs/gen/drover/v1/autoscaler_log.js';
+import { isUnprocessed } from '../../../libs/kube/pods.js';
+import { isUnneeded } from '../../../libs/model/autoscaler/state.js';
 import { autoscalerOf } from '../../../libs/model/queries/autoscaler.js';
-import { cooldownEnd } from '../down/start.js';
+import { isLeaving } from '../../../libs/model/queries/removals.js';
+import { cooldownEnd } from '../../../libs/model/queries/scale-down.js';
+import { nodesBeingRemoved } from '../down/removal.js';
+import { isUnderWay } from '../down/verdicts.js';
 import type { ClusterState } from '../state/cluster-state.js';
 import { type Group, inState } from '../state/groups.js';
-import { isUnprocessed, isUnschedulable } from '../state/pods.js';
+import { isUnschedulable } from '../state/pods.js';
 import { amountsOfNode, CORES, MEMORY } from '../state/totals.js';
 import { linkingProblemOf } from '../withdraw.js';
 
@@ -31,8 +36,12 @@ const UNREMOVABLE: Partial<Record<NodeVerdict, string>> = {
 const NOT_UNDERUTILIZED = '11';
 
 const sum = (values: number[]) => values.reduce((total, value) => total + value, 0);
-const withVerdict = ({ fleet }: ClusterState, wanted: string) =>
-  Object.values(autoscalerOf(fleet).verdicts).filter(({ verdict }) => verdict === wanted).length;
+/** A Node that is due counts as unneeded until its removal is granted. */
+function withVerdict({ fleet }: ClusterState, wanted: string): number {
+  return Object.values(autoscalerOf(fleet).verdicts).filter((each) =>
+    wanted === NodeVerdict.UNNEEDED ? isUnneeded(each) && !isUnderWay(each, fleet) : each.verdict === wanted,
+  ).length;
+}
 const present = (resource: string) => (clusterState: ClusterState) =>
   sum(clusterState.cluster.nodes.map((node) => amountsOfNode(node).get(resource) ?? 0));
 const range = ({ min, max }: { min: number; max: number }): Sample[] => [
@@ -56,7 +65,7 @@ const GAUGES: Definition[] = [
     name: 'cluster_autoscaler_scale_down_in_cooldown',
     help: '1 while scale-down is paused for every set',
     read: (clusterState) =>
-      Number(!clusterState.options.scaleDown || cooldownEnd(clusterState) > clusterState.now),
+      Number(!clusterState.options.scaleDown || cooldownEnd(clusterState.fleet) > clusterState.now),
   },
   {
     name: 'cluster_autoscaler_nodes_count',
@@ -125,17 +134,17 @@ const GAUGES: Definition[] = [
   {
     name: 'cluster_autoscaler_pending_node_deletions',
     help: 'Nodes that are being cordoned or drained',
-    read: ({ fleet }) => Object.keys(autoscalerOf(fleet).removals).length,
+    read: ({ fleet }) => nodesBeingRemoved(fleet).length,
   },
   {
     name: 'cluster_autoscaler_unremovable_nodes_count',
     help: 'Nodes of autoscaled sets that stay, by reason',
     labelNames: ['reason'],
     read(clusterState) {
-      const { verdicts, removals } = autoscalerOf(clusterState.fleet);
+      const { verdicts } = autoscalerOf(clusterState.fleet);
       const busy = clusterState.groups
         .flatMap(({ members }) => inState(members, 'ready', 'unready'))
-        .filter(({ machine }) => !verdicts[machine.ref.uid] && !removals[machine.ref.uid]);
+        .filter(({ machine }) => !verdicts[machine.ref.uid] && !isLeaving(machine, clusterState.fleet));
       return [
         ...Object.entries(UNREMOVABLE).map(
           ([verdict, reason]): Sample => [{ reason }, withVerdict(clusterState, verdict)],

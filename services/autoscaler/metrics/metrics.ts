@@ -2,6 +2,8 @@
 
 import { Counter, Gauge, Histogram, Registry } from 'prom-client';
 import { RemovalKind } from '../../../libs/gen/drover/v1/autoscaler_log.js';
+import type { ObjectRef } from '../../../libs/gen/drover/v1/cloud.js';
+import type { Evictions } from '../../../libs/gen/drover/v1/log.js';
 import { type ResizeOrder, ResizeReason } from '../../../libs/gen/drover/v1/scaling.js';
 import type { Fleet } from '../../../libs/model/fleet/fleet.js';
 import type { Decision } from '../../../libs/runtime/decision.js';
@@ -104,6 +106,7 @@ export class AutoscalerMetrics {
     for (const { $case, value } of scalingEventsIn(events)) {
       if ($case === 'setBackedOff')
         this.#failedScaleUps.inc({ ...this.#gpuLabels(value.machineSet?.uid), reason: value.code });
+      if ($case === 'removalProgressed') this.#countEvictions(this.#evictionsOf(value.machine));
     }
   }
 
@@ -111,11 +114,13 @@ export class AutoscalerMetrics {
   resizing({ machineSet, from, to, victims, reason }: ResizeOrder): () => void {
     const gpu = this.#gpuLabels(machineSet?.uid);
     const members = this.#setOf(machineSet?.uid)?.members ?? [];
-    const removals = this.#clusterState?.recorded.removals;
+    const verdicts = this.#clusterState?.recorded.verdicts;
+    const evictions = victims.map((victim) => this.#evictionsOf(victim));
     return () => {
       if (to > from) this.#scaledUp.inc(gpu, to - from);
+      for (const each of evictions) this.#countEvictions(each);
       for (const { uid } of victims) {
-        const kind = removals?.[uid]?.kind ?? RemovalKind.UNDERUTILIZED;
+        const kind = verdicts?.[uid]?.due?.kind ?? RemovalKind.UNDERUTILIZED;
         const code = members.find(({ machine }) => machine.ref.uid === uid)?.trouble?.code ?? 'unknown';
         if (reason === ResizeReason.UNREGISTERED) this.#unregistered.inc();
         else if (reason === ResizeReason.UNFILLED) this.#failedCreations.inc({ reason: code });
@@ -124,12 +129,19 @@ export class AutoscalerMetrics {
     };
   }
 
-  evicted(succeeded: boolean): void {
-    this.#evictions.inc({ eviction_result: succeeded ? 'succeeded' : 'failed' });
-  }
-
   failed(type: 'apiCallError' | 'internalError'): void {
     this.#errors.inc({ type });
+  }
+
+  /** The controller evicts. The replica that ends the removal counts them, so that they count once. */
+  #evictionsOf(ref: ObjectRef | undefined): Evictions | undefined {
+    const confirmed = ref && this.#clusterState?.recorded.verdicts[ref.uid]?.due?.confirmed !== undefined;
+    return confirmed ? this.#clusterState?.fleet.machine(ref)?.evictions : undefined;
+  }
+
+  #countEvictions(evictions: Evictions | undefined): void {
+    for (const [result, count] of Object.entries(evictions ?? {}))
+      this.#evictions.inc({ eviction_result: result }, count);
   }
 
   #setOf(uid: string | undefined) {

@@ -2,7 +2,8 @@
 import type { Node, Pod } from '../../../libs/kube/scheduling.js';
 import type { Autoscaler } from '../../../libs/model/autoscaler/state.js';
 import { autoscalerOf } from '../../../libs/model/queries/autoscaler.js';
-import { namedVictimsOf } from '../../../libs/model/queries/removals.js';
+import { isLeaving, namedVictimsOf } from '../../../libs/model/queries/removals.js';
+import { unneededGrantOf } from '../../../libs/model/queries/scale-down.js';
 import { hostOf } from '../../../libs/scheduler/host.js';
 import { groupBy } from '../../../libs/util/collections.js';
 import type { Options } from '../options.js';
@@ -24,6 +25,8 @@ export interface ClusterState extends World {
   nodeStates: ReadonlyMap<Node, NodeState>;
   /** The Nodes of Machines that are being deleted, or soon will be. */
   leaving: ReadonlySet<Node>;
+  /** Those of them that are being emptied, and may yet stay. */
+  evacuating: ReadonlySet<Node>;
   /** The worker Nodes that belong to no Machine. */
   unclaimed: Node[];
   /** By the Node's name. Pods without one are under "". */
@@ -40,6 +43,7 @@ export function clusterStateOf(world: World, cluster: ClusterSnapshot, options: 
   const retired = new Set(liveSets.flatMap((set) => namedVictimsOf(set, fleet).map(({ ref }) => ref.uid)));
   const claimed = new Map<string, Node>();
   const leaving = new Set<Node>();
+  const evacuating = new Set<Node>();
   const unclaimed: Node[] = [];
   for (const node of cluster.nodes) {
     const machine = machineOfNode(node, fleet);
@@ -49,7 +53,8 @@ export function clusterStateOf(world: World, cluster: ClusterSnapshot, options: 
     }
     const { uid } = machine.ref;
     if (!claimed.has(uid) || machine.node?.uid === node.metadata.uid) claimed.set(uid, node);
-    if (machine.deletion || retired.has(uid) || recorded.removals[uid]) leaving.add(node);
+    if (isLeaving(machine, fleet) || retired.has(uid) || machine.drain) leaving.add(node);
+    if (!machine.deletion && (machine.drain || unneededGrantOf(machine, fleet))) evacuating.add(node);
   }
 
   const [anyNode] = claimed.values();
@@ -86,6 +91,7 @@ export function clusterStateOf(world: World, cluster: ClusterSnapshot, options: 
     groups: sets.filter(isGroup),
     nodeStates,
     leaving,
+    evacuating,
     unclaimed,
     podsByNode: groupBy(cluster.pods, ({ spec }) => spec.nodeName ?? ''),
     totals,

@@ -8,7 +8,7 @@ import { isOutdated } from '../../../libs/model/machine-set/rollout-template.js'
 import type { MachineSet } from '../../../libs/model/machine-set/state.js';
 import { autoscalerOf } from '../../../libs/model/queries/autoscaler.js';
 import { membersOf } from '../../../libs/model/queries/membership.js';
-import { namedVictimsOf } from '../../../libs/model/queries/removals.js';
+import { namedVictimsOf, successorsIn } from '../../../libs/model/queries/removals.js';
 import { awaitsTakeOver, beingReplaced, isRollingOut } from '../../../libs/model/queries/rollout.js';
 import {
   type GroupOptions,
@@ -43,7 +43,7 @@ export interface SetState extends Pick<NodeGroupSettings, 'bounds' | 'faults'> {
   /** How many Nodes are on their way and not yet registered. */
   upcoming: number;
   healthy: boolean;
-  /** Its rollout decides which Machines go. */
+  /** Its rollout, or the replacement of its old Machines, decides which go. */
   rollingOut: boolean;
   /** Only while it lasts. It may not be in the log yet. */
   backoff: Backoff | undefined;
@@ -103,7 +103,7 @@ export function setStateOf(
     template: templateOf(set, { members, sample, shape: shape ?? remembered }, context),
     upcoming: coming.length + (awaiting ? 0 : aboutToBeCreated(set, members.length, fleet)),
     healthy: !tooManyUnready(inState(members, 'unready', 'longUnregistered').length, members.length),
-    rollingOut: isRollingOut(set, fleet),
+    rollingOut: isRollingOut(set, fleet) || successorsIn(set, fleet).length > 0,
     backoff: backedOff ? backoff : undefined,
   };
 }

@@ -1,4 +1,6 @@
 // A Node's state, as the autoscaler counts it.
+
+import { TO_BE_DELETED } from '../../../libs/kube/marks.js';
 import { conditionOf, isReady } from '../../../libs/kube/objects.js';
 import type { Node, Taint } from '../../../libs/kube/scheduling.js';
 import { hostOf } from '../../../libs/scheduler/host.js';
@@ -7,7 +9,6 @@ import { MINUTE, type Options } from '../options.js';
 
 export const GPU = 'nvidia.com/gpu';
 export const ACCELERATOR = 'cluster-api/accelerator';
-export const TO_BE_DELETED = 'ToBeDeletedByClusterAutoscaler';
 
 const STARTUP_MS = 15 * MINUTE;
 const UNREADY_TAINTS = ['not-ready', 'disk-pressure', 'network-unavailable'].map(

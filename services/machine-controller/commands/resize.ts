@@ -1,15 +1,17 @@
 // What the autoscaler's commands commit.
 
 import { CloudError } from '../../../libs/gen/drover/v1/cloud.js';
-import { Step } from '../../../libs/gen/drover/v1/log.js';
+import { DrainStage, Step } from '../../../libs/gen/drover/v1/log.js';
 import { type ResizeOrder, ResizeReason } from '../../../libs/gen/drover/v1/scaling.js';
 import { type DomainEvent, event } from '../../../libs/model/common/events.js';
 import type { Fleet } from '../../../libs/model/fleet/fleet.js';
+import type { Machine } from '../../../libs/model/machine/state.js';
 import type { MachineSet } from '../../../libs/model/machine-set/state.js';
 import { describeHold, pickVictims } from '../../../libs/model/queries/holds.js';
 import { membersOf } from '../../../libs/model/queries/membership.js';
 import { namedVictimsOf } from '../../../libs/model/queries/removals.js';
 import { awaitsTakeOver } from '../../../libs/model/queries/rollout.js';
+import { unneededGrantOf } from '../../../libs/model/queries/scale-down.js';
 import { readNodeGroup } from '../../../libs/resources/node-group.js';
 import { stepRecovered } from '../shell/decision.js';
 
@@ -40,6 +42,8 @@ export function decideResize(
     if (!members.has(uid)) return { refusal: `Machine ${name} is not one of its members` };
     if (ONLY_WITHOUT_NODE.includes(order.reason) && members.get(uid)?.node?.exists)
       return { refusal: `Machine ${name} has a Node` };
+    if (order.reason === ResizeReason.UNNEEDED && !isEvacuated(members.get(uid), fleet))
+      return { refusal: `the Node of Machine ${name} has not been emptied for this removal` };
   }
   const all = [...retired, ...victims].flatMap((ref) => fleet.machine(ref) ?? []);
   const [held] = pickVictims(all, fleet).held;
@@ -47,6 +51,10 @@ export function decideResize(
   const retirement =
     victims.length > 0 ? [event('machinesRetired', { machines: [...retired, ...victims] })] : [];
   return { events: [event('replicasChanged', { replicas: to }), ...retirement] };
+}
+
+function isEvacuated(machine: Machine | undefined, fleet: Fleet): boolean {
+  return machine?.drain?.stage === DrainStage.EVACUATED && unneededGrantOf(machine, fleet) !== undefined;
 }
 
 export function decideLinking(set: MachineSet, problem: string): DomainEvent[] {

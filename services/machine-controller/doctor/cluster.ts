@@ -47,7 +47,10 @@ const rights = (verbs: string[], group: string, paths: string[], name?: string):
 export function controllerRights(acts: boolean, approves: boolean): Right[] {
   return [
     ...rights(['get', 'list', 'watch'], '', ['nodes']),
-    ...rights(['list'], '', ['pods']),
+    ...rights(['list'], '', ['pods', 'namespaces']),
+    ...rights(['get', 'list'], '', ['persistentvolumes', 'persistentvolumeclaims']),
+    ...rights(['list'], 'policy', ['poddisruptionbudgets']),
+    ...rights(['list'], 'storage.k8s.io', ['storageclasses']),
     ...rights(['get'], '', ['namespaces'], 'kube-system'),
     ...(acts
       ? [...rights(['patch', 'delete'], '', ['nodes']), ...rights(['create'], '', ['pods/eviction'])]

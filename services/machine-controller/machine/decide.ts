@@ -10,7 +10,7 @@ import { launchOf } from '../launch/decide.js';
 import { followNetwork } from '../network/machines.js';
 import { decideNode, type NodeEffect } from '../node/decide.js';
 import { nodeOf } from '../node/link.js';
-import { decideDrain } from '../removal/drain.js';
+import { decideDrain } from '../removal/drain/decide.js';
 import { decideGranted } from '../removal/execute.js';
 import { decideInterruption } from '../removal/interruption.js';
 import { deletionWaitOf } from '../removal/stages.js';

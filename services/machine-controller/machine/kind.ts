@@ -9,7 +9,7 @@ import { isControlPlane } from '../../../libs/resources/guards.js';
 import { machinesAffectedByBudget } from '../budget/kind.js';
 import { machinesAffectedByNetwork } from '../network/kind.js';
 import type { NodeWriter } from '../node/writer.js';
-import type { Drainer } from '../removal/drainer.js';
+import type { Drainer } from '../removal/drain/drainer.js';
 import { machinesAffectedByRemovals } from '../removal/kind.js';
 import { concernsMajority, type Reconciled, refsOf } from '../shell/kind.js';
 import type { Shell } from '../shell/shell.js';
@@ -37,6 +37,7 @@ const EFFECTS: Record<MachineEffect, (machine: Machine, workers: MachineWorkers)
   clear: (machine, { shell }) => clearLeftovers(shell, machine),
   syncNode: (machine, { nodes }) => nodes?.sync(machine),
   drain: (machine, { drainer }) => drainer?.drain(machine),
+  uncordon: (machine, { drainer }) => drainer?.uncordon(machine),
   deleteNode: (machine, { nodes }) => nodes?.delete(machine),
 };
 
@@ -61,7 +62,8 @@ const controlPlaneIn = (fleet: Fleet) => refsOf(fleet.machines().filter(isContro
 
 function affectedDirectly({ object, before, after }: Change, fleet: Fleet): ObjectRef[] {
   if (object.kind === LAUNCH) return refsOf(fleet.claimants(object.name));
-  if (object.kind === CLUSTER.kind) return refsOf(fleet.machines().filter(({ deletion }) => deletion));
+  if (object.kind === CLUSTER.kind)
+    return refsOf(fleet.machines().filter(({ deletion, drain }) => deletion || drain));
   if (object.kind !== 'MachineSet') return [];
   const [was, is] = [before, after].map((set) => (set?.type === 'machineSet' ? set.state : undefined));
   const concernsAll = !is || is.deletion || is.spec.minReadySeconds !== was?.spec.minReadySeconds;

@@ -6,7 +6,7 @@ import type { World } from '../shell/decision.js';
 import { decideAvailability, nodeEvents, nodeOf } from './link.js';
 import { nodePatch } from './sync.js';
 
-export type NodeEffect = 'syncNode' | 'drain' | 'deleteNode';
+export type NodeEffect = 'syncNode' | 'drain' | 'uncordon' | 'deleteNode';
 
 export function nodeStepDueAt(machine: Machine): number {
   return machine.failures[Step.NODE]?.retryAt ?? 0;

@@ -1,11 +1,103 @@
+// Empties a Node before its Machine is deleted, so that the removal can be given up if that fails.
+
+import { DrainCause, DrainStage } from '../../../libs/gen/drover/v1/log.js';
+import { RemovalReason } from '../../../libs/gen/drover/v1/removal_log.js';
+import { drainIsHeld, isExcludedFromDrain } from '../../../libs/model/machine/hooks.js';
+import type { Drain } from '../../../libs/model/machine/node.js';
 import type { Machine } from '../../../libs/model/machine/state.js';
+import { dueOf, isNamedVictim, removalOptions } from '../../../libs/model/queries/scale-down.js';
 import type { Grant } from '../../../libs/model/removal/state.js';
-import type { Decision } from '../../../libs/runtime/decision.js';
+import { isControlPlane } from '../../../libs/resources/guards.js';
+import { type Decision, together, whenDue } from '../../../libs/runtime/decision.js';
 import type { NodeEffect } from '../node/decide.js';
 import type { World } from '../shell/decision.js';
+import { abortRemoval } from './abort.js';
+import { enterStage, finishAtTimeout } from './drain/progress.js';
+import { mayDrain } from './drain/stages.js';
+import { drainDeadline, drainTermsOf, isHeldByChecks } from './drain/terms.js';
 import { requestDeletion } from './request.js';
 
-/** For an abortable removal whose successor, if it has one, is ready. The drain follows the deletion. */
-export function decideEvacuation(machine: Machine, grant: Grant, { fleet }: World): Decision<NodeEffect> {
-  return { events: requestDeletion(machine, grant.reason, fleet) };
+const MINUTE = 60_000;
+const CORDON_LIMIT_MS = MINUTE;
+const EVICTION_LIMIT_MS = 2 * MINUTE;
+const POD_END_MARGIN_MS = 30_000;
+const AUTOSCALER_LIMIT_MS = 5 * MINUTE;
+
+interface TimeLimit {
+  /** Counted from the start of the stage. */
+  ms: number;
+  failure: string;
+}
+
+/** For an abortable removal whose successor, if it has one, is ready. */
+export function decideEvacuation(machine: Machine, grant: Grant, world: World): Decision<NodeEffect> {
+  const { fleet, now } = world;
+  const { drain } = machine;
+  const unneeded = grant.reason === RemovalReason.UNNEEDED;
+  const isOver = drain?.stage === DrainStage.EVACUATED;
+  if (unneeded ? isNamedVictim(machine, fleet) : isOver || drainsOnlyOnceDeleted(machine, world))
+    return { events: requestDeletion(machine, grant.reason, fleet) };
+  if (!drain) {
+    const report = {
+      stage: DrainStage.CORDONING,
+      cause: DrainCause.CHECKING,
+      message: 'The Node is being cordoned',
+    };
+    return { events: enterStage(machine, report, world) };
+  }
+
+  const fail = (cause: string) => ({ events: abortRemoval(machine, grant, cause, true, world) });
+  const { forSavings } = drainTermsOf(machine, fleet);
+  const isChecking = drain.stage === DrainStage.CORDONED;
+  if (drain.cause === DrainCause.UNMARKED || (forSavings && isHeldByChecks(machine)))
+    return fail(drain.message);
+
+  // A timeout takes the place of the limits, but takes no Node that may be needed after all.
+  const isBound = !isOver && drain.stage !== DrainStage.CORDONING && !(forSavings && isChecking);
+  const timeoutAt = isBound ? drainDeadline(machine, world) : Number.POSITIVE_INFINITY;
+  if (now >= timeoutAt) return { events: finishAtTimeout(machine, world) };
+  const limit = limitOf(machine, drain, grant, world);
+  const endsAt = Number.isFinite(timeoutAt) ? timeoutAt : drain.stageSince + limit.ms;
+  if (now >= endsAt) return fail(limit.failure);
+  const passes = world.cluster.fresh && mayDrain(machine, world);
+  return together(passes ? whenDue<NodeEffect>(drain.retryAt, now, { effects: ['drain'] }) : {}, {
+    wakeAt: endsAt,
+  });
+}
+
+/** A hook's owner acts only on a deleting Machine, and the control plane takes its turns among those. */
+function drainsOnlyOnceDeleted(machine: Machine, { cluster }: World): boolean {
+  const hasNode = cluster.attached && machine.node?.exists === true;
+  return !hasNode || drainIsHeld(machine) || isExcludedFromDrain(machine) || isControlPlane(machine);
+}
+
+function limitOf(machine: Machine, drain: Drain, grant: Grant, { fleet, policy }: World): TimeLimit {
+  const failure = drain.message;
+  switch (drain.stage) {
+    case DrainStage.CORDONING:
+      return {
+        ms: CORDON_LIMIT_MS,
+        failure: `The Node could not be cordoned${drain.blocked ? `. ${failure}` : ''}`,
+      };
+    case DrainStage.CORDONED: {
+      const due = grant.reason === RemovalReason.UNNEEDED ? dueOf(machine, fleet) : undefined;
+      if (!due) return { ms: EVICTION_LIMIT_MS, failure };
+      const ms = due.graceMs + AUTOSCALER_LIMIT_MS;
+      return {
+        ms,
+        failure: due.confirmed ? failure : 'The autoscaler did not confirm that the Node is unneeded',
+      };
+    }
+    case DrainStage.EVACUATED:
+      return { ms: AUTOSCALER_LIMIT_MS, failure: "The autoscaler did not lower the set's count" };
+    case DrainStage.VOLUMES:
+      return { ms: policy.volumeDetachTimeout + EVICTION_LIMIT_MS, failure };
+    default: {
+      const graceSeconds =
+        drainTermsOf(machine, fleet).maxGraceSeconds ?? removalOptions().maxPodGraceSeconds;
+      const toEnd =
+        drain.blocked && drain.cause !== DrainCause.API_ERROR ? 0 : graceSeconds * 1000 + POD_END_MARGIN_MS;
+      return { ms: EVICTION_LIMIT_MS + toEnd, failure };
+    }
+  }
 }

@@ -20,6 +20,7 @@ import type { NodeEffect } from '../node/decide.js';
 import type { World } from '../shell/decision.js';
 import { abortRemoval } from './abort.js';
 import { replacementDeadline } from './close.js';
+import { decideUndo } from './drain/stages.js';
 import { decideEvacuation } from './evacuation.js';
 import { proposerOf } from './proposers.js';
 import { requestDeletion } from './request.js';
@@ -29,7 +30,7 @@ export type SuccessorWait = Wait<'Successor'> & { successor: ObjectRef };
 
 export function decideGranted(machine: Machine, world: World): Decision<NodeEffect> & Proposal {
   const grant = grantOf(machine, world.fleet);
-  if (!grant) return {};
+  if (!grant) return decideUndo(machine, world);
   const objection = objectionTo(machine, grant, world);
   if (objection) return { events: abortRemoval(machine, grant, objection, false, world) };
   const step = nextStep(machine, grant, world);

@@ -1,16 +1,22 @@
 import type { ObjectRef } from '../../../libs/gen/drover/v1/cloud.js';
+import { wasMarkedByDrover } from '../../../libs/kube/marks.js';
+import type { KubeNode } from '../../../libs/kube/objects.js';
+import { AUTOSCALER } from '../../../libs/model/autoscaler/state.js';
 import { CLUSTER, type Cluster } from '../../../libs/model/cluster/state.js';
-import type { Change, Fleet } from '../../../libs/model/fleet/fleet.js';
+import { type Change, type Fleet, machineOf } from '../../../libs/model/fleet/fleet.js';
 import { LAUNCH } from '../../../libs/model/launch/state.js';
 import { ACCOUNT } from '../../../libs/model/machine/account.js';
 import { OVERSIGHT } from '../../../libs/model/oversight/state.js';
 import { abortableGrants, removalsOf } from '../../../libs/model/queries/removals.js';
 import { REMOVALS, type Removals } from '../../../libs/model/removal/state.js';
 import { isControlPlane } from '../../../libs/resources/guards.js';
+import { together } from '../../../libs/runtime/decision.js';
 import type { ClusterConnection } from '../cluster/connection.js';
 import { isControlPlaneNode } from '../cluster/membership.js';
 import { concernsMajority, type Reconciled, settlingFleet } from '../shell/kind.js';
 import type { Shell } from '../shell/shell.js';
+import type { Drainer } from './drain/drainer.js';
+import { decideStrayMarks } from './drain/stages.js';
 import { listNodesAndGrant } from './effects.js';
 import { decideRemovals, type RemovalsEffect } from './grant.js';
 import { decideTurn } from './turns.js';
@@ -27,14 +33,20 @@ export const removals: Reconciled<Removals, RemovalsEffect, { shell: Shell; clus
   settleMs: (machines) => settlingFleet(machines) / 4,
 };
 
-/** The cluster's subject holds the control plane's turn. */
-export const controlPlaneTurns: Reconciled<Cluster, never, unknown> = {
-  decide: (_, world) => decideTurn(world),
-  affectedBy: (change) => (concernsMajority(change) ? [CLUSTER] : []),
+/** The cluster's subject holds the control plane's turn, and answers for the marks that no removal owns. */
+export const clusterRemovals: Reconciled<Cluster, KubeNode, { drainer?: Drainer }> = {
+  decide: (_, world) => together(decideTurn(world), decideStrayMarks(world)),
+  run: (node, _, { drainer }) => drainer?.uncordonStray(node),
+  affectedBy: (change) => (concernsMajority(change) || mayLeaveMarks(change) ? [CLUSTER] : []),
   affectedByNode: (node, machines) =>
-    isControlPlaneNode(node) || machines.some(isControlPlane) ? [CLUSTER] : [],
+    isControlPlaneNode(node) || machines.some(isControlPlane) || wasMarkedByDrover(node) ? [CLUSTER] : [],
   settleMs: settlingFleet,
 };
+
+function mayLeaveMarks({ object, before, after }: Change): boolean {
+  if (object.kind === 'Machine') return machineOf(before)?.node !== undefined && !machineOf(after);
+  return object.kind === REMOVALS.kind || object.kind === AUTOSCALER;
+}
 
 /** Those whose grant a commit has given, or may have moved on. */
 export function machinesAffectedByRemovals({ object, before, after }: Change, fleet: Fleet): ObjectRef[] {

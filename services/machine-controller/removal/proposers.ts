@@ -12,6 +12,7 @@ import { expiry } from './reasons/expiry.js';
 import { rollout } from './reasons/rollout.js';
 import { scaleDown } from './reasons/scale-down.js';
 import { unhealthy } from './reasons/unhealthy.js';
+import { unneeded } from './reasons/unneeded.js';
 import { fleetLimit } from './renewal.js';
 
 /** Null for a reason that needs no proposer. */
@@ -22,7 +23,7 @@ const PROPOSERS: Record<ReasonName, Proposer | null> = {
   Interruption: null,
   Unhealthy: unhealthy,
   Rollout: rollout,
-  Unneeded: null,
+  Unneeded: unneeded,
   Drift: drift,
   Expiry: expiry,
   // A budget may name it, but nothing moves pods for their price.

@@ -47,7 +47,7 @@ export function answer(world: World, store: Store, method: string, path: string,
       requireMatch(object, body?.preconditions);
       return store.remove(resource, object);
     case 'POST eviction':
-      return evict(world, store, object, body.deleteOptions);
+      return evict(world, store, object, body.deleteOptions, query.dryRun === 'All');
     default:
       world.violate(`P7: ${method} ${path} goes round the eviction API, or is not Drover's to send`);
       throw refusal(403, 'forbidden');
@@ -72,7 +72,7 @@ function mergePatch(target, patch) {
 }
 
 /** A budget does not hold a pod that is pending or ending, nor an unready one while the rest suffice. */
-function evict(world: World, store: Store, pod, { preconditions, gracePeriodSeconds } = {}) {
+function evict(world: World, store: Store, pod, { preconditions, gracePeriodSeconds }, dryRun: boolean) {
   requireMatch(pod, preconditions);
   const isSpared = pod.status.phase === 'Pending' || pod.metadata.deletionTimestamp;
   for (const { metadata, status } of isSpared ? [] : budgetsOver(store, pod)) {
@@ -84,6 +84,7 @@ function evict(world: World, store: Store, pod, { preconditions, gracePeriodSeco
       causes: [{ reason: 'DisruptionBudget', message }],
     });
   }
+  if (dryRun) return { kind: 'Status', status: 'Success' };
   world.count('eviction');
   deleteGracefully(store, pod, world.now, gracePeriodSeconds);
   updateBudgets(store);

@@ -2,7 +2,10 @@
 
 {{- define "drover.rules.machine-controller" }}
 - { apiGroups: [""], resources: [nodes], verbs: [get, list, watch] }
-- { apiGroups: [""], resources: [pods], verbs: [list] }
+- { apiGroups: [""], resources: [pods, namespaces], verbs: [list] }
+- { apiGroups: [""], resources: [persistentvolumes, persistentvolumeclaims], verbs: [get, list] }
+- { apiGroups: [policy], resources: [poddisruptionbudgets], verbs: [list] }
+- { apiGroups: [storage.k8s.io], resources: [storageclasses], verbs: [list] }
 - { apiGroups: [""], resources: [namespaces], resourceNames: [kube-system], verbs: [get] }
 {{- if .approveCertificates }}
 - { apiGroups: [certificates.k8s.io], resources: [certificatesigningrequests], verbs: [get, list, watch] }
@@ -30,8 +33,7 @@
 - { apiGroups: [policy], resources: [poddisruptionbudgets], verbs: [list, watch] }
 - { apiGroups: [storage.k8s.io], resources: [storageclasses], verbs: [list, watch] }
 {{- if not .observeOnly }}
-- { apiGroups: [""], resources: [nodes], verbs: [patch] }
-- { apiGroups: [""], resources: [pods/eviction, events], verbs: [create] }
+- { apiGroups: [""], resources: [events], verbs: [create] }
 {{- end }}
 {{- end }}
 

@@ -1,10 +1,12 @@
 // What a Machine's deletion waits for, in the order of its steps.
 
 import type { Point } from '../../../../libs/gen/drover/v1/advice.js';
-import { DrainStage, Step } from '../../../../libs/gen/drover/v1/log.js';
+import { DrainCause, Step } from '../../../../libs/gen/drover/v1/log.js';
 import { accountOf } from '../../../../libs/model/machine/account.js';
 import { hooksOf } from '../../../../libs/model/machine/hooks.js';
+import type { Drain } from '../../../../libs/model/machine/node.js';
 import type { Machine } from '../../../../libs/model/machine/state.js';
+import { SetOption } from '../../../../libs/resources/set-options.js';
 import { mayEndByAbsence } from '../../node/testimony.js';
 import { deletionWaitOf } from '../../removal/stages.js';
 import type { World } from '../../shell/decision.js';
@@ -86,12 +88,18 @@ export function drainPoint(machine: Machine, { fleet }: World): Point {
   return point(text, { nextAttemptAt: drain.retryAt, advice: drain.blocked ? remedyForDrain(drain) : '' });
 }
 
-function remedyForDrain({ stage, message }: NonNullable<Machine['drain']>): string {
-  if (/budget/i.test(message))
-    return 'Give the workload more ready pods on other Nodes, or loosen its PodDisruptionBudget.';
-  if (/control plane/.test(message)) return 'Wait for that Node to go, or uncordon it.';
-  if (/^No cluster/.test(message)) return 'Start Drover with --kubeconfig.';
-  return stage === DrainStage.VOLUMES
-    ? 'Check the storage driver.'
-    : 'Mend that cause. The drain then goes on.';
+const WAY_PAST = `To end the drain whatever happens, annotate the Machine with ${SetOption.drainTimeout}.`;
+
+const DRAIN_REMEDIES: Partial<Record<DrainCause, string>> = {
+  [DrainCause.BUDGET]: `Give the workload more ready pods on other Nodes, or loosen its PodDisruptionBudget. ${WAY_PAST}`,
+  [DrainCause.SEVERAL_BUDGETS]: `Let only one PodDisruptionBudget select the pod. ${WAY_PAST}`,
+  [DrainCause.NO_ROOM]: `Add a Node that the pod can run on, or loosen its placement rules. ${WAY_PAST}`,
+  [DrainCause.POD_RETURNS]: `Narrow the pod's tolerations. ${WAY_PAST}`,
+  [DrainCause.CONTROL_PLANE_TURN]: 'Wait for that Node to go, or uncordon it.',
+  [DrainCause.NO_CLUSTER]: 'Start Drover with --kubeconfig.',
+  [DrainCause.SEVERAL_NODES]: 'Delete the Nodes that are not its own.',
+};
+
+function remedyForDrain({ cause = DrainCause.UNSPECIFIED }: Drain): string {
+  return DRAIN_REMEDIES[cause] ?? 'Mend that cause. The drain then goes on.';
 }

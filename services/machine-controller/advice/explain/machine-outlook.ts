@@ -1,14 +1,13 @@
 // What the health checks and the autoscaler mean to do with a Machine.
 
 import type { Point } from '../../../../libs/gen/drover/v1/advice.js';
-import { NodeVerdict, RemovalStage } from '../../../../libs/gen/drover/v1/autoscaler_log.js';
+import { NodeVerdict } from '../../../../libs/gen/drover/v1/autoscaler_log.js';
 import { conditionOf } from '../../../../libs/kube/objects.js';
 import type { Fleet } from '../../../../libs/model/fleet/fleet.js';
 import type { HealthCheck } from '../../../../libs/model/health-check/state.js';
 import type { Machine } from '../../../../libs/model/machine/state.js';
 import { autoscalerOf } from '../../../../libs/model/queries/autoscaler.js';
 import { removalsOf } from '../../../../libs/model/queries/removals.js';
-import { lastWord } from '../../../../libs/util/enums.js';
 import { listOf } from '../../../../libs/util/text.js';
 import { timestamp } from '../../../../libs/views/metadata.js';
 import { diagnose, type HealthWait, selects } from '../../health-check/diagnosis.js';
@@ -69,18 +68,17 @@ function intentOf(wait: HealthWait): string {
 
 export function autoscalerPoints({ ref, deletion }: Machine, { fleet }: World): Point[] {
   if (deletion) return [];
-  const { removals, verdicts } = autoscalerOf(fleet);
-  const [removal, verdict] = [removals[ref.uid], verdicts[ref.uid]];
-  if (removal?.stage === RemovalStage.CALLED_OFF)
-    return [point(`The autoscaler has called off the removal of its Node: ${removal.detail}.`)];
-  if (removal)
-    return [point(`The autoscaler is removing its Node (${lastWord(removal.stage)}): ${removal.detail}.`)];
-  if (!verdict) return [];
-  return verdict.verdict === NodeVerdict.UNNEEDED
-    ? [
-        point(
-          `The autoscaler has found its Node unneeded since ${timestamp(verdict.since)}: ${verdict.detail}.`,
-        ),
-      ]
-    : [point(`Its Node is underused, but the autoscaler keeps it: ${verdict.detail}.`)];
+  const { verdict, detail, since = 0 } = autoscalerOf(fleet).verdicts[ref.uid] ?? {};
+  switch (verdict) {
+    case undefined:
+      return [];
+    case NodeVerdict.UNNEEDED:
+      return [point(`The autoscaler has found its Node unneeded since ${timestamp(since)}: ${detail}.`)];
+    case NodeVerdict.DUE:
+      return [point(`The autoscaler wants its Node removed: ${detail}.`)];
+    case NodeVerdict.CALLED_OFF:
+      return [point(`The autoscaler has called off the removal of its Node: ${detail}.`)];
+    default:
+      return [point(`Its Node is underused, but the autoscaler keeps it: ${detail}.`)];
+  }
 }

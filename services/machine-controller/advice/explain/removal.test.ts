@@ -5,6 +5,7 @@ import { AUTOSCALER_REF } from '../../../../libs/model/autoscaler/state.js';
 import { event } from '../../../../libs/model/common/events.js';
 import { writeImage } from '../../../../libs/model/fleet/image.js';
 import { MODE } from '../../../../libs/model/oversight/state.js';
+import { REMOVALS, removalEvent } from '../../../../libs/model/removal/state.js';
 import { bounds } from '../../../../test/support/autoscaling.js';
 import {
   awsProviderSpec,
@@ -99,6 +100,11 @@ it("gives the autoscaler's reasons, and not those of a later order that repeats 
   const victims = story.members.slice(0, 2).map(({ ref }) => ref);
   for (const victim of victims) {
     const { generation, spec, ref } = story.set;
+    const proposal = { machine: victim, reason: 'REMOVAL_REASON_UNNEEDED', proposer: ref, abortable: true };
+    story.commit(REMOVALS, [removalEvent('removalGranted', { proposal, serial: 1, setUid: ref.uid })]);
+    story.commit(victim, [
+      event('drainProgressed', { stage: 'DRAIN_STAGE_EVACUATED', message: 'Node drained' }),
+    ]);
     const order = {
       generation,
       from: spec.replicas,

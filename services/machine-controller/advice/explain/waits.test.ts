@@ -20,7 +20,7 @@ import { onLaunchError } from '../../launch/claim.js';
 import { onAttempt } from '../../launch/decide.js';
 import { NetworkStory, planned, sighting } from '../../network/network.fixture.js';
 import { onStart } from '../../observe-only/mode.js';
-import { onDrainPass } from '../../removal/drain.js';
+import { onDrainPass } from '../../removal/drain/progress.js';
 import { cloudError, instance } from '../../shell/story.fixture.js';
 import { explainMachine } from './machine.js';
 import { explainNetwork } from './network.js';
@@ -256,7 +256,7 @@ describe('a Machine with a VM', () => {
     const pass = {
       node: story.cluster.node('m'),
       leaving: [],
-      refusals: ['pod a/b: The disruption budget web needs 2'],
+      refusals: [{ cause: 'DRAIN_CAUSE_BUDGET', message: 'pod a/b: The disruption budget web needs 2' }],
       podsCreatedUntil: 1,
     };
     story.commit(ref, onDrainPass(story.machine(ref), pass, story.world));

@@ -1,13 +1,14 @@
 import { beforeEach, describe, expect, it } from 'vitest';
-import { CLUSTER } from '../../../libs/model/cluster/state.js';
-import { event } from '../../../libs/model/common/events.js';
-import { machine } from '../../../test/support/manifests.js';
-import { ClusterStory } from '../cluster/nodes.fixture.js';
-import { NO_CLUSTER_VIEW } from '../shell/cluster-view.js';
-import { policy, types } from '../shell/story.fixture.js';
-import { onDrainPass, onNoNode } from './drain.js';
-import { planEvictions } from './pods.js';
-import { decideTurn } from './turns.js';
+import { CLUSTER } from '../../../../libs/model/cluster/state.js';
+import { event } from '../../../../libs/model/common/events.js';
+import { machine } from '../../../../test/support/manifests.js';
+import { ClusterStory } from '../../cluster/nodes.fixture.js';
+import { NO_CLUSTER_VIEW } from '../../shell/cluster-view.js';
+import { policy, types } from '../../shell/story.fixture.js';
+import { decideTurn } from '../turns.js';
+import { onNoNode } from './decide.js';
+import { gracePeriodOf, planEvictions } from './pods.js';
+import { onDrainPass } from './progress.js';
 
 let story: ClusterStory;
 
@@ -21,11 +22,11 @@ const pass = (ref, found = {}) =>
     ref,
     onDrainPass(
       story.machine(ref),
-      { node: story.cluster.node(ref.name), leaving: [], refusals: [], ...found },
+      { node: story.cluster.node(ref.name), leaving: [], refusals: [], volumes: [], ...found },
       story.world,
     ),
   );
-const held = { refusals: ['pod a/b: budget'] };
+const held = { refusals: [{ cause: 'DRAIN_CAUSE_BUDGET', message: 'pod a/b: budget' }] };
 
 function deleting(name = 'm', options = {}, node = {}) {
   const ref = story.run(story.apply(machine(name, options)), node);
@@ -120,12 +121,26 @@ describe('a budget', () => {
 });
 
 it('waits for volumes for a bounded time', () => {
-  const ref = deleting('m', {}, { status: { volumesAttached: [{ name: 'vol-1' }] } });
-  pass(ref);
+  const ref = deleting();
+  const attached = { volumes: ['vol-1'] };
+  pass(ref, attached);
   story.now += policy.volumeDetachTimeout - 1;
-  expect(pass(ref)[0].value.message).toBe('Waiting for volumes to detach: vol-1');
+  expect(pass(ref, attached)[0].value.message).toBe('Waiting for volumes to detach: vol-1');
   story.now += 1;
-  expect(types(pass(ref))).toEqual(['drainFinished']);
+  expect(types(pass(ref, attached))).toEqual(['drainFinished']);
+});
+
+it('ends at its timeout, which does not run while it is queued', () => {
+  const ref = deleting('m', { annotations: { 'drover.dev/drain-timeout': '10m' } });
+  story.contact({ type: 'lost', message: 'refused' });
+  effectsOf(ref);
+  story.now += 3_600_000;
+  story.contact({ type: 'reached', uid: 'ours' });
+  pass(ref, held);
+  story.now += 600_000 - 1;
+  expect(effectsOf(ref)).toEqual(['drain']);
+  story.now += 1;
+  expect(effectsOf(ref)).toEqual(['terminate']);
 });
 
 describe('control plane Nodes', () => {
@@ -165,6 +180,8 @@ it.each([
 ])('with Ready=%s, evicts all but DaemonSet and mirror pods', (Ready, ending, gracePeriodSeconds) => {
   const pod = (name, metadata = {}) => ({
     metadata: { name, creationTimestamp: '1970-01-01T00:00:05Z', ...metadata },
+    spec: {},
+    status: {},
   });
   const pods = [
     pod('bare'),
@@ -172,24 +189,32 @@ it.each([
     pod('mirror', { annotations: { 'kubernetes.io/config.mirror': 'hash' } }),
     pod('ending', { deletionTimestamp: new Date(story.now - 5000).toISOString() }),
   ];
-  const plan = planEvictions(pods, story.putNode('n', { conditions: { Ready } }), undefined, story.now);
-  expect(plan).toEqual({
+  const node = story.putNode('n', { conditions: { Ready } });
+  expect(planEvictions(pods, node, { deletion: {} }, story.now)).toEqual({
     createdUntil: 5000,
+    remaining: [pods[0]],
     evict: [pods[0]],
     ending: pods.filter(({ metadata }) => ending.includes(metadata.name)),
-    gracePeriodSeconds,
+    staying: [pods[1], pods[2]],
   });
+  expect(gracePeriodOf(pods[0], node, undefined)).toBe(gracePeriodSeconds);
+});
+
+it('evicts a pod that is annotated as an agent only once the others have ended', () => {
+  const pod = (metadata) => ({
+    metadata: { creationTimestamp: '1970-01-01T00:00:05Z', ...metadata },
+    status: {},
+  });
+  const agent = pod({ annotations: { 'cluster-autoscaler.kubernetes.io/daemonset-pod': 'true' } });
+  const ending = pod({ deletionTimestamp: new Date(story.now).toISOString() });
+  const evicted = (pods) => planEvictions(pods, story.putNode('n'), {}, story.now).evict;
+  expect([evicted([agent, ending]), evicted([agent])]).toEqual([[], [agent]]);
 });
 
 it('does not chase pods that come after the cordon', () => {
   const ref = deleting();
   pass(ref, { leaving: ['a/first'], podsCreatedUntil: 5000 });
-  const replacement = { metadata: { name: 'second', creationTimestamp: '1970-01-01T00:00:06Z' } };
-  const plan = planEvictions(
-    [replacement],
-    story.cluster.node('m'),
-    story.machine(ref).drain.podsCreatedUntil,
-    story.now,
-  );
+  const replacement = { metadata: { name: 'second', creationTimestamp: '1970-01-01T00:00:06Z' }, status: {} };
+  const plan = planEvictions([replacement], story.cluster.node('m'), story.machine(ref), story.now);
   expect(plan).toMatchObject({ evict: [], ending: [] });
 });

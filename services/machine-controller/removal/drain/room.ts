@@ -1,0 +1,62 @@
+// Whether the pods of a cordoned Node have somewhere to go.
+
+import { DrainStage } from '../../../../libs/gen/drover/v1/log.js';
+import { isReady } from '../../../../libs/kube/objects.js';
+import { isDaemon, isFinished, isMirror, isUnprocessed, ownerOf } from '../../../../libs/kube/pods.js';
+import type { Node, Pod } from '../../../../libs/kube/scheduling.js';
+import type { Fleet } from '../../../../libs/model/fleet/fleet.js';
+import { type Host, hostOf } from '../../../../libs/scheduler/host.js';
+import {
+  largestFirst,
+  moveOff,
+  placeAll,
+  type Stranded,
+  whileDraining,
+} from '../../../../libs/scheduler/move.js';
+import { Simulation } from '../../../../libs/scheduler/simulation.js';
+import { groupBy } from '../../../../libs/util/collections.js';
+import type { Layout } from './layout.js';
+import type { DrainTerms } from './terms.js';
+
+/** A controller will make it again, on some other Node. */
+export function needsRoom(pod: Pod, { priorityThreshold }: DrainTerms): boolean {
+  const moves = ownerOf(pod) !== undefined && !isDaemon(pod) && !isMirror(pod);
+  const live = !isFinished(pod) && !pod.metadata.deletionTimestamp;
+  return moves && live && (pod.spec.priority ?? 0) >= priorityThreshold;
+}
+
+/** Drains that have begun to evict, and pods that are about to be scheduled, take their room first. */
+export function strandedOn(
+  name: string,
+  { nodes, pods, surroundings }: Layout,
+  terms: DrainTerms,
+  fleet: Fleet,
+): Stranded | undefined {
+  const counted = pods.filter((pod) => (pod.spec.priority ?? 0) >= terms.priorityThreshold);
+  const byNode = groupBy(counted, ({ spec }) => spec.nodeName ?? '');
+  const simulation = new Simulation(surroundings);
+  for (const node of nodes) simulation.addHost(hostOf(node), byNode.get(node.metadata.name) ?? []);
+  const homes = new Set(
+    nodes
+      .filter((node) => isReady(node) && !isBeingDeleted(node, fleet))
+      .map(({ metadata }) => metadata.name),
+  );
+  const isHome = (host: Host) => homes.has(host.name);
+  const move = (node: Node, mayReturn: boolean) => {
+    const moving = simulation.podsOn(node.metadata.name).filter((pod) => needsRoom(pod, terms));
+    return moveOff(simulation, whileDraining(hostOf(node), false), moving, { isHome, mayReturn });
+  };
+
+  placeAll(simulation, largestFirst(counted.filter((pod) => isUnprocessed(pod) && !isDaemon(pod))), isHome);
+  for (const node of nodes) if (node.metadata.name !== name && isEvicting(node, fleet)) move(node, true);
+  const own = nodes.find(({ metadata }) => metadata.name === name);
+  return own && move(own, !terms.forSavings);
+}
+
+const isBeingDeleted = ({ metadata }: Node, fleet: Fleet) =>
+  fleet.linkedTo(metadata.name).some(({ node, drained }) => node?.uid === metadata.uid && drained);
+
+const isEvicting = ({ metadata }: Node, fleet: Fleet) =>
+  fleet
+    .linkedTo(metadata.name)
+    .some(({ node, drain }) => node?.uid === metadata.uid && drain?.stage === DrainStage.PODS);
