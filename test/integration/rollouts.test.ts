@@ -146,3 +146,31 @@ it('pauses, resumes, fails on a stall, and undoes only the template', async () =
   const uids = (machines) => machines.map(({ metadata }) => metadata.uid);
   expect(uids(await stack.list('Machine'))).toEqual(uids(before));
 }, 240_000);
+
+it('undoes to a template whose own commit has been compacted', async () => {
+  const pool = (instanceType) =>
+    machineSet('pool', {
+      replicas: 0,
+      annotations: ROLLING,
+      providerSpec: awsProviderSpec({ instanceType }),
+    });
+  const restart = async (env?) => {
+    await stack.kill('machine-controller');
+    await stack.start('machine-controller', env);
+  };
+  await stack.apply(pool('m6i.large'));
+  await stack.apply(pool('m6i.xlarge'));
+  const { template } = (await readSet()).spec;
+  await restart({ DROVER_HISTORY_RETENTION: '1s', DROVER_COMPACT_EVERY: '500ms' });
+  const onlyCompacted = async () =>
+    /^REVISION.*\n2 +before .*\n$/.test((await rollout('history', 'machineset/pool')).stdout);
+  await until('both templates to be compacted', onlyCompacted, PATIENT);
+  await restart();
+
+  await stack.apply(pool('m6i.2xlarge'));
+  expect((await rollout('undo', 'machineset/pool', '--to-revision=1')).stderr).toMatch(
+    /only 2, 3; .* compacted/,
+  );
+  expect((await rollout('undo', 'machineset/pool')).stdout).toContain('rolled back to revision 2');
+  expect((await readSet()).spec.template).toEqual(template);
+}, 180_000);
