@@ -10,6 +10,8 @@ import { decideApply } from '../commands/decide.js';
 import { decideHealthCheck } from '../health-check/decide.js';
 import { decideMachine } from '../machine/decide.js';
 import { claim, seal } from '../machine/seal.js';
+import { onDrainPass } from '../removal/drain/progress.js';
+import { onCordoned, onUncordoned } from '../removal/drain/stages.js';
 import { decideGranted } from '../removal/execute.js';
 import { decideRemovals } from '../removal/grant.js';
 import { proposeAll } from '../removal/proposers.js';
@@ -110,10 +112,20 @@ export class Story {
     );
     return Boolean(
       this.fleet.healthChecks().some((check) => commits(check.ref, decideHealthCheck(check, this.world))) ||
-        granted.filter((each) => !each.deletion && commits(each.ref, decideGranted(each, this.world)))
-          .length ||
+        granted.filter((each) => !each.deletion && commits(each.ref, this.#carryOut(each))).length ||
         this.grant()?.length,
     );
+  }
+
+  /** A granted removal's next step. Its Node has no pods, so each pass of an evacuation succeeds at once. */
+  #carryOut(machine) {
+    const world = { ...this.world, policy: { ...policy, retryMin: 0 } };
+    const decision = decideGranted(machine, world);
+    if (decision.effects?.includes('uncordon')) return { events: onUncordoned(machine, world) };
+    if (!decision.effects?.includes('drain')) return decision;
+    if (machine.drain.stage === 'DRAIN_STAGE_CORDONING') return { events: onCordoned(machine, world) };
+    const pass = { node: this.cluster.node(machine.node.name), leaving: [], refusals: [], volumes: [] };
+    return { events: onDrainPass(machine, pass, world) };
   }
 
   /** The commits that `work` makes have this origin. */
