@@ -69,6 +69,11 @@ function awaitsItsSet(machine: Machine, fleet: Fleet): boolean {
   return Boolean(imported && owner && !fleet.withUid(owner.uid) && !fleet.tombstone(owner.uid));
 }
 
+/** The doctor's extra Machine. It serves no pod, so no budget or health check counts it. */
+export function isTrial(machine: Machine): boolean {
+  return trialLengthOf(machine.annotations) !== undefined && !controllerOf(machine);
+}
+
 export function canAdopt(set: MachineSet, machine: Machine, fleet: Fleet): boolean {
   if (!fitsSet(machine, set) || Object.hasOwn(machine.annotations, SetOption.wasDeleting)) return false;
   if (trialLengthOf(machine.annotations) !== undefined) return false;

@@ -9,6 +9,7 @@ import {
   awsProviderSpec,
   budget,
   healthCheck,
+  machine,
   machineSet,
   SET_LABEL,
 } from '../../../test/support/manifests.js';
@@ -16,6 +17,7 @@ import { listRemovals } from '../advice/removals.js';
 import { decideRemovals } from '../removal/grant.js';
 import { GuardStory, MASTER, namesOf, ROLLING } from '../removal/guards.fixture.js';
 import { decideBudget } from './decide.js';
+import { awaitsGrant } from './selection.js';
 
 const HOUR = 3_600_000;
 const LARGER = awsProviderSpec({ instanceType: 'm6i.xlarge' });
@@ -203,6 +205,16 @@ describe("a user's deletion", () => {
   it('needs no grant where no limit names it', () => {
     const { story } = deleted(2, { maxDisrupted: 0, reasons: ['Rollout'] });
     expect([story.proposed, story.leavingService().length]).toEqual([[], 2]);
+  });
+
+  it("of the doctor's trial Machine waits for no budget, and takes no place in one", () => {
+    const story = new BudgetStory(3);
+    story.limit({ maxDisrupted: 0, reasons: ['Deletion'] });
+    const ref = story.run(story.apply(machine('doctor-1', { annotations: { 'drover.dev/trial': '15m' } })));
+    expect(story.budgetStatus.selectedMachines).toBe(3);
+    story.userDeletes(story.machine(ref));
+    expect(awaitsGrant(story.machine(ref), story.fleet)).toBe(false);
+    expect(story.budgetStatus.disruptedMachines).toBe(0);
   });
 
   it('waits untouched and takes no place, and they go in the order of their deletion', async () => {

@@ -8,7 +8,7 @@ import type { Fleet } from '../../../libs/model/fleet/fleet.js';
 import { isGone, type Machine } from '../../../libs/model/machine/state.js';
 import { budgetsOf } from '../../../libs/model/queries/budgets.js';
 import { isBeingHandedBack, releasingSetOf } from '../../../libs/model/queries/hand-back.js';
-import { liveSetOf } from '../../../libs/model/queries/ownership.js';
+import { isTrial, liveSetOf } from '../../../libs/model/queries/ownership.js';
 import { abortableGrants, chargedTo, isLeaving, removalsOf } from '../../../libs/model/queries/removals.js';
 import { matches } from '../../../libs/resources/selector.js';
 import { asksForRelease } from '../../../libs/resources/set-options.js';
@@ -17,7 +17,9 @@ import { groupBy } from '../../../libs/util/collections.js';
 import { labelsOf } from '../../../libs/views/machine.js';
 
 export function isSelectedBy({ ref, spec }: Budget, machine: Machine): boolean {
-  return machine.ref.namespace === ref.namespace && matches(spec.selector, labelsOf(machine));
+  return (
+    machine.ref.namespace === ref.namespace && matches(spec.selector, labelsOf(machine)) && !isTrial(machine)
+  );
 }
 
 /** Its Node and VM go on under another owner, so its removal disrupts nothing. */

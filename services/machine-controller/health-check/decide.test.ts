@@ -281,3 +281,12 @@ it('starts nodeStartupTimeout when the wait for a Network ends', () => {
   story.now += 1;
   expect(heal()).toEqual([waiting.name]);
 });
+
+it("leaves the doctor's trial Machine out of its counts, so one that never joins stops no repair", () => {
+  const [dead] = given(3, { selector: {}, maxUnhealthy: 1 });
+  story.apply(machine('doctor-1', { annotations: { 'drover.dev/trial': '1h' } }));
+  story.now += 20 * MINUTE;
+  silence(dead);
+  story.now += 6 * MINUTE;
+  expect(heal()).toEqual([dead.name]);
+});

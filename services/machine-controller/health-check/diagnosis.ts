@@ -5,7 +5,7 @@ import type { Fleet } from '../../../libs/model/fleet/fleet.js';
 import { type HealthCheck, isRestricted } from '../../../libs/model/health-check/state.js';
 import type { Machine } from '../../../libs/model/machine/state.js';
 import { type Hold, pickVictims } from '../../../libs/model/queries/holds.js';
-import { liveSetOf, mayBeRemediated } from '../../../libs/model/queries/ownership.js';
+import { isTrial, liveSetOf, mayBeRemediated } from '../../../libs/model/queries/ownership.js';
 import { isCondemned } from '../../../libs/model/queries/removals.js';
 import { matches } from '../../../libs/resources/selector.js';
 import type { Wait } from '../../../libs/runtime/decision.js';
@@ -38,7 +38,9 @@ interface Diagnosis {
 }
 
 export function selects({ ref, spec }: HealthCheck, machine: Machine): boolean {
-  return machine.ref.namespace === ref.namespace && matches(spec.selector, labelsOf(machine));
+  return (
+    machine.ref.namespace === ref.namespace && matches(spec.selector, labelsOf(machine)) && !isTrial(machine)
+  );
 }
 
 export function diagnose(check: HealthCheck, world: World): Diagnosis {
