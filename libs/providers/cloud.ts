@@ -110,6 +110,8 @@ export interface NetworkRules<Own = JsonObject> {
   fixedFields: string[];
   /** The kinds of resource that are made again when one is deleted by hand: a new one does all that it did. */
   remadeKinds: string[];
+  /** Those of them that let traffic in. One that went alone may have been revoked on purpose, and stays away. */
+  openingKinds?: string[];
   faultInName?(name: string, own: Own): string | undefined;
   regionOf(own: Own): string;
   /** Whether the value points into the Network, by name or by id. */

@@ -51,6 +51,7 @@ export const network: NetworkRules<Own> = {
     'HostedZoneTags',
     'DnsRecord',
   ],
+  openingKinds: ['SecurityGroupRule'],
   faultInName(name, { privateDomain }) {
     if (`${name}-`.startsWith('sg-'))
       return 'must not start with "sg-", which AWS forbids for a security group';

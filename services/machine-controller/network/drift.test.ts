@@ -1,5 +1,5 @@
 // Resources that are deleted by hand once the Network is ready.
-import { beforeEach, expect, test } from 'vitest';
+import { beforeEach, describe, expect, test } from 'vitest';
 import { event } from '../../../libs/model/common/events.js';
 import { NetworkAnnotation } from '../../../libs/resources/network.js';
 import { explainNetwork } from '../advice/explain/network.js';
@@ -103,4 +103,30 @@ test('after three replacements, Drover leaves it deleted', () => {
   }
   keepReading('route');
   expect(stateOf('route')).toBe('Failed');
+});
+
+describe('a rule that lets traffic in', () => {
+  beforeEach(() => {
+    story = new NetworkStory()
+      .begin([
+        planned('group', [], { kind: 'SecurityGroup' }),
+        planned('ssh', ['group'], { kind: 'SecurityGroupRule' }),
+      ])
+      .build();
+    story.now += policy.missingTimeout;
+  });
+
+  test('is not opened again once someone has revoked it', () => {
+    keepReading('ssh');
+    expect(story.status).toMatchObject({ phase: 'Failed', message: expect.stringContaining('on purpose') });
+    expect(story.next()).toEqual({ events: [], effects: [] });
+  });
+
+  test('comes back with its group', () => {
+    keepReading('group');
+    expect(story.callsWhenDue()).toEqual(['create group']);
+    story.answerCreate('group', 'created', sighting('group-2'));
+    keepReading('ssh');
+    expect(story.callsWhenDue()).toEqual(['create ssh']);
+  });
 });

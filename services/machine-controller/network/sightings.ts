@@ -117,13 +117,26 @@ function hasNewerDependency({ parts }: Network, part: Part): boolean {
   );
 }
 
+function objectionToRemaking(network: Network, part: Part): string | undefined {
+  const { kind, dependsOn } = part.plan;
+  const { remadeKinds, openingKinds } = cloudPartOf(network.spec).rules;
+  if (!remadeKinds.includes(kind)) return 'a new one would not take its place unaided';
+  const wentWithParent =
+    hasNewerDependency(network, part) ||
+    network.parts.some((other) => dependsOn.includes(other.plan.key) && !isInPlace(other));
+  return openingKinds?.includes(kind) && !wentWithParent
+    ? 'a new one would let in traffic that may have been shut out on purpose'
+    : undefined;
+}
+
 /** It counts as gone with no delete sent, so that wrong reads destroy nothing (P6). */
 function lose(network: Network, part: Part, newcomers: ResourceSighting[], world: World): DomainEvent[] {
-  const { key, kind } = part.plan;
+  const { key } = part.plan;
   const lost = chosenOf(part);
   if (!lost) return [];
-  const replaceable = cloudPartOf(network.spec).rules.remadeKinds.includes(kind);
-  const message = `something else has deleted it${replaceable ? '' : ', and a new one would not take its place unaided'}`;
+  const objection = objectionToRemaking(network, part);
+  const replaceable = objection === undefined;
+  const message = `something else has deleted it${replaceable ? '' : `, and ${objection}`}`;
   return [
     networkEvent('resourceGone', { key, id: lost.id }),
     ...newcomers.map((sighting) => networkEvent('resourceObserved', { key, sighting })),
