@@ -10,6 +10,7 @@ import {
   type Verdict,
   warned,
 } from '../../../libs/providers/aspects.js';
+import { DEFAULT_NAMESPACE } from '../../../libs/schema/well-known.js';
 import { messageOf } from '../../../libs/util/errors.js';
 import { counted } from '../../../libs/util/text.js';
 import { isPending, type SigningRequest } from '../certificates/request.js';
@@ -27,6 +28,7 @@ const CLIENT_SIGNER = 'kubernetes.io/kube-apiserver-client-kubelet';
 const SIGNERS = [CLIENT_SIGNER, 'kubernetes.io/kubelet-serving'];
 /** Whoever has this role has kube-controller-manager approve a new kubelet's request. */
 const AUTO_APPROVAL = 'system:certificates.k8s.io:certificatesigningrequests:nodeclient';
+const PRIORITIES = 'cluster-autoscaler-priority-expander';
 const LONG_PENDING_MS = 5 * 60_000;
 const APPROVE = 'Start Drover with --approve-certificates.';
 
@@ -36,6 +38,7 @@ interface Right {
   resource: string;
   subresource?: string;
   name?: string;
+  namespace?: string;
 }
 
 const rights = (verbs: string[], group: string, paths: string[], name?: string): Right[] =>
@@ -81,6 +84,7 @@ export function autoscalerRights(acts: boolean): Right[] {
     ...watch('batch', 'jobs'),
     ...watch('policy', 'poddisruptionbudgets'),
     ...watch('storage.k8s.io', 'storageclasses'),
+    ...watch('', 'configmaps').map((right) => ({ ...right, name: PRIORITIES, namespace: DEFAULT_NAMESPACE })),
     ...(acts ? rights(['create'], '', ['events']) : []),
   ];
 }
@@ -140,11 +144,11 @@ async function checkRights(kube: KubeApi, who: string, wanted: Right[]): Promise
   if (answers.includes(undefined)) return [notChecked("the kubeconfig's user may not ask what it may do")];
   const lacking = wanted.filter((_, index) => !answers[index]?.status.allowed);
   if (lacking.length === 0) return [passed(`${who} has all ${wanted.length} that it needs`)];
-  return lacking.map(({ verb, group, resource, subresource, name }) => {
+  return lacking.map(({ verb, group, resource, subresource, name, namespace }) => {
     const what = `${resource}${subresource ? `/${subresource}` : ''}${group && `.${group}`}${name ? ` ${name}` : ''}`;
     return failedCheck(
       `${who} may not ${verb} ${what}`,
-      "Grant that to the kubeconfig's user, in the whole cluster.",
+      `Grant that to the kubeconfig's user, in ${namespace ? `the namespace ${namespace}` : 'the whole cluster'}.`,
     );
   });
 }
