@@ -25,6 +25,8 @@ export class StatusError extends Error {
     readonly reason: string,
     message: string,
     readonly causes: Refusal_Cause[] = [],
+    /** The URL of a create does not name the object, and kubectl prints the name from a refusal's details. */
+    readonly objectName?: string,
   ) {
     super(message);
   }
@@ -34,7 +36,7 @@ export class StatusError extends Error {
   }
 
   get refusal(): Refusal {
-    return { reason: this.reason, message: this.message, causes: this.causes };
+    return { reason: this.reason, message: this.message, causes: this.causes, objectName: this.objectName };
   }
 }
 
@@ -66,5 +68,6 @@ export function invalid({ kind, name }: Named, faults: { field: string; message:
     'Invalid',
     `${kind}${group} ${JSON.stringify(name)} is invalid: ${lines.length > 1 ? `[${lines.join(', ')}]` : lines[0]}`,
     faults.map((fault) => ({ reason: 'FieldValueInvalid', ...fault })),
+    name,
   );
 }

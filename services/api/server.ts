@@ -11,7 +11,7 @@ import { discoveryDocuments, OPENAPI_V2, OPENAPI_V2_PROTOBUF } from './discovery
 import { isApply, MAX_BODY_BYTES, textOf } from './http/body.js';
 import type { Answer, Call } from './http/exchange.js';
 import { HEALTH_PATHS, healthOf } from './http/health.js';
-import { asStatusError, nameIn, statusOf, warningHeaders } from './http/status.js';
+import { asStatusError, statusOf, warningHeaders } from './http/status.js';
 import { checkSupported, parseTarget, splitUrl, type Target } from './http/target.js';
 import type { User } from './http/user.js';
 import { getObject, listObjects } from './read/queries.js';
@@ -55,7 +55,7 @@ export function apiServer(ports: ApiPorts, tls: ServerOptions) {
     if (refusal.code === 500) log.error({ err: error }, 'request failed');
     const { type, name } = targets.get(request) ?? {};
     const kind = refusal.reason === 'Invalid' ? type?.kind : type?.plural;
-    const details = { name: name || nameIn(refusal), group: type?.group, kind };
+    const details = { name: name || refusal.objectName, group: type?.group, kind };
     // Its certificate may have been judged before the cluster's authority was known.
     if (refusal.code === 401) reply.header('connection', 'close');
     if (refusal.code === 429) reply.header('retry-after', 5);

@@ -15,10 +15,6 @@ export function statusOf({ reason, message, code, causes }: StatusError, details
   return { ...STATUS, status: 'Failure', message: printableLines(message), reason, details: all, code };
 }
 
-/** The URL of a create does not name the object, and kubectl prints the name from a refusal's details. */
-export const nameIn = ({ message }: StatusError) =>
-  /^\S+ "([^"]*)" (?:is invalid|already exists)/.exec(message)?.[1];
-
 export function asStatusError(error: unknown): StatusError {
   if (error instanceof StatusError) return error;
   if (error instanceof UserError || error instanceof URIError) return badRequest(error.message);

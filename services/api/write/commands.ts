@@ -29,7 +29,7 @@ const nameOf = ({ type: { kind }, namespace, name }: Call) => ({ kind, namespace
 
 function accepted<Response extends { refusal?: Refusal }>(response: Response): Response {
   const { refusal } = response;
-  if (refusal) throw new StatusError(refusal.reason, refusal.message, refusal.causes);
+  if (refusal) throw new StatusError(refusal.reason, refusal.message, refusal.causes, refusal.objectName);
   return response;
 }
 

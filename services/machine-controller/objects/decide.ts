@@ -64,7 +64,7 @@ export function decideRequest(request: WriteRequest, body: Json, fresh: ObjectRe
   const before = world.fleet.get({ ...fresh, uid: '' });
   const current = resourceOf(before);
   if (current && method === WriteMethod.CREATE)
-    throw new StatusError('AlreadyExists', `${resourceLabel(fresh)} already exists`);
+    throw new StatusError('AlreadyExists', `${resourceLabel(fresh)} already exists`, [], fresh.name);
   const mayCreate = method === WriteMethod.CREATE || (method === WriteMethod.APPLY && !scale);
   if (!current && (!mayCreate || request.expectedDigest)) throw notFound(fresh);
 
