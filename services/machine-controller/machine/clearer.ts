@@ -9,7 +9,13 @@ import type { Shell } from '../shell/shell.js';
 /** Takes one step in removing what the Machine's launches left. */
 export function clearLeftovers({ tasks, cloud, store, fleet }: Shell, machine: Machine): void {
   tasks.run(machine.ref, 'clear', async () => {
-    const launch = required(fleet.launch(machine.leftovers?.launchIds[0]), 'the launch that left resources');
+    const launchId = required(machine.leftovers?.launchIds[0], 'the launch that left resources');
+    const launch = fleet.launch(launchId);
+    // Damage has taken its record. Without that nothing may be removed, so what it left shows as strays.
+    if (!launch)
+      return store.changeMachine(machine.ref, { reason: 'clear' }, (current, world) =>
+        onClear(current, launchId, { $case: 'cleared', value: {} }, world),
+      );
     const account = { ...accountOf(machine), region: launch.account.region };
     const discarded = machine.discarded?.launchId === launch.ref.name ? machine.discarded : undefined;
     const result = await cloud.call(account, Purpose.DELETE, (actuator, scope) =>
