@@ -140,7 +140,8 @@ describe('disks that no VM has', () => {
     expect(await lists()).toBe(3);
 
     await cloud.addFault({ kind: 'error', action: 'Disks.List', code: 'AuthorizationFailed' });
-    expect((await listed(call, { onRequest: true })).sightings).toHaveLength(1);
+    const { sightings, loosePartsError } = await listed(call, { onRequest: true });
+    expect([sightings.length, loosePartsError?.code]).toEqual([1, 'AuthorizationFailed']);
     expect(await lists()).toBe(4);
   });
 });

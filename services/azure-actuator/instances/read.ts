@@ -41,7 +41,7 @@ export async function list(target: Target, clusterIds: string[], onRequest = fal
     resource.location?.toLowerCase() === location && clusterIds.some((id) => isInCluster(resource, id));
 
   const vms = [...inventory.vms.values()].filter(isOurs);
-  const [readings, disks] = await allFinished([
+  const [readings, { disks, error }] = await allFinished([
     allFinished(vms.map(({ id }) => confirmed(arm, readingIn(inventory, id)))),
     arm.looseDisks.read(inventory.vms, onRequest, () => readAll(arm.compute.disks.list())),
   ]);
@@ -63,6 +63,7 @@ export async function list(target: Target, clusterIds: string[], onRequest = fal
     ],
     partialSightings: partial.map((vm) => sightingOf({ vm, nics: [], publicIps: [] })),
     looseParts: looseParts(inventory, disks, isOurs),
+    loosePartsError: error,
   };
 }
 
