@@ -22,6 +22,7 @@ export const NOT_CALLS: Record<string, string[]> = {
     'elasticloadbalancing:AddTags',
     'iam:CreateServiceLinkedRole',
   ],
+  'azure-observe-only': ['Microsoft.Compute/galleries/images/read'],
   'azure-machines': [
     'Microsoft.Compute/capacityReservationGroups/deploy/action',
     'Microsoft.Compute/diskEncryptionSets/read',
