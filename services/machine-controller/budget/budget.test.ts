@@ -115,6 +115,18 @@ describe('a percentage', () => {
     );
   });
 
+  it.each([
+    ['100%', 0, 6],
+    ['50%', 0, 3],
+    ['50%', 1, 3],
+  ])('of %s, in a scale-down from 6 to %i, lets %i go at once', (maxDisrupted, replicas, going) => {
+    const story = new BudgetStory(6);
+    story.limit({ maxDisrupted, reasons: ['ScaleDown'] });
+    story.scale(replicas);
+    story.settleSets();
+    expect(story.deleting).toHaveLength(going);
+  });
+
   it('lets a set go down to zero', () => {
     const story = new BudgetStory(3);
     story.limit({ maxDisrupted: '10%', reasons: ['ScaleDown'] });

@@ -6,12 +6,13 @@ import { RemovalReason } from '../../../libs/gen/drover/v1/removal_log.js';
 import type { Budget } from '../../../libs/model/budget/state.js';
 import type { Fleet } from '../../../libs/model/fleet/fleet.js';
 import { isGone, type Machine } from '../../../libs/model/machine/state.js';
+import type { MachineSet } from '../../../libs/model/machine-set/state.js';
 import { budgetsOf } from '../../../libs/model/queries/budgets.js';
 import { isBeingHandedBack, releasingSetOf } from '../../../libs/model/queries/hand-back.js';
 import { isTrial, liveSetOf } from '../../../libs/model/queries/ownership.js';
 import { abortableGrants, chargedTo, isLeaving, removalsOf } from '../../../libs/model/queries/removals.js';
 import { matches } from '../../../libs/resources/selector.js';
-import { asksForRelease } from '../../../libs/resources/set-options.js';
+import { asksForRelease, rolloutLimits } from '../../../libs/resources/set-options.js';
 import { MACHINE_FINALIZER } from '../../../libs/schema/well-known.js';
 import { groupBy } from '../../../libs/util/collections.js';
 import { labelsOf } from '../../../libs/views/machine.js';
@@ -59,15 +60,28 @@ export function placesTakenIn(budget: Budget, selected: Machine[], fleet: Fleet)
   return new Map(refs.filter((ref) => !isHandedBack(ref)).map((ref) => [ref.uid, ref]));
 }
 
-/** What a percentage is of. Machines that a removal brings into being must not make room for another. */
-export function baseOf(selected: Machine[], fleet: Fleet): number {
+/**
+ * What a percentage is of. Machines that a removal brings into being must not make room for another.
+ * A limit that paces scale-downs counts `withSurplus`, or the deeper a cut, the slower it would go.
+ */
+export function baseOf(selected: Machine[], fleet: Fleet, { withSurplus = false } = {}): number {
   const successors = new Set(
     abortableGrants(fleet).map((grant) => fleet.machine(grant.machine) && grant.successor?.uid),
   );
   const own = selected.filter(({ ref }) => !successors.has(ref.uid));
   let base = 0;
   for (const [set, members] of groupBy(own, (machine) => liveSetOf(machine, fleet)))
-    base += Math.min(members.length, set?.spec.replicas ?? members.length);
+    base += Math.max(
+      Math.min(members.length, set?.spec.replicas ?? members.length),
+      set && withSurplus ? sizeBeforeScaleDown(set, members) : 0,
+    );
   // Or a set that is scaled to zero could never lose its Machines.
   return Math.max(base, Math.min(selected.length, 1));
+}
+
+function sizeBeforeScaleDown({ rollout, annotations, spec }: MachineSet, members: Machine[]): number {
+  const unreplaced = members.filter(
+    ({ deletion, removalReason }) => !deletion || removalReason === RemovalReason.SCALE_DOWN,
+  );
+  return unreplaced.length - (rollout ? rolloutLimits(annotations, spec.replicas).surge : 0);
 }

@@ -30,12 +30,13 @@ export interface BudgetStanding {
 export function standingOf(budget: Budget, { fleet, now }: World): BudgetStanding {
   const selected = fleet.machines().filter((machine) => isSelectedBy(budget, machine));
   const base = baseOf(selected, fleet);
+  const baseWithSurplus = baseOf(selected, fleet, { withSurplus: true });
   const limits = budget.spec.limits.map((limit) => {
     const window = windowAt(limit, now);
     return {
       kind: LimitKind.BUDGET,
       object: budget.ref,
-      allowed: amountOf(limit, base),
+      allowed: amountOf(limit, limit.reasons?.includes('ScaleDown') ? baseWithSurplus : base),
       windowEnds: (window.open && window.until) || 0,
       window,
       reasons: reasonsHeldBy(limit).map((name) => REASONS[name]),
