@@ -211,10 +211,12 @@ it('evicts a pod that is annotated as an agent only once the others have ended',
   expect([evicted([agent, ending]), evicted([agent])]).toEqual([[], [agent]]);
 });
 
-it('does not chase pods that come after the cordon', () => {
+it('does not chase pods that come after the cordon, unless it has been lifted', () => {
   const ref = deleting();
   pass(ref, { leaving: ['a/first'], podsCreatedUntil: 5000 });
   const replacement = { metadata: { name: 'second', creationTimestamp: '1970-01-01T00:00:06Z' }, status: {} };
-  const plan = planEvictions([replacement], story.cluster.node('m'), story.machine(ref), story.now);
-  expect(plan).toMatchObject({ evict: [], ending: [] });
+  const planOn = (spec) =>
+    planEvictions([replacement], { ...story.cluster.node('m'), spec }, story.machine(ref), story.now);
+  expect(planOn({ unschedulable: true })).toMatchObject({ evict: [], ending: [] });
+  expect(planOn({})).toMatchObject({ evict: [replacement], createdUntil: 6000 });
 });

@@ -39,7 +39,9 @@ export function planEvictions(
   now: number,
 ): EvictionPlan {
   const createdAt = ({ metadata }: Pod) => Date.parse(metadata.creationTimestamp);
-  const createdUntil = drain?.podsCreatedUntil || Math.max(0, ...pods.map(createdAt));
+  // Someone has uncordoned the Node since the last pass, so any pod may have landed on it.
+  const wasOpen = deletion !== undefined && !node.spec.unschedulable;
+  const createdUntil = (!wasOpen && drain?.podsCreatedUntil) || Math.max(0, ...pods.map(createdAt));
   const isMovable = (pod: Pod) => !isOfDaemonSet(pod) && !isMirror(pod) && createdAt(pod) <= createdUntil;
   // No kubelet will ever confirm the end of a pod on an unreachable Node. A stuck pod fails no evacuation.
   const givenUp = (pod: Pod) =>
