@@ -5,6 +5,7 @@ import { AUTOSCALER_REF } from '../../libs/model/autoscaler/state.js';
 import { event } from '../../libs/model/common/events.js';
 import { scalingEvent } from '../../services/autoscaler/decision.js';
 import { decideResize } from '../../services/machine-controller/commands/resize.js';
+import { unusedNames } from '../../services/machine-controller/machine-set/decide.js';
 import { strayMarks } from '../../services/machine-controller/removal/drain/stages.js';
 import { GRACE, MINUTE, ScalingStory } from './story.fixture.js';
 
@@ -33,6 +34,35 @@ function runToTheEnd(story, unneeded = 10 * MINUTE) {
 const dueIn = (story) => story.recorded('nodeAssessed').filter(({ due }) => due);
 
 const isSchedulable = ({ spec }) => !spec.unschedulable && (spec.taints ?? []).length === 0;
+
+test.each([
+  ['before its surge gives up an unneeded Node', false, 1],
+  ['with a surge, which it will take away, keeps its Nodes', true, 2],
+])('a set whose rollout was paused %s', (_, surging, replicas) => {
+  const { story, busy } = twoNodes();
+  const roll = (paused) =>
+    story.addSet('a', {
+      replicas: 2,
+      cpus: 8,
+      annotations: {
+        'drover.dev/rollout-strategy': 'RollingUpdate',
+        'drover.dev/rollout-paused': `${paused}`,
+      },
+    });
+  const ref = roll(!surging);
+  if (surging)
+    story.commit(ref, [
+      event('machinesPlanned', { machines: unusedNames(story.set('a'), 1, 'surge', story.fleet) }),
+    ]);
+  story.follow();
+  roll(true);
+  story.join('a');
+  expect(story.set('a').rollout.pause).toEqual({ surge: Number(surging) });
+  runToTheEnd(story);
+  expect(story.replicas()).toEqual({ a: replicas });
+  expect(story.nodeNames('a')).toContain(busy);
+  expect(story.members('a')).toHaveLength(replicas + Number(surging));
+});
 
 test('an empty Node goes after unneededTime, cordoned first, in one order that names it', () => {
   const { story, busy, idle } = twoNodes();

@@ -17,7 +17,7 @@ export function isRollingOut(set: MachineSet, fleet: Fleet): boolean {
 }
 
 /** The set is being taken over or handed back, so it creates and deletes nothing, whatever its count. */
-export function awaitsTakeOver(set: MachineSet, _fleet: Fleet): boolean {
+export function awaitsTakeOver(set: MachineSet): boolean {
   return set.takeOver !== undefined || asksForRelease(set.annotations);
 }
 

@@ -88,7 +88,7 @@ export function setStateOf(
   const backoff =
     nextBackoff(telling, record?.backoff, { templateKey, firstMs: tuning.scaleUpBackoff, now }) ??
     record?.backoff;
-  const awaiting = awaitsTakeOver(set, fleet);
+  const awaiting = awaitsTakeOver(set);
   const coming = inState(members, 'launching', 'unregistered').filter((each) => !hasLostItsNode(each));
   const backedOff = bounds !== undefined && backoff?.templateKey === templateKey && backoff.until > now;
   return {
@@ -103,10 +103,13 @@ export function setStateOf(
     template: templateOf(set, { members, sample, shape: shape ?? remembered }, context),
     upcoming: coming.length + (awaiting ? 0 : aboutToBeCreated(set, members.length, fleet)),
     healthy: !tooManyUnready(inState(members, 'unready', 'longUnregistered').length, members.length),
-    rollingOut: isRollingOut(set, fleet) || successorsIn(set, fleet).length > 0,
+    rollingOut: (isRollingOut(set, fleet) && !standsAtItsCount(set)) || successorsIn(set, fleet).length > 0,
     backoff: backedOff ? backoff : undefined,
   };
 }
+
+/** A paused rollout picks no Machine. One that has kept a surge will take it away, so its room cannot be counted on. */
+const standsAtItsCount = ({ rollout }: MachineSet) => rollout?.pause?.surge === 0;
 
 /** In a rollout, a Machine that is still draining can hold its replacement back. */
 function aboutToBeCreated(set: MachineSet, members: number, fleet: Fleet): number {

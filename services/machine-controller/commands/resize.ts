@@ -28,7 +28,7 @@ export function decideResize(
   if (set.generation !== generation || set.spec.replicas !== from) return { refusal: 'it has changed since' };
   // Annotations do not move the generation.
   const { bounds } = readNodeGroup(set.annotations);
-  if (!bounds || awaitsTakeOver(set, fleet)) return { refusal: 'it is not autoscaled' };
+  if (!bounds || awaitsTakeOver(set)) return { refusal: 'it is not autoscaled' };
   if (to > from ? to > bounds.max : to === from || to < bounds.min)
     return { refusal: `its bounds do not let it go from ${from} to ${to}` };
   const named = new Set(victims.map(({ uid }) => uid));

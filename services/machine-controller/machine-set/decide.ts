@@ -41,7 +41,7 @@ export function decideMachineSet(set: MachineSet, seed: string, world: World): D
 
 /** Whether the set has carried out and recorded all that comes before the choice of a Machine to remove. */
 export function isSteady(set: MachineSet, fleet: Fleet): boolean {
-  if (set.deletion || awaitsTakeOver(set, fleet) || adoptableBy(set, fleet).length > 0) return false;
+  if (set.deletion || awaitsTakeOver(set) || adoptableBy(set, fleet).length > 0) return false;
   return [uncreated(set, fleet), recordHandBacks(set, fleet), markRollout(set, fleet)].every(
     ({ length }) => length === 0,
   );
@@ -95,8 +95,7 @@ function decideMembers(set: MachineSet, seed: string, world: World): Decision<Ex
     { events: recordHandBacks(set, fleet), waits },
     decideTakeOver(set, world),
   );
-  if (holding.events?.length || awaitsTakeOver(set, fleet) || hasUnrecordedHandBacks(set, fleet))
-    return holding;
+  if (holding.events?.length || awaitsTakeOver(set) || hasUnrecordedHandBacks(set, fleet)) return holding;
 
   const marking = [...markRollout(set, fleet), ...letOffVictims(set, fleet)];
   if (marking.length > 0) return { events: marking };

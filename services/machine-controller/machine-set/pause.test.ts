@@ -67,6 +67,14 @@ it.each([
   expect(story.members).toHaveLength(members);
 });
 
+it('comes down to its count when a scale-down takes the Machine that was its surge', () => {
+  const story = paused(true);
+  story.scale(2);
+  story.settleSets();
+  story.converge();
+  expect(sizes(story)).toEqual(['old', 'old']);
+});
+
 it('ends if the template is reverted before any Machine has changed', () => {
   const story = paused(false);
   story.apply(pool('old', true, 3));

@@ -18,7 +18,7 @@ interface Spared extends Held {
 }
 
 export function sparedBy(set: MachineSet, fleet: Fleet): Spared[] {
-  if (awaitsTakeOver(set, fleet)) return [];
+  if (awaitsTakeOver(set)) return [];
   const members = membersOf(fleet, set);
   const { victims, held } = cutOf(set, fleet);
   const judged = new Set([...victims, ...held.map(({ machine }) => machine)]);

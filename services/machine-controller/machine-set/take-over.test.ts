@@ -63,7 +63,7 @@ describe('a take-over', () => {
       const story = applySlowly(new SetStory(), objects);
       expectUntouched(story, machines);
       expect(story.members).toHaveLength(3);
-      expect(awaitsTakeOver(story.set, story.fleet)).toBe(false);
+      expect(awaitsTakeOver(story.set)).toBe(false);
       expect(objects.flatMap((each) => story.write(each).events)).toEqual([]);
     });
     fc.assert(property, { seed: 9, numRuns: 20 });
@@ -143,7 +143,7 @@ describe('a take-over', () => {
     const { set, machines } = elsewhere();
     const story = applySlowly(new SetStory(), [{ ...set, status: undefined }, ...machines]);
     expectUntouched(story, machines);
-    expect(awaitsTakeOver(story.set, story.fleet)).toBe(false);
+    expect(awaitsTakeOver(story.set)).toBe(false);
   });
 
   it('creates nothing for a later export of a set that has grown meanwhile', () => {
@@ -153,7 +153,7 @@ describe('a take-over', () => {
     origin.converge();
     const [set, ...machines] = origin.export();
     expectUntouched(applySlowly(story, [set, ...machines]), machines);
-    expect(awaitsTakeOver(story.set, story.fleet)).toBe(false);
+    expect(awaitsTakeOver(story.set)).toBe(false);
   });
 
   it('deletes nothing to make room for a VM whose Machine has no owner', () => {

@@ -84,12 +84,10 @@ export function cutOf(set: MachineSet, fleet: Fleet): { victims: Machine[]; held
   const going = new Set(needless.victims);
   const rest = members.filter((each) => !going.has(each));
   const { surge } = rolloutLimits(set.annotations, replicas);
-  const excess = beyond(
-    replicas + Math.min(surge, set.rollout?.pause?.surge ?? surge),
-    rest,
-    ranks,
-    needless.victims,
-  );
+  // Only a new Machine can be a surge: nothing would take away an old one that a pause kept in its place.
+  const pause = set.rollout?.pause;
+  const kept = pause ? Math.min(pause.surge, rest.filter((each) => !isOutdated(each, set)).length) : surge;
+  const excess = beyond(replicas + Math.min(surge, kept), rest, ranks, needless.victims);
   const held = new Map([...needless.held, ...excess.held].map((each) => [each.machine, each]));
   return { victims: [...needless.victims, ...excess.victims], held: [...held.values()] };
 }

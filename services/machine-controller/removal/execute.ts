@@ -46,7 +46,7 @@ function objectionTo(machine: Machine, grant: Grant, world: World): string | und
   // A health check also takes a Machine that its set owns and no longer selects.
   const isUnselected = set && !fitsSet(machine, set) && grant.reason !== RemovalReason.UNHEALTHY;
   if ((set?.ref.uid ?? '') !== grant.setUid || isUnselected) return 'it has left its set';
-  if (set && awaitsTakeOver(set, fleet)) return 'its set holds still';
+  if (set && awaitsTakeOver(set)) return 'its set holds still';
   if (grant.abortable && asksForRelease(machine.annotations)) return 'it is being handed back';
   // If it is still wanted, it is proposed again.
   if (grant.grantedAt < resumedAt(fleet)) return 'it was granted before Drover paused';
