@@ -2,6 +2,7 @@
 
 import type { ObjectRef } from '../../gen/drover/v1/cloud.js';
 import { RemovalReason } from '../../gen/drover/v1/removal_log.js';
+import { isProtected } from '../../resources/guards.js';
 import type { Fleet } from '../fleet/fleet.js';
 import type { Machine } from '../machine/state.js';
 import type { MachineSet } from '../machine-set/state.js';
@@ -52,13 +53,17 @@ export function placeHoldersOf(set: MachineSet, fleet: Fleet): Machine[] {
   return membersOf(fleet, set).filter(({ ref }) => !successors.has(ref.uid));
 }
 
-/** The members for which an order has lowered the count. A count that was raised again has let them off. */
+/** The members for which an order has lowered the count. A count that was raised again lets those off that have a Node. */
 export function namedVictimsOf(set: MachineSet, fleet: Fleet): Machine[] {
   const named = set.victims.flatMap((ref) => fleet.machine(ref) ?? []).filter((each) => fitsSet(each, set));
-  return named.length > 0
-    ? named.slice(0, Math.max(0, placeHoldersOf(set, fleet).length - set.spec.replicas))
-    : [];
+  if (named.length === 0) return [];
+  const [unjoined, joined] = [named.filter(isWrittenOff), named.filter((each) => !isWrittenOff(each))];
+  const surplus = placeHoldersOf(set, fleet).length - set.spec.replicas - unjoined.length;
+  return [...unjoined, ...joined.slice(0, Math.max(0, surplus))];
 }
+
+/** For a named victim. Were it let off, the autoscaler would take it back and grow the set again without end. */
+export const isWrittenOff = ({ node, annotations }: Machine) => !node?.exists && !isProtected(annotations);
 
 /** The grants that have a place in the limits of this budget or health check. */
 export function chargedTo({ uid }: ObjectRef, fleet: Fleet): Grant[] {

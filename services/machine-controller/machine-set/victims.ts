@@ -3,7 +3,13 @@ import type { Machine } from '../../../libs/model/machine/state.js';
 import { isOutdated } from '../../../libs/model/machine-set/rollout-template.js';
 import type { MachineSet } from '../../../libs/model/machine-set/state.js';
 import { type Held, pickVictims } from '../../../libs/model/queries/holds.js';
-import { isCondemned, isLeaving, placeHoldersOf } from '../../../libs/model/queries/removals.js';
+import {
+  isCondemned,
+  isLeaving,
+  isWrittenOff,
+  namedVictimsOf,
+  placeHoldersOf,
+} from '../../../libs/model/queries/removals.js';
 import { isRollingOut } from '../../../libs/model/queries/rollout.js';
 import type { MachineSetSpec } from '../../../libs/resources/machine-set.js';
 import { rolloutLimits } from '../../../libs/resources/set-options.js';
@@ -56,9 +62,25 @@ export function surplusOf(set: MachineSet, fleet: Fleet): Machine[] {
 }
 
 /** `held` were passed over on the way to the victims. A rollout has room for its surge, and a paused one for what it had of it. */
-export function cutOf(set: MachineSet, fleet: Fleet): { victims: Machine[]; held: Held[] } {
-  const { replicas, deletePolicy } = set.spec;
+export function cutOf(set: MachineSet, fleet: Fleet): Cut {
   const members = placeHoldersOf(set, fleet).filter((each) => !isCondemned(each, fleet));
+  const named = namedVictimsOf(set, fleet).filter((each) => isWrittenOff(each) && !isCondemned(each, fleet));
+  const writtenOff = new Set(pickVictims(named, fleet).victims);
+  const { victims, held } = cutAmong(
+    members.filter((each) => !writtenOff.has(each)),
+    set,
+    fleet,
+  );
+  return { victims: [...writtenOff, ...victims], held };
+}
+
+interface Cut {
+  victims: Machine[];
+  held: Held[];
+}
+
+function cutAmong(members: Machine[], set: MachineSet, fleet: Fleet): Cut {
+  const { replicas, deletePolicy } = set.spec;
   if (members.length <= replicas) return { victims: [], held: [] };
   const named = new Set(set.victims.map(({ uid }) => uid));
   const needlessSuccessors = new Set(members.map(({ abort }) => abort?.successor?.uid));

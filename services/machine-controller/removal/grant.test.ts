@@ -89,3 +89,15 @@ it('a victim that a higher count has let off does not go first in a later scale-
   story.settleSets();
   expect(await story.told(named.ref)).toContain('from 1 to 0');
 });
+
+it('a victim with no Node goes even if the count has been raised again', () => {
+  const story = new GuardStory(1, { annotations: BOUNDS });
+  story.scale(2);
+  story.settleSets();
+  const [{ ref }] = story.unlaunched;
+  const order = { generation: story.set.generation, from: 2, to: 1, victims: [ref] };
+  story.commit(story.set.ref, decideResize(story.set, order, story.fleet).events);
+  story.scale(2);
+  story.settleSets();
+  expect([namesOf(story.deleting), story.members.length]).toEqual([[ref.name], 2]);
+});
