@@ -1,11 +1,11 @@
 import { describe, expect, test } from 'vitest';
 import { stringify } from 'yaml';
+import { Instance } from '../../libs/gen/drover/v1/cloud.js';
 import { event } from '../../libs/model/common/events.js';
 import { sizeKeyOf } from '../../libs/model/machine-set/state.js';
 import { AUTOSCALER_FINALIZER } from '../../libs/resources/node-group.js';
 import { Annotation, MACHINE_FINALIZER } from '../../libs/schema/well-known.js';
 import { MAX_BODY_BYTES } from '../../services/api/http/body.js';
-import { Instance } from '../../services/cloud-simulator/aws/model/instance.js';
 import { machineAutoscaler } from '../support/autoscaling.js';
 import { awsProviderSpec, healthCheck, machine, machineSet } from '../support/manifests.js';
 import { MACHINES, SETS, startApi } from './api.fixture.js';

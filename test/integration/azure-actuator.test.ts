@@ -2,8 +2,7 @@
 import { writeFileSync } from 'node:fs';
 import { dirname, join } from 'node:path';
 import { describe, expect, it } from 'vitest';
-import { ErrorClass, Lifecycle } from '../../libs/gen/drover/v1/cloud.js';
-import { Instance } from '../../services/cloud-simulator/aws/model/instance.js';
+import { ErrorClass, Instance, Lifecycle } from '../../libs/gen/drover/v1/cloud.js';
 import { GROUP, LOCATION } from '../support/manifests.js';
 import { userDataDigest } from '../support/simulator.js';
 import { errorOf, unwrap } from './aws-actuator.fixture.js';

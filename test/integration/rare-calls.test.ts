@@ -1,7 +1,7 @@
 // Repairs that each need a call, and so a permission, that nothing else does.
 import { expect, test } from 'vitest';
+import { Instance } from '../../libs/gen/drover/v1/cloud.js';
 import { ResourceState } from '../../libs/gen/drover/v1/network_actuator.js';
-import { Instance } from '../../services/cloud-simulator/aws/model/instance.js';
 import { GROUP, LOCATION } from '../support/manifests.js';
 import { unwrap } from './aws-actuator.fixture.js';
 import { startNetwork, ZONES } from './aws-network.fixture.js';
