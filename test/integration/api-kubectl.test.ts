@@ -111,6 +111,7 @@ test("a set's life: apply, get, watch, wait, describe, scale and delete", async 
       expect.any(String),
       spec.providerID,
       'running',
+      spec.providerSpec.value.ami.id,
     ],
   ]);
   expect(await kubectl('get machinesets')).toMatch(

@@ -1,14 +1,13 @@
 // Who deleted an object and why, from the causes that its commits name.
 import type { StoredCommit } from '../../../../libs/eventlog/commits.js';
 import type { ObjectRef } from '../../../../libs/gen/drover/v1/cloud.js';
-import { RemovalReason } from '../../../../libs/gen/drover/v1/removal_log.js';
 import type { Fleet } from '../../../../libs/model/fleet/fleet.js';
 import { timestamp } from '../../../../libs/views/metadata.js';
 import { by, compacted, eventIn, lastWith } from './commits.js';
 import { type Explanation, explanation, tidy } from './point.js';
 import { whyReplaced, whyRetired } from './set-causes.js';
 
-/** In the log of Drover 0.1.0, a health check's deletion has no typed reason, and its cause starts so. */
+/** How the cause of a health check's deletion starts, as `history` shows it and released logs hold it. */
 const REMEDIATION = 'remediation: ';
 
 /** The retained commits of one object, and those of the set that had it deleted. Oldest first. */
@@ -50,8 +49,6 @@ function causesOf(deletion: StoredCommit, { own, ofSet }: Trail, fleet: Fleet): 
 
   const interruption = eventIn(deletion, 'interruptionNoticed');
   if (interruption) return [`Drover deleted ${what} for a spot interruption: ${interruption.evidence}.`];
-  if (eventIn(deletion, 'deletionRequested')?.reason === RemovalReason.UNHEALTHY && cause?.detail)
-    return [`${kind} ${name} deleted ${what}: ${cause.detail}.`];
   if (reason.startsWith(REMEDIATION))
     return [`${kind} ${name} deleted ${what}: ${reason.slice(REMEDIATION.length)}.`];
   switch (reason) {

@@ -23,7 +23,7 @@ export const unhealthy: Proposer = {
       wakeAt: earliest(each.map(({ wakeAt }) => wakeAt)),
     };
   },
-  cause: ({ detail }) => ({ reason: 'remediation', detail }),
+  cause: ({ detail }) => ({ reason: `remediation: ${detail}` }),
   objection: (_, grant, { fleet }) => (checkBehind(grant, fleet) ? undefined : 'its health check is gone'),
   // The check counts it first, so that its back-off is on record before the replacement exists.
   isBehind: (grant, { fleet }) => (checkBehind(grant, fleet)?.countedSerial ?? 0) < grant.serial,
