@@ -96,32 +96,6 @@ it('F2: a quota shows at once, and the reserved NICs go in the end, across resta
   );
 });
 
-it('a VM that gets no host is removed, across restarts, and its Machine waits for room', async () => {
-  const dataDisks = [{ nameSuffix: 'keep', diskSizeGB: 8, deletionPolicy: 'Detach' }];
-  const providerSpec = AZURE.spec({ publicIP: true, dataDisks });
-  await stack.cloud.configure({ soldOut: [{ size: providerSpec.vmSize }] });
-  const deletion = await stack.cloud.addFault({ kind: 'hold', action: AZURE.actions.terminate, times: 1 });
-  await stack.apply(AZURE.machine('patient', { providerSpec }));
-  await untilHeld(stack, deletion);
-  await untilCondition(stack, 'patient', 'InstanceExists', 'ZonalAllocationFailed');
-  await until(
-    'the failure to be counted',
-    async () => (await metric(stack, 'mapi_instance_create_failed', { name: 'patient' })) === 1,
-  );
-
-  const services = ['machine-controller', 'azure-actuator'];
-  await Promise.all(services.map((name) => stack.kill(name)));
-  await stack.cloud.configure({ soldOut: [] });
-  await Promise.all(services.map((name) => stack.start(name)));
-  const [running] = await untilMachines(stack, 1, 'Running');
-  // The first DELETE arrives only now, and the second VM has another name.
-  await stack.cloud.release(deletion);
-  const vm = instanceIdOf(running).split('/').at(-1);
-  expect(await namesOf()).toEqual([vm, `${vm}-nic`, `${vm}_OSDisk`, `${vm}_keep`, `test-${vm}`]);
-  expect(await stack.cloud.liveInstances()).toMatchObject([{ name: vm, state: 'running' }]);
-  await emptyFleet(stack);
-});
-
 it.each(['InternalExecutionError', 'OverconstrainedZonalAllocationRequest'])(
   'a creation that ends in %s is tried again, and is not the result of a delete',
   async (code) => {
@@ -270,4 +244,31 @@ it("a spec with no location takes the secret's, and waits for a secret that has 
   const [{ metadata }] = await untilMachines(stack, 1, 'Running');
   expect(metadata.labels['machine.openshift.io/region']).toBe('northeurope');
   expect(await stack.cloud.liveInstances()).toMatchObject([{ region: 'northeurope' }]);
+});
+
+// Last, since it leaves a disk behind.
+it('a VM that gets no host is removed, across restarts, and its Machine waits for room', async () => {
+  const dataDisks = [{ nameSuffix: 'keep', diskSizeGB: 8, deletionPolicy: 'Detach' }];
+  const providerSpec = AZURE.spec({ publicIP: true, dataDisks });
+  await stack.cloud.configure({ soldOut: [{ size: providerSpec.vmSize }] });
+  const deletion = await stack.cloud.addFault({ kind: 'hold', action: AZURE.actions.terminate, times: 1 });
+  await stack.apply(AZURE.machine('patient', { providerSpec }));
+  await untilHeld(stack, deletion);
+  await untilCondition(stack, 'patient', 'InstanceExists', 'ZonalAllocationFailed');
+  await until(
+    'the failure to be counted',
+    async () => (await metric(stack, 'mapi_instance_create_failed', { name: 'patient' })) === 1,
+  );
+
+  const services = ['machine-controller', 'azure-actuator'];
+  await Promise.all(services.map((name) => stack.kill(name)));
+  await stack.cloud.configure({ soldOut: [] });
+  await Promise.all(services.map((name) => stack.start(name)));
+  const [running] = await untilMachines(stack, 1, 'Running');
+  // The first DELETE arrives only now, and the second VM has another name.
+  await stack.cloud.release(deletion);
+  const vm = instanceIdOf(running).split('/').at(-1);
+  const own = (await namesOf()).filter((name) => name.includes('patient'));
+  expect(own).toEqual([vm, `${vm}-nic`, `${vm}_OSDisk`, `${vm}_keep`, `test-${vm}`]);
+  expect(await stack.cloud.liveInstances()).toMatchObject([{ name: vm, state: 'running' }]);
 });

@@ -1,10 +1,12 @@
 // Each commit is taken out of a compacted log in turn: a released one, and one compacted by today's code.
+import { gunzipSync, gzipSync } from 'node:zlib';
 import { describe, expect, it } from 'vitest';
 import { decodeCommit } from '../../libs/eventlog/commits.js';
 import { readMessages } from '../../libs/eventlog/log-reader.fixture.js';
 import { completeSnapshots, snapshotIn } from '../../libs/eventlog/snapshots.js';
 import { Commit } from '../../libs/gen/drover/v1/log.js';
 import { Fleet } from '../../libs/model/fleet/fleet.js';
+import { readImage } from '../../libs/model/fleet/image.js';
 import { isObserveOnly } from '../../libs/model/fleet/mode.js';
 import { MemoryLog, served } from '../../services/machine-controller/archive/memory-log.fixture.js';
 import { withheldWork } from '../../services/machine-controller/kinds.js';
@@ -51,7 +53,10 @@ async function hourly(compactions: number): Promise<MemoryLog> {
 function inFormat1({ commit, sequence }) {
   const copy = Commit.decode(Commit.encode(commit).finish());
   const part = snapshotIn(copy)?.part;
-  if (part) part.dispensable = [];
+  if (part) {
+    const image = readImage({ version: part.imageVersion, data: gunzipSync(part.data) });
+    Object.assign(part, { imageVersion: 1, data: gzipSync(JSON.stringify(image)), dispensable: [] });
+  }
   return { sequence, commit: { ...copy, formatVersion: 1 } };
 }
 
