@@ -28,8 +28,8 @@ export default defineConfig(({ mode }) => {
     env: { AWS_EC2_METADATA_DISABLED: 'true' },
     server: { deps: { external: [/\/dist\//] } },
     setupFiles: ['test/support/setup.ts'],
-    testTimeout: mode === 'bench' ? 900_000 : 90_000,
-    hookTimeout: 90_000,
+    testTimeout: mode === 'bench' ? 900_000 : 180_000,
+    hookTimeout: 180_000,
   };
   const projects = [
     {

@@ -181,12 +181,13 @@ it('compacts the log with two controllers at it, and changes no Machine', async 
   const length = (await stack.streamInfo(LOG)).state.last_seq;
   const hasty = { DROVER_HISTORY_RETENTION: '1s', DROVER_COMPACT_EVERY: '500ms' };
   await Promise.all(controllers.map(({ start }) => start(hasty)));
+  // It takes seconds, unless the outage before left a reader's consumer behind, which is waited for until it expires.
   await until('the purge', async () => (await stack.streamInfo(LOG)).state.first_seq > length, {
-    timeoutMs: 60_000,
+    timeoutMs: 360_000,
   });
   const specs = (machines) => machines.map(({ metadata, spec }) => [metadata.uid, spec]);
   expect(specs(await untilCloudsMatch(stack, sizes))).toEqual(specs(before));
-});
+}, 480_000);
 
 it('keeps one checkpoint, and no service asked NATS for more than its user may', async () => {
   await untilEachCallCountsOnce();

@@ -40,18 +40,18 @@ it('lists the strays of sets at 0 replicas, and none on a failed read', async ()
   await until('two strays', async () => (await metric(stack, 'drover_strays', { released: 'false' })) === 2);
   expect(await metric(stack, 'drover_stray_info', { id: ec2.id, provider: 'aws' })).toBe(1);
 
-  // Its NIC stays.
+  // Its NIC and its disk stay.
   await stack.cloud.terminateInstance(vm.id);
   await until('the NIC', () => metric(stack, 'drover_stray_info', { kind: 'NetworkInterface' }));
   await stack.cloud.addFault({ kind: 'error', action: 'DescribeInstances', code: 'InternalError' });
   const failed = await stack.cli(['get', 'strays']);
-  expect(failed.stdout).toMatch(/^KIND .*\nNetworkInterface +old-nic +Unclaimed .*\n$/);
+  expect(failed.stdout).toMatch(/^KIND .*\nDisk +old_OSDisk +Unclaimed .*\nNetworkInterface +old-nic +Unclaimed .*\n$/);
   expect(failed).toMatchObject({ code: 1, stderr: expect.stringMatching(/cannot read aws.*InternalError/) });
   expect(await metric(stack, 'drover_stray_info', { id: ec2.id })).toBe(1);
 
   await stack.cloud.clearFaults();
   for (const { id } of [ec2, foreign]) await stack.cloud.terminateInstance(id);
-  await until('one stray', async () => (await metric(stack, 'drover_strays')) === 1);
+  await until('only those two', async () => (await metric(stack, 'drover_strays')) === 2);
 });
 
 it('launches and terminates nothing before the confirmation, and nothing twice after it', async () => {

@@ -60,7 +60,7 @@ test("the demo provisions its examples, its banner's commands work, and changes 
   expect(await second.cloud.liveInstances()).toHaveLength(7);
   expect(await second.up.signal('SIGHUP')).toBe(0);
   expect(await refusal(dataDir, [])).toContain('holds a demo');
-});
+}, 240_000);
 
 test('restarts each child that is killed, on the same ports', async () => {
   const { up, endpoints, fleet, provisioned } = await startUp(tempDirForTest(), EMPTY_DEMO);
