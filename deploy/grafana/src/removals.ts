@@ -20,7 +20,7 @@ const pending = graph(
 const oldest = table(
   { title: 'Longest held removals', description: 'Scheduled ones wait for the end of a window.', unit: 's' },
   'held for',
-  'max by (reason, scheduled) (drover_oldest_held_removal_seconds) > 0',
+  'max by (reason, scheduled) (drover_oldest_held_removal_seconds)',
 );
 
 const allowed = graph(
