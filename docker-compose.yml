@@ -16,7 +16,8 @@ x-user: &user "${DROVER_UID:-1000}:${DROVER_UID:-1000}"
 
 x-probe: &probe
   interval: 5s
-  timeout: 5s
+  # The probe starts Node.js, which takes seconds on a busy host.
+  timeout: 30s
   retries: 3
   # A long log takes a while to replay.
   start_period: 5m

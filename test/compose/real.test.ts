@@ -47,7 +47,12 @@ describe('the merged configuration', () => {
         .filter(({ source }) => source === join(ROOT, 'backups'))
         .map(({ read_only = false }) => [service, read_only]),
     );
-    expect(Object.fromEntries(mounts)).toEqual({ 'backup-folder': false, backups: false, metrics: true });
+    expect(Object.fromEntries(mounts)).toEqual({
+      'backup-folder': false,
+      backups: false,
+      'machine-controller': true,
+      metrics: true,
+    });
     expect(volumes).not.toHaveProperty('backups');
   });
 

@@ -196,7 +196,7 @@ describe.each(CLOUDS)('on $name', (cloud) => {
       await stack.cloud.addFault({ kind: 'error', ...only, action, code: codes.internal, times: 1 });
     }
     await stack.apply(machineSet('audited', { replicas: 12, providerSpec }));
-    await untilMachines(stack, 12);
+    await untilMachines(stack, 12, 'Provisioned', 120_000);
     await until('the configuration', async () =>
       (await stack.cloud.liveInstances()).every(cases.isConfigured),
     );

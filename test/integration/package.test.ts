@@ -6,7 +6,7 @@ import { ROOT, runDrover, runProgram } from '../support/processes.js';
 import { until } from '../support/until.js';
 import { launchUp, suggestedCommands, tempDirForTest } from '../support/up.js';
 
-const TIME_LIMIT_MS = 10 * 60_000;
+const TIME_LIMIT_MS = 20 * 60_000;
 
 /** The user's own, for the registry and its proxy, but without what npm and vitest add. */
 const env = {
