@@ -11,7 +11,7 @@ import {
   untilMachines,
   untilResyncs,
 } from '../support/fleet.js';
-import { awsProviderSpec, healthCheck, machineSet, until } from '../support/index.js';
+import { awsProviderSpec, healthCheck, machineSet, REGION, until } from '../support/index.js';
 import { needsShared, sharedPath } from '../support/shared.js';
 import { getNode, nodeCondition, nodeNameOf } from '../support/workloads.js';
 
@@ -92,6 +92,23 @@ it('when all Nodes of a set are deleted, they are replaced one at a time', async
   const deletions = await timesOf(old, 'DeletionRequested');
   expect(deletions[1]).toBeGreaterThanOrEqual(joins[0]);
   expect(deletions[2]).toBeGreaterThanOrEqual(joins[1]);
+});
+
+it('a rollout gives Nodes of the image that was published a moment ago', async () => {
+  const publish = (version) => {
+    const creationDate = new Date(Date.UTC(2020, version)).toISOString();
+    return stack.cloud.seedImage({ region: REGION, name: `node-v${version}`, creationDate });
+  };
+  await publish(1);
+  const providerSpec = awsProviderSpec({ ami: { filters: [{ name: 'name', values: ['node-v*'] }] } });
+  const annotations = { 'drover.dev/rollout-strategy': 'RollingUpdate' };
+  await stack.apply(machineSet('pool', { providerSpec, annotations }));
+  const [old] = await untilRunning(1);
+  const { id } = await publish(2);
+  expect(await stack.cli(['rollout', 'restart', 'machineset/pool'])).toMatchObject({ code: 0 });
+  await untilGone(old);
+  await untilRunning(1);
+  expect(await stack.cloud.liveInstances()).toMatchObject([{ imageId: id }]);
 });
 
 it('refuses a check that finds every ready Node unhealthy', async () => {

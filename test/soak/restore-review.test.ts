@@ -45,7 +45,9 @@ it('lists the strays of sets at 0 replicas, and none on a failed read', async ()
   await until('the NIC', () => metric(stack, 'drover_stray_info', { kind: 'NetworkInterface' }));
   await stack.cloud.addFault({ kind: 'error', action: 'DescribeInstances', code: 'InternalError' });
   const failed = await stack.cli(['get', 'strays']);
-  expect(failed.stdout).toMatch(/^KIND .*\nDisk +old_OSDisk +Unclaimed .*\nNetworkInterface +old-nic +Unclaimed .*\n$/);
+  expect(failed.stdout).toMatch(
+    /^KIND .*\nDisk +old_OSDisk +Unclaimed .*\nNetworkInterface +old-nic +Unclaimed .*\n$/,
+  );
   expect(failed).toMatchObject({ code: 1, stderr: expect.stringMatching(/cannot read aws.*InternalError/) });
   expect(await metric(stack, 'drover_stray_info', { id: ec2.id })).toBe(1);
 
