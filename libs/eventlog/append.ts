@@ -74,14 +74,15 @@ async function publish(bus: Bus, object: ObjectName, payload: Uint8Array, expect
 }
 
 /**
- * The subject's real last sequence, where compaction is the only reason that it is not the expected
- * one: the subject has been emptied, or it ends with a commit that the writer has read and let go.
- * NATS also counts a subject as empty when damage has made its last commit unreadable.
+ * The subject's real last sequence, where the writer has missed nothing on it although that is not the
+ * expected one. Either it ends with a commit that the writer has read and let go, or compaction or
+ * damage has taken its last commits. A log that ends before the expected commit is another matter.
  */
 async function harmlessHead(bus: Bus, object: ObjectName, expected: number, seen: number) {
   const last = await bus.manager.streams.getMessage(LOG, { last_by_subj: subjectOf(object) });
-  if (last) return last.seq > expected && last.seq <= seen ? last.seq : undefined;
-  return expected <= (await streamInfo(bus.manager, LOG)).state.last_seq ? 0 : undefined;
+  const head = last?.seq ?? 0;
+  if (head > expected) return head <= seen ? head : undefined;
+  return expected <= (await streamInfo(bus.manager, LOG)).state.last_seq ? head : undefined;
 }
 
 function isOutOfRoom({ code, message }: JetStreamApiError): boolean {

@@ -95,6 +95,15 @@ it('does not take a commit that the server has lost for one that was compacted',
   expect(await write('never-stored', kept + 5, kept + 5)).toBe('conflict');
 });
 
+it('appends, once, to a subject whose last commit only a snapshot still holds', async () => {
+  await write('cut-off');
+  // The stream allows no deletion, so another subject's commit takes the sequence of the lost one.
+  const lost = await write('in-its-place');
+  await snapshotAt(lost);
+  const raced = await Promise.all([write('cut-off', lost, lost), write('cut-off', lost, lost)]);
+  expect(raced.filter((result) => result === 'conflict')).toHaveLength(1);
+});
+
 it('finds its own commit on an emptied subject after a lost answer', async () => {
   const last = await write('lost');
   await snapshotAt(last);
