@@ -102,11 +102,11 @@ export class Timekeeper {
     const { clock, fleet, log } = this.#ports;
     const { offBy } = await this.#compare();
     const corrector = fleet.losses.report ? undefined : given;
-    const logIsAhead = this.#lastAhead > clockOf(fleet).through;
+    const logIsAhead = () => this.#lastAhead > clockOf(fleet).through;
     if (Math.abs(offBy) <= TOLERANCE_MS) {
       this.#disagreesSince = undefined;
       clock.confirm(Math.max(-MOST_DRIFT_MS, Math.min(offBy, MOST_DRIFT_MS)));
-      if (corrector && logIsAhead) await this.#correct(corrector, 0);
+      if (corrector && logIsAhead()) await this.#correct(corrector, 0);
       return;
     }
 
@@ -116,7 +116,8 @@ export class Timekeeper {
     const lasted = clock.now() - this.#disagreesSince;
     if (lasted < STEP_LASTS_MS) return;
     // A process that started after the step has set due times by the new clock, which must not move again.
-    if (offBy > 0 && logIsAhead) throw new ClockWasSet(offBy);
+    await corrector?.catchUp();
+    if (offBy > 0 && logIsAhead()) throw new ClockWasSet(offBy);
     if (corrector) await this.#correct(corrector, offBy);
     else if (lasted >= 2 * STEP_LASTS_MS) throw new ClockWasSet(offBy);
   }

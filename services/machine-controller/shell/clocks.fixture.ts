@@ -78,6 +78,8 @@ export class Clocks extends Story {
       clock,
       fleet,
       endedWith: undefined,
+      /** It then reads the log only when it catches up. */
+      fallBehind: () => this.#services.delete(take),
       kill: (error = undefined) => {
         service.endedWith = error?.message;
         process.kill();
@@ -95,7 +97,7 @@ export class Clocks extends Story {
       append: async (commit, object, expected) =>
         expected === this.fleet.sequenceOf(object) ? this.#store(commit) : 'conflict',
       replay: () => this.commits,
-      catchUp: async () => {},
+      catchUp: async () => this.commits.filter(({ sequence }) => sequence > fleet.position).forEach(take),
       newId: () => 'id',
       actor: 'test',
       delays: policy,

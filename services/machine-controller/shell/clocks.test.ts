@@ -229,17 +229,21 @@ describe("the server's clock", () => {
     expect(story.machine(ref).lookAt).toBe(story.corrections[0].commit.time + DELAY);
   });
 
-  it('does not move due times forward that a newer process has already set by it', async () => {
-    const old = await started();
-    story.serverAhead = 2 * HOUR;
-    story.ahead(2 * HOUR, () => lookIn(DELAY));
-    const { lookAt } = story.machine(ref);
-    await story.pass(FOLLOWED);
-    expect([old.endedWith, story.machine(ref).lookAt]).toEqual([
-      expect.stringMatching(/set forward/),
-      lookAt,
-    ]);
-  });
+  it.each(['has', 'has not'])(
+    'does not move due times forward that a newer process set by it, if the older %s read them',
+    async (has) => {
+      const old = await started();
+      if (has === 'has not') old.fallBehind();
+      story.serverAhead = 2 * HOUR;
+      story.ahead(2 * HOUR, () => lookIn(DELAY));
+      const { lookAt } = story.machine(ref);
+      await story.pass(FOLLOWED);
+      expect([old.endedWith, story.machine(ref).lookAt]).toEqual([
+        expect.stringMatching(/set forward/),
+        lookAt,
+      ]);
+    },
+  );
 
   it('is followed by a service that cannot correct the log, when no controller does', async () => {
     const follower = await started({ corrects: false });
