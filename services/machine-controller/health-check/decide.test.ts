@@ -164,7 +164,10 @@ describe('pacing', () => {
       return launched;
     };
     expect(launchedIn(9)).toBe(7);
-    expect(status().conditions[1].message).toContain('keep turning unhealthy');
+    // A due time in it would differ between replicas.
+    expect(status().conditions[1].message).toMatch(
+      /keep turning unhealthy, so the next is left 10m longer than/,
+    );
     expect(launchedIn(12 * 60)).toBeLessThan(16);
   });
 });

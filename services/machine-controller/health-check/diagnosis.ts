@@ -7,11 +7,11 @@ import type { Machine } from '../../../libs/model/machine/state.js';
 import { type Hold, pickVictims } from '../../../libs/model/queries/holds.js';
 import { isTrial, liveSetOf, mayBeRemediated } from '../../../libs/model/queries/ownership.js';
 import { isCondemned } from '../../../libs/model/queries/removals.js';
+import { formatAge } from '../../../libs/resources/columns.js';
 import { matches } from '../../../libs/resources/selector.js';
 import type { Wait } from '../../../libs/runtime/decision.js';
 import { Annotation } from '../../../libs/schema/well-known.js';
 import { labelsOf } from '../../../libs/views/machine.js';
-import { timestamp } from '../../../libs/views/metadata.js';
 import { awaitsGrant } from '../budget/selection.js';
 import type { World } from '../shell/decision.js';
 import { backoffOf } from './backoff.js';
@@ -108,17 +108,18 @@ function assess(selected: Machine[], check: HealthCheck, world: World) {
     expected: verdicts.length,
     healthy: verdicts.filter(({ healthy }) => healthy).length,
     limit: limitOf(check.spec.maxUnhealthy, verdicts.length),
-    backoffMessage: describeBackoff(
-      suspects.find(({ backoff }) => backoff > 0),
-      fleet,
-    ),
+    backoffMessage: describeBackoff(suspects, fleet),
   };
   return { assessment, suspects, held };
 }
 
-function describeBackoff(suspect: Suspect | undefined, fleet: Fleet): string {
+/** It rests on no due time. Each replica has its own, and they would correct each other without end. */
+function describeBackoff(suspects: Suspect[], fleet: Fleet): string {
+  const [suspect] = suspects
+    .filter(({ backoff }) => backoff > 0)
+    .sort((a, b) => b.backoff - a.backoff || a.machine.ref.name.localeCompare(b.machine.ref.name));
   if (!suspect) return '';
   const set = liveSetOf(suspect.machine, fleet)?.ref.name;
   const fault = suspect.machine.node?.wasEverReady ? 'turning unhealthy' : 'failing to become ready';
-  return `New Machines of ${set} keep ${fault}, so the next is replaced no sooner than ${timestamp(suspect.dueAt)}; a change to the template resumes repair`;
+  return `New Machines of ${set} keep ${fault}, so the next is left ${formatAge(suspect.backoff)} longer than its timeout; a change to the template resumes repair`;
 }

@@ -104,11 +104,10 @@ describe('the time at which a Node became ready', () => {
     expect(story.machine(ref).node.readinessSince).toBe(second);
   });
 
-  it('is put right if the log has it far in the future', () => {
+  it('is left to the timekeeper where a replica whose clock is ahead has dated it', () => {
     const ref = provisioned('m', 'i-1');
     sees(ref, story.now + 3_600_000);
-    sees(ref, story.now);
-    expect(story.machine(ref).node.readinessSince).toBe(story.now);
+    expect(sees(ref, story.now)).toEqual([]);
   });
 });
 

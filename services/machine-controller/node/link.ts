@@ -48,9 +48,9 @@ export function nodeEvents(machine: Machine, world: World): DomainEvent[] {
   const link = machine.node?.exists && machine.node.uid === uid ? machine.node : undefined;
   const ready = isReady(node);
   const transition = Date.parse(conditionOf(node, 'Ready')?.lastTransitionTime ?? '');
-  const unchanged = ready
-    ? link?.ready && !isNewSpell(transition, link.readinessSince, world.now)
-    : !link?.ready;
+  // A later time on a ready Node means that it was not ready in between. An earlier one may be another
+  // replica's date for the same change, and to record it would have the two correct each other for ever.
+  const unchanged = ready ? link?.ready && !(transition > link.readinessSince) : !link?.ready;
   return [
     ...(link ? [] : [event('nodeLinked', { name, uid })]),
     ...(unchanged ? [] : [event('nodeReadinessChanged', { ready, since: transition || world.now })]),
@@ -62,14 +62,6 @@ export function nodeEvents(machine: Machine, world: World): DomainEvent[] {
       : []),
     ...noticesOnNode(machine, node),
   ];
-}
-
-/**
- * A later time on a ready Node means that it was not ready in between. An earlier one may be another
- * replica's date for the same change, and to record it would have the two correct each other for ever.
- */
-function isNewSpell(transition: number, recorded: number, now: number): boolean {
-  return transition > recorded || (transition < recorded && recorded > now + CLOCK_SKEW_MS);
 }
 
 /** Availability is a commit, so that a set's counts never change without one. */
