@@ -170,7 +170,11 @@ test('deleting the namespace costs no VM, unless the setting allows it', { timeo
   await untilMachines(stack, 3, 'Running');
   expect([await liveCount(), (await stack.list('MachineSet')).length]).toEqual([3, 1]);
 
+  // Left running, the namespace's controller would back off for minutes while the API is away.
+  await stack.cluster.kill('kube-controller-manager');
   await restartApi({ DROVER_API_ALLOW_NAMESPACE_DELETION: 'true' });
+  await until('discovery', () => kubectl('api-resources').then(() => true), SLOW);
+  await stack.cluster.start('kube-controller-manager');
   await until('the VMs to end', async () => (await liveCount()) === 0, SLOW);
   await kubectl(`wait --for delete namespace/${NAMESPACE} --timeout 90s`);
 });
