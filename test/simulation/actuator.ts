@@ -98,8 +98,10 @@ export class Actuator {
       // A cancellation cannot overtake its request, so a late one is carried out in full.
       if (world.strikes('late RPC', method)) world.straggle(() => serve(new AbortController().signal));
       else if (!world.strikes('lost RPC', method)) serve(cancelled.signal);
-      // A launch is repeated only by a further attempt: its refusal is proof because no transport sends it twice.
-      if (method !== 'launch' && world.strikes('repeated RPC', method))
+      // No transport sends a call twice. Only these rely on that: a further attempt is on record first.
+      const isSentOnce =
+        method === 'launch' || (method === 'createResource' && request.target.resource.mayDuplicate);
+      if (!isSentOnce && world.strikes('repeated RPC', method))
         world.straggle(() => serve(new AbortController().signal));
       world.endanger(controller, method === 'launch' ? 10 : 1);
     });

@@ -6,7 +6,7 @@ import type { World } from './world.js';
 
 export const CALL_TIMEOUT_MS = 30_000;
 export const LONGEST_LAG_MS = 45_000;
-const READ = /^Describe|\.(?:Get|List\w*|InstanceView|CheckExistence)$|^Token$|^OpenId/;
+const READ = /^Describe|^Get|\.(?:Get|List\w*|InstanceView|CheckExistence)$|^Token$|^OpenId/;
 
 /** A VM as it really is, whatever reads show. */
 export interface TrueVm {

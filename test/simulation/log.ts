@@ -172,7 +172,7 @@ export class Log {
   #store(writer: Process, subject: string, data: Uint8Array): number {
     const message = this.#keep(this.last + 1, subject, data);
     const { seq } = message;
-    const events = message.commit.events.map(({ kind }) => kind.$case);
+    const events = message.commit.events.map(({ kind }) => kind.value.kind?.$case ?? kind.$case);
     this.#world.note(`${writer.name} commits ${seq} on ${subject}: ${events.join(', ')}`);
     for (const listener of this.listeners) listener(message, this.#firstSentAt.get(data));
     return seq;
