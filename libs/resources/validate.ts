@@ -13,7 +13,7 @@ import { infrastructureSpecSchema, infrastructureStatusSchema } from './infrastr
 import type { KindName } from './kinds.js';
 import { MAX_OBJECT_BYTES } from './limits.js';
 import { admitBudgetSpec } from './machine-disruption-budget.js';
-import { machineHealthCheckSpecSchema } from './machine-health-check.js';
+import { admitHealthCheckSpec } from './machine-health-check.js';
 import type { Admission, AdmissionContext, Manifest } from './manifest.js';
 import { admitMetadata, withoutServerFields } from './metadata.js';
 import { withStoredDefaults } from './rules/defaulted-fields.js';
@@ -31,15 +31,7 @@ type AdmitSpec = (
 const ADMIT_SPEC: Record<KindName, AdmitSpec> = {
   Machine: admitMachineSpec,
   MachineSet: admitMachineSetSpec,
-  MachineHealthCheck: (given, { annotations }, _context, report) => {
-    // Ignoring it would delete Machines that the user meant to have rebooted.
-    if (annotations[Annotation.remediationStrategy] === 'external-baremetal') {
-      report.error(
-        `Drover does not support external remediation; remove the annotation ${Annotation.remediationStrategy}`,
-      );
-    }
-    return read(machineHealthCheckSpecSchema, given, report);
-  },
+  MachineHealthCheck: (given, metadata, _context, report) => admitHealthCheckSpec(given, metadata, report),
   MachineAutoscaler: (given, _metadata, _context, report) => read(machineAutoscalerSpecSchema, given, report),
   ClusterAutoscaler: (given, _metadata, _context, report) => admitClusterAutoscalerSpec(given, report),
   Infrastructure: (given, _metadata, _context, report) => read(infrastructureSpecSchema, given ?? {}, report),

@@ -1,9 +1,22 @@
+import { RemediationFault } from '../gen/drover/v1/removal_log.js';
 import { CLUSTER, type Cluster } from '../model/cluster/state.js';
 import type { Fleet } from '../model/fleet/fleet.js';
 import { type HealthCheck, isRestricted } from '../model/health-check/state.js';
+import { removalsOf } from '../model/queries/removals.js';
+import { REMOVALS } from '../model/removal/state.js';
+import { printable } from '../util/printable.js';
 import { type Condition, condition, headerOf } from './metadata.js';
 
 const ALLOWED = 'RemediationAllowed';
+
+const FAULT_CONDITIONS = [
+  [
+    RemediationFault.CREATION,
+    'ExternalRemediationRequestAvailable',
+    'ExternalRemediationRequestCreationFailed',
+  ],
+  [RemediationFault.TEMPLATE, 'ExternalRemediationTemplateAvailable', 'ExternalRemediationTemplateNotFound'],
+] as const;
 
 /** The MachineHealthCheck as Kubernetes clients see it. */
 export function healthCheckView(fleet: Fleet, check: HealthCheck) {
@@ -16,17 +29,36 @@ export function healthCheckView(fleet: Fleet, check: HealthCheck) {
         }),
       ]
     : [];
+  const isExternal = check.spec.remediationTemplate !== undefined;
+  const subjects = [check.ref, CLUSTER, ...(isExternal ? [REMOVALS] : [])];
   return {
-    ...headerOf(check, Math.max(fleet.sequenceOf(check.ref), fleet.sequenceOf(CLUSTER))),
+    ...headerOf(check, Math.max(...subjects.map((each) => fleet.sequenceOf(each)))),
     spec: check.spec,
     status: {
-      conditions: [...allowance(check, fleet.cluster()), ...backoff],
+      conditions: [
+        ...(isExternal ? faults(check, fleet) : []),
+        ...allowance(check, fleet.cluster()),
+        ...backoff,
+      ],
       currentHealthy: assessment?.healthy,
       expectedMachines: assessment?.expected,
       remediationsAllowed:
         assessment && Math.max(0, assessment.limit - (assessment.expected - assessment.healthy)),
     },
   };
+}
+
+function faults({ ref }: HealthCheck, fleet: Fleet): Condition[] {
+  const own = Object.values(removalsOf(fleet).remediations).filter(({ check }) => check.uid === ref.uid);
+  const failures = own
+    .toSorted((a, b) => (a.machine.name < b.machine.name ? -1 : 1))
+    .map(({ failure }) => failure);
+  return FAULT_CONDITIONS.flatMap(([fault, type, reason]) => {
+    const failure = failures.find((each) => each?.fault === fault);
+    return failure
+      ? condition(type, 'False', failure.since, { reason, message: printable(failure.message) })
+      : [];
+  });
 }
 
 function allowance({ assessment, createdAt, spec }: HealthCheck, { attached, outage }: Cluster): Condition[] {

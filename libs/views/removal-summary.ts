@@ -1,5 +1,6 @@
 import {
   LimitKind,
+  RemediationFault,
   type RemovalEvent,
   type RemovalLimit,
   type RemovalProposal as StoredProposal,
@@ -18,6 +19,16 @@ export const REMOVAL_SUMMARIES: Summaries<FamilyEvent<RemovalEvent>> = {
   removalGranted: ({ proposal, successor }) =>
     `${told(proposal)} may go${successor ? ` once ${successor.name} is ready` : ''}`,
   removalClosed: ({ machine, outcome }) => `${machine?.name}: ${outcome}`,
+  externalRemediationGranted: ({ machine, check, detail }) =>
+    `MachineHealthCheck ${check?.name} may have ${machine?.name} remediated: ${detail}`,
+  externalRemediationPrepared: ({ machine, request }) => `will create the ${request?.kind} ${machine?.name}`,
+  externalRemediationRequested: ({ machine, request }) =>
+    request
+      ? `created the ${request.kind} ${machine?.name}`
+      : `annotated ${machine?.name} for its remediator`,
+  externalRemediationFailed: ({ machine, fault, message, retryAt }) =>
+    `${machine?.name}: ${describeFault(fault)}: ${message}; next try at ${timestamp(retryAt)}`,
+  externalRemediationEnded: ({ machine, outcome }) => `${machine?.name}: ${outcome}`,
   budgetAssessed: ({ selected, disrupted, allowances }) => {
     const rooms = allowances.map(({ reason, room }) => `${room} for ${nameOfReason(reason)}`);
     return `${disrupted} disrupted of ${selected} selected; ${rooms.length > 0 ? `room: ${rooms.join(', ')}` : 'no limit applies'}`;
@@ -25,6 +36,11 @@ export const REMOVAL_SUMMARIES: Summaries<FamilyEvent<RemovalEvent>> = {
   removalAborted: ({ reason, cause, retryAt }) =>
     `the removal (${nameOfReason(reason)}) is given up: ${cause}${retryAt ? `; none is tried again before ${timestamp(retryAt)}` : ''}`,
 };
+
+export function describeFault(fault: RemediationFault): string {
+  if (fault === RemediationFault.TEMPLATE) return 'the remediation template cannot be read';
+  return `the remediation request cannot be ${fault === RemediationFault.DELETION ? 'deleted' : 'created'}`;
+}
 
 /** A clause that says why the limit has no room. */
 export function describeLimit({ kind, object, allowed, windowEnds }: RemovalLimit): string {

@@ -20,6 +20,7 @@ import { affectedBy, affectedByNode, passOver, settleMsOf, withheldWork } from '
 import { checkNetworks } from './network/kind.js';
 import { NoticePoller } from './notices/poller.js';
 import { ModeMonitor } from './observe-only/monitor.js';
+import { auditRequests } from './removal/external/audit.js';
 import { Resync } from './resync/resync.js';
 import { type Actuator, Cloud } from './shell/cloud.js';
 import { NO_CLUSTER_VIEW } from './shell/cluster-view.js';
@@ -176,6 +177,7 @@ export class Controller {
     return everyTick(clock, store.world().policy.resync, this.#stopping.signal, () => {
       this.#resync.run();
       checkNetworks(this.shell);
+      if (this.#cluster) auditRequests(this.shell, this.#cluster);
       // An outage left on record, as by a replica that died, would keep every health check off.
       const uid = this.#cluster?.freshUid();
       if (uid) this.#recordContact({ type: 'reached', uid });

@@ -9,11 +9,13 @@ import { SetEffects } from './machine-set/effects.js';
 import { Witness } from './node/witness.js';
 import { NodeWriter } from './node/writer.js';
 import { Drainer } from './removal/drain/drainer.js';
+import { Remediator } from './removal/external/remediator.js';
 import type { Shell } from './shell/shell.js';
 
 /** The code that runs the deciders' effects, and keeps what they share, such as batches. */
 export interface Workers extends MachineWorkers {
   cluster?: ClusterConnection;
+  remediator?: Remediator;
   sets: SetEffects;
   configurer: Configurer;
 }
@@ -33,6 +35,7 @@ export function createWorkers(shell: Shell, cluster: ClusterConnection | undefin
     launcher: new Launcher(shell, () => sets.isCreating),
     terminator: new Terminator(shell, configurer, witness),
     nodes: cluster && new NodeWriter(shell, cluster),
+    remediator: cluster && new Remediator(shell, cluster),
     drainer: cluster && new Drainer(shell, cluster, readLifecycle),
   };
 }

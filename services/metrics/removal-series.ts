@@ -9,7 +9,7 @@ import type { Tally } from './tally.js';
 
 /** Every reason has its series from the start, since one that first appears at 1 has no increase(). */
 export function removalSeries(fleet: Fleet, tally: Tally, now: number): Family[] {
-  const { held, grants } = removalsOf(fleet);
+  const { held, grants, remediations } = removalsOf(fleet);
   const perReason = (read: (reason: ReasonName) => number | undefined) =>
     REASON_NAMES.map((reason) => ({ labels: { reason }, value: read(reason) ?? 0 }));
   const perHold = (read: (removals: HeldRemoval[]) => number) =>
@@ -57,6 +57,14 @@ export function removalSeries(fleet: Fleet, tally: Tally, now: number): Family[]
       'drover_oldest_held_removal_seconds',
       'Time since the first of those was held',
       perHold((all) => (now - all.reduce((first, each) => Math.min(first, each.proposedAt), now)) / 1000),
+    ),
+    gauge(
+      'drover_external_remediations',
+      'Machines that are left to a remediator, by whether Drover fails to make or delete their request',
+      [false, true].map((failing) => ({
+        labels: { failing: String(failing) },
+        value: Object.values(remediations).filter(({ failure }) => Boolean(failure) === failing).length,
+      })),
     ),
     gauge(
       'drover_machine_deletion_held',

@@ -12,6 +12,7 @@ import {
   untilResyncs,
 } from '../support/fleet.js';
 import { awsProviderSpec, healthCheck, machineSet, REGION, until } from '../support/index.js';
+import { defineKind, installRemediator, REBOOT_TEMPLATE } from '../support/remediator.js';
 import { needsShared, sharedPath } from '../support/shared.js';
 import { getNode, nodeCondition, nodeNameOf } from '../support/workloads.js';
 
@@ -62,6 +63,86 @@ it('too many dead Nodes stop remediation, and one dead Node is replaced, across 
   expect(deletion.cause).toMatch(/Ready=Unknown for 3s \(check\)/);
   expect(await metric(stack, 'mapi_machinehealthcheck_remediation_success_total', { name: 'check' })).toBe(1);
   expect(await metric(stack, 'mapi_machinehealthcheck_nodes_covered', { name: 'check' })).toBe(3);
+});
+
+it('a check with a template keeps one request for an ill Machine, and none for a healthy or deleted one', async () => {
+  const remediator = await installRemediator(stack.cluster);
+  const untilRequests = (count, fits = () => true) =>
+    until(`${count} requests`, async () => {
+      const requests = await remediator.requests();
+      return requests.length === count && requests.every(fits) && requests;
+    });
+  const setStuck = (each, status) =>
+    stack.cluster.api.request('PATCH', `/api/v1/nodes/${nodeNameOf(each)}/status`, {
+      contentType: 'application/strategic-merge-patch+json',
+      body: { status: { conditions: [{ type: 'Stuck', status }] } },
+    });
+  await stack.apply(machineSet('pool'));
+  const [ill] = await untilRunning(1);
+  const unhealthyConditions = [{ type: 'Stuck', status: 'True', timeout: '0s' }];
+  await stack.apply(healthCheck('check', { unhealthyConditions, remediationTemplate: REBOOT_TEMPLATE }));
+  await setStuck(ill, 'True');
+
+  await untilCheck('check', 'ExternalRemediationTemplateAvailable', 'ExternalRemediationTemplateNotFound');
+  await Promise.all([remediator.addTemplate(), remediator.allow('reboottemplates', ['get'])]);
+  await untilCheck(
+    'check',
+    'ExternalRemediationRequestAvailable',
+    'ExternalRemediationRequestCreationFailed',
+  );
+  expect((await stack.cli(['explain', 'machine', nameOf(ill)])).stdout).toMatch(
+    /cannot be created: reboots\S+ is forbidden/,
+  );
+  await remediator.allow('reboots', ['get', 'list', 'create', 'delete']);
+  const [first] = await untilRequests(1);
+  expect(first).toMatchObject({ kind: 'Reboot', metadata: { name: nameOf(ill) }, spec: { graceSeconds: 5 } });
+  expect(first.metadata.annotations).toEqual({
+    'machine.openshift.io/cloned-from-name': 'gentle',
+    'machine.openshift.io/cloned-from-groupkind': 'RebootTemplate.remediation.example.com',
+  });
+  const { apiVersion, kind, metadata } = ill;
+  expect(first.metadata.ownerReferences).toEqual([
+    { apiVersion, kind, name: metadata.name, uid: metadata.uid },
+  ]);
+
+  await remediator.deleteRequest(nameOf(ill));
+  await untilRequests(1, (each) => each.metadata.uid !== first.metadata.uid);
+  await setStuck(ill, 'False');
+  await untilRequests(0);
+  // One of which the log knows nothing, as after a restore.
+  await remediator.createRequest({
+    ...first,
+    metadata: { name: nameOf(ill), annotations: first.metadata.annotations },
+  });
+  await untilRequests(0);
+  expect(await remediations()).toEqual([]);
+  expect((await untilRunning(1)).map(nameOf)).toEqual([nameOf(ill)]);
+
+  // As on OpenShift, whose garbage collector would not find the owner.
+  onTestFinished(await defineKind(stack.cluster, 'machine.openshift.io', 'v1beta1', 'Machine'));
+  await setStuck(ill, 'True');
+  const [unowned] = await untilRequests(1);
+  expect(unowned.metadata.ownerReferences).toBeUndefined();
+  expect(unowned.metadata.annotations['remediation.medik8s.io/node-name']).toBe(nodeNameOf(ill));
+  await stack.delete('MachineSet', 'pool');
+  await untilRequests(0);
+});
+
+it('the strategy external-baremetal annotates an ill Machine, and deletes none', async () => {
+  const strategy = { 'machine.openshift.io/remediation-strategy': 'external-baremetal' };
+  await stack.apply(machineSet('pool'));
+  const [ill] = await untilRunning(1);
+  const unhealthyConditions = [{ type: 'Ready', status: 'Unknown', timeout: '0s' }];
+  await stack.apply(healthCheck('check', { unhealthyConditions }, strategy));
+  await stack.cluster.api.request('DELETE', `/api/v1/nodes/${nodeNameOf(ill)}`);
+  await until('the annotation', async () =>
+    /Remediating.*its remediator/.test((await stack.cli(['get', 'removals'])).stdout),
+  );
+  const { metadata } = await stack.get('Machine', nameOf(ill));
+  expect([metadata.annotations['host.metal3.io/external-remediation'], metadata.deletionTimestamp]).toEqual([
+    '',
+    undefined,
+  ]);
 });
 
 it('a paused check leaves a deleted Node alone until it is resumed', async () => {

@@ -9,7 +9,7 @@ export function featuresOf(seed: number) {
   const withCluster = (share: number) => random.chance(share) && cluster;
   const autoscaler = withCluster(0.2);
   const network = random.chance(0.08);
-  return {
+  const chosen = {
     cluster,
     autoscaler,
     network,
@@ -29,4 +29,5 @@ export function featuresOf(seed: number) {
     expiry: random.chance(0.2),
     budgets: random.chance(0.35),
   };
+  return { ...chosen, remediator: withCluster(0.4) && !chosen.healthCheck };
 }

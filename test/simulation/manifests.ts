@@ -22,8 +22,9 @@ export const rolloutOptions = (random: Random) => ({
   [MAX_UNAVAILABLE]: random.pick(['0', '1']),
 });
 
-export const everyMachineCheck = (random: Random) =>
+export const everyMachineCheck = (random: Random, remediationTemplate?: object) =>
   healthCheck('all', {
+    remediationTemplate,
     maxUnhealthy: random.pick(['100%', '50%', 1]),
     nodeStartupTimeout: '3m',
     unhealthyConditions: ['Unknown', 'False'].map((status) => ({
@@ -32,6 +33,13 @@ export const everyMachineCheck = (random: Random) =>
       timeout: random.pick(['10s', '60s']),
     })),
   });
+
+export const REBOOT_TEMPLATE = {
+  apiVersion: 'example.com/v1',
+  kind: 'RebootTemplate',
+  metadata: { name: 'gentle', namespace: NAMESPACE },
+  spec: { template: { spec: {} } },
+};
 
 /** A window of one minute in which a budget allows nothing. */
 export const FREEZE = { everyMinutes: 3 };

@@ -94,6 +94,13 @@ export class User {
     if (features.controlPlane && random.chance(0.5)) await this.#applyMasters();
     else if (features.controlPlane) for (let count = 0; count < 3; count++) await this.#addMaster();
     if (features.healthCheck) await terminal.apply(manifests.everyMachineCheck(random));
+    if (features.remediator) {
+      const { apiVersion, kind, metadata } = cluster.store.create(
+        'reboottemplates',
+        manifests.REBOOT_TEMPLATE,
+      );
+      await terminal.apply(manifests.everyMachineCheck(random, { apiVersion, kind, name: metadata.name }));
+    }
     if (features.autoscaler) {
       await terminal.apply(manifests.CLUSTER_AUTOSCALER);
       await terminal.apply(manifests.machineAutoscaler(AUTOSCALED, AUTOSCALED_MAX));

@@ -5,6 +5,7 @@ import { FRONT_PROXY, kubeconfigPath } from './credentials.js';
 /** None of them approves a certificate request or deletes a Node: that is Drover's work. */
 const CONTROLLERS = [
   'certificatesigningrequest-signing',
+  'clusterrole-aggregation',
   'daemonset',
   'deployment',
   'disruption',

@@ -3,7 +3,7 @@ import { Guard, isProtected } from '../../resources/guards.js';
 import type { Fleet } from '../fleet/fleet.js';
 import type { Machine } from '../machine/state.js';
 import { type QuorumHold, quorumHoldOn } from './control-plane.js';
-import { isLeaving } from './removals.js';
+import { isDisrupted } from './removals.js';
 
 export type Hold = { reason: 'Protected' } | QuorumHold;
 
@@ -18,7 +18,7 @@ export function holdOn(machine: Machine, fleet: Fleet, together?: ReadonlySet<st
   return quorumHoldOn(
     machine,
     fleet,
-    (other) => isLeaving(other, fleet) || Boolean(together?.has(other.ref.uid)),
+    (other) => isDisrupted(other, fleet) || Boolean(together?.has(other.ref.uid)),
   );
 }
 

@@ -43,7 +43,7 @@ export function liveSetOf(machine: Machine, fleet: Fleet): MachineSet | undefine
 /** A health check leaves alone what is not wholly Drover's yet, or any more. */
 export function mayBeRemediated(machine: Machine, fleet: Fleet): boolean {
   const set = liveSetOf(machine, fleet);
-  return set !== undefined && !awaitsTakeOver(set) && !asksForRelease(machine.annotations);
+  return !(set && awaitsTakeOver(set)) && !asksForRelease(machine.annotations);
 }
 
 /** Exported Machines that name the set, which never adopted them. Left behind, they would lose its release. */

@@ -6,6 +6,7 @@ import { isProtected } from '../../resources/guards.js';
 import type { Fleet } from '../fleet/fleet.js';
 import type { Machine } from '../machine/state.js';
 import type { MachineSet } from '../machine-set/state.js';
+import type { Remediation } from '../removal/remediation.js';
 import { type Grant, NO_REMOVALS, REMOVALS, type Removals } from '../removal/state.js';
 import { fitsSet, membersOf } from './membership.js';
 
@@ -22,6 +23,15 @@ export function grantOf({ ref, abort }: Machine, fleet: Fleet): Grant | undefine
 
 export function isLeaving(machine: Machine, fleet: Fleet): boolean {
   return machine.deletion !== undefined || grantOf(machine, fleet) !== undefined;
+}
+
+export function remediationOf({ ref }: Machine, fleet: Fleet): Remediation | undefined {
+  return removalsOf(fleet).remediations[ref.uid];
+}
+
+/** Leaving, or with a remediator that may restart it at any moment. */
+export function isDisrupted(machine: Machine, fleet: Fleet): boolean {
+  return isLeaving(machine, fleet) || remediationOf(machine, fleet) !== undefined;
 }
 
 /** Its deletion follows without more ado. */

@@ -14,6 +14,7 @@ export const removalsKind = internalKind({
   references: {
     held: (held) => Object.values(held).map(({ machine }) => machine),
     grants: (grants) => Object.values(grants).flatMap(({ machine, successor }) => [machine, successor]),
+    remediations: (all) => Object.values(all).flatMap(({ machine, check }) => [machine, check]),
   },
-  times: { proposedAt: 'date', changedAt: 'date', grantedAt: 'date' },
+  times: { proposedAt: 'date', changedAt: 'date', grantedAt: 'date', requestedAt: 'timer' },
 });

@@ -9,6 +9,7 @@ import type {
 } from '../../gen/drover/v1/removal_log.js';
 import { required } from '../../util/errors.js';
 import { type DomainEvent, event, type FamilyEvent } from '../common/events.js';
+import { foldRemediation, type Remediation } from './remediation.js';
 
 /** Every grant is a commit on this subject, so that a limit holds across replicas and reasons. */
 export const REMOVALS: ObjectRef = { kind: 'Removals', namespace: '', name: 'removals', uid: 'removals' };
@@ -28,14 +29,15 @@ export interface Grant extends RemovalProposal, Omit<RemovalGranted, 'proposal'>
   grantedAt: number;
 }
 
-/** Both maps are by the Machine's uid. */
+/** The maps are by the Machine's uid. */
 export interface Removals {
   ref: ObjectRef;
   held: Record<string, HeldRemoval>;
   grants: Record<string, Grant>;
+  remediations: Record<string, Remediation>;
 }
 
-export const NO_REMOVALS: Removals = { ref: REMOVALS, held: {}, grants: {} };
+export const NO_REMOVALS: Removals = { ref: REMOVALS, held: {}, grants: {}, remediations: {} };
 
 export function removalEvent<Type extends Happening['$case']>(
   type: Type,
@@ -46,7 +48,7 @@ export function removalEvent<Type extends Happening['$case']>(
 
 /** Takes a commit's events together, since one commit can name hundreds among thousands. */
 export function evolveRemovals(before: Removals, events: DomainEvent[], time: number): Removals {
-  const [held, grants] = [{ ...before.held }, { ...before.grants }];
+  const [held, grants, remediations] = [{ ...before.held }, { ...before.grants }, { ...before.remediations }];
   for (const each of events) {
     const happened = each.$case === 'removal' ? each.value.kind : undefined;
     if (happened?.$case === 'removalHeld') {
@@ -65,8 +67,10 @@ export function evolveRemovals(before: Removals, events: DomainEvent[], time: nu
       delete held[proposal.machine.uid];
     } else if (happened?.$case === 'removalWithdrawn') delete held[happened.value.machine?.uid ?? ''];
     else if (happened?.$case === 'removalClosed') delete grants[happened.value.machine?.uid ?? ''];
+    else if (happened?.$case === 'externalRemediationGranted') delete held[happened.value.machine?.uid ?? ''];
+    foldRemediation(remediations, { kind: happened }, time);
   }
-  return { ...before, held, grants };
+  return { ...before, held, grants, remediations };
 }
 
 function proposalIn({ proposal }: { proposal?: StoredProposal }): RemovalProposal {

@@ -30,7 +30,8 @@ const DESCRIPTIONS: Record<KindName, string> & Record<string, string> = {
   'spec.maxUnhealthy':
     'A number or a percentage. While more Machines than this are unhealthy, none is deleted.',
   'spec.nodeStartupTimeout': 'How long a Machine may be without a Node. "0" turns it off.',
-  'spec.remediationTemplate': 'Not supported.',
+  'spec.remediationTemplate':
+    'A template in the cluster. The check makes a request from it for each unhealthy Machine, and deletes none.',
   'spec.minReplicas': 'The autoscaler does not shrink the set below this.',
   'spec.maxReplicas': 'The autoscaler does not grow the set above this.',
   'spec.scaleTargetRef': 'The MachineSet, in the same namespace.',

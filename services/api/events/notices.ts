@@ -61,7 +61,12 @@ function subjectsOfRemoval({ kind }: RemovalEvent, object: ObjectRef, fleet: Fle
     case 'removalGranted':
       return ifLive(kind.value.proposal?.machine);
     case 'removalWithdrawn':
+    case 'externalRemediationGranted':
+    case 'externalRemediationRequested':
+    case 'externalRemediationFailed':
+    case 'externalRemediationEnded':
       return ifLive(kind.value.machine);
+    case 'externalRemediationPrepared':
     case 'budgetAssessed':
       return [];
     default:

@@ -2,12 +2,14 @@
 
 import { ListedRemoval } from '../../../libs/gen/drover/v1/advice.js';
 import type { ObjectRef } from '../../../libs/gen/drover/v1/cloud.js';
+import { RemovalReason } from '../../../libs/gen/drover/v1/removal_log.js';
 import type { Machine } from '../../../libs/model/machine/state.js';
 import { describeHold } from '../../../libs/model/queries/holds.js';
 import { grantOf, removalsOf } from '../../../libs/model/queries/removals.js';
 import { nameOfReason } from '../../../libs/model/removal/reasons.js';
+import type { Remediation } from '../../../libs/model/removal/remediation.js';
 import type { Grant, RemovalProposal } from '../../../libs/model/removal/state.js';
-import { describeLimit } from '../../../libs/views/removal-summary.js';
+import { describeFault, describeLimit } from '../../../libs/views/removal-summary.js';
 import { awaitsGrant } from '../budget/selection.js';
 import { reasonToObserve } from '../observe-only/mode.js';
 import { replacementDeadline } from '../removal/close.js';
@@ -21,7 +23,7 @@ type Progress = Pick<ListedRemoval, 'state'> & Partial<Pick<ListedRemoval, 'wait
 /** An empty namespace stands for all. */
 export function listRemovals(namespace: string, world: World): ListedRemoval[] {
   const { fleet } = world;
-  const { held, grants } = removalsOf(fleet);
+  const { held, grants, remediations } = removalsOf(fleet);
   // By the Machine's uid. A later entry tells more than an earlier one.
   const listed = new Map<string, ListedRemoval>();
   const list = (
@@ -46,6 +48,11 @@ export function listRemovals(namespace: string, world: World): ListedRemoval[] {
     );
   };
 
+  for (const each of Object.values(remediations))
+    list({ ...each, reason: RemovalReason.UNHEALTHY, proposer: each.check }, each.grantedAt, {
+      state: 'Remediating',
+      waitsFor: awaitedBy(each),
+    });
   for (const proposal of proposeAll(world).proposals.toReversed()) {
     const { limit, proposedAt = 0 } = held[proposal.machine.uid] ?? {};
     const waitsFor = reasonToObserve(fleet) ? 'Drover only observes' : limit && describeLimit(limit);
@@ -84,6 +91,12 @@ function progressOf(grant: Grant, world: World): Progress | undefined {
   );
   if (wait) return { state: 'AwaitingSuccessor', waitsFor: wait.successor.name, until: wait.until };
   return machine.drain ? { state: 'Draining', waitsFor: machine.drain.message } : { state: 'Granted' };
+}
+
+function awaitedBy({ failure, request, requestedAt, machine }: Remediation): string {
+  if (failure) return `${describeFault(failure.fault)}: ${failure.message}`;
+  if (!requestedAt) return 'its request to be made';
+  return request ? `${request.kind} ${machine.name}` : 'its remediator';
 }
 
 function deletionProgress(machine: Machine, world: World): Progress {

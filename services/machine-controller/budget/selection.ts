@@ -10,7 +10,7 @@ import type { MachineSet } from '../../../libs/model/machine-set/state.js';
 import { budgetsOf } from '../../../libs/model/queries/budgets.js';
 import { isBeingHandedBack, releasingSetOf } from '../../../libs/model/queries/hand-back.js';
 import { isTrial, liveSetOf } from '../../../libs/model/queries/ownership.js';
-import { abortableGrants, chargedTo, isLeaving, removalsOf } from '../../../libs/model/queries/removals.js';
+import { abortableGrants, chargedTo, isDisrupted, removalsOf } from '../../../libs/model/queries/removals.js';
 import { matches } from '../../../libs/resources/selector.js';
 import { asksForRelease, rolloutLimits } from '../../../libs/resources/set-options.js';
 import { MACHINE_FINALIZER } from '../../../libs/schema/well-known.js';
@@ -46,9 +46,9 @@ export function awaitsGrant(machine: Machine, fleet: Fleet): boolean {
   );
 }
 
-/** By uid, the Machines that are leaving, and those that have gone and whose grant awaits a replacement. */
+/** By uid, the Machines that are leaving or with a remediator, and those that have gone and whose grant awaits a replacement. */
 export function placesTakenIn(budget: Budget, selected: Machine[], fleet: Fleet): Map<string, ObjectRef> {
-  const leaving = selected.filter((each) => isLeaving(each, fleet) && !awaitsGrant(each, fleet));
+  const leaving = selected.filter((each) => isDisrupted(each, fleet) && !awaitsGrant(each, fleet));
   const refs = [
     ...leaving.map(({ ref }) => ref),
     ...chargedTo(budget.ref, fleet).map(({ machine }) => machine),

@@ -8,6 +8,7 @@ import { type Hold, pickVictims } from '../../../libs/model/queries/holds.js';
 import { isTrial, liveSetOf, mayBeRemediated } from '../../../libs/model/queries/ownership.js';
 import { isCondemned } from '../../../libs/model/queries/removals.js';
 import { formatAge } from '../../../libs/resources/columns.js';
+import { ANNOTATING_STRATEGY } from '../../../libs/resources/machine-health-check.js';
 import { matches } from '../../../libs/resources/selector.js';
 import type { Wait } from '../../../libs/runtime/decision.js';
 import { Annotation } from '../../../libs/schema/well-known.js';
@@ -22,6 +23,7 @@ export interface Suspect {
   reason: string;
   dueAt: number;
   backoff: number;
+  external: boolean;
 }
 
 export type HealthWait =
@@ -29,7 +31,7 @@ export type HealthWait =
   | (Wait<'TooManyUnhealthy'> & { assessment: HealthAssessed })
   | (Wait<'Held'> & { hold: Hold });
 
-interface Diagnosis {
+export interface Diagnosis {
   selected: Machine[];
   /** Unset while the check judges nothing. */
   assessment?: HealthAssessed;
@@ -41,6 +43,18 @@ export function selects({ ref, spec }: HealthCheck, machine: Machine): boolean {
   return (
     machine.ref.namespace === ref.namespace && matches(spec.selector, labelsOf(machine)) && !isTrial(machine)
   );
+}
+
+export function hasRemediator({ spec, annotations }: HealthCheck): boolean {
+  return (
+    spec.remediationTemplate !== undefined ||
+    annotations[Annotation.remediationStrategy] === ANNOTATING_STRATEGY
+  );
+}
+
+/** Whether the check leaves the Machine to another controller. Without a template, it deletes a Failed one. */
+export function remediatesExternally(check: HealthCheck, machine: Machine): boolean {
+  return machine.failed ? check.spec.remediationTemplate !== undefined : hasRemediator(check);
 }
 
 export function diagnose(check: HealthCheck, world: World): Diagnosis {
@@ -89,13 +103,15 @@ export function limitOf(maxUnhealthy: number | string, expected: number): number
 function assess(selected: Machine[], check: HealthCheck, world: World) {
   const { fleet } = world;
   const verdicts = selected.map((machine) => ({ machine, ...judge(machine, check, world) }));
-  // Deleting a Machine that no set replaces would heal nothing.
   const unhealthy = verdicts
     .flatMap(({ machine, due }): Suspect[] => {
       if (!due || !mayBeRemediated(machine, fleet) || isCondemned(machine, fleet)) return [];
       const at = Math.max(due.at, machine.createdAt);
-      const backoff = backoffOf(machine, at, check, world);
-      return [{ machine, reason: due.reason, dueAt: at + backoff, backoff }];
+      const external = remediatesExternally(check, machine);
+      // Deleting a Machine that no set replaces would heal nothing.
+      if (!external && !liveSetOf(machine, fleet)) return [];
+      const backoff = external ? 0 : backoffOf(machine, at, check, world);
+      return [{ machine, reason: due.reason, dueAt: at + backoff, backoff, external }];
     })
     .sort((a, b) => a.dueAt - b.dueAt);
   const { victims, held } = pickVictims(

@@ -16,12 +16,13 @@ import { gate } from '../../../libs/runtime/gate.js';
 import { unusedNames } from '../machine-set/decide.js';
 import type { World } from '../shell/decision.js';
 import { closeGrants } from './close.js';
+import { decideRemediations, type RemediationEffect, requestOf } from './external/decide.js';
 import { recordHolds } from './held.js';
 import type { Proposed } from './proposer.js';
 import { proposeAll } from './proposers.js';
 import { deletionOf, remainingWrites } from './writes.js';
 
-export type RemovalsEffect = 'listNodes';
+export type RemovalsEffect = 'listNodes' | RemediationEffect;
 
 interface Ruling {
   proposal: Proposed;
@@ -46,15 +47,22 @@ export function decideRemovals(seed: string, listed: boolean, world: World): Dec
       ? { effects: ['listNodes'] }
       : { events: granted.map((each) => grant(each, seed, fleet)) };
   const writes = () =>
-    rulings.flatMap(({ proposal, machine }) =>
-      machine.deletion ? remainingWrites(machine) : deletionOf(machine, proposal),
-    );
+    rulings.flatMap(({ proposal, machine }) => {
+      if (proposal.external) return requestOf(machine.ref, proposal.detail);
+      return machine.deletion ? remainingWrites(machine) : deletionOf(machine, proposal);
+    });
   const { events: grants = [], ...rest } = gate({ ...granting, writes }, world);
-  const { events: closures = [], ...closing } = closeGrants(world);
+  const { events: closures = [], ...closing } = together<RemovalsEffect>(
+    closeGrants(world),
+    decideRemediations(world),
+  );
   // A limit that is about to have room again holds nothing.
   const { events: holds = [], ...holding } =
     closures.length + grants.length > 0 ? {} : recordHolds(rulings, world);
-  return { ...together(rest, closing, holding, { wakeAt }), events: [...closures, ...grants, ...holds] };
+  return {
+    ...together<RemovalsEffect>(rest, closing, holding, { wakeAt }),
+    events: [...closures, ...grants, ...holds],
+  };
 }
 
 function inTurn(proposals: Proposed[], fleet: Fleet): Proposed[] {
@@ -89,11 +97,17 @@ function rule(proposals: Proposed[], limits: Limit[], fleet: Fleet): Ruling[] {
 }
 
 function grant({ proposal, machine, charged }: Ruling, seed: string, fleet: Fleet): DomainEvent {
+  const serial = fleet.position + 1;
+  // It is kept apart from the grants, so that nothing which carries those out can take it for one.
+  if (proposal.external) {
+    const { proposer: check, detail } = proposal;
+    return removalEvent('externalRemediationGranted', { machine: machine.ref, check, detail, serial });
+  }
   const set = liveSetOf(machine, fleet);
   const earlier = removalsOf(fleet).grants[machine.ref.uid]?.chargedTo ?? [];
   return removalEvent('removalGranted', {
     proposal,
-    serial: fleet.position + 1,
+    serial,
     setUid: set?.ref.uid ?? '',
     successor:
       set && proposal.replaceFirst ? unusedNames(set, 1, `${seed}/${machine.ref.uid}`, fleet)[0] : undefined,

@@ -18,15 +18,25 @@ import type { Shell } from '../shell/shell.js';
 import type { Drainer } from './drain/drainer.js';
 import { decideStrayMarks } from './drain/stages.js';
 import { listNodesAndGrant } from './effects.js';
+import type { Remediator } from './external/remediator.js';
 import { decideRemovals, type RemovalsEffect } from './grant.js';
 import { decideTurn } from './turns.js';
 
 /** No proposal or limit rests on these. */
 const UNCONCERNED = [LAUNCH, ACCOUNT, OVERSIGHT, 'Network', 'Infrastructure'];
 
-export const removals: Reconciled<Removals, RemovalsEffect, { shell: Shell; cluster?: ClusterConnection }> = {
+interface RemovalWorkers {
+  shell: Shell;
+  cluster?: ClusterConnection;
+  remediator?: Remediator;
+}
+
+export const removals: Reconciled<Removals, RemovalsEffect, RemovalWorkers> = {
   decide: (_, world, { newId }) => decideRemovals(newId(), false, world),
-  run: (_, __, { shell, cluster }) => cluster && listNodesAndGrant(shell, cluster),
+  run(effect, _, { shell, cluster, remediator }) {
+    if (effect !== 'listNodes') remediator?.attend(effect.remediation);
+    else if (cluster) listNodesAndGrant(shell, cluster);
+  },
   affectedBy: ({ object }) => (UNCONCERNED.includes(object.kind) ? [] : [REMOVALS]),
   affectedByNode: () => [REMOVALS],
   // Shorter than for the other passes over the whole fleet, since every scale-down waits for it.

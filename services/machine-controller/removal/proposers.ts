@@ -55,7 +55,8 @@ export function proposeAll(world: World): Required<Omit<Proposals, 'wakeAt'>> & 
 }
 
 /** A removal that must happen takes the place of one that may be given up. */
-function isOpen({ machine, abortable }: Proposed, fleet: Fleet): boolean {
+function isOpen({ machine, abortable, external }: Proposed, fleet: Fleet): boolean {
+  if (external && removalsOf(fleet).remediations[machine.uid]) return false;
   const earlier = removalsOf(fleet).grants[machine.uid];
   return !earlier || (earlier.abortable && !abortable && !fleet.machine(machine)?.deletion);
 }

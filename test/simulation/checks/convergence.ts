@@ -49,6 +49,9 @@ function inTheLog({ sets, machines, unsure }: User, { world, referee: { fleet } 
     ...[...Object.values(removalsOf(fleet).held), ...Object.values(removalsOf(fleet).grants)].map(
       ({ machine }) => `the removal of ${machine.name} is not over`,
     ),
+    ...Object.values(removalsOf(fleet).remediations).map(
+      ({ machine }) => `${machine.name} is with a remediator`,
+    ),
     ...fleet.launches().flatMap(({ ref, closed }) => (closed ? [] : `the launch ${ref.name} is open`)),
   ];
 }
@@ -101,6 +104,9 @@ function inTheCluster({ world, cluster, referee }: System): string[] {
   const waiting = canGrow ? cluster.store.all('pods').filter((pod) => !isHealthy(pod)) : [];
   return [
     ...unserving.map(({ ref }) => `${ref.name} has no Node in service`),
+    ...(referee.isForgetful ? [] : cluster.store.all('reboots')).map(
+      ({ metadata }) => `the request for ${metadata.name} is left behind`,
+    ),
     ...waiting.map(({ metadata }) => `the pod ${metadata.name} does not run`),
   ];
 }

@@ -129,6 +129,8 @@ export class Removals {
     // A grant can be replaced by another while the deletion is on its way.
     const isGranted = grant !== undefined && grant.serial !== machine.abort?.serial;
     this.#world.count(`removal for ${reason}`);
+    if (this.#world.features.remediator)
+      this.#world.require(reason !== 'Unhealthy', `P7: ${name} is deleted by a check that has a template`);
     if (grounds[reason])
       this.#world.require(grounds[reason](), `P7: ${name} is deleted for ${reason}, with no grounds`);
     else this.#world.require(isGranted, `P7: ${name} is deleted for ${reason}, with no grant`);
@@ -141,6 +143,10 @@ export class Removals {
   #checkGrants({ events, basis, time }: Commit, decidedAt: number): void {
     const { fleet } = this.#referee;
     for (const { kind } of events) {
+      // A request that is found in the cluster is recorded with its grant.
+      const isFound = events.some((each) => each.kind.value.kind?.$case === 'externalRemediationPrepared');
+      if (kind.value.kind?.$case === 'externalRemediationGranted' && !isFound)
+        this.#checkRemediation(kind.value.kind.value.machine, decidedAt);
       if (kind.value.kind?.$case !== 'removalGranted') continue;
       const { machine, reason, proposer } = kind.value.kind.value.proposal;
       if (reason === RemovalReason.UNHEALTHY) this.#checkRemediation(machine, decidedAt);

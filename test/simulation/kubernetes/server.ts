@@ -2,10 +2,19 @@ import { isDeepStrictEqual } from 'node:util';
 import { KubeError, type RequestExtras } from '../../../libs/kube/api.js';
 import type { World } from '../world.js';
 import { budgetsOver, deleteGracefully, isHealthy, updateBudgets } from './pods.js';
-import type { Store } from './store.js';
+import { keyOf, type Store } from './store.js';
 
 const PATH =
   /^\/(?:api|apis\/[^/]+)\/v1(?:\/namespaces\/(?<namespace>[^/]+)(?=\/))?\/(?<resource>[^/]+)(?:\/(?<name>[^/]+))?(?:\/(?<part>[^/]+))?$/;
+
+/** The one custom group, a remediator's. */
+const DISCOVERY = {
+  '/apis/example.com/v1': ['Reboot', 'RebootTemplate'].map((kind) => ({
+    kind,
+    name: `${kind.toLowerCase()}s`,
+    namespaced: true,
+  })),
+};
 
 const refusal = (code: number, message: string, details?: object) =>
   new KubeError(code, { code, message, details });
@@ -25,6 +34,10 @@ export function selects(namespace: string | undefined, fieldSelector = '') {
 
 /** The API server's answer to one request. Drover has no business with any that is not here. */
 export function answer(world: World, store: Store, method: string, path: string, extras: RequestExtras) {
+  if (/^\/apis\/[^/]+\/[^/]+$/.test(path)) {
+    if (!DISCOVERY[path]) throw refusal(404, 'the server could not find the requested resource');
+    return { resources: DISCOVERY[path] };
+  }
   const { namespace, resource, name, part } = targetOf(path);
   const { query = {}, body } = extras;
   if (method === 'GET' && !name) {
@@ -32,6 +45,12 @@ export function answer(world: World, store: Store, method: string, path: string,
     return { metadata: { resourceVersion: String(store.revision) }, items };
   }
   if (method === 'POST' && resource === 'events') return body;
+  if (method === 'POST' && resource === 'reboots') {
+    if (store.get(resource, keyOf(body)))
+      throw refusal(409, `reboots "${body.metadata.name}" already exists`);
+    world.count('remediation request');
+    return store.create(resource, body);
+  }
 
   const object = store.get(resource, namespace ? `${namespace}/${name}` : name);
   if (!object) throw refusal(404, `${resource} "${name}" not found`);
@@ -44,6 +63,7 @@ export function answer(world: World, store: Store, method: string, path: string,
       return isDeepStrictEqual(patched, object) ? object : store.update(resource, patched);
     }
     case 'DELETE nodes':
+    case 'DELETE reboots':
       requireMatch(object, body?.preconditions);
       return store.remove(resource, object);
     case 'POST eviction':

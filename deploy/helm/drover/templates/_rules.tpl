@@ -44,7 +44,7 @@
 {{- end }}
 {{- end }}
 
-{{/* Binds the service's account to `role`, by default its own: in `namespace`, or else in the whole cluster. */}}
+{{/* Binds the account of the service `account`, by default `name`, to `role`, by default its own: in `namespace`, or else in the whole cluster. */}}
 {{- define "drover.binding" }}
 {{- $kind := empty .namespace | ternary "ClusterRole" "Role" }}
 ---
@@ -57,7 +57,7 @@ roleRef:
   kind: {{ $kind }}
   name: {{ .role | default (include "drover.name" .) }}
 subjects:
-  - { kind: ServiceAccount, name: {{ include "drover.name" . }}, namespace: {{ quote .root.Release.Namespace }} }
+  - { kind: ServiceAccount, name: {{ include "drover.prefix" .root }}-{{ .account | default .name }}, namespace: {{ quote .root.Release.Namespace }} }
 {{- end }}
 
 {{/* A role of `rules`, and its binding. */}}

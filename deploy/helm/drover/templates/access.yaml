@@ -24,6 +24,25 @@ automountServiceAccountToken: false
 {{- include "drover.grant" (dict "root" $ "name" $name "rules" $rules) }}
 {{- end }}
 
+{{- if and (eq $name "machine-controller") (include "drover.usesCluster" $it) (not $.Values.observeOnly) }}
+{{- $remediation := dict "root" $ "name" "remediation" }}
+---
+# Remediators add the rules for their own kinds.
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
+  {{- include "drover.roleMetadata" $remediation | nindent 2 }}
+aggregationRule:
+  clusterRoleSelectors:
+    - matchLabels: { rbac.ext-remediation/aggregate-to-ext-remediation: "true" }
+{{- include "drover.binding" (merge (dict "account" $name) $remediation) }}
+{{- if $.Values.apiService.enabled }}
+{{- /* A Machine owns its request only if the cluster shows that Machine. */}}
+{{- $rule := dict "apiGroups" (list "machine.openshift.io") "resources" (list "machines") "verbs" (list "get") }}
+{{- include "drover.grant" (dict "root" $ "name" "request-owners" "account" $name "rules" (list $rule)) }}
+{{- end }}
+{{- end }}
+
 {{- if eq $name "autoscaler" }}
 {{- $rule := dict "apiGroups" (list "") "resources" (list "configmaps") "resourceNames" (list "cluster-autoscaler-priority-expander") "verbs" (list "list" "watch") }}
 {{- include "drover.grant" (dict "root" $ "name" $name "namespace" "openshift-machine-api" "rules" (list $rule)) }}

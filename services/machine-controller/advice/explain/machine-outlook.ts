@@ -7,10 +7,10 @@ import type { Fleet } from '../../../../libs/model/fleet/fleet.js';
 import type { HealthCheck } from '../../../../libs/model/health-check/state.js';
 import type { Machine } from '../../../../libs/model/machine/state.js';
 import { autoscalerOf } from '../../../../libs/model/queries/autoscaler.js';
-import { removalsOf } from '../../../../libs/model/queries/removals.js';
+import { remediationOf, removalsOf } from '../../../../libs/model/queries/removals.js';
 import { listOf } from '../../../../libs/util/text.js';
 import { timestamp } from '../../../../libs/views/metadata.js';
-import { diagnose, type HealthWait, selects } from '../../health-check/diagnosis.js';
+import { diagnose, type HealthWait, remediatesExternally, selects } from '../../health-check/diagnosis.js';
 import { nodeOf } from '../../node/link.js';
 import type { World } from '../../shell/decision.js';
 import { point, whileObserving } from './point.js';
@@ -20,10 +20,13 @@ export function healingPoints(machine: Machine, world: World): Point[] {
   // The points on the mode and on the removal say what happens instead.
   if (whileObserving(fleet).length > 0 || removalsOf(fleet).held[machine.ref.uid]) return [];
   return checksOn(machine, fleet).flatMap((check) => {
+    const external = remediatesExternally(check, machine);
+    if (external && remediationOf(machine, fleet)) return [];
+    const verb = external ? 'remediate' : 'replace';
     const { due, waits } = diagnose(check, world);
     const own = waits.find(({ objects }) => objects.some(({ uid }) => uid === machine.ref.uid));
     const dueAt = due.find((each) => each.machine === machine)?.dueAt;
-    const intent = own ? intentOf(own) : dueAt !== undefined && replacesAt(dueAt);
+    const intent = own ? intentOf(own, verb) : dueAt !== undefined && actsAt(verb, dueAt);
     return intent ? point(`MachineHealthCheck ${check.ref.name} ${intent}.`) : [];
   });
 }
@@ -47,21 +50,21 @@ function checksOn(machine: Machine, fleet: Fleet): HealthCheck[] {
   return fleet.healthChecks().filter((check) => !check.deletion && selects(check, machine));
 }
 
-const replacesAt = (time = 0) => `replaces it at ${timestamp(time)} if this lasts`;
+const actsAt = (verb: string, time = 0) => `${verb}s it at ${timestamp(time)} if this lasts`;
 
-function intentOf(wait: HealthWait): string {
+function intentOf(wait: HealthWait, verb: string): string {
   switch (wait.reason) {
     case 'Timeout':
-      return replacesAt(wait.until);
+      return actsAt(verb, wait.until);
     case 'Paused':
-      return 'would replace it, but is paused';
+      return `would ${verb} it, but is paused`;
     case 'NodesUnknown':
-      return "replaces nothing while the cluster's Nodes cannot be read";
+      return `${verb}s nothing while the cluster's Nodes cannot be read`;
     case 'Held':
-      return 'does not replace it while it cannot be deleted';
+      return `does not ${verb} it while it cannot be deleted`;
     case 'TooManyUnhealthy': {
       const { expected, healthy, limit } = wait.assessment;
-      return `replaces nothing while ${expected - healthy} Machines are unhealthy, since maxUnhealthy allows ${limit}`;
+      return `${verb}s nothing while ${expected - healthy} Machines are unhealthy, since maxUnhealthy allows ${limit}`;
     }
   }
 }

@@ -10,6 +10,7 @@ import { runningPoints } from './machine-running.js';
 import { maintenancePoints, noticePoints } from './notices.js';
 import { removalPoints } from './pending-removal.js';
 import { type Explanation, explanation, whileObserving } from './point.js';
+import { remediationPoints } from './remediation.js';
 
 export function explainMachine(machine: Machine, world: World): Explanation {
   const { ref, vm, node, deletion, failed } = machine;
@@ -18,6 +19,7 @@ export function explainMachine(machine: Machine, world: World): Explanation {
   const outlook = [
     ...maintenancePoints(machine),
     ...holdPoints(machine, world.fleet),
+    ...remediationPoints(machine, world.fleet),
     ...removalPoints(machine, world),
     ...autoscalerPoints(machine, world),
   ];

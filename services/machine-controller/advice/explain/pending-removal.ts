@@ -24,7 +24,8 @@ const named = ({ reason, detail }: RemovalProposal) =>
 export function removalPoints(machine: Machine, world: World): Point[] {
   const { fleet, now } = world;
   const held = removalsOf(fleet).held[machine.ref.uid];
-  if (held) return [heldPoint(`Its removal (${named(held)})`, held)];
+  if (held)
+    return [heldPoint(`Its ${held.external ? 'external remediation' : 'removal'} (${named(held)})`, held)];
   if (machine.deletion) return [];
   const grant = grantOf(machine, fleet);
   if (grant) return [point(`Its removal (${named(grant)}) is under way.`), ...progressPoints(machine, world)];

@@ -5,6 +5,7 @@ import { ApplyOutcome } from '../../../../libs/gen/drover/v1/controller.js';
 import { RemovalReason } from '../../../../libs/gen/drover/v1/removal_log.js';
 import type { Resource } from '../../../../libs/model/common/resource.js';
 import type { Fleet } from '../../../../libs/model/fleet/fleet.js';
+import type { HealthCheck } from '../../../../libs/model/health-check/state.js';
 import type { Machine } from '../../../../libs/model/machine/state.js';
 import { isOutdated, templateKeyOf } from '../../../../libs/model/machine-set/rollout-template.js';
 import type { MachineSet } from '../../../../libs/model/machine-set/state.js';
@@ -15,7 +16,7 @@ import { isPaused, ROLLING_UPDATE, SetOption } from '../../../../libs/resources/
 import { jsonEqual } from '../../../../libs/util/json.js';
 import { listOf } from '../../../../libs/util/text.js';
 import { describeSurplus } from '../../../../libs/views/rollout.js';
-import type { HealthWait } from '../../health-check/diagnosis.js';
+import { type HealthWait, hasRemediator } from '../../health-check/diagnosis.js';
 import { describeSpared, sparedBy } from '../../machine-set/spared.js';
 import type { SetHold } from '../../machine-set/take-over.js';
 import { reasonToObserve } from '../../observe-only/mode.js';
@@ -63,7 +64,7 @@ function consequencesOf(
   if (aggregate?.type === 'machine') return ofMachine(aggregate.state, response, outlook);
   if (!isLast) return {};
   if (aggregate?.type === 'machineSet') return ofSet(aggregate.state, response, run, outlook);
-  if (aggregate?.type === 'healthCheck') return ofHealthCheck(aggregate.state.ref.uid, run, outlook);
+  if (aggregate?.type === 'healthCheck') return ofHealthCheck(aggregate.state, run, outlook);
   if (aggregate?.type === 'budget') return { notes: notesOnBudget(aggregate.state, run.world) };
   const changes = aggregate?.type === 'resource' && response.outcome !== ApplyOutcome.UNCHANGED;
   return changes ? ofAutoscaler(aggregate.state, run.fleet) : {};
@@ -140,16 +141,19 @@ function describeSetHold(hold: SetHold, set: MachineSet): string {
   }
 }
 
-function ofHealthCheck(uid: string, { world }: DryRun, outlook: Outlook): Consequences {
-  const { waits = [], replace = [] } = outlook.checks.get(uid) ?? {};
+function ofHealthCheck(check: HealthCheck, { world }: DryRun, outlook: Outlook): Consequences {
+  const { uid } = check.ref;
+  const { waits = [], replace = [], remediate = [] } = outlook.checks.get(uid) ?? {};
   const later = waits
     .flatMap(({ reason, objects }) => (reason === 'Timeout' ? objects : []))
     .flatMap(({ uid, name }) => (outlook.going.has(uid) ? [] : name));
-  const inTime = `these are replaced too unless they are healthy in time: ${listOf(later.sort())}`;
+  const inTime = `these are ${hasRemediator(check) ? 'remediated' : 'replaced'} too unless they are healthy in time: ${listOf(later.sort())}`;
+  const left = `these are left to a remediator: ${listOf(remediate.map(({ ref }) => ref.name).sort())}`;
   return {
     machines: changesOf(uid, outlook),
     notes: [
       ...notesOnHolds(replace, RemovalReason.UNHEALTHY, world),
+      ...(remediate.length > 0 ? [left] : []),
       ...waits.flatMap(noteOn),
       ...(later.length > 0 ? [inTime] : []),
     ],

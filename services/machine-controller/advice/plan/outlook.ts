@@ -1,6 +1,7 @@
 // What each set and each health check of a fleet is about to do, by their own deciders.
 
 import type { Machine } from '../../../../libs/model/machine/state.js';
+import { remediationOf } from '../../../../libs/model/queries/removals.js';
 import { diagnose, type HealthWait } from '../../health-check/diagnosis.js';
 import type { SetHold } from '../../machine-set/take-over.js';
 import type { DryRun } from './dry-run.js';
@@ -16,6 +17,8 @@ export interface SetOutlook {
 
 export interface CheckOutlook {
   replace: Machine[];
+  /** Those that it leaves to a remediator. */
+  remediate: Machine[];
   waits: HealthWait[];
 }
 
@@ -36,9 +39,14 @@ export function outlookOf(run: DryRun): Outlook {
   const going = new Set([...sets.values()].flatMap(({ remove, replace }) => uidsOf([...remove, ...replace])));
   const checks = fleet.healthChecks().map((check): [string, CheckOutlook] => {
     const { due, waits } = diagnose(check, world);
-    const replace = due.map(({ machine }) => machine).filter(({ ref }) => !going.has(ref.uid));
+    const replace = due.flatMap(({ machine, external }) =>
+      external || going.has(machine.ref.uid) ? [] : machine,
+    );
     for (const uid of uidsOf(replace)) going.add(uid);
-    return [check.ref.uid, { replace, waits }];
+    const remediate = due.flatMap(({ machine, external }) =>
+      external && !remediationOf(machine, fleet) ? machine : [],
+    );
+    return [check.ref.uid, { replace, remediate, waits }];
   });
   return { sets, checks: new Map(checks), going };
 }
