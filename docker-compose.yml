@@ -196,6 +196,7 @@ services:
       DROVER_SCALE_UP_SETTLE:
       DROVER_SCALE_UP_BACKOFF:
       DROVER_SCALE_DOWN_GRACE:
+      DROVER_SCHEDULER_PATIENCE:
       DROVER_SCAN_INTERVAL:
     depends_on:
       machine-controller: { condition: service_healthy }

@@ -10,6 +10,8 @@ import type { GlobalOptions } from '../options.js';
 import { printData } from '../output/data.js';
 import { print } from '../terminal.js';
 
+const EXPLAINED = ['Machine', 'MachineSet', 'Network', 'MachineDisruptionBudget', 'Headroom'];
+
 export interface AdviceOptions extends GlobalOptions {
   output?: 'json' | 'yaml';
 }
@@ -29,10 +31,10 @@ export function targetOf(args: string[], namespace: string | undefined): ObjectR
   if (/^(?:no|nodes?)$/i.test(kind)) return { kind: 'Node', namespace: '', name, uid: '' };
   if (/^(?:po|pods?)$/i.test(kind)) return { kind: 'Pod', namespace: namespace || 'default', name, uid: '' };
   const own = findKind(kind)?.kind;
-  if (own === 'Machine' || own === 'MachineSet' || own === 'Network' || own === 'MachineDisruptionBudget')
+  if (own && EXPLAINED.includes(own))
     return { kind: own, namespace: namespace || DEFAULT_NAMESPACE, name, uid: '' };
   throw new UserError(
-    `explain takes a machine, machineset, network, machinedisruptionbudget, node or pod, not "${kind}"`,
+    `explain takes a machine, machineset, network, machinedisruptionbudget, headroom, node or pod, not "${kind}"`,
   );
 }
 

@@ -67,6 +67,7 @@ const APPLY_ORDER: Record<KindName, number> = {
   MachineSet: LAST,
   MachineHealthCheck: LAST,
   MachineDisruptionBudget: LAST,
+  Headroom: LAST,
   MachineAutoscaler: LAST,
   ClusterAutoscaler: LAST,
   Network: LAST,

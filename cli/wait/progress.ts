@@ -45,6 +45,7 @@ export const PROVISIONING: Record<
   Network: networkProgress,
   MachineHealthCheck: null,
   MachineDisruptionBudget: null,
+  Headroom: null,
   MachineAutoscaler: null,
   ClusterAutoscaler: null,
   Infrastructure: null,

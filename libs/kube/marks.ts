@@ -11,7 +11,7 @@ export const isTainted = ({ spec }: KubeNode) =>
 
 export const wasMarkedByDrover = ({ metadata }: KubeNode) => metadata.annotations?.[MARK] !== undefined;
 
-const wasCordonedByDrover = ({ metadata }: KubeNode) => metadata.annotations?.[MARK] === 'cordoned';
+export const wasCordonedByDrover = ({ metadata }: KubeNode) => metadata.annotations?.[MARK] === 'cordoned';
 
 /** A patch replaces the whole list of taints, so it must not land on a newer Node than it was made from. */
 function patchOf(

@@ -45,6 +45,7 @@ export interface Toleration {
   operator?: string;
   value?: string;
   effect?: string;
+  tolerationSeconds?: number;
 }
 
 export interface ResourceRequirements {
@@ -96,7 +97,7 @@ export interface Pod extends KubeObject {
   status: {
     phase?: string;
     nominatedNodeName?: string;
-    conditions?: { type: string; status: string; reason?: string }[];
+    conditions?: { type: string; status: string; reason?: string; message?: string }[];
     containerStatuses?: ContainerStatus[];
     initContainerStatuses?: ContainerStatus[];
   };

@@ -75,6 +75,16 @@ export const COLUMNS: Record<KindName, Column[]> = {
     AGE,
     ALLOWED_BY_REASON,
   ],
+  Headroom: [
+    NAME,
+    column('Pods', 'spec', 'pods'),
+    column('Ready', 'status', 'readyPods'),
+    column('Upcoming', 'status', 'upcomingPods'),
+    column('Phase', 'status', 'phase'),
+    column('Next Change', 'status', 'nextWindowChange'),
+    AGE,
+    wide('Message', 'status', 'conditions', 0, 'message'),
+  ],
   MachineAutoscaler: [
     NAME,
     column('Ref Kind', 'spec', 'scaleTargetRef', 'kind'),

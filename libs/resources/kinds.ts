@@ -3,6 +3,7 @@ export type KindName =
   | 'MachineSet'
   | 'MachineHealthCheck'
   | 'MachineDisruptionBudget'
+  | 'Headroom'
   | 'MachineAutoscaler'
   | 'ClusterAutoscaler'
   | 'Infrastructure'
@@ -57,6 +58,7 @@ export const KINDS: Record<KindName, KindInfo> = {
     ...POLICY,
     shortNames: ['mdb'],
   }),
+  Headroom: describe('Headroom', 'drover.dev/v1alpha1', POLICY),
 };
 
 export const KINDS_IN_THE_CLOUD: string[] = Object.values(KINDS).flatMap(({ kind, inTheCloud }) =>

@@ -8,6 +8,7 @@ import { Report } from '../schema/report.js';
 import { Annotation, MACHINE_FINALIZER } from '../schema/well-known.js';
 import { type Json, type JsonObject, objectAt, textAt, withValueAt } from '../util/json.js';
 import { clusterAutoscalerSpecSchema, machineAutoscalerSpecSchema } from './autoscalers.js';
+import { headroomSpecSchema } from './headroom.js';
 import { type Identity, identify } from './identify.js';
 import { infrastructureSpecSchema, infrastructureStatusSchema } from './infrastructure.js';
 import type { KindName } from './kinds.js';
@@ -37,6 +38,7 @@ const ADMIT_SPEC: Record<KindName, AdmitSpec> = {
   Infrastructure: (given, _metadata, _context, report) => read(infrastructureSpecSchema, given ?? {}, report),
   Network: admitNetworkSpec,
   MachineDisruptionBudget: (given, _metadata, _context, report) => admitBudgetSpec(given, report),
+  Headroom: (given, _metadata, _context, report) => read(headroomSpecSchema, given, report),
 };
 
 const METADATA_DEFAULTS: Record<KindName, typeof withMachineDefaults | null> = {
@@ -44,6 +46,7 @@ const METADATA_DEFAULTS: Record<KindName, typeof withMachineDefaults | null> = {
   MachineSet: null,
   MachineHealthCheck: null,
   MachineDisruptionBudget: null,
+  Headroom: null,
   MachineAutoscaler: null,
   ClusterAutoscaler: null,
   Infrastructure: null,

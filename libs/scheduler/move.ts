@@ -59,13 +59,19 @@ export function describeStranded({ pod, returns }: Stranded): string {
 }
 
 /** Gives the pods that found no host. One pod can make room for another, by affinity or spread. */
-export function placeAll(simulation: Simulation, pods: Pod[], accept?: (host: Host) => boolean): Pod[] {
+export function placeAll(
+  simulation: Simulation,
+  pods: Pod[],
+  accept?: (host: Host) => boolean,
+  placed?: Map<Pod, string>,
+): Pod[] {
   const left = pods.filter((pod) => {
     const host = simulation.findHost(pod, accept);
     if (host) simulation.place(pod, host);
+    if (host) placed?.set(pod, host);
     return !host;
   });
-  return left.length > 0 && left.length < pods.length ? placeAll(simulation, left, accept) : left;
+  return left.length > 0 && left.length < pods.length ? placeAll(simulation, left, accept, placed) : left;
 }
 
 export function largestFirst(pods: readonly Pod[]): Pod[] {

@@ -39,7 +39,7 @@ export function untoleratedTaint(tolerations: readonly Toleration[], host: Host)
   return undefined;
 }
 
-function tolerates(tolerations: readonly Toleration[], taint: Taint): boolean {
+export function tolerates(tolerations: readonly Toleration[], taint: Taint): boolean {
   return tolerations.some(
     ({ key, operator, value = '', effect }) =>
       (!effect || effect === taint.effect) &&

@@ -45,7 +45,7 @@ test('trimming keeps what decides placement and eviction, and drops the rest', (
     ],
     ...requesting({ cpu: '1' }),
   };
-  const condition = { type: 'PodScheduled', status: 'False', reason: 'Unschedulable' };
+  const condition = { type: 'PodScheduled', status: 'False', reason: 'Unschedulable', message: 'no room' };
   const status = { phase: 'Pending', nominatedNodeName: 'b', conditions: [condition] };
   const lean = { ...pod(spec, { annotations: { note: 'kept' } }), status };
   const full = {
@@ -58,7 +58,7 @@ test('trimming keeps what decides placement and eviction, and drops the rest', (
     status: {
       ...status,
       podIP: '10.0.0.1',
-      conditions: [{ ...condition, message: '0/3 nodes are available' }],
+      conditions: [{ ...condition, lastProbeTime: null }],
     },
   };
   expect(trimPod(full)).toEqual(lean);

@@ -44,7 +44,9 @@ export function trimPod({ metadata, spec, status }: Pod): Pod {
     status: {
       phase: status.phase,
       nominatedNodeName: status.nominatedNodeName,
-      conditions: status.conditions?.map(({ type, status, reason }) => ({ type, status, reason })),
+      conditions: status.conditions?.map(({ type, status, reason, message }) =>
+        reason === 'Unschedulable' ? { type, status, reason, message } : { type, status, reason },
+      ),
       containerStatuses: status.containerStatuses?.map(trimStatus),
       initContainerStatuses: status.initContainerStatuses?.map(trimStatus),
     },

@@ -35,6 +35,10 @@ export const autoscalerTuning = {
     '5m',
     "A set's first back-off after a failed scale-up; it doubles up to six times this",
   ),
+  schedulerPatience: setting.duration(
+    '30s',
+    'How long the scheduler may refuse a pod that seems to fit, before a new Node is tried',
+  ),
   scaleDownGrace: setting.duration('5s', "Delay between a Node's cordon and the second check of its pods"),
   scanInterval: setting.duration('10s', 'How often the autoscaler looks for unneeded Nodes'),
 };

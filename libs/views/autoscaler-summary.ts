@@ -1,14 +1,34 @@
-import { NodeVerdict } from '../gen/drover/v1/autoscaler_log.js';
+import { DisputeStage, NodeVerdict, type SchedulerDisputed } from '../gen/drover/v1/autoscaler_log.js';
 import type { ResizeOrder } from '../gen/drover/v1/scaling.js';
 import type { ScalingEvent } from '../model/autoscaler/state.js';
 import { lastWord } from '../util/enums.js';
-import { listOf } from '../util/text.js';
+import { counted, listOf } from '../util/text.js';
+import { describeRoom } from './headroom.js';
 import { timestamp } from './metadata.js';
 import type { Summaries } from './summaries.js';
 
 export function describeOrder({ machineSet, from, to, victims, detail }: ResizeOrder): string {
   const named = victims.length > 0 ? `, without ${listOf(victims.map(({ name }) => name))}` : '';
   return `${machineSet?.name} from ${from} to ${to}${named}: ${detail}`;
+}
+
+/** What the autoscaler does about it. */
+export function describeStage({ stage, tries, sets }: SchedulerDisputed): string {
+  switch (stage) {
+    case DisputeStage.TRYING:
+      return `a new Node of ${sets.at(-1)} is being tried (try ${tries})`;
+    case DisputeStage.GIVEN_UP:
+      return `${counted(tries, 'new Node')} of ${listOf([...new Set(sets)])} did not help, so no more are added`;
+    case DisputeStage.HELD:
+      return 'no new Node is tried, since too many such tries were in vain in the last day';
+    default:
+      return 'a new Node is tried if that lasts';
+  }
+}
+
+export function describeDispute(dispute: SchedulerDisputed): string {
+  const { node, said } = dispute;
+  return `Node ${node} seems to have room, but the scheduler says "${said}"; ${describeStage(dispute)}`;
 }
 
 export const AUTOSCALER_SUMMARIES: Summaries<ScalingEvent> = {
@@ -35,6 +55,14 @@ export const AUTOSCALER_SUMMARIES: Summaries<ScalingEvent> = {
       : `the Node of ${machine?.name} is ${lastWord(stage)}`,
   removalEnded: ({ machine, removed }) =>
     `${machine?.name} ${removed ? 'is being deleted' : 'stays, and its Node is schedulable'}`,
+  schedulerDisputed: (dispute) =>
+    dispute.stage === DisputeStage.OVER
+      ? `no pod of ${dispute.workload} is refused room that it seems to have`
+      : `for ${dispute.workload}, ${describeDispute(dispute)}`,
+  disputeForgotten: ({ workload }) => `the scheduler's refusal of ${workload} is forgotten`,
+  roomExpected: ({ workload, detail }) =>
+    detail ? `no set grows for ${workload}: ${detail}` : `${workload} no longer waits for that room`,
+  headroomAssessed: describeRoom,
   noticesChanged: ({ problems, withheld }) =>
     [...problems, ...withheld.map((action) => `would ${action}`)].join('; ') ||
     'nothing holds the autoscaler back',

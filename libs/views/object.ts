@@ -6,6 +6,7 @@ import { asMachineAutoscaler } from '../model/queries/autoscaler-bounds.js';
 import type { KindName } from '../resources/kinds.js';
 import { printableData } from '../util/printable.js';
 import { budgetView } from './budget.js';
+import { headroomView } from './headroom.js';
 import { healthCheckView } from './health-check.js';
 import { machineView } from './machine.js';
 import { machineAutoscalerView } from './machine-autoscaler.js';
@@ -37,6 +38,7 @@ const VIEWS: { [Name in KindName]: (state: StateOf<Name>, fleet: Fleet) => Objec
   Infrastructure: asWritten,
   Network: derived(networkView),
   MachineDisruptionBudget: derived(budgetView),
+  Headroom: derived(headroomView),
 };
 
 /** A status that Drover derives quotes clouds and the cluster. */

@@ -5,6 +5,7 @@ import type { KubeApi } from '../../libs/kube/api.js';
 import type { Pod } from '../../libs/kube/scheduling.js';
 import { AUTOSCALER_REF } from '../../libs/model/autoscaler/state.js';
 import { isObserveOnly } from '../../libs/model/fleet/mode.js';
+import { headroomsOf } from '../../libs/model/queries/autoscaler.js';
 import { type Pass, Reconciler } from '../../libs/runtime/reconciler.js';
 import { type LogPorts, Store } from '../../libs/runtime/store.js';
 import { PAUSE_AFTER_ERROR_MS, Tasks } from '../../libs/runtime/tasks.js';
@@ -51,6 +52,7 @@ export class Autoscaler {
   #watch: ClusterWatch | undefined;
   /** The Nodes that are being removed, as read after the autoscaler's commit with this sequence. */
   #inspected = { sequence: 0, nodes: new Map<string, Inspection>() };
+  #sightings: World['sightings'] = new Map();
   #scanAt = 0;
   #restUntil = 0;
   /** While pods are turning unschedulable. */
@@ -113,6 +115,7 @@ export class Autoscaler {
       now,
       seed: newId(),
       tuning: settings,
+      sightings: this.#sightings,
       observeOnly: settings.observeOnly || isObserveOnly(fleet),
       scan: now >= this.#scanAt,
     };
@@ -132,6 +135,7 @@ export class Autoscaler {
     const scanAt = Math.max(now, Math.min(nextScan, decision.scanAt));
     const act = () => {
       this.#scanAt = scanAt;
+      if (complete) this.#sightings = decision.sightings;
       metrics.decided(decision, { fleet, now, decidedMs });
       for (const { type, summary } of events.map(summarize)) log.info({ event: type }, summary);
       log[decision.clusterState?.options.verbose ? 'info' : 'debug'](
@@ -164,12 +168,17 @@ export class Autoscaler {
     const [was, is] = [before, after].map((pod) => pod !== undefined && isUnschedulable(pod));
     const nodeName = (after ?? before)?.spec.nodeName;
     if (before && was && !is) this.#effects.podEvents?.forget(before);
-    if (is && !was) this.#gather();
+    if ((is && !was) || (!was && this.#takesHeadroom(before, after))) this.#gather();
     else if (was !== is || nodesBeingRemoved(this.#ports.fleet).some(({ name }) => name === nodeName))
       this.poke();
   }
 
-  /** A pod has turned unschedulable, and others may be about to. */
+  #takesHeadroom(before: Pod | undefined, after: Pod | undefined): boolean {
+    if (before?.spec.nodeName || !after?.spec.nodeName) return false;
+    return headroomsOf(this.#ports.fleet).some(({ assessment }) => assessment?.wanted);
+  }
+
+  /** A pod has turned unschedulable or taken room that is kept, and others may be about to. */
   #gather(): void {
     const { clock, settings } = this.#ports;
     const limit = this.#gathering?.limit ?? clock.now() + settings.scaleUpSettle * MAX_WINDOWS;

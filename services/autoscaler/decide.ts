@@ -7,10 +7,14 @@ import { DecisionBuilder, type Effect, MAX_PER_DECISION } from './decision.js';
 import { assess } from './down/assess.js';
 import { followRemovals } from './down/removal.js';
 import { recordVerdicts } from './down/verdicts.js';
-import { type Forecast, forecast, pendingPods } from './forecast.js';
+import { forecast, pendingPods } from './forecast.js';
+import { discarding, fillRoom } from './headroom/room.js';
+import { reportHeadroom } from './headroom/status.js';
+import { wantedRoom } from './headroom/wanted.js';
 import { type Options, optionsOf, withDefaults } from './options.js';
 import { followOrders, recordFindings } from './records.js';
 import { type ClusterState, clusterStateOf } from './state/cluster-state.js';
+import { displacementOf } from './state/displaced.js';
 import { scaleUp } from './up/scale-up.js';
 import { reportLinking, withdraw } from './withdraw.js';
 import type { World } from './world.js';
@@ -18,8 +22,10 @@ import type { World } from './world.js';
 /** Without a ClusterAutoscaler, all that is left to do is to undo what was begun. */
 const TURNED_OFF = withDefaults({ scaleDown: { enabled: false } });
 
+const UNHEALTHY = 'more than 3 Nodes, and more than 45% of all, are not ready';
+
 /** What a decision saw on its way, for the metrics and for the time of the next scan. */
-export interface Observations extends Pick<DecisionBuilder, 'skipped' | 'scanAt'> {
+export interface Observations extends Pick<DecisionBuilder, 'skipped' | 'scanAt' | 'sightings'> {
   /** Undefined unless autoscaling is on and the cluster is in view. */
   clusterState?: ClusterState;
   /** False if an outstanding order put the rest off. */
@@ -36,10 +42,15 @@ export function decide(world: World): Decision<Effect> & Observations {
 
   if (complete && found) step(found, options !== undefined, decision);
   if (options && doubt) decision.problems.push(doubt);
+  const hindrance = options ? doubt : 'there is no ClusterAutoscaler';
+  for (const each of hindrance
+    ? wantedRoom({ ...world, groups: [], options: options ?? TURNED_OFF }, decision)
+    : [])
+    reportHeadroom(each, { unknown: true, hindrance }, decision);
   // A view that is only being set up says nothing new.
   if (complete && (cluster || doubt || !options)) recordNotices(world, decision);
-  const { events, effects, skipped, wakeAt, scanAt } = decision;
-  return { events, effects, skipped, wakeAt, scanAt, complete, clusterState: options && found };
+  const { events, effects, skipped, wakeAt, scanAt, sightings } = decision;
+  return { events, effects, skipped, wakeAt, scanAt, sightings, complete, clusterState: options && found };
 }
 
 function stateToDecideOn(
@@ -64,33 +75,56 @@ function doubtOf({ fleet, cluster }: World): string | undefined {
 }
 
 function step(found: ClusterState, enabled: boolean, decision: DecisionBuilder): void {
-  const pending = enabled ? pendingPods(found, decision) : [];
-  let made: Forecast | undefined;
-  const forecastOnce = () => {
-    made ??= forecast(found, pending);
-    return made;
+  const demand = {
+    pending: enabled ? pendingPods(found, decision) : [],
+    displacement: displacementOf(found, decision),
   };
+  const wanted = enabled ? wantedRoom(found, decision) : [];
+  const isKept = wanted.some(({ pods }) => pods > 0);
+  const forecastOnce = once(() => forecast(found, demand, decision));
+  const rooms = once(() =>
+    isKept ? discarding(forecastOnce().simulation, () => fillRoom(wanted, found, forecastOnce())) : [],
+  );
 
   for (const each of found.sets) {
     recordFindings(each, decision);
     reportLinking(each, found, decision);
   }
   if (enabled) decision.problems.push(...problemsOf(found));
-  if (!found.observeOnly) followRemovals(found, forecastOnce, decision);
+  if (!found.observeOnly) followRemovals(found, { forecast: forecastOnce, rooms }, decision);
   const scalesDown = found.healthy && found.options.scaleDown;
   if (!scalesDown) recordVerdicts([], found, decision);
-  if (!found.healthy) return;
+  if (!isKept) for (const each of wanted) reportHeadroom(each, {}, decision);
+  if (!found.healthy) {
+    for (const { wanted, ready, upcoming, missing } of rooms())
+      reportHeadroom(
+        wanted,
+        { ready: ready.length, upcoming, hindrance: missing > 0 ? UNHEALTHY : '' },
+        decision,
+      );
+    return;
+  }
 
   for (const group of found.groups) withdraw(group, found, decision);
-  scaleUp(found, pending.length > 0 ? forecastOnce() : undefined, decision);
-  if (scalesDown && (found.scan || found.observeOnly)) assess(found, forecastOnce(), decision);
+  const displaces = enabled && [...demand.displacement.pods.values()].some((pods) => pods.length > 0);
+  const asks = demand.pending.length > 0 || displaces || isKept;
+  scaleUp(found, asks ? forecastOnce() : undefined, isKept ? wanted : [], decision);
+  if (scalesDown && (found.scan || found.observeOnly)) assess(found, forecastOnce(), wanted, decision);
+}
+
+function once<T>(make: () => T): () => T {
+  let made: T | undefined;
+  return () => {
+    made ??= make();
+    return made;
+  };
 }
 
 function problemsOf({ healthy, sets, options, cluster }: ClusterState): string[] {
   const table = cluster.priorityTable ?? { problem: 'it does not exist' };
   const lacksPriorities = options.expanders.some((name) => name === 'Priority') && table.problem;
   return [
-    ...(healthy ? [] : ['more than 3 Nodes, and more than 45% of all, are not ready']),
+    ...(healthy ? [] : [UNHEALTHY]),
     ...(lacksPriorities
       ? [`the ConfigMap cluster-autoscaler-priority-expander has no effect: ${table.problem}`]
       : []),

@@ -1,4 +1,5 @@
 // The autoscaler's effects, and the builder that each step of a decision adds to.
+import type { HeadroomAssessed } from '../../libs/gen/drover/v1/autoscaler_log.js';
 import type { ObjectRef } from '../../libs/gen/drover/v1/cloud.js';
 import type { ResizeOrder, ResizeReason } from '../../libs/gen/drover/v1/scaling.js';
 import type { Pod } from '../../libs/kube/scheduling.js';
@@ -8,6 +9,7 @@ import type { MachineSet } from '../../libs/model/machine-set/state.js';
 import type { Decision } from '../../libs/runtime/decision.js';
 import type { Origin } from '../../libs/runtime/store.js';
 import { describeOrder } from '../../libs/views/autoscaler-summary.js';
+import type { Sighting } from './world.js';
 
 /** Keeps a commit well below a message's size. What is left over is decided again at once. */
 export const MAX_PER_DECISION = 100;
@@ -15,10 +17,11 @@ export const MAX_PER_DECISION = 100;
 export type Effect =
   | { type: 'resize'; order: ResizeOrder }
   | { type: 'reportLinking'; machineSet: ObjectRef; problem: string }
+  | { type: 'reportHeadroom'; headroom: ObjectRef; assessment: HeadroomAssessed }
   | { type: 'relistNodes' }
   | { type: 'tellPods'; pods: Pod[]; reason: 'TriggeredScaleUp' | 'NotTriggerScaleUp'; message: string };
 
-const HARMLESS_WHILE_OBSERVING: Effect['type'][] = ['relistNodes', 'reportLinking'];
+const HARMLESS_WHILE_OBSERVING: Effect['type'][] = ['relistNodes', 'reportLinking', 'reportHeadroom'];
 
 type Body<Type> = Extract<ScalingEvent, { $case: Type }>['value'];
 
@@ -39,6 +42,7 @@ export class DecisionBuilder implements Decision<Effect> {
   readonly withheld: string[] = [];
   /** The resource limits that stood in the way, as the labels of skipped_scale_events_count. */
   readonly skipped: { direction: 'up' | 'down'; reason: string }[] = [];
+  readonly sightings = new Map<string, Sighting>();
   wakeAt = Number.POSITIVE_INFINITY;
   /** When a Node next comes due for removal. */
   scanAt = Number.POSITIVE_INFINITY;

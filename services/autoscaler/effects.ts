@@ -7,8 +7,9 @@ import { AUTOSCALER_REF } from '../../libs/model/autoscaler/state.js';
 import type { Store } from '../../libs/runtime/store.js';
 import { PAUSE_AFTER_ERROR_MS, type Tasks } from '../../libs/runtime/tasks.js';
 import type { Clock } from '../../libs/util/clock.js';
+import { jsonEqual } from '../../libs/util/json.js';
 import { PodEvents } from './cluster/pod-events.js';
-import { type Effect, ORIGIN } from './decision.js';
+import { type Effect, ORIGIN, scalingEvent } from './decision.js';
 import type { AutoscalerMetrics } from './metrics/metrics.js';
 import { dropRefused } from './records.js';
 import type { World } from './world.js';
@@ -48,6 +49,7 @@ export class Effects {
       const { order } = effect;
       start(`${order.machineSet?.uid}/${order.generation}`, () => this.#resize(order));
     }
+    if (effect.type === 'reportHeadroom') start(effect.headroom.uid, () => this.#reportHeadroom(effect));
     if (!kube) return;
     switch (effect.type) {
       case 'reportLinking':
@@ -59,6 +61,17 @@ export class Effects {
       case 'tellPods':
         for (const pod of effect.pods) this.podEvents?.tell(pod, effect.reason, effect.message, clock.now());
     }
+  }
+
+  #reportHeadroom({ headroom, assessment }: Extract<Effect, { type: 'reportHeadroom' }>): Promise<unknown> {
+    return this.#ports.store.change(headroom, ORIGIN, ({ fleet }) => {
+      const found = fleet.get(headroom);
+      const isNews =
+        found?.type === 'headroom' &&
+        found.state.generation === assessment.generation &&
+        !jsonEqual(found.state.assessment, assessment);
+      return { events: isNews ? [scalingEvent('headroomAssessed', assessment)] : [] };
+    });
   }
 
   async #resize(order: ResizeOrder): Promise<void> {

@@ -1,4 +1,4 @@
-// Where the pods will be once the Nodes that are leaving have left, and those on their way have come.
+// Where the pods will be once the Nodes that are dead or leaving have gone, and those on their way have come.
 
 import { annotationOf, isDaemon } from '../../libs/kube/pods.js';
 import type { Node, Pod } from '../../libs/kube/scheduling.js';
@@ -8,18 +8,37 @@ import { largestFirst, moveOff, placeAll, type Stranded, whileDraining } from '.
 import { Simulation } from '../../libs/scheduler/simulation.js';
 import { parseDuration } from '../../libs/schema/duration.js';
 import type { DecisionBuilder } from './decision.js';
+import { type Refused, refusedThoughFitting } from './sightings.js';
 import type { ClusterState } from './state/cluster-state.js';
+import type { Displacement } from './state/displaced.js';
 import { inState } from './state/groups.js';
 import { isExpendable, isUnschedulable, mustLeave, takesRoom } from './state/pods.js';
+import type { NodeTemplate } from './state/template.js';
+
+/** The pods that are on the lookout for a Node. */
+export interface Demand {
+  pending: Pod[];
+  displacement: Displacement;
+}
 
 export interface Forecast {
   simulation: Simulation;
-  /** The pending pods that no Node, present or on its way, has room for. */
+  /** The pending and the displaced pods that no Node, present or on its way, has room for. */
   waiting: Pod[];
-  /** By the name of a Node that is being removed: a pod of its own that cannot move. */
+  /** The name of the host for each pending pod that did not have to be packed onto one that is on its way. */
+  placed: ReadonlyMap<Pod, string>;
+  /** Those that are disputed are not in the simulation. */
+  refused: Refused[];
+  /** In the simulation, these have left their Nodes. */
+  displaced: Displacement['pods'];
+  /** The displaced pods that no ready Node has room for. */
+  homeless: ReadonlySet<Pod>;
+  /** By the name of an unneeded Node that is being removed: a pod of its own that cannot move. */
   stranded: ReadonlyMap<string, Stranded>;
   /** Whether a host is a real, ready Node that stays. */
   isHome(host: Host): boolean;
+  /** Whether a host stands for a Node that is starting, on its way or about to be ordered. */
+  isComing(host: Host): boolean;
 }
 
 /** The unschedulable pods for which a Node may be added. */
@@ -40,16 +59,59 @@ export function pendingPods({ podsByNode, options, now }: ClusterState, decision
   });
 }
 
-export function forecast(clusterState: ClusterState, pending: Pod[]): Forecast {
-  const { cluster, leaving, evacuating, nodeStates, podsByNode } = clusterState;
-  const simulation = simulateNodes(clusterState);
-  const homes = new Set(
-    cluster.nodes.filter((node) => nodeStates.get(node) === 'ready' && !leaving.has(node)).map(nameOf),
-  );
+export function forecast(
+  clusterState: ClusterState,
+  { pending, displacement }: Demand,
+  decision: DecisionBuilder,
+): Forecast {
+  const { cluster, leaving, nodeStates } = clusterState;
+  const starting = startingNodes(clusterState, displacement);
+  const simulation = simulateNodes(clusterState, displacement, starting);
+  const namesOf = (pick: (node: Node) => boolean) => new Set(cluster.nodes.filter(pick).map(nameOf));
+  const homes = namesOf((node) => nodeStates.get(node) === 'ready' && !leaving.has(node));
+  const real = namesOf((node) => !starting.has(node));
   const isHome = ({ name }: Host) => homes.has(name);
+  const isReal = ({ name }: Host) => real.has(name);
 
+  const refused = simulation.attempt(
+    () => {
+      if (pending.length > 0) putBack(simulation, clusterState, displacement);
+      return refusedThoughFitting(pending, { simulation, isReal }, clusterState, decision);
+    },
+    () => false,
+  );
+  const stranded = evacuate(clusterState, displacement, { simulation, isHome });
+  for (const node of displacement.held) simulation.addHost(closed(drainingHostOf(node, clusterState)), []);
+
+  const disputed = new Set(refused.flatMap(({ disputed, pods }) => (disputed ? pods : [])));
+  const placed = new Map<Pod, string>();
+  const believed = disputed.size > 0 ? pending.filter((pod) => !disputed.has(pod)) : pending;
+  const unplaced = placeAll(simulation, largestFirst(believed), undefined, placed);
+  const homeless = placeAll(simulation, largestFirst([...displacement.pods.values()].flat()), isHome);
+  const left = [...unplaced, ...placeAll(simulation, homeless)];
+  return {
+    simulation,
+    waiting: placeAll(simulation, placeOnUpcoming(simulation, left, clusterState), undefined, placed),
+    placed,
+    refused,
+    displaced: displacement.pods,
+    homeless: new Set(homeless),
+    stranded,
+    isHome,
+    isComing: (host) => !isReal(host),
+  };
+}
+
+/** Empties the Nodes whose removal would be called off for lack of room. */
+function evacuate(
+  clusterState: ClusterState,
+  displacement: Displacement,
+  { simulation, isHome }: Pick<Forecast, 'simulation' | 'isHome'>,
+): Map<string, Stranded> {
+  const { cluster, leaving, podsByNode } = clusterState;
+  const evacuating = [...clusterState.evacuating].filter((node) => !displacement.pods.has(node));
   const stranded = new Map<string, Stranded>();
-  const stillThere = evacuating.size > 0 ? [...leaving] : [];
+  const stillThere = evacuating.length > 0 ? [...leaving] : [];
   for (const node of stillThere) simulation.addHost(drainingHostOf(node, clusterState), []);
   for (const node of evacuating) {
     const name = nameOf(node);
@@ -59,8 +121,7 @@ export function forecast(clusterState: ClusterState, pending: Pod[]): Forecast {
     if (left) stranded.set(name, left);
   }
   for (const node of stillThere) simulation.removeHost(nameOf(node));
-  const waiting = placeOnUpcoming(simulation, placeAll(simulation, largestFirst(pending)), clusterState);
-  return { simulation, waiting, stranded, isHome };
+  return stranded;
 }
 
 export const drainingHostOf = (node: Node, { options }: ClusterState) =>
@@ -81,34 +142,58 @@ export function drainInSimulation(
 
 const nameOf = ({ metadata }: Node) => metadata.name;
 
-/** A Node that is starting stands there as it will be, with its DaemonSets' pods and its GPUs. */
-function simulateNodes({ cluster, sets, leaving, podsByNode, options, now }: ClusterState): Simulation {
-  const simulation = new Simulation(cluster.surroundings);
-  const starting = new Map(
+/** It takes no pod, whatever the pod tolerates. */
+const closed = (host: Host): Host => ({ ...host, allocatable: { ...host.allocatable, pods: 0 } });
+
+/** The scheduler counts a pod for as long as it is there, however overdue its end. */
+const podsOn = (node: Node, { podsByNode, options }: ClusterState) =>
+  (podsByNode.get(nameOf(node)) ?? []).filter((pod) => !isExpendable(pod, options));
+
+/** Each with what it will be, with its DaemonSets' pods and its GPUs. */
+function startingNodes({ sets }: ClusterState, { down }: Displacement): Map<Node, NodeTemplate> {
+  return new Map(
     sets.flatMap(({ members, template }) =>
-      inState(members, 'notStarted')
-        .filter(({ trouble }) => !trouble)
-        .map(({ node }) => [node, template] as const),
+      inState(members, 'notStarted').flatMap(({ node, trouble }) =>
+        node && template && !trouble && !node.spec.unschedulable && !down.has(node)
+          ? [[node, template] as const]
+          : [],
+      ),
     ),
   );
-  const present = new Set<string>();
+}
+
+function simulateNodes(
+  clusterState: ClusterState,
+  displacement: Displacement,
+  starting: ReadonlyMap<Node, NodeTemplate>,
+): Simulation {
+  const { cluster, leaving, podsByNode, options, now } = clusterState;
+  const simulation = new Simulation(cluster.surroundings);
   for (const node of cluster.nodes) {
     if (leaving.has(node)) continue;
-    const name = nameOf(node);
-    // The scheduler counts a pod for as long as it is there, however overdue its end.
-    const pods = (podsByNode.get(name) ?? []).filter((pod) => !isExpendable(pod, options));
-    const template = node.spec.unschedulable ? undefined : starting.get(node);
-    present.add(name);
+    const pods = podsOn(node, clusterState);
+    const template = starting.get(node);
     if (template) {
-      addFromTemplate(simulation, template, name);
-      for (const pod of pods) if (!isDaemon(pod)) simulation.place(pod, name);
+      addFromTemplate(simulation, template, nameOf(node));
+      for (const pod of pods) if (!isDaemon(pod)) simulation.place(pod, nameOf(node));
+    } else if (displacement.down.has(node)) {
+      const moving = displacement.pods.get(node) ?? [];
+      const staying = pods.filter((pod) => !moving.includes(pod));
+      simulation.addHost(closed(hostOf(node)), staying);
     } else simulation.addHost(hostOf(node), pods);
   }
   for (const pod of podsByNode.get('') ?? []) {
     const nominated = pod.status.nominatedNodeName ?? '';
-    if (present.has(nominated) && takesRoom(pod, options, now)) simulation.place(pod, nominated);
+    if (simulation.hasHost(nominated) && takesRoom(pod, options, now)) simulation.place(pod, nominated);
   }
   return simulation;
+}
+
+/** Makes the simulation show the cluster as the scheduler sees it now. */
+function putBack(simulation: Simulation, clusterState: ClusterState, { down, pods }: Displacement): void {
+  for (const node of clusterState.leaving)
+    simulation.addHost(closed(hostOf(node)), podsOn(node, clusterState));
+  for (const node of down) for (const pod of pods.get(node) ?? []) simulation.place(pod, nameOf(node));
 }
 
 /** Packs as the scale-up did, since a looser packing would leave pods over and ask for a Node too many. */
@@ -118,12 +203,12 @@ function placeOnUpcoming(simulation: Simulation, pods: Pod[], { sets }: ClusterS
     .sort((a, b) => (a.record?.growthRank ?? 0) - (b.record?.growthRank ?? 0));
   let left = pods;
   for (const { id, template, upcoming } of expecting) {
-    if (!template || left.length === 0) continue;
+    if (!template) continue;
     const namePrefix = `upcoming/${id}/`;
     const { hosts, placed } = estimate(simulation, left, template, { maxHosts: upcoming, namePrefix });
     for (let index = hosts.length; index < upcoming; index++)
       addFromTemplate(simulation, template, `${namePrefix}spare/${index}`);
     left = left.filter((pod) => !placed.has(pod));
   }
-  return expecting.length > 0 ? placeAll(simulation, left) : left;
+  return left;
 }

@@ -34,6 +34,15 @@ export interface ClusterSnapshot {
 export interface Tuning {
   scaleUpBackoff: number;
   scaleDownGrace: number;
+  schedulerPatience: number;
+}
+
+/** Of alike pods that the scheduler has refused, though they seem to fit. */
+export interface Sighting {
+  since: number;
+  pods: number;
+  /** A Node that fits them is on its way, so their time has yet to start. */
+  awaitsNode: boolean;
 }
 
 /** All that a decision may look at. */
@@ -45,6 +54,8 @@ export interface World {
   /** Random. Breaks ties. */
   seed: string;
   tuning: Tuning;
+  /** The last decision's, by likeness. They are not in the log: to lose them only puts a try off. */
+  sightings: ReadonlyMap<string, Sighting>;
   observeOnly: boolean;
   /** Whether to look for unneeded Nodes, which need not be done for every pending pod. */
   scan: boolean;

@@ -36,6 +36,7 @@ const KINDS: { [Name in SubjectKind]: Reconciled<StateOf<Name>, unknown, Workers
   MachineSet: machineSets,
   MachineHealthCheck: healthChecks,
   MachineDisruptionBudget: budgets,
+  Headroom: onlyFinalized,
   MachineAutoscaler: autoscalerBounds,
   ClusterAutoscaler: onlyFinalized,
   Infrastructure: { decide: decideInfrastructure, affectedBy: infrastructureAffectedBy },

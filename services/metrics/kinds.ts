@@ -2,6 +2,7 @@
 export const NO_CLOUD_STEPS = {
   MachineHealthCheck: null,
   MachineDisruptionBudget: null,
+  Headroom: null,
   MachineAutoscaler: null,
   ClusterAutoscaler: null,
   Infrastructure: null,

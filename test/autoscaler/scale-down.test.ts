@@ -236,6 +236,7 @@ describe('a pod', () => {
 
   test('that is pending and about to land keeps the Node', () => {
     const { story } = twoNodes();
+    story.patience = Number.POSITIVE_INFINITY;
     story.addPods(1, 3);
     runToTheEnd(story);
     expect(story.replicas()).toEqual({ a: 2 });

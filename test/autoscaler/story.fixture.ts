@@ -13,7 +13,7 @@ import { dueOf } from '../../libs/model/queries/scale-down.js';
 import { expectedNodeOf } from '../../libs/providers/expected-node.js';
 import { surroundingsOf } from '../../libs/scheduler/objects.fixture.js';
 import { decide } from '../../services/autoscaler/decide.js';
-import { scalingEventsIn } from '../../services/autoscaler/decision.js';
+import { scalingEvent, scalingEventsIn } from '../../services/autoscaler/decision.js';
 import { nodesBeingRemoved } from '../../services/autoscaler/down/removal.js';
 import { decideApply } from '../../services/machine-controller/commands/decide.js';
 import { decideLinking, decideResize } from '../../services/machine-controller/commands/resize.js';
@@ -40,10 +40,13 @@ import { awsProviderSpec, machineSet, NAMESPACE, REGION } from '../support/manif
 
 export const MINUTE = 60_000;
 export const GRACE = 5000;
+export const PATIENCE = 30_000;
 
 const UNSCHEDULABLE = {
   phase: 'Pending',
-  conditions: [{ type: 'PodScheduled', status: 'False', reason: 'Unschedulable' }],
+  conditions: [
+    { type: 'PodScheduled', status: 'False', reason: 'Unschedulable', message: 'no Node will do' },
+  ],
 };
 
 export class ScalingStory extends Story {
@@ -56,6 +59,8 @@ export class ScalingStory extends Story {
   priorityTable = undefined;
   missingControllers = [];
   nodesListedAt = 0;
+  sightings = new Map();
+  patience = PATIENCE;
   observeOnly = false;
   inView = true;
   /** Effects of these types are not carried out. With `evict`, every eviction is refused. */
@@ -261,6 +266,13 @@ export class ScalingStory extends Story {
       });
   }
 
+  /** The Node stops being ready, and the controller records it. */
+  silence(name, status = 'Unknown') {
+    this.patchNode(name, { status: { conditions: [{ type: 'Ready', status }] } });
+    const [{ ref }] = this.fleet.linkedTo(name);
+    this.commit(ref, [event('nodeReadinessChanged', { ready: false, since: this.now })]);
+  }
+
   meta(name, rest = {}) {
     return {
       name,
@@ -325,12 +337,13 @@ export class ScalingStory extends Story {
       inspections: new Map(nodesBeingRemoved(this.fleet).map(inspect)),
     };
     const { fleet, now, observeOnly } = this;
-    const tuning = { scaleUpBackoff: 5 * MINUTE, scaleDownGrace: GRACE };
+    const tuning = { scaleUpBackoff: 5 * MINUTE, scaleDownGrace: GRACE, schedulerPatience: this.patience };
     return {
       fleet,
       now,
       observeOnly,
       tuning,
+      sightings: this.sightings,
       cluster: this.inView ? cluster : undefined,
       seed: `${++this.#count}`,
       scan: true,
@@ -340,6 +353,7 @@ export class ScalingStory extends Story {
   /** One decision, committed and carried out. */
   decide() {
     const decision = decide(this.snapshot());
+    if (decision.complete) this.sightings = decision.sightings;
     this.events.push(...scalingEventsIn(decision.events));
     this.commit(AUTOSCALER_REF, decision.events);
     const effects = decision.effects.filter(({ type }) => !this.failing.includes(type));
@@ -376,6 +390,8 @@ export class ScalingStory extends Story {
     }
     if (effect.type === 'reportLinking')
       this.commit(effect.machineSet, decideLinking(this.fleet.machineSet(effect.machineSet), effect.problem));
+    if (effect.type === 'reportHeadroom')
+      this.commit(effect.headroom, [scalingEvent('headroomAssessed', effect.assessment)]);
     if (effect.type === 'relistNodes') this.nodesListedAt = this.now;
   }
 }

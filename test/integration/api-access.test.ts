@@ -46,6 +46,7 @@ test('no kind is in "all", and "drover" leaves Networks out', async () => {
     .flatMap(({ resources }) => resources)
     .flatMap(({ name, categories = [] }) => categories.map((category) => `${category}: ${name}`));
   expect(members.sort()).toEqual([
+    'drover: headrooms',
     'drover: machineautoscalers',
     'drover: machinedisruptionbudgets',
     'drover: machinehealthchecks',

@@ -14,6 +14,7 @@ const SETTINGS = {
   scaleUpSettle: 200,
   scaleUpBackoff: 30_000,
   scaleDownGrace: 5000,
+  schedulerPatience: 30_000,
   scanInterval: 10_000,
 };
 

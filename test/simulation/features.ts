@@ -28,6 +28,7 @@ export function featuresOf(seed: number) {
     large: random.chance(0.02),
     expiry: random.chance(0.2),
     budgets: random.chance(0.35),
+    headroom: random.chance(0.5) && autoscaler,
   };
   return { ...chosen, remediator: withCluster(0.4) && !chosen.healthCheck };
 }

@@ -1,4 +1,5 @@
 // What the user applies, beyond the manifests that all tests share.
+import { headroom } from '../support/autoscaling.js';
 import { healthCheck, NAMESPACE, SET_LABEL } from '../support/manifests.js';
 import type { Random } from './random.js';
 
@@ -79,6 +80,17 @@ export const machineAutoscaler = (name: string, maxReplicas: number) => ({
     scaleTargetRef: { apiVersion: 'machine.openshift.io/v1beta1', kind: 'MachineSet', name },
   },
 });
+
+export const SPARE_MILLICPU = 600;
+
+/** Its windows are closer together than Nodes are added ahead of them, so it wants its room all the time. */
+export const spareRoom = (random: Random) =>
+  headroom(
+    'spare',
+    random.between(0, 4),
+    { cpu: `${SPARE_MILLICPU}m` },
+    random.chance(0.3) ? { schedule: '*/10 * * * *', duration: '5m' } : {},
+  );
 
 /** A ReplicaSet or a DaemonSet. */
 export const workload = (name: string, cpu: string, spec: object, podSpec = {}) => ({

@@ -105,6 +105,7 @@ export class User {
       await terminal.apply(manifests.CLUSTER_AUTOSCALER);
       await terminal.apply(manifests.machineAutoscaler(AUTOSCALED, AUTOSCALED_MAX));
     }
+    if (features.headroom) await terminal.apply(manifests.spareRoom(random));
     if (!features.workload) return;
     const tolerant = { tolerations: [{ operator: 'Exists' }] };
     cluster.store.create('daemonsets', manifests.workload('agent', '100m', {}, tolerant));
@@ -155,6 +156,12 @@ export class User {
             spec: { ...web.spec, replicas: random.between(0, 9) },
           });
         },
+      }),
+      ...(features.headroom && {
+        'change the Headroom, or delete it': () =>
+          random.chance(0.8)
+            ? terminal.apply(manifests.spareRoom(random))
+            : this.#delete(refOf('Headroom', 'spare')),
       }),
       ...(features.rollouts && {
         'change a template': () => this.#applySet(SETS[0], this.sets.get(SETS[0])),

@@ -1,4 +1,5 @@
 // What happens in a recorded log. Add to it with each new kind of event.
+
 import { appender } from '../../libs/eventlog/append.js';
 import { Commit, Step } from '../../libs/gen/drover/v1/log.js';
 import { ObjectsDefinition, WriteMethod } from '../../libs/gen/drover/v1/objects.js';
@@ -6,6 +7,7 @@ import { event } from '../../libs/model/common/events.js';
 import { accountRef } from '../../libs/model/machine/account.js';
 import { readCredential } from '../../libs/service/data-dir.js';
 import { connectGrpc } from '../../libs/service/grpc-client.js';
+import { headroom, podSpec } from '../support/autoscaling.js';
 import { AZURE } from '../support/clouds.js';
 import { instanceIdOf } from '../support/fleet.js';
 import {
@@ -201,6 +203,38 @@ export const SCENES: Record<string, Scene> = {
     await untilRunning(stack, 'elastic', 1);
     await stack.cluster.api.request('DELETE', pods);
     await happened('RemovalEnded');
+  },
+
+  async headroomAndDisputes(stack, happened) {
+    const { api } = stack.cluster;
+    const pods = `/api/v1/namespaces/${(await workloads(stack)).namespace}/pods`;
+    const nodeSelector = { pool: 'elastic' };
+    await stack.apply(headroom('spare', 1, { cpu: '1' }, { nodeSelector }));
+    await happened('HeadroomAssessed');
+    await untilRunning(stack, 'elastic', 1);
+
+    // No scheduler has this name, so the refusal that is written here stands.
+    const refuse = async (name: string, affinity = {}) => {
+      const spec = podSpec('elastic', { cpu: '100m' }, { schedulerName: 'other', affinity });
+      await api.request('POST', pods, { body: { metadata: { name, labels: { name } }, spec } });
+      const conditions = [{ type: 'PodScheduled', status: 'False', reason: 'Unschedulable' }];
+      await api.request('PATCH', `${pods}/${name}/status`, { body: { status: { conditions } } });
+    };
+    await refuse('disputed');
+    await happened('SchedulerDisputed');
+    await api.request('DELETE', pods);
+    await happened('DisputeForgotten');
+
+    const term = {
+      topologyKey: 'kubernetes.io/hostname',
+      labelSelector: { matchLabels: { name: 'leader' } },
+    };
+    await refuse('follower', { podAffinity: { requiredDuringSchedulingIgnoredDuringExecution: [term] } });
+    await refuse('leader');
+    await happened('RoomExpected');
+    await api.request('DELETE', pods);
+    await stack.delete('Headroom', 'spare');
+    await untilRunning(stack, 'elastic', 0);
   },
 
   async stalledRollout(stack, happened) {

@@ -22,6 +22,13 @@ export const machineAutoscaler = (name: string, minReplicas: number, maxReplicas
   spec: { minReplicas, maxReplicas, scaleTargetRef: { kind: 'MachineSet', name: target } },
 });
 
+export const headroom = (name: string, pods: number, requests: object, rest: object = {}) => ({
+  apiVersion: 'drover.dev/v1alpha1',
+  kind: 'Headroom',
+  metadata: { name, namespace: NAMESPACE },
+  spec: { pods, requests, ...rest },
+});
+
 /** Timers short enough for a test. */
 export const QUICK_AUTOSCALER = { DROVER_SCAN_INTERVAL: '300ms', DROVER_SCALE_DOWN_GRACE: '300ms' };
 

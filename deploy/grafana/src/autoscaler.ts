@@ -46,6 +46,22 @@ const cores = graph(
   { cores: now('cluster_autoscaler_cluster_cpu_current_cores') },
 );
 
+const headroom = graph(
+  {
+    title: 'Headroom',
+    description: 'The pods for which each Headroom wants room, has it ready, and has it on its way.',
+  },
+  { '{{name}}: {{state}}': 'max by (name, state) (drover_autoscaler_headroom_pods)' },
+);
+
+const disputes = stackedGraph(
+  {
+    title: 'Disputes with the scheduler',
+    description: 'Groups of alike pods that it refuses though they seem to fit. See drover explain pod.',
+  },
+  { '{{stage}}': 'max by (stage) (drover_autoscaler_scheduler_disputes)' },
+);
+
 const backoffs = table(
   { title: 'Back-offs', description: '1 for a set that is backed off, with the error that started it.' },
   'Backed off',
@@ -56,7 +72,7 @@ const staying = stackedGraph(
   {
     title: 'Why Nodes stay',
     description:
-      '1 annotated, 4 not unneeded for long enough, 6 set minimum, 8 cluster minimum, 11 busy, 14 no room for its pods, 15 blocked by a pod.',
+      '1 annotated, 4 not unneeded for long enough, 6 set minimum, 8 cluster minimum, 11 busy, 14 no room for its pods, 15 blocked by a pod; or needed by a Headroom.',
   },
   { '{{reason}}': 'max by (reason) (cluster_autoscaler_unremovable_nodes_count)' },
 );
@@ -76,8 +92,11 @@ export const autoscaler = dashboard({
     Now: [summary],
     Scaling: [
       [nodes, sizes],
-      [changes, cores],
+      [changes, cores, headroom],
     ],
-    Obstacles: [[backoffs, staying, duration]],
+    Obstacles: [
+      [backoffs, staying],
+      [disputes, duration],
+    ],
   },
 });

@@ -16,7 +16,13 @@ export const autoscalerKind = internalKind({
     sets: (sets) => Object.values(sets).flatMap(({ ref, order }) => [ref, ...(order?.victims ?? [])]),
     verdicts: (verdicts) => Object.values(verdicts).map(({ machine }) => machine),
   },
-  times: { grownAt: 'timer', removalFailedAt: 'timer', removedAt: 'timer', foundAt: 'timer' },
+  times: {
+    grownAt: 'timer',
+    removalFailedAt: 'timer',
+    removedAt: 'timer',
+    foundAt: 'timer',
+    triedAt: 'date',
+  },
 });
 
 /** Its resourceVersion moves with its target's subject, and must not fall when that has gone. */

@@ -9,6 +9,7 @@ import {
   RemovalStage,
   type RemovalStarted,
   type ScaleUpRefused,
+  type SchedulerDisputed,
   type SetBackedOff,
 } from '../../gen/drover/v1/autoscaler_log.js';
 import type { ObjectRef } from '../../gen/drover/v1/cloud.js';
@@ -23,6 +24,9 @@ export const AUTOSCALER_REF: ObjectRef = {
   name: 'default',
   uid: 'autoscaler',
 };
+
+/** For how many workloads the log keeps a refusal. */
+export const MAX_REFUSALS = 100;
 
 export type ScalingEvent = FamilyEvent<AutoscalerEvent>;
 
@@ -54,6 +58,9 @@ export interface Verdict extends Omit<NodeAssessed, 'due'> {
 export const isUnneeded = (known: Pick<Verdict, 'verdict'> | undefined) =>
   known?.verdict === NodeVerdict.UNNEEDED || known?.verdict === NodeVerdict.DUE;
 
+/** `since` is when it entered its stage. */
+export type Dispute = SchedulerDisputed & { since: number };
+
 export interface Autoscaler {
   ref: ObjectRef;
   /** By the set's uid. */
@@ -62,6 +69,10 @@ export interface Autoscaler {
   refusals: Record<string, { groups: ScaleUpRefused['groups']; since: number }>;
   /** By the Machine's uid. A needed Node has no entry. */
   verdicts: Record<string, Verdict>;
+  /** By the pods' likeness. */
+  disputes: Record<string, Dispute>;
+  /** By `workloadOf`: the room that its pending pods wait for. */
+  expectations: Record<string, string>;
   removedAt: number;
   removalFailedAt: number;
   problems: string[];
@@ -73,6 +84,8 @@ export const UNTOUCHED: Autoscaler = {
   sets: {},
   refusals: {},
   verdicts: {},
+  disputes: {},
+  expectations: {},
   removedAt: 0,
   removalFailedAt: 0,
   problems: [],
@@ -150,6 +163,19 @@ function changeOf(state: Autoscaler, { $case, value }: ScalingEvent, time: numbe
     }
     case 'removalEnded':
       return { ...withVerdict(value.machine, undefined), ...(value.removed && { removedAt: time }) };
+    case 'schedulerDisputed': {
+      const known = state.disputes[value.likeness];
+      const since = known?.stage === value.stage ? known.since : time;
+      return { disputes: { ...state.disputes, [value.likeness]: { ...value, since } } };
+    }
+    case 'disputeForgotten':
+      return { disputes: without(state.disputes, value.likeness) };
+    case 'roomExpected': {
+      const others = without(state.expectations, value.workload);
+      return { expectations: value.detail ? { ...others, [value.workload]: value.detail } : others };
+    }
+    case 'headroomAssessed':
+      return {};
     case 'noticesChanged':
       return value;
   }

@@ -5,6 +5,7 @@ import { autoscalerKind, machineAutoscalerKind } from '../autoscaler/kind.js';
 import { budgetKind } from '../budget/kind.js';
 import { clusterKind } from '../cluster/kind.js';
 import { type Kind, plainKind } from '../common/kind.js';
+import { headroomKind } from '../headroom/kind.js';
 import { healthCheckKind } from '../health-check/kind.js';
 import { launchKind } from '../launch/kind.js';
 import { machineKind } from '../machine/kind.js';
@@ -22,6 +23,7 @@ const SERVED = {
   Infrastructure: plainKind(),
   Network: networkKind,
   MachineDisruptionBudget: budgetKind,
+  Headroom: headroomKind,
 } satisfies Record<KindName, unknown>;
 
 /** By the kind in a subject's name, which the log stores. */

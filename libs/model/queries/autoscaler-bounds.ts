@@ -1,6 +1,6 @@
 // Which MachineAutoscaler gives a set its minimum and maximum.
 import type { MachineAutoscalerSpec } from '../../resources/autoscalers.js';
-import { BoundsAnnotation } from '../../resources/node-group.js';
+import { BoundsAnnotation, readNodeGroup } from '../../resources/node-group.js';
 import type { Resource } from '../common/resource.js';
 import type { Fleet } from '../fleet/fleet.js';
 import type { MachineSet } from '../machine-set/state.js';
@@ -37,4 +37,10 @@ export function rightfulOwnerOf(set: MachineSet, fleet: Fleet): MachineAutoscale
     claimants.find((each) => isNamedBy(each, set)) ??
     claimants.toSorted((a, b) => a.createdAt - b.createdAt || (a.ref.name < b.ref.name ? -1 : 1))[0]
   );
+}
+
+/** Even before a MachineAutoscaler has written them onto its set, as in a dry run. */
+export function boundsOf(set: MachineSet, fleet: Fleet): { min: number; max: number } | undefined {
+  const spec = rightfulOwnerOf(set, fleet)?.spec;
+  return spec ? { min: spec.minReplicas, max: spec.maxReplicas } : readNodeGroup(set.annotations).bounds;
 }

@@ -25,6 +25,7 @@ const MACHINE_AT: Record<KindName, string[] | null> = {
   MachineSet: ['spec', 'template'],
   MachineHealthCheck: null,
   MachineDisruptionBudget: null,
+  Headroom: null,
   MachineAutoscaler: null,
   ClusterAutoscaler: null,
   Infrastructure: null,

@@ -11,6 +11,7 @@ const DESCRIPTIONS: Record<KindName, string> & Record<string, string> = {
   Infrastructure: 'Facts about the cluster and its cloud. Its name must be "cluster".',
   Network: 'A VPC or virtual network, with all that Machines need in it.',
   MachineDisruptionBudget: 'Limits how many Machines may be out of service at a time, and when.',
+  Headroom: 'Keeps room ready for pods that do not exist yet, always or on a schedule.',
   'Infrastructure.status': "Is input: the cluster's id, its platform, its tags and the cloud's endpoints.",
   status: 'Derived by Drover. What a client writes here is ignored.',
   'spec.replicas': 'How many Machines to keep. A write that leaves it out keeps the current count.',
@@ -43,6 +44,10 @@ const DESCRIPTIONS: Record<KindName, string> & Record<string, string> = {
   maxDisrupted: 'How many Machines may be leaving at a time: a number, or a percentage that rounds up.',
   'limits[].reasons':
     'The removals that wait for room. By default all but Deletion, ScaleDown and Interruption.',
+  'Headroom.spec.pods': 'How many pods to keep room for.',
+  'Headroom.spec.requests': 'What each of those pods requests, such as cpu and memory.',
+  'Headroom.spec.nodeSelector': 'The labels that a Node must have for its room to count.',
+  'Headroom.spec.tolerations': "As a pod's: the taints that such a Node may have.",
   schedule: 'When the window opens, as five cron fields. Without one it is always open.',
   duration: 'How long the window stays open, such as 10h.',
   timeZone: "The schedule's zone, such as Europe/Zurich. By default UTC.",

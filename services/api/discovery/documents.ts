@@ -23,6 +23,7 @@ const IN_CATEGORY: Record<KindName, boolean> = {
   MachineSet: true,
   MachineHealthCheck: true,
   MachineDisruptionBudget: true,
+  Headroom: true,
   MachineAutoscaler: true,
   ClusterAutoscaler: false,
   Infrastructure: false,

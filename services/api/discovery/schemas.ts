@@ -6,6 +6,7 @@ import {
   clusterAutoscalerSpecSchema,
   machineAutoscalerSpecSchema,
 } from '../../../libs/resources/autoscalers.js';
+import { headroomSpecSchema } from '../../../libs/resources/headroom.js';
 import {
   infrastructureSpecSchema,
   infrastructureStatusSchema,
@@ -33,6 +34,7 @@ const SPECS: Record<KindName, z.ZodType> = {
   Infrastructure: infrastructureSpecSchema.optional(),
   Network: networkSpecSchema,
   MachineDisruptionBudget: budgetSpecSchema,
+  Headroom: headroomSpecSchema,
 };
 
 const keyedBy = (key: string) => ({ 'x-kubernetes-list-type': 'map', 'x-kubernetes-list-map-keys': [key] });

@@ -1,14 +1,18 @@
 // Which Nodes the cluster could do without.
 
 import { NodeVerdict } from '../../../libs/gen/drover/v1/autoscaler_log.js';
-import type { Node } from '../../../libs/kube/scheduling.js';
+import type { Node, Pod } from '../../../libs/kube/scheduling.js';
 import { isUnneeded } from '../../../libs/model/autoscaler/state.js';
 import { isLeaving } from '../../../libs/model/queries/removals.js';
 import { asksForRelease } from '../../../libs/resources/set-options.js';
 import { describeStranded, type Stranded } from '../../../libs/scheduler/move.js';
 import type { DecisionBuilder } from '../decision.js';
 import { drainInSimulation, drainingHostOf, type Forecast } from '../forecast.js';
+import { Reserve } from '../headroom/reserve.js';
+import { describeShortage } from '../headroom/room.js';
+import type { Wanted } from '../headroom/wanted.js';
 import type { ClusterState } from '../state/cluster-state.js';
+import { whyKeptByDispute } from '../state/disputes.js';
 import { type Group, inState } from '../state/groups.js';
 import { mustLeave } from '../state/pods.js';
 import { amountsOfNode, brokenMinimum, plus, SKIP_REASONS, type Totals } from '../state/totals.js';
@@ -24,14 +28,30 @@ const MAX_MOVES = 200;
 type Finding = { verdict: NodeVerdict; detail: string };
 
 /** Records the verdicts that have changed. The unneeded Nodes can all go together. */
-export function assess(clusterState: ClusterState, forecast: Forecast, decision: DecisionBuilder): void {
-  const { groups, cluster, leaving, options } = clusterState;
+export function assess(
+  clusterState: ClusterState,
+  forecast: Forecast,
+  wanted: Wanted[],
+  decision: DecisionBuilder,
+): void {
+  const { groups, cluster, leaving, options, now } = clusterState;
   const spare = new Map(groups.map((group) => [group, spareReplicas(group, clusterState)]));
   let totals = cluster.nodes
     .filter((node) => !leaving.has(node))
     .reduce<Totals>((sum, node) => plus(sum, amountsOfNode(node)), new Map());
   let moves = 0;
   keepLeavingInView(clusterState, forecast);
+  const reserve = new Reserve(wanted, clusterState, forecast);
+  /** If one empty Node of a set is needed for a Headroom, so are its others that have the room. */
+  const keptEmpty = new Map<Group, Wanted>();
+
+  function headroomNeeding({ group, node, empty }: Candidate, moving: Pod[]): Wanted | undefined {
+    const known = empty ? keptEmpty.get(group) : undefined;
+    const short = known ?? reserve.shortWithout(node, moving);
+    if (short && empty) keptEmpty.set(group, short);
+    moves += Number(!known);
+    return short;
+  }
 
   function judge(candidate: Candidate): Finding {
     const { group, node, pods, empty, detail } = candidate;
@@ -53,15 +73,28 @@ export function assess(clusterState: ClusterState, forecast: Forecast, decision:
         detail: `the cluster needs it for its minimum of ${minimum}`,
       };
     }
-    const blocker = blockerAmong(pods, clusterState);
+    const blocker =
+      blockerAmong(pods, clusterState) ?? whyKeptByDispute(node.metadata.name, pods, clusterState);
     if (blocker) return { verdict: NodeVerdict.BLOCKED_BY_POD, detail: blocker };
-    if (!empty && moves >= MAX_MOVES) return { verdict: NodeVerdict.NEEDED, detail: '' };
-    const stranded = tryToEmpty(node, clusterState, forecast);
+    const moving = forecast.simulation
+      .podsOn(node.metadata.name)
+      .filter((pod) => mustLeave(pod, options, now));
+    const atStake = reserve.isAtStake(node, moving);
+    if ((!empty || (atStake && !keptEmpty.has(group))) && moves >= MAX_MOVES)
+      return { verdict: NodeVerdict.NEEDED, detail: '' };
+    const { stranded, short } = tryToEmpty(
+      node,
+      clusterState,
+      forecast,
+      atStake ? () => headroomNeeding(candidate, moving) : undefined,
+    );
     if (stranded) {
       const verdict = stranded.returns ? NodeVerdict.BLOCKED_BY_POD : NodeVerdict.NO_ROOM;
       return { verdict, detail: describeStranded(stranded) };
     }
-    moves += Number(!empty);
+    if (short) return { verdict: NodeVerdict.HEADROOM, detail: describeShortage(short) };
+    if (atStake) reserve.moveOn();
+    else moves += Number(!empty);
     spare.set(group, (spare.get(group) ?? 0) - 1);
     totals = plus(totals, amountsOfNode(node), -1);
     return { verdict: NodeVerdict.UNNEEDED, detail };
@@ -89,7 +122,7 @@ export function spareReplicas({ set, members, bounds }: Group, { fleet }: Cluste
 }
 
 /** The underused Nodes. Those that have waited longest keep their place, so that verdicts do not flap. */
-function candidatesOf(clusterState: ClusterState, { simulation }: Forecast): Candidate[] {
+function candidatesOf(clusterState: ClusterState, { simulation, displaced }: Forecast): Candidate[] {
   const { fleet, recorded, leaving, options, now } = clusterState;
   const candidates = clusterState.groups
     .filter(({ rollingOut }) => !rollingOut)
@@ -103,7 +136,7 @@ function candidatesOf(clusterState: ClusterState, { simulation }: Forecast): Can
             machine.node?.uid !== node.metadata.uid
           )
             return [];
-          const pods = [...simulation.podsOn(node.metadata.name)];
+          const pods = [...simulation.podsOn(node.metadata.name), ...(displaced.get(node) ?? [])];
           const known = recorded.verdicts[machine.ref.uid];
           if (known && isUnderWay(known, fleet)) return [];
           const since = known && isUnneeded(known) ? known.since : now;
@@ -132,21 +165,36 @@ function candidatesOf(clusterState: ClusterState, { simulation }: Forecast): Can
     );
 }
 
-/** Leaves the Node cordoned and empty in the simulation, unless that strands a pod. */
-function tryToEmpty(node: Node, clusterState: ClusterState, forecast: Forecast): Stranded | undefined {
-  const { simulation } = forecast;
-  return simulation.attempt(
-    () => drainInSimulation(node, simulation.podsOn(node.metadata.name), clusterState, forecast),
-    (stranded) => !stranded,
-  );
+/** Leaves the Node cordoned and empty in the simulation, unless that strands a pod or `headroom` gives one that needs it. */
+function tryToEmpty(
+  node: Node,
+  clusterState: ClusterState,
+  forecast: Forecast,
+  headroom?: () => Wanted | undefined,
+): { stranded?: Stranded; short?: Wanted } {
+  const { simulation, displaced, homeless } = forecast;
+  const pod = displaced.get(node)?.find((each) => homeless.has(each));
+  if (pod) return { stranded: { pod, returns: false } };
+  const drain = (keep: boolean) =>
+    simulation.attempt(
+      () => drainInSimulation(node, simulation.podsOn(node.metadata.name), clusterState, forecast),
+      (stranded) => keep && !stranded,
+    );
+  const stranded = drain(!headroom);
+  if (stranded || !headroom) return { stranded };
+  const short = headroom();
+  return short ? { short } : { stranded: drain(true) };
 }
 
 /** The Nodes that are leaving are still domains of a spread, and the pods that they still have need room. */
 function keepLeavingInView(clusterState: ClusterState, forecast: Forecast): void {
   const { leaving, evacuating, podsByNode } = clusterState;
-  for (const node of leaving) forecast.simulation.addHost(drainingHostOf(node, clusterState), []);
+  const { simulation, displaced } = forecast;
+  for (const node of leaving)
+    if (!simulation.hasHost(node.metadata.name)) simulation.addHost(drainingHostOf(node, clusterState), []);
   for (const node of leaving) {
-    const pods = evacuating.has(node) ? [] : (podsByNode.get(node.metadata.name) ?? []);
+    const pods =
+      evacuating.has(node) || displaced.has(node) ? [] : (podsByNode.get(node.metadata.name) ?? []);
     if (pods.length > 0) drainInSimulation(node, pods, clusterState, forecast, true);
   }
 }

@@ -20,6 +20,7 @@ import { groupBy } from '../../../libs/util/collections.js';
 import { listOf } from '../../../libs/util/text.js';
 import type { DecisionBuilder } from '../decision.js';
 import type { Forecast } from '../forecast.js';
+import { describeShortage, type Room } from '../headroom/room.js';
 import { MINUTE } from '../options.js';
 import type { ClusterState } from '../state/cluster-state.js';
 import type { Group } from '../state/groups.js';
@@ -42,6 +43,12 @@ interface Case {
   pods: Pod[];
 }
 
+/** Each takes time, and is worked out only if it is asked for. */
+interface Outlook {
+  forecast(): Forecast;
+  rooms(): Room[];
+}
+
 type Step = { callOff: string; failed?: boolean } | 'wait' | 'confirm' | 'finish';
 
 /** The Nodes that a decision needs a direct read of. */
@@ -55,7 +62,7 @@ export function nodesBeingRemoved(fleet: Fleet): { name: string; stage?: DrainSt
 
 export function followRemovals(
   clusterState: ClusterState,
-  forecast: () => Forecast,
+  outlook: Outlook,
   decision: DecisionBuilder,
 ): void {
   const { fleet } = clusterState;
@@ -81,7 +88,7 @@ export function followRemovals(
       const found = caseOf(machine, due, clusterState);
       if (found === 'orphaned') callOff('its set is no longer autoscaled');
       if (typeof found !== 'object') continue;
-      const step = stepOf(found, clusterState, forecast, decision);
+      const step = stepOf(found, clusterState, outlook, decision);
       if (step === 'finish') finished.push(found);
       else if (step === 'confirm')
         decision.record('removalConfirmed', { machine: ref, serial: found.grant.serial });
@@ -118,22 +125,19 @@ function caseOf(
   return group ? { machine, due, grant, group, node, pods } : 'orphaned';
 }
 
-function stepOf(
-  found: Case,
-  clusterState: ClusterState,
-  forecast: () => Forecast,
-  decision: DecisionBuilder,
-): Step {
+function stepOf(found: Case, clusterState: ClusterState, outlook: Outlook, decision: DecisionBuilder): Step {
   const { machine, due, grant, node, pods } = found;
   const { drain } = machine;
   const objection = objectionTo(found, clusterState);
   if (objection) return { callOff: objection };
+  const short = outlook.rooms().find(({ reprieved }) => reprieved.includes(node.metadata.name));
+  if (short) return { callOff: describeShortage(short.wanted) };
   if (!drain || drain.stage === DrainStage.CORDONING) return 'wait';
   const isConfirmed = due.confirmed === grant.serial;
   if (!isConfirmed && !decision.hasPassed(drain.stageSince + clusterState.tuning.scaleDownGrace))
     return 'wait';
   if (!isTainted(node)) return { callOff: 'someone took its taint off', failed: true };
-  if (!isConfirmed) return checkAgain(found, clusterState, forecast());
+  if (!isConfirmed) return checkAgain(found, clusterState, outlook.forecast());
   const blocker = blockerAmong(pods, clusterState, { draining: true });
   if (blocker) return { callOff: blocker, failed: true };
   return drain.stage === DrainStage.EVACUATED ? finish(found, drain, clusterState, decision) : 'wait';

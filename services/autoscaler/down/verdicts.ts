@@ -28,8 +28,9 @@ export function recordVerdicts(
 
 function isNews({ verdict, detail, due }: NodeAssessed, known: Verdict | undefined, fleet: Fleet): boolean {
   if (verdict !== (known?.verdict ?? NodeVerdict.NEEDED)) return true;
-  // The user acts on the pod or budget that it names.
-  if (verdict === NodeVerdict.BLOCKED_BY_POD) return detail !== known?.detail;
+  // The user acts on the pod, budget or Headroom that it names.
+  if (verdict === NodeVerdict.BLOCKED_BY_POD || verdict === NodeVerdict.HEADROOM)
+    return detail !== known?.detail;
   if (!due || known?.due?.foundAt === undefined) return false;
   return due.kind !== known.due.kind || due.drains !== known.due.drains || !isCurrent(known.due, fleet);
 }

@@ -1,10 +1,10 @@
 // The cluster autoscaler's gauges, under its names, from the last decision.
 
 import { Gauge, type Registry } from 'prom-client';
-import { NodeVerdict } from '../../../libs/gen/drover/v1/autoscaler_log.js';
+import { DisputeStage, NodeVerdict } from '../../../libs/gen/drover/v1/autoscaler_log.js';
 import { isUnprocessed } from '../../../libs/kube/pods.js';
 import { isUnneeded } from '../../../libs/model/autoscaler/state.js';
-import { autoscalerOf } from '../../../libs/model/queries/autoscaler.js';
+import { autoscalerOf, headroomsOf } from '../../../libs/model/queries/autoscaler.js';
 import { isLeaving } from '../../../libs/model/queries/removals.js';
 import { cooldownEnd } from '../../../libs/model/queries/scale-down.js';
 import { nodesBeingRemoved } from '../down/removal.js';
@@ -32,8 +32,15 @@ const UNREMOVABLE: Partial<Record<NodeVerdict, string>> = {
   [NodeVerdict.CLUSTER_AT_MINIMUM]: '8',
   [NodeVerdict.NO_ROOM]: '14',
   [NodeVerdict.BLOCKED_BY_POD]: '15',
+  [NodeVerdict.HEADROOM]: 'headroom',
 };
 const NOT_UNDERUTILIZED = '11';
+const OPEN_STAGES = {
+  waiting: DisputeStage.WAITING,
+  trying: DisputeStage.TRYING,
+  given_up: DisputeStage.GIVEN_UP,
+  held: DisputeStage.HELD,
+};
 
 const sum = (values: number[]) => values.reduce((total, value) => total + value, 0);
 /** A Node that is due counts as unneeded until its removal is granted. */
@@ -166,6 +173,31 @@ const GAUGES: Definition[] = [
     '1 while no Machine of a set has a Node, and Nodes belong to no Machine',
     (group, clusterState) => Number(linkingProblemOf(group, clusterState) !== ''),
   ),
+  {
+    name: 'drover_autoscaler_headroom_pods',
+    help: 'The pods for which a Headroom wants room now, has it ready, and has it on its way',
+    labelNames: ['namespace', 'name', 'state'],
+    read: ({ fleet }) =>
+      headroomsOf(fleet).flatMap(({ ref: { namespace, name }, assessment }) =>
+        assessment && !assessment.unknown
+          ? (['wanted', 'ready', 'upcoming'] as const).map(
+              (state): Sample => [{ namespace, name, state }, assessment[state]],
+            )
+          : [],
+      ),
+  },
+  {
+    name: 'drover_autoscaler_scheduler_disputes',
+    help: 'Groups of alike pods that the scheduler refuses though they seem to fit, by what is done about it',
+    labelNames: ['stage'],
+    read: ({ fleet }) =>
+      Object.entries(OPEN_STAGES).map(
+        ([stage, wanted]): Sample => [
+          { stage },
+          Object.values(autoscalerOf(fleet).disputes).filter((each) => each.stage === wanted).length,
+        ],
+      ),
+  },
   {
     name: 'cluster_autoscaler_node_group_backoff_status',
     help: '1 while a set is backed off',

@@ -1,6 +1,7 @@
 // The Nodes that one decision adds, and how many more each set could take.
 
 import { Obstacle } from '../../../libs/gen/drover/v1/autoscaler_log.js';
+import type { Pod } from '../../../libs/kube/scheduling.js';
 import { timestamp } from '../../../libs/views/metadata.js';
 import type { DecisionBuilder } from '../decision.js';
 import type { ClusterState } from '../state/cluster-state.js';
@@ -15,8 +16,8 @@ export interface Cause {
 }
 
 export class Growth {
-  /** In the order in which the sets were chosen. */
-  readonly added = new Map<Group, number>();
+  /** In the order in which the sets were chosen, with the pods that their Nodes are for. */
+  readonly added = new Map<Group, { nodes: number; pods: Pod[] }>();
   readonly #clusterState: ClusterState;
   readonly #decision: DecisionBuilder;
   #totals: Totals;
@@ -28,20 +29,26 @@ export class Growth {
   }
 
   sizeOf(group: Group): number {
-    return group.set.spec.replicas + (this.added.get(group) ?? 0);
+    return group.set.spec.replicas + (this.added.get(group)?.nodes ?? 0);
   }
 
   roomIn(group: Group): number {
     if (!group.template || !group.healthy || group.backoff || this.#decision.hasOrderFor(group.set)) return 0;
     const { count } = roomFor(amountsOfTemplate(group.template), this.#totals, this.#clusterState.options);
-    const left = MAX_NODES_PER_SET - (this.added.get(group) ?? 0);
+    const left = MAX_NODES_PER_SET - (this.added.get(group)?.nodes ?? 0);
     return Math.max(0, Math.min(count, left, group.bounds.max - this.sizeOf(group)));
   }
 
-  add(group: Group, nodes: number): void {
+  add(group: Group, nodes: number, pods: Pod[] = []): void {
     if (nodes === 0 || !group.template) return;
-    this.added.set(group, (this.added.get(group) ?? 0) + nodes);
+    const earlier = this.added.get(group) ?? { nodes: 0, pods: [] };
+    this.added.set(group, { nodes: earlier.nodes + nodes, pods: [...earlier.pods, ...pods] });
     this.#totals = plus(this.#totals, amountsOfTemplate(group.template), nodes);
+  }
+
+  /** A set that is busy with another order may be free at the next decision. */
+  awaitsOrder(): boolean {
+    return this.#clusterState.groups.some(({ set, backoff }) => this.#decision.hasOrderFor(set) && !backoff);
   }
 
   /** Why the set has no room. It stays the same for as long as the cause does, so that it is recorded once. */

@@ -2,56 +2,73 @@
 
 import { Obstacle } from '../../../libs/gen/drover/v1/autoscaler_log.js';
 import type { Pod } from '../../../libs/kube/scheduling.js';
-import { workloadOf } from '../../../libs/model/autoscaler/state.js';
+import { MAX_REFUSALS, workloadOf } from '../../../libs/model/autoscaler/state.js';
 import { addFromTemplate } from '../../../libs/scheduler/estimate.js';
 import { shapeOf } from '../../../libs/scheduler/shape.js';
 import type { Simulation } from '../../../libs/scheduler/simulation.js';
 import { groupBy } from '../../../libs/util/collections.js';
 import { jsonEqual } from '../../../libs/util/json.js';
 import { listOf } from '../../../libs/util/text.js';
-import { type DecisionBuilder, MAX_PER_DECISION } from '../decision.js';
+import type { DecisionBuilder } from '../decision.js';
 import type { ClusterState } from '../state/cluster-state.js';
 import type { Group } from '../state/groups.js';
-import type { Cause, Growth } from './growth.js';
+import { isUnschedulable } from '../state/pods.js';
+import type { Plan } from './grow.js';
+import type { Cause } from './growth.js';
 
 const NAMED_PODS = 5;
 const GROUPS_PER_WORKLOAD = 3;
 const TRIAL_HOST = 'trial';
 
-export function recordRefusals(
-  refused: Pod[],
-  { groups, recorded }: ClusterState,
-  { simulation, growth }: { simulation?: Simulation; growth: Growth },
-  decision: DecisionBuilder,
-): void {
-  const alike = [...groupBy(refused, shapeOf).values()];
-  const samples = alike.map(([pod]) => pod);
-  const misfits =
-    simulation && samples.length > 0 ? groups.map((group) => misfitsOf(group, samples, simulation)) : [];
-  const reasonsOf = new Map<Pod, string>();
-  const obstaclesOf = new Map<string, Obstacle[]>();
-  for (const [shape, pods] of alike.entries()) {
+/** For each pod, what keeps each set from growing for it. */
+export function whyNoGrowth(pods: Pod[], { clusterState: { groups }, simulation, growth }: Plan) {
+  const misfits = pods.length > 0 ? groups.map((group) => misfitsOf(group, pods, simulation)) : [];
+  return pods.map((_, position) => {
     const causes = groups.map((group, index) => ({
       name: group.set.ref.name,
-      ...(misfits[index]?.[shape] ?? growth.obstacleOf(group)),
+      ...(misfits[index]?.[position] ?? growth.obstacleOf(group)),
     }));
-    const reasons = describe(causes);
     const obstacles = [...new Set(causes.map(({ obstacle }) => obstacle))].sort();
-    obstaclesOf.set(reasons, causes.length > 0 ? obstacles : [Obstacle.NO_AUTOSCALED_SET]);
+    return {
+      reasons: describe(causes),
+      obstacles: causes.length > 0 ? obstacles : [Obstacle.NO_AUTOSCALED_SET],
+    };
+  });
+}
+
+/** Of all workloads but these. Gives how many it ended. */
+export function endRefusals(
+  workloads: ReadonlyMap<string, unknown>,
+  { recorded }: ClusterState,
+  decision: DecisionBuilder,
+): number {
+  const ended = Object.keys(recorded.refusals).filter((workload) => !workloads.has(workload));
+  for (const workload of ended) decision.record('refusalEnded', { workload });
+  return ended.length;
+}
+
+export function recordRefusals(refused: Pod[], plan: Plan, decision: DecisionBuilder): void {
+  const { recorded } = plan.clusterState;
+  const alike = [...groupBy(refused, shapeOf).values()];
+  const samples = alike.map(([pod]) => pod);
+  const reasonsOf = new Map<Pod, string>();
+  const obstaclesOf = new Map<string, Obstacle[]>();
+  for (const [shape, { reasons, obstacles }] of whyNoGrowth(samples, plan).entries()) {
+    const pods = alike[shape] ?? [];
+    obstaclesOf.set(reasons, obstacles);
     for (const pod of pods) reasonsOf.set(pod, reasons);
     decision.act({
       type: 'tellPods',
-      pods,
+      pods: pods.filter(isUnschedulable),
       reason: 'NotTriggerScaleUp',
       message: `pod didn't trigger scale-up: ${reasons}`,
     });
   }
 
   const workloads = groupBy(refused, workloadOf);
-  const ended = Object.keys(recorded.refusals).filter((workload) => !workloads.has(workload));
-  for (const workload of ended) decision.record('refusalEnded', { workload });
-  // Only so many are kept in the log. Every pod still gets its event.
-  let room = MAX_PER_DECISION - Object.keys(recorded.refusals).length + ended.length;
+  const ended = endRefusals(workloads, plan.clusterState, decision);
+  // Only so many are kept in the log. Every pending pod still gets its event.
+  let room = MAX_REFUSALS - Object.keys(recorded.refusals).length + ended;
   for (const [workload, pods] of workloads) {
     const known = recorded.refusals[workload];
     const found = [...groupBy(pods, (pod) => reasonsOf.get(pod) ?? '')]

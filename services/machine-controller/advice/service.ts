@@ -4,11 +4,11 @@ import { replayLog } from '../../../libs/eventlog/replay.js';
 import type { AdviceDefinition, CountRequest, PlanRequest } from '../../../libs/gen/drover/v1/advice.js';
 import { apiPath, type KubeApi } from '../../../libs/kube/api.js';
 import type { KubeList } from '../../../libs/kube/objects.js';
+import type { Pod } from '../../../libs/kube/scheduling.js';
 import { chunks } from '../../../libs/util/collections.js';
 import { messageOf, required } from '../../../libs/util/errors.js';
 import type { CommandPorts } from '../shell/command-ports.js';
 import { explain, type Sources } from './explain/explain.js';
-import type { ExplainedPod } from './explain/pod.js';
 import { count } from './plan/count.js';
 import { plan } from './plan/plan.js';
 import { listRemovals } from './removals.js';
@@ -61,7 +61,7 @@ async function readPod(kube: KubeApi | undefined, namespace: string, name: strin
   try {
     const query = { fieldSelector: `metadata.name=${name}` };
     const path = apiPath`/api/v1/namespaces/${namespace}/pods`;
-    return (await kube.request<KubeList<ExplainedPod>>('GET', path, { query })).items[0];
+    return (await kube.request<KubeList<Pod>>('GET', path, { query })).items[0];
   } catch (error) {
     throw new ServerError(
       Status.FAILED_PRECONDITION,

@@ -2,9 +2,12 @@
 
 import { DrainCause, DrainStage } from '../../../libs/gen/drover/v1/log.js';
 import { RemovalReason } from '../../../libs/gen/drover/v1/removal_log.js';
+import type { SetRecord } from '../../../libs/model/autoscaler/state.js';
+import type { Fleet } from '../../../libs/model/fleet/fleet.js';
 import { drainIsHeld, isExcludedFromDrain } from '../../../libs/model/machine/hooks.js';
 import type { Drain } from '../../../libs/model/machine/node.js';
 import type { Machine } from '../../../libs/model/machine/state.js';
+import { autoscalerOf } from '../../../libs/model/queries/autoscaler.js';
 import { dueOf, isNamedVictim, removalOptions } from '../../../libs/model/queries/scale-down.js';
 import type { Grant } from '../../../libs/model/removal/state.js';
 import { isControlPlane } from '../../../libs/resources/guards.js';
@@ -22,6 +25,7 @@ const CORDON_LIMIT_MS = MINUTE;
 const EVICTION_LIMIT_MS = 2 * MINUTE;
 const POD_END_MARGIN_MS = 30_000;
 const AUTOSCALER_LIMIT_MS = 5 * MINUTE;
+const SCALE_UP_LIMIT_MS = 15 * MINUTE;
 
 interface TimeLimit {
   /** Counted from the start of the stage. */
@@ -71,6 +75,12 @@ function drainsOnlyOnceDeleted(machine: Machine, { cluster }: World): boolean {
   return !hasNode || drainIsHeld(machine) || isExcludedFromDrain(machine) || isControlPlane(machine);
 }
 
+/** The autoscaler adds Nodes for the pods that have nowhere to go. To give up before they come would waste them. */
+function awaitsScaleUp({ cause, stageSince }: Drain, fleet: Fleet): boolean {
+  const grew = ({ grownAt = 0 }: SetRecord) => grownAt >= stageSince - CORDON_LIMIT_MS;
+  return cause === DrainCause.NO_ROOM && Object.values(autoscalerOf(fleet).sets).some(grew);
+}
+
 function limitOf(machine: Machine, drain: Drain, grant: Grant, { fleet, policy }: World): TimeLimit {
   const failure = drain.message;
   switch (drain.stage) {
@@ -81,7 +91,7 @@ function limitOf(machine: Machine, drain: Drain, grant: Grant, { fleet, policy }
       };
     case DrainStage.CORDONED: {
       const due = grant.reason === RemovalReason.UNNEEDED ? dueOf(machine, fleet) : undefined;
-      if (!due) return { ms: EVICTION_LIMIT_MS, failure };
+      if (!due) return { ms: awaitsScaleUp(drain, fleet) ? SCALE_UP_LIMIT_MS : EVICTION_LIMIT_MS, failure };
       const ms = due.graceMs + AUTOSCALER_LIMIT_MS;
       return {
         ms,

@@ -1,11 +1,13 @@
 import type { Fleet } from '../../../libs/model/fleet/fleet.js';
+import { headroomsOf } from '../../../libs/model/queries/autoscaler.js';
 import { removalsOf } from '../../../libs/model/queries/removals.js';
 import { isRollingOut } from '../../../libs/model/queries/rollout.js';
 import { canonicalJson } from '../../../libs/util/json.js';
 import { objectView } from '../../../libs/views/object.js';
 import { CLUSTER_ID, SET_LABEL } from '../../support/manifests.js';
 import { readinessOf } from '../kubernetes/nodes.js';
-import { isHealthy } from '../kubernetes/pods.js';
+import { freeRoom, isHealthy } from '../kubernetes/pods.js';
+import { SPARE_MILLICPU } from '../manifests.js';
 import type { System } from '../run.js';
 import { refOf } from '../terminal.js';
 import { AUTOSCALED, AUTOSCALED_MAX, type User } from '../user.js';
@@ -102,7 +104,17 @@ function inTheCluster({ world, cluster, referee }: System): string[] {
   const autoscaled = world.features.autoscaler && fleet.machineSet(refOf('MachineSet', AUTOSCALED));
   const canGrow = autoscaled && autoscaled.spec.replicas < AUTOSCALED_MAX && !referee.isForgetful;
   const waiting = canGrow ? cluster.store.all('pods').filter((pod) => !isHealthy(pod)) : [];
+  const room = [...freeRoom(cluster.store).values()].reduce(
+    (sum, free) => sum + Math.max(0, Math.floor(free / SPARE_MILLICPU)),
+    0,
+  );
+  const short = (canGrow ? headroomsOf(fleet) : []).filter(
+    ({ spec, assessment }) => room < spec.pods || assessment?.ready !== spec.pods,
+  );
   return [
+    ...short.map(
+      ({ spec, assessment }) => `the Headroom wants ${spec.pods}, shows ${assessment?.ready} and has ${room}`,
+    ),
     ...unserving.map(({ ref }) => `${ref.name} has no Node in service`),
     ...(referee.isForgetful ? [] : cluster.store.all('reboots')).map(
       ({ metadata }) => `the request for ${metadata.name} is left behind`,

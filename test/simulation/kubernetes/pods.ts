@@ -64,8 +64,8 @@ export function runWorkloadControllers(world: World, store: Store): void {
   updateBudgets(store);
 }
 
-/** To the emptiest Node that has room. These pods tolerate no taint. */
-function schedule(store: Store, pod): void {
+/** In millicores, for each Node that takes pods which tolerate no taint. */
+export function freeRoom(store: Store): Map<string, number> {
   const free = new Map<string, number>();
   for (const { metadata, spec, status } of store.all('nodes'))
     if (!spec.unschedulable && !spec.taints?.some(({ effect }) => effect !== 'PreferNoSchedule'))
@@ -74,7 +74,12 @@ function schedule(store: Store, pod): void {
     const { nodeName } = other.spec;
     if (free.has(nodeName)) free.set(nodeName, free.get(nodeName) - requestOf(other));
   }
-  const [[nodeName, room] = []] = [...free].sort((a, b) => b[1] - a[1]);
+  return free;
+}
+
+/** To the emptiest Node that has room. */
+function schedule(store: Store, pod): void {
+  const [[nodeName, room] = []] = [...freeRoom(store)].sort((a, b) => b[1] - a[1]);
   if (room >= requestOf(pod))
     store.update('pods', { ...pod, spec: { ...pod.spec, nodeName }, status: { phase: 'Pending' } });
   else if (!conditionIn(pod, 'PodScheduled')) {

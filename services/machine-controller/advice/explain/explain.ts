@@ -2,6 +2,7 @@
 import { ServerError, Status } from 'nice-grpc';
 import type { StoredCommit } from '../../../../libs/eventlog/commits.js';
 import type { ObjectRef } from '../../../../libs/gen/drover/v1/cloud.js';
+import type { Pod } from '../../../../libs/kube/scheduling.js';
 import { resourceOf } from '../../../../libs/model/fleet/evolve.js';
 import type { Fleet } from '../../../../libs/model/fleet/fleet.js';
 import type { Aggregate, StateOf } from '../../../../libs/model/fleet/kinds.js';
@@ -13,11 +14,12 @@ import type { ReadCommits } from '../../commands/history.js';
 import { label, normalize } from '../../commands/requests.js';
 import type { World } from '../../shell/decision.js';
 import { explainBudget } from './budget.js';
+import { explainHeadroom } from './headroom.js';
 import { explainMachine } from './machine.js';
 import { explainMachineSet } from './machine-set.js';
 import { explainNetwork } from './network.js';
 import { explainUnclaimed, linkIn, liveMachineOfNode, ofNode } from './node.js';
-import { type ExplainedPod, explainPod } from './pod.js';
+import { explainPod } from './pod.js';
 import type { Explanation } from './point.js';
 import { explainRemoved, removalOf, setBehind } from './removal.js';
 
@@ -29,6 +31,7 @@ const EXPLAINERS: { [Name in KindName]: Explainer<Name> | null } = {
   MachineSet: explainMachineSet,
   Network: (network, { fleet }) => explainNetwork(network, fleet),
   MachineDisruptionBudget: explainBudget,
+  Headroom: explainHeadroom,
   MachineHealthCheck: null,
   MachineAutoscaler: null,
   ClusterAutoscaler: null,
@@ -41,7 +44,7 @@ export interface Sources {
   world(): World;
   readCommits: ReadCommits;
   replay(): AsyncIterable<StoredCommit>;
-  readPod(namespace: string, name: string): Promise<ExplainedPod | undefined>;
+  readPod(namespace: string, name: string): Promise<Pod | undefined>;
 }
 
 export async function explain(object: ObjectRef, sources: Sources): Promise<Explanation> {

@@ -6,7 +6,9 @@ import type { Machine } from '../../../../libs/model/machine/state.js';
 import { templateKeyOf } from '../../../../libs/model/machine-set/autoscaler-template.js';
 import type { MachineSet } from '../../../../libs/model/machine-set/state.js';
 import { autoscalerOf } from '../../../../libs/model/queries/autoscaler.js';
+import { boundsOf } from '../../../../libs/model/queries/autoscaler-bounds.js';
 import { membersOf } from '../../../../libs/model/queries/membership.js';
+import { clusterAutoscalerSpec } from '../../../../libs/model/queries/scale-down.js';
 import { placementOf } from '../../../../libs/providers/placement.js';
 import { groupBy } from '../../../../libs/util/collections.js';
 import { listOf } from '../../../../libs/util/text.js';
@@ -103,9 +105,31 @@ function ownPoints(set: MachineSet, { fleet, now }: World): Point[] {
       .map(({ type, message }) => point(`${LEAD_INS[type] ?? ''}${message}.`)),
     ...(sizing ? [retrying(sizeless, sizing, { provider, region, credentials })] : []),
     ...(linking ? [point(linking.error.message)] : []),
+    ...minimumPoints(set, fleet),
     ...backoffPoints(set, fleet, now),
   ];
 }
+
+function minimumPoints(set: MachineSet, fleet: Fleet): Point[] {
+  const { ref, spec } = set;
+  const min = boundsOf(set, fleet)?.min ?? 0;
+  if (spec.replicas >= min) return [];
+  const below = `Its ${spec.replicas} replicas are below its minimum of ${min}`;
+  const scale = `\`drover scale machineset ${ref.name} --replicas ${min}\``;
+  const settings = clusterAutoscalerSpec(fleet);
+  if (settings?.enforceNodeGroupMinSize !== 'Enabled') {
+    const why = settings
+      ? 'only pods and Headrooms that lack room make it grow'
+      : 'there is no ClusterAutoscaler';
+    const advice = `Run ${scale}, or ${settings ? 'set' : 'apply a ClusterAutoscaler with'} enforceNodeGroupMinSize: Enabled.`;
+    return [point(`${below}, and ${why}.`, { advice })];
+  }
+  const advice = `Check that the autoscaler is running, that the ClusterAutoscaler's resourceLimits allow more, and that most of the set's Nodes are ready. Or run ${scale}.`;
+  return [point(`${below}, and the autoscaler has not raised them.`, { advice }), ...problemPoints(fleet)];
+}
+
+export const problemPoints = (fleet: Fleet) =>
+  autoscalerOf(fleet).problems.map((each) => point(`The autoscaler reports: ${each}.`));
 
 /** A set on an older image is still healthy. */
 function imagePoints(set: MachineSet, fleet: Fleet): Point[] {

@@ -391,9 +391,20 @@ describe('a Pod', () => {
   it.each([
     [{ autoscaling: false }, 'there is no ClusterAutoscaler'],
     [{ spec: { priority: -11 } }, 'priority is below -10'],
-    [{ spec: { nodeName: 'n' } }, 'waits for its kubelet'],
+    [{ spec: { nodeName: 'n' } }, 'Its Node n does not exist'],
   ])('with %j is not blamed on a set', async (options, words) => {
     expect(await pending(options).told(POD)).toContain(words);
+  });
+
+  it.each([
+    ['True', [], 'waits for its kubelet'],
+    ['Unknown', [{ operator: 'Exists', tolerationSeconds: 300 }], 'has stopped reporting.*lasted 300s'],
+    ['False', [{ operator: 'Exists' }], 'is not ready.*does not evict it'],
+  ])('on a Node with Ready=%s is told what follows', async (status, tolerations, words) => {
+    const story = pending({ spec: { nodeName: 'n', tolerations } });
+    const node = { metadata: { name: 'n' }, spec: {}, status: { conditions: [{ type: 'Ready', status }] } };
+    story.cluster = { ...story.cluster, node: () => node };
+    expect(await story.told(POD)).toMatch(new RegExp(words));
   });
 
   it('waits for the Nodes of a set that a user scaled, unless their Machines have failed', async () => {

@@ -2,21 +2,15 @@
 
 import type { Resource } from '../../../../libs/model/common/resource.js';
 import type { Fleet } from '../../../../libs/model/fleet/fleet.js';
-import type { MachineSet } from '../../../../libs/model/machine-set/state.js';
+import type { Headroom } from '../../../../libs/model/headroom/state.js';
 import {
+  boundsOf,
   type MachineAutoscaler,
   rightfulOwnerOf,
   targetNameOf,
 } from '../../../../libs/model/queries/autoscaler-bounds.js';
-import { readNodeGroup } from '../../../../libs/resources/node-group.js';
 import { valueAt } from '../../../../libs/util/json.js';
-import { listOf } from '../../../../libs/util/text.js';
-
-/** In a dry run, no MachineAutoscaler has written its bounds onto its set yet. */
-export function boundsOf(set: MachineSet, fleet: Fleet): { min: number; max: number } | undefined {
-  const spec = rightfulOwnerOf(set, fleet)?.spec;
-  return spec ? { min: spec.minReplicas, max: spec.maxReplicas } : readNodeGroup(set.annotations).bounds;
-}
+import { counted, listOf } from '../../../../libs/util/text.js';
 
 export function noteOnBounds(autoscaler: MachineAutoscaler, fleet: Fleet): string {
   const target = targetNameOf(autoscaler);
@@ -36,4 +30,9 @@ export function noteOnSettings({ spec }: Resource, fleet: Fleet): string {
   return names.length > 0
     ? `the autoscaler may ${verbs} Machines, which no plan counts, in these sets: ${listOf(names.sort())}`
     : 'it has no effect while no MachineSet is autoscaled';
+}
+
+export function noteOnHeadroom({ spec }: Headroom, fleet: Fleet): string {
+  if (fleet.count('ClusterAutoscaler') === 0) return 'it has no effect while there is no ClusterAutoscaler';
+  return `the autoscaler may create Machines, which no plan counts, to keep room for ${counted(spec.pods, 'pod')}`;
 }

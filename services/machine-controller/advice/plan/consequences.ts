@@ -9,7 +9,7 @@ import type { HealthCheck } from '../../../../libs/model/health-check/state.js';
 import type { Machine } from '../../../../libs/model/machine/state.js';
 import { isOutdated, templateKeyOf } from '../../../../libs/model/machine-set/rollout-template.js';
 import type { MachineSet } from '../../../../libs/model/machine-set/state.js';
-import { asMachineAutoscaler } from '../../../../libs/model/queries/autoscaler-bounds.js';
+import { asMachineAutoscaler, boundsOf } from '../../../../libs/model/queries/autoscaler-bounds.js';
 import { describeHold } from '../../../../libs/model/queries/holds.js';
 import { membersOf } from '../../../../libs/model/queries/membership.js';
 import { isPaused, ROLLING_UPDATE, SetOption } from '../../../../libs/resources/set-options.js';
@@ -20,7 +20,7 @@ import { type HealthWait, hasRemediator } from '../../health-check/diagnosis.js'
 import { describeSpared, sparedBy } from '../../machine-set/spared.js';
 import type { SetHold } from '../../machine-set/take-over.js';
 import { reasonToObserve } from '../../observe-only/mode.js';
-import { boundsOf, noteOnBounds, noteOnSettings } from './autoscaling.js';
+import { noteOnBounds, noteOnHeadroom, noteOnSettings } from './autoscaling.js';
 import { notesOnBudget, notesOnHolds } from './budgets.js';
 import type { DryRun } from './dry-run.js';
 import { type Outlook, outlookOf } from './outlook.js';
@@ -66,6 +66,8 @@ function consequencesOf(
   if (aggregate?.type === 'machineSet') return ofSet(aggregate.state, response, run, outlook);
   if (aggregate?.type === 'healthCheck') return ofHealthCheck(aggregate.state, run, outlook);
   if (aggregate?.type === 'budget') return { notes: notesOnBudget(aggregate.state, run.world) };
+  if (aggregate?.type === 'headroom' && response.outcome !== ApplyOutcome.UNCHANGED)
+    return { notes: [noteOnHeadroom(aggregate.state, run.fleet)] };
   const changes = aggregate?.type === 'resource' && response.outcome !== ApplyOutcome.UNCHANGED;
   return changes ? ofAutoscaler(aggregate.state, run.fleet) : {};
 }
