@@ -77,6 +77,8 @@ export interface Volume {
 
 export interface PodSpec {
   nodeName?: string;
+  schedulerName?: string;
+  resourceClaims?: { name: string }[];
   priority?: number;
   terminationGracePeriodSeconds?: number;
   volumes?: Volume[];
@@ -118,7 +120,15 @@ export interface VolumeClaim extends KubeObject {
 }
 
 export interface PersistentVolume extends KubeObject {
-  spec: { nodeAffinity?: { required?: NodeSelector } };
+  spec: { nodeAffinity?: { required?: NodeSelector }; csi?: { driver: string; volumeHandle: string } };
+}
+
+export interface CsiNode extends KubeObject {
+  spec: { drivers?: { name: string; allocatable?: { count?: number } }[] | null };
+}
+
+export interface CsiDriver extends KubeObject {
+  spec: { storageCapacity?: boolean };
 }
 
 export interface StorageClass extends KubeObject {

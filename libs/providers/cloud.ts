@@ -71,6 +71,8 @@ export interface MachineRules {
   ): void;
   /** `seenZone` is the zone of an earlier VM, or empty. */
   nodeOf(value: JsonObject, region: string, seenZone: string): ExpectedVm;
+  /** How Kubernetes named the cloud's disks before CSI, and the driver that attaches those now. */
+  inTreeDisks: Record<'provisioner' | 'field' | 'idField' | 'driver', string>;
   /** Labels that differ between Nodes which are otherwise alike. */
   poolLabels: string[];
   /** How to tell a change that needs a new VM from another spelling, by field name. */
@@ -88,6 +90,8 @@ interface ExpectedVm {
   zone: string;
   /** Those that the disk driver gives. */
   driverLabels?: Record<string, string>;
+  /** As in the label kubernetes.io/os, where the providerSpec tells. */
+  system?: string;
   spot: boolean;
   rootDiskGib: unknown;
 }

@@ -7,6 +7,8 @@ import { cloudOf } from './clouds.js';
 interface ExpectedNode {
   /** Those that the cloud's provider and its disk driver give. */
   labels: Record<string, string>;
+  /** Its operating system, if the providerSpec tells. */
+  system?: string;
   rootDiskGib?: number;
 }
 
@@ -18,7 +20,7 @@ export function expectedNodeOf(
   const { machine } = cloudOf(value);
   const region = machine.regionOf(value) || seen.region || '';
   const instanceType = machine.instanceTypeOf(value);
-  const { zone, driverLabels, spot, rootDiskGib } = machine.nodeOf(value, region, seen.zone ?? '');
+  const { zone, driverLabels, system, spot, rootDiskGib } = machine.nodeOf(value, region, seen.zone ?? '');
   const wellKnown = {
     'topology.kubernetes.io/region': region,
     'failure-domain.beta.kubernetes.io/region': region,
@@ -33,6 +35,7 @@ export function expectedNodeOf(
       ...driverLabels,
       ...(spot && { [Label.interruptible]: '' }),
     },
+    ...(system && { system }),
     rootDiskGib: typeof rootDiskGib === 'number' && rootDiskGib > 0 ? rootDiskGib : undefined,
   };
 }

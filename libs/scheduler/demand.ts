@@ -1,4 +1,5 @@
 import type { Pod } from '../kube/scheduling.js';
+import type { WantedAttachment } from './attachments.js';
 import type { Census, Repeller } from './census.js';
 import type { Host } from './host.js';
 import type { Needs } from './needs.js';
@@ -29,6 +30,7 @@ export class Demand {
     example: Pod,
     private readonly needs: Needs,
     private readonly volumes: VolumeNeeds | undefined,
+    private readonly attachments: readonly WantedAttachment[],
     private readonly census: Census,
   ) {
     this.spreads = needs.spreads.map((rule) => ({ rule, ...census.spreadOf(rule) }));
@@ -55,6 +57,7 @@ export class Demand {
       whyNotNode(needs.choice, needs.tolerations, slot.host) ??
       slot.whyNoRoom(needs.footprint) ??
       this.whyNotClaims() ??
+      (this.canAttach(slot) ? undefined : 'node(s) exceed max volume count') ??
       (volumes && whyNotVolumes(volumes, slot.host)) ??
       this.whyNotAmongPods(slot.host)
     );
@@ -69,6 +72,7 @@ export class Demand {
     const { needs, volumes } = this;
     return (
       !slot.whyNoRoom(needs.footprint) &&
+      this.canAttach(slot) &&
       !whyNotNode(needs.choice, needs.tolerations, slot.host) &&
       !(volumes && whyNotVolumes(volumes, slot.host))
     );
@@ -108,6 +112,10 @@ export class Demand {
     }
     // The first of a group of pods that want each other may go anywhere.
     return found || (this.isOwnCompanion && this.affinity.every((tally) => tally.occupiedDomains === 0));
+  }
+
+  private canAttach({ volumes }: Slot): boolean {
+    return this.attachments.length === 0 || volumes.hasRoomFor(this.attachments);
   }
 
   private whyNotClaims(): string | undefined {

@@ -18,6 +18,8 @@ export interface Host {
   taints: Taint[];
   unschedulable: boolean;
   allocatable: Resources;
+  /** Unset for a node that exists, whose CSINode has them. */
+  volumeLimits?: Record<string, number>;
 }
 
 /** The result is shared: copy it to change it. */

@@ -1,5 +1,6 @@
-import type { Pod, PodSpec, ResourceList } from '../kube/scheduling.js';
+import type { CsiNode, Pod, PodSpec, ResourceList } from '../kube/scheduling.js';
 import type { Labels } from '../resources/selector.js';
+import { volumeLimitsOf } from './attachments.js';
 import type { Host } from './host.js';
 import { resourcesOf } from './resources.js';
 import type { Surroundings } from './simulation.js';
@@ -63,6 +64,7 @@ interface Stock {
   claims?: NonNullable<ReturnType<Storage['claim']>>[];
   volumes?: NonNullable<ReturnType<Storage['volume']>>[];
   classes?: NonNullable<ReturnType<Storage['storageClass']>>[];
+  csiNodes?: CsiNode[];
 }
 
 export function surroundingsOf({
@@ -70,6 +72,7 @@ export function surroundingsOf({
   claims = [],
   volumes = [],
   classes = [],
+  csiNodes = [],
 }: Stock = {}): Surroundings {
   const claimsByName = new Map(
     claims.map((claim) => [`${claim.metadata.namespace}/${claim.metadata.name}`, claim]),
@@ -78,6 +81,7 @@ export function surroundingsOf({
     namespaceLabels: (name) => namespaces.find(({ metadata }) => metadata.name === name)?.metadata.labels,
     claim: (namespace, name) => claimsByName.get(`${namespace}/${name}`),
     volume: (name) => volumes.find(({ metadata }) => metadata.name === name),
+    volumeLimits: (name) => volumeLimitsOf(csiNodes.find(({ metadata }) => metadata.name === name)),
     storageClass: (name) => classes.find(({ metadata }) => metadata.name === name),
   };
 }

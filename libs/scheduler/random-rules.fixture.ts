@@ -62,6 +62,16 @@ export function deviceRules({ dice }: Setting): PodSpec {
   return { containers: [{ name: 'main', resources: { limits } }] };
 }
 
+export const ACCELERATORS = ['nvidia.com/gpu.shared', 'nvidia.com/mig-1g.5gb', 'amd.com/gpu'];
+
+export function acceleratorRules({ dice }: Setting): PodSpec {
+  const asking = (name: string) => ({
+    name,
+    resources: { limits: { [dice.pick(ACCELERATORS)]: `${1 + dice.roll(2)}` } },
+  });
+  return { containers: [asking('main')], initContainers: dice.maybe(30, [asking('setup')]) };
+}
+
 export function portRules({ dice }: Setting): PodSpec {
   const listener = (name: string) => ({
     name,

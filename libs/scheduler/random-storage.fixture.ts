@@ -7,7 +7,11 @@ export const OLD_ZONE = 'failure-domain.beta.kubernetes.io/zone';
 
 export type StorageKind = 'affinity' | 'zone' | 'delayed' | 'odd';
 
-const WAITING = { provisioner: 'disk.example.com', volumeBindingMode: 'WaitForFirstConsumer' };
+export const DRIVER = 'disk.example.com';
+/** It has taken over the volumes that were made before CSI. */
+export const EBS = 'ebs.csi.aws.com';
+
+const WAITING = { provisioner: DRIVER, volumeBindingMode: 'WaitForFirstConsumer' };
 const inZones = (...values: string[]) => ({ matchLabelExpressions: [{ key: ZONE, values }] });
 
 export const CLASSES: StorageClass[] = [
@@ -54,6 +58,32 @@ export class RandomStorage {
     };
   }
 
+  /** Volumes that any node can reach: the pod's own, or one that others have too. */
+  attachedTo(podName: string, namespace: string): Volume[] {
+    const { dice } = this;
+    return dice.several(3, (index) => {
+      const kind = dice.pick(['own', 'own', 'shared', 'shared', 'in-tree', 'inline', 'other driver']);
+      const claimName = kind === 'shared' ? `${namespace}-shared-${index}` : `${podName}-disk-${index}`;
+      const name = `disk-${index}`;
+      const inTree = { awsElasticBlockStore: { volumeID: `vol-${Buffer.from(claimName).toString('hex')}` } };
+      if (kind === 'inline') return { name, ...inTree };
+      if (!this.claims.some(({ metadata }) => metadata.name === claimName)) {
+        const claim = { metadata: meta(claimName, namespace), spec: { accessModes: ['ReadWriteOnce'] } };
+        const csi = {
+          driver: kind === 'other driver' ? 'files.example.com' : DRIVER,
+          volumeHandle: claimName,
+        };
+        this.bind(claim, 'odd', false);
+        this.claims.push(claim);
+        this.volumes.push({
+          metadata: meta(claimName),
+          spec: kind === 'in-tree' ? { csi: undefined, ...inTree } : { csi },
+        });
+      }
+      return { name, persistentVolumeClaim: { claimName } };
+    });
+  }
+
   private exclusiveVolume(namespace: string): Volume {
     const name = `${namespace}-exclusive`;
     if (!this.claims.some(({ metadata }) => metadata.name === name)) {
@@ -79,7 +109,10 @@ export class RandomStorage {
     if (!exists) return;
     this.volumes.push({
       metadata: { ...meta(name), labels: kind === 'zone' ? labels : undefined },
-      spec: kind === 'affinity' ? { nodeAffinity: { required: { nodeSelectorTerms } } } : {},
+      spec: {
+        csi: { driver: DRIVER, volumeHandle: name },
+        ...(kind === 'affinity' && { nodeAffinity: { required: { nodeSelectorTerms } } }),
+      },
     });
   }
 }

@@ -1,14 +1,25 @@
-import type { Node, Pod, PodSpec } from '../kube/scheduling.js';
+import type { CsiNode, Node, Pod, PodSpec } from '../kube/scheduling.js';
 import { Dice } from './dice.fixture.js';
 import { meta, pod, required, ZONE } from './objects.fixture.js';
 import * as rules from './random-rules.fixture.js';
-import { CLASSES, OLD_ZONE, RandomStorage, type StorageKind, ZONES } from './random-storage.fixture.js';
+import {
+  CLASSES,
+  DRIVER,
+  EBS,
+  OLD_ZONE,
+  RandomStorage,
+  type StorageKind,
+  ZONES,
+} from './random-storage.fixture.js';
 
 /** What a pod is made to test, and the objections that show that it did. */
 export const FOCUSES = {
   compute: /Insufficient (cpu|memory)/,
   podLevel: /Insufficient (cpu|memory)/,
   devices: /Insufficient (nvidia|hugepages|ephemeral)/,
+  accelerators: /Insufficient (nvidia.com\/(gpu.shared|mig)|amd)/,
+  system: /Pod's node affinity/,
+  volumeLimit: /max volume count/,
   podCount: /Too many pods/,
   cordon: /unschedulable/,
   taints: /untolerated taint/,
@@ -36,6 +47,8 @@ const STORAGE: Partial<Record<Focus, StorageKind>> = {
 /** The rules with the most cases come up most often. */
 const ROTA = [
   ...Object.keys(FOCUSES),
+  'volumeLimit',
+  'volumeLimit',
   'compute',
   'nodeChoice',
   'affinity',
@@ -43,6 +56,8 @@ const ROTA = [
   'spread',
   'spread',
 ] as Focus[];
+const OS = 'kubernetes.io/os';
+const SYSTEMS = ['linux', 'windows'];
 const NODES = 6;
 const [SMALL, CORDONED, TAINTED] = [0, 1, 2];
 
@@ -62,7 +77,7 @@ export function randomWorld(name: string, probeCount: number) {
   const storage = new RandomStorage(dice, nodeNames);
   const nodes = nodeNames.map((_, index) => randomNode(setting, index));
   const residents = Array.from({ length: 14 }, (_, index) =>
-    randomResident(setting, `${name}-resident-${index}`),
+    randomResident(setting, storage, `${name}-resident-${index}`),
   );
   const firstTurn = dice.roll(ROTA.length);
   const probes = Array.from({ length: probeCount }, (_, index) => {
@@ -74,6 +89,7 @@ export function randomWorld(name: string, probeCount: number) {
   return {
     namespaces,
     nodes,
+    csiNodes: nodeNames.filter(() => dice.chance(85)).map((node) => randomCsiNode(dice, node)),
     residents,
     probes,
     claims: storage.claims,
@@ -89,6 +105,7 @@ function randomNode({ dice, nodeNames, topologyKeys }: rules.Setting, index: num
   const labels = {
     [hostKey]: name,
     [zoneKey]: zone,
+    [OS]: dice.pick(SYSTEMS),
     ...dice.maybe(80, { [rackKey]: dice.pick(['left', 'right']) }),
     ...dice.maybe(85, { [ZONE]: zone }),
     ...dice.maybe(25, { [OLD_ZONE]: zone }),
@@ -101,6 +118,9 @@ function randomNode({ dice, nodeNames, topologyKeys }: rules.Setting, index: num
     pods: index === SMALL ? `${2 + dice.roll(3)}` : '110',
     'ephemeral-storage': '10Gi',
     ...dice.maybe(70, { 'nvidia.com/gpu': `${1 + dice.roll(2)}` }),
+    ...Object.fromEntries(
+      rules.ACCELERATORS.filter(() => dice.chance(75)).map((each) => [each, `${dice.roll(5)}`]),
+    ),
     ...dice.maybe(70, { 'hugepages-2Mi': '128Mi' }),
   };
   const taints = dice.several(2, (which) => ({
@@ -115,6 +135,16 @@ function randomNode({ dice, nodeNames, topologyKeys }: rules.Setting, index: num
   };
 }
 
+function randomCsiNode(dice: Dice, name: string): CsiNode {
+  const annotations = { 'storage.alpha.kubernetes.io/migrated-plugins': 'kubernetes.io/aws-ebs' };
+  const drivers = [DRIVER, EBS].map((driver) => ({
+    name: driver,
+    nodeID: name,
+    allocatable: dice.maybe(85, { count: 1 + dice.roll(3) }),
+  }));
+  return { metadata: { ...meta(name), annotations }, spec: { drivers } };
+}
+
 function randomIdentity({ dice, namespaces }: rules.Setting, name: string) {
   const labels = {
     app: dice.pick(['web', 'web', ...rules.APPS]),
@@ -124,14 +154,21 @@ function randomIdentity({ dice, namespaces }: rules.Setting, name: string) {
   return { name, namespace: namespaces[dice.chance(75) ? 0 : 1] ?? '', labels };
 }
 
-function randomResident(setting: rules.Setting, name: string): Pod {
+function randomResident(setting: rules.Setting, storage: RandomStorage, name: string): Pod {
   const { dice, nodeNames } = setting;
   const identity = randomIdentity(setting, name);
   const resident = pod(
     {
       nodeName: dice.pick(nodeNames),
       containers: [{ name: 'main' }],
-      ...dice.pick([rules.portRules, rules.portRules, rules.computeRules, rules.deviceRules])(setting),
+      ...dice.pick([
+        rules.portRules,
+        rules.portRules,
+        rules.computeRules,
+        rules.deviceRules,
+        rules.acceleratorRules,
+      ])(setting),
+      volumes: dice.chance(35) ? storage.attachedTo(name, identity.namespace) : undefined,
       // Aimed at few pods, or it would hide the other filters.
       affinity: dice.maybe(25, {
         podAntiAffinity: required(
@@ -165,17 +202,22 @@ function randomProbe(setting: rules.Setting, storage: RandomStorage, name: strin
     containers: [{ name: 'main' }],
     ...(wants('compute') && rules.computeRules(setting)),
     ...(focus === 'devices' && rules.deviceRules(setting)),
+    ...(focus === 'accelerators' && rules.acceleratorRules(setting)),
     ...(focus === 'ports' && rules.portRules(setting)),
     ...(focus === 'podLevel' && { initContainers: undefined, ...rules.podLevelRules(setting) }),
     ...(picky ? rules.tolerationRules(setting) : { tolerations: [{ operator: 'Exists' }] }),
     ...(wants('spread') && rules.spreadRules(setting, app)),
     ...choice,
+    ...(focus === 'system' && { nodeSelector: { [OS]: dice.pick(SYSTEMS) } }),
     affinity: {
       ...choice.affinity,
       podAffinity: wants('affinity') ? required(rules.podTerms(setting, app)) : undefined,
       podAntiAffinity: wants('antiAffinity', 1) ? required(rules.podTerms(setting, app)) : undefined,
     },
-    volumes: storageKind && [storage.volumeFor(name, identity.namespace, storageKind)],
+    volumes:
+      focus === 'volumeLimit'
+        ? storage.attachedTo(name, identity.namespace)
+        : storageKind && [storage.volumeFor(name, identity.namespace, storageKind)],
   };
   return pod(spec, {
     ...identity,

@@ -1,4 +1,5 @@
 import type { Affinity, Container, ContainerStatus, Pod, Volume } from '../kube/scheduling.js';
+import { inTreeDiskOf } from './attachments.js';
 import { oncePerObject } from './memo.js';
 import { needsOf } from './needs.js';
 import { isHard } from './pod-terms.js';
@@ -29,6 +30,8 @@ export function trimPod({ metadata, spec, status }: Pod): Pod {
     metadata: kept,
     spec: {
       nodeName: spec.nodeName,
+      schedulerName: spec.schedulerName,
+      resourceClaims: spec.resourceClaims,
       priority: spec.priority,
       terminationGracePeriodSeconds: spec.terminationGracePeriodSeconds,
       volumes: spec.volumes?.flatMap(trimVolume),
@@ -53,7 +56,9 @@ export function trimPod({ metadata, spec, status }: Pod): Pod {
   };
 }
 
-function trimVolume({ name, hostPath, emptyDir, persistentVolumeClaim, ephemeral }: Volume): Volume[] {
+function trimVolume(volume: Volume): Volume[] {
+  const { name, hostPath, emptyDir, persistentVolumeClaim, ephemeral } = volume;
+  if (inTreeDiskOf(volume)) return [volume];
   if (ephemeral) return [{ name, ephemeral: {} }];
   return hostPath || emptyDir || persistentVolumeClaim
     ? [{ name, hostPath, emptyDir, persistentVolumeClaim }]

@@ -1,5 +1,6 @@
 import fc from 'fast-check';
 import { expect, test } from 'vitest';
+import { attachmentsOf } from './attachments.js';
 import { Dice } from './dice.fixture.js';
 import { estimate } from './estimate.js';
 import { clash, footprintOf } from './footprint.js';
@@ -45,7 +46,15 @@ function naivelyFits(places, surroundings, pod, { host, pods }) {
       (term) => beside(on, term.topologyKey) && picks(term.filter, target),
     );
 
+  const attached = pods.flatMap((other) => attachmentsOf(other, surroundings));
+  const wantedVolumes = attachmentsOf(pod, surroundings);
+  const staysWithin = ([driver, limit]) => {
+    const count = (all) => new Set(all.filter((each) => each.driver === driver).map(({ id }) => id)).size;
+    return count([...attached, ...wantedVolumes]) <= Math.max(limit, count(attached));
+  };
+
   return (
+    Object.entries(host.volumeLimits).every(staysWithin) &&
     !whyNotNode(nodeChoiceOf(pod.spec), pod.spec.tolerations ?? [], host) &&
     Object.entries(requestsOf(pod)).every(
       ([name, amount]) =>
@@ -73,7 +82,7 @@ function setUp(seed) {
   const surroundings = surroundingsOf(world);
   const simulation = new Simulation(surroundings);
   const places = world.nodes.map((node) => ({
-    host: hostOf(node),
+    host: { ...hostOf(node), volumeLimits: surroundings.volumeLimits(node.metadata.name) },
     pods: world.residents.filter(
       ({ spec, status }) => spec.nodeName === node.metadata.name && status.phase === 'Running',
     ),
@@ -81,7 +90,10 @@ function setUp(seed) {
   for (const { host, pods } of places) simulation.addHost(host, pods);
   // Few kinds, most with rules about other pods, so that memos are used again. Twins differ only in labels.
   const social = world.probes.filter(({ focus }) => /spread|ffinity|repelled/.test(focus));
-  const kinds = [...social.slice(0, 5), ...world.probes.slice(0, 3)].map(({ pod }) => pod);
+  const attaching = world.probes.filter(({ focus }) => focus === 'volumeLimit');
+  const kinds = [...social.slice(0, 5), ...attaching.slice(0, 2), ...world.probes.slice(0, 3)].map(
+    ({ pod }) => pod,
+  );
   const nextPod = () => {
     const kind = dice.pick(kinds);
     const labels = dice.chance(20) ? dice.pick(kinds).metadata.labels : kind.metadata.labels;

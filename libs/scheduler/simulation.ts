@@ -1,4 +1,5 @@
 import type { Pod } from '../kube/scheduling.js';
+import { type Attachment, attachmentsOf, SharedVolumes, type VolumeLimits } from './attachments.js';
 import { Census, type Repeller } from './census.js';
 import { Demand, whyRepelled } from './demand.js';
 import { footprintOf } from './footprint.js';
@@ -6,16 +7,19 @@ import type { Host } from './host.js';
 import { obtain } from './memo.js';
 import { needsOf } from './needs.js';
 import { type Row, Search } from './search.js';
-import { Slot } from './slot.js';
+import { type Resident, Slot } from './slot.js';
 import { type Storage, volumeNeedsOf } from './volumes.js';
 
 /** Its answers must not change during a simulation. */
 export interface Surroundings extends Storage {
   namespaceLabels(name: string): Record<string, string> | undefined;
+  volumeLimits(node: string): VolumeLimits;
 }
 
 interface Applicant {
   demand: Demand;
+  /** For a pod with volumes: how many were known to be shared when `demand` was found. */
+  sharedVolumes?: number;
   repellers: Repeller[];
   knownRepellers: number;
   /** Equal for pods that get the same answers. */
@@ -28,6 +32,7 @@ export class Simulation {
   private readonly byName = new Map<string, Slot>();
   private readonly search = new Search(this.row, 0);
   private readonly census: Census;
+  private readonly shared = new SharedVolumes();
   private readonly demands = new Map<string, Demand>();
   private readonly applicants = new Map<Pod, Applicant>();
   /** The changes of the open attempts, and the slot of each. */
@@ -42,10 +47,14 @@ export class Simulation {
   /** Finished pods hold nothing, and are left out. */
   addHost(host: Host, pods: readonly Pod[]): void {
     if (this.hasHost(host.name)) throw new Error(`the simulation already has a host "${host.name}"`);
-    const slot = new Slot(host, this.row.slots.length);
+    const slot = new Slot(
+      host,
+      this.row.slots.length,
+      host.volumeLimits ?? this.surroundings.volumeLimits(host.name),
+    );
     for (const pod of pods) {
       const { phase } = pod.status;
-      if (phase !== 'Succeeded' && phase !== 'Failed') slot.push({ pod, footprint: footprintOf(pod), slot });
+      if (phase !== 'Succeeded' && phase !== 'Failed') slot.push(this.residentOf(pod, slot));
     }
     this.attach(slot);
     this.record('added', slot);
@@ -66,7 +75,7 @@ export class Simulation {
   /** Does not check that the pod fits. */
   place(pod: Pod, hostName: string): void {
     const slot = this.slotOf(hostName);
-    const resident = { pod, footprint: footprintOf(pod), slot };
+    const resident = this.residentOf(pod, slot);
     slot.push(resident);
     this.census.countPod(resident, 1);
     this.record('placed', slot);
@@ -170,10 +179,28 @@ export class Simulation {
     return slot;
   }
 
+  private residentOf(pod: Pod, slot: Slot): Resident {
+    return { pod, footprint: footprintOf(pod), attachments: this.attachmentsOf(pod), slot };
+  }
+
+  private attachmentsOf(pod: Pod): readonly Attachment[] {
+    const attachments = attachmentsOf(pod, this.surroundings);
+    if (attachments.length > 0) this.shared.note(pod, attachments);
+    return attachments;
+  }
+
   private applicantOf(pod: Pod): Applicant {
     let applicant = this.applicants.get(pod);
-    if (!applicant) {
-      applicant = { demand: this.demandOf(pod), repellers: [], knownRepellers: -1, kind: '' };
+    if (!applicant || (applicant.sharedVolumes ?? this.shared.size) !== this.shared.size) {
+      const attachments = this.attachmentsOf(pod);
+      const sharedVolumes = attachments.length > 0 ? this.shared.size : undefined;
+      applicant = {
+        demand: this.demandOf(pod, attachments),
+        sharedVolumes,
+        repellers: [],
+        knownRepellers: -1,
+        kind: '',
+      };
       this.applicants.set(pod, applicant);
     }
     if (applicant.knownRepellers !== this.census.knownRepellers) {
@@ -184,10 +211,15 @@ export class Simulation {
     return applicant;
   }
 
-  private demandOf(pod: Pod): Demand {
+  private demandOf(pod: Pod, attachments: readonly Attachment[]): Demand {
     const needs = needsOf(pod);
     const volumes = volumeNeedsOf(pod, this.surroundings);
-    const key = volumes ? needs.key + JSON.stringify(volumes) : needs.key;
-    return obtain(this.demands, key, () => new Demand(this.demands.size, pod, needs, volumes, this.census));
+    const wanted = this.shared.wantedOf(attachments);
+    const key = volumes || wanted.length > 0 ? needs.key + JSON.stringify([volumes, wanted]) : needs.key;
+    return obtain(
+      this.demands,
+      key,
+      () => new Demand(this.demands.size, pod, needs, volumes, wanted, this.census),
+    );
   }
 }

@@ -1,4 +1,5 @@
 import type { Pod } from '../kube/scheduling.js';
+import { AttachedVolumes, type Attachment, type VolumeLimits } from './attachments.js';
 import { clash, type Footprint, type HostPort } from './footprint.js';
 import type { Host } from './host.js';
 
@@ -6,12 +7,14 @@ import type { Host } from './host.js';
 export interface Resident {
   pod: Pod;
   footprint: Footprint;
+  attachments: readonly Attachment[];
   slot: Slot;
 }
 
 /** A host in a simulation, with its pods and the room that they leave. */
 export class Slot {
   readonly residents: Resident[] = [];
+  readonly volumes: AttachedVolumes;
   private freePods: number;
   private freeCpu: number;
   private freeMemory: number;
@@ -22,7 +25,9 @@ export class Slot {
     readonly host: Host,
     /** Its place in the order in which hosts were added. */
     readonly position: number,
+    volumeLimits: VolumeLimits,
   ) {
+    this.volumes = new AttachedVolumes(volumeLimits);
     this.freePods = host.allocatable.pods ?? 0;
     this.freeCpu = host.allocatable.cpu ?? 0;
     this.freeMemory = host.allocatable.memory ?? 0;
@@ -30,14 +35,14 @@ export class Slot {
 
   push(resident: Resident): void {
     this.residents.push(resident);
-    this.charge(resident.footprint, 1);
+    this.charge(resident, 1);
     for (const port of resident.footprint.ports) this.ports.push(port);
   }
 
   pop(): Resident | undefined {
     const resident = this.residents.pop();
     if (!resident) return undefined;
-    this.charge(resident.footprint, -1);
+    this.charge(resident, -1);
     for (const _ of resident.footprint.ports) this.ports.pop();
     return resident;
   }
@@ -59,7 +64,9 @@ export class Slot {
     return undefined;
   }
 
-  private charge({ cpu, memory, otherResources }: Footprint, sign: number): void {
+  private charge({ footprint, attachments }: Resident, sign: number): void {
+    const { cpu, memory, otherResources } = footprint;
+    this.volumes.add(attachments, sign);
     this.freePods -= sign;
     this.freeCpu -= sign * cpu;
     this.freeMemory -= sign * memory;

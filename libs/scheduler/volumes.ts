@@ -87,7 +87,7 @@ function addClaim(
   storage: Storage,
 ): string | undefined {
   const { annotations = {} } = claim.metadata;
-  const { volumeName, storageClassName } = claim.spec;
+  const { volumeName } = claim.spec;
   if (volumeName && 'pv.kubernetes.io/bind-completed' in annotations) {
     const volume = storage.volume(volumeName);
     if (!volume) return `persistentvolume "${volumeName}" not found`;
@@ -97,8 +97,7 @@ function addClaim(
     if (!ephemeral) needs.zones.push(...zonesOf(volume));
     return undefined;
   }
-  const className = annotations['volume.beta.kubernetes.io/storage-class'] ?? storageClassName;
-  const storageClass = className ? storage.storageClass(className) : undefined;
+  const storageClass = classOf(claim, storage);
   if (volumeName || storageClass?.volumeBindingMode !== 'WaitForFirstConsumer') {
     return 'pod has unbound immediate PersistentVolumeClaims';
   }
@@ -109,6 +108,11 @@ function addClaim(
     needs.provisioning.push({ selector: [], terms: [{ matchFields }] });
   }
   return undefined;
+}
+
+export function classOf({ metadata, spec }: VolumeClaim, storage: Storage): StorageClass | undefined {
+  const name = metadata.annotations?.['volume.beta.kubernetes.io/storage-class'] ?? spec.storageClassName;
+  return name ? storage.storageClass(name) : undefined;
 }
 
 function provisioningTerms({ provisioner, allowedTopologies }: StorageClass): NodeSelectorTerm[] | undefined {

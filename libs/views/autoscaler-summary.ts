@@ -36,8 +36,15 @@ export const AUTOSCALER_SUMMARIES: Summaries<ScalingEvent> = {
   orderDropped: ({ machineSet }) => `the controller did not take the order for ${machineSet?.name}`,
   setBackedOff: ({ machineSet, message, until }) =>
     `${machineSet?.name} will not grow before ${timestamp(until)}: ${message}`,
-  nodeShapeLearned: ({ machineSet, allocatable }) =>
-    `a Node of ${machineSet?.name} offers ${allocatable.cpu} CPU and ${allocatable.memory} of memory`,
+  nodeShapeLearned: ({ machineSet, allocatable, volumeLimits, taints }) =>
+    [
+      `a Node of ${machineSet?.name} offers ${allocatable.cpu} CPU and ${allocatable.memory} of memory`,
+      ...Object.entries(allocatable).flatMap(([name, amount]) =>
+        name.includes('/') ? `${amount} of ${name}` : [],
+      ),
+      ...Object.entries(volumeLimits).map(([driver, count]) => `${count} volumes of ${driver}`),
+      ...taints.map((taint) => `with the taint ${taint}`),
+    ].join(', '),
   setForgotten: ({ machineSet }) => `${machineSet?.name} no longer exists`,
   scaleUpRefused: ({ workload, groups }) =>
     `no set can grow for ${workload}: ${groups.map(({ reasons }) => reasons).join(' | ')}`,

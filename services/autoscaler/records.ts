@@ -7,6 +7,7 @@ import { autoscalerOf } from '../../libs/model/queries/autoscaler.js';
 import { jsonEqual } from '../../libs/util/json.js';
 import { type DecisionBuilder, scalingEvent } from './decision.js';
 import type { SetState } from './state/groups.js';
+import { hasChanged } from './state/shape.js';
 import type { World } from './world.js';
 
 const ORDER_LIFE_MS = 60_000;
@@ -50,14 +51,6 @@ export function recordFindings(
   if (backoff) decision.hasPassed(backoff.until);
   if (backoff && backoff !== record?.backoff)
     decision.record('setBackedOff', { ...backoff, machineSet: set.ref });
-  // Nodes of one set differ by a few bytes and labels, which is not worth a commit.
-  const gist = (of: typeof shape) =>
-    of && [
-      of.templateKey,
-      of.allocatable.cpu,
-      Object.keys(of.allocatable).sort(),
-      Object.keys(of.labels).sort(),
-    ];
-  if (shape && !jsonEqual(gist(shape), gist(record?.shape)))
+  if (shape && hasChanged(shape, record?.shape))
     decision.record('nodeShapeLearned', { ...shape, machineSet: set.ref });
 }

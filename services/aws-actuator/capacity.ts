@@ -34,6 +34,7 @@ export function capacityOf(info: InstanceTypeInfo): Capacity {
     vcpus: info.VCpuInfo?.DefaultVCpus ?? 0,
     memoryMib: info.MemoryInfo?.SizeInMiB ?? 0,
     gpus: (info.GpuInfo?.Gpus ?? []).reduce((sum, { Count = 0 }) => sum + Count, 0),
+    ...(info.GpuInfo?.Gpus?.[0]?.Manufacturer === 'AMD' && { gpuResource: 'amd.com/gpu' }),
     architecture: info.ProcessorInfo?.SupportedArchitectures?.[0] === 'arm64' ? 'arm64' : 'amd64',
   };
 }

@@ -4,6 +4,25 @@ const ms = z.int().min(0);
 const errorCode = z.string().min(1);
 const replay = z.enum(['error', 'success']);
 
+/** How an image sets its kubelet and its agents up. */
+const nodeImage = z.strictObject({
+  system: z.enum(['linux', 'windows']).optional(),
+  taints: z
+    .array(
+      z.strictObject({
+        key: z.string().min(1),
+        value: z.string().optional(),
+        effect: z.enum(['NoSchedule', 'PreferNoSchedule', 'NoExecute']),
+      }),
+    )
+    .optional(),
+  devices: z.record(z.string(), z.int().min(1)).optional(),
+  devicesMs: ms.optional(),
+  volumeLimits: z.record(z.string(), z.int().min(1)).optional(),
+});
+
+export type NodeImage = z.output<typeof nodeImage>;
+
 const configSchema = z.strictObject({
   autoProvision: z.boolean(),
   missingNames: z.array(z.string()),
@@ -21,6 +40,7 @@ const configSchema = z.strictObject({
 
   joinNodes: z.boolean(),
   brokenImages: z.array(z.string()),
+  nodeImages: z.record(z.string(), nodeImage),
   nodeProviderId: z.boolean(),
   bootMs: ms,
   gpuDriverMs: ms,
@@ -95,6 +115,7 @@ export const DEFAULT_CONFIG: SimulatorConfig = {
 
   joinNodes: true,
   brokenImages: [],
+  nodeImages: {},
   nodeProviderId: true,
   bootMs: 3000,
   gpuDriverMs: 0,

@@ -58,6 +58,7 @@ export class ScalingStory extends Story {
   surroundings = surroundingsOf();
   priorityTable = undefined;
   missingControllers = [];
+  tracksCapacity = (_driver) => false;
   nodesListedAt = 0;
   sightings = new Map();
   patience = PATIENCE;

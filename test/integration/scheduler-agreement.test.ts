@@ -10,7 +10,7 @@ import { startCluster, until } from '../support/index.js';
 import { create, createClasses, createNode, createWorld, podPath } from '../support/scheduling-world.js';
 
 const WORLDS = 12;
-const PROBES_PER_WORLD = 45;
+const PROBES_PER_WORLD = 54;
 
 let cluster;
 beforeAll(async () => {
@@ -137,6 +137,7 @@ async function simulateCluster() {
       claims: await list('/api/v1/persistentvolumeclaims'),
       volumes: await list('/api/v1/persistentvolumes'),
       classes: await list('/apis/storage.k8s.io/v1/storageclasses'),
+      csiNodes: await list('/apis/storage.k8s.io/v1/csinodes'),
     }),
   );
   const pods = (await list('/api/v1/pods')).map(trimPod);

@@ -49,6 +49,7 @@ export async function createWorld(api: KubeApi, world) {
       const allocatable = { ...node.status.allocatable, [pinTo(node.metadata.name)]: '1000' };
       return createNode(api, { ...node, status: { allocatable, capacity: allocatable } });
     }),
+    ...world.csiNodes.map((csiNode) => create(api, '/apis/storage.k8s.io/v1/csinodes', csiNode)),
     ...world.residents.map((pod) => createResident(api, pod)),
     ...world.probes.map(async ({ pod, nodeName }) => {
       const pin = { name: 'pin', resources: { limits: { [pinTo(nodeName)]: '1' } } };
@@ -64,7 +65,6 @@ export async function createWorld(api: KubeApi, world) {
           capacity: SIZE,
           accessModes: ['ReadWriteOnce'],
           storageClassName: 'taken',
-          csi: { driver: 'disk.example.com', volumeHandle: metadata.name },
         },
       }),
     ),

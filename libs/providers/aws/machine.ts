@@ -36,6 +36,12 @@ export const machine: MachineRules = {
       rootDiskGib: valueAt(root, 'ebs', 'volumeSize'),
     };
   },
+  inTreeDisks: {
+    provisioner: 'kubernetes.io/aws-ebs',
+    field: 'awsElasticBlockStore',
+    idField: 'volumeID',
+    driver: 'ebs.csi.aws.com',
+  },
   poolLabels: [
     DRIVER_ZONE,
     'topology.k8s.aws/zone-id',

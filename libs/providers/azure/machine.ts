@@ -53,9 +53,16 @@ export const machine: MachineRules = {
     return {
       zone,
       driverLabels: { [DRIVER_ZONE]: zone },
+      system: textAt(value, 'osDisk', 'osType') === 'Windows' ? 'windows' : undefined,
       spot: value.spotVMOptions !== undefined,
       rootDiskGib: valueAt(value, 'osDisk', 'diskSizeGB'),
     };
+  },
+  inTreeDisks: {
+    provisioner: 'kubernetes.io/azure-disk',
+    field: 'azureDisk',
+    idField: 'diskURI',
+    driver: 'disk.csi.azure.com',
   },
   poolLabels: [DRIVER_ZONE, 'agentpool', 'kubernetes.azure.com/agentpool'],
   drift: {

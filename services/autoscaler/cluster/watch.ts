@@ -6,6 +6,8 @@ import { Informer, type InformerOptions } from '../../../libs/kube/informer.js';
 import { type KubeObject, sameButForVersion } from '../../../libs/kube/objects.js';
 import { UNFINISHED } from '../../../libs/kube/pods.js';
 import type {
+  CsiDriver,
+  CsiNode,
   DaemonSet,
   Node,
   PersistentVolume,
@@ -13,6 +15,7 @@ import type {
   StorageClass,
   VolumeClaim,
 } from '../../../libs/kube/scheduling.js';
+import { volumeLimitsOf } from '../../../libs/scheduler/attachments.js';
 import { footprintOf } from '../../../libs/scheduler/footprint.js';
 import { shapeOf, trimPod } from '../../../libs/scheduler/shape.js';
 import { DEFAULT_NAMESPACE } from '../../../libs/schema/well-known.js';
@@ -80,6 +83,8 @@ export function watchCluster(
   const claims = watch<VolumeClaim>('/api/v1/persistentvolumeclaims');
   const volumes = watch<PersistentVolume>('/api/v1/persistentvolumes');
   const classes = watch<StorageClass>('/apis/storage.k8s.io/v1/storageclasses');
+  const csiNodes = watch<CsiNode>('/apis/storage.k8s.io/v1/csinodes', { onChange: listener.changed });
+  const csiDrivers = watch<CsiDriver>('/apis/storage.k8s.io/v1/csidrivers');
   const budgets = watch<PodBudget>('/apis/policy/v1/poddisruptionbudgets');
   const daemonSets = watch<DaemonSet>('/apis/apps/v1/daemonsets');
   const controllers = new Map<string, { get(key: string): unknown }>([
@@ -111,11 +116,13 @@ export function watchCluster(
         inspections,
         hasController: (kind, namespace, name) =>
           controllers.get(kind)?.get(`${namespace}/${name}`) !== undefined,
+        tracksCapacity: (driver) => csiDrivers.get(driver)?.spec.storageCapacity ?? false,
         surroundings: {
           namespaceLabels: (name) => namespaces.get(name)?.metadata.labels,
           claim: (namespace, name) => claims.get(`${namespace}/${name}`),
           volume: (name) => volumes.get(name),
           storageClass: (name) => classes.get(name),
+          volumeLimits: (name) => volumeLimitsOf(csiNodes.get(name)),
         },
       };
     },

@@ -11,9 +11,10 @@ import {
   ownerOf,
 } from '../../../libs/kube/pods.js';
 import type { Node, Pod } from '../../../libs/kube/scheduling.js';
+import { blindSpotOf } from '../../../libs/scheduler/blind-spots.js';
 import { MINUTE } from '../options.js';
 import type { ClusterState } from '../state/cluster-state.js';
-import { takesRoom } from '../state/pods.js';
+import { mustLeave, takesRoom } from '../state/pods.js';
 
 const RECREATING_KINDS = ['ReplicationController', 'ReplicaSet', 'Job', 'StatefulSet'];
 const SYSTEM_POD_MS = 60 * MINUTE;
@@ -32,7 +33,9 @@ export function blockerAmong(
     const reason =
       draining && pod.metadata.deletionTimestamp
         ? undefined
-        : (reasonToBlock(pod, clusterState) ?? (draining ? undefined : whyNotEvictable(pod, clusterState)));
+        : (reasonToBlock(pod, clusterState) ??
+          whyUnpredictable(pod, clusterState) ??
+          (draining ? undefined : whyNotEvictable(pod, clusterState)));
     if (reason) return `pod ${qualifiedName(pod)} ${reason}`;
   }
   return undefined;
@@ -60,6 +63,13 @@ function reasonToBlock(pod: Pod, { cluster, options, now }: ClusterState): strin
   if (safeToEvict === 'false') return 'is annotated safe-to-evict: "false"';
   const volume = options.keepLocalStorage ? localVolumeOf(pod) : undefined;
   return volume && `keeps data on the Node, in the volume ${volume}`;
+}
+
+/** `safe-to-evict` lets a pod be moved, and does not say that it need not run again. */
+function whyUnpredictable(pod: Pod, { cluster, options, now }: ClusterState): string | undefined {
+  if (pod.metadata.deletionTimestamp || !mustLeave(pod, options, now)) return undefined;
+  const blindSpot = blindSpotOf(pod, cluster.surroundings, cluster.tracksCapacity);
+  return blindSpot && `${blindSpot}, so Drover cannot tell whether it would run elsewhere`;
 }
 
 /** The eviction API knows nothing of annotations or priorities, so this holds for every pod that a drain evicts. */

@@ -2,9 +2,10 @@ import { isDaemon } from '../../../libs/kube/pods.js';
 import type { Node, Pod } from '../../../libs/kube/scheduling.js';
 import { hostOf } from '../../../libs/scheduler/host.js';
 import { requestsOf } from '../../../libs/scheduler/resources.js';
+import { ACCELERATOR, acceleratorsIn, devicesIn, NVIDIA_GPU } from '../state/accelerators.js';
 import type { ClusterState } from '../state/cluster-state.js';
+import { hintedAccelerator, offersDevicesByClaim } from '../state/from-zero.js';
 import type { Group } from '../state/groups.js';
-import { ACCELERATOR, GPU } from '../state/nodes.js';
 import { takesRoom } from '../state/pods.js';
 
 export interface Utilization {
@@ -13,11 +14,11 @@ export interface Utilization {
   detail: string;
 }
 
-/** The larger of the CPU and memory shares that pods request. On a GPU Node only the GPUs count. */
+/** The largest share that pods request of its CPU, its memory or a device. With accelerators, only those count. */
 export function utilizationOf(
   node: Node,
   pods: readonly Pod[],
-  { options: limits }: Group,
+  { set, options: limits }: Group,
   { options, now }: ClusterState,
 ): Utilization {
   const { allocatable, labels } = hostOf(node);
@@ -31,9 +32,14 @@ export function utilizationOf(
     }
     return { resource, share: used === 0 ? 0 : used / Math.max(available, used) };
   };
-  const hasGpus = (allocatable[GPU] ?? 0) > 0 || labels[ACCELERATOR] !== undefined;
-  const [cpu, memory] = [shareOf('cpu'), shareOf('memory')];
-  const { resource, share } = hasGpus ? shareOf(GPU) : cpu.share >= memory.share ? cpu : memory;
+  const accelerators = acceleratorsIn(allocatable, labels, hintedAccelerator(set));
+  const hasGpus = accelerators.length > 0 || (ACCELERATOR in labels && !offersDevicesByClaim(set));
+  const [first = NVIDIA_GPU, ...others] = hasGpus
+    ? accelerators
+    : ['cpu', 'memory', ...devicesIn(allocatable)];
+  const { resource, share } = others
+    .map(shareOf)
+    .reduce((most, each) => (each.share > most.share ? each : most), shareOf(first));
   return {
     underused: share <= (hasGpus ? limits.gpuUtilizationThreshold : limits.utilizationThreshold),
     detail: `pods request ${Math.round(share * 100)}% of its ${resource}`,

@@ -10,8 +10,9 @@ import type { Decision } from '../../../libs/runtime/decision.js';
 import type { Observations } from '../decide.js';
 import { type Effect, scalingEventsIn } from '../decision.js';
 import { optionsOf } from '../options.js';
+import { ACCELERATOR, acceleratorsIn } from '../state/accelerators.js';
 import type { ClusterState } from '../state/cluster-state.js';
-import { ACCELERATOR, GPU } from '../state/nodes.js';
+import { hintedAccelerator } from '../state/from-zero.js';
 import { SKIP_REASONS } from '../state/totals.js';
 import { registerGauges } from './gauges.js';
 
@@ -149,9 +150,11 @@ export class AutoscalerMetrics {
   }
 
   #gpuLabels(setUid: string | undefined) {
-    const template = this.#setOf(setUid)?.template;
-    return template?.capacity[GPU]
-      ? { ...NO_GPU, gpu_resource_name: GPU, gpu_name: template.host.labels[ACCELERATOR] ?? 'generic' }
+    const { set, template } = this.#setOf(setUid) ?? {};
+    if (!set || !template) return NO_GPU;
+    const [resource] = acceleratorsIn(template.capacity, template.host.labels, hintedAccelerator(set)).sort();
+    return resource
+      ? { ...NO_GPU, gpu_resource_name: resource, gpu_name: template.host.labels[ACCELERATOR] ?? 'generic' }
       : NO_GPU;
   }
 

@@ -10,8 +10,10 @@ import type { Options } from '../options.js';
 import type { ClusterSnapshot, World } from '../world.js';
 import { isControlPlane, machineOfNode } from './claims.js';
 import { type Group, isGroup, type SetState, setStateOf } from './groups.js';
-import { type NodeState, nodeStateOf, tooManyUnready } from './nodes.js';
+import { type NodeState, nodeStateOf, tooManyUnready, troublesCluster } from './nodes.js';
+import type { TemplateContext } from './template.js';
 import { amountsOfNode, amountsOfTemplate, plus, type Totals } from './totals.js';
+import { volumeLimitsByType } from './volume-limits.js';
 
 const KUBELET_MAX_PODS = 110;
 
@@ -59,7 +61,16 @@ export function clusterStateOf(world: World, cluster: ClusterSnapshot, options: 
 
   const [anyNode] = claimed.values();
   const usualPods = (anyNode && hostOf(anyNode).allocatable.pods) || KUBELET_MAX_PODS;
-  const context = { options, daemonSets: cluster.daemonSets, usualPods, now };
+  const podsByNode = groupBy(cluster.pods, ({ spec }) => spec.nodeName ?? '');
+  const limitsByType = volumeLimitsByType(cluster, recorded);
+  const context: TemplateContext = {
+    options,
+    daemonSets: cluster.daemonSets,
+    podsByNode,
+    usualPods,
+    volumeLimitsOf: (node) => cluster.surroundings.volumeLimits(node),
+    usualVolumeLimits: (type) => limitsByType.get(type),
+  };
   const sets = liveSets.map((set) => setStateOf(set, claimed, world, context));
 
   const nodeStates = new Map<Node, NodeState>();
@@ -80,7 +91,12 @@ export function clusterStateOf(world: World, cluster: ClusterSnapshot, options: 
     nodeStates.set(node, nodeStateOf(node, undefined, options, now));
     totals = plus(totals, amountsOfNode(node));
   }
-  const unready = cluster.nodes.filter((node) => nodeStates.get(node) === 'unready' && !leaving.has(node));
+  const unready = cluster.nodes.filter(
+    (node) =>
+      nodeStates.get(node) === 'unready' &&
+      !leaving.has(node) &&
+      troublesCluster(node, machineOfNode(node, fleet), options, now),
+  );
 
   return {
     ...world,
@@ -93,7 +109,7 @@ export function clusterStateOf(world: World, cluster: ClusterSnapshot, options: 
     leaving,
     evacuating,
     unclaimed,
-    podsByNode: groupBy(cluster.pods, ({ spec }) => spec.nodeName ?? ''),
+    podsByNode,
     totals,
     healthy: !tooManyUnready(unready.length, cluster.nodes.length),
   };

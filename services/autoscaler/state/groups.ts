@@ -18,16 +18,20 @@ import {
 import { rolloutLimits } from '../../../libs/resources/set-options.js';
 import type { World } from '../world.js';
 import { nextBackoff } from './backoff.js';
-import { learnedCapacityOf } from './from-zero.js';
 import {
   hasLostItsNode,
+  isComing,
+  isTroubled,
   type Member,
   type MemberState,
   memberWithNode,
   memberWithoutNode,
 } from './members.js';
-import { isUnfinished, nodeStateOf, tooManyUnready } from './nodes.js';
-import { type NodeTemplate, sampleOf, shapeOfNode, type TemplateContext, templateOf } from './template.js';
+import { expectedOfAny, expectedOfPeer, isUnfinished, nodeStateOf, tooManyUnready } from './nodes.js';
+import { peersIn } from './peers.js';
+import { judgeTaints } from './set-taints.js';
+import { shapeOfSet } from './shape.js';
+import { type NodeTemplate, type TemplateContext, templateOf } from './template.js';
 
 /** Any set: its new Nodes take pods whoever asked for them. */
 export interface SetState extends Pick<NodeGroupSettings, 'bounds' | 'faults'> {
@@ -38,7 +42,7 @@ export interface SetState extends Pick<NodeGroupSettings, 'bounds' | 'faults'> {
   record: SetRecord | undefined;
   members: Member[];
   template: NodeTemplate | undefined;
-  /** Of a real Node, if there is one that stands for the next. */
+  /** Of its real Nodes, if any stands for the next. */
   shape: SetRecord['shape'];
   /** How many Nodes are on their way and not yet registered. */
   upcoming: number;
@@ -68,20 +72,37 @@ export function setStateOf(
   const options = { ...context.options.group, ...overrides };
   const record = autoscalerOf(fleet).sets[set.ref.uid];
   const retired = new Set(namedVictimsOf(set, fleet).map(({ ref }) => ref.uid));
-  const expected = { gpus: (learnedCapacityOf(set)?.gpus ?? 0) > 0 };
-  const members = membersOf(fleet, set)
-    .filter(({ ref }) => !retired.has(ref.uid))
-    .map((machine): Member => {
-      const node = nodes.get(machine.ref.uid);
-      if (!node) return memberWithoutNode(machine, options.provisionTime, fleet, now);
-      const member = { machine, node, state: nodeStateOf(node, expected, context.options, now) };
-      return memberWithNode(member, isUnfinished(node, context.options), options.provisionTime, now);
-    });
-
+  const machines = membersOf(fleet, set).filter(({ ref }) => !retired.has(ref.uid));
   const templateKey = templateKeyOf(set);
-  const sample = sampleOf(set, members, now);
-  const shape = sample && shapeOfNode(sample, templateKey);
   const remembered = record?.shape?.templateKey === templateKey ? record.shape : undefined;
+  const peers = peersIn(set, machines, nodes);
+  const { lasting: taints, awaited } = judgeTaints(set, {
+    peers,
+    record: { ...record, shape: remembered },
+    podsByNode: context.podsByNode,
+    startupTaints: context.options.startupTaints,
+    provisionTime: options.provisionTime,
+    now,
+  });
+  const peerNodes = new Set(peers.map(({ node }) => node));
+  const [ofPeer, ofAny] = [expectedOfPeer(set, remembered), expectedOfAny(set)];
+  const members = machines.map((machine): Member => {
+    const node = nodes.get(machine.ref.uid);
+    if (!node) return memberWithoutNode(machine, options.provisionTime, fleet, now);
+    const expected = peerNodes.has(node) ? ofPeer : ofAny;
+    const state = nodeStateOf(node, { machine, expected }, context.options, now);
+    const member: Member = {
+      machine,
+      node,
+      state: state === 'ready' && awaited.has(node) ? 'notStarted' : state,
+    };
+    return memberWithNode(member, isUnfinished(node, expected, context.options), options.provisionTime, now);
+  });
+
+  const ready = new Set(inState(members, 'ready').map(({ node }) => node));
+  const samples = peers.filter(({ node }) => ready.has(node) && !node.spec.unschedulable);
+  const { volumeLimitsOf } = context;
+  const shape = shapeOfSet(set, { samples, taints, remembered, templateKey, volumeLimitsOf, now });
   const telling = members.filter(
     (each) => each.trouble && !hasLostItsNode(each) && !isOutdated(each.machine, set),
   );
@@ -89,7 +110,7 @@ export function setStateOf(
     nextBackoff(telling, record?.backoff, { templateKey, firstMs: tuning.scaleUpBackoff, now }) ??
     record?.backoff;
   const awaiting = awaitsTakeOver(set);
-  const coming = inState(members, 'launching', 'unregistered').filter((each) => !hasLostItsNode(each));
+  const coming = members.filter(isComing);
   const backedOff = bounds !== undefined && backoff?.templateKey === templateKey && backoff.until > now;
   return {
     set,
@@ -100,9 +121,9 @@ export function setStateOf(
     record,
     members,
     shape,
-    template: templateOf(set, { members, sample, shape: shape ?? remembered }, context),
+    template: templateOf(set, { members, samples, taints, shape: shape ?? remembered }, context),
     upcoming: coming.length + (awaiting ? 0 : aboutToBeCreated(set, members.length, fleet)),
-    healthy: !tooManyUnready(inState(members, 'unready', 'longUnregistered').length, members.length),
+    healthy: !tooManyUnready(members.filter(isTroubled).length, members.length),
     rollingOut: (isRollingOut(set, fleet) && !standsAtItsCount(set)) || successorsIn(set, fleet).length > 0,
     backoff: backedOff ? backoff : undefined,
   };

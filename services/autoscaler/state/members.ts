@@ -9,7 +9,7 @@ import { resumedAt } from '../../../libs/model/fleet/mode.js';
 import { describeWait } from '../../../libs/model/machine/network-wait.js';
 import { type Machine, startingSince } from '../../../libs/model/machine/state.js';
 import { MINUTE } from '../options.js';
-import type { NodeState } from './nodes.js';
+import { hasStopped, isPoweredOff, type NodeState } from './nodes.js';
 
 /** No Node could register while the cluster's API was down. */
 const GRACE_AFTER_OUTAGE_MS = 5 * MINUTE;
@@ -87,6 +87,18 @@ export function memberWithNode(
 
 /** Its Node has come and gone, so it says nothing of the set's next Machine, and no pod should wait for it. */
 export const hasLostItsNode = ({ machine }: Member) => machine.node?.exists === false;
+
+/** Its Node has not registered yet, and pods may wait for it. */
+export const isComing = (member: Member) =>
+  (member.state === 'launching' || member.state === 'unregistered') &&
+  !hasLostItsNode(member) &&
+  !hasStopped(member.machine);
+
+/** It hints that the set's next Node would be no use either. A VM that was stopped does not. */
+export function isTroubled({ machine, node, state }: Member): boolean {
+  if (node) return state === 'unready' && !isPoweredOff(node, machine);
+  return state === 'longUnregistered' && !hasStopped(machine);
+}
 
 /** The launch knows first, and it stays open after an unclear attempt. */
 function refusalOf(machine: Machine, fleet: Fleet): Trouble | undefined {

@@ -1,81 +1,148 @@
 // A Node's state, as the autoscaler counts it.
 
-import { TO_BE_DELETED } from '../../../libs/kube/marks.js';
+import { Lifecycle } from '../../../libs/gen/drover/v1/cloud.js';
 import { conditionOf, isReady } from '../../../libs/kube/objects.js';
-import type { Node, Taint } from '../../../libs/kube/scheduling.js';
-import { hostOf } from '../../../libs/scheduler/host.js';
+import type { Node } from '../../../libs/kube/scheduling.js';
+import { isStartupTaint } from '../../../libs/kube/taints.js';
+import type { SetRecord } from '../../../libs/model/autoscaler/state.js';
+import type { Machine } from '../../../libs/model/machine/state.js';
+import type { MachineSet } from '../../../libs/model/machine-set/state.js';
+import { type Host, hostOf } from '../../../libs/scheduler/host.js';
+import { resourcesOf } from '../../../libs/scheduler/resources.js';
 import { Annotation } from '../../../libs/schema/well-known.js';
 import { MINUTE, type Options } from '../options.js';
+import { ACCELERATOR, type AcceleratorHint, acceleratorsIn, devicesIn } from './accelerators.js';
+import { hintedAccelerator, offersDevicesByClaim } from './from-zero.js';
 
-export const GPU = 'nvidia.com/gpu';
-export const ACCELERATOR = 'cluster-api/accelerator';
+export const STARTUP_MS = 15 * MINUTE;
 
-const STARTUP_MS = 15 * MINUTE;
 const UNREADY_TAINTS = ['not-ready', 'disk-pressure', 'network-unavailable'].map(
   (name) => `node.kubernetes.io/${name}`,
 );
-const UNINITIALIZED = 'node.cloudprovider.kubernetes.io/uninitialized';
-const STARTUP_PREFIXES = ['startup-taint', 'ignore-taint'].map(
-  (name) => `${name}.cluster-autoscaler.kubernetes.io/`,
-);
-const PASSING_PREFIXES = [
-  'node.kubernetes.io/',
-  'node.cloudprovider.kubernetes.io/',
-  'status-taint.cluster-autoscaler.kubernetes.io/',
-  TO_BE_DELETED,
-  'DeletionCandidateOfClusterAutoscaler',
-];
+/** From the cloud's provider for Kubernetes. */
+const SHUT_DOWN = 'node.cloudprovider.kubernetes.io/shutdown';
 
 export type NodeState = 'ready' | 'notStarted' | 'unready' | 'suspended';
 
-/** What a Machine's Node is yet to get when it first turns ready. */
-interface Expected {
-  gpus: boolean;
+/** What a set's Node is yet to get when it first turns ready. */
+export interface Expected extends AcceleratorHint {
+  /** Its devices are offered to resource claims, and are no extended resource. */
+  byClaim: boolean;
+  devices: string[];
+  labels: string[];
 }
 
-function isStartupTaint({ key }: Taint, { startupTaints }: Options): boolean {
-  return (
-    key === UNINITIALIZED ||
-    startupTaints.includes(key) ||
-    STARTUP_PREFIXES.some((prefix) => key.startsWith(prefix))
-  );
+/** For a Machine of an earlier template, of which only the Node itself can tell. */
+export const expectedOfAny = (set: MachineSet): Expected => ({
+  ...hintedAccelerator(set),
+  byClaim: offersDevicesByClaim(set),
+  hasAny: false,
+  devices: [],
+  labels: [],
+});
+
+export function expectedOfPeer(set: MachineSet, shape: SetRecord['shape']): Expected {
+  return {
+    ...expectedOfAny(set),
+    ...hintedAccelerator(set),
+    devices: devicesIn(resourcesOf(shape?.allocatable)),
+    labels: Object.keys(shape?.labels ?? {}),
+  };
 }
 
-/** Says something of one Node at one time, and nothing of the next Node of its set. */
-export function isPassingTaint(taint: Taint, options: Options): boolean {
-  return isStartupTaint(taint, options) || PASSING_PREFIXES.some((prefix) => taint.key.startsWith(prefix));
-}
+export const ageOf = ({ metadata }: Node, now: number) => now - Date.parse(metadata.creationTimestamp);
+
+/** Its Node has been ready for long enough that agents have labelled it. */
+export const hasSettled = ({ node }: Machine, now: number) => now - (node?.readinessSince ?? now) >= MINUTE;
+
+const NOT_RUNNING: Lifecycle[] = [Lifecycle.STOPPED, Lifecycle.TERMINATING, Lifecycle.GONE];
+
+export const hasStopped = ({ vm }: Machine) =>
+  vm !== undefined && (vm.lost || NOT_RUNNING.includes(vm.instance.lifecycle));
+
+const hasStartupTaint = (node: Node, { startupTaints }: Options) =>
+  hostOf(node).taints.some((taint) => isStartupTaint(taint, startupTaints));
+
+const offersAccelerator = ({ allocatable, labels }: Host, expected?: Expected) =>
+  acceleratorsIn(allocatable, labels, expected).length > 0;
 
 /** It has a startup taint, or an accelerator that it does not offer yet. */
-export function isUnfinished(node: Node, options: Options): boolean {
-  const { labels, taints, allocatable } = hostOf(node);
+export function isUnfinished(node: Node, expected: Expected | undefined, options: Options): boolean {
+  const host = hostOf(node);
   return (
-    taints.some((taint) => isStartupTaint(taint, options)) ||
-    (labels[ACCELERATOR] !== undefined && !allocatable[GPU])
+    hasStartupTaint(node, options) ||
+    (ACCELERATOR in host.labels && !expected?.byClaim && !offersAccelerator(host, expected))
   );
 }
 
+function isSound(node: Node): boolean {
+  return (
+    isReady(node) &&
+    ['DiskPressure', 'NetworkUnavailable'].every((type) => conditionOf(node, type)?.status !== 'True') &&
+    !hostOf(node).taints.some(({ key }) => UNREADY_TAINTS.includes(key))
+  );
+}
+
+/** The cloud's word can be a minute old, so a Node that is ready outweighs it. */
+export function isPoweredOff(node: Node, machine: Machine | undefined): boolean {
+  if (isReady(node)) return false;
+  return (
+    (machine !== undefined && hasStopped(machine)) || hostOf(node).taints.some(({ key }) => key === SHUT_DOWN)
+  );
+}
+
+/** However new it is, no pod should wait for it. */
+function hasBrokenDown(node: Node, machine: Machine | undefined): boolean {
+  const relapsed = machine?.node?.wasEverReady && !machine.node.ready && !isReady(node);
+  return relapsed || conditionOf(node, 'Ready')?.status === 'Unknown' || isPoweredOff(node, machine);
+}
+
+/** `member` is given for a Node of a set. */
 export function nodeStateOf(
   node: Node,
-  expected: Expected | undefined,
+  member: { machine: Machine; expected: Expected } | undefined,
   options: Options,
   now: number,
 ): NodeState {
   if (conditionOf(node, 'Suspended')?.status === 'True') return 'suspended';
-  const { taints, allocatable } = hostOf(node);
-  const hasGpus = (allocatable[GPU] ?? 0) > 0;
-  const ready =
-    isReady(node) &&
-    ['DiskPressure', 'NetworkUnavailable'].every((type) => conditionOf(node, type)?.status !== 'True') &&
-    !taints.some(({ key }) => UNREADY_TAINTS.includes(key)) &&
-    !isUnfinished(node, options);
-  if (now - Date.parse(node.metadata.creationTimestamp) >= STARTUP_MS) return ready ? 'ready' : 'unready';
+  const ready = isSound(node) && !isUnfinished(node, member?.expected, options);
+  if (ageOf(node, now) >= STARTUP_MS) return ready ? 'ready' : 'unready';
+  if (!ready) return hasBrokenDown(node, member?.machine) ? 'unready' : 'notStarted';
+  return !member || isComplete(node, member.expected, hasSettled(member.machine, now))
+    ? 'ready'
+    : 'notStarted';
+}
 
-  // The annotation comes with the Machine's labels and taints, just after the Node registers.
-  const complete =
-    !expected ||
-    (node.metadata.annotations?.[Annotation.machine] !== undefined && (hasGpus || !expected.gpus));
-  return ready && complete ? 'ready' : 'notStarted';
+function isComplete(node: Node, expected: Expected, settled: boolean): boolean {
+  const host = hostOf(node);
+  const devices = devicesIn(host.allocatable);
+  const lacks = (name: string) => !devices.includes(name);
+  // A Node that offers what the others did not is set up otherwise, and is not late.
+  const differs = expected.devices.length > 0 && devices.some((name) => !expected.devices.includes(name));
+  return (
+    // The annotation comes with the Machine's labels and taints, just after the Node registers.
+    node.metadata.annotations?.[Annotation.machine] !== undefined &&
+    (!expected.hasAny || offersAccelerator(host, expected)) &&
+    (differs || !expected.devices.some(lacks)) &&
+    (settled || expected.labels.every((key) => key in host.labels))
+  );
+}
+
+/**
+ * Whether a Node that is not ready hints at a fault of the whole cluster. One whose VM is off has a known
+ * cause, and one that only lacks its accelerator is its set's trouble.
+ */
+export function troublesCluster(
+  node: Node,
+  machine: Machine | undefined,
+  options: Options,
+  now: number,
+): boolean {
+  return (
+    ageOf(node, now) >= STARTUP_MS &&
+    !isPoweredOff(node, machine) &&
+    (!isSound(node) || hasStartupTaint(node, options))
+  );
 }
 
 /** A few broken Nodes are normal. So many mean a fault that more Nodes, or fewer, would not mend. */

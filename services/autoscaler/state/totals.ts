@@ -2,7 +2,7 @@
 import type { Node } from '../../../libs/kube/scheduling.js';
 import { type Resources, resourcesOf } from '../../../libs/scheduler/resources.js';
 import type { Options } from '../options.js';
-import { ACCELERATOR, GPU } from './nodes.js';
+import { ACCELERATOR, acceleratorsIn } from './accelerators.js';
 import type { NodeTemplate } from './template.js';
 
 /** Amounts by the name of the limit that they count against. */
@@ -21,11 +21,12 @@ export const SKIP_REASONS: Record<string, string> = {
 const gpuLimitName = (type: string | undefined) => `gpus of type ${type}`;
 
 function amountsOf(capacity: Resources, labels: Record<string, string> = {}): Totals {
+  const gpus = acceleratorsIn(capacity, labels).reduce((sum, name) => sum + (capacity[name] ?? 0), 0);
   return new Map([
     [NODES, 1],
     [CORES, (capacity.cpu ?? 0) / 1000],
     [MEMORY, capacity.memory ?? 0],
-    [gpuLimitName(labels[ACCELERATOR]), capacity[GPU] ?? 0],
+    [gpuLimitName(labels[ACCELERATOR]), gpus],
   ]);
 }
 

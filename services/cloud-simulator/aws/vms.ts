@@ -50,6 +50,7 @@ function nodeFacts(cloud: AwsCloud, view: InstanceView): NodeFacts {
     cpus: type.vCpus,
     memoryMib: type.memoryMib,
     gpus: type.gpu?.count ?? 0,
+    gpuResource: type.gpu?.maker === 'AMD' ? 'amd.com/gpu' : undefined,
   };
 }
 

@@ -47,5 +47,6 @@ function nodeFacts(cloud: AzureCloud, vm: Vm): NodeFacts {
     cpus: size.vCpusAvailable,
     memoryMib: Math.round(size.memoryGb * 1024),
     gpus: size.gpus,
+    system: vm.body.properties.storageProfile.osDisk.osType?.toLowerCase(),
   };
 }

@@ -4,10 +4,11 @@ import type { Node } from '../../../libs/kube/scheduling.js';
 import { stableHex } from '../core/environment.js';
 import type { World } from '../core/world.js';
 import type { Attempt } from './attempts.js';
-import { bootStatus, conditionsToPost, GPU, gpuStatus, newNode } from './node.js';
+import { bootStatus, conditionsToPost, csiNodeOf, devicesOf, newNode } from './node.js';
 import type { LiveKubelet, Roster } from './roster.js';
 
 const NODES = '/api/v1/nodes';
+const CSI_NODES = '/apis/storage.k8s.io/v1/csinodes';
 const LEASES = '/apis/coordination.k8s.io/v1/namespaces/kube-node-lease/leases';
 const LEASE_SECONDS = 40;
 
@@ -60,8 +61,11 @@ export class NodeAgent {
     const now = clock.now();
     if (now - (this.#renewed.get(name) ?? 0) >= config.leaseMs)
       attempt(`lease/${id}`, () => this.#renew(node));
-    if (registered.gpus && this.#hasGpuDriver(boot) && !node.status.capacity?.[GPU])
-      attempt(`gpus/${id}`, () => this.#patchStatus(name, { status: gpuStatus(registered.gpus ?? 0) }));
+    const { devices = {} } = registered;
+    if (Object.keys(devices).some((each) => !node.status.capacity?.[each]) && this.#hasDriver(kubelet))
+      attempt(`devices/${id}`, () =>
+        this.#patchStatus(name, { status: { capacity: devices, allocatable: devices } }),
+      );
     const conditions = conditionsToPost(node, reclaimAt !== undefined && !withoutHandler, now);
     if (conditions.length > 0) {
       const patch = { metadata: { resourceVersion: node.metadata.resourceVersion }, status: { conditions } };
@@ -70,20 +74,35 @@ export class NodeAgent {
     return name;
   }
 
-  async #register({ id, boot, facts }: LiveKubelet): Promise<void> {
+  async #register(kubelet: LiveKubelet): Promise<void> {
+    const { id, boot, imageId, facts } = kubelet;
     const { api, clock, config } = this.#parts;
     const whole = facts();
-    const vm = this.#hasGpuDriver(boot) ? whole : { ...whole, gpus: 0 };
+    const image = config.nodeImages[imageId] ?? {};
+    const { system = whole.system, taints, volumeLimits } = image;
+    const devices = devicesOf(whole, image);
+    const vm = { ...whole, system, taints, devices: this.#hasDriver(kubelet) ? devices : {} };
+    // First, since the scheduler takes a Node without one for having no limit.
+    if (volumeLimits)
+      await api.request('POST', CSI_NODES, { body: csiNodeOf(vm.name, volumeLimits) }).catch(tolerate(409));
     const body = newNode(vm, config.nodeProviderId, clock.now());
-    const created = await api.request('POST', NODES, { body }).catch(tolerate(409));
+    const created = await api.request<Node>('POST', NODES, { body }).catch(tolerate(409));
     // After a reboot, or with the name of an earlier VM, a kubelet takes over the Node that is there.
     if (!created) await this.#patchStatus(vm.name, { status: bootStatus(vm, clock.now()) });
-    this.#roster.update(id, { registered: { boot, nodeName: vm.name, gpus: whole.gpus } });
+    if (created && volumeLimits) {
+      const ownerReferences = [{ apiVersion: 'v1', kind: 'Node', name: vm.name, uid: created.metadata.uid }];
+      await api.request('PATCH', CSI_NODES + apiPath`/${vm.name}`, {
+        body: { metadata: { ownerReferences } },
+      });
+    }
+    this.#roster.update(id, { registered: { boot, nodeName: vm.name, devices } });
   }
 
-  #hasGpuDriver(boot: number): boolean {
+  #hasDriver({ boot, imageId }: LiveKubelet): boolean {
     const { clock, config } = this.#parts;
-    return clock.now() >= boot + config.bootMs + config.gpuDriverMs;
+    return (
+      clock.now() >= boot + config.bootMs + (config.nodeImages[imageId]?.devicesMs ?? config.gpuDriverMs)
+    );
   }
 
   #patchStatus(name: string, body: object): Promise<unknown> {

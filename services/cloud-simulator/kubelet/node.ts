@@ -1,9 +1,10 @@
 // What a kubelet says of its Node.
 import { conditionOf, type KubeNode } from '../../../libs/kube/objects.js';
 import { KUBERNETES_VERSION } from '../../../libs/programs/kubernetes.js';
+import type { NodeImage } from '../config.js';
 import type { NodeFacts } from './vm.js';
 
-export const GPU = 'nvidia.com/gpu';
+const GPU = 'nvidia.com/gpu';
 
 const MAX_PODS = 250;
 const DISK = '100Gi';
@@ -20,10 +21,13 @@ const TERMINATING = { type: 'Terminating', status: 'True', reason: 'TerminationR
 
 type Condition = typeof TERMINATING;
 
-export function newNode(facts: NodeFacts, withProviderId: boolean, now: number) {
+/** A VM, as its image and its agents have set it up by now. */
+export type Booted = NodeFacts & Pick<NodeImage, 'taints'> & { devices: Record<string, string> };
+
+export function newNode(facts: Booted, withProviderId: boolean, now: number) {
   const labels = {
     'kubernetes.io/hostname': facts.name.length > 63 ? facts.name.split('.')[0] : facts.name,
-    'kubernetes.io/os': 'linux',
+    'kubernetes.io/os': facts.system ?? 'linux',
     'kubernetes.io/arch': facts.architecture,
     'node.kubernetes.io/instance-type': facts.instanceType,
     'topology.kubernetes.io/region': facts.region,
@@ -34,18 +38,21 @@ export function newNode(facts: NodeFacts, withProviderId: boolean, now: number) 
     apiVersion: 'v1',
     kind: 'Node',
     metadata: { name: facts.name, labels },
-    spec: withProviderId ? { providerID: facts.providerId } : {},
+    spec: { taints: facts.taints, ...(withProviderId && { providerID: facts.providerId }) },
     status: bootStatus(facts, now),
   };
 }
 
-export function bootStatus({ addresses, architecture, cpus, memoryMib, gpus }: NodeFacts, now: number) {
+export function bootStatus(
+  { addresses, architecture, cpus, memoryMib, devices, system }: Booted,
+  now: number,
+) {
   const resources = (millicpu: number, mib: number) => ({
     cpu: `${millicpu}m`,
     memory: `${Math.round(mib)}Mi`,
     'ephemeral-storage': DISK,
     pods: String(MAX_PODS),
-    ...(gpus > 0 && { [GPU]: String(gpus) }),
+    ...devices,
   });
   return {
     addresses,
@@ -57,16 +64,26 @@ export function bootStatus({ addresses, architecture, cpus, memoryMib, gpus }: N
     conditions: stamped(HEALTHY, now),
     nodeInfo: {
       architecture,
-      operatingSystem: 'linux',
+      operatingSystem: system ?? 'linux',
       osImage: 'Simulated',
       kubeletVersion: `v${KUBERNETES_VERSION}.0`,
     },
   };
 }
 
-/** What the device plugin adds, once the driver is loaded. */
-export function gpuStatus(gpus: number) {
-  return { capacity: { [GPU]: String(gpus) }, allocatable: { [GPU]: String(gpus) } };
+/** What the device plugins offer, once the driver is loaded. */
+export function devicesOf({ gpus, gpuResource = GPU }: NodeFacts, image: NodeImage): Record<string, string> {
+  const counts = image.devices ?? (gpus > 0 ? { [gpuResource]: gpus } : {});
+  return Object.fromEntries(Object.entries(counts).map(([name, count]) => [name, String(count)]));
+}
+
+export function csiNodeOf(name: string, volumeLimits: Record<string, number>) {
+  const drivers = Object.entries(volumeLimits).map(([driver, count]) => ({
+    name: driver,
+    nodeID: name,
+    allocatable: { count },
+  }));
+  return { metadata: { name }, spec: { drivers } };
 }
 
 /** Only what the control plane has marked Unknown is put right, so a condition that is set by hand stays. */

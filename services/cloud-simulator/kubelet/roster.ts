@@ -8,7 +8,7 @@ interface KubeletState {
   joins: boolean;
   silenced?: boolean;
   /** The boot in which it last registered, by its time, and the Node's name. */
-  registered?: { boot: number; nodeName: string; gpus?: number };
+  registered?: { boot: number; nodeName: string; devices?: Record<string, string> };
   /** When a spot interruption notice runs out. */
   reclaimAt?: number;
   /** No termination handler runs on the Node, so only the cloud's API tells of the notice. */
@@ -18,6 +18,7 @@ interface KubeletState {
 /** The kubelet of a VM that has booted, and is neither broken nor silenced. */
 export interface LiveKubelet extends KubeletState {
   id: string;
+  imageId: string;
   boot: number;
   facts(): NodeFacts;
 }
@@ -49,7 +50,7 @@ export class Roster {
         }
         present.add(id);
         if (state.joins && !state.silenced && boot !== undefined && boot + config.bootMs <= now)
-          live.push({ ...state, boot, facts: () => cloud.nodeFacts(id) });
+          live.push({ ...state, imageId, boot, facts: () => cloud.nodeFacts(id) });
       }
     }
     for (const { id } of this.#rows.values()) if (!present.has(id)) this.#rows.delete(id);

@@ -22,6 +22,10 @@ export interface NodeFacts {
   cpus: number;
   memoryMib: number;
   gpus: number;
+  /** Unset for NVIDIA's. */
+  gpuResource?: string;
+  /** Unset for Linux. */
+  system?: string;
 }
 
 export interface VmSource {

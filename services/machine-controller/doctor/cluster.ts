@@ -53,7 +53,7 @@ export function controllerRights(acts: boolean, approves: boolean): Right[] {
     ...rights(['list'], '', ['pods', 'namespaces']),
     ...rights(['get', 'list'], '', ['persistentvolumes', 'persistentvolumeclaims']),
     ...rights(['list'], 'policy', ['poddisruptionbudgets']),
-    ...rights(['list'], 'storage.k8s.io', ['storageclasses']),
+    ...rights(['list'], 'storage.k8s.io', ['storageclasses', 'csinodes']),
     ...rights(['get'], '', ['namespaces'], 'kube-system'),
     ...(acts
       ? [...rights(['patch', 'delete'], '', ['nodes']), ...rights(['create'], '', ['pods/eviction'])]
@@ -83,7 +83,7 @@ export function autoscalerRights(acts: boolean): Right[] {
     ...watch('apps', 'daemonsets', 'replicasets', 'statefulsets'),
     ...watch('batch', 'jobs'),
     ...watch('policy', 'poddisruptionbudgets'),
-    ...watch('storage.k8s.io', 'storageclasses'),
+    ...watch('storage.k8s.io', 'storageclasses', 'csinodes', 'csidrivers'),
     ...watch('', 'configmaps').map((right) => ({ ...right, name: PRIORITIES, namespace: DEFAULT_NAMESPACE })),
     ...(acts ? rights(['create'], '', ['events']) : []),
   ];

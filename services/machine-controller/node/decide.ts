@@ -26,7 +26,7 @@ export function decideNode(machine: Machine, world: World): Decision<NodeEffect>
   const writes = () => [
     write('patch-node', machine.ref, `Give Node ${node?.metadata.name} its labels, annotations and taints`),
   ];
-  const patching = node && nodePatch(machine, node) ? gate({ ...sync, writes }, world) : {};
+  const patching = node && nodePatch(machine, node, world) ? gate({ ...sync, writes }, world) : {};
   return together<NodeEffect>(
     reading ? { ...reading, waits: patching.waits } : patching,
     decideAvailability(machine, world),

@@ -2,9 +2,11 @@ import { beforeEach, describe, expect, it } from 'vitest';
 import { event } from '../../../libs/model/common/events.js';
 import { machineView } from '../../../libs/views/machine.js';
 import { replicaCounts } from '../../../libs/views/machine-set.js';
+import { clusterAutoscaler } from '../../../test/support/autoscaling.js';
 import { machine, machineSet, SET_LABEL } from '../../../test/support/manifests.js';
 import { isAnotherCluster } from '../cluster/decide.js';
 import { ClusterStory } from '../cluster/nodes.fixture.js';
+import { decideApply } from '../commands/decide.js';
 import { adopt } from '../machine-set/adoption.js';
 import { instance, types } from '../shell/story.fixture.js';
 import { nodeOf } from './link.js';
@@ -127,6 +129,43 @@ it('a Machine is available once its Node has been ready for minReadySeconds', ()
   expect(counts()).toMatchObject({ readyReplicas: undefined, availableReplicas: undefined });
 });
 
+it.each([
+  ['node.cilium.io/agent-not-ready', []],
+  ['startup-taint.cluster-autoscaler.kubernetes.io/cni', []],
+  ['example.com/warming', ['example.com/warming']],
+])('the startup taint %s is put on a new Node once, and is not put back', (key, startupTaints) => {
+  const autoscaler = { kind: 'ClusterAutoscaler', namespace: '', name: 'default', uid: 'default' };
+  story.commit(
+    autoscaler,
+    decideApply(clusterAutoscaler({ startupTaints }), autoscaler, true, story.world).events,
+  );
+  const taints = [
+    { key, effect: 'NoSchedule' },
+    { key: 'dedicated', effect: 'NoSchedule' },
+  ];
+  const ref = provisioned('m', 'i-1', {}, { spec: { taints } });
+  const given = (age, annotations = {}) => {
+    const metadata = { annotations, creationTimestamp: new Date(story.now - age).toISOString() };
+    return nodePatch(story.machine(ref), story.putNode('n', { metadata }), story.world).spec.taints;
+  };
+  expect(given(0)).toEqual(taints);
+  expect(given(0, { 'machine.openshift.io/machine': 'openshift-machine-api/m' })).toEqual([taints[1]]);
+  expect(given(600_000)).toEqual([taints[1]]);
+});
+
+it('the taints that a Node registered with are noted on it, and later ones are not', () => {
+  const ref = provisioned('m', 'i-1');
+  const taints = ['os', 'node.kubernetes.io/not-ready'].map((key) => ({ key, effect: 'NoSchedule' }));
+  const patchOf = (annotations) =>
+    nodePatch(
+      story.machine(ref),
+      story.putNode('n', { metadata: { annotations }, spec: { taints } }),
+      story.world,
+    );
+  expect(patchOf({}).metadata.annotations['drover.dev/registered-taints']).toBe('os');
+  expect(patchOf({ 'machine.openshift.io/machine': 'openshift-machine-api/m' })).toBeUndefined();
+});
+
 it("a Node gains its Machine's labels, annotations and taints, and loses nothing", () => {
   const taints = [
     { key: 'kept', value: 'new', effect: 'NoSchedule' },
@@ -139,7 +178,7 @@ it("a Node gains its Machine's labels, annotations and taints, and loses nothing
     metadata: { labels: { same: 'x', changed: 'old', own: 'y' } },
     spec: { taints: [present] },
   });
-  expect(nodePatch(story.machine(ref), node)).toEqual({
+  expect(nodePatch(story.machine(ref), node, story.world)).toEqual({
     metadata: {
       uid: node.metadata.uid,
       resourceVersion: '7',
@@ -149,7 +188,11 @@ it("a Node gains its Machine's labels, annotations and taints, and loses nothing
     spec: { taints: [present, taints[1]] },
   });
   expect(
-    nodePatch(story.machine(ref), story.putNode('n', { metadata: { deletionTimestamp: 'now' } })),
+    nodePatch(
+      story.machine(ref),
+      story.putNode('n', { metadata: { deletionTimestamp: 'now' } }),
+      story.world,
+    ),
   ).toBeUndefined();
 });
 

@@ -32,7 +32,7 @@ export class NodeWriter {
 
       const current = fleet.machine(machine.ref);
       const node = current && nodeOf(current, store.world());
-      const body = node && nodePatch(current, node);
+      const body = node && nodePatch(current, node, store.world());
       if (!body || isObserveOnly(fleet)) return;
       // After a conflict the next pass reads the Node again.
       const patched = await this.#cluster.api
@@ -40,7 +40,8 @@ export class NodeWriter {
         .catch(tolerate(404, 409));
       if (!patched) return;
       this.#cluster.take(patched);
-      if (nodePatch(current, patched)) throw new Error('an admission webhook undid the change to the Node');
+      if (nodePatch(current, patched, store.world()))
+        throw new Error('an admission webhook undid the change to the Node');
     });
   }
 

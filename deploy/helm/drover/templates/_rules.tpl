@@ -5,7 +5,7 @@
 - { apiGroups: [""], resources: [pods, namespaces], verbs: [list] }
 - { apiGroups: [""], resources: [persistentvolumes, persistentvolumeclaims], verbs: [get, list] }
 - { apiGroups: [policy], resources: [poddisruptionbudgets], verbs: [list] }
-- { apiGroups: [storage.k8s.io], resources: [storageclasses], verbs: [list] }
+- { apiGroups: [storage.k8s.io], resources: [storageclasses, csinodes], verbs: [list] }
 - { apiGroups: [""], resources: [namespaces], resourceNames: [kube-system], verbs: [get] }
 {{- if .approveCertificates }}
 - { apiGroups: [certificates.k8s.io], resources: [certificatesigningrequests], verbs: [get, list, watch] }
@@ -31,7 +31,7 @@
 - { apiGroups: [apps], resources: [daemonsets, replicasets, statefulsets], verbs: [list, watch] }
 - { apiGroups: [batch], resources: [jobs], verbs: [list, watch] }
 - { apiGroups: [policy], resources: [poddisruptionbudgets], verbs: [list, watch] }
-- { apiGroups: [storage.k8s.io], resources: [storageclasses], verbs: [list, watch] }
+- { apiGroups: [storage.k8s.io], resources: [storageclasses, csinodes, csidrivers], verbs: [list, watch] }
 {{- if not .observeOnly }}
 - { apiGroups: [""], resources: [events], verbs: [create] }
 {{- end }}

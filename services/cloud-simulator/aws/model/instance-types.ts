@@ -3,12 +3,12 @@ export interface InstanceType {
   vCpus: number;
   memoryMib: number;
   architecture: 'x86_64' | 'arm64';
-  gpu?: { model: string; count: number; memoryMib: number };
+  gpu?: { maker: string; model: string; count: number; memoryMib: number };
 }
 
 type Shape = [vCpus: number, memoryGib: number, gpus?: number];
 interface ListedFamily {
-  gpu?: [model: string, memoryGib: number];
+  gpu?: [model: string, memoryGib: number, maker?: string];
   sizes: Record<string, Shape>;
 }
 
@@ -37,6 +37,7 @@ const LISTED = new Map<string, ListedFamily>([
   ['t3', { sizes: T_SIZES }],
   ['t3a', { sizes: T_SIZES }],
   ['t4g', { sizes: T_SIZES }],
+  ['g4ad', { gpu: ['Radeon Pro V520', 8, 'AMD'], sizes: { xlarge: [4, 16, 1], '8xlarge': [32, 128, 2] } }],
   ['g4dn', { gpu: ['T4', 16], sizes: { ...G_SIZES, metal: [96, 384, 8] } }],
   ['g5', { gpu: ['A10G', 24], sizes: G5_SIZES }],
   ['g6', { gpu: ['L4', 24], sizes: G5_SIZES }],
@@ -79,13 +80,13 @@ export function instanceTypeOf(name: string): InstanceType | undefined {
     : regularShape(family, letters, vCpusOf(size, arm, Number(generation), options));
   if (!shape) return undefined;
   const [vCpus, memoryGib, count] = shape;
-  const [model, gpuGib] = listed?.gpu ?? ['Generic', 16];
+  const [model, gpuGib, maker = 'NVIDIA'] = listed?.gpu ?? ['Generic', 16];
   return {
     name,
     vCpus,
     memoryMib: memoryGib * 1024,
     architecture: arm ? 'arm64' : 'x86_64',
-    gpu: count ? { model, count, memoryMib: gpuGib * 1024 } : undefined,
+    gpu: count ? { maker, model, count, memoryMib: gpuGib * 1024 } : undefined,
   };
 }
 

@@ -116,7 +116,12 @@ export const instanceTypeXml = ({ name, vCpus, memoryMib, architecture, gpu }: I
   memoryInfo: { sizeInMiB: memoryMib },
   gpuInfo: gpu && {
     gpus: [
-      { name: gpu.model, manufacturer: 'NVIDIA', count: gpu.count, memoryInfo: { sizeInMiB: gpu.memoryMib } },
+      {
+        name: gpu.model,
+        manufacturer: gpu.maker,
+        count: gpu.count,
+        memoryInfo: { sizeInMiB: gpu.memoryMib },
+      },
     ],
     totalGpuMemoryInMiB: gpu.count * gpu.memoryMib,
   },

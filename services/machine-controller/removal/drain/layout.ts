@@ -4,12 +4,14 @@ import { listAll } from '../../../../libs/kube/informer.js';
 import { type KubeObject, qualifiedName } from '../../../../libs/kube/objects.js';
 import { UNFINISHED } from '../../../../libs/kube/pods.js';
 import type {
+  CsiNode,
   Node,
   PersistentVolume,
   Pod,
   StorageClass,
   VolumeClaim,
 } from '../../../../libs/kube/scheduling.js';
+import { volumeLimitsOf } from '../../../../libs/scheduler/attachments.js';
 import { trimPod } from '../../../../libs/scheduler/shape.js';
 import type { Surroundings } from '../../../../libs/scheduler/simulation.js';
 
@@ -44,7 +46,7 @@ export class LayoutReader {
 async function readLayout(api: KubeApi): Promise<Layout> {
   const byName = async <T extends KubeObject>(path: string) =>
     new Map((await listAll<T>(api, path)).items.map((each) => [qualifiedName(each), each]));
-  const [nodes, pods, namespaces, claims, volumes, classes] = await Promise.all([
+  const [nodes, pods, namespaces, claims, volumes, classes, csiNodes] = await Promise.all([
     listAll<Node>(
       api,
       '/api/v1/nodes',
@@ -60,6 +62,7 @@ async function readLayout(api: KubeApi): Promise<Layout> {
     byName<VolumeClaim>('/api/v1/persistentvolumeclaims'),
     byName<PersistentVolume>('/api/v1/persistentvolumes'),
     byName<StorageClass>('/apis/storage.k8s.io/v1/storageclasses'),
+    byName<CsiNode>('/apis/storage.k8s.io/v1/csinodes'),
   ]);
   return {
     nodes: nodes.items,
@@ -69,6 +72,7 @@ async function readLayout(api: KubeApi): Promise<Layout> {
       claim: (namespace, name) => claims.get(`${namespace}/${name}`),
       volume: (name) => volumes.get(name),
       storageClass: (name) => classes.get(name),
+      volumeLimits: (name) => volumeLimitsOf(csiNodes.get(name)),
     },
   };
 }

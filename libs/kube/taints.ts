@@ -1,0 +1,63 @@
+// Which taints are only of one Node at one time.
+import { TO_BE_DELETED } from './marks.js';
+import type { KubeNode } from './objects.js';
+
+/** On a Node: the keys of the taints that it registered with, and that nothing else explains. */
+export const REGISTERED_TAINTS = 'drover.dev/registered-taints';
+
+const OF_CONDITIONS = 'node.kubernetes.io/';
+const STARTUP_PREFIXES = [
+  'startup-taint.cluster-autoscaler.kubernetes.io/',
+  'ignore-taint.cluster-autoscaler.kubernetes.io/',
+  'readiness.k8s.io/',
+];
+/** As network, storage and mesh agents name theirs, such as `node.cilium.io/agent-not-ready`. */
+const STARTUP_NAME = /(^|[-./])(not-?ready|uninitialized|unregistered)$/i;
+const PASSING_PREFIXES = [
+  OF_CONDITIONS,
+  'node.cloudprovider.kubernetes.io/',
+  'status-taint.cluster-autoscaler.kubernetes.io/',
+  TO_BE_DELETED,
+  'DeletionCandidateOfClusterAutoscaler',
+];
+
+/** An agent lifts it once the Node is ready for pods. `configured` is the ClusterAutoscaler's `startupTaints`. */
+export function isStartupTaint({ key }: { key: string }, configured: readonly string[]): boolean {
+  return (
+    configured.includes(key) ||
+    STARTUP_PREFIXES.some((prefix) => key.startsWith(prefix)) ||
+    (STARTUP_NAME.test(key) && !key.startsWith(OF_CONDITIONS))
+  );
+}
+
+/** Its key alone shows that it says nothing of the next Node. */
+export function isPassingTaint(taint: { key: string }, configured: readonly string[]): boolean {
+  return isStartupTaint(taint, configured) || PASSING_PREFIXES.some((prefix) => taint.key.startsWith(prefix));
+}
+
+/** Those that keep pods off, and are neither `declared` nor known to pass. */
+export function unexplainedTaintsOf(
+  { spec: { taints = [] } }: KubeNode,
+  declared: readonly { key: string }[],
+  configured: readonly string[],
+) {
+  return taints.filter(
+    (taint) =>
+      taint.effect !== 'PreferNoSchedule' &&
+      !isPassingTaint(taint, configured) &&
+      !declared.some(({ key }) => key === taint.key),
+  );
+}
+
+export const registeredWith = ({ metadata }: KubeNode, { key }: { key: string }) =>
+  metadata.annotations?.[REGISTERED_TAINTS]?.split(',').includes(key) ?? false;
+
+export const taintText = ({ key, value, effect }: { key: string; value?: string; effect: string }) =>
+  `${key}${value ? `=${value}` : ''}:${effect}`;
+
+/** Undefined unless the text is as `taintText` gives it. */
+export function parseTaint(text: string) {
+  const [, key, value, effect] =
+    /^([^=:]+)(?:=([^:]*))?:(NoSchedule|PreferNoSchedule|NoExecute)$/.exec(text) ?? [];
+  return key && effect ? { key, value, effect } : undefined;
+}
