@@ -2,6 +2,7 @@
 import { createRequire } from 'node:module';
 import { Command, CommanderError } from 'commander';
 import { DEFAULT_NAMESPACE } from '../libs/schema/well-known.js';
+import { PACKAGE_ROOT } from '../libs/util/package-root.js';
 import { printableLines } from '../libs/util/printable.js';
 import { registerAdvice } from './advice/command.js';
 import { registerObjectCommands } from './commands/register.js';
@@ -13,7 +14,7 @@ import { registerRollout } from './rollout/command.js';
 import { exitOnceWritten, failWith, survivePipeErrors } from './terminal.js';
 import { registerUp } from './up/command.js';
 
-const { version } = createRequire(import.meta.url)('../../package.json');
+const { version } = createRequire(PACKAGE_ROOT)('./package.json');
 
 const program = new Command('drover')
   .description('Creates, scales and removes the VMs under a Kubernetes cluster')

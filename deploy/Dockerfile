@@ -2,10 +2,6 @@
 FROM node:24.18.0-bookworm-slim AS base
 WORKDIR /app
 
-FROM base AS dependencies
-COPY package.json package-lock.json ./
-RUN npm ci --omit=dev --ignore-scripts --no-audit --no-fund
-
 FROM base AS build
 COPY package.json package-lock.json ./
 RUN npm ci --ignore-scripts --no-audit --no-fund
@@ -17,7 +13,6 @@ FROM base
 # A new volume takes the mode of its mount point, so these let the containers run under any uid.
 RUN install -d -m 1777 /var/lib/drover /var/lib/backups /var/lib/simulator /var/lib/cluster /run/grafana \
   && ln -s /app/dist/cli/main.js /usr/local/bin/drover
-COPY --from=dependencies /app/node_modules node_modules
 COPY --from=build /app/LICENSE /app/package.json ./
 COPY --from=build /app/deploy deploy
 COPY --from=build /app/dist dist

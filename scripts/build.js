@@ -2,7 +2,7 @@ import { ensureBuilt } from './lib/build.js';
 import { ensureInstalled } from './lib/install.js';
 import { script } from './lib/project.js';
 
-await script(() => {
+await script(async () => {
   ensureInstalled();
-  ensureBuilt();
+  await ensureBuilt();
 });

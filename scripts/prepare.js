@@ -5,7 +5,7 @@ import { script } from './lib/project.js';
 
 const { env } = process;
 
-await script(() => {
+await script(async () => {
   if (!isInstalled()) {
     // npm passes --global on to the install in its temporary clone, and the two overwrite each other's files.
     if (env._PACOTE_NO_PREPARE_ && env.npm_config_global === 'true') {
@@ -18,5 +18,5 @@ await script(() => {
     if (['ci', 'install'].includes(env.npm_command) && env.NODE_ENV === 'production') return;
   }
   ensureInstalled();
-  ensureBuilt();
+  await ensureBuilt();
 });

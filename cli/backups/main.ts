@@ -1,18 +1,19 @@
 // The process `backups`. It lives in the CLI, since each backup is the one that `drover backup` makes.
 import { fork } from 'node:child_process';
 import { once } from 'node:events';
+import { join } from 'node:path';
 import { text } from 'node:stream/consumers';
 import { setTimeout as sleep } from 'node:timers/promises';
-import { fileURLToPath } from 'node:url';
 import { backupSettings } from '../../libs/service/catalog.js';
 import { serveHttp } from '../../libs/service/http.js';
 import { Readiness } from '../../libs/service/readiness.js';
 import { runService } from '../../libs/service/run-service.js';
 import { messageOf, required, UserError } from '../../libs/util/errors.js';
+import { PACKAGE_ROOT } from '../../libs/util/package-root.js';
 import { describeExit } from '../local/child.js';
 import { keepBackingUp } from './schedule.js';
 
-const ONCE = fileURLToPath(new URL('once.js', import.meta.url));
+const ONCE = join(PACKAGE_ROOT, 'dist/cli/backups/once.js');
 const LONGEST_BACKUP_MS = 30 * 60_000;
 /** Within the time that a service has to stop. */
 const LAST_BACKUP_MS = 7000;

@@ -1,8 +1,9 @@
 // The one-off steps of docker-compose.yml: what `drover up` does before and after it starts the services.
-import { fileURLToPath } from 'node:url';
+import { join } from 'node:path';
 import { Command } from 'commander';
 import { resolveDataDir } from '../../libs/service/data-dir.js';
 import { messageOf } from '../../libs/util/errors.js';
+import { PACKAGE_ROOT } from '../../libs/util/package-root.js';
 import { LOOPBACK } from '../local/ports.js';
 import { failWith, print, warn } from '../terminal.js';
 import { prepareApiAccess } from '../up/api-access.js';
@@ -11,8 +12,7 @@ import { handOverIfNew } from './backup-folder.js';
 import { CLUSTER_DIR, initCluster, untilClusterReady } from './cluster.js';
 import { initVolumes } from './init.js';
 
-/** This file runs from dist/cli/container. */
-const EXAMPLES = fileURLToPath(new URL('../../../deploy/examples', import.meta.url));
+const EXAMPLES = join(PACKAGE_ROOT, 'deploy/examples');
 const GRAFANA_DIR = '/run/grafana';
 const BACKUP_DIR = '/var/lib/backups';
 

@@ -1,9 +1,9 @@
 import { once } from 'node:events';
 import { join } from 'node:path';
-import { fileURLToPath } from 'node:url';
 import { lookAtDisk, untilRoom } from '../../libs/eventlog/disk.js';
 import { obtainNatsServer } from '../../libs/programs/nats-server.js';
 import { messageOf, UserError } from '../../libs/util/errors.js';
+import { PACKAGE_ROOT } from '../../libs/util/package-root.js';
 import { printableLines } from '../../libs/util/printable.js';
 import { removeEndpoints, writeEndpoints } from '../endpoints.js';
 import { Claims } from '../local/claims.js';
@@ -19,8 +19,6 @@ import { type Plan, preparePlan } from './plan.js';
 import { abortOnSignals } from './signals.js';
 import { Supervisor } from './supervisor.js';
 
-/** This file runs from dist/cli/up. */
-const PACKAGE_ROOT = fileURLToPath(new URL('../../..', import.meta.url));
 const EXAMPLES = join(PACKAGE_ROOT, 'deploy/examples');
 
 interface UpOptions {

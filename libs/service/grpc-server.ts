@@ -1,5 +1,6 @@
 import { createHash, timingSafeEqual } from 'node:crypto';
 import { readFileSync } from 'node:fs';
+import { join } from 'node:path';
 import {
   type CallContext,
   type CompatServiceDefinition,
@@ -13,6 +14,7 @@ import {
 import { HealthDefinition, HealthServiceImpl, HealthState } from 'nice-grpc-server-health';
 import { ServerReflection, ServerReflectionService } from 'nice-grpc-server-reflection';
 import { messageOf, UserError } from '../util/errors.js';
+import { PACKAGE_ROOT } from '../util/package-root.js';
 import { readCredential } from './data-dir.js';
 import { serverCredentials } from './grpc-credentials.js';
 import { ACTOR, AUTHORIZATION, CORRELATION_ID, MESSAGE_LIMITS } from './grpc-metadata.js';
@@ -23,7 +25,7 @@ import { formatHostPort, type HostPort } from './settings.js';
 import type { ServerTlsSettings } from './tls-files.js';
 
 const DRAIN_LIMIT_MS = 5000;
-const DESCRIPTORS = new URL('../gen/descriptors.binpb', import.meta.url);
+const DESCRIPTORS = join(PACKAGE_ROOT, 'dist/libs/gen/descriptors.binpb');
 
 interface GrpcApi {
   name: string;

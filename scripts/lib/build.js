@@ -2,6 +2,7 @@ import { createHash } from 'node:crypto';
 import { chmodSync, existsSync, mkdirSync, mkdtempSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
+import { bundle } from './bundle.js';
 import { filesIn, mirror } from './files.js';
 import { ROOT, readJson, run, tool } from './project.js';
 
@@ -23,18 +24,18 @@ function fingerprint() {
   return hash.digest('hex');
 }
 
-function inEmptyFolder(work) {
+async function inEmptyFolder(work) {
   const folder = mkdtempSync(join(tmpdir(), 'drover-build-'));
   try {
-    work(folder);
+    await work(folder);
   } finally {
     rmSync(folder, { recursive: true, force: true });
   }
 }
 
 /** Writes libs/gen, and under `dist` the descriptors that gRPC reflection serves. */
-export function generate(dist = DIST) {
-  inEmptyFolder((folder) => {
+export async function generate(dist = DIST) {
+  await inEmptyFolder((folder) => {
     run('generate code from the protos', tool('buf'), ['generate', '--output', folder]);
     mirror(join(folder, 'libs/gen'), join(ROOT, 'libs/gen'));
   });
@@ -44,12 +45,13 @@ export function generate(dist = DIST) {
 }
 
 /** Builds from nothing in a spare folder, so that dist/ keeps no stale file and survives a failure. */
-export function ensureBuilt() {
+export async function ensureBuilt() {
   if (!existsSync(STAMP) || readFileSync(STAMP, 'utf8') !== fingerprint()) {
     console.error('Building...');
-    inEmptyFolder((folder) => {
-      generate(folder);
-      run('compile the source', tool('tsc'), ['--outDir', folder, '--incremental', 'false']);
+    await inEmptyFolder(async (folder) => {
+      await generate(folder);
+      run('check the types', tool('tsc'), []);
+      await bundle(folder);
       mirror(folder, DIST);
     });
     writeFileSync(STAMP, fingerprint());

@@ -193,16 +193,11 @@ describe('the image', () => {
   const inImage = (...command: string[]) =>
     docker(['run', '--rm', '--network', 'none', stack.image, ...command]);
 
-  test('is not root, and has the production dependencies and no others', async () => {
+  test("is not root, and has the built code with its libraries' licences, and no source", async () => {
     expect((await inImage('id', '-u')).trim()).toBe('1000');
     const files = (await inImage('find', '.', '-type', 'f')).split('\n');
-    const locked = Object.entries(JSON.parse(readFileSync(join(ROOT, 'package-lock.json'), 'utf8')).packages);
-    const installed = locked.filter(([path]) => files.includes(`./${path}/package.json`));
-    expect(installed.map(([path]) => path)).toContain('node_modules/fastify');
-    expect(installed.filter(([, { dev }]) => dev)).toEqual([]);
-    expect(
-      files.filter((path) => !path.startsWith('./node_modules/') && /\.(ts|test\.js)$/.test(path)),
-    ).toEqual([]);
+    expect(files.filter((path) => /node_modules|\.(ts|test\.js)$/.test(path))).toEqual([]);
+    expect(await inImage('cat', 'dist/THIRD_PARTY_NOTICES.txt')).toMatch(/^# fastify \S+ \(MIT\)$/m);
   });
 
   test('stops on SIGTERM even as process 1', async ({ onTestFinished }) => {

@@ -8,7 +8,7 @@ import { DROVER, ROOT, runProgram, testProcess } from './processes.js';
 
 const ACCOUNT = '/var/run/secrets/kubernetes.io/serviceaccount';
 const VIEW = join(ROOT, 'test/support/container-view.js');
-const IMAGE = ['dist/*', 'node_modules/*', 'package.json'].map((path) => join(ROOT, path));
+const IMAGE = ['dist/*', 'package.json'].map((path) => join(ROOT, path));
 const CONFINE = process.allowedNodeEnvironmentFlags.has('--permission')
   ? ['--permission', '--allow-net'].filter((flag) => process.allowedNodeEnvironmentFlags.has(flag))
   : ['--experimental-permission'];
