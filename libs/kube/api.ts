@@ -16,6 +16,8 @@ export interface RequestExtras {
   body?: unknown;
   /** For PATCH; a JSON merge patch unless given. */
   contentType?: string;
+  /** Whom to impersonate. */
+  as?: { user: string; groups?: string[] };
 }
 
 export interface WatchEvent<T> {
@@ -76,7 +78,11 @@ export async function openKubeApi(kubeconfig: string, timeoutMs: number): Promis
     const options: RequestOptions = {
       method,
       signal,
-      headers: { 'content-type': contentType, 'user-agent': 'drover' },
+      headers: {
+        'content-type': contentType,
+        'user-agent': 'drover',
+        ...(extras.as && { 'impersonate-user': extras.as.user, 'impersonate-group': extras.as.groups ?? [] }),
+      },
     };
     await config.applyToHTTPSOptions(options);
     // A watch holds its socket for long, so it stays out of the pool.

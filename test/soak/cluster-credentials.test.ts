@@ -1,5 +1,6 @@
 import { join } from 'node:path';
 import { afterEach, beforeAll, describe, expect, test } from 'vitest';
+import { AZURE } from '../support/clouds.js';
 import {
   metric,
   sharedStack,
@@ -25,9 +26,10 @@ import {
   untilSigned,
 } from './cluster-credentials.fixture.js';
 
-// No simulated kubelet runs, so each test decides when a Node appears.
+// No simulated kubelet runs unless a test asks, so each test decides when a Node appears.
 const stack = sharedStack({
   cluster: { nodeGraceMs: 600_000 },
+  clouds: ['aws', 'azure'],
   simulator: { joinNodes: false },
   chartRoles: {
     approveCertificates: true,
@@ -118,6 +120,32 @@ describe("kubelets' certificate requests", () => {
         (await stack.history('Machine', vm.name)).filter(({ type }) => type === 'CertificateApproved'),
       )
       .toMatchObject([client, serving].map((name) => ({ summary: expect.stringContaining(name) })));
+  });
+
+  test('simulated kubelets wait for an approver, and explain names their requests', async () => {
+    await restart('machine-controller', { DROVER_APPROVE_CERTIFICATES: 'false' });
+    await stack.cloud.configure({ joinNodes: true, requestCertificates: true });
+    await stack.apply(machine('on-aws'), AZURE.machine('on-azure'));
+    const requests = async () => (await stack.cluster.api.request('GET', REQUESTS)).items;
+    await until('two requests', async () => (await requests()).length === 2);
+    const { stdout } = await until('the request to be named', async () => {
+      const told = await stack.cli(['explain', 'machine', 'on-aws']);
+      return told.stdout.includes('csr-') && told;
+    });
+    const [, name] = /client certificate.* request (\S+) .*approval is off/.exec(stdout);
+    expect(await statusOf(stack.cluster, name)).toEqual({});
+    expect((await stack.cluster.api.request('GET', '/api/v1/nodes')).items).toEqual([]);
+
+    await restart('machine-controller', approving);
+    await untilMachines(stack, 2, 'Running');
+    await until(
+      'four certificates',
+      async () => (await requests()).filter(({ status }) => status.certificate).length === 4,
+    );
+    expect((await untilSigned(stack.cluster, name)).subject).toContain(
+      (await stack.get('Machine', 'on-aws')).status.nodeRef.name,
+    );
+    expect((await stack.cli(['explain', 'machine', 'on-aws'])).stdout).not.toContain('csr-');
   });
 
   test("a request that comes before the Machine's addresses is approved once they do", async () => {

@@ -69,7 +69,10 @@ test("each role denies what is another service's to do", async () => {
     'read a namesake elsewhere': ['GET', secret('aws-cloud-credentials', 'kube-system')],
     'list Secrets': ['GET', `/api/v1/namespaces/${NAMESPACE}/secrets`],
     'list ConfigMaps': ['GET', `/api/v1/namespaces/${NAMESPACE}/configmaps`],
-    'list certificate requests': ['GET', '/apis/certificates.k8s.io/v1/certificatesigningrequests'],
+    'approve a certificate': [
+      'PATCH',
+      '/apis/certificates.k8s.io/v1/certificatesigningrequests/absent/approval',
+    ],
   };
   for (const name of SERVICE_NAMES) {
     const api = await openKubeApi(await kubeconfigOf(stack.cluster, name), 10_000);

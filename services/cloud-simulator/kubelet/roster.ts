@@ -6,6 +6,8 @@ import type { NodeFacts, VmSource } from './vm.js';
 interface KubeletState {
   /** Settled at launch, as user data is. */
   joins: boolean;
+  /** The certificate that it has yet to get. */
+  needs?: 'client' | 'serving';
   silenced?: boolean;
   /** The boot in which it last registered, by its time, and the Node's name. */
   registered?: { boot: number; nodeName: string; devices?: Record<string, string> };
@@ -75,8 +77,9 @@ export class Roster {
   }
 
   #admit(id: string, imageId: string): KubeletState & { id: string } {
-    const { joinNodes, brokenImages } = this.#world.config;
-    const state = { id, joins: joinNodes && !brokenImages.includes(imageId) };
+    const { joinNodes, brokenImages, requestCertificates } = this.#world.config;
+    const joins = joinNodes && !brokenImages.includes(imageId);
+    const state = { id, joins, ...(requestCertificates && { needs: 'client' as const }) };
     this.#rows.set(id, state);
     return state;
   }

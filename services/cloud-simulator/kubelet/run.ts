@@ -2,6 +2,7 @@ import type { KubeApi } from '../../../libs/kube/api.js';
 import { messageOf } from '../../../libs/util/errors.js';
 import type { World } from '../core/world.js';
 import { attempts } from './attempts.js';
+import { CertificateAgent } from './certificate-agent.js';
 import { NodeAgent } from './node-agent.js';
 import { PodAgent } from './pod-agent.js';
 import type { LiveKubelet, Roster } from './roster.js';
@@ -51,13 +52,15 @@ function joinCluster(
 ): (kubelets: LiveKubelet[]) => void {
   const parts = { api, clock, config, onFailure, attempt: attempts(onFailure) };
   const nodeAgent = new NodeAgent(parts, roster);
+  const certificateAgent = new CertificateAgent(parts, roster);
   const podAgent = new PodAgent(parts);
   void nodeAgent.nodes.run(stop);
   void podAgent.pods.run(stop);
   return (kubelets) => {
     // While the API is away, the watches alone keep trying.
     if (!nodeAgent.nodes.fresh) return;
-    const liveNodes = new Set(kubelets.flatMap((kubelet) => nodeAgent.step(kubelet) ?? []));
+    const certified = kubelets.filter((kubelet) => certificateAgent.step(kubelet));
+    const liveNodes = new Set(certified.flatMap((kubelet) => nodeAgent.step(kubelet) ?? []));
     if (podAgent.pods.fresh) podAgent.step(liveNodes);
   };
 }

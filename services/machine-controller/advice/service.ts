@@ -7,6 +7,7 @@ import type { KubeList } from '../../../libs/kube/objects.js';
 import type { Pod } from '../../../libs/kube/scheduling.js';
 import { chunks } from '../../../libs/util/collections.js';
 import { messageOf, required } from '../../../libs/util/errors.js';
+import { readWaitingRequests } from '../certificates/waiting.js';
 import type { CommandPorts } from '../shell/command-ports.js';
 import { explain, type Sources } from './explain/explain.js';
 import { count } from './plan/count.js';
@@ -24,6 +25,9 @@ export function adviceService(
     world: () => store.world(),
     readCommits: (name) => scanCommits(bus, name),
     replay: () => replayLog(bus),
+    // The rest of an explanation is worth having without them.
+    readRequests: async () =>
+      kube && store.world().cluster.fresh ? readWaitingRequests(kube).catch(() => undefined) : undefined,
     readPod: (namespace, name) => readPod(kube, namespace, name),
   };
   return {

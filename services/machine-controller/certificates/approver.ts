@@ -18,9 +18,8 @@ import type { Store } from '../shell/store.js';
 import { backlogEvents, backlogOf, isOverLimit } from './backlog.js';
 import { type Approval, decideCertificate, type Verdict } from './decide.js';
 import { type Pending, PendingRequests } from './pending.js';
-import type { ReadPkcs10, SigningRequest } from './request.js';
+import { REQUESTS, type ReadPkcs10, type SigningRequest } from './request.js';
 
-const REQUESTS = '/apis/certificates.k8s.io/v1/certificatesigningrequests';
 const ORIGIN = { reason: 'certificate' };
 const TICK_MS = 1000;
 /** Lets a burst of changes share one count of the backlog. */

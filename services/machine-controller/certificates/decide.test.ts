@@ -1,6 +1,7 @@
 import { beforeEach, describe, expect, test } from 'vitest';
 import { CLUSTER } from '../../../libs/model/cluster/state.js';
 import { event } from '../../../libs/model/common/events.js';
+import { machine } from '../../../test/support/manifests.js';
 import { instance } from '../shell/story.fixture.js';
 import { backlogEvents, backlogOf, isOverLimit } from './backlog.js';
 import { decideCertificate } from './decide.js';
@@ -77,6 +78,19 @@ describe('a client request', () => {
   test('must be made from 10 s before to 2 h after the Machine', () => {
     for (const ms of [-10_000, 2 * HOUR]) expect(decide({}, {}, ms)).toEqual(approval());
     for (const ms of [-10_001, 2 * HOUR + 1]) expect(decide({}, {}, ms)).toEqual(refusal('2 h after'));
+  });
+
+  test('has its two hours from the launch, however long the Machine waited for that', () => {
+    story = new CertificateStory();
+    ref = story.apply(machine('patient'));
+    story.now += 5 * HOUR;
+    story.seal([ref]);
+    story.now += HOUR;
+    story.provision(ref);
+    story.observe(ref, 'RUNNING');
+    for (const ms of [-HOUR, 2 * HOUR]) expect(decide({}, {}, ms)).toEqual(approval());
+    for (const ms of [-2 * HOUR, 2 * HOUR + 1])
+      expect(decide({}, {}, ms)).toEqual(refusal('after the launch'));
   });
 
   test('stays pending if a Node has the name, however it is spelt', () => {

@@ -95,10 +95,15 @@ function matchNewMachine({ metadata }: SigningRequest, asked: Pkcs10, { fleet, c
   if (machine.deletion) return { reason: `the Machine ${name} is being deleted` };
   if (machine.failed) return { reason: `the Machine ${name} has failed` };
   if (machine.node) return { reason: `the Machine ${name} has had a Node already` };
-  const after = Date.parse(metadata.creationTimestamp) - machine.createdAt;
-  return after >= EARLIEST_MS && after <= LATEST_MS
+  // The VM came about between the seal and the record of it, which a lost answer can put far apart.
+  const { vm, createdAt } = machine;
+  const earliest = (fleet.launch(vm?.instance.launchId)?.sealedAt ?? createdAt) + EARLIEST_MS;
+  const madeAt = Date.parse(metadata.creationTimestamp);
+  return madeAt >= earliest && madeAt <= (vm?.acquiredAt ?? createdAt) + LATEST_MS
     ? { machine: machine.ref, node }
-    : { reason: `the request was not made between 10 s before and 2 h after the Machine ${name}` };
+    : {
+        reason: `the request was not made between 10 s before and 2 h after the launch of the Machine ${name}`,
+      };
 }
 
 function matchLinkedMachine(asked: Pkcs10, { fleet, cluster }: World): Verdict {

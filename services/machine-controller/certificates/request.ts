@@ -4,6 +4,8 @@ import type { KubeObject } from '../../../libs/kube/objects.js';
 export const CLIENT_SIGNER = 'kubernetes.io/kube-apiserver-client-kubelet';
 export const SERVING_SIGNER = 'kubernetes.io/kubelet-serving';
 
+export const REQUESTS = '/apis/certificates.k8s.io/v1/certificatesigningrequests';
+
 const NODE_USER_PREFIX = 'system:node:';
 
 export interface SigningRequest extends KubeObject {

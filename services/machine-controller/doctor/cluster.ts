@@ -58,7 +58,8 @@ export function controllerRights(acts: boolean, approves: boolean): Right[] {
     ...(acts
       ? [...rights(['patch', 'delete'], '', ['nodes']), ...rights(['create'], '', ['pods/eviction'])]
       : []),
-    ...(approves ? rights(['get', 'list', 'watch'], CERTIFICATES, ['certificatesigningrequests']) : []),
+    ...rights(['list'], CERTIFICATES, ['certificatesigningrequests']),
+    ...(approves ? rights(['get', 'watch'], CERTIFICATES, ['certificatesigningrequests']) : []),
     ...(acts && approves
       ? [
           ...rights(['update'], CERTIFICATES, ['certificatesigningrequests/approval']),

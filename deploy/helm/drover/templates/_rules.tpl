@@ -7,8 +7,9 @@
 - { apiGroups: [policy], resources: [poddisruptionbudgets], verbs: [list] }
 - { apiGroups: [storage.k8s.io], resources: [storageclasses, csinodes], verbs: [list] }
 - { apiGroups: [""], resources: [namespaces], resourceNames: [kube-system], verbs: [get] }
+- { apiGroups: [certificates.k8s.io], resources: [certificatesigningrequests], verbs: [list] }
 {{- if .approveCertificates }}
-- { apiGroups: [certificates.k8s.io], resources: [certificatesigningrequests], verbs: [get, list, watch] }
+- { apiGroups: [certificates.k8s.io], resources: [certificatesigningrequests], verbs: [get, watch] }
 {{- end }}
 {{- if not .observeOnly }}
 - { apiGroups: [""], resources: [nodes], verbs: [patch, delete] }

@@ -1,4 +1,5 @@
 // Reads what an explanation needs. The words come from pure functions of the state and these reads.
+
 import { ServerError, Status } from 'nice-grpc';
 import type { StoredCommit } from '../../../../libs/eventlog/commits.js';
 import type { ObjectRef } from '../../../../libs/gen/drover/v1/cloud.js';
@@ -10,11 +11,13 @@ import type { KindName } from '../../../../libs/resources/kinds.js';
 import { DNS_LABEL, DNS_SUBDOMAIN } from '../../../../libs/schema/names.js';
 import { UserError } from '../../../../libs/util/errors.js';
 import { timestamp } from '../../../../libs/views/metadata.js';
+import type { WaitingRequest } from '../../certificates/waiting.js';
 import type { ReadCommits } from '../../commands/history.js';
 import { label, normalize } from '../../commands/requests.js';
 import type { World } from '../../shell/decision.js';
 import { explainBudget } from './budget.js';
 import { explainHeadroom } from './headroom.js';
+import type { WorldWithRequests } from './certificates.js';
 import { explainMachine } from './machine.js';
 import { explainMachineSet } from './machine-set.js';
 import { explainNetwork } from './network.js';
@@ -45,6 +48,8 @@ export interface Sources {
   readCommits: ReadCommits;
   replay(): AsyncIterable<StoredCommit>;
   readPod(namespace: string, name: string): Promise<Pod | undefined>;
+  /** Undefined if they cannot be read. */
+  readRequests?(): Promise<WaitingRequest[] | undefined>;
 }
 
 export async function explain(object: ObjectRef, sources: Sources): Promise<Explanation> {
@@ -59,7 +64,7 @@ export async function explain(object: ObjectRef, sources: Sources): Promise<Expl
 }
 
 async function explainObject(ref: ObjectRef, sources: Sources): Promise<Explanation> {
-  const world = sources.world();
+  const world = await worldWithRequests(sources);
   const live = world.fleet.get(ref);
   // Before any read, during which the fleet moves on.
   const present = live && explainLive(live, world);
@@ -72,6 +77,11 @@ async function explainObject(ref: ObjectRef, sources: Sources): Promise<Explanat
   return present
     ? { ...present, removal: removalOf(trail, world.fleet) }
     : explainRemoved(ref, trail, world.fleet);
+}
+
+async function worldWithRequests({ world, readRequests }: Sources): Promise<WorldWithRequests> {
+  const requests = await readRequests?.();
+  return { ...world(), requests };
 }
 
 function explainLive({ state }: Aggregate, world: World): Explanation | undefined {
@@ -98,7 +108,7 @@ async function explainPodNamed(namespace: string, name: string, sources: Sources
   if (!DNS_LABEL.pattern.test(namespace)) throw new UserError(`a namespace is ${DNS_LABEL.expected}`);
   const pod = await sources.readPod(namespace, name);
   if (!pod) throw new ServerError(Status.NOT_FOUND, `pods "${name}" not found in namespace ${namespace}`);
-  return explainPod(pod, sources.world());
+  return explainPod(pod, await worldWithRequests(sources));
 }
 
 /** With no uid, those of the last object that had the name. */

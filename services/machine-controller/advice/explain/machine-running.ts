@@ -12,6 +12,7 @@ import { timestamp } from '../../../../libs/views/metadata.js';
 import { candidateNodes } from '../../node/link.js';
 import { testimonyOn } from '../../node/testimony.js';
 import type { World } from '../../shell/decision.js';
+import { certificatePoints } from './certificates.js';
 import { conditionPoints } from './machine-outlook.js';
 import { point, retrying } from './point.js';
 
@@ -108,6 +109,8 @@ function nodePoints(machine: Machine, vm: Vm, world: World): Point[] {
     return [point(`Several Nodes claim its VM: ${names}.`, { advice: 'Delete those that are stale.' })];
   }
   if (!node) {
+    const requests = certificatePoints(machine, world);
+    if (requests.length > 0) return requests;
     const text = `It waits for a Node: its VM ${vm.instance.id} has been there since ${timestamp(vm.acquiredAt)}, and has not joined the cluster.`;
     const flooded = certificates && certificates.pending > certificates.limit;
     const advice = flooded

@@ -2,6 +2,7 @@ import type { Point } from '../../../../libs/gen/drover/v1/advice.js';
 import { isGone, type Machine } from '../../../../libs/model/machine/state.js';
 import { phaseOf } from '../../../../libs/views/machine.js';
 import type { World } from '../../shell/decision.js';
+import { certificatePoints } from './certificates.js';
 import { holdPoints } from './holds.js';
 import { deletionPoints } from './machine-deletion.js';
 import { failurePoint, launchPoints } from './machine-launch.js';
@@ -17,6 +18,7 @@ export function explainMachine(machine: Machine, world: World): Explanation {
   const state = `Machine ${ref.name} is ${phaseOf(machine)}`;
   const troubles = troublesOf(machine, world);
   const outlook = [
+    ...(node ? certificatePoints(machine, world) : []),
     ...maintenancePoints(machine),
     ...holdPoints(machine, world.fleet),
     ...remediationPoints(machine, world.fleet),
