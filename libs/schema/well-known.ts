@@ -17,6 +17,8 @@ export const Annotation = {
   vCpu: 'machine.openshift.io/vCPU',
   memoryMb: 'machine.openshift.io/memoryMb',
   gpu: 'machine.openshift.io/GPU',
+  capacityCpu: 'capacity.cluster-autoscaler.kubernetes.io/cpu',
+  capacityMemory: 'capacity.cluster-autoscaler.kubernetes.io/memory',
   capacityLabels: 'capacity.cluster-autoscaler.kubernetes.io/labels',
   /** On a Node: `<namespace>/<name>` of its Machine. */
   machine: 'machine.openshift.io/machine',

@@ -3,6 +3,8 @@ import { describeError } from '../model/common/failures.js';
 import type { Fleet } from '../model/fleet/fleet.js';
 import { type MachineSet, sizeKeyOf } from '../model/machine-set/state.js';
 import { membersOf } from '../model/queries/membership.js';
+import { readNodeGroup } from '../resources/node-group.js';
+import { parseQuantity } from '../resources/quantity.js';
 import { formatSelector } from '../resources/selector.js';
 import { Annotation } from '../schema/well-known.js';
 import { imageConditions } from './image.js';
@@ -76,5 +78,21 @@ function capacityAnnotations(set: MachineSet): Record<string, string> {
     [Annotation.memoryMb]: String(capacity.memoryMib),
     [Annotation.gpu]: String(capacity.gpus),
     [Annotation.capacityLabels]: labels.join(','),
+    ...upstreamSize(set, Annotation.capacityCpu, Annotation.vCpu, capacity.vcpus, ''),
+    ...upstreamSize(set, Annotation.capacityMemory, Annotation.memoryMb, capacity.memoryMib, 'Mi'),
   };
+}
+
+/**
+ * Under the upstream autoscaler's key, for an autoscaled set. A value that a user has written stands. One
+ * that equals the `older` key came with it in an export, and gives way once the size differs.
+ */
+function upstreamSize({ annotations }: MachineSet, key: string, older: string, amount: number, unit: string) {
+  const written = annotations[key];
+  const equals = (other: unknown) => parseQuantity(written ?? '') === parseQuantity(`${other}${unit}`);
+  const isDerived =
+    written === undefined
+      ? readNodeGroup(annotations).bounds !== undefined
+      : older in annotations && equals(annotations[older]) && !equals(amount);
+  return isDerived ? { [key]: `${amount}${unit}` } : {};
 }

@@ -105,6 +105,14 @@ const SUMMARIES: Summaries<
     `${healthy} of ${expected} healthy, and at most ${limit} may be unhealthy${backoffMessage && `; ${backoffMessage}`}`,
   remediationStarted: ({ targets }) =>
     `will delete ${listOf(targets.map(({ machine, reason }) => `${machine?.name} (${reason})`))}`,
+  suspectsChanged: ({ found, clearedUids }) =>
+    [
+      found.length > 0 &&
+        `unhealthy: ${listOf(found.map(({ machine, reason }) => `${machine?.name} (${reason})`))}`,
+      clearedUids.length > 0 && `${clearedUids.length} no longer unhealthy, or gone`,
+    ]
+      .filter(Boolean)
+      .join('; '),
   replacementsRecovered: () => "a set's replacements are no longer put off",
   clusterReached: ({ clusterUid }) => `reached cluster ${clusterUid}`,
   clusterLost: ({ message }) => `lost the cluster: ${message}`,

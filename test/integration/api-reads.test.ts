@@ -260,6 +260,7 @@ describe('Events', () => {
       'Normal ObjectCreated 1',
       'Normal LaunchClaimed 1',
       'Warning AttemptFailed 3',
+      'Warning FailedCreate 3',
     ]);
     expect(await (await startApi({ story })).get(EVENTS)).toEqual(await get(EVENTS));
   });

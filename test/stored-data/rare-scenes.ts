@@ -1,4 +1,5 @@
 // What happens in a release's second recorded log: the events that take a fault, a race or a restore.
+
 import { join } from 'node:path';
 import { expect } from 'vitest';
 import { askServing, asNode } from '../soak/cluster-credentials.fixture.js';
@@ -17,6 +18,7 @@ import {
   type Stack,
   until,
 } from '../support/index.js';
+import { installRemediator, REBOOT_TEMPLATE } from '../support/remediator.js';
 import { nodeNameOf, workloads } from '../support/workloads.js';
 import { fail, network, PATIENCE, type Scene, untilRunning } from './scenes.js';
 
@@ -74,6 +76,19 @@ export const RARE_SCENES: Record<string, Scene> = {
     await happened('ClaimReleased');
     for (const fault of faults) await stack.cloud.removeFault(fault);
     await happened('SurplusTerminated');
+  },
+
+  async externalRemediation(stack, happened) {
+    const remediator = await installRemediator(stack.cluster);
+    const [ill] = await untilRunning(stack, 'pool', 3);
+    await stack.apply(healthCheck('reboots', { remediationTemplate: REBOOT_TEMPLATE }));
+    await stack.cloud.silenceKubelet(instanceIdOf(ill));
+    for (const type of ['SuspectsChanged', 'ExternalRemediationFailed']) await happened(type);
+    await remediator.addTemplate();
+    await happened('ExternalRemediationRequested');
+    await stack.cloud.resumeKubelet(instanceIdOf(ill));
+    await happened('ExternalRemediationEnded');
+    await stack.delete('MachineHealthCheck', 'reboots');
   },
 
   async slowPublicIp(stack, happened) {

@@ -7,6 +7,6 @@ export const healthCheckKind = resourceKind({
   create: createHealthCheck,
   evolve: evolveHealthCheck,
   stored: StoredHealthCheck,
-  references: { streaks: Object.keys },
+  references: { streaks: Object.keys, suspects: Object.keys },
   times: { lastAt: 'timer', beganAt: 'date', backoffSince: 'date', restrictionSince: 'date' },
 });

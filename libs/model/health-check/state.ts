@@ -28,6 +28,8 @@ export interface HealthCheck extends Resource<MachineHealthCheckSpec> {
   streaks: Record<string, Streak>;
   /** By the uid of a MachineSet. */
   churn: Record<string, Churn>;
+  /** By the uid of each Machine that it has reported: whether as skipped. */
+  suspects: Record<string, boolean>;
 }
 
 export function createHealthCheck(created: ObjectCreated, occasion: Occasion): HealthCheck {
@@ -37,6 +39,7 @@ export function createHealthCheck(created: ObjectCreated, occasion: Occasion): H
     churn: {},
     remediations: 0,
     streaks: {},
+    suspects: {},
   };
 }
 
@@ -56,6 +59,12 @@ export function evolveHealthCheck(check: HealthCheck, event: DomainEvent, time: 
         streaks[setUid] = { templateKey, rounds: rounds + 1, lastAt: time };
       }
       return { ...check, countedSerial, streaks, churn, remediations: check.remediations + targets.length };
+    }
+    case 'suspectsChanged': {
+      const suspects = { ...check.suspects };
+      for (const { machine, skipped } of event.value.found) if (machine) suspects[machine.uid] = skipped;
+      for (const uid of event.value.clearedUids) delete suspects[uid];
+      return { ...check, suspects };
     }
     case 'replacementsRecovered': {
       const { [event.value.setUid]: _, ...streaks } = check.streaks;

@@ -13,6 +13,7 @@ export const machine: MachineRules = {
     stateField: 'instanceState',
     createdCondition: 'MachineCreation',
   },
+  eventReasons: { created: 'Create', deleted: 'Delete' },
   regionOf: (value) => textAt(value, 'placement', 'region'),
   instanceTypeOf: (value) => textAt(value, 'instanceType'),
   imageQueryOf: (value) =>
@@ -32,7 +33,7 @@ export const machine: MachineRules = {
     return {
       zone,
       driverLabels: zone ? { [DRIVER_ZONE]: zone } : undefined,
-      spot: value.spotMarketOptions !== undefined || value.marketType === 'Spot',
+      spot: Boolean(value.spotMarketOptions) || value.marketType === 'Spot',
       rootDiskGib: valueAt(root, 'ebs', 'volumeSize'),
     };
   },

@@ -9,7 +9,7 @@ export const regionName = z
   .string()
   .regex(DNS_LABEL.pattern, 'must be a region name of lower-case letters, digits and "-", such as us-east-2');
 
-// Exports are full of empty strings and zeros that mean "unset". Admission drops an empty string
+// Exports are full of empty strings and zeros that mean "unset". Reading drops an empty string
 // only from an enum or a field with a default, so read every other optional field by its truthiness.
 
 const filter = z.object({ name: requiredText, values: z.array(z.string()).optional() });

@@ -18,6 +18,7 @@ export const machine: MachineRules = {
     stateField: 'vmState',
     createdCondition: 'MachineCreated',
   },
+  eventReasons: { created: 'Created', deleted: 'Deleted' },
   absentState: AZURE_ABSENT_STATE,
   regionOf: (value) => textAt(value, 'location').toLowerCase(),
   instanceTypeOf: (value) => textAt(value, 'vmSize'),
@@ -54,7 +55,7 @@ export const machine: MachineRules = {
       zone,
       driverLabels: { [DRIVER_ZONE]: zone },
       system: textAt(value, 'osDisk', 'osType') === 'Windows' ? 'windows' : undefined,
-      spot: value.spotVMOptions !== undefined,
+      spot: Boolean(value.spotVMOptions),
       rootDiskGib: valueAt(value, 'osDisk', 'diskSizeGB'),
     };
   },

@@ -3,7 +3,8 @@ import { KINDS, type KindName } from '../../../libs/resources/kinds.js';
 import { printable } from '../../../libs/util/printable.js';
 import { timestamp } from '../../../libs/views/metadata.js';
 import { Collection, type Row, rowKey } from '../collection.js';
-import { type Notice, noticesOf } from './notices.js';
+import type { Notice } from './notice.js';
+import { noticesOf } from './notices.js';
 
 export const EVENTS_PER_OBJECT = 40;
 const OUTLIVE_MS = 3_600_000;

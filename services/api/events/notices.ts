@@ -6,6 +6,8 @@ import { resourceOf } from '../../../libs/model/fleet/evolve.js';
 import type { Change, Fleet } from '../../../libs/model/fleet/fleet.js';
 import { textAt } from '../../../libs/util/json.js';
 import { summarize } from '../../../libs/views/summary.js';
+import { machineApiNoticesOf } from './machine-api.js';
+import type { Notice } from './notice.js';
 
 const LONGEST_MESSAGE = 1024;
 
@@ -16,28 +18,31 @@ const BOOKKEEPING = new Set<EventType>([
   'instanceMissed',
   'nodeStayedReady',
   'healthAssessed',
+  'suspectsChanged',
 ]);
 const TOLD_TO_MEMBERS = new Set<EventType>(['attemptFailed', 'attemptPaused']);
 const TOLD_WITH_CAUSE = new Set<EventType>(['deletionRequested', 'replicasChanged']);
 const TROUBLE =
-  /Failed|Blocked|Lost|Stalled|Refused|BackedOff|Interruption|NoticeReceived|Remediation|Aborted/;
-
-export interface Notice {
-  about: ObjectRef;
-  type: 'Normal' | 'Warning';
-  reason: string;
-  message: string;
-}
+  /Failed|Blocked|Lost|Stalled|Refused|BackedOff|Interruption|NoticeReceived|Remediation(?!Ended)|Aborted/;
 
 export function noticesOf(change: Change, fleet: Fleet): Notice[] {
+  return [...ownNoticesOf(change, fleet), ...machineApiNoticesOf(change, fleet)].map((notice) => ({
+    ...notice,
+    message: notice.message.slice(0, LONGEST_MESSAGE),
+  }));
+}
+
+function ownNoticesOf(change: Change, fleet: Fleet): Notice[] {
   const { cause, events } = change.commit;
   return events.flatMap(({ kind: event }) => {
     const subjects = event && !BOOKKEEPING.has(event.$case) ? subjectsOf(event, change, fleet) : [];
     if (!event || subjects.length === 0) return [];
-    const { type: reason, summary } = summarize(event);
+    const { type: name, summary } = summarize(event);
+    // The Machine API keeps DrainBlocked for hooks.
+    const reason = event.$case === 'drainBlocked' ? 'DrainRequeued' : name;
     const why = TOLD_WITH_CAUSE.has(event.$case) && [cause?.reason, cause?.detail].filter(Boolean).join(': ');
-    const message = (why ? `${summary} (${why})` : summary).slice(0, LONGEST_MESSAGE);
-    const type: Notice['type'] = TROUBLE.test(reason) ? 'Warning' : 'Normal';
+    const message = why ? `${summary} (${why})` : summary;
+    const type: Notice['type'] = TROUBLE.test(name) ? 'Warning' : 'Normal';
     return subjects.map((about) => ({ about, type, reason, message }));
   });
 }

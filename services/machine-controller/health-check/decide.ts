@@ -7,6 +7,7 @@ import type { World } from '../shell/decision.js';
 import { removeIfFinalized } from '../shell/finalizers.js';
 import { asFailedReplacement, churnAfter, recoveredSets } from './backoff.js';
 import { diagnose } from './diagnosis.js';
+import { recordSuspects } from './suspects.js';
 
 /** Keeps the check's own record. The removal path proposes and ends the Machines that it finds due. */
 export function decideHealthCheck(check: HealthCheck, world: World): Decision {
@@ -14,7 +15,7 @@ export function decideHealthCheck(check: HealthCheck, world: World): Decision {
   const counting = countGrants(check, world);
   if (counting.length > 0) return { events: counting };
 
-  const { assessment, waits } = diagnose(check, world);
+  const { assessment, selected, waits } = diagnose(check, world);
   if (!assessment) return { waits };
   const recovered = recoveredSets(check, world.fleet).map((setUid) =>
     event('replacementsRecovered', { setUid }),
@@ -23,7 +24,8 @@ export function decideHealthCheck(check: HealthCheck, world: World): Decision {
   const changed = (['expected', 'healthy', 'limit', 'backoffMessage'] as const).some(
     (key) => check.assessment?.[key] !== assessment[key],
   );
-  return { events: changed ? [event('healthAssessed', assessment)] : [], waits };
+  const { events = [], ...rest } = recordSuspects(check, selected, world);
+  return { ...rest, events: [...(changed ? [event('healthAssessed', assessment)] : []), ...events], waits };
 }
 
 /** One commit's grants at a time, so that each is a round. */

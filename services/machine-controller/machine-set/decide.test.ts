@@ -158,6 +158,36 @@ it("shows the capacity of the current instance type only, beside the user's own 
   expect(decide().effects).toContainEqual({ type: 'measure' });
 });
 
+const AUTOSCALED = { 'machine.openshift.io/cluster-api-autoscaler-node-group-max-size': '3' };
+const [CPU, MEMORY] = ['cpu', 'memory'].map((key) => `capacity.cluster-autoscaler.kubernetes.io/${key}`);
+const EXPORTED = {
+  'machine.openshift.io/vCPU': '2',
+  'machine.openshift.io/memoryMb': '8192',
+  [CPU]: '2',
+  [MEMORY]: '8Gi',
+};
+
+it.each([
+  ['an autoscaled set', AUTOSCALED, ['2', '8192Mi'], ['4', '16384Mi']],
+  ['any other set', {}, [undefined, undefined], [undefined, undefined]],
+  ["a user's own value", { ...AUTOSCALED, [CPU]: '1500m' }, ['1500m', '8192Mi'], ['1500m', '16384Mi']],
+  ["an export's copies", { ...AUTOSCALED, ...EXPORTED }, ['2', '8Gi'], ['4', '16384Mi']],
+])(
+  "the upstream autoscaler's size annotations, before and after a change of size: %s",
+  (_, annotations, ...shown) => {
+    const sized = (instanceType, vcpus) => {
+      ref = story.apply(machineSet('pool', { annotations, providerSpec: awsProviderSpec({ instanceType }) }));
+      const value = { vcpus, memoryMib: vcpus * 4096, gpus: 0, architecture: 'amd64' };
+      story.commit(
+        ref,
+        onCapacity(set(), `aws/us-east-2/${instanceType}`, { $case: 'capacity', value }, story.world),
+      );
+      return [CPU, MEMORY].map((key) => machineSetView(story.fleet, set()).metadata.annotations[key]);
+    };
+    expect([sized('m6i.large', 2), sized('m6i.xlarge', 4)]).toEqual(shown);
+  },
+);
+
 it('a scale-down spares a Machine that was taken over and has not been read yet', () => {
   ref = story.apply(machineSet('pool', { replicas: 2 }));
   story.provision(member('launched'));
