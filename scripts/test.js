@@ -17,7 +17,9 @@ await script(async () => {
   const { findNatsServer, obtainNatsServer } = await import('../dist/libs/programs/nats-server.js');
   const { MOTO_VARIABLE, findMoto, obtainMoto } = await import('../dist/libs/programs/moto.js');
   const { PROMTOOL_VARIABLE, obtainPromtool } = await import('../dist/libs/programs/promtool.js');
-  const { HELM_VARIABLE, obtainHelm } = await import('../dist/libs/programs/helm.js');
+  const { HELM_VARIABLE, OC_VARIABLE, obtainHelm, obtainOc } = await import(
+    '../dist/libs/programs/clients.js'
+  );
   const kubernetes = await import('../dist/libs/programs/kubernetes.js');
   const natsImage = await composeImage('nats');
   if ((await findNatsServer()) || !takeFromDocker('nats-server', 'DROVER_TEST_NATS_IMAGE', natsImage)) {
@@ -29,6 +31,7 @@ await script(async () => {
   }
   process.env[PROMTOOL_VARIABLE] = await obtainPromtool();
   process.env[HELM_VARIABLE] = await obtainHelm();
+  process.env[OC_VARIABLE] = await obtainOc();
   const controlPlane = await kubernetes.obtainControlPlane();
   process.env[kubernetes.KUBERNETES_VARIABLE] = controlPlane.kubernetes;
   process.env[kubernetes.ETCD_VARIABLE] = controlPlane.etcd;

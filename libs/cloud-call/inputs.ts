@@ -1,12 +1,20 @@
-import type { z } from 'zod';
+import { z } from 'zod';
 import type { Blueprint } from '../gen/drover/v1/actuator.js';
 import { ErrorClass } from '../gen/drover/v1/cloud.js';
 import { type InfrastructureStatus, infrastructureStatusSchema } from '../resources/infrastructure.js';
+import { Report } from '../schema/report.js';
+import { prune } from '../schema/walk.js';
 import { messageOf, UserError } from '../util/errors.js';
+import type { Json } from '../util/json.js';
 import { fault } from './failure.js';
 
+/** A providerSpec is stored with the empty values of its file, which mean "unset". */
 export function parseSpec<T>(schema: z.ZodType<T>, { providerSpecJson }: Blueprint): T {
-  return parse(schema, providerSpecJson, invalidSpec);
+  return parse(
+    z.preprocess((value: Json) => prune(value, schema, new Report(false), {}), schema),
+    providerSpecJson,
+    invalidSpec,
+  );
 }
 
 export function invalidSpec(why: string) {

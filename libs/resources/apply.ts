@@ -35,6 +35,17 @@ export function intentOf(applied: JsonObject): JsonObject {
   return withValueAt(withoutNulls(withoutServerFields(applied)), LAST_APPLIED, undefined);
 }
 
+/** What a server-side apply asks for. A null in a providerSpec stays, as in any free-form field. */
+export function serverSideIntentOf(applied: JsonObject): JsonObject {
+  return PROVIDER_SPECS.reduce(
+    (intent, path) => {
+      const value = valueAt(applied, ...path);
+      return isJsonObject(value) ? withValueAt(intent, path, value) : intent;
+    },
+    withoutNulls(withoutServerFields(applied)),
+  );
+}
+
 /** The whole object that results from applying `intent`, not yet validated. */
 export function mergeIntent(intent: JsonObject, current: Manifest | undefined): JsonObject {
   if (!current) return intent;

@@ -17,7 +17,7 @@ import { proxiedUser } from './access/front-proxy.js';
 import { clusterReview } from './access/reviews.js';
 import { tokenReader } from './access/tokens.js';
 import { Trust } from './access/trust.js';
-import { catchUp } from './catch-up.js';
+import { catchUp, probeLog } from './catch-up.js';
 import { writeEventsToCluster } from './events/cluster-writer.js';
 import { Projection } from './projection/projection.js';
 import { WATCH_LIMITS } from './read/watch.js';
@@ -84,6 +84,7 @@ runService('api', apiSettings, async (service) => {
   service.onStop(() => app.close());
   readiness.set(REPLAY, true);
 
+  void probeLog(commits, readiness, stopping);
   void trust.keepFresh(app.server, log, stopping);
   if (!kube) return;
   void writeEventsToCluster({

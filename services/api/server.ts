@@ -7,7 +7,8 @@ import { type Logger, withCorrelation } from '../../libs/service/logger.js';
 import type { Readiness } from '../../libs/service/readiness.js';
 import { type AccessPolicy, authorize, checkNamespaceDeletion } from './access/authorize.js';
 import { reviewSelf } from './access/self-reviews.js';
-import { discoveryDocuments, OPENAPI_V2, OPENAPI_V2_PROTOBUF } from './discovery/documents.js';
+import { discoveryDocuments, OPENAPI_V2 } from './discovery/documents.js';
+import { encodeSwagger, SWAGGER_PROTOBUF } from './discovery/swagger-protobuf.js';
 import { isApply, MAX_BODY_BYTES, textOf } from './http/body.js';
 import type { Answer, Call } from './http/exchange.js';
 import { HEALTH_PATHS, healthOf } from './http/health.js';
@@ -47,6 +48,7 @@ const HANDLERS: Record<string, (ports: ApiPorts, call: Call) => Answer | Promise
 export function apiServer(ports: ApiPorts, tls: ServerOptions) {
   const { projection, series, log } = ports;
   const documents = discoveryDocuments();
+  const binarySwagger = encodeSwagger(documents.get(OPENAPI_V2));
   const watchers = new Watchers(projection, ports.watchLimits, series);
   const targets = new WeakMap<FastifyRequest, Target & { user: User }>();
 
@@ -86,12 +88,13 @@ export function apiServer(ports: ApiPorts, tls: ServerOptions) {
     }
     const user = ports.authenticate(request.raw);
     if (!user) throw new StatusError('Unauthorized', 'Unauthorized');
-    const document = request.method === 'GET' && documents.get(path.replace(/\/$/, ''));
+    const root = path.replace(/\/$/, '');
+    const document = request.method === 'GET' && documents.get(root);
     if (document) {
-      const binary = path === OPENAPI_V2 && request.headers.accept?.includes('protobuf');
-      return binary
-        ? reply.type(OPENAPI_V2_PROTOBUF.type).send(OPENAPI_V2_PROTOBUF.body)
-        : reply.send(document);
+      // Argo CD passes over a group whose discovery fails, but gives up the whole cluster if a list does.
+      if (/^\/apis?\//.test(root)) await ports.catchUp();
+      const binary = root === OPENAPI_V2 && request.headers.accept?.includes('protobuf');
+      return binary ? reply.type(SWAGGER_PROTOBUF).send(binarySwagger) : reply.send(document);
     }
     const target = { ...parseTarget(request.method, path, query), user };
     targets.set(request, target);

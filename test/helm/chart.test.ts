@@ -1,6 +1,6 @@
 // The chart as helm renders it. test/soak/helm.test.ts installs it.
 
-import { existsSync, writeFileSync } from 'node:fs';
+import { existsSync, readdirSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { beforeAll, describe, expect, onTestFinished, test } from 'vitest';
 import { parseAllDocuments } from 'yaml';
@@ -150,6 +150,11 @@ test.each(NAMES)('each tuning of %s reaches it, and it has its own NATS user', (
   ]);
 });
 
+test('the chart has no symbolic link, which Flux and npm would drop', () => {
+  const entries = readdirSync(CHART, { recursive: true, withFileTypes: true });
+  expect(entries.filter((entry) => entry.isSymbolicLink())).toEqual([]);
+});
+
 test('the API is registered as deploy/apiservice does it', () => {
   const shipped = filesIn('deploy/apiservice').flatMap((file) =>
     parseAllDocuments(read(file)).map((each) => each.toJS()),
@@ -171,7 +176,7 @@ test("the rules are deploy/prometheus's, but that only Drover's own targets coun
     .flatMap((file) => readYaml(file).groups);
   const down = shipped.flatMap(({ rules }) => rules).find(({ alert }) => alert === 'DroverServiceDown');
   down.expr = expect.any(String);
-  expect(groups).toEqual(shipped);
+  expect(groups, 'run `npm run chart-rules`').toEqual(shipped);
 
   const folder = makeTempDir();
   onTestFinished(() => removeDir(folder));

@@ -1,4 +1,5 @@
-// The api service, judged by the real kubectl.
+// The api service, judged by the real kubectl and oc.
+
 import { spawn } from 'node:child_process';
 import { readdirSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
@@ -7,17 +8,20 @@ import { beforeAll, expect, onTestFinished, test } from 'vitest';
 import { parse } from 'yaml';
 import { viewerKubeconfig } from '../../cli/up/api-access.js';
 import { openKubeApi } from '../../libs/kube/api.js';
+import { machineAutoscaler } from '../support/autoscaling.js';
 import { expectOneInstanceEach, sharedStack, untilMachines } from '../support/fleet.js';
 import {
   awsProviderSpec,
+  CLUSTER_ID,
   healthCheck,
+  infrastructure,
   machine,
   machineSet,
   NAMESPACE,
   SET_LABEL,
   until,
 } from '../support/index.js';
-import { type Kubectl, kubectlFor } from '../support/kubectl.js';
+import { type Kubectl, kubectlFor, ocFor } from '../support/kubectl.js';
 import { needsShared, sharedPath } from '../support/shared.js';
 
 const stack = sharedStack({ also: ['api'] });
@@ -234,6 +238,70 @@ test('apply --force of a faulty file, and --cascade=orphan, leave the VMs', asyn
   await kubectl('delete machineset pool --cascade=orphan');
   await until('the owner to go', async () => !(await stack.list('Machine'))[0].metadata.ownerReferences);
   await expectOneInstanceEach(stack, 1);
+});
+
+test("OpenShift's everyday procedures, with oc", async () => {
+  const oc = await ocFor(stack.endpoints.kubeconfig, stack.dataDir);
+  onTestFinished(() => oc('delete infrastructure,mhc,machineautoscaler --all --wait=false'));
+  const inProject = `-n ${NAMESPACE}`;
+  await stack.apply(infrastructure(), machineSet('workers', { replicas: 0 }));
+  expect(await oc('whoami')).toBe('drover-admin\n');
+  expect(await oc('version')).toMatch(/Kubernetes Version: v1\.\S+\+drover/);
+  expect(await oc(`project ${NAMESPACE}`)).toContain(NAMESPACE);
+  expect(await oc('get -o jsonpath={.status.infrastructureName} infrastructure cluster')).toBe(CLUSTER_ID);
+
+  // A new set from a copy of an existing one.
+  const copy = parse(
+    (await oc(`get machineset workers ${inProject} -o yaml`)).replaceAll('workers', 'infra'),
+  );
+  await oc('create -f -', { ...copy, metadata: { name: 'infra', namespace: NAMESPACE } });
+  await oc(`scale --replicas=2 machinesets.machine.openshift.io infra ${inProject}`);
+  const [kept, marked] = (await untilMachines(stack, 2, 'Provisioned')).map(({ metadata }) => metadata.name);
+  expect(await oc(`get machinesets ${inProject}`)).toMatch(/^infra +2 +2 /m);
+
+  await oc(
+    `annotate machines.machine.openshift.io/${marked} ${inProject} machine.openshift.io/delete-machine=true`,
+  );
+  await oc(`scale --replicas=1 machineset infra ${inProject}`);
+  await untilMachines(stack, 1);
+  expect(await oc(`get machines ${inProject} -o wide`)).toMatch(
+    new RegExp(`STATE +IMAGE\\n${kept} +Provisioned`),
+  );
+
+  // A change to the template reaches a Machine by its deletion.
+  await oc(`edit machineset infra ${inProject}`, undefined, {
+    KUBE_EDITOR: 'sed -i.bak s/m6i.large/m6i.xlarge/',
+  });
+  await oc(`delete machine ${kept} ${inProject}`);
+  await untilMachines(stack, 1, 'Provisioned');
+  expect(await oc(`describe machine ${inProject}`)).toMatch(
+    /Instance Type: +m6i.xlarge[\s\S]+Normal +Create /,
+  );
+  expect(await oc(`get events ${inProject} --field-selector reason=DrainSkipped`)).toContain(
+    `machine/${kept}`,
+  );
+
+  const items = [healthCheck('infra'), machineAutoscaler('infra', 1, 3)];
+  await oc('apply -f -', { apiVersion: 'v1', kind: 'List', items });
+  await oc(`${inProject} annotate mhc infra cluster.x-k8s.io/paused=`);
+  expect(await oc(`get machineautoscaler ${inProject}`)).toMatch(/^infra +MachineSet +infra +1 +3 /m);
+  const cpu = '{.metadata.annotations.capacity\\.cluster-autoscaler\\.kubernetes\\.io/cpu}';
+  await oc(`wait machineset/infra ${inProject} --for=jsonpath=${cpu}=4`);
+  await oc(`delete machineset infra workers ${inProject}`);
+  await untilMachines(stack, 0);
+});
+
+test('OpenAPI v2 describes each kind, and passes an export', async () => {
+  expect(await kubectl('explain machineset.spec --output plaintext-openapiv2')).toMatch(
+    /replicas\s+<integer>\s+How many Machines/,
+  );
+  await kubectl('apply --server-side -f -', machineSet('workers'));
+  await untilMachines(stack, 1, 'Provisioned');
+  // Only a List is checked by kubectl itself.
+  const exported = await kubectl.json('get machinesets,machines --show-managed-fields');
+  await kubectl('create --dry-run=client -f -', exported);
+  exported.items[0].spec.replica = 1;
+  expect(await refusal('create --dry-run=client -f -', exported)).toContain('unknown field "replica"');
 });
 
 test('refusals name their cause', async () => {

@@ -101,6 +101,31 @@ test("the cluster's RBAC decides, its user is the actor, and Events reach the cl
   );
 });
 
+test("the cluster's OpenAPI v2 has the kinds of the registered groups, and no others of Drover's", async () => {
+  const kinds = await until(
+    'the definitions',
+    async () => {
+      const { definitions } = await stack.cluster.api.request('GET', '/openapi/v2');
+      const all = Object.values(definitions).flatMap((each) => each['x-kubernetes-group-version-kind'] ?? []);
+      const own = all.filter(({ group }) => /openshift|drover/.test(group)).map(({ kind }) => kind);
+      return (
+        ['Machine', 'ClusterAutoscaler', 'MachineAutoscaler', 'Network'].every((kind) =>
+          own.includes(kind),
+        ) && own
+      );
+    },
+    SLOW,
+  );
+  expect(kinds.sort()).toEqual(
+    Object.keys(KINDS)
+      .filter((kind) => kind !== 'Infrastructure')
+      .sort(),
+  );
+  expect(await kubectl('explain machineset.spec --output plaintext-openapiv2')).toContain(
+    'How many Machines',
+  );
+});
+
 test("identity headers count only with the front proxy's certificate, and the user is still reviewed", async () => {
   const codeFor = async (client: object, user: string, group = 'system:masters') => {
     const headers = { 'x-remote-user': user, 'x-remote-group': group };

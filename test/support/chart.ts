@@ -4,7 +4,7 @@ import { join } from 'node:path';
 import { parseAllDocuments } from 'yaml';
 import { SERVICE_NAMES, type ServiceName } from '../../cli/up/services.js';
 import { tolerate } from '../../libs/kube/api.js';
-import { obtainHelm } from '../../libs/programs/helm.js';
+import { obtainHelm } from '../../libs/programs/clients.js';
 import type { TestCluster } from './cluster.js';
 import { NAMESPACE } from './manifests.js';
 import { cleanEnv, makeTempDir, ROOT, removeDir, runProgram } from './processes.js';

@@ -1,4 +1,5 @@
-import { join } from 'node:path';
+import { basename, join } from 'node:path';
+import { obtainOc } from '../../libs/programs/clients.js';
 import { findProgram, pathFolders } from '../../libs/programs/find.js';
 import { obtainControlPlane } from '../../libs/programs/kubernetes.js';
 import { cleanEnv, runProgram } from './processes.js';
@@ -12,11 +13,20 @@ export async function kubectlFor(kubeconfig: string, home: string) {
     ...pathFolders(process.env),
   ]);
   if (!program) throw new Error('kubectl is neither beside kube-apiserver nor on PATH');
+  return clientFor(program, kubeconfig, home);
+}
+
+/** The same for OpenShift's client. */
+export const ocFor = async (kubeconfig: string, home: string) =>
+  clientFor(await obtainOc(), kubeconfig, home);
+
+function clientFor(program: string, kubeconfig: string, home: string) {
+  const name = basename(program);
   const env = {
     ...cleanEnv(),
     HOME: home,
     KUBECONFIG: kubeconfig,
-    KUBECACHEDIR: join(home, 'kubectl-cache'),
+    KUBECACHEDIR: join(home, `${name}-cache`),
   };
 
   /** A command is split at spaces, unless it is a list. `input` is for `-f -`. */
@@ -27,7 +37,7 @@ export async function kubectlFor(kubeconfig: string, home: string) {
     });
   const run = async (...call: Parameters<typeof attempt>) => {
     const { code, stdout, stderr } = await attempt(...call);
-    if (code !== 0) throw new Error(`kubectl ${call[0]} exited with ${code}: ${stderr}`);
+    if (code !== 0) throw new Error(`${name} ${call[0]} exited with ${code}: ${stderr}`);
     return stdout;
   };
   const json = async (command: string, input?: object) => JSON.parse(await run(`${command} -o json`, input));

@@ -5,6 +5,7 @@ import { quote } from '../../schema/messages.js';
 import type { Report } from '../../schema/report.js';
 import { type JsonObject, textAt } from '../../util/json.js';
 import type { AdmissionContext } from '../manifest.js';
+import { asWritten } from './as-written.js';
 import { withUsualSecret } from './usual-secret.js';
 
 const KIND_CHOICES = SPEC_KINDS.join(' or ');
@@ -27,7 +28,7 @@ export function admitProviderSpec(
   const isNew = facts.storedKind !== cloud.machine.specKind;
   const spec = cloud.admit(
     isNew ? withUsualSecret(value, provider, facts.namespace, facts) : value,
-    facts,
+    { ...facts, asksForLaunch: (spec) => [spec, asWritten(spec, value)].every(facts.asksForLaunch) },
     report,
   );
   const apiVersion = textAt(spec, 'apiVersion');
@@ -38,7 +39,7 @@ export function admitProviderSpec(
       .at('apiVersion')
       .warn(`${quote(apiVersion)} is unexpected, and read as machine.openshift.io/v1beta1`);
   }
-  return spec;
+  return spec && asWritten(spec, value);
 }
 
 function chooseProvider(

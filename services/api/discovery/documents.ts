@@ -1,20 +1,14 @@
 // What clients read to learn the API, by path.
 import { createHash } from 'node:crypto';
-import { BinaryWriter, WireType } from '@bufbuild/protobuf/wire';
 import { KUBERNETES_VERSION } from '../../../libs/programs/kubernetes.js';
 import { isKindName, type KindName } from '../../../libs/resources/kinds.js';
 import { SCALE } from '../../../libs/resources/scale.js';
 import { groupBy } from '../../../libs/util/collections.js';
 import { API_VERSIONS, type ResourceType, rootOf, typesIn, versionIn } from '../resources.js';
 import { openApiOf } from './openapi.js';
+import { swagger } from './swagger.js';
 
 export const OPENAPI_V2 = '/openapi/v2';
-
-/** It describes nothing, but kubectl will not apply a file of kind List unless it can download one. */
-export const OPENAPI_V2_PROTOBUF = {
-  type: 'application/com.github.proto-openapi.spec.v2.v1.0+protobuf',
-  body: Buffer.from(new BinaryWriter().tag(1, WireType.LengthDelimited).string('2.0').finish()),
-};
 
 /** No kind is in `all`: a `kubectl delete all --all` that was meant for a workload must not end VMs. */
 const CATEGORY = 'drover';
@@ -52,7 +46,7 @@ export function discoveryDocuments(): Map<string, object> {
       (group) => [`/apis/${group.name}`, { kind: 'APIGroup', apiVersion: 'v1', ...group }] as const,
     ),
     ...API_VERSIONS.map((apiVersion) => [rootOf(apiVersion), resourceList(apiVersion)] as const),
-    [OPENAPI_V2, { swagger: '2.0', info: { title: 'Drover', version: 'unversioned' }, paths: {} }],
+    [OPENAPI_V2, swagger()],
     ['/openapi/v3', { paths: Object.fromEntries(index) }],
     ...specs.map(([root, spec]) => [`/openapi/v3${root}`, spec] as const),
   ]);

@@ -3,19 +3,19 @@ import { BODY_TYPES, PATCH_METHODS } from '../http/body.js';
 import { type ResourceType, rootOf, typesIn, versionIn } from '../resources.js';
 import { OPEN_OBJECT, schemaOf } from './schemas.js';
 
-const GVK = 'x-kubernetes-group-version-kind';
+export const GVK = 'x-kubernetes-group-version-kind';
 const READ = ['labelSelector', 'fieldSelector', 'limit', 'continue', 'resourceVersion', 'watch'];
 /** kubectl leaves validation to the server only if it finds fieldValidation here. */
-const WRITE = ['dryRun', 'fieldManager', 'fieldValidation'];
+export const WRITE = ['dryRun', 'fieldManager', 'fieldValidation'];
 const DELETE = ['dryRun', 'propagationPolicy'];
 
-const gvkOf = ({ group, apiVersion, kind }: ResourceType) => ({
+export const gvkOf = ({ group, apiVersion, kind }: ResourceType) => ({
   group,
   version: versionIn(apiVersion),
   kind,
 });
 
-const nameOf = ({ group, apiVersion, kind }: ResourceType) =>
+export const nameOf = ({ group, apiVersion, kind }: ResourceType) =>
   [...(group || 'core.api.k8s.io').split('.').reverse(), versionIn(apiVersion), kind].join('.');
 
 const reference = (name: string) => ({ $ref: `#/components/schemas/${name}` });

@@ -22,7 +22,7 @@ import { groupBy } from '../../../libs/util/collections.js';
 import { isJsonObject, type JsonObject, objectAt, withoutKeys } from '../../../libs/util/json.js';
 import { describeField } from './descriptions.js';
 
-const OPEN = { 'x-kubernetes-preserve-unknown-fields': true };
+export const OPEN = { 'x-kubernetes-preserve-unknown-fields': true };
 export const OPEN_OBJECT = { type: 'object', ...OPEN };
 
 const SPECS: Record<KindName, z.ZodType> = {

@@ -7,7 +7,13 @@ import { conflict, invalid, notFound, resourceLabel, StatusError } from '../../.
 import type { DomainEvent } from '../../../libs/model/common/events.js';
 import { evolveCommit, resourceOf } from '../../../libs/model/fleet/evolve.js';
 import type { Aggregate } from '../../../libs/model/fleet/kinds.js';
-import { asObject, LAST_APPLIED, lastApplied, withLastApplied } from '../../../libs/resources/apply.js';
+import {
+  asObject,
+  LAST_APPLIED,
+  lastApplied,
+  serverSideIntentOf,
+  withLastApplied,
+} from '../../../libs/resources/apply.js';
 import { MAX_REPLICAS } from '../../../libs/resources/limits.js';
 import type { Manager, Writer } from '../../../libs/resources/managers/entries.js';
 import { type Field, fieldOf, stepsOf } from '../../../libs/resources/managers/fields.js';
@@ -39,7 +45,7 @@ import {
   withoutDerived,
   withReplicas,
 } from './preserve.js';
-import { appliedOf, documentOf, mergeApplied } from './requested.js';
+import { documentOf, mergeApplied } from './requested.js';
 import { checkEventsFit } from './size.js';
 
 interface Write {
@@ -116,7 +122,7 @@ function changeObject(write: Write, fresh: ObjectRef, world: World): Change {
   const stored = manifestOf(write.before);
   const asked =
     writer.operation === 'Apply'
-      ? withHeldController(appliedOf(document), stored ? asObject(stored) : {})
+      ? withHeldController(serverSideIntentOf(document), stored ? asObject(stored) : {})
       : withoutServerFields(document);
   const whole = withValueAt(wholeOf(write, asked, world), ['metadata', 'namespace'], fresh.namespace);
   const removes = (path: string[]) => isRemoved(path, write, whole);

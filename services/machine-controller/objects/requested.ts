@@ -6,8 +6,6 @@ import { MAX_DEPTH } from '../../../libs/resources/limits.js';
 import type { Manager, Writer } from '../../../libs/resources/managers/entries.js';
 import { leavesOf, mergeFields, withoutFields } from '../../../libs/resources/managers/fields.js';
 import { abandonedBy } from '../../../libs/resources/managers/ownership.js';
-import { withoutNulls } from '../../../libs/resources/merge.js';
-import { withoutServerFields } from '../../../libs/resources/metadata.js';
 import {
   canonicalJson,
   isJsonObject,
@@ -38,8 +36,6 @@ function checkDepth(value: Json): void {
   if (nestsDeeperThan(value, MAX_DEPTH))
     throw badRequest(`the object nests more than ${MAX_DEPTH} levels deep`);
 }
-
-export const appliedOf = (document: JsonObject): JsonObject => withoutNulls(withoutServerFields(document));
 
 export function mergeApplied(applied: JsonObject, stored: JsonObject, managers: Manager[], writer: Writer) {
   const abandoned = abandonedBy(managers, writer, leavesOf(applied));

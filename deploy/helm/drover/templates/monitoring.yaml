@@ -40,9 +40,6 @@ spec:
 {{- range $path, $_ := .Files.Glob "rules/*.yml" }}
 {{- $groups = concat $groups ($.Files.Get $path | fromYaml).groups }}
 {{- end }}
-{{- if not $groups }}
-{{- fail "prometheusRule.enabled needs the chart's link to deploy/prometheus/rules: install from a checkout, or from `helm package`" }}
-{{- end }}
 {{- range $groups }}
 {{- range .rules }}
 {{- if eq .expr "up == 0" }}{{ $_ := set . "expr" $down }}{{ end }}
