@@ -2,7 +2,7 @@
 import { TO_BE_DELETED } from './marks.js';
 import type { KubeNode } from './objects.js';
 
-/** On a Node: the keys of the taints that it registered with, and that nothing else explains. */
+/** On a Node: the keys of the taints that it had before it was first ready, and that nothing else explains. */
 export const REGISTERED_TAINTS = 'drover.dev/registered-taints';
 
 const OF_CONDITIONS = 'node.kubernetes.io/';
@@ -49,8 +49,8 @@ export function unexplainedTaintsOf(
   );
 }
 
-export const registeredWith = ({ metadata }: KubeNode, { key }: { key: string }) =>
-  metadata.annotations?.[REGISTERED_TAINTS]?.split(',').includes(key) ?? false;
+export const registeredKeysOf = ({ metadata }: KubeNode) =>
+  metadata.annotations?.[REGISTERED_TAINTS]?.split(',') ?? [];
 
 export const taintText = ({ key, value, effect }: { key: string; value?: string; effect: string }) =>
   `${key}${value ? `=${value}` : ''}:${effect}`;

@@ -111,7 +111,9 @@ test('Nodes whose devices are offered to resource claims are ready without an ex
   const annotations = { [`${HINT}dra-driver`]: 'gpu.nvidia.com' };
   story.addSet('a', { replicas: 1, gpus: 1, annotations, ...labelled('T4') });
   story.join('a', { gpuDriver: false });
+  story.addPods(1, 1, { requests: { 'nvidia.com/gpu': '1' } });
   expect([...story.after().clusterState.nodeStates.values()]).toEqual(['ready']);
+  expect(story.replicas()).toEqual({ a: 1 });
 });
 
 describe('taints', () => {
@@ -128,6 +130,7 @@ describe('taints', () => {
     ['node.cilium.io/agent-not-ready', false],
     ['ebs.csi.aws.com/agent-not-ready', false],
     ['example.com/warming', true],
+    ['example.com/warming', false],
   ])('a pod waits for a new Node to lose %s', (key, registered) => {
     const [story, name] = oneNodeForOnePod();
     taint(story, name, key, { registered });
@@ -166,12 +169,26 @@ describe('taints', () => {
     expect(story.replicas()).toEqual({ a: replicas + 1 });
   });
 
-  test('one that something puts on each Node after it has joined costs one Node more, and no further', () => {
+  function evictFrom(story, name) {
+    story.pods = [];
+    story.now += 1000;
+    taint(story, name, 'reserved');
+    story.addPods(1, 1);
+  }
+
+  test('one that is put by hand on a new Node, whose pod then has to move, gets it another', () => {
+    const [story, name] = oneNodeForOnePod();
+    evictFrom(story, name);
+    story.after();
+    expect(story.replicas()).toEqual({ a: 2, b: 0 });
+  });
+
+  test('one that something puts on each Node after it has taken pods costs one Node more, and no further', () => {
     const [story, first] = oneNodeForOnePod();
-    taint(story, first, 'reserved');
+    evictFrom(story, first);
     for (let minute = 0; minute < 30; minute++) {
       story.after(MINUTE);
-      for (const name of story.join('a')) taint(story, name, 'reserved');
+      for (const name of story.join('a')) evictFrom(story, name);
     }
     expect(story.replicas()).toEqual({ a: 2, b: 1 });
   });

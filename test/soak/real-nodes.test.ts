@@ -32,6 +32,7 @@ const IMAGES = {
   cilium: noSchedule(CILIUM),
   warming: noSchedule('example.com/warming'),
   reserved: noSchedule('example.com/reserved'),
+  windows: { system: 'windows' },
   plain: {},
 };
 const amiOf = (image) => `ami-${Object.keys(IMAGES).indexOf(image).toString().padStart(17, '0')}`;
@@ -222,7 +223,7 @@ describe('side by side', { concurrent: true, timeout: 300_000 }, () => {
     expect(await resizesOf('shared')).toEqual([2]);
   });
 
-  test('a set of sliced GPUs grows from zero, waits for the slices, and shrinks by their use', async ({
+  test('a set of sliced GPUs grows from zero, waits for the slices, and is judged by their use', async ({
     expect,
   }) => {
     const annotations = { ...bounds(0, 5), [`${HINT}gpu-type`]: SLICE, [`${HINT}gpu-count`]: '3' };
@@ -328,6 +329,17 @@ describe('side by side', { concurrent: true, timeout: 300_000 }, () => {
     await work.deploy('on-windows', 1, on('windows'));
     await untilRunning('on-windows', 1);
     expect(await resizesOf('win')).toEqual([1]);
+  });
+
+  test("a set at zero with OpenShift's Windows label grows for a Windows pod", async ({ expect }) => {
+    const machineSpec = { metadata: { labels: { pool: 'os-id', 'machine.openshift.io/os-id': 'Windows' } } };
+    await stack.apply(
+      poolSet('os-id', 'os-id', { annotations: bounds(0, 3), providerSpec: running('windows'), machineSpec }),
+    );
+    const nodeSelector = { pool: 'os-id', 'kubernetes.io/os': 'windows' };
+    await work.deploy('os-id', 1, podSpec('os-id', SMALL, { nodeSelector }));
+    await untilRunning('os-id', 1);
+    expect(await resizesOf('os-id')).toEqual([1]);
   });
 
   test('a pod whose constraint cannot be judged keeps its Node, beside one with room', async ({ expect }) => {

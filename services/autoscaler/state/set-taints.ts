@@ -1,8 +1,8 @@
 // Taints that no manifest names: the kubelet's, which stay; an agent's, which go; and those put on by hand.
 import { isDaemon, isMirror } from '../../../libs/kube/pods.js';
 import type { Node, Pod, Taint } from '../../../libs/kube/scheduling.js';
-import { parseTaint, registeredWith, unexplainedTaintsOf } from '../../../libs/kube/taints.js';
-import type { SetRecord } from '../../../libs/model/autoscaler/state.js';
+import { parseTaint, registeredKeysOf, unexplainedTaintsOf } from '../../../libs/kube/taints.js';
+import { type SetRecord, workloadOf } from '../../../libs/model/autoscaler/state.js';
 import type { MachineSet } from '../../../libs/model/machine-set/state.js';
 import { tolerates } from '../../../libs/scheduler/node-rules.js';
 import { MINUTE } from '../options.js';
@@ -54,7 +54,7 @@ export function judgeTaints(set: MachineSet, evidence: Evidence): SetTaints {
     const firstWithout = peers.findIndex((peer) => !has(peer, taint));
     const newest = firstWithout < 0 ? peers : peers.slice(0, firstWithout);
     const cameWith = (peer: Peer) =>
-      registeredWith(peer.node, taint) || (firstWithout < 0 && gotItAgain(peer, taint, evidence));
+      registeredKeysOf(peer.node).includes(taint.key) || gotItAtOnce(peer, taint, firstWithout < 0, evidence);
     const kept = newest.some((peer) => isOldEnough(peer) && cameWith(peer));
     // One Node alone does not outweigh those before it. Nobody saw how a Node that was taken over registered.
     const lasts =
@@ -70,18 +70,22 @@ export function judgeTaints(set: MachineSet, evidence: Evidence): SetTaints {
 }
 
 /**
- * The set grew while its Nodes had the taint, and the new one has it too and no pod that minds it.
- * So something taints each new Node, and more of them would not help.
+ * Something may taint each Node just after it has joined, and then more Nodes would not help. That shows in a Node
+ * of the last scale-up with no pod that minds the taint: its pods still wait, or the set's earlier Nodes had it too.
  */
-function gotItAgain({ machine, node }: Peer, taint: Taint, evidence: Evidence): boolean {
+function gotItAtOnce({ machine, node }: Peer, taint: Taint, isOnAll: boolean, evidence: Evidence): boolean {
   const { peers, record, podsByNode, now } = evidence;
-  const { grownAt = Number.POSITIVE_INFINITY } = record;
+  const { grownAt = Number.POSITIVE_INFINITY, order } = record;
   const minds = (pod: Pod) =>
     !isDaemon(pod) && !isMirror(pod) && !tolerates(pod.spec.tolerations ?? [], taint);
+  const askedForIt = (pod: Pod) =>
+    Date.parse(pod.metadata.creationTimestamp) <= grownAt &&
+    order?.workloads.includes(workloadOf(pod)) &&
+    minds(pod);
+  if (machine.createdAt < grownAt || ageOf(node, now) >= STARTUP_MS) return false;
+  if (podsByNode.get(node.metadata.name)?.some(minds)) return false;
   return (
-    machine.createdAt >= grownAt &&
-    ageOf(node, now) < STARTUP_MS &&
-    peers.some((peer) => peer.machine.createdAt < grownAt) &&
-    !podsByNode.get(node.metadata.name)?.some(minds)
+    (isOnAll && peers.some((peer) => peer.machine.createdAt < grownAt)) ||
+    (podsByNode.get('') ?? []).some(askedForIt)
   );
 }

@@ -44,9 +44,11 @@ export function shapeOfSet(set: MachineSet, evidence: Evidence): Shape | undefin
   if (!first) return undefined;
   const labels = commonLabels(samples.map(({ metadata }) => metadata.labels ?? {}));
   const offers = samples.map((node) => devicesOf(hostOf(node).allocatable, node.status.capacity));
-  const devices = commonDevices(offers, resourcesOf(remembered?.allocatable), (offer) =>
-    acceleratorsIn(offer, labels, hintedAccelerator(set)),
-  ).map(([name, amount]) => [name, String(amount)]);
+  const hint = hintedAccelerator(set);
+  const certain = hint.hasAny ? resourcesOf(remembered?.allocatable) : {};
+  const devices = commonDevices(offers, certain, (offer) => acceleratorsIn(offer, labels, hint)).map(
+    ([name, amount]) => [name, String(amount)],
+  );
   const withDevices = (list: ResourceList = {}): ResourceList =>
     Object.fromEntries([...Object.entries(list).filter(([name]) => !name.includes('/')), ...devices]);
   const limits = valuesByKey(samples.map(({ metadata }) => evidence.volumeLimitsOf(metadata.name)));

@@ -102,7 +102,8 @@ export function templateOf(
 /** Nodes whose driver never loaded must not teach that the set has no accelerators. */
 function sizeOfShape({ capacity, allocatable, labels }: Shape, set: MachineSet) {
   const offered = resourcesOf(allocatable);
+  const hint = hintedAccelerator(set);
   const missing =
-    acceleratorsIn(offered, labels, hintedAccelerator(set)).length === 0 && acceleratorsFromZero(set);
+    hint.hasAny && acceleratorsIn(offered, labels, hint).length === 0 && acceleratorsFromZero(set);
   return { capacity: { ...resourcesOf(capacity), ...missing }, allocatable: { ...offered, ...missing } };
 }

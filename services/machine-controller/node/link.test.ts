@@ -153,17 +153,22 @@ it.each([
   expect(given(600_000)).toEqual([taints[1]]);
 });
 
-it('the taints that a Node registered with are noted on it, and later ones are not', () => {
+it('the taints that a Node has before it is first ready are noted on it, and later ones are not', () => {
   const ref = provisioned('m', 'i-1');
-  const taints = ['os', 'node.kubernetes.io/not-ready'].map((key) => ({ key, effect: 'NoSchedule' }));
-  const patchOf = (annotations) =>
-    nodePatch(
+  const noted = 'drover.dev/registered-taints';
+  const patchOf = (keys, annotations, status) => {
+    const taints = keys.map((key) => ({ key, effect: 'NoSchedule' }));
+    const node = story.putNode('n', { metadata: { annotations }, spec: { taints } });
+    return nodePatch(
       story.machine(ref),
-      story.putNode('n', { metadata: { annotations }, spec: { taints } }),
+      { ...node, status: { conditions: [{ type: 'Ready', status }] } },
       story.world,
     );
-  expect(patchOf({}).metadata.annotations['drover.dev/registered-taints']).toBe('os');
-  expect(patchOf({ 'machine.openshift.io/machine': 'openshift-machine-api/m' })).toBeUndefined();
+  };
+  const { annotations } = patchOf(['os', 'node.kubernetes.io/not-ready'], {}, 'True').metadata;
+  expect(annotations[noted]).toBe('os');
+  expect(patchOf(['late'], annotations, 'False').metadata.annotations).toEqual({ [noted]: 'os,late' });
+  expect(patchOf(['late'], annotations, 'True')).toBeUndefined();
 });
 
 it("a Node gains its Machine's labels, annotations and taints, and loses nothing", () => {

@@ -1,5 +1,10 @@
-import type { KubeNode } from '../../../libs/kube/objects.js';
-import { isStartupTaint, REGISTERED_TAINTS, unexplainedTaintsOf } from '../../../libs/kube/taints.js';
+import { isReady, type KubeNode } from '../../../libs/kube/objects.js';
+import {
+  isStartupTaint,
+  REGISTERED_TAINTS,
+  registeredKeysOf,
+  unexplainedTaintsOf,
+} from '../../../libs/kube/taints.js';
 import type { Fleet } from '../../../libs/model/fleet/fleet.js';
 import type { Machine } from '../../../libs/model/machine/state.js';
 import { clusterAutoscalerSpec } from '../../../libs/model/queries/scale-down.js';
@@ -20,7 +25,10 @@ export function nodePatch(
   const configured = clusterAutoscalerSpec(fleet)?.startupTaints ?? [];
   const isFirst = node.metadata.annotations?.[Annotation.machine] === undefined;
   // The autoscaler tells these from the taints that are put on by hand later.
-  const registered = isFirst ? unexplainedTaintsOf(node, taints, configured).map(({ key }) => key) : [];
+  const isBooting = isFirst || !(machine.node?.wasEverReady || machine.vm?.takenOver || isReady(node));
+  const registered = isBooting
+    ? [...registeredKeysOf(node), ...unexplainedTaintsOf(node, taints, configured).map(({ key }) => key)]
+    : [];
   const own = {
     [Annotation.machine]: `${machine.ref.namespace}/${machine.ref.name}`,
     ...(registered.length > 0 && { [REGISTERED_TAINTS]: [...new Set(registered)].join(',') }),
