@@ -8,6 +8,7 @@ import { registerAdvice } from './advice/command.js';
 import { registerObjectCommands } from './commands/register.js';
 import { registerDoctor } from './doctor/command.js';
 import { registerInit } from './init/command.js';
+import { registerMoves } from './move/command.js';
 import { normalizeArguments, parseNamespace, parseNonEmpty } from './options.js';
 import { registerOversight } from './oversight/command.js';
 import { registerRollout } from './rollout/command.js';
@@ -37,6 +38,7 @@ registerInit(program);
 registerOversight(program);
 registerAdvice(program);
 registerDoctor(program);
+registerMoves(program);
 
 survivePipeErrors();
 try {

@@ -27,11 +27,16 @@ export async function confirmIfLarge(
   try {
     const counts = await withService(AdviceDefinition, options, (advice) => advice.count(requests()));
     if (counts.ended <= MOST_ENDED && counts.started <= MOST_STARTED) return;
-    const answer = await ask(`This would ${describe(counts)}. Go on? [y/N] `, keyboard);
-    if (!/^y(es)?$/i.test(answer.trim())) throw new UserError('not confirmed, so nothing was changed');
+    await confirm(`This would ${describe(counts)}. Go on?`, keyboard);
   } finally {
     keyboard.destroy();
   }
+}
+
+/** Throws unless the answer is yes. */
+export async function confirm(question: string, input: ReadStream, hint = ''): Promise<void> {
+  const answer = await ask(`${question} [y/N] `, input);
+  if (!/^y(es)?$/i.test(answer.trim())) throw new UserError(`not confirmed, so nothing was changed${hint}`);
 }
 
 /** Undefined for a script. Where the manifests took standard input, the answer comes from the terminal itself. */

@@ -14,6 +14,8 @@ export const SetOption = {
   /** Acts on the write that carries it, and is not stored. */
   takeOver: 'drover.dev/take-over',
   release: 'drover.dev/release',
+  /** `drover adopt` and `drover hand-back` keep a `Move` here. */
+  move: 'drover.dev/move-state',
   /** On a Machine, it wins over its set's. */
   drainTimeout: 'drover.dev/drain-timeout',
   /** Drover puts this on a Machine that was being deleted when it was exported. */
@@ -21,6 +23,10 @@ export const SetOption = {
   /** On the Machine of `drover doctor --launch`: it is deleted this long after its creation. */
   trial: 'drover.dev/trial',
 } as const;
+
+/** A `copy` is for an observe-only Drover. It turns into an `idle-copy` once Drover acts. */
+export const MOVES = ['in', 'out', 'copy', 'idle-copy'] as const;
+export type Move = (typeof MOVES)[number];
 
 export const ROLLING_UPDATE = 'RollingUpdate';
 export const DEFAULT_MAX_SURGE = '1';
@@ -53,6 +59,15 @@ export function maxAgeOf(annotations: Annotations): number | undefined {
 
 export function asksForRelease(annotations: Annotations): boolean {
   return annotations[SetOption.release] === 'true';
+}
+
+export function moveOf(annotations: Annotations = {}): Move | undefined {
+  return MOVES.find((move) => move === annotations[SetOption.move]);
+}
+
+/** Such a set holds still. A `copy` does not, so that its Drover can tell what it would do. */
+export function isMoving(annotations: Annotations): boolean {
+  return (moveOf(annotations) ?? 'copy') !== 'copy';
 }
 
 export function trialLengthOf(annotations: Annotations): number | undefined {

@@ -5,7 +5,7 @@ import type { Launch } from '../model/launch/state.js';
 import { contradictingNode } from '../model/machine/absence.js';
 import { hooksOf } from '../model/machine/hooks.js';
 import { describeWait } from '../model/machine/network-wait.js';
-import { isGone, type Machine, type Vm } from '../model/machine/state.js';
+import { isGone, type Machine, rivalOf, type Vm } from '../model/machine/state.js';
 import type { HeldRemoval } from '../model/removal/state.js';
 import { type Condition, condition } from './metadata.js';
 import { noticeCondition } from './notice.js';
@@ -34,6 +34,7 @@ export function conditionsOf(machine: Machine, surroundings: Surroundings): Cond
     noticeCondition(machine),
     networkCondition(machine),
     stepCondition('NodeSynced', 'KubernetesError', failures[Step.NODE]),
+    rivalCondition(machine),
     hookCondition(machine, 'Terminable', 'preTerminate', 'Terminate'),
   ].filter((each) => each !== undefined);
 }
@@ -59,6 +60,12 @@ function budgetCondition({ held }: Surroundings): Condition | undefined {
   if (held?.reason !== RemovalReason.DELETION) return undefined;
   const detail = { reason: 'WaitingForBudget', message: describeLimit(held.limit) };
   return condition('Drained', 'False', held.proposedAt, detail);
+}
+
+function rivalCondition(machine: Machine): Condition | undefined {
+  const rival = rivalOf(machine);
+  const message = `The Machine ${rival?.machine} in the cluster's own API holds the VM too, so Drover neither drains nor ends it`;
+  return rival && condition('SoleManager', 'False', rival.since, { reason: 'TwoManagers', message });
 }
 
 function networkCondition({ networkWait: wait }: Machine): Condition | undefined {

@@ -8,7 +8,14 @@ import { differsFromTemplate, templateKeyOf } from '../model/machine-set/rollout
 import type { MachineSet } from '../model/machine-set/state.js';
 import { membersOf } from '../model/queries/membership.js';
 import { isRollingOut } from '../model/queries/rollout.js';
-import { asksForRelease, isPaused, rollsOut, SetOption } from '../resources/set-options.js';
+import {
+  asksForRelease,
+  isPaused,
+  type Move,
+  moveOf,
+  rollsOut,
+  SetOption,
+} from '../resources/set-options.js';
 import { type Condition, condition } from './metadata.js';
 
 export function updatedReplicas(fleet: Fleet, set: MachineSet): number {
@@ -17,17 +24,35 @@ export function updatedReplicas(fleet: Fleet, set: MachineSet): number {
 
 export function rolloutConditions(fleet: Fleet, set: MachineSet): Condition[] {
   const stall = stallOf(set);
+  const moving = moveCondition(set);
   const handingBack = {
     reason: 'ReleaseRequested',
     message: `While it has the annotation ${SetOption.release}, the set creates and deletes no Machine, and a deletion leaves the VMs running`,
   };
   return [
     asksForRelease(set.annotations) && condition('HandingBack', 'True', set.createdAt, handingBack),
+    moving,
     rollsOut(set.annotations) && rolledOut(fleet, set),
     stall &&
       condition('RolloutStalled', 'True', stall.since, { reason: stall.reason, message: stall.message }),
     set.takeOver && condition('TakenOver', 'False', set.takeOver.since, whyWaiting(set.takeOver, fleet, set)),
   ].filter((each) => typeof each === 'object');
+}
+
+const MOVE_WORDS: Record<Move, { reason: string; state: string; command: string } | undefined> = {
+  in: { reason: 'Adopting', state: 'is being moved in from the cluster', command: 'adopt' },
+  out: { reason: 'HandingBack', state: 'is being moved back to the cluster', command: 'hand-back' },
+  'idle-copy': { reason: 'Copy', state: "is only a copy of the cluster's", command: 'adopt' },
+  copy: undefined,
+};
+
+export function moveCondition({ ref, annotations, createdAt }: MachineSet): Condition | undefined {
+  const move = moveOf(annotations);
+  const words = move && MOVE_WORDS[move];
+  if (!words) return undefined;
+  const command = `drover ${words.command} machineset ${ref.name} -n ${ref.namespace} --kubeconfig FILE`;
+  const message = `The set ${words.state}, so it creates and deletes no Machine. To finish the move, run "${command}"`;
+  return condition('Moving', 'True', createdAt, { reason: words.reason, message });
 }
 
 /** Just after a change to the template, the stall on record is still the old template's. */

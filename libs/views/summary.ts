@@ -59,6 +59,8 @@ const SUMMARIES: Summaries<
   instanceLaunched: ({ instance }) => `holds ${instance?.providerId}`,
   instanceTakenOver: ({ instance }) => `takes over ${instance?.providerId}`,
   instanceDiscarded: ({ error }) => `its creation failed, so it is removed: ${error && describeError(error)}`,
+  rivalChanged: ({ machine }) =>
+    machine ? `the cluster's Machine ${machine} holds the instance too` : 'holds the instance alone again',
   instanceYielded: () => 'gave up the instance to the Machine that took it over first',
   instanceObserved: ({ instance }) => instanceState(instance),
   instanceMissed: ({ liveNode }) =>
@@ -116,6 +118,7 @@ const SUMMARIES: Summaries<
   replacementsRecovered: () => "a set's replacements are no longer put off",
   clusterReached: ({ clusterUid }) => `reached cluster ${clusterUid}`,
   clusterLost: ({ message }) => `lost the cluster: ${message}`,
+  clusterMachinesChanged: ({ served }) => `the cluster serves ${served ? '' : 'no '}Machines of its own`,
   clusterDetached: () => 'no cluster is attached',
   controlPlaneDrainGranted: ({ machine }) => `${machine?.name} may drain its control plane Node`,
   certificateBacklogChanged: ({ pending, limit }) =>

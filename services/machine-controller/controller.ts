@@ -22,6 +22,7 @@ import { NoticePoller } from './notices/poller.js';
 import { ModeMonitor } from './observe-only/monitor.js';
 import { auditRequests } from './removal/external/audit.js';
 import { Resync } from './resync/resync.js';
+import type { Rivals } from './rivals/rivals.js';
 import { type Actuator, Cloud } from './shell/cloud.js';
 import { NO_CLUSTER_VIEW } from './shell/cluster-view.js';
 import type { World } from './shell/decision.js';
@@ -53,6 +54,7 @@ export class Controller {
   readonly #resync: Resync;
   readonly #cluster: ClusterConnection | undefined;
   readonly #approver: Approver | undefined;
+  readonly #rivals: Rivals | undefined;
   readonly #stopping = new AbortController();
   #running = false;
 
@@ -71,9 +73,10 @@ export class Controller {
     this.#observeOnly = observeOnly;
     const workers = createWorkers(this.shell, ports.cluster);
     this.#cluster = ports.cluster;
+    this.#rivals = workers.rivals;
     this.#approver =
       ports.cluster && ports.readPkcs10 && new Approver(this.shell, ports.cluster, ports.readPkcs10);
-    this.#resync = new Resync(this.shell, workers.observer, this.monitor.strays);
+    this.#resync = new Resync(this.shell, workers.observer, this.monitor.strays, workers.rivals);
     this.monitor.report.addSource(() => [
       ...withheldWork(store.world()),
       ...workers.configurer.withheld(),
@@ -112,6 +115,7 @@ export class Controller {
   async stop(): Promise<void> {
     this.#running = false;
     this.#stopping.abort();
+    this.#rivals?.stop();
     this.#reconciler.stop();
     await this.shell.tasks.stop();
   }
@@ -123,6 +127,7 @@ export class Controller {
     withCorrelation(change.commit.cause?.correlationId, () => {
       this.#logEvents(change);
       this.#approver?.committed(change);
+      this.#rivals?.committed(change);
       for (const object of affectedBy(change, this.shell.fleet)) this.#reconciler.poke(object);
     });
   }
@@ -153,7 +158,9 @@ export class Controller {
     const { fleet, newId } = this.shell;
     const contact = (news: Contact) => {
       this.#recordContact(news);
-      if (news.type === 'reached') this.#pokeAll();
+      if (news.type !== 'reached') return;
+      this.#pokeAll();
+      this.#rivals?.review();
     };
     const nodeChanged = (...versions: (KubeNode | undefined)[]) =>
       withCorrelation(newId(), () => {
@@ -178,6 +185,7 @@ export class Controller {
       this.#resync.run();
       checkNetworks(this.shell);
       if (this.#cluster) auditRequests(this.shell, this.#cluster);
+      this.#rivals?.review();
       // An outage left on record, as by a replica that died, would keep every health check off.
       const uid = this.#cluster?.freshUid();
       if (uid) this.#recordContact({ type: 'reached', uid });

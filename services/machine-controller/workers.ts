@@ -10,12 +10,14 @@ import { Witness } from './node/witness.js';
 import { NodeWriter } from './node/writer.js';
 import { Drainer } from './removal/drain/drainer.js';
 import { Remediator } from './removal/external/remediator.js';
+import { Rivals } from './rivals/rivals.js';
 import type { Shell } from './shell/shell.js';
 
 /** The code that runs the deciders' effects, and keeps what they share, such as batches. */
 export interface Workers extends MachineWorkers {
   cluster?: ClusterConnection;
   remediator?: Remediator;
+  rivals?: Rivals;
   sets: SetEffects;
   configurer: Configurer;
 }
@@ -24,18 +26,20 @@ export function createWorkers(shell: Shell, cluster: ClusterConnection | undefin
   const sets = new SetEffects(shell);
   const configurer = new Configurer(shell);
   const witness = new Witness(shell, cluster);
+  const rivals = cluster && new Rivals(shell, cluster);
   const observer = new Observer(shell, configurer, witness);
   const readLifecycle = async (machine: Machine) => (await observer.read(machine))?.instance?.lifecycle;
   return {
     shell,
     cluster,
+    rivals,
     sets,
     configurer,
     observer,
     launcher: new Launcher(shell, () => sets.isCreating),
-    terminator: new Terminator(shell, configurer, witness),
+    terminator: new Terminator(shell, configurer, witness, rivals),
     nodes: cluster && new NodeWriter(shell, cluster),
     remediator: cluster && new Remediator(shell, cluster),
-    drainer: cluster && new Drainer(shell, cluster, readLifecycle),
+    drainer: cluster && rivals && new Drainer(shell, cluster, readLifecycle, rivals),
   };
 }

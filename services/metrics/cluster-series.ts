@@ -1,6 +1,7 @@
 import type { Fleet } from '../../libs/model/fleet/fleet.js';
 import { type HealthCheck, isRestricted } from '../../libs/model/health-check/state.js';
 import { contradictingNode } from '../../libs/model/machine/absence.js';
+import { rivalOf } from '../../libs/model/machine/state.js';
 import { counter, type Family, gauge } from './family.js';
 
 /** Nodes, health checks and certificate requests, as the log has them. */
@@ -31,6 +32,14 @@ export function clusterSeries(fleet: Fleet): Family[] {
       fleet
         .machines()
         .filter(contradictingNode)
+        .map(({ ref: { name, namespace } }) => ({ labels: { name, namespace }, value: 1 })),
+    ),
+    gauge(
+      'drover_machine_two_managers',
+      "A Machine whose VM a Machine in the cluster's own API holds too",
+      fleet
+        .machines()
+        .filter(rivalOf)
         .map(({ ref: { name, namespace } }) => ({ labels: { name, namespace }, value: 1 })),
     ),
     gauge(

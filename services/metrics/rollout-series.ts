@@ -1,6 +1,6 @@
 import type { Fleet } from '../../libs/model/fleet/fleet.js';
 import type { MachineSet } from '../../libs/model/machine-set/state.js';
-import { rollsOut } from '../../libs/resources/set-options.js';
+import { isMoving, rollsOut } from '../../libs/resources/set-options.js';
 import { updatedReplicas } from '../../libs/views/rollout.js';
 import { type Family, gauge } from './family.js';
 
@@ -26,7 +26,7 @@ export function rolloutSeries(fleet: Fleet): Family[] {
     gauge(
       'drover_machineset_awaiting_take_over',
       'Whether the set holds still for a take-over',
-      perSet(({ takeOver }) => Number(takeOver !== undefined)),
+      perSet(({ takeOver, annotations }) => Number(takeOver !== undefined || isMoving(annotations))),
     ),
   ];
 }

@@ -264,3 +264,21 @@ tests:
               runbook: docs/alerts.md#droverlognotwritable
       - { alertname: DroverLogDiskLow, eval_time: 30m, exp_alerts: [] }
       - { alertname: DroverLogNotWritable, eval_time: 30m, exp_alerts: [] }
+
+  - name: a copy is held by two managers, and then Drover begins to act
+    interval: 1m
+    input_series:
+      - series: drover_machine_two_managers{namespace="ns", name="a"}
+        values: 1x60
+      - series: drover_observe_only
+        values: 1x29 0x30
+    alert_rule_test:
+      - { alertname: DroverTwoManagers, eval_time: 29m, exp_alerts: [] }
+      - { alertname: DroverTwoManagers, eval_time: 44m, exp_alerts: [] }
+      - alertname: DroverTwoManagers
+        eval_time: 46m
+        exp_alerts:
+          - exp_labels: { severity: warning, namespace: ns, name: a }
+            exp_annotations:
+              summary: The cluster's own Machine API also holds the VM of Machine ns/a.
+              runbook: docs/alerts.md#drovertwomanagers

@@ -16,6 +16,8 @@ export interface Cluster {
   /** The one Machine that may drain a control plane Node, for as long as it exists. */
   controlPlaneDrain?: ObjectRef;
   certificates?: CertificateBacklogChanged;
+  /** It has a Machine API of its own. */
+  servesMachines?: boolean;
 }
 
 export const NO_CLUSTER: Cluster = { ref: CLUSTER, attached: false, uid: '', reachedAt: 0 };
@@ -28,6 +30,8 @@ export function evolveCluster(cluster: Cluster, event: DomainEvent, time: number
       return { ...cluster, attached: true, outage: { ...event.value, since: time } };
     case 'clusterDetached':
       return { ...cluster, attached: false, outage: undefined, certificates: undefined };
+    case 'clusterMachinesChanged':
+      return { ...cluster, servesMachines: event.value.served };
     case 'controlPlaneDrainGranted':
       return { ...cluster, controlPlaneDrain: event.value.machine };
     case 'certificateBacklogChanged':

@@ -46,6 +46,8 @@ export interface Machine extends Resource<MachineSpec>, NodeState, NoticeState, 
   networkWait?: NetworkWait;
   networkWaitEndedAt?: number;
   vm?: Vm;
+  /** The Machine in the cluster's own API that holds the VM too, as `<namespace>/<name>`. */
+  rival?: { machine: string; since: number };
   /** When the instance is next read by id. 0 leaves it to the periodic list. */
   lookAt: number;
   /** The closed launches that may have left resources for it, and when to go on removing them. */
@@ -107,6 +109,8 @@ export function evolveMachine(machine: Machine, event: DomainEvent, time: number
         vm: acquire(event.value, event.$case === 'instanceTakenOver', time),
         failures: without(machine.failures, Step.LAUNCH),
       });
+    case 'rivalChanged':
+      return withStatus({ rival: event.value.machine ? { ...event.value, since: time } : undefined });
     case 'instanceYielded':
       return withStatus({ vm: undefined, lookAt: 0, notice: undefined, maintenance: undefined });
     case 'instanceDiscarded':
@@ -192,6 +196,11 @@ export function evolveMachine(machine: Machine, event: DomainEvent, time: number
 /** The cloud says that the VM has ended, or it has been missing for too long. */
 export function isGone(vm: Vm): boolean {
   return vm.lost || vm.instance.lifecycle === Lifecycle.GONE;
+}
+
+/** Its rival, for as long as there is a VM to lose. */
+export function rivalOf({ rival, vm }: Machine): Machine['rival'] {
+  return vm && !isGone(vm) && !vm.terminationAccepted ? rival : undefined;
 }
 
 /** Neither starting nor ending. */

@@ -1,7 +1,7 @@
 // Where a MachineSet stands in a rollout, a take-over or a hand-back.
 
 import { RemovalReason } from '../../gen/drover/v1/removal_log.js';
-import { asksForRelease, rollsOut } from '../../resources/set-options.js';
+import { asksForRelease, isMoving, rollsOut } from '../../resources/set-options.js';
 import type { Fleet } from '../fleet/fleet.js';
 import type { Machine } from '../machine/state.js';
 import { differsFromTemplate, isOutdated } from '../machine-set/rollout-template.js';
@@ -18,7 +18,7 @@ export function isRollingOut(set: MachineSet, fleet: Fleet): boolean {
 
 /** The set is being taken over or handed back, so it creates and deletes nothing, whatever its count. */
 export function awaitsTakeOver(set: MachineSet): boolean {
-  return set.takeOver !== undefined || asksForRelease(set.annotations);
+  return set.takeOver !== undefined || asksForRelease(set.annotations) || isMoving(set.annotations);
 }
 
 /** The rollout's victims that are being deleted. Each still counts against the surge. */

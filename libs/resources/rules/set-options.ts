@@ -14,6 +14,7 @@ import {
   asksForRelease,
   DEFAULT_MAX_SURGE,
   DEFAULT_MAX_UNAVAILABLE,
+  MOVES,
   ROLLING_UPDATE,
   rollsOut,
   SetOption,
@@ -77,6 +78,7 @@ const ON_SETS: Record<string, Rule> = {
     accepts: (value) => (parseDuration(value) ?? 0) >= 60_000,
   },
   [SetOption.takeOver]: oneOf('wait', 'skip'),
+  [SetOption.move]: oneOf(...MOVES),
 };
 
 export function checkOptions(manifest: Manifest, report: Report): void {

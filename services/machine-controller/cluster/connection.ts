@@ -20,6 +20,7 @@ export interface ClusterListener {
 export interface ClusterConnection {
   api: KubeApi;
   view: ClusterView;
+  timers: MonotonicClock;
   /** Of the cluster that the view shows, while it is fresh. */
   freshUid(): string | undefined;
   /** Brings every Node of the view up to date. */
@@ -87,6 +88,7 @@ export function connectCluster(
   return {
     api,
     view,
+    timers,
     freshUid: () => (nodes.fresh ? uid : undefined),
     refresh: () => nodes.refresh(),
     reread: (name) => nodes.reread(name, nodePath(name)),

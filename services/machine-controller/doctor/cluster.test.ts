@@ -1,7 +1,7 @@
 import { readFileSync } from 'node:fs';
 import { expect, test } from 'vitest';
 import { parse } from 'yaml';
-import { autoscalerRights, controllerRights } from './cluster.js';
+import { autoscalerRights, controllerRights, RIVAL_RIGHTS } from './cluster.js';
 
 const RULES = readFileSync('deploy/helm/drover/templates/_rules.tpl', 'utf8');
 
@@ -22,7 +22,9 @@ const asked = (rights) =>
   );
 
 test('the doctor asks for just the rights that the chart grants the controller', () => {
-  expect(asked(controllerRights(true, true)).sort()).toEqual(grantedTo('machine-controller').sort());
+  expect(asked([...controllerRights(true, true), ...RIVAL_RIGHTS]).sort()).toEqual(
+    grantedTo('machine-controller').sort(),
+  );
 });
 
 test('it asks for all that the chart grants the autoscaler', () => {

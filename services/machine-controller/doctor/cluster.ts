@@ -1,6 +1,7 @@
 // Whether the attached cluster lets Drover work, and lets new kubelets in.
 import type { Check } from '../../../libs/gen/drover/v1/check.js';
 import { IN_CLUSTER, type KubeApi, tolerate } from '../../../libs/kube/api.js';
+import { MACHINE_API_SERVICE, servesOwnMachines } from '../../../libs/kube/machine-api.js';
 import { isObserveOnly } from '../../../libs/model/fleet/mode.js';
 import {
   checkOf,
@@ -69,6 +70,12 @@ export function controllerRights(acts: boolean, approves: boolean): Right[] {
   ];
 }
 
+/** Needed where the cluster serves Machines of its own. */
+export const RIVAL_RIGHTS = [
+  ...rights(['list', 'watch'], 'machine.openshift.io', ['machines']),
+  ...rights(['get'], 'apiregistration.k8s.io', ['apiservices'], MACHINE_API_SERVICE),
+];
+
 /** Beyond the controller's. */
 export function autoscalerRights(acts: boolean): Right[] {
   const watch = (group: string, ...resources: string[]) => rights(['list', 'watch'], group, resources);
@@ -106,7 +113,13 @@ export async function checkCluster(world: World, setUp: ClusterSetUp): Promise<C
   const acts = !isObserveOnly(world.fleet);
   try {
     const { gitVersion } = await kube.request<{ gitVersion: string }>('GET', '/version');
-    const verdicts = await checkRights(kube, 'the controller', controllerRights(acts, approveCertificates));
+    const ownMachines = await servesOwnMachines(kube).catch(
+      () => world.fleet.cluster().servesMachines ?? false,
+    );
+    const verdicts = await checkRights(kube, 'the controller', [
+      ...controllerRights(acts, approveCertificates),
+      ...(ownMachines ? RIVAL_RIGHTS : []),
+    ]);
     if (world.fleet.count('ClusterAutoscaler') > 0) {
       verdicts.push(
         ...(kubeconfig === IN_CLUSTER
@@ -122,7 +135,7 @@ export async function checkCluster(world: World, setUp: ClusterSetUp): Promise<C
     return [
       checkOf('connection', passed(`Kubernetes ${gitVersion}`)),
       ...verdicts.map((each) => checkOf('rights', each)),
-      checkOf('certificates', await checkApproval(kube, world, approveCertificates)),
+      checkOf('certificates', await checkApproval(kube, world, approveCertificates, ownMachines)),
     ];
   } catch (error) {
     const lost = failedCheck(messageOf(error), "Mend the API server or Drover's kubeconfig.");
@@ -154,7 +167,12 @@ async function checkRights(kube: KubeApi, who: string, wanted: Right[]): Promise
   });
 }
 
-async function checkApproval(kube: KubeApi, { fleet, now }: World, approves: boolean): Promise<Verdict> {
+async function checkApproval(
+  kube: KubeApi,
+  { fleet, now }: World,
+  approves: boolean,
+  ownMachines: boolean,
+): Promise<Verdict> {
   if (approves)
     return isObserveOnly(fleet)
       ? warned('Drover approves no kubelet while it only observes')
@@ -170,7 +188,7 @@ async function checkApproval(kube: KubeApi, { fleet, now }: World, approves: boo
     ),
   ]);
   // Drover's own API serves the group config.openshift.io too, so another tells OpenShift.
-  if (groups.some(({ name }) => name === 'machineconfiguration.openshift.io'))
+  if (ownMachines || groups.some(({ name }) => name === 'machineconfiguration.openshift.io'))
     return failedCheck(
       "OpenShift approves only the kubelets of its own Machines, so none of Drover's can join",
       APPROVE,

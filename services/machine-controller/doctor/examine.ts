@@ -51,7 +51,11 @@ export async function examine(world: World, { cloud, bus }: CommandPorts, setUp:
         .filter((each) => each.checks.length > 0)
         .map(({ object, checks }) => ({ subject: object, account, checks })),
     ]),
-    { subject: subjectOf('Cluster'), account: undefined, checks: cluster },
+    {
+      subject: { ...subjectOf('Cluster'), uid: world.fleet.cluster().uid },
+      account: undefined,
+      checks: cluster,
+    },
     { subject: subjectOf('Drover'), account: undefined, checks: own },
   ];
 }

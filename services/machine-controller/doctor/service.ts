@@ -7,6 +7,7 @@ import { normalize, parseJson } from '../commands/requests.js';
 import type { CommandPorts } from '../shell/command-ports.js';
 import type { World } from '../shell/decision.js';
 import { examine, type SetUp } from './examine.js';
+import { locate } from './locate.js';
 import { trial } from './trial.js';
 
 export function doctorService(ports: CommandPorts, setUp: SetUp): ServiceImplementation<DoctorDefinition> {
@@ -17,6 +18,13 @@ export function doctorService(ports: CommandPorts, setUp: SetUp): ServiceImpleme
       const world =
         objectsJson.length > 0 ? withApplied(objectsJson, new DryRun(store.world(), newId)) : store.world();
       for (const examined of await examine(world, ports, setUp)) yield { examined };
+    },
+
+    async *locate({ machines }) {
+      await upToDate();
+      const { fleet } = store.world();
+      const known = machines.flatMap((ref) => fleet.machine(normalize(ref)) ?? []);
+      for await (const location of locate(known, ports.cloud)) yield { location };
     },
 
     async *trial({ machineSet, timeoutMs }, context) {

@@ -9,7 +9,7 @@ import { nextSetStep } from '../../../libs/model/queries/next-step.js';
 import { adoptableBy, ownerReferenceTo, yetToBeReleasedWith } from '../../../libs/model/queries/ownership.js';
 import { namedVictimsOf, placeHoldersOf, successorsIn } from '../../../libs/model/queries/removals.js';
 import { awaitsTakeOver, isRollingOut } from '../../../libs/model/queries/rollout.js';
-import { asksForRelease } from '../../../libs/resources/set-options.js';
+import { asksForRelease, isMoving } from '../../../libs/resources/set-options.js';
 import { type Decision, together } from '../../../libs/runtime/decision.js';
 import { gate, ONLY_READS, write } from '../../../libs/runtime/gate.js';
 import { MACHINE_FINALIZER } from '../../../libs/schema/well-known.js';
@@ -19,7 +19,7 @@ import { generateIdentity } from '../shell/names.js';
 import { hasUnrecordedHandBacks, recordHandBacks } from './hand-back.js';
 import { decideImages } from './images.js';
 import { assessRollout, markRollout } from './rollout.js';
-import { decideTakeOver, type ExportProbe, mustBeCounted } from './take-over.js';
+import { decideTakeOver, type ExportProbe, idleCopy, mustBeCounted } from './take-over.js';
 
 export type FollowUp = { type: 'create' | 'adopt'; machines: ObjectRef[] };
 export type SetEffect = FollowUp | ExportProbe | { type: 'measure' } | { type: 'images' };
@@ -28,6 +28,8 @@ export type SetEffect = FollowUp | ExportProbe | { type: 'measure' } | { type: '
 export function decideMachineSet(set: MachineSet, seed: string, world: World): Decision<SetEffect> {
   const { fleet } = world;
   if (set.deletion) return { events: removeSet(set, fleet) };
+  const idling = idleCopy(set, fleet);
+  if (idling.length > 0) return { events: idling };
   const next = nextSetStep(set);
   const measuring = next
     ? gate<SetEffect>({ effects: [{ type: next.step }], dueAt: next.dueAt, writes: ONLY_READS }, world)
@@ -90,7 +92,8 @@ function uncreated(set: MachineSet, fleet: Fleet): ObjectRef[] {
 /** The first rule that has something to commit wins. */
 function decideMembers(set: MachineSet, seed: string, world: World): Decision<ExportProbe> {
   const { fleet } = world;
-  const waits = asksForRelease(set.annotations) ? [{ reason: 'HandingBack', objects: [set.ref] }] : [];
+  const reason = asksForRelease(set.annotations) ? 'HandingBack' : isMoving(set.annotations) && 'Moving';
+  const waits = reason ? [{ reason, objects: [set.ref] }] : [];
   const holding = together<ExportProbe>(
     { events: recordHandBacks(set, fleet), waits },
     decideTakeOver(set, world),

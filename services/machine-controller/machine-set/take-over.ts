@@ -2,13 +2,16 @@
 // there, and for as long as it has more Machines than replicas, so that adoption never ends a VM (P7).
 import { MAX_OBJECTS_PER_MESSAGE } from '../../../libs/eventlog/streams.js';
 import { Step } from '../../../libs/gen/drover/v1/log.js';
+import { type DomainEvent, event } from '../../../libs/model/common/events.js';
 import type { Fleet } from '../../../libs/model/fleet/fleet.js';
+import { isObserveOnly } from '../../../libs/model/fleet/mode.js';
 import type { Machine } from '../../../libs/model/machine/state.js';
 import { setEvent } from '../../../libs/model/machine-set/rollout-state.js';
 import type { MachineSet } from '../../../libs/model/machine-set/state.js';
 import { membersOf } from '../../../libs/model/queries/membership.js';
 import { adoptableBy } from '../../../libs/model/queries/ownership.js';
 import { isCondemned, placeHoldersOf } from '../../../libs/model/queries/removals.js';
+import { type Move, moveOf, SetOption } from '../../../libs/resources/set-options.js';
 import { type Decision, type Wait, whenDue } from '../../../libs/runtime/decision.js';
 import { gate, ONLY_READS } from '../../../libs/runtime/gate.js';
 import type { World } from '../shell/decision.js';
@@ -18,6 +21,7 @@ export type ExportProbe = { type: 'probeExport' };
 /** Why a set creates and removes nothing until a person acts. */
 export type SetHold =
   | { reason: 'HandingBack' }
+  | { reason: 'Moving' }
   | { reason: 'SurplusMachines'; members: number }
   | { reason: 'AwaitingMachines'; missing: number };
 
@@ -64,6 +68,14 @@ export function decideTakeOver(set: MachineSet, world: World): Decision<ExportPr
   return lacking === 0 ? end : whenDue(quietAt(world), now, end);
 }
 
+/** The cluster still manages the original, so a Drover that has begun to act must launch nothing for a copy. */
+export function idleCopy(set: MachineSet, fleet: Fleet): DomainEvent[] {
+  if (moveOf(set.annotations) !== 'copy' || isObserveOnly(fleet)) return [];
+  return [
+    event('annotationsChanged', { set: { [SetOption.move]: 'idle-copy' satisfies Move }, removed: [] }),
+  ];
+}
+
 function quietAt({ fleet, policy }: World): number {
   const times = [
     ...fleet.machineSets().map(({ takeOver }) => takeOver?.since ?? 0),
@@ -73,7 +85,7 @@ function quietAt({ fleet, policy }: World): number {
   return times.reduce((latest, time) => Math.max(latest, time), 0) + quiet;
 }
 
-const HOLDS: SetHold['reason'][] = ['HandingBack', 'SurplusMachines', 'AwaitingMachines'];
+const HOLDS: SetHold['reason'][] = ['HandingBack', 'Moving', 'SurplusMachines', 'AwaitingMachines'];
 
 export const isSetHold = (wait: Wait): wait is Wait & SetHold =>
   HOLDS.some((reason) => reason === wait.reason);

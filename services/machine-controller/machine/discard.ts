@@ -16,7 +16,7 @@ import type { World } from '../shell/decision.js';
 export function discardFailedInstance(machine: Machine, world: World): Decision | undefined {
   const { vm, node, ref, leftovers, discards } = machine;
   const error = vm?.instance.failure;
-  if (!vm?.seen || !error || vm.started || vm.takenOver) return undefined;
+  if (!vm?.seen || !error || vm.started || vm.takenOver || machine.rival) return undefined;
   const { launchId } = vm.instance;
   const launch = world.fleet.launch(launchId);
   if (!launch?.slots[slotOf(launch, ref)] || node || candidateNodes(machine, world).length > 0)

@@ -158,7 +158,7 @@ export function sightingsByMachine(sightings: Sighting[]): (machine: Machine) =>
 }
 
 /** A Machine with neither a sighting nor an error was not found. */
-function outcomesOf(result: NonNullable<DescribeResponse['result']>) {
+export function outcomesOf(result: NonNullable<DescribeResponse['result']>) {
   const errorOf = ({ vm }: Machine) => {
     if (result.$case === 'error') return result.value;
     return result.$case === 'partial' ? result.value.errors[vm?.instance.id ?? ''] : undefined;

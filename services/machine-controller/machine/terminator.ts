@@ -1,15 +1,19 @@
 import { MAX_OBJECTS_PER_MESSAGE } from '../../../libs/eventlog/streams.js';
 import { Purpose } from '../../../libs/gen/drover/v1/cloud.js';
+import { Step } from '../../../libs/gen/drover/v1/log.js';
 import { accountKey, accountOf } from '../../../libs/model/machine/account.js';
-import type { Machine } from '../../../libs/model/machine/state.js';
+import { isGone, type Machine } from '../../../libs/model/machine/state.js';
 import { nextCloudStep } from '../../../libs/model/queries/next-step.js';
 import { Batcher } from '../../../libs/runtime/batcher.js';
 import { MACHINE_FINALIZER } from '../../../libs/schema/well-known.js';
 import { required } from '../../../libs/util/errors.js';
 import { mayEndByAbsence } from '../node/testimony.js';
 import type { Witness } from '../node/witness.js';
+import { asStepError } from '../node/writer.js';
 import { mayLeaveService } from '../removal/turns.js';
+import type { Rivals } from '../rivals/rivals.js';
 import { blueprintKey, blueprintOf } from '../shell/blueprint.js';
+import { stepFailed } from '../shell/decision.js';
 import type { Shell } from '../shell/shell.js';
 import type { Configurer } from './configurer.js';
 import { onTermination } from './deletion.js';
@@ -20,9 +24,11 @@ export class Terminator {
   readonly #shell: Shell;
   readonly #configurer: Configurer;
   readonly #witness: Witness;
+  readonly #rivals: Rivals | undefined;
   readonly #batcher: Batcher<Machine>;
 
-  constructor(shell: Shell, configurer: Configurer, witness: Witness) {
+  constructor(shell: Shell, configurer: Configurer, witness: Witness, rivals?: Rivals) {
+    this.#rivals = rivals;
     this.#witness = witness;
     this.#shell = shell;
     this.#configurer = configurer;
@@ -39,11 +45,31 @@ export class Terminator {
     });
   }
 
+  /** Where it cannot be known whether the cluster's own Machines hold them, only ended VMs go on. */
+  async #verified(queued: Machine[]): Promise<Machine[]> {
+    const live = queued.filter(({ vm }) => vm && !isGone(vm));
+    try {
+      if (live.length > 0) await this.#rivals?.verify(live);
+      return queued;
+    } catch (error) {
+      await Promise.all(
+        live.map(({ ref }) =>
+          this.#shell.store.changeMachine(ref, { reason: 'terminate' }, (machine, world) =>
+            isStillDue(machine, world.now)
+              ? [stepFailed(machine, Step.TERMINATE, asStepError(error), world)]
+              : [],
+          ),
+        ),
+      );
+      return queued.filter((machine) => !live.includes(machine));
+    }
+  }
+
   async #flush(queued: [Machine, ...Machine[]]): Promise<void> {
     const { cloud, store, clock, fleet } = this.#shell;
     const [first] = queued;
     const heard = await this.#witness.hear(queued);
-    const machines = queued
+    const machines = (await this.#verified(queued))
       .flatMap(({ ref }) => fleet.machine(ref) ?? [])
       .filter((machine) => isStillDue(machine, clock.now()) && mayLeaveService(machine, store.world()));
     if (machines.length === 0) return;

@@ -76,7 +76,7 @@ export class NodeWriter {
   }
 }
 
-function asStepError(error: unknown): CloudError {
+export function asStepError(error: unknown): CloudError {
   const code = error instanceof KubeError ? `Kubernetes${error.code}` : 'KubernetesUnreachable';
   return CloudError.create({ errorClass: ErrorClass.TRANSIENT, code, message: messageOf(error) });
 }

@@ -1,16 +1,21 @@
 import { MAX_OBJECTS_PER_MESSAGE } from '../../../libs/eventlog/streams.js';
+import type { Sightings } from '../../../libs/gen/drover/v1/actuator.js';
 import { type Account, type CloudError, type Instance, Purpose } from '../../../libs/gen/drover/v1/cloud.js';
 import type { ObjectFinding } from '../../../libs/gen/drover/v1/oversight.js';
 import { event } from '../../../libs/model/common/events.js';
+import type { Fleet } from '../../../libs/model/fleet/fleet.js';
 import { accountsWithStrays, isObserveOnly } from '../../../libs/model/fleet/mode.js';
 import { frozenPartOf, type Launch, launchRef } from '../../../libs/model/launch/state.js';
 import { accountRef } from '../../../libs/model/machine/account.js';
 import { lookDueAt } from '../../../libs/model/queries/next-step.js';
 import { withCorrelation } from '../../../libs/service/logger.js';
 import { chunks, groupBy } from '../../../libs/util/collections.js';
+import { messageOf } from '../../../libs/util/errors.js';
 import { type Listing, listingsDue, onList } from '../account/listings.js';
 import { classify, maySweepPartsOf } from '../launch/sweep.js';
 import { type Observer, sightingsByMachine } from '../machine/observer.js';
+import { Claims } from '../rivals/claims.js';
+import type { Rivals } from '../rivals/rivals.js';
 import { finding } from '../shell/finding.js';
 import type { Shell } from '../shell/shell.js';
 import type { StrayRecorder } from '../strays/recorder.js';
@@ -20,10 +25,12 @@ export class Resync {
   readonly #shell: Shell;
   readonly #observer: Observer;
   readonly #strays: StrayRecorder;
+  readonly #rivals: Rivals | undefined;
   /** By account key: what the sweep would have done after the last list, had Drover not been observe-only. */
   readonly #withheld = new Map<string, ObjectFinding[]>();
 
-  constructor(shell: Shell, observer: Observer, strays: StrayRecorder) {
+  constructor(shell: Shell, observer: Observer, strays: StrayRecorder, rivals?: Rivals) {
+    this.#rivals = rivals;
     this.#strays = strays;
     this.#shell = shell;
     this.#observer = observer;
@@ -75,18 +82,25 @@ export class Resync {
     // Another replica may have just given one of these instances to a Machine.
     await store.catchUp();
     await this.#strays.listed(account, result.value, readAt);
-    const surplus = result.value.sightings.flatMap(({ instance }) =>
-      instance && classify(instance, fleet) === 'surplus' ? instance : [],
-    );
-    const littered = result.value.leftoverLaunchIds
-      .flatMap((id) => fleet.launch(id) ?? [])
-      .filter((launch) => maySweepPartsOf(launch, fleet));
+    const { surplus, littered } = await this.#toSweep(result.value);
     if (isObserveOnly(fleet)) {
       this.#withheld.set(key, describeSweep(surplus, littered));
       return;
     }
     for (const batch of chunks(surplus, MAX_OBJECTS_PER_MESSAGE)) await this.#sweep(account, batch);
     for (const launch of littered) this.#clear(account, launch);
+  }
+
+  /** Leaves out what a Machine in the cluster's own API holds, and everything while that cannot be known. */
+  async #toSweep(listed: Sightings): Promise<Sweep> {
+    const { fleet, log } = this.#shell;
+    const unless = (claims = new Claims()) => sweepOf(listed, claims, fleet);
+    const all = unless();
+    if (!this.#rivals || all.surplus.length + all.littered.length === 0) return all;
+    return this.#rivals.read().then(unless, (err: unknown) => {
+      log.warn({ err }, `nothing is swept for now: ${messageOf(err)}`);
+      return { surplus: [], littered: [] };
+    });
   }
 
   /** What is not finished here is still left over at the next list. */
@@ -121,6 +135,27 @@ export class Resync {
       await this.#shell.store.change(launchRef(launchId), { reason: 'sweep' }, () => ({ events }));
     }
   }
+}
+
+interface Sweep {
+  surplus: Instance[];
+  littered: Launch[];
+}
+
+function sweepOf({ sightings, leftoverLaunchIds }: Sightings, claims: Claims, fleet: Fleet): Sweep {
+  return {
+    surplus: sightings.flatMap(({ instance, name = '' }) =>
+      instance && classify(instance, fleet) === 'surplus' && !claims.holderOf(instance.providerId, name)
+        ? instance
+        : [],
+    ),
+    littered: leftoverLaunchIds
+      .flatMap((id) => fleet.launch(id) ?? [])
+      .filter((launch) => maySweepPartsOf(launch, fleet))
+      .filter(({ members, slots }) =>
+        members.every(({ name }, slot) => !claims.holderOf(slots[slot]?.providerId ?? '', name)),
+      ),
+  };
 }
 
 function describeSweep(surplus: Instance[], littered: Launch[]): ObjectFinding[] {

@@ -38,6 +38,8 @@ export function answer(world: World, store: Store, method: string, path: string,
     if (!DISCOVERY[path]) throw refusal(404, 'the server could not find the requested resource');
     return { resources: DISCOVERY[path] };
   }
+  // This cluster has no Machine API of its own.
+  if (method === 'GET' && path.includes('machine.openshift.io')) throw refusal(404, 'not found');
   const { namespace, resource, name, part } = targetOf(path);
   const { query = {}, body } = extras;
   if (method === 'GET' && !name) {

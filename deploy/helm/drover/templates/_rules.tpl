@@ -8,6 +8,8 @@
 - { apiGroups: [storage.k8s.io], resources: [storageclasses, csinodes], verbs: [list] }
 - { apiGroups: [""], resources: [namespaces], resourceNames: [kube-system], verbs: [get] }
 - { apiGroups: [certificates.k8s.io], resources: [certificatesigningrequests], verbs: [list] }
+- { apiGroups: [machine.openshift.io], resources: [machines], verbs: [list, watch] }
+- { apiGroups: [apiregistration.k8s.io], resources: [apiservices], resourceNames: [v1beta1.machine.openshift.io], verbs: [get] }
 {{- if .approveCertificates }}
 - { apiGroups: [certificates.k8s.io], resources: [certificatesigningrequests], verbs: [get, watch] }
 {{- end }}

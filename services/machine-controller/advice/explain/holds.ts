@@ -4,7 +4,13 @@ import type { Resource } from '../../../../libs/model/common/resource.js';
 import type { Fleet } from '../../../../libs/model/fleet/fleet.js';
 import type { Machine } from '../../../../libs/model/machine/state.js';
 import type { MachineSet } from '../../../../libs/model/machine-set/state.js';
-import { describeHold, type Hold, holdOn, REMEDIES } from '../../../../libs/model/queries/holds.js';
+import {
+  describeHold,
+  type Hold,
+  holdOn,
+  REMEDIES,
+  rivalHoldOn,
+} from '../../../../libs/model/queries/holds.js';
 import { deletedSetOf, liveSetOf } from '../../../../libs/model/queries/ownership.js';
 import { isProtected } from '../../../../libs/resources/guards.js';
 import { describeSpared, sparedBy } from '../../machine-set/spared.js';
@@ -20,6 +26,11 @@ export function protectionPoints({ annotations, deletion }: Resource<unknown>): 
     : [];
 }
 
+export function rivalPoints(machine: Machine): Point[] {
+  const hold = rivalHoldOn(machine);
+  return hold ? [holdPoint('Drover neither drains nor ends it', hold)] : [];
+}
+
 export function holdPoints(machine: Machine, fleet: Fleet): Point[] {
   if (machine.deletion) return [];
   const set = liveSetOf(machine, fleet);
@@ -28,6 +39,8 @@ export function holdPoints(machine: Machine, fleet: Fleet): Point[] {
   const hold = holdOn(machine, fleet);
   if (!hold) return [];
   const owner = deletedSetOf(machine, fleet)?.name;
+  // A trouble of its own, which `rivalPoints` tells.
+  if (hold.reason === 'TwoManagers' && !owner && !machine.failed) return [];
   return [
     holdPoint(owner ? `It is to go with MachineSet ${owner}, but waits` : 'It cannot be deleted', hold),
   ];

@@ -3,7 +3,7 @@ import { isGone, type Machine } from '../../../../libs/model/machine/state.js';
 import { phaseOf } from '../../../../libs/views/machine.js';
 import type { World } from '../../shell/decision.js';
 import { certificatePoints } from './certificates.js';
-import { holdPoints } from './holds.js';
+import { holdPoints, rivalPoints } from './holds.js';
 import { deletionPoints } from './machine-deletion.js';
 import { failurePoint, launchPoints } from './machine-launch.js';
 import { autoscalerPoints, healingPoints } from './machine-outlook.js';
@@ -42,5 +42,9 @@ export function troublesOf(machine: Machine, world: World): Point[] {
   if (machine.deletion) return deletionPoints(machine, world);
   if (machine.failed) return [failurePoint(machine, machine.failed, world)];
   if (!machine.vm) return launchPoints(machine, world);
-  return [...noticePoints(machine, world), ...runningPoints(machine, machine.vm, world)];
+  return [
+    ...rivalPoints(machine),
+    ...noticePoints(machine, world),
+    ...runningPoints(machine, machine.vm, world),
+  ];
 }

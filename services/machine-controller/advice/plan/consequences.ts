@@ -136,6 +136,8 @@ function describeSetHold(hold: SetHold, set: MachineSet): string {
   switch (hold.reason) {
     case 'HandingBack':
       return 'the set is being handed back';
+    case 'Moving':
+      return 'the set is moving between the cluster and Drover';
     case 'AwaitingMachines':
       return `the set waits for exported Machines: ${hold.missing} to come`;
     case 'SurplusMachines':

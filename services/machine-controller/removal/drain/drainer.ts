@@ -16,6 +16,7 @@ import { messageOf } from '../../../../libs/util/errors.js';
 import type { ClusterConnection } from '../../cluster/connection.js';
 import { markControlPlane } from '../../cluster/membership.js';
 import { nodeEvents, nodeOf } from '../../node/link.js';
+import type { Rivals } from '../../rivals/rivals.js';
 import type { World } from '../../shell/decision.js';
 import type { Shell } from '../../shell/shell.js';
 import { onNoNode } from './decide.js';
@@ -37,11 +38,13 @@ export class Drainer {
   readonly #shell: Shell;
   readonly #cluster: ClusterConnection;
   readonly #askCloud: ReadLifecycle;
+  readonly #rivals: Rivals;
   readonly #layouts: LayoutReader;
   /** Two drains that begin together must not count on the same room. */
   readonly #inTurn = pLimit(1);
 
-  constructor(shell: Shell, cluster: ClusterConnection, askCloud: ReadLifecycle) {
+  constructor(shell: Shell, cluster: ClusterConnection, askCloud: ReadLifecycle, rivals: Rivals) {
+    this.#rivals = rivals;
     this.#shell = shell;
     this.#cluster = cluster;
     this.#askCloud = askCloud;
@@ -93,6 +96,7 @@ export class Drainer {
       await this.#cluster.refresh();
       return (current, world) => [...nodeEvents(current, world), ...onNoNode(current, world)];
     }
+    await this.#rivals.verify([asked]);
     await this.#cluster.reread(asked.node.name);
     const world = this.#shell.store.world();
     const node = nodeOf(asked, world);

@@ -26,7 +26,7 @@ export function mayDrain(machine: Machine, world: World): boolean {
   if (machine.deletion) return mayLeaveService(machine, world);
   const grant = evacuationOf(machine, world.fleet);
   const stage = machine.drain?.stage;
-  if (!grant || stage === DrainStage.EVACUATED) return false;
+  if (!grant || machine.rival || stage === DrainStage.EVACUATED) return false;
   return stage === DrainStage.CORDONING || isConfirmed(machine, grant, world.fleet);
 }
 

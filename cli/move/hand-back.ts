@@ -1,0 +1,191 @@
+// Moves a set from Drover back to the cluster's Machine API.
+import type { Location } from '../../libs/gen/drover/v1/doctor.js';
+import { UserError } from '../../libs/util/errors.js';
+import { oneLine } from '../advice/explain.js';
+import {
+  annotationsOf,
+  existenceOf,
+  hasFailed,
+  type Item,
+  isDeleting,
+  isHooked,
+  labelsOf,
+  machineForCluster,
+  nameOf,
+  ownBoundsOf,
+  portable,
+  setForCluster,
+  twinsIn,
+} from './objects.js';
+import type { DroverSide } from './side.js';
+import {
+  annotate,
+  copyMissing,
+  dropFinalizer,
+  forget,
+  hook,
+  isCopy,
+  namesOf,
+  type Parties,
+  type Progress,
+  policiesOf,
+  release,
+  settle,
+} from './steps.js';
+import {
+  autoscalersOf,
+  clusterMachinesOf,
+  droverMachinesOf,
+  named,
+  type Survey,
+  selects,
+  survey,
+} from './survey.js';
+
+/** One of Drover's Machines, and the name by which the Machine API will look for its VM. */
+interface Leaver {
+  machine: Item;
+  name: string;
+  alive: boolean;
+}
+
+export const companionsOf = (set: Item, own: Survey): Item[] => [
+  ...policiesOf(set, droverMachinesOf(set, own), own),
+  ...autoscalersOf(set, own).filter((each) => !isDeleting(each)),
+];
+
+/** Gives what must be waited for, if the Machine API could not find the VM yet. */
+export function leaverOf(
+  machine: Item,
+  { exists, name = '', error }: Partial<Location> = {},
+): Leaver | string {
+  const own = nameOf(machine);
+  if (!machine.spec.providerID) return `Machine ${own} to get its VM`;
+  if (error) return `the VM of ${own} to be read (${oneLine(error)})`;
+  if (!exists)
+    return existenceOf(machine)?.status === 'False'
+      ? { machine, name: own, alive: false }
+      : `the cloud to show the VM of ${own}`;
+  // A name that is part of the id cannot change, so the Machine takes the VM's.
+  if (name && machine.spec.providerID.toLowerCase().endsWith(`/${name.toLowerCase()}`))
+    return { machine, name: name.toLowerCase(), alive: true };
+  return name === own ? { machine, name, alive: true } : `the VM of ${own} to get its Name tag`;
+}
+
+async function leaversOf(set: Item, own: Survey, drover: DroverSide): Promise<Leaver[] | string> {
+  const machines = droverMachinesOf(set, own).filter((each) => each.spec.providerID || !hasFailed(each));
+  const locations = await drover.locate(machines);
+  const all = machines.map((each) => leaverOf(each, locations.get(nameOf(each))));
+  return all.find((each) => typeof each === 'string') ?? all.filter((each) => typeof each !== 'string');
+}
+
+/** Undefined where nothing is left to do but for Drover to forget the set. */
+async function freeze(name: string, drover: DroverSide): Promise<{ set: Item; own: Survey } | undefined> {
+  const set = named(await drover.list('MachineSet'), name);
+  if (!set || isDeleting(set) || isCopy(set)) return undefined;
+  await release(drover, set, 'out');
+  const own = await survey(drover);
+  return { set: named(own.sets, name) ?? set, own };
+}
+
+/** With no cluster to write to. Drover forgets nothing until `deliver` has taken the manifests. */
+export async function handOver(
+  name: string,
+  parties: Progress & { drover: DroverSide },
+  deliver: (manifests: Item[]) => Promise<void>,
+): Promise<void> {
+  const { drover } = parties;
+  await settle(parties, async () => {
+    const frozen = await freeze(name, drover);
+    if (!frozen) return undefined;
+    const { set, own } = frozen;
+    const leavers = await leaversOf(set, own, drover);
+    if (typeof leavers === 'string') return leavers;
+    const members = leavers.filter(({ machine }) => selects(set, labelsOf(machine)));
+    // A set that came before its Machines would launch others in their place.
+    await deliver([
+      ...leavers.map((each) => machineForCluster(each.machine, each.name)),
+      setForCluster(set, members.length, ownBoundsOf(set)),
+      ...companionsOf(set, own).map((each) => portable(each)),
+    ]);
+    return undefined;
+  });
+  await forget(name, drover, parties);
+}
+
+export async function handBack(name: string, parties: Parties): Promise<void> {
+  const { cluster, drover } = parties;
+  await settle(parties, async () => {
+    const frozen = await freeze(name, drover);
+    if (!frozen) return undefined;
+    const { set, own } = frozen;
+    const theirs = await survey(cluster);
+    const made = named(theirs.sets, name);
+    if (made && isDeleting(made)) return `the cluster to remove its old MachineSet ${name}`;
+    return made ? finish(set, made, theirs, own, parties) : recreate(set, theirs, own, parties);
+  });
+  await forget(name, drover, parties);
+}
+
+/** The set comes last, once the cluster has found every VM, so that it has nothing to launch. */
+async function recreate(set: Item, theirs: Survey, own: Survey, { cluster, drover, say }: Parties) {
+  const name = nameOf(set);
+  const leavers = await leaversOf(set, own, drover);
+  if (typeof leavers === 'string') return leavers;
+  const twinOf = twinsIn(theirs.machines);
+  const awaited: Item[] = [];
+  for (const leaver of leavers) {
+    const { machine, alive } = leaver;
+    const twin = twinOf(machine);
+    if (!twin) await cluster.create(machineForCluster(machine, leaver.name, name));
+    else if (isDeleting(twin)) {
+      // A deletion cannot be taken back, so the Machine is made anew.
+      if (isHooked(twin, name)) await dropFinalizer(cluster, twin);
+    } else if (!alive || ['Provisioned', 'Running'].includes(twin.status?.phase ?? '')) continue;
+    else if (hasFailed(twin)) {
+      if (hasFailed(machine)) continue;
+      await withdraw(twin, name, cluster);
+    }
+    awaited.push(twin ?? machine);
+  }
+  const [why] = awaited.flatMap((each) => existenceOf(each)?.message ?? []);
+  if (awaited.length > 0)
+    return `the cluster to find the VMs of ${namesOf(awaited)}${why ? ` (${why})` : ''}`;
+
+  const members = clusterMachinesOf(set, theirs).filter(
+    (each) => !isDeleting(each) && selects(set, labelsOf(each)),
+  );
+  await cluster.create(setForCluster(set, members.length));
+  say(`The cluster has found every VM, and has MachineSet ${name}`);
+  return `the cluster to show MachineSet ${name}`;
+}
+
+/** The Machine API never looks at a Failed Machine again, and deleting it would leave the VM to nobody. */
+async function withdraw(twin: Item, setName: string, cluster: Parties['cluster']): Promise<never> {
+  if (isHooked(twin, setName)) await cluster.delete(twin);
+  const why = twin.status?.errorMessage ?? 'no reason given';
+  throw new UserError(
+    `the cluster cannot find the VM of Machine ${nameOf(twin)} (${why}), so Drover keeps the set; mend that`,
+  );
+}
+
+async function finish(set: Item, made: Item, theirs: Survey, own: Survey, { cluster, drover }: Parties) {
+  const name = nameOf(set);
+  const twinOf = twinsIn(theirs.machines);
+  const unheld = droverMachinesOf(set, own).filter((each) => each.spec.providerID && !twinOf(each));
+  const locations = [...(await drover.locate(unheld)).values()];
+  const [unread] = locations.flatMap(({ error }) => error ?? []);
+  if (unread) return `the VMs of ${namesOf(unheld)} to be read (${oneLine(unread)})`;
+  if (locations.some(({ exists }) => exists)) {
+    throw new UserError(
+      `the cluster has a MachineSet ${name}, but no Machine for the VMs of ${namesOf(unheld)}; delete that set with --cascade=orphan, and keep it from being made again`,
+    );
+  }
+
+  for (const machine of theirs.machines) if (isHooked(machine, name)) await hook(cluster, machine);
+  await copyMissing(companionsOf(set, own), cluster, theirs);
+  const bounds = ownBoundsOf(set);
+  if (Object.keys(bounds).some((key) => !Object.hasOwn(annotationsOf(made), key)))
+    await annotate(cluster, made, bounds);
+  return undefined;
+}
