@@ -1,5 +1,6 @@
 // Moves a set from Drover back to the cluster's Machine API.
 import type { Location } from '../../libs/gen/drover/v1/doctor.js';
+import { Label } from '../../libs/schema/well-known.js';
 import { UserError } from '../../libs/util/errors.js';
 import { oneLine } from '../advice/explain.js';
 import {
@@ -49,8 +50,15 @@ interface Leaver {
   alive: boolean;
 }
 
+/** In Drover such a check met only workers. In the cluster it would begin to delete control plane Machines. */
+export function reachesControlPlane(policy: Item, set: Item): boolean {
+  const cluster = set.spec.template?.metadata?.labels?.[Label.cluster] ?? '';
+  const labels = { [Label.cluster]: cluster, [Label.role]: 'master', [Label.type]: 'master' };
+  return policy.kind === 'MachineHealthCheck' && selects(policy, labels);
+}
+
 export const companionsOf = (set: Item, own: Survey): Item[] => [
-  ...policiesOf(set, droverMachinesOf(set, own), own),
+  ...policiesOf(set, droverMachinesOf(set, own), own).filter((each) => !reachesControlPlane(each, set)),
   ...autoscalersOf(set, own).filter((each) => !isDeleting(each)),
 ];
 

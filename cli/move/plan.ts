@@ -6,7 +6,7 @@ import { hasControlPlaneRole } from '../../libs/schema/well-known.js';
 import { jsonEqual } from '../../libs/util/json.js';
 import { counted, listOf } from '../../libs/util/text.js';
 import { companionsOf as companionsInCluster } from './adopt.js';
-import { companionsOf as companionsInDrover } from './hand-back.js';
+import { companionsOf as companionsInDrover, reachesControlPlane } from './hand-back.js';
 import {
   annotationsOf,
   hasFailed,
@@ -24,6 +24,7 @@ import {
   autoscalersOf,
   clusterMachinesOf,
   droverMachinesOf,
+  healthChecksOf,
   moversOf,
   named,
   namesAsOwner,
@@ -310,6 +311,13 @@ export function planHandBack(name: string, theirs: Survey | undefined, own: Surv
       ...keeperWarnings([set, ...autoscalers], 'Drover'),
       twoAutoscalers(set, own, moving, 'Drover'),
       copies?.warning,
+      about(
+        healthChecksOf(set, machines, own).filter(
+          (each) => reachesControlPlane(each, set) && !(theirs && counterpartOf(each, theirs)),
+        ),
+        (names) =>
+          `MachineHealthCheck ${names} is left out, since it would select the cluster's control plane too`,
+      ),
       ownOptions.length > 0 && `the Machine API ignores ${listOf(ownOptions)}`,
       !move &&
         members > replicasOf(set) &&

@@ -256,7 +256,7 @@ export async function startMachineApi({ cluster, cloud }: Stack) {
     blindTo,
     /** Resolves once its controllers have acted on all that was written before. */
     async catchUp() {
-      const wanted = passes + 4;
+      const wanted = passes + 3;
       await until('the stand-in to catch up', () => {
         changed = true;
         return passes >= wanted;

@@ -61,7 +61,9 @@ export function besideMachineApi({ chartRoles = false } = {}) {
     const calls = CLOUDS.flatMap(({ actions }) => [actions.launch, actions.terminate]);
     return {
       acts: [...theirs.acts],
+      // The preflight tries its rights with dry runs.
       calls: (await stack.cloud.requests())
+        .filter(({ params }) => !params?.DryRun)
         .map(({ action }) => action)
         .filter((each) => calls.includes(each)),
       vms: (await stack.cloud.liveInstances()).map(({ id }) => id).sort(),

@@ -13,7 +13,7 @@ import { Guard, isProtected } from '../../../libs/resources/guards.js';
 import { KINDS_IN_THE_CLOUD } from '../../../libs/resources/kinds.js';
 import type { Manifest } from '../../../libs/resources/manifest.js';
 import { NetworkAnnotation } from '../../../libs/resources/network.js';
-import { asksForRelease, SetOption } from '../../../libs/resources/set-options.js';
+import { asksForRelease, moveOf, SetOption } from '../../../libs/resources/set-options.js';
 import type { Report } from '../../../libs/schema/report.js';
 import { listOf } from '../../../libs/util/text.js';
 import { withInheritedRelease } from '../removal/request.js';
@@ -58,6 +58,9 @@ function whyGuarded(aggregate: Aggregate, machines: Machine[], together: Set<str
   const resource = resourceOf(aggregate);
   if (!resource || resource.deletion || !KINDS_IN_THE_CLOUD.includes(resource.ref.kind)) return undefined;
   if (isProtected(resource.annotations)) return withRemedy({ reason: 'Protected' });
+  // The cluster's set may have gone, and this one be all that is left of its definition.
+  if (moveOf(resource.annotations) === 'in' && !asksForRelease(resource.annotations))
+    return 'its adoption is unfinished. Run "drover adopt" again, or "drover hand-back".';
   const held = machines.flatMap((machine) => {
     const hold = holdOn(machine, fleet, together);
     return hold ? { name: machine.ref.name, hold } : [];
