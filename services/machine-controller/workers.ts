@@ -17,7 +17,6 @@ import type { Shell } from './shell/shell.js';
 export interface Workers extends MachineWorkers {
   cluster?: ClusterConnection;
   remediator?: Remediator;
-  rivals?: Rivals;
   sets: SetEffects;
   configurer: Configurer;
 }

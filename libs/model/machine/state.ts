@@ -198,9 +198,9 @@ export function isGone(vm: Vm): boolean {
   return vm.lost || vm.instance.lifecycle === Lifecycle.GONE;
 }
 
-/** Its rival, for as long as there is a VM to lose. */
+/** Even for a VM that seems gone, which may only be out of Drover's sight: a termination would still be sent. */
 export function rivalOf({ rival, vm }: Machine): Machine['rival'] {
-  return vm && !isGone(vm) && !vm.terminationAccepted ? rival : undefined;
+  return vm && !vm.terminationAccepted ? rival : undefined;
 }
 
 /** Neither starting nor ending. */

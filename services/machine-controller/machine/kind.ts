@@ -11,6 +11,7 @@ import { machinesAffectedByNetwork } from '../network/kind.js';
 import type { NodeWriter } from '../node/writer.js';
 import type { Drainer } from '../removal/drain/drainer.js';
 import { machinesAffectedByRemovals } from '../removal/kind.js';
+import type { Rivals } from '../rivals/rivals.js';
 import { concernsMajority, type Reconciled, refsOf } from '../shell/kind.js';
 import type { Shell } from '../shell/shell.js';
 import { clearLeftovers } from './clearer.js';
@@ -27,6 +28,7 @@ export interface MachineWorkers {
   /** Unset with no cluster attached. */
   nodes?: NodeWriter;
   drainer?: Drainer;
+  rivals?: Rivals;
 }
 
 const EFFECTS: Record<MachineEffect, (machine: Machine, workers: MachineWorkers) => void> = {
@@ -34,7 +36,7 @@ const EFFECTS: Record<MachineEffect, (machine: Machine, workers: MachineWorkers)
   look: (machine, { observer }) => observer.look(machine),
   reconfigure: (machine, { observer }) => observer.reconfigure(machine),
   terminate: (machine, { terminator }) => terminator.terminate(machine),
-  clear: (machine, { shell }) => clearLeftovers(shell, machine),
+  clear: (machine, { shell, rivals }) => clearLeftovers(shell, machine, rivals),
   syncNode: (machine, { nodes }) => nodes?.sync(machine),
   drain: (machine, { drainer }) => drainer?.drain(machine),
   uncordon: (machine, { drainer }) => drainer?.uncordon(machine),

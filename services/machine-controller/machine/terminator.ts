@@ -2,7 +2,7 @@ import { MAX_OBJECTS_PER_MESSAGE } from '../../../libs/eventlog/streams.js';
 import { Purpose } from '../../../libs/gen/drover/v1/cloud.js';
 import { Step } from '../../../libs/gen/drover/v1/log.js';
 import { accountKey, accountOf } from '../../../libs/model/machine/account.js';
-import { isGone, type Machine } from '../../../libs/model/machine/state.js';
+import type { Machine } from '../../../libs/model/machine/state.js';
 import { nextCloudStep } from '../../../libs/model/queries/next-step.js';
 import { Batcher } from '../../../libs/runtime/batcher.js';
 import { MACHINE_FINALIZER } from '../../../libs/schema/well-known.js';
@@ -45,15 +45,14 @@ export class Terminator {
     });
   }
 
-  /** Where it cannot be known whether the cluster's own Machines hold them, only ended VMs go on. */
+  /** Where it cannot be known whether the cluster's own Machines hold them, none goes on. */
   async #verified(queued: Machine[]): Promise<Machine[]> {
-    const live = queued.filter(({ vm }) => vm && !isGone(vm));
     try {
-      if (live.length > 0) await this.#rivals?.verify(live);
+      await this.#rivals?.verify(queued);
       return queued;
     } catch (error) {
       await Promise.all(
-        live.map(({ ref }) =>
+        queued.map(({ ref }) =>
           this.#shell.store.changeMachine(ref, { reason: 'terminate' }, (machine, world) =>
             isStillDue(machine, world.now)
               ? [stepFailed(machine, Step.TERMINATE, asStepError(error), world)]
@@ -61,7 +60,7 @@ export class Terminator {
           ),
         ),
       );
-      return queued.filter((machine) => !live.includes(machine));
+      return [];
     }
   }
 

@@ -1,9 +1,10 @@
-import { expect, it, onTestFinished } from 'vitest';
+import { expect, it, onTestFinished, vi } from 'vitest';
 import { KubeError } from '../../../libs/kube/api.js';
 import { event } from '../../../libs/model/common/events.js';
 import { BoundsAnnotation } from '../../../libs/resources/node-group.js';
 import { machine, machineSet } from '../../../test/support/manifests.js';
 import { decideResize } from '../commands/resize.js';
+import { clearLeftovers } from '../machine/clearer.js';
 import { decideMachine } from '../machine/decide.js';
 import { SetStory } from '../machine-set/story.fixture.js';
 import { mayLeaveService } from '../removal/turns.js';
@@ -59,18 +60,21 @@ it('no scale-down picks a Machine with a rival, and a user can only release it',
   expect(story.fleet.tombstone(held.ref.uid).released).toBe(true);
 });
 
-it('a drained Machine is not terminated while it has a rival', () => {
-  const story = new SetStory();
-  const ref = story.apply(machine('a'));
-  story.run(ref);
-  story.delete(ref);
-  story.commit(ref, [event('drainFinished', { message: '' })]);
-  const effects = () => decideMachine(story.machine(ref), story.world).effects ?? [];
-  contest(story, { ref });
-  expect(effects()).not.toContain('terminate');
-  contest(story, { ref }, '');
-  expect(effects()).toContain('terminate');
-});
+it.each([[[]], [[event('instanceLost', {})]]])(
+  'a drained Machine is not terminated while it has a rival: %j',
+  (news) => {
+    const story = new SetStory();
+    const ref = story.apply(machine('a'));
+    story.run(ref);
+    story.delete(ref);
+    story.commit(ref, [...news, event('drainFinished', { message: '' })]);
+    const effects = () => decideMachine(story.machine(ref), story.world).effects ?? [];
+    contest(story, { ref });
+    expect(effects()).not.toContain('terminate');
+    contest(story, { ref }, '');
+    expect(effects()).toContain('terminate');
+  },
+);
 
 it.each(['in', 'out', 'copy'])('a set whose move is "%s" launches nothing', (move) => {
   const story = new SetStory();
@@ -88,6 +92,34 @@ it('a set that is being adopted is neither autoscaled nor deleted', () => {
   const order = { generation: story.set.generation, from: 1, to: 2, victims: [] };
   expect(decideResize(story.set, order, story.fleet)).toMatchObject({ refusal: 'it is not autoscaled' });
   expect(() => story.userDeletes(story.set)).toThrow('its adoption is unfinished');
+});
+
+it("a launch's VM is not cleared away while a Machine of the cluster holds it", async () => {
+  const story = new SetStory();
+  const ref = story.apply(machine('theirs'));
+  story.seal([ref]);
+  const [launch, claims] = [{ ...story.launch, slots: { 0: { providerId: VM } } }, new Claims()];
+  const [call, passes] = [vi.fn(), []];
+  const shell = {
+    tasks: { run: (_object, _task, work) => passes.push(work()) },
+    fleet: { launch: () => launch },
+    cloud: { call },
+    store: { changeMachine() {} },
+  };
+  const clear = () => {
+    clearLeftovers(
+      shell,
+      { ...story.machine(ref), leftovers: { launchIds: ['L'] } },
+      { read: async () => claims },
+    );
+    return passes.at(-1);
+  };
+  claims.replace(undefined, theirs());
+  await clear();
+  expect(call).not.toHaveBeenCalled();
+  claims.replace(theirs(), undefined);
+  await clear();
+  expect(call).toHaveBeenCalledOnce();
 });
 
 /** A cluster whose watches stay open and say nothing. */
