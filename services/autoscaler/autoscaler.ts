@@ -14,6 +14,7 @@ import type { Clock, MonotonicClock } from '../../libs/util/clock.js';
 import { messageOf } from '../../libs/util/errors.js';
 import { summarize } from '../../libs/views/summary.js';
 import { inspect } from './cluster/nodes.js';
+import { SchedulerActivity } from './cluster/scheduler-activity.js';
 import { type ClusterWatch, watchCluster } from './cluster/watch.js';
 import { decide } from './decide.js';
 import { ORIGIN } from './decision.js';
@@ -49,6 +50,7 @@ export class Autoscaler {
   readonly #reconciler: Reconciler<World>;
   readonly #effects: Effects;
   readonly #complaints = new Map<string, number>();
+  readonly #scheduler = new SchedulerActivity();
   #watch: ClusterWatch | undefined;
   /** The Nodes that are being removed, as read after the autoscaler's commit with this sequence. */
   #inspected = { sequence: 0, nodes: new Map<string, Inspection>() };
@@ -116,6 +118,7 @@ export class Autoscaler {
       seed: newId(),
       tuning: settings,
       sightings: this.#sightings,
+      scheduler: this.#scheduler.news(),
       observeOnly: settings.observeOnly || isObserveOnly(fleet),
       scan: now >= this.#scanAt,
     };
@@ -135,7 +138,10 @@ export class Autoscaler {
     const scanAt = Math.max(now, Math.min(nextScan, decision.scanAt));
     const act = () => {
       this.#scanAt = scanAt;
-      if (complete) this.#sightings = decision.sightings;
+      if (complete) {
+        this.#sightings = decision.sightings;
+        if (world.cluster) this.#scheduler.dismiss(world.scheduler);
+      }
       metrics.decided(decision, { fleet, now, decidedMs });
       for (const { type, summary } of events.map(summarize)) log.info({ event: type }, summary);
       log[decision.clusterState?.options.verbose ? 'info' : 'debug'](
@@ -167,6 +173,7 @@ export class Autoscaler {
   #podChanged(before: Pod | undefined, after: Pod | undefined): void {
     const [was, is] = [before, after].map((pod) => pod !== undefined && isUnschedulable(pod));
     const nodeName = (after ?? before)?.spec.nodeName;
+    this.#scheduler.note(before, after, this.#ports.clock.now());
     if (before && was && !is) this.#effects.podEvents?.forget(before);
     if ((is && !was) || (!was && this.#takesHeadroom(before, after))) this.#gather();
     else if (was !== is || nodesBeingRemoved(this.#ports.fleet).some(({ name }) => name === nodeName))

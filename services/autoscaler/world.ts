@@ -45,6 +45,15 @@ export interface Sighting {
   pods: number;
   /** A Node that fits them is on its way, so their time has yet to start. */
   awaitsNode: boolean;
+  /** The scheduler has refused one of them while the room was there. Otherwise it may not have looked yet. */
+  judged: boolean;
+}
+
+export interface SchedulerNews {
+  /** When it last bound a pod, or refused one in new words. */
+  activeAt: number;
+  /** The uids of the pods that it has so refused since the last decision. */
+  refused: ReadonlySet<string>;
 }
 
 /** All that a decision may look at. */
@@ -58,6 +67,7 @@ export interface World {
   tuning: Tuning;
   /** The last decision's, by likeness. They are not in the log: to lose them only puts a try off. */
   sightings: ReadonlyMap<string, Sighting>;
+  scheduler: SchedulerNews;
   observeOnly: boolean;
   /** Whether to look for unneeded Nodes, which need not be done for every pending pod. */
   scan: boolean;

@@ -127,6 +127,21 @@ test('a scheduler that is working through a queue is not doubted', () => {
   expect(bought(story)).toBe(0);
 });
 
+test.each([
+  ['has refused the pod with the room there', true, 1],
+  ['may not have come to the pod again', false, 10],
+])('a scheduler that is never quiet, and %s, gets its time', (_, judged, times) => {
+  const story = withRoom();
+  const [pod] = story.addPods(1, 1);
+  const busyFor = (ms, refused = []) => {
+    story.scheduler = { activeAt: story.now + ms, refused: new Set(refused) };
+    story.after(ms);
+    return bought(story);
+  };
+  busyFor(0, judged ? [pod.metadata.uid] : []);
+  expect([busyFor(times * PATIENCE - 1), busyFor(1)]).toEqual([0, 1]);
+});
+
 test('where no set can grow, that is the reason given', () => {
   const story = withRoom({}, { max: 1 });
   const [pod] = story.addPods(1, 1);

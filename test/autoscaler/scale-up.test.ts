@@ -388,3 +388,13 @@ test('drops a refused order, but not one that has taken its place', () => {
   expect(story.recorded('resizeOrdered').map(({ to }) => to)).toEqual([1, 2]);
   expect(dropRefused(refused, story.fleet)).toEqual([]);
 });
+
+test('no small Node is bought for pods that fit the large one which others need', () => {
+  const story = new ScalingStory();
+  story.addSet('small', { cpus: 2 });
+  story.addSet('large', { cpus: 16 });
+  story.addPods(1, 1.4);
+  story.addPods(1, 2, { app: 'big' });
+  story.after();
+  expect(story.replicas()).toEqual({ small: 0, large: 1 });
+});

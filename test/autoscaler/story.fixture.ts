@@ -62,6 +62,7 @@ export class ScalingStory extends Story {
   nodesListedAt = 0;
   sightings = new Map();
   patience = PATIENCE;
+  scheduler = { activeAt: 0, refused: new Set() };
   observeOnly = false;
   inView = true;
   /** Effects of these types are not carried out. With `evict`, every eviction is refused. */
@@ -345,6 +346,7 @@ export class ScalingStory extends Story {
       observeOnly,
       tuning,
       sightings: this.sightings,
+      scheduler: this.scheduler,
       cluster: this.inView ? cluster : undefined,
       seed: `${++this.#count}`,
       scan: true,

@@ -31,8 +31,9 @@ function expectationsIn(
   for (const [pod, name] of placed) {
     const node = nodes.get(name);
     if (!node || fitting.has(pod) || found.has(workloadOf(pod))) continue;
-    const link = machineOfNode(node, fleet)?.node;
-    if (link && !(link.wasEverReady && decision.hasPassed(link.readinessSince + NOTEWORTHY_MS))) continue;
+    const machine = machineOfNode(node, fleet);
+    const link = machine?.node;
+    if (machine && !(link?.wasEverReady && decision.hasPassed(link.readinessSince + NOTEWORTHY_MS))) continue;
     const detail =
       nodeStates.get(node) === 'ready'
         ? `Node ${name} will have room once other pods have been placed, and the Nodes that are coming or leaving have done so`

@@ -24,22 +24,77 @@ export interface Plan {
   growth: Growth;
 }
 
-/** Gives the pods that are still without room, and whether no set can give them any. */
-export function growFor(pods: Pod[], plan: Plan): { left: Pod[]; exhausted: boolean } {
+interface Step {
+  offer: Offer;
+  nodes: number;
+}
+
+interface Outcome {
+  steps: Step[];
+  /** The pods that are still without room. */
+  left: Pod[];
+  /** No set can give them any. */
+  exhausted: boolean;
+}
+
+export function growFor(pods: Pod[], plan: Plan): Outcome {
+  const isFew = pods.length > 0 && pods.length <= SAMPLE_SIZE;
+  const leaner = isFew && plan.clusterState.groups.length > 1 ? leanerSteps(pods, plan) : [];
+  return chooseInRounds(follow(leaner, pods, plan).left, plan);
+}
+
+/**
+ * The Nodes that are chosen last, for the pods that fit nothing else, may have room for the other pods too. The
+ * Nodes that were chosen first would then stay empty. Gives the steps in reverse if that saves one, or else none.
+ */
+function leanerSteps(pods: Pod[], plan: Plan): Step[] {
+  const rehearse = <T>(work: (copy: Plan) => T) =>
+    plan.simulation.attempt(
+      () => work({ ...plan, growth: plan.growth.copy() }),
+      () => false,
+    );
+  const nodesIn = (steps: Step[]) => steps.reduce((sum, { nodes }) => sum + nodes, 0);
+  const forward = rehearse((copy) => chooseInRounds(pods, copy));
+  if (forward.steps.length < 2) return [];
+  const reverse = rehearse((copy) => follow(forward.steps.toReversed(), pods, copy));
+  const helpsAll = reverse.left.every((pod) => forward.left.includes(pod));
+  return helpsAll && nodesIn(reverse.steps) < nodesIn(forward.steps) ? reverse.steps : [];
+}
+
+function chooseInRounds(pods: Pod[], plan: Plan): Outcome {
   const { clusterState, simulation, growth } = plan;
+  const steps: Step[] = [];
   let left = pods;
   for (let round = 0; left.length > 0 && round < MAX_ROUNDS; round++) {
     const offers = offersFor(left, plan);
     const chosen = choose(offers, clusterState);
-    if (!chosen) return { left, exhausted: !growth.awaitsOrder() };
+    if (!chosen) return { steps, left, exhausted: !growth.awaitsOrder() };
     const needed = () => offerOf(chosen.group, left, plan)?.nodes ?? 0;
-    for (const { offer, nodes } of balance({ chosen, offers, needed }, growth, clusterState.options)) {
-      const placed = accept(offer, nodes, left, plan);
-      left = left.filter((pod) => !placed.has(pod));
-    }
-    left = placeAll(simulation, left);
+    const done = follow(balance({ chosen, offers, needed }, growth, clusterState.options), left, plan);
+    steps.push(...done.steps);
+    left = placeAll(simulation, done.left);
   }
-  return { left, exhausted: false };
+  return { steps, left, exhausted: false };
+}
+
+/** Adds no more Nodes than each step allows, nor than the pods need. Gives the steps as they turned out. */
+export function follow(
+  allowed: Step[],
+  pods: Pod[],
+  { simulation, growth }: Plan,
+): Omit<Outcome, 'exhausted'> {
+  let left = pods;
+  const steps = allowed.map(({ offer, nodes }) => {
+    const { group, template } = offer;
+    const { hosts, placed } = estimate(simulation, left, template, {
+      maxHosts: Math.min(nodes, growth.roomIn(group)),
+      namePrefix: `new/${group.id}/${growth.sizeOf(group)}/`,
+    });
+    growth.add(group, hosts.length, [...placed.keys()]);
+    left = left.filter((pod) => !placed.has(pod));
+    return { offer, nodes: hosts.length };
+  });
+  return { steps, left };
 }
 
 /** A set whose Nodes have all died is the last choice, since its zone is likely to be down. */
@@ -48,21 +103,6 @@ export function offersFor(pods: Pod[], plan: Plan): Offer[] {
   const offers = plan.clusterState.groups.flatMap((group) => offerOf(group, sample, plan) ?? []);
   const promising = offers.filter(({ group }) => !hasDiedOut(group));
   return promising.length > 0 ? promising : offers;
-}
-
-/** Adds up to `most` Nodes of the offer's set, and gives the pods that they hold. */
-export function accept(
-  { group, template }: Offer,
-  most: number,
-  pods: Pod[],
-  { simulation, growth }: Plan,
-): ReadonlyMap<Pod, string> {
-  const { hosts, placed } = estimate(simulation, pods, template, {
-    maxHosts: Math.min(most, growth.roomIn(group)),
-    namePrefix: `new/${group.id}/${growth.sizeOf(group)}/`,
-  });
-  growth.add(group, hosts.length, [...placed.keys()]);
-  return placed;
 }
 
 function hasDiedOut({ members }: Group): boolean {

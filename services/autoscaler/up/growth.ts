@@ -28,6 +28,13 @@ export class Growth {
     this.#totals = clusterState.totals;
   }
 
+  /** For trying something out. */
+  copy(): Growth {
+    const copy = new Growth(this.#clusterState, this.#decision);
+    for (const [group, { nodes, pods }] of this.added) copy.add(group, nodes, pods);
+    return copy;
+  }
+
   sizeOf(group: Group): number {
     return group.set.spec.replicas + (this.added.get(group)?.nodes ?? 0);
   }

@@ -16,7 +16,7 @@ import type { Refused } from '../sightings.js';
 import type { ClusterState } from '../state/cluster-state.js';
 import { triedNodes } from '../state/disputes.js';
 import { choose } from './expanders.js';
-import { accept, offersFor, type Plan } from './grow.js';
+import { follow, offersFor, type Plan } from './grow.js';
 
 /** For alike pods, since the last that helped. */
 const MAX_TRIES = 3;
@@ -31,22 +31,23 @@ const MAX_MESSAGE = 600;
 /** Gives a pod for each dispute in which a Node is called for, and no set can give one. */
 export function tryNewNodes(forecast: Forecast, plan: Plan, decision: DecisionBuilder): Pod[] {
   const { clusterState, simulation } = plan;
-  const { recorded, now, tuning } = clusterState;
+  const { recorded, now } = clusterState;
   const disputes = new Map(
     Object.values(recorded.disputes).map((known) => [known.likeness, withOutcome(known, clusterState)]),
   );
   const stuck: Pod[] = [];
 
   function next(refused: Refused, known: SchedulerDisputed): SchedulerDisputed {
-    const { likeness, pods, since } = refused;
-    const awaitNode = () => decision.sightings.set(likeness, { since, pods: pods.length, awaitsNode: true });
+    const { likeness, pods, believedAt } = refused;
+    const awaitNode = () =>
+      decision.sightings.set(likeness, { since: now, pods: pods.length, awaitsNode: true, judged: false });
     const waiting = known.tries > 0 ? known : { ...known, stage: DisputeStage.WAITING };
     if (known.stage === DisputeStage.GIVEN_UP && known.tries > 0) return known;
     if (simulation.findHost(pods[0], forecast.isComing)) {
       awaitNode();
       return waiting;
     }
-    if (!decision.hasPassed(since + tuning.schedulerPatience)) return waiting;
+    if (!decision.hasPassed(believedAt)) return waiting;
     if (known.tries >= MAX_TRIES) return { ...known, stage: DisputeStage.GIVEN_UP };
     const inVain = [...disputes.values()]
       .filter(({ triedAt }) => now - triedAt < REMEMBERED_MS)
@@ -152,7 +153,8 @@ function addNodes(
   const offers = offersFor(pods, plan);
   const untried = offers.filter(({ group }) => !sets.includes(group.set.ref.name));
   const chosen = choose(untried.length > 0 ? untried : offers, plan.clusterState);
-  if (chosen) accept(chosen, tries > 0 ? 1 : Math.min(2 ** successes, MAX_NODES_PER_TRY), pods, plan);
+  const nodes = tries > 0 ? 1 : Math.min(2 ** successes, MAX_NODES_PER_TRY);
+  if (chosen) follow([{ offer: chosen, nodes }], pods, plan);
   return chosen?.group.set.ref.name;
 }
 
