@@ -1,7 +1,7 @@
 // The pods that will need another Node, though they are still bound to one that is dead or leaving.
 
 import { DrainCause } from '../../../libs/gen/drover/v1/log.js';
-import { conditionOf } from '../../../libs/kube/objects.js';
+import { conditionOf, isReady } from '../../../libs/kube/objects.js';
 import type { Node, Pod } from '../../../libs/kube/scheduling.js';
 import type { Fleet } from '../../../libs/model/fleet/fleet.js';
 import type { Machine } from '../../../libs/model/machine/state.js';
@@ -13,6 +13,7 @@ import type { DecisionBuilder } from '../decision.js';
 import { MINUTE } from '../options.js';
 import { machineOfNode } from './claims.js';
 import type { ClusterState } from './cluster-state.js';
+import { hasBrokenDown } from './nodes.js';
 import { isMadeAgain, mustLeave, outlastsItsNode } from './pods.js';
 
 /** A kubelet that reports trouble often recovers. One that is silent has been so for a while already. */
@@ -44,7 +45,7 @@ export function displacementOf(clusterState: ClusterState, decision: DecisionBui
       if (!givesUpItsPods(machine, fleet)) continue;
       pods.set(node, movingOff(node));
       if (machine.drain?.cause === DrainCause.NO_ROOM) held.push(node);
-    } else if (isDown(node, machine)) {
+    } else if (machine ? hasBrokenDown(node, machine) : !isReady(node)) {
       down.add(node);
       const moving = movingOff(node).filter((pod) => !outlastsItsNode(pod));
       if (moving.length > 0 && decision.hasPassed(countsAsDeadAt(node, machine, fleet)))
@@ -63,11 +64,6 @@ function givesUpItsPods(machine: Machine, fleet: Fleet): boolean {
 }
 
 const readinessOf = (node: Node) => conditionOf(node, 'Ready')?.status;
-
-function isDown(node: Node, machine: Machine | undefined): boolean {
-  const readiness = readinessOf(node);
-  return readiness === 'Unknown' || (readiness === 'False' && (!machine || !!machine.node?.wasEverReady));
-}
 
 function countsAsDeadAt(node: Node, machine: Machine | undefined, fleet: Fleet): number {
   if (!machine?.node) return 0;

@@ -92,7 +92,7 @@ export function isPoweredOff(node: Node, machine: Machine | undefined): boolean 
 }
 
 /** However new it is, no pod should wait for it. */
-function hasBrokenDown(node: Node, machine: Machine | undefined): boolean {
+export function hasBrokenDown(node: Node, machine: Machine | undefined): boolean {
   const relapsed = machine?.node?.wasEverReady && !machine.node.ready && !isReady(node);
   return relapsed || conditionOf(node, 'Ready')?.status === 'Unknown' || isPoweredOff(node, machine);
 }
