@@ -80,13 +80,13 @@ it('a check with a template keeps one request for an ill Machine, and none for a
   await stack.apply(machineSet('pool'));
   const [ill] = await untilRunning(1);
   const unhealthyConditions = [{ type: 'Stuck', status: 'True', timeout: '0s' }];
-  await stack.apply(healthCheck('check', { unhealthyConditions, remediationTemplate: REBOOT_TEMPLATE }));
+  await stack.apply(healthCheck('external', { unhealthyConditions, remediationTemplate: REBOOT_TEMPLATE }));
   await setStuck(ill, 'True');
 
-  await untilCheck('check', 'ExternalRemediationTemplateAvailable', 'ExternalRemediationTemplateNotFound');
+  await untilCheck('external', 'ExternalRemediationTemplateAvailable', 'ExternalRemediationTemplateNotFound');
   await Promise.all([remediator.addTemplate(), remediator.allow('reboottemplates', ['get'])]);
   await untilCheck(
-    'check',
+    'external',
     'ExternalRemediationRequestAvailable',
     'ExternalRemediationRequestCreationFailed',
   );
@@ -115,7 +115,7 @@ it('a check with a template keeps one request for an ill Machine, and none for a
     metadata: { name: nameOf(ill), annotations: first.metadata.annotations },
   });
   await untilRequests(0);
-  expect(await remediations()).toEqual([]);
+  expect(await remediations('external')).toEqual([]);
   expect((await untilRunning(1)).map(nameOf)).toEqual([nameOf(ill)]);
 
   // As on OpenShift, whose garbage collector would not find the owner.
@@ -133,7 +133,7 @@ it('the strategy external-baremetal annotates an ill Machine, and deletes none',
   await stack.apply(machineSet('pool'));
   const [ill] = await untilRunning(1);
   const unhealthyConditions = [{ type: 'Ready', status: 'Unknown', timeout: '0s' }];
-  await stack.apply(healthCheck('check', { unhealthyConditions }, strategy));
+  await stack.apply(healthCheck('external', { unhealthyConditions }, strategy));
   await stack.cluster.api.request('DELETE', `/api/v1/nodes/${nodeNameOf(ill)}`);
   await until('the annotation', async () =>
     /Remediating.*its remediator/.test((await stack.cli(['get', 'removals'])).stdout),
