@@ -55,6 +55,16 @@ groups:
           summary: "MachineSet {{ $labels.namespace }}/{{ $labels.name }} has been in a take-over for 30 minutes."
           runbook: docs/alerts.md#drovertakeoverunfinished
 
+      # An observe-only Drover is meant to hold copies.
+      - alert: DroverTwoManagers
+        expr: max by (namespace, name) (drover_machine_two_managers) == 1 unless on () max(drover_observe_only) == 1
+        for: 15m
+        labels:
+          severity: warning
+        annotations:
+          summary: "The cluster's own Machine API also holds the VM of Machine {{ $labels.namespace }}/{{ $labels.name }}."
+          runbook: docs/alerts.md#drovertwomanagers
+
       - alert: DroverVMDenied
         expr: max by (namespace, name) (drover_machine_vm_denied) == 1
         for: 10m
