@@ -4,7 +4,7 @@ import type { ClockCorrected } from '../gen/drover/v1/oversight_log.js';
 import type { Fleet } from '../model/fleet/fleet.js';
 import { clockOf } from '../model/fleet/mode.js';
 import { timesIn } from '../model/fleet/times.js';
-import { correctionIn } from '../model/oversight/state.js';
+import { CLOCK, correctionIn } from '../model/oversight/state.js';
 
 /** Keeps a correction well under the 1 MiB of a message. The next one takes the rest. */
 const MOST_MOVED = 30_000;
@@ -35,14 +35,17 @@ export async function correctionAt(
 ): Promise<ClockCorrected> {
   const through = fleet.position;
   const { correctedAt } = clockOf(fleet);
+  const hasAllSince = fleet.sequenceOf(CLOCK) > fleet.horizon.sequence;
   const waiting = timesIn(fleet.everything()).filter(({ role, time }) => role === 'due' && time > now);
   const origins = await originsOf(new Set(waiting.map(({ time }) => time)), commits, now);
 
   const moved = new Map<number, number>();
   for (const { time, setAt: recorded } of waiting) {
     // No commit has the due times of a snapshot, or those that an earlier correction moved forward.
-    const guessed = time - now > Math.max(pendingRequeue, retryMax) ? time - pendingRequeue : now;
-    const presumed = correctedAt > now ? correctedAt : (recorded ?? guessed);
+    const since = Math.max(now, correctedAt);
+    const guessed = time - since > Math.max(pendingRequeue, retryMax) ? time - pendingRequeue : since;
+    const presumed =
+      correctedAt > now && hasAllSince ? correctedAt : Math.max(recorded ?? guessed, correctedAt);
     const { setAt, setBy } = origins.get(time) ?? { setAt: presumed, setBy: now };
     if (setAt > now) moved.set(time, Math.max(moved.get(time) ?? 0, setBy + Math.max(0, time - setAt)));
   }

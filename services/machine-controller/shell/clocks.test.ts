@@ -3,6 +3,7 @@ import { Step } from '../../../libs/gen/drover/v1/log.js';
 import { AUTOSCALER_REF } from '../../../libs/model/autoscaler/state.js';
 import { event } from '../../../libs/model/common/events.js';
 import { resumedAt } from '../../../libs/model/fleet/mode.js';
+import { CLOCK, oversightEvent } from '../../../libs/model/oversight/state.js';
 import { autoscalerOf } from '../../../libs/model/queries/autoscaler.js';
 import { STEP_LASTS_MS } from '../../../libs/timekeeping/timekeeper.js';
 import { machine } from '../../../test/support/manifests.js';
@@ -126,19 +127,24 @@ describe('a log with times from a clock that ran ahead', () => {
     expect(story.corrections).toHaveLength(1);
   });
 
-  it('is corrected where only a snapshot has them', async () => {
-    story.ahead(400 * 24 * HOUR, () => {
-      story.provision(ref);
-      lookIn(DELAY);
-      story.commit(ref, [event('stepFailed', { step: Step.TERMINATE, retryAt: story.now + 900_000 })]);
-    });
-    story.compact();
-    const { fleet } = await started();
-    const { lookAt, vm, failures } = fleet.machine(ref);
-    expect([lookAt, vm.changedAt, failures[Step.TERMINATE].retryAt]).toEqual(
-      [DELAY, 0, 900_000].map((ms) => story.now + ms),
-    );
-  });
+  it.each([0, HOUR])(
+    'is corrected where only a snapshot has them, after a correction %i ms ahead',
+    async (ms) => {
+      const correction = { $case: 'clockCorrected', value: { forwardMs: 0, moved: [], through: 0 } };
+      if (ms > 0) story.ahead(ms, () => story.commit(CLOCK, [oversightEvent(correction)]));
+      story.ahead(400 * 24 * HOUR, () => {
+        story.provision(ref);
+        lookIn(DELAY);
+        story.commit(ref, [event('stepFailed', { step: Step.TERMINATE, retryAt: story.now + 900_000 })]);
+      });
+      story.compact();
+      const { fleet } = await started();
+      const { lookAt, vm, failures } = fleet.machine(ref);
+      expect([lookAt, vm.changedAt, failures[Step.TERMINATE].retryAt]).toEqual(
+        [DELAY, 0, 900_000].map((ms) => story.now + ms),
+      );
+    },
+  );
 
   it('is left alone if the difference is small', async () => {
     await started();
