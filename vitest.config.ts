@@ -20,8 +20,8 @@ class LongWaitsFirst extends BaseSequencer {
   }
 }
 
-/** These start no service and mock no module, so their files can share the modules that a worker has loaded. */
-const UNIT = '{cli,libs,services,test/autoscaler}/**/*.test.ts';
+/** These mock modules or set the environment. All other files share the modules that a worker has loaded. */
+const ISOLATED = ['test/simulation/*.test.ts', 'test/integration/aws-actuator-credentials.test.ts'];
 
 export default defineConfig(({ mode }) => {
   const common = {
@@ -30,17 +30,18 @@ export default defineConfig(({ mode }) => {
     setupFiles: ['test/support/setup.ts'],
     testTimeout: mode === 'bench' ? 900_000 : 180_000,
     hookTimeout: 180_000,
+    isolate: mode === 'bench',
   };
   const projects = [
+    { test: { ...common, name: 'isolated', include: ISOLATED, isolate: true } },
     {
       test: {
         ...common,
-        name: 'integration',
-        include: ['{scripts,test}/**/*.test.ts'],
-        exclude: [UNIT, ...Object.values(SUITES)],
+        name: 'shared',
+        include: ['{cli,libs,scripts,services,test}/**/*.test.ts'],
+        exclude: [...ISOLATED, ...Object.values(SUITES)],
       },
     },
-    { test: { ...common, name: 'unit', include: [UNIT], isolate: false } },
   ];
   return {
     test: {
