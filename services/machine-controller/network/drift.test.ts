@@ -45,6 +45,12 @@ test('a check commits nothing for what is there, in whatever state, nor when it 
   expect(onCheck(story.network, story.part('gateway'), failed, story.world)).toEqual([]);
 });
 
+test("a check finds what a late create has made, and leaves another's resource alone", () => {
+  const late = sighting('address-2', 'READY', { token: story.part('address').tokens[0] });
+  check('address', sighting('address-1'), late, sighting('address-3'));
+  expect(story.calls()).toEqual(['delete address-2']);
+});
+
 test('nothing is checked while reads may still lag behind it, or once the Network is deleted', () => {
   const isDue = (now) => isCheckDue(story.network, story.part('route'), { ...story.world, now });
   expect([isDue(story.now - 1), isDue(story.now)]).toEqual([false, true]);

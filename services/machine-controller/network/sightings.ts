@@ -96,12 +96,17 @@ export function isCheckDue(network: Network, part: Part, { now, policy }: World)
   return !network.deletion && network.ready !== undefined && isInPlace(part) && isOld && isIdle;
 }
 
-/** The resync's read. It commits only a miss, which the resource's own reads then follow up. */
+/** The resync's read. It commits only a miss or a duplicate, which the resource's own steps then follow up. */
 export function onCheck(network: Network, part: Part, result: ReadResult, world: World): DomainEvent[] {
   if (result.$case === 'error' || !isCheckDue(network, part, world)) return [];
-  if (isStanding(part, result.value.sightings)) return [];
+  const { key } = part.plan;
+  const { sightings } = result.value;
   const lookAt = world.now + world.policy.pendingRequeue;
-  return [networkEvent('resourceRead', { key: part.plan.key, missed: true, lookAt })];
+  if (!isStanding(part, sightings)) return [networkEvent('resourceRead', { key, missed: true, lookAt })];
+  // A create can reach the cloud after the search for it has ended.
+  return sightings
+    .filter((sighting) => part.tokens.includes(sighting.token) && isNew(part, sighting))
+    .map((sighting) => networkEvent('resourceObserved', { key, sighting }));
 }
 
 /** One that is being changed, or whose change has failed, is still there. */
