@@ -5,6 +5,7 @@ import { standingSubjects } from '../model/queries/subjects.js';
 import type { Logger } from '../service/logger.js';
 import type { Clock } from '../util/clock.js';
 import { messageOf } from '../util/errors.js';
+import { Echoes } from './echoes.js';
 import type { BaseWorld, Proposal, Store } from './store.js';
 import { PAUSE_AFTER_ERROR_MS } from './tasks.js';
 
@@ -40,6 +41,7 @@ export class Reconciler<World extends BaseWorld> {
   readonly #queued = new Set<string>();
   /** The wake-ups that this process has sent, so that a repeated pass does not send one again. */
   readonly #armed = new Map<string, { object: ObjectRef; dueAt: number }>();
+  readonly #echoes = new Echoes();
   #active = false;
 
   constructor(ports: ReconcilerPorts<World>) {
@@ -78,6 +80,7 @@ export class Reconciler<World extends BaseWorld> {
     while (this.#active) {
       await clock.sleep(OVERDUE_MS);
       this.rearm(clock.now() - OVERDUE_MS);
+      this.#echoes.forgetOld(clock.now());
     }
   }
 
@@ -94,14 +97,21 @@ export class Reconciler<World extends BaseWorld> {
       if (!read) begin();
       // A wake-up can be for an earlier object of this name, so the pass is for whichever has it now.
       const aggregate = this.#active ? subjectOf(object, world) : undefined;
-      return aggregate ? { ...this.#ports.decide(aggregate, world), object: aggregate.state.ref } : {};
+      if (!aggregate) return {};
+      const pass = this.#ports.decide(aggregate, world);
+      const allowedAt = this.#echoes.allowedAt(key, pass.events ?? []);
+      return { ...(allowedAt > world.now ? { wakeAt: allowedAt } : pass), object: aggregate.state.ref };
+    };
+    const act = (pass: Pass) => {
+      if (pass.events?.length) this.#echoes.committed(key, pass.events, clock.now());
+      pass.act?.();
     };
     try {
       const { object: subject = object, wakeAt } = await store.change(
         object,
         { reason: 'reconcile' },
         decide,
-        { read: read && beginToRead, act: ({ act }) => act?.() },
+        { read: read && beginToRead, act },
       );
       await this.#arm(key, subject, wakeAt);
     } catch (error) {

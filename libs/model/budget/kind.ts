@@ -11,5 +11,5 @@ export const budgetKind = resourceKind({
   evolve: evolveBudget,
   stored: StoredBudget,
   references: {},
-  times: { assessedAt: 'date' },
+  times: {},
 });

@@ -6,12 +6,11 @@ import { evolveResource, type Resource } from '../common/resource.js';
 export interface Budget extends Resource<BudgetSpec> {
   /** Only for its status. A grant works from the fleet itself. */
   assessment?: BudgetAssessed;
-  assessedAt?: number;
 }
 
 export function evolveBudget(budget: Budget, event: DomainEvent, time: number): Budget {
   const happened = event.$case === 'removal' ? event.value.kind : undefined;
   return happened?.$case === 'budgetAssessed'
-    ? { ...budget, assessment: happened.value, assessedAt: time }
+    ? { ...budget, assessment: happened.value }
     : evolveResource(budget, event, time);
 }

@@ -374,10 +374,6 @@ describe('a freeze', () => {
       ['2027-03-29T06:00:00.000Z', 0],
       ['2027-03-29T16:00:00.000Z', 1],
     ]);
-
-    // As a replica sees it whose clock is behind.
-    story.now -= HOUR;
-    expect(story.budgetStatus.disruptionsAllowed).toBe(1);
   });
 });
 

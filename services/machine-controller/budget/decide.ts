@@ -3,7 +3,6 @@ import type { Budget } from '../../../libs/model/budget/state.js';
 import { REASONS } from '../../../libs/model/removal/reasons.js';
 import { removalEvent } from '../../../libs/model/removal/state.js';
 import type { Decision } from '../../../libs/runtime/decision.js';
-import { TOLERANCE_MS } from '../../../libs/timekeeping/steady-clock.js';
 import { jsonEqual } from '../../../libs/util/json.js';
 import type { World } from '../shell/decision.js';
 import { removeIfFinalized } from '../shell/finalizers.js';
@@ -12,9 +11,6 @@ import { appliesTo, byStrictness, standingOf, windowWakeOf } from './standing.js
 /** Commits the status when it changes. Views know no clock, so this is how a watcher learns of a window. */
 export function decideBudget(budget: Budget, world: World): Decision {
   if (budget.deletion) return { events: removeIfFinalized(budget) };
-  // A replica whose clock is ahead may be in another window, and the two would correct each other for ever.
-  const { assessedAt = 0 } = budget;
-  if (assessedAt > world.now + TOLERANCE_MS) return { wakeAt: world.now + TOLERANCE_MS };
   const assessment = assessBudget(budget, world);
   return jsonEqual(assessment, budget.assessment)
     ? { wakeAt: windowWakeOf([budget], world.now) }
