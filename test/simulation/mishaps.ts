@@ -26,7 +26,8 @@ export async function causeMishaps(world: World, cloud: Cloud, cluster: Cluster)
     'VM stopped': (vm) => later(cloud.stop(vm), 40_000),
     ...(features.deniedVms && { 'VM denied': (vm) => later(cloud.deny(vm), 100_000) }),
     ...(features.spot && {
-      'spot notice': (vm) => vm.spot && cloud.announceReclaim(vm, random.pick([0, 30_000, 120_000])),
+      'spot notice': (vm) =>
+        vm.spot && !vm.hasNotice && cloud.announceReclaim(vm, random.pick([0, 30_000, 120_000])),
     }),
   };
 

@@ -43,7 +43,7 @@ function inheritFailure(machine: Machine, launch: Launch, { fleet, policy }: Wor
   const then = { fleet, policy, now: closed.at };
   switch (closed.outcome) {
     case LaunchOutcome.REFUSED:
-      return onLaunchError(machine, error, then);
+      return onLaunchError(machine, error, { ...then, askedAt: launch.sealedAt });
     case LaunchOutcome.WITHDRAWN:
       return [event('stepFailed', { step: Step.LAUNCH, error, retryAt: launch.retryAt })];
     case LaunchOutcome.ABANDONED:
@@ -57,12 +57,14 @@ function inheritFailure(machine: Machine, launch: Launch, { fleet, policy }: Wor
 export function onLaunchError(
   machine: Machine,
   error: CloudError,
-  when: Pick<World, 'fleet' | 'policy' | 'now'>,
+  when: Pick<World, 'fleet' | 'policy' | 'now'> & { askedAt?: number },
   earlier = machine.failures[Step.LAUNCH],
 ): DomainEvent[] {
   const since = earlier?.error.code === error.code ? earlier.since : when.now;
+  // An answer may be recorded long after it was given.
+  const { askedAt = when.now } = when;
   const mayPass =
-    (error.mayBeLag && when.now - since < when.policy.missingTimeout) ||
+    (error.mayBeLag && askedAt - since < when.policy.missingTimeout) ||
     (error.lacksNetwork && networkMayYetAppear(machine, when));
   if (error.errorClass !== ErrorClass.INVALID || mayPass)
     return [stepFailed({ failures: { [Step.LAUNCH]: earlier } }, Step.LAUNCH, error, when)];

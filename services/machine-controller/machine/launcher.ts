@@ -30,7 +30,7 @@ export class Launcher {
   }
 
   async #flush(queued: [Machine, ...Machine[]]): Promise<void> {
-    const { cloud, store, fleet, newId } = this.#shell;
+    const { cloud, store, clock, fleet, newId } = this.#shell;
     const [first] = queued;
     const key = blueprintKey(first);
     const waiting = queued
@@ -39,10 +39,11 @@ export class Launcher {
     if (waiting.length === 0) return;
 
     const machines = waiting.map(({ ref }) => ref);
+    const askedAt = clock.now();
     const result = await cloud.call(accountOf(first), Purpose.CREATE, (actuator, scope) =>
       actuator.resolve({ scope, blueprint: blueprintOf(first), machines }),
     );
-    if (result.$case === 'error') return this.#holdBack(machines, key, result.value);
+    if (result.$case === 'error') return this.#holdBack(machines, key, result.value, askedAt);
 
     const { requestJson, footprint, maxMembers } = result.value;
     const resolution = { blueprintKey: key, requestJson, footprint };
@@ -55,10 +56,10 @@ export class Launcher {
     await Promise.all(seals);
   }
 
-  async #holdBack(machines: ObjectRef[], key: string, error: CloudError): Promise<void> {
+  async #holdBack(machines: ObjectRef[], key: string, error: CloudError, askedAt: number): Promise<void> {
     const { store } = this.#shell;
     // One time for all, so that they come due together.
-    const failedAt = store.world();
+    const failedAt = { ...store.world(), askedAt };
     await Promise.all(
       machines.map((ref) =>
         store.changeMachine(ref, { reason: 'resolve' }, (machine, world) =>

@@ -45,11 +45,12 @@ export async function checkNetwork({ cloud, store }: BuilderPorts, { ref, parts 
   }
 }
 
-async function plan({ cloud }: BuilderPorts, network: Network): Promise<Outcome<[Network]>> {
+async function plan({ cloud, clock }: BuilderPorts, network: Network): Promise<Outcome<[Network]>> {
+  const at = clock.now();
   const result = await cloud.call(networkAccountOf(network), Purpose.NETWORK, (actuator, scope) =>
     actuator.planNetwork({ scope, network: network.ref, specJson: JSON.stringify(network.spec) }),
   );
-  return (world, current) => onPlan(current, network.generation, result, world);
+  return (world, current) => onPlan(current, network.generation, result, at, world);
 }
 
 async function forPart(
@@ -77,7 +78,7 @@ async function send(
       );
       const result: CreateResult =
         reply.$case === 'error' ? { $case: reply.sent ? 'unclear' : 'refused', value: reply.value } : reply;
-      return (world, ...current) => onCreate(...current, effect.attempt, result, world);
+      return (world, ...current) => onCreate(...current, effect.attempt, result, at, world);
     }
     case 'look': {
       const { attempts } = part;

@@ -98,6 +98,10 @@ describe('building', () => {
     story.answerCreate('nat', 'refused', lag);
     expect(story.status.phase).toBe('Provisioning');
     story.now += policy.missingTimeout;
+    // An old answer, from a controller that was paused.
+    story.answerCreate('nat', 'refused', lag, story.now - policy.missingTimeout);
+    expect(story.status.phase).toBe('Provisioning');
+    story.now += policy.retryMax;
     story.next();
     story.answerCreate('nat', 'refused', lag);
     expect(story.status.phase).toBe('Failed');

@@ -71,12 +71,15 @@ export class NetworkStory extends Story {
   }
 
   plan(result) {
-    return this.commit(this.ref, onPlan(this.network, this.network.generation, result, this.world));
+    return this.commit(this.ref, onPlan(this.network, this.network.generation, result, this.now, this.world));
   }
 
-  answerCreate(key, $case, value) {
+  answerCreate(key, $case, value, sentAt = this.now) {
     const part = this.part(key);
-    return this.commit(this.ref, onCreate(this.network, part, part.attempts, { $case, value }, this.world));
+    return this.commit(
+      this.ref,
+      onCreate(this.network, part, part.attempts, { $case, value }, sentAt, this.world),
+    );
   }
 
   answerRead(key, ...sightings) {

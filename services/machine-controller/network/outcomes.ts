@@ -29,13 +29,14 @@ export function onPlan(
   network: Network,
   generation: number,
   result: PlanResult,
+  sentAt: number,
   world: World,
 ): DomainEvent[] {
   if (network.generation !== generation || !needsPlan(network)) return [];
   if (result.$case === 'error') {
     const error = result.value;
     const { planFailure } = network;
-    const retryAt = isFinal(error, planFailure, world) ? 0 : retryTime(error, planFailure, world);
+    const retryAt = isFinal(error, planFailure, sentAt, world) ? 0 : retryTime(error, planFailure, world);
     return [networkEvent('networkPlanFailed', { error, retryAt })];
   }
   const known = new Set(network.parts.map(({ plan }) => plan.key));
@@ -49,6 +50,7 @@ export function onCreate(
   part: Part,
   attempt: number,
   result: CreateResult,
+  sentAt: number,
   world: World,
 ): DomainEvent[] {
   const { key, mayDuplicate } = part.plan;
@@ -73,7 +75,7 @@ export function onCreate(
   }
   if (result.$case === 'elsewhere') {
     const { error = CloudError.create(), accountId } = result.value;
-    const refusal = onCreate(network, part, attempt, { $case: 'refused', value: error }, world);
+    const refusal = onCreate(network, part, attempt, { $case: 'refused', value: error }, sentAt, world);
     const moves = accountId !== network.accountId && leavesNothing(network, part, attempt);
     return moves ? [...refusal, networkEvent('networkMoved', { accountId })] : refusal;
   }
@@ -82,7 +84,10 @@ export function onCreate(
   // The longer the look is put off, the less likely it is that lag hides the first one.
   const retryAt = Math.max(retryTime(error, part.createFailure, world), unclear && mayDuplicate ? later : 0);
   const final =
-    !unclear && !part.chosenId && attempt === part.attempts && isFinal(error, part.createFailure, world);
+    !unclear &&
+    !part.chosenId &&
+    attempt === part.attempts &&
+    isFinal(error, part.createFailure, sentAt, world);
   return [
     networkEvent('resourceCreateFailed', { key, attempt, error, unclear, retryAt: final ? 0 : retryAt }),
     ...(final ? [networkEvent('resourceFailed', { key, id: '', error })] : []),
@@ -137,7 +142,14 @@ function retryTime(error: CloudError, earlier: Failure | undefined, { policy, no
 }
 
 /** Only an invalid request is given up, and not while the cloud may just be catching up (P6). */
-function isFinal(error: CloudError, earlier: Failure | undefined, { policy, now }: World): boolean {
-  const since = earlier?.error.code === error.code ? earlier.since : now;
-  return error.errorClass === ErrorClass.INVALID && !(error.mayBeLag && now - since < policy.missingTimeout);
+function isFinal(
+  error: CloudError,
+  earlier: Failure | undefined,
+  sentAt: number,
+  { policy }: World,
+): boolean {
+  const since = earlier?.error.code === error.code ? earlier.since : sentAt;
+  return (
+    error.errorClass === ErrorClass.INVALID && !(error.mayBeLag && sentAt - since < policy.missingTimeout)
+  );
 }
