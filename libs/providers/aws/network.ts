@@ -27,6 +27,7 @@ export const networkSchema = z.object({
 
 type Own = z.infer<typeof networkSchema>;
 type Network = NetworkView<Own>;
+/** Any optional field may also be null, since a providerSpec is stored as it was written. */
 type Spec = Partial<AwsProviderSpec>;
 
 const subnetNames = (id: string, zone: string) => [`${id}-private-${zone}`, `${id}-public-${zone}`];
@@ -67,8 +68,8 @@ export const network: NetworkRules<Own> = {
   expects(value, name) {
     const prefixes = subnetNames(name, machine.regionOf(value));
     return ((value as Spec).subnet?.filters ?? []).some(
-      ({ name, values = [] }) =>
-        name === 'tag:Name' && values.some((text) => prefixes.some((prefix) => text.startsWith(prefix))),
+      ({ name, values }) =>
+        name === 'tag:Name' && values?.some((text) => prefixes.some((prefix) => text.startsWith(prefix))),
     );
   },
   makes(value, network) {
@@ -81,8 +82,8 @@ export const network: NetworkRules<Own> = {
   },
 };
 
-function usesGroup({ securityGroups = [] }: Spec, network: Network): boolean {
-  return securityGroups.some((group) => selects(group, `${network.name}-worker-sg`, network));
+function usesGroup({ securityGroups }: Spec, network: Network): boolean {
+  return (securityGroups ?? []).some((group) => selects(group, `${network.name}-worker-sg`, network));
 }
 
 function zonesUsedBy({ subnet, placement }: Spec, network: Network): string[] {
@@ -95,12 +96,12 @@ function zonesUsedBy({ subnet, placement }: Spec, network: Network): string[] {
 }
 
 /** Whether a reference can mean the resource of this name. Filters on anything else are taken to match. */
-function selects({ id, filters = [] }: AwsReference, name: string, network: Network): boolean {
+function selects({ id, filters }: AwsReference, name: string, network: Network): boolean {
   const { idsOf } = network;
   if (id) return idsOf(name).includes(id);
-  const verdicts = filters.flatMap(({ name: filter, values = [] }) => {
+  const verdicts = (filters ?? []).flatMap(({ name: filter, values }) => {
     const matchesOneOf = (texts: string[]) =>
-      values.some((value) => texts.some((text) => matchesWildcards(value, text)));
+      (values ?? []).some((value) => texts.some((text) => matchesWildcards(value, text)));
     if (filter === 'tag:Name' || filter === 'group-name') return matchesOneOf([name]);
     if (filter === 'subnet-id' || filter === 'group-id') return matchesOneOf(idsOf(name));
     if (filter === 'vpc-id') return matchesOneOf(idsOf(`${network.name}-vpc`));

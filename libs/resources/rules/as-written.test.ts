@@ -4,6 +4,7 @@ import { parseSpec } from '../../cloud-call/inputs.js';
 import { templateKeyOf } from '../../model/machine-set/rollout-template.js';
 import { CLOUDS } from '../../providers/clouds.js';
 import { expectedNodeOf } from '../../providers/expected-node.js';
+import { withValueAt } from '../../util/json.js';
 import { validateObject } from '../validate.js';
 
 const admit = (providerSpec) =>
@@ -60,4 +61,33 @@ test('an unknown field that has a value is not stored', () => {
 test("a list's items get their defaults in the actuator", () => {
   const { dataDisks } = read('azure', specIn(admit(azureProviderSpec({ dataDisks: [DISK] }))));
   expect(dataDisks).toEqual([{ ...DISK, lun: 0 }]);
+});
+
+test.each([
+  ['azure', azureProviderSpec, { dataDisks: [DISK] }, { dataDisks: [{ ...DISK, lun: 0 }] }],
+  ['aws', awsProviderSpec, { tags: [{ name: 'a' }] }, { tags: [{ name: 'a', value: '' }] }],
+])('on %s, a default that was once stored in a list starts no rollout', (_, specOf, written, stored) => {
+  const set = admit(specOf(written));
+  const path = ['spec', 'template', 'spec', 'providerSpec', 'value'];
+  expect(templateKeyOf(withValueAt(set, path, { ...specIn(set), ...stored }))).toBe(templateKeyOf(set));
+});
+
+test.each([
+  [{ securityGroups: null, subnet: null }, false],
+  [{ securityGroups: [{ id: null, filters: null }], subnet: { filters: null } }, false],
+  [{ securityGroups: null, subnet: { filters: [{ name: 'tag:Name', values: null }] } }, false],
+  [
+    {
+      subnet: null,
+      securityGroups: [{ id: null, filters: [{ name: 'tag:Name', values: ['n-worker-sg'] }] }],
+    },
+    true,
+  ],
+])('a Network reads a null as an absent field: %j', (fields, refers) => {
+  const value = specIn(admit(awsProviderSpec(fields)));
+  const { region, availabilityZone = `${region}a` } = value.placement;
+  const view = { name: 'n', own: { region, zones: [availabilityZone] }, idsOf: () => [] };
+  const { network } = CLOUDS.aws;
+  expect([network.refersTo(value, view), network.expects(value, 'n')]).toEqual([refers, false]);
+  expect(network.makes(value, view, [])).toEqual({ subnet: false, 'security groups': refers });
 });
