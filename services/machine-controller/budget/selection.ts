@@ -10,7 +10,13 @@ import type { MachineSet } from '../../../libs/model/machine-set/state.js';
 import { budgetsOf } from '../../../libs/model/queries/budgets.js';
 import { isBeingHandedBack, releasingSetOf } from '../../../libs/model/queries/hand-back.js';
 import { isTrial, liveSetOf } from '../../../libs/model/queries/ownership.js';
-import { abortableGrants, chargedTo, isDisrupted, removalsOf } from '../../../libs/model/queries/removals.js';
+import {
+  abortableGrants,
+  chargedTo,
+  isDisrupted,
+  isLeaving,
+  removalsOf,
+} from '../../../libs/model/queries/removals.js';
 import { matches } from '../../../libs/resources/selector.js';
 import { asksForRelease, rolloutLimits } from '../../../libs/resources/set-options.js';
 import { MACHINE_FINALIZER } from '../../../libs/schema/well-known.js';
@@ -48,7 +54,9 @@ export function awaitsGrant(machine: Machine, fleet: Fleet): boolean {
 
 /** By uid, the Machines that are leaving or with a remediator, and those that have gone and whose grant awaits a replacement. */
 export function placesTakenIn(budget: Budget, selected: Machine[], fleet: Fleet): Map<string, ObjectRef> {
-  const leaving = selected.filter((each) => isDisrupted(each, fleet) && !awaitsGrant(each, fleet));
+  // No remediator brings back a VM that is gone, so such a Machine would keep its place for good.
+  const takesPlace = (each: Machine) => (each.vm && !isGone(each.vm) ? isDisrupted : isLeaving)(each, fleet);
+  const leaving = selected.filter((each) => takesPlace(each) && !awaitsGrant(each, fleet));
   const refs = [
     ...leaving.map(({ ref }) => ref),
     ...chargedTo(budget.ref, fleet).map(({ machine }) => machine),

@@ -7,6 +7,7 @@ import type { Fleet } from '../../../libs/model/fleet/fleet.js';
 import type { Machine } from '../../../libs/model/machine/state.js';
 import { budgetsOf } from '../../../libs/model/queries/budgets.js';
 import type { Limit } from '../../../libs/model/queries/limit.js';
+import { remediationOf } from '../../../libs/model/queries/removals.js';
 import { REASONS } from '../../../libs/model/removal/reasons.js';
 import { amountOf, reasonsHeldBy } from '../../../libs/resources/machine-disruption-budget.js';
 import { type Window, windowAt } from '../../../libs/schema/schedule.js';
@@ -70,7 +71,8 @@ function limitsOf({ selected, taken, limits }: BudgetStanding, fleet: Fleet): Li
     // A Machine that has a place needs no other, but a limit of 0 forbids the reason itself.
     holds: ({ reason }, machine) =>
       appliesTo(reason, limit) && (limit.allowed === 0 ? concerned.has(machine) : needsPlace(machine)),
-    counts: (_, machine) => needsPlace(machine),
+    // A remediation's place ends with the Machine, and a grant's may have to last until its replacement.
+    counts: (_, machine) => (remediationOf(machine, fleet) ? concerned.has(machine) : needsPlace(machine)),
   }));
 }
 

@@ -58,7 +58,7 @@ function mayLeaveMarks({ object, before, after }: Change): boolean {
   return object.kind === REMOVALS.kind || object.kind === AUTOSCALER;
 }
 
-/** Those whose grant a commit has given, or may have moved on. */
+/** Those whose grant a commit has given, or whose removal it may have moved on. */
 export function machinesAffectedByRemovals({ object, before, after }: Change, fleet: Fleet): ObjectRef[] {
   if (UNCONCERNED.includes(object.kind)) return [];
   if (object.kind === 'Machine')
@@ -67,5 +67,14 @@ export function machinesAffectedByRemovals({ object, before, after }: Change, fl
     );
   const grants = Object.values(removalsOf(fleet).grants);
   const known = after?.type === 'removals' && before?.type === 'removals' ? before.state.grants : {};
-  return grants.filter((grant) => known[grant.machine.uid] !== grant).map(({ machine }) => machine);
+  const granted = grants.filter((grant) => known[grant.machine.uid] !== grant).map(({ machine }) => machine);
+  return [...granted, ...freedByRemediation(before, fleet)];
+}
+
+/** A deleted control plane Machine may wait for another's remediation to end. */
+function freedByRemediation(before: Change['before'], fleet: Fleet): ObjectRef[] {
+  const { remediations } = removalsOf(fleet);
+  const earlier = before?.type === 'removals' ? Object.keys(before.state.remediations) : [];
+  if (earlier.every((uid) => remediations[uid])) return [];
+  return fleet.machines().flatMap((each) => (each.deletion && isControlPlane(each) ? each.ref : []));
 }

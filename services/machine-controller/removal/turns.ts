@@ -11,6 +11,7 @@ import {
   quorumHoldOn,
 } from '../../../libs/model/queries/control-plane.js';
 import { type Hold, rivalHoldOn } from '../../../libs/model/queries/holds.js';
+import { remediationOf } from '../../../libs/model/queries/removals.js';
 import { isControlPlane, isProtected } from '../../../libs/resources/guards.js';
 import type { Decision } from '../../../libs/runtime/decision.js';
 import { gate } from '../../../libs/runtime/gate.js';
@@ -23,7 +24,8 @@ import { remainingWrites } from './writes.js';
 /** Asked before every step up to the termination. Others that still wait for their turn stay meanwhile. */
 export function holdOnDeletion(machine: Machine, fleet: Fleet): Hold | undefined {
   if (isProtected(machine.annotations) && deletionEndsVm(machine)) return { reason: 'Protected' };
-  const isGoing = (other: Machine) => other.deletion !== undefined && !isQueued(other, fleet);
+  const isGoing = (other: Machine) =>
+    remediationOf(other, fleet) !== undefined || (other.deletion !== undefined && !isQueued(other, fleet));
   return rivalHoldOn(machine) ?? quorumHoldOn(machine, fleet, isGoing);
 }
 

@@ -10,6 +10,7 @@ import { explainMachine } from '../../advice/explain/machine.js';
 import { listRemovals } from '../../advice/removals.js';
 import { decideRemovals } from '../grant.js';
 import { GuardStory, MASTER, namesOf, PROTECT } from '../guards.fixture.js';
+import { machinesAffectedByRemovals } from '../kind.js';
 import { nextStepOf, requested } from './decide.js';
 import { requestFor } from './request.js';
 
@@ -145,6 +146,42 @@ it('keeps its place in a budget until it is over', () => {
   expect(story.work).toEqual([[story.pool[1].ref.name, 'request']]);
 });
 
+it("hands its place to another check's deletion, which keeps it for the replacement", () => {
+  const [story, ill] = remediating(10);
+  const limits = story.apply(budget('limits', [{ maxDisrupted: 1 }]));
+  story.apply(healthCheck('deleting'));
+  story.heal();
+  expect(removalsOf(story.fleet).grants[ill.ref.uid].chargedTo).toContain(limits.uid);
+});
+
+it('keeps no place for a Machine whose VM is gone', () => {
+  const story = new RemediationStory(10);
+  story.apply(budget('limits', [{ maxDisrupted: 1 }]));
+  story.lose(story.pool[0]);
+  story.heal();
+  story.attend();
+  expect(story.remediations).toHaveLength(1);
+  story.silence(story.pool[1]);
+  expect(story.work).toEqual([[story.pool[1].ref.name, 'request']]);
+});
+
+it('holds a deleted control plane Machine while the majority rests on one that may be restarted', () => {
+  const unhealthyConditions = [{ type: 'Stuck', status: 'True', timeout: '1s' }];
+  const story = new RemediationStory(3, { unhealthyConditions }, { labels: MASTER });
+  const [stuck, { ref }] = story.pool;
+  story.putNode(stuck.ref.name, { conditions: { Stuck: 'True' } });
+  story.heal();
+  story.attend();
+  story.delete(ref);
+  expect(story.leavingService()).toEqual([]);
+  const before = story.fleet.get(REMOVALS);
+  story.recover(stuck);
+  story.attend();
+  const change = { object: REMOVALS, before, after: story.fleet.get(REMOVALS) };
+  expect(machinesAffectedByRemovals(change, story.fleet)).toContainEqual(ref);
+  expect(story.leavingService()).toEqual([ref.name]);
+});
+
 it('does not count on a control plane Machine that a remediator may restart', () => {
   const story = new RemediationStory(
     3,
@@ -224,6 +261,20 @@ it('shows a failure on the check, and honours its delay', () => {
   story.now += 5000;
   story.attend();
   expect(conditions().map(({ type }) => type)).toEqual(['RemediationAllowed']);
+});
+
+it('waits before it tries again to delete a request of a kind that the template no longer gives', () => {
+  const story = new RemediationStory(3);
+  const [ill] = story.pool;
+  story.silence(ill);
+  const failure = { machine: ill.ref, fault: 'REMEDIATION_FAULT_DELETION', retryAt: story.now + 5000 };
+  story.commit(REMOVALS, [
+    removalEvent('externalRemediationPrepared', { machine: ill.ref, request: REQUEST }),
+    removalEvent('externalRemediationFailed', failure),
+  ]);
+  expect(story.work).toEqual([]);
+  story.now += 5000;
+  expect(story.work).toEqual([[ill.ref.name, 'request']]);
 });
 
 it('by the older strategy, waits for the annotation to go, and deletes a Failed Machine', () => {

@@ -71,7 +71,8 @@ function decideOne(
       ? write('remediate', machine, `Delete the ${request?.kind} of the Machine: ${step.outcome}`)
       : requestOf(machine, detail),
   ];
-  const dueAt = withdraws === (failure?.fault === RemediationFault.DELETION) ? failure?.retryAt : 0;
+  // A request that has failed delays no withdrawal. It may itself begin with one, of another kind.
+  const dueAt = withdraws && failure?.fault !== RemediationFault.DELETION ? 0 : failure?.retryAt;
   return gate({ effects: [{ remediation }], writes, dueAt }, world);
 }
 

@@ -18,6 +18,7 @@ import type { Shell } from '../../shell/shell.js';
 import { ended, nextStepOf, requested } from './decide.js';
 import { requestFor, typeOfRequest } from './request.js';
 import { collectionPath, mayOwn, objectPath, readTemplate, servedType } from './templates.js';
+import { deleteRequest } from './withdrawal.js';
 
 /** The same remediation as it stands now. Undefined once it has ended. */
 function current({ machine, serial }: Remediation, { fleet }: World): Remediation | undefined {
@@ -107,15 +108,13 @@ export class Remediator {
   }
 
   async #withdraw(remediation: Remediation, outcome: string): Promise<void> {
-    const { request, machine } = remediation;
     try {
-      if (request)
-        await this.#cluster.api.request('DELETE', objectPath(request, machine)).catch(tolerate(404));
+      await deleteRequest(this.#cluster.api, remediation);
     } catch (error) {
       return this.#fail(remediation, RemediationFault.DELETION, error);
     }
     await changeRemediation(this.#shell, remediation, (now) =>
-      jsonEqual(now.request, request) ? [ended(now, outcome)] : [],
+      jsonEqual(now.request, remediation.request) ? [ended(now, outcome)] : [],
     );
   }
 

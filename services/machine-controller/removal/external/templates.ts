@@ -22,7 +22,7 @@ export const collectionPath = ({ apiVersion, resource }: RequestType, namespace:
 export const objectPath = (type: RequestType, { namespace, name }: Pick<ObjectRef, 'namespace' | 'name'>) =>
   collectionPath(type, namespace) + apiPath`/${name}`;
 
-async function discover(api: KubeApi, { apiVersion, kind }: Type): Promise<RequestType | undefined> {
+export async function discover(api: KubeApi, { apiVersion, kind }: Type): Promise<RequestType | undefined> {
   if (!API_VERSION.test(apiVersion)) return undefined;
   const list = await api.request<ResourceList>('GET', rootOf(apiVersion)).catch(tolerate(404));
   const found = list?.resources.find(
