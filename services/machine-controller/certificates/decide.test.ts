@@ -93,6 +93,17 @@ describe('a client request', () => {
       expect(decide({}, {}, ms)).toEqual(refusal('after the launch'));
   });
 
+  test('gets no new hours from a late take-over', () => {
+    story = new CertificateStory();
+    ref = story.apply(machine('moved'));
+    story.now += 5 * HOUR;
+    const addresses = [{ type: 'InternalDNS', address: NODE }];
+    const found = instance('i-1', 'RUNNING', { launchId: '', addresses });
+    story.commit(ref, [event('instanceTakenOver', { region: 'us-east-2', instance: found })]);
+    expect(decide({}, {}, -3 * HOUR)).toEqual(approval());
+    expect(decide()).toEqual(refusal('after the launch'));
+  });
+
   test('stays pending if a Node has the name, however it is spelt', () => {
     const respelt = { commonName: 'system:node:IP-1.internal.' };
     expect(decide({}, respelt)).toEqual(approval());

@@ -98,8 +98,10 @@ function matchNewMachine({ metadata }: SigningRequest, asked: Pkcs10, { fleet, c
   // The VM came about between the seal and the record of it, which a lost answer can put far apart.
   const { vm, createdAt } = machine;
   const earliest = (fleet.launch(vm?.instance.launchId)?.sealedAt ?? createdAt) + EARLIEST_MS;
+  // Another manager's VM is older than the Machine, however late Drover first saw it.
+  const isForeign = !vm || (vm.takenOver && !vm.instance.launchId);
   const madeAt = Date.parse(metadata.creationTimestamp);
-  return madeAt >= earliest && madeAt <= (vm?.acquiredAt ?? createdAt) + LATEST_MS
+  return madeAt >= earliest && madeAt <= (isForeign ? createdAt : vm.acquiredAt) + LATEST_MS
     ? { machine: machine.ref, node }
     : {
         reason: `the request was not made between 10 s before and 2 h after the launch of the Machine ${name}`,
