@@ -55,7 +55,7 @@ export interface MachineRules {
   /** How `status.providerStatus` is spelled. */
   providerStatus: Record<'apiVersion' | 'kind' | 'idField' | 'stateField' | 'createdCondition', string>;
   /** The reasons of the Events that the Machine API's provider raises. */
-  eventReasons: Record<'created' | 'deleted', string>;
+  eventReasons: Record<'created' | 'updated' | 'deleted', string>;
   /** The state that the actuator gives a VM which it no longer finds, where an ended one leaves no trace. */
   absentState?: string;
   regionOf(value: JsonObject): string;

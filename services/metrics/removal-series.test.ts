@@ -63,3 +63,15 @@ it("tells a window's holds from the others, and ages each from its first hold", 
   expect(log.series('drover_oldest_held_removal_seconds')).toEqual({ 'Expiry,false': 30, 'Expiry,true': 20 });
   expect(log.series('drover_removals_under_way')).toEqual({ Expiry: 1 });
 });
+
+it('counts external remediations until they end, and those apart that fail', () => {
+  const log = new Log();
+  const tell = (type, machine) => log.commit(REMOVALS, removalEvent(type, { machine, check: machine }));
+  const machines = [log.machine(), log.machine(), log.machine()];
+  for (const machine of machines) tell('externalRemediationGranted', machine);
+  tell('externalRemediationFailed', machines[0]);
+  expect(log.series('drover_external_remediations')).toEqual({ false: 2, true: 1 });
+  tell('externalRemediationRequested', machines[0]);
+  tell('externalRemediationEnded', machines[1]);
+  expect(log.series('drover_external_remediations')).toEqual({ false: 2 });
+});

@@ -47,6 +47,7 @@ test('a health check detects, deletes, and skips a Machine that has no owner', (
   expect(story.reasons(ref)).toEqual(['Normal DetectedUnhealthy', 'Normal MachineDeleted']);
   expect(story.reasons(lone)).toEqual([
     'Normal Create',
+    'Normal Update',
     'Normal DetectedUnhealthy',
     'Normal SkippedNoController',
   ]);
@@ -55,7 +56,7 @@ test('a health check detects, deletes, and skips a Machine that has no owner', (
   story.putNode('lone');
   story.heal();
   story.silence(lone);
-  expect(story.reasons(lone).slice(3)).toEqual(['Normal DetectedUnhealthy']);
+  expect(story.reasons(lone).slice(4)).toEqual(['Normal DetectedUnhealthy']);
 });
 
 test('a check says when it is restricted, and when it cannot delete after all', () => {
@@ -111,6 +112,7 @@ test("the provider's reasons follow its cloud, and a Machine without a Node skip
   expect(story.reasons(ref)).toEqual([
     'Warning FailedCreate',
     'Normal Created',
+    'Normal Updated',
     'Warning FailedUpdate',
     'Normal DrainSkipped',
     'Warning FailedDelete',

@@ -14,6 +14,8 @@ const pending = graph(
   {
     held: 'sum(max by (reason, scheduled) (drover_removals_held))',
     'under way': 'sum(max by (reason) (drover_removals_under_way))',
+    'with a remediator': 'max(drover_external_remediations{failing="false"})',
+    'remediation request fails': 'max(drover_external_remediations{failing="true"})',
   },
 );
 

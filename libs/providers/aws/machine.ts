@@ -13,7 +13,7 @@ export const machine: MachineRules = {
     stateField: 'instanceState',
     createdCondition: 'MachineCreation',
   },
-  eventReasons: { created: 'Create', deleted: 'Delete' },
+  eventReasons: { created: 'Create', updated: 'Update', deleted: 'Delete' },
   regionOf: (value) => textAt(value, 'placement', 'region'),
   instanceTypeOf: (value) => textAt(value, 'instanceType'),
   imageQueryOf: (value) =>

@@ -18,7 +18,7 @@ export const machine: MachineRules = {
     stateField: 'vmState',
     createdCondition: 'MachineCreated',
   },
-  eventReasons: { created: 'Created', deleted: 'Deleted' },
+  eventReasons: { created: 'Created', updated: 'Updated', deleted: 'Deleted' },
   absentState: AZURE_ABSENT_STATE,
   regionOf: (value) => textAt(value, 'location').toLowerCase(),
   instanceTypeOf: (value) => textAt(value, 'vmSize'),

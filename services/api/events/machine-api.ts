@@ -7,7 +7,7 @@ import type { DomainEvent } from '../../../libs/model/common/events.js';
 import { type Change, type Fleet, machineOf } from '../../../libs/model/fleet/fleet.js';
 import { type HealthCheck, isRestricted } from '../../../libs/model/health-check/state.js';
 import { drainIsHeld, hooksOf, isExcludedFromDrain } from '../../../libs/model/machine/hooks.js';
-import type { Machine } from '../../../libs/model/machine/state.js';
+import { isGone, type Machine } from '../../../libs/model/machine/state.js';
 import { cloudOf } from '../../../libs/providers/clouds.js';
 import { listOf } from '../../../libs/util/text.js';
 import { summarize } from '../../../libs/views/summary.js';
@@ -62,10 +62,12 @@ export function machineApiNoticesOf(change: Change, fleet: Fleet): Notice[] {
 const skipsDrain = (machine: Machine) => !machine.node || isExcludedFromDrain(machine);
 
 function reasonOnMachine(event: DomainEvent, machine: Machine): string | undefined {
-  const { created, deleted } = cloudOf(machine.spec.providerSpec.value).machine.eventReasons;
+  const { created, updated, deleted } = cloudOf(machine.spec.providerSpec.value).machine.eventReasons;
   switch (event.$case) {
     case 'instanceLaunched':
       return created;
+    case 'instanceObserved':
+      return machine.vm && !isGone(machine.vm) && !machine.deletion ? updated : undefined;
     case 'terminationAccepted':
       return deleted;
     case 'stepFailed':
