@@ -1,4 +1,5 @@
 import { Cascade } from '../../libs/gen/drover/v1/controller.js';
+import { DrainCause } from '../../libs/gen/drover/v1/log.js';
 import { CLUSTER_ID, machine, machineSet, SET_LABEL } from '../support/manifests.js';
 import { LONGEST_LAG_MS } from './cloud.js';
 import * as manifests from './manifests.js';
@@ -60,6 +61,7 @@ export class User {
   async tend(impatient: boolean): Promise<void> {
     const { world, terminal } = this.#system;
     if (impatient) await this.#liftGuards();
+    if (impatient && this.#drainLacksRoom()) this.#scaleWorkload(0);
     for (const { ref, takeOver, spec } of this.#fleet.machineSets())
       if (takeOver && this.sets.has(ref.name)) await terminal.scale(ref.name, spec.replicas);
     if (impatient || !world.features.healthCheck)
@@ -117,7 +119,7 @@ export class User {
   }
 
   #edits() {
-    const { world, cloud, cluster, actuator, terminal } = this.#system;
+    const { world, cloud, actuator, terminal } = this.#system;
     const { features, random } = world;
     const anyMachine = () => this.#pick(this.#fleet.machines());
     return {
@@ -149,13 +151,7 @@ export class User {
         if (victim) cloud.reclaim(victim);
       },
       ...(features.workload && {
-        'scale the workload': () => {
-          const web = cluster.store.get('replicasets', 'default/web');
-          cluster.store.update('replicasets', {
-            ...web,
-            spec: { ...web.spec, replicas: random.between(0, 9) },
-          });
-        },
+        'scale the workload': () => this.#scaleWorkload(random.between(0, 9)),
       }),
       ...(features.headroom && {
         'change the Headroom, or delete it': () =>
@@ -256,6 +252,20 @@ export class User {
 
   async #annotate(object, annotations: object): Promise<void> {
     if (object) await this.#system.terminal.annotate(object.ref, annotations);
+  }
+
+  #scaleWorkload(replicas: number): void {
+    const { store } = this.#system.cluster;
+    const web = store.get('replicasets', 'default/web');
+    store.update('replicasets', { ...web, spec: { ...web.spec, replicas } });
+  }
+
+  /** And no autoscaler can add any. */
+  #drainLacksRoom(): boolean {
+    const autoscaled =
+      this.#system.world.features.autoscaler && this.#fleet.machineSet(refOf('MachineSet', AUTOSCALED));
+    if (autoscaled && autoscaled.spec.replicas < AUTOSCALED_MAX) return false;
+    return this.#fleet.machines().some(({ drain }) => drain?.cause === DrainCause.NO_ROOM);
   }
 
   async #liftGuards(): Promise<void> {
