@@ -155,7 +155,9 @@ export class Removals {
       if (!set || Math.max(fleet.sequenceOf(proposer), fleet.membershipSequence(proposer.uid)) > basis)
         continue;
       const isTrue = {
-        [RemovalReason.SCALE_DOWN]: () => this.#hasOwnSurplus(set),
+        // The autoscaler names its victims, which go even if the set has lost another Machine since.
+        [RemovalReason.SCALE_DOWN]: () =>
+          this.#hasOwnSurplus(set) || set.victims.some(({ uid }) => uid === machine.uid),
         [RemovalReason.ROLLOUT]: () => set.annotations[STRATEGY] && this.#keepsAvailability(set, machine),
         [RemovalReason.EXPIRY]: () =>
           set.annotations[MAX_AGE] && time - fleet.machine(machine).createdAt >= MAX_AGE_MS,
