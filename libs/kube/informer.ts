@@ -1,9 +1,10 @@
 import { type MonotonicClock, monotonicClock, sleepOn } from '../util/clock.js';
-import { type KubeApi, tolerate } from './api.js';
+import { type KubeApi, KubeError, tolerate } from './api.js';
 import { type KubeList, type KubeObject, qualifiedName } from './objects.js';
 
 const PAGE_SIZE = '500';
 const RETRY_MS = 500;
+const FORBIDDEN_RETRY_MS = 5000;
 /** The server ends each watch after this, so one that lasts much longer is dead. */
 const WATCH_SECONDS = 60;
 const WATCH_LIMIT_MS = (WATCH_SECONDS + 15) * 1000;
@@ -13,6 +14,8 @@ export interface InformerOptions<T> {
   path: string;
   query?: Record<string, string>;
   timers?: MonotonicClock;
+  /** Its owner can do without it, so a list that is forbidden is tried again less often. */
+  optional?: boolean;
   /** Drops what is not needed, before an object is kept. */
   trim?(object: T): T;
   /** Runs before each full list, and can refuse it by throwing. */
@@ -55,6 +58,7 @@ export class Informer<T extends KubeObject> {
   readonly #objects = new Map<string, T>();
   #watch = new AbortController();
   #fresh = false;
+  #forbidden = false;
   /** The copy has every change up to this version, so an object that is no newer and is not here has gone. */
   #complete = 0n;
   /** The highest version in any reply. A list that begins later and is older comes from a restored server. */
@@ -74,6 +78,11 @@ export class Informer<T extends KubeObject> {
     return this.#fresh;
   }
 
+  /** It is optional, and the last list was refused for lack of rights. */
+  get forbidden(): boolean {
+    return this.#forbidden;
+  }
+
   /** By name, or by namespace/name. */
   get(key: string): T | undefined {
     return this.#objects.get(key);
@@ -91,14 +100,16 @@ export class Informer<T extends KubeObject> {
       try {
         await this.#options.beforeList?.();
         const { version } = await this.#relist();
+        this.#forbidden = false;
         this.#fresh = !this.#watch.signal.aborted;
         if (this.#fresh) this.#options.onFresh?.();
         await this.#follow(version).catch(() => 'the next list tells whether the server is down');
       } catch (error) {
+        this.#forbidden = !!this.#options.optional && error instanceof KubeError && error.code === 403;
         if (!stop.aborted) this.#options.onFailure?.(error);
       }
       this.#fresh = false;
-      await sleepOn(this.#timers, RETRY_MS);
+      await sleepOn(this.#timers, this.#forbidden ? FORBIDDEN_RETRY_MS : RETRY_MS);
     }
   }
 

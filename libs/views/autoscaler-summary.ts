@@ -36,7 +36,7 @@ export const AUTOSCALER_SUMMARIES: Summaries<ScalingEvent> = {
   orderDropped: ({ machineSet }) => `the controller did not take the order for ${machineSet?.name}`,
   setBackedOff: ({ machineSet, message, until }) =>
     `${machineSet?.name} will not grow before ${timestamp(until)}: ${message}`,
-  nodeShapeLearned: ({ machineSet, allocatable, volumeLimits, taints }) =>
+  nodeShapeLearned: ({ machineSet, allocatable, volumeLimits, taints, liftedTaints }) =>
     [
       `a Node of ${machineSet?.name} offers ${allocatable.cpu} CPU and ${allocatable.memory} of memory`,
       ...Object.entries(allocatable).flatMap(([name, amount]) =>
@@ -44,6 +44,7 @@ export const AUTOSCALER_SUMMARIES: Summaries<ScalingEvent> = {
       ),
       ...Object.entries(volumeLimits).map(([driver, count]) => `${count} volumes of ${driver}`),
       ...taints.map((taint) => `with the taint ${taint}`),
+      ...liftedTaints.map((key) => `once an agent has lifted ${key}`),
     ].join(', '),
   setForgotten: ({ machineSet }) => `${machineSet?.name} no longer exists`,
   scaleUpRefused: ({ workload, groups }) =>

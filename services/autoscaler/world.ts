@@ -24,6 +24,8 @@ export interface ClusterSnapshot {
   budgets: PodBudget[];
   surroundings: Surroundings;
   hasController(kind: string, namespace: string, name: string): boolean;
+  /** The autoscaler may not list CSINodes or CSIDrivers. */
+  blindToDrivers?: boolean;
   /** Whether the scheduler checks this CSI driver's storage capacity. */
   tracksCapacity(driver: string): boolean;
   /** Undefined without the priority expander's ConfigMap. */

@@ -29,12 +29,23 @@ export async function readInstanceType(ec2: EC2Client, instanceType: string): Pr
   return info;
 }
 
+/** What each maker's device plugin calls its devices. NVIDIA's is the default. */
+const GPU_RESOURCES: Record<string, string> = { AMD: 'amd.com/gpu', Habana: 'habana.ai/gaudi' };
+
+function acceleratorsOf({ GpuInfo, NeuronInfo }: InstanceTypeInfo): Pick<Capacity, 'gpus' | 'gpuResource'> {
+  const total = (devices: { Count?: number }[] = []) =>
+    devices.reduce((sum, { Count = 0 }) => sum + Count, 0);
+  const neurons = total(NeuronInfo?.NeuronDevices);
+  if (neurons > 0) return { gpus: neurons, gpuResource: 'aws.amazon.com/neuron' };
+  const gpuResource = GPU_RESOURCES[GpuInfo?.Gpus?.[0]?.Manufacturer ?? ''];
+  return { gpus: total(GpuInfo?.Gpus), ...(gpuResource && { gpuResource }) };
+}
+
 export function capacityOf(info: InstanceTypeInfo): Capacity {
   return {
     vcpus: info.VCpuInfo?.DefaultVCpus ?? 0,
     memoryMib: info.MemoryInfo?.SizeInMiB ?? 0,
-    gpus: (info.GpuInfo?.Gpus ?? []).reduce((sum, { Count = 0 }) => sum + Count, 0),
-    ...(info.GpuInfo?.Gpus?.[0]?.Manufacturer === 'AMD' && { gpuResource: 'amd.com/gpu' }),
+    ...acceleratorsOf(info),
     architecture: info.ProcessorInfo?.SupportedArchitectures?.[0] === 'arm64' ? 'arm64' : 'amd64',
   };
 }

@@ -116,6 +116,75 @@ test('Nodes whose devices are offered to resource claims are ready without an ex
   expect(story.replicas()).toEqual({ a: 1 });
 });
 
+test('a GPU type whose Nodes never offer one is tried every three hours, and not without end', () => {
+  const story = new ScalingStory(NO_SCALE_DOWN);
+  story.addSet('a', { gpus: 1 });
+  story.addPods(1, 1, { requests: { 'nvidia.com/gpu': '1' } });
+  const after = (steps) => {
+    for (let step = 0; step < steps; step++) {
+      story.after(10 * MINUTE);
+      story.join('a', { gpuDriver: false });
+    }
+    return total(story);
+  };
+  expect([after(15), after(15)]).toEqual([1, 2]);
+});
+
+describe('GPUs that are sliced', () => {
+  const SLICE = 'nvidia.com/mig-1g.5gb';
+
+  test('after their Node has offered them whole are waited for', () => {
+    const story = new ScalingStory(NO_SCALE_DOWN);
+    const annotations = { [`${HINT}gpu-type`]: SLICE, [`${HINT}gpu-count`]: '7' };
+    story.addSet('a', { gpus: 1, annotations });
+    story.addSet('b', { gpus: 1, cpus: 8, annotations });
+    story.addPods(1, 1, { requests: { [SLICE]: '1' } });
+    story.after();
+    story.join('a');
+    for (const minutes of [0, 2, 2]) story.after(minutes * MINUTE);
+    expect(story.replicas()).toEqual({ a: 1, b: 0 });
+  });
+
+  test('by hand, on the newest Node, do not stand for the set', () => {
+    const story = new ScalingStory(NO_SCALE_DOWN);
+    const requests = { 'nvidia.com/gpu': '1' };
+    story.addSet('a', { gpus: 1, replicas: 2 });
+    for (const on of story.join('a')) story.addPods(1, 1, { on, requests });
+    story.addPods(1, 1, { requests });
+    story.after(MINUTE);
+    joinOffering(story, 'a', { [SLICE]: '7' });
+    story.after(6 * MINUTE);
+    expect(story.replicas()).toEqual({ a: 4 });
+  });
+});
+
+describe("an accelerator's parts", () => {
+  const NEURON = {
+    'aws.amazon.com/neuron': '1',
+    'aws.amazon.com/neurondevice': '1',
+    'aws.amazon.com/neuroncore': '2',
+  };
+
+  test('make their Node busy, and do not count against a limit', () => {
+    const story = new ScalingStory({ resourceLimits: { gpus: [{ type: 'inf2', min: 0, max: 3 }] } });
+    story.addSet('a', { replicas: 2, ...labelled('inf2') });
+    const requests = { 'aws.amazon.com/neuroncore': '2' };
+    for (const on of joinOffering(story, 'a', NEURON)) story.addPods(1, 0.1, { on, requests });
+    story.after();
+    expect(story.state.verdicts).toEqual({});
+    story.addPods(5, 0.1, { requests });
+    story.after();
+    expect(story.replicas()).toEqual({ a: 3 });
+  });
+
+  test('make a Node ready that offers nothing else', () => {
+    const story = new ScalingStory(NO_SCALE_DOWN);
+    story.addSet('a', { replicas: 1, gpus: 1, ...labelled('T4') });
+    joinOffering(story, 'a', { 'aliyun.com/gpu-mem': '16' });
+    expect([...story.after(20 * MINUTE).clusterState.nodeStates.values()]).toEqual(['ready']);
+  });
+});
+
 describe('taints', () => {
   function oneNodeForOnePod(spec = NO_SCALE_DOWN) {
     const story = new ScalingStory(spec);
@@ -142,7 +211,7 @@ describe('taints', () => {
 
   test('one that the kubelet gives and nothing lifts stands for the set, for hours after its last Node', () => {
     const [story, name] = oneNodeForOnePod({});
-    taint(story, name, 'os', { registered: true });
+    taint(story, name, 'own', { registered: true });
     story.after(5 * MINUTE);
     expect(story.replicas()).toEqual({ a: 1, b: 1 });
     story.pods = [];
@@ -155,7 +224,7 @@ describe('taints', () => {
     story.addPods(1, 1, { spec: { nodeSelector: { 'node.kubernetes.io/instance-type': 'c4g0.large' } } });
     story.join('b');
     story.after();
-    expect(story.refusal()).toContain('a: node(s) had untolerated taint {os: }');
+    expect(story.refusal()).toContain('a: node(s) had untolerated taint {own: }');
     story.after(180 * MINUTE);
     expect(story.replicas().a).toBe(1);
   });
@@ -167,6 +236,46 @@ describe('taints', () => {
     story.addPods(1, 1);
     story.after();
     expect(story.replicas()).toEqual({ a: replicas + 1 });
+  });
+
+  test.each(['nvidia.com/gpu', 'dedicated', 'example.com/pool'])(
+    'no pod waits for %s to be lifted',
+    (key) => {
+      const [story, name] = oneNodeForOnePod();
+      label(story, name, { 'example.com/pool': '' });
+      taint(story, name, key, { registered: true });
+      story.after();
+      expect(story.replicas()).toEqual({ a: 1, b: 1 });
+    },
+  );
+
+  test('an agent that has lifted one before gets more than five minutes', () => {
+    const [story, first] = oneNodeForOnePod();
+    taint(story, first, 'example.com/driver', { registered: true });
+    story.patchNode(first, { spec: { taints: [] } });
+    story.pods = [];
+    story.addPods(1, 3, { on: first });
+    story.addPods(1, 3);
+    story.after(MINUTE);
+    taint(story, story.join('a')[0], 'example.com/driver', { registered: true });
+    story.after(9 * MINUTE);
+    expect(story.replicas()).toEqual({ a: 2, b: 0 });
+  });
+
+  test("one of the manifest's that an agent lifts does not stand for the set, even at zero", () => {
+    const story = new ScalingStory();
+    const key = 'example.com/warming';
+    story.addSet('a', { replicas: 1, machineSpec: { taints: [{ key, effect: 'NoSchedule' }] } });
+    const annotations = { 'drover.dev/lifted-taints': key };
+    story.patchNode(story.join('a')[0], { metadata: { annotations }, spec: { taints: [] } });
+    for (const minutes of [0, 10, 1]) story.after(minutes * MINUTE);
+    expect(story.replicas()).toEqual({ a: 0 });
+    story.addPods(1, 1);
+    story.after();
+    story.join('a');
+    for (const minutes of [0, 2, 2]) story.after(minutes * MINUTE);
+    expect([story.replicas(), story.refusal()]).toEqual([{ a: 1 }, undefined]);
+    expect(story.recorded('nodeShapeLearned')).toHaveLength(1);
   });
 
   function evictFrom(story, name) {
@@ -204,6 +313,27 @@ describe('taints', () => {
     expect(story.replicas()).toEqual({ a: 3, b: 0 });
   });
 
+  test.each([
+    ['drover.dev/registered-taints', []],
+    ['drover.dev/lifted-taints', [{ key: 'own', effect: 'NoSchedule' }]],
+  ])('one that only an old Node has lost, by %s, does not buy Nodes round after round', (noted, taints) => {
+    const story = new ScalingStory();
+    story.addSet('a', { replicas: 1, machineSpec: { taints } });
+    const [on] = story.join('a');
+    story.patchNode(on, { metadata: { annotations: { [noted]: 'own' } }, spec: { taints: [] } });
+    story.addPods(1, 3, { on });
+    story.addPods(1, 3);
+    let bought = 0;
+    for (let step = 0; step < 24; step++) {
+      story.after(5 * MINUTE);
+      for (const name of story.join('a')) {
+        taint(story, name, 'own', { registered: taints.length === 0 });
+        bought++;
+      }
+    }
+    expect([bought, story.replicas()]).toEqual([2, { a: 1 }]);
+  });
+
   test("the manifest's stand for the set while they are off its Node", () => {
     const story = new ScalingStory(NO_SCALE_DOWN);
     story.addSet('a', { replicas: 1, machineSpec: { taints: [{ key: 'batch', effect: 'NoSchedule' }] } });
@@ -227,6 +357,18 @@ describe('labels', () => {
     story.addPods(1, 3, wanting);
     story.after();
     expect(story.replicas()).toEqual({ a: 2 });
+  });
+
+  test("the annotation's is waited for on a set's first Node, so no other set grows", () => {
+    const story = new ScalingStory(NO_SCALE_DOWN);
+    const annotations = { [`${HINT}labels`]: 'fast=yes' };
+    story.addSet('a', { annotations });
+    story.addSet('b', { annotations, cpus: 8 });
+    story.addPods(1, 1, wanting);
+    story.after();
+    story.join('a');
+    for (const minutes of [0, 2, 2]) story.after(minutes * MINUTE);
+    expect(story.replicas()).toEqual({ a: 1, b: 0 });
   });
 
   test("an agent's is waited for, and the shape is logged once however many Nodes come", () => {

@@ -106,6 +106,39 @@ describe('five pods with a volume each get three Nodes that allow two', () => {
   });
 });
 
+test('without the right to read attach limits, only Nodes whose pods have volumes stay', () => {
+  const story = new VolumeStory();
+  story.blindToDrivers = true;
+  story.addSet('a', { replicas: 3 });
+  const [first, second, third] = story.join('a');
+  for (const on of [first, second]) story.addUsers(1, { on });
+  story.addPods(1, 0.1, { on: third });
+  for (const minutes of [0, 10, 1, 20, 1]) story.after(minutes * MINUTE);
+  expect(story.nodeNames('a').sort()).toEqual([first, second].sort());
+  expect(story.verdictOn(first).detail).toContain('may not list CSINodes');
+});
+
+test("a pod waits for the disk driver's label on the Node that was bought for its volume", () => {
+  const story = new VolumeStory();
+  const key = 'topology.ebs.csi.aws.com/zone';
+  story.addSet('a');
+  story.addSet('b', { cpus: 8 });
+  story.addClaim('data', true);
+  const nodeSelectorTerms = [{ matchExpressions: [{ key, operator: 'Exists' }] }];
+  story.stock.volumes[0].spec.nodeAffinity = { required: { nodeSelectorTerms } };
+  story.addPods(1, 1, {
+    spec: { volumes: [{ name: 'data', persistentVolumeClaim: { claimName: 'data' } }] },
+  });
+  story.after();
+  const [name] = story.join('a');
+  const { [key]: _, ...labels } = story.node(name).metadata.labels;
+  story.patchNode(name, { metadata: { labels } });
+  for (const minutes of [0, 2, 2]) story.after(minutes * MINUTE);
+  expect(story.replicas()).toEqual({ a: 1, b: 0 });
+  story.after(MINUTE);
+  expect(story.replicas()).toEqual({ a: 1, b: 1 });
+});
+
 const ephemeral = { volumes: [{ name: 'data', ephemeral: {} }] };
 
 test.each([

@@ -39,7 +39,7 @@ interface WatchListener {
 }
 
 export interface ClusterWatch {
-  /** Undefined unless every watch is fresh. */
+  /** Undefined unless every watch is fresh, or optional and forbidden. */
   snapshot(inspections: ClusterSnapshot['inspections']): ClusterSnapshot | undefined;
   relistNodes(): Promise<void>;
 }
@@ -53,7 +53,7 @@ export function watchCluster(
 ): ClusterWatch {
   // Each watch listens for the end, and there are more than Node warns about.
   setMaxListeners(0, stop);
-  const all: { fresh: boolean }[] = [];
+  const all: { fresh: boolean; forbidden: boolean }[] = [];
   function watch<T extends KubeObject>(path: string, options: Partial<InformerOptions<T>> = {}): Informer<T> {
     const informer = new Informer<T>(api, {
       timers,
@@ -83,8 +83,11 @@ export function watchCluster(
   const claims = watch<VolumeClaim>('/api/v1/persistentvolumeclaims');
   const volumes = watch<PersistentVolume>('/api/v1/persistentvolumes');
   const classes = watch<StorageClass>('/apis/storage.k8s.io/v1/storageclasses');
-  const csiNodes = watch<CsiNode>('/apis/storage.k8s.io/v1/csinodes', { onChange: listener.changed });
-  const csiDrivers = watch<CsiDriver>('/apis/storage.k8s.io/v1/csidrivers');
+  const csiNodes = watch<CsiNode>('/apis/storage.k8s.io/v1/csinodes', {
+    optional: true,
+    onChange: listener.changed,
+  });
+  const csiDrivers = watch<CsiDriver>('/apis/storage.k8s.io/v1/csidrivers', { optional: true });
   const budgets = watch<PodBudget>('/apis/policy/v1/poddisruptionbudgets');
   const daemonSets = watch<DaemonSet>('/apis/apps/v1/daemonsets');
   const controllers = new Map<string, { get(key: string): unknown }>([
@@ -104,7 +107,7 @@ export function watchCluster(
 
   return {
     snapshot(inspections) {
-      if (!all.every(({ fresh }) => fresh)) return undefined;
+      if (!all.every(({ fresh, forbidden }) => fresh || forbidden)) return undefined;
       return {
         uid: namespaces.get('kube-system')?.metadata.uid ?? '',
         nodes: nodes.all(),
@@ -116,6 +119,7 @@ export function watchCluster(
         inspections,
         hasController: (kind, namespace, name) =>
           controllers.get(kind)?.get(`${namespace}/${name}`) !== undefined,
+        blindToDrivers: csiNodes.forbidden || csiDrivers.forbidden,
         tracksCapacity: (driver) => csiDrivers.get(driver)?.spec.storageCapacity ?? false,
         surroundings: {
           namespaceLabels: (name) => namespaces.get(name)?.metadata.labels,

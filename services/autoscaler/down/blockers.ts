@@ -11,6 +11,7 @@ import {
   ownerOf,
 } from '../../../libs/kube/pods.js';
 import type { Node, Pod } from '../../../libs/kube/scheduling.js';
+import { attachmentsOf } from '../../../libs/scheduler/attachments.js';
 import { blindSpotOf } from '../../../libs/scheduler/blind-spots.js';
 import { MINUTE } from '../options.js';
 import type { ClusterState } from '../state/cluster-state.js';
@@ -68,7 +69,10 @@ function reasonToBlock(pod: Pod, { cluster, options, now }: ClusterState): strin
 /** `safe-to-evict` lets a pod be moved, and does not say that it need not run again. */
 function whyUnpredictable(pod: Pod, { cluster, options, now }: ClusterState): string | undefined {
   if (pod.metadata.deletionTimestamp || !mustLeave(pod, options, now)) return undefined;
-  const blindSpot = blindSpotOf(pod, cluster.surroundings, cluster.tracksCapacity);
+  const blindSpot =
+    cluster.blindToDrivers && attachmentsOf(pod, cluster.surroundings).length > 0
+      ? 'has a volume, and the autoscaler may not list CSINodes and CSIDrivers'
+      : blindSpotOf(pod, cluster.surroundings, cluster.tracksCapacity);
   return blindSpot && `${blindSpot}, so Drover cannot tell whether it would run elsewhere`;
 }
 

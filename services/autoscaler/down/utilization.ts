@@ -14,7 +14,7 @@ export interface Utilization {
   detail: string;
 }
 
-/** The largest share that pods request of its CPU, its memory or a device. With accelerators, only those count. */
+/** The largest share that pods request of its CPU, its memory or a device. With accelerators, only devices count. */
 export function utilizationOf(
   node: Node,
   pods: readonly Pod[],
@@ -35,7 +35,7 @@ export function utilizationOf(
   const accelerators = acceleratorsIn(allocatable, labels, hintedAccelerator(set));
   const hasGpus = accelerators.length > 0 || (ACCELERATOR in labels && !offersDevicesByClaim(set));
   const [first = NVIDIA_GPU, ...others] = hasGpus
-    ? accelerators
+    ? [...accelerators, ...devicesIn(allocatable)]
     : ['cpu', 'memory', ...devicesIn(allocatable)];
   const { resource, share } = others
     .map(shareOf)

@@ -6,9 +6,11 @@ export const ACCELERATOR = 'cluster-api/accelerator';
 
 const ACCELERATOR_NAME =
   /gpu|accel|fpga|gaudi|neuron|[./]tpu|\/npu|^([^/]+\.)?(nvidia\.com|amd\.com|xilinx\.com|habana\.ai)\//i;
-/** Network and virtualization devices, and a GPU's memory or cores where they are offered beside it. */
+/** Network and virtualization devices. */
 const AUXILIARY_NAME =
-  /^(vpc\.amazonaws\.com|devices\.kubevirt\.io|smarter-devices|[^/]*workload\.openshift\.io)\/|rdma|sriov|hostdev|\/(fuse|tun|kvm)$|(mem|memory|cores?|percentage)(\.max)?$/i;
+  /^(vpc\.amazonaws\.com|devices\.kubevirt\.io|smarter-devices|[^/]*workload\.openshift\.io)\/|rdma|sriov|hostdev|\/(fuse|tun|kvm)$/i;
+/** An accelerator's memory or cores, or a second name for it. */
+const PART_NAME = /(mem|memory|cores?|percentage|tiles|monitoring|neurondevice)(\.max)?$/i;
 
 /** The extended resources of which there is any. */
 export function devicesIn(resources: Resources): string[] {
@@ -35,5 +37,7 @@ export function acceleratorsIn(
 ): string[] {
   const devices = devicesIn(resources).filter((name) => name === named || !AUXILIARY_NAME.test(name));
   const known = devices.filter((name) => name === named || ACCELERATOR_NAME.test(name));
-  return known.length === 0 && !named && (hasAny || ACCELERATOR in labels) ? devices : known;
+  const found = known.length === 0 && !named && (hasAny || ACCELERATOR in labels) ? devices : known;
+  const whole = found.filter((name) => name === named || !PART_NAME.test(name));
+  return whole.length > 0 ? whole : found.slice(0, 1);
 }

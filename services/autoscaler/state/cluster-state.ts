@@ -14,6 +14,7 @@ import { type NodeState, nodeStateOf, tooManyUnready, troublesCluster } from './
 import type { TemplateContext } from './template.js';
 import { amountsOfNode, amountsOfTemplate, plus, type Totals } from './totals.js';
 import { volumeLimitsByType } from './volume-limits.js';
+import { wantedBy } from './wanted.js';
 
 const KUBELET_MAX_PODS = 110;
 
@@ -70,6 +71,7 @@ export function clusterStateOf(world: World, cluster: ClusterSnapshot, options: 
     usualPods,
     volumeLimitsOf: (node) => cluster.surroundings.volumeLimits(node),
     usualVolumeLimits: (type) => limitsByType.get(type),
+    isWanted: wantedBy(podsByNode.get('') ?? [], cluster.surroundings),
   };
   const sets = liveSets.map((set) => setStateOf(set, claimed, world, context));
 

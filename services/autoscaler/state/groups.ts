@@ -29,7 +29,7 @@ import {
 } from './members.js';
 import { expectedOfAny, expectedOfPeer, isUnfinished, nodeStateOf, tooManyUnready } from './nodes.js';
 import { peersIn } from './peers.js';
-import { judgeTaints } from './set-taints.js';
+import { judgeTaints, MEMORY_MS } from './set-taints.js';
 import { shapeOfSet } from './shape.js';
 import { type NodeTemplate, type TemplateContext, templateOf } from './template.js';
 
@@ -76,7 +76,11 @@ export function setStateOf(
   const templateKey = templateKeyOf(set);
   const remembered = record?.shape?.templateKey === templateKey ? record.shape : undefined;
   const peers = peersIn(set, machines, nodes);
-  const { lasting: taints, awaited } = judgeTaints(set, {
+  const {
+    lasting: taints,
+    lifted: liftedTaints,
+    awaited,
+  } = judgeTaints(set, {
     peers,
     record: { ...record, shape: remembered },
     podsByNode: context.podsByNode,
@@ -85,7 +89,7 @@ export function setStateOf(
     now,
   });
   const peerNodes = new Set(peers.map(({ node }) => node));
-  const [ofPeer, ofAny] = [expectedOfPeer(set, remembered), expectedOfAny(set)];
+  const [ofPeer, ofAny] = [expectedOfPeer(set, remembered, context.isWanted), expectedOfAny(set)];
   const members = machines.map((machine): Member => {
     const node = nodes.get(machine.ref.uid);
     if (!node) return memberWithoutNode(machine, options.provisionTime, fleet, now);
@@ -102,7 +106,15 @@ export function setStateOf(
   const ready = new Set(inState(members, 'ready').map(({ node }) => node));
   const samples = peers.filter(({ node }) => ready.has(node) && !node.spec.unschedulable);
   const { volumeLimitsOf } = context;
-  const shape = shapeOfSet(set, { samples, taints, remembered, templateKey, volumeLimitsOf, now });
+  const shape = shapeOfSet(set, {
+    samples,
+    taints,
+    liftedTaints,
+    remembered,
+    templateKey,
+    volumeLimitsOf,
+    now,
+  });
   const telling = members.filter(
     (each) => each.trouble && !hasLostItsNode(each) && !isOutdated(each.machine, set),
   );
@@ -112,6 +124,10 @@ export function setStateOf(
   const awaiting = awaitsTakeOver(set);
   const coming = members.filter(isComing);
   const backedOff = bounds !== undefined && backoff?.templateKey === templateKey && backoff.until > now;
+  const justTried =
+    now - (record?.grownAt ?? 0) < MEMORY_MS &&
+    set.spec.replicas <= members.length &&
+    coming.length + inState(members, 'notStarted').length === 0;
   return {
     set,
     id: `MachineSet/${set.ref.namespace}/${set.ref.name}`,
@@ -121,7 +137,11 @@ export function setStateOf(
     record,
     members,
     shape,
-    template: templateOf(set, { members, samples, taints, shape: shape ?? remembered }, context),
+    template: templateOf(
+      set,
+      { members, samples, taints, liftedTaints, shape: shape ?? remembered, justTried },
+      context,
+    ),
     upcoming: coming.length + (awaiting ? 0 : aboutToBeCreated(set, members.length, fleet)),
     healthy: !tooManyUnready(members.filter(isTroubled).length, members.length),
     rollingOut: (isRollingOut(set, fleet) && !standsAtItsCount(set)) || successorsIn(set, fleet).length > 0,

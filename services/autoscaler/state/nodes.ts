@@ -7,14 +7,17 @@ import { isStartupTaint } from '../../../libs/kube/taints.js';
 import type { SetRecord } from '../../../libs/model/autoscaler/state.js';
 import type { Machine } from '../../../libs/model/machine/state.js';
 import type { MachineSet } from '../../../libs/model/machine-set/state.js';
+import { expectedNodeOf } from '../../../libs/providers/expected-node.js';
 import { type Host, hostOf } from '../../../libs/scheduler/host.js';
 import { resourcesOf } from '../../../libs/scheduler/resources.js';
 import { Annotation } from '../../../libs/schema/well-known.js';
 import { MINUTE, type Options } from '../options.js';
 import { ACCELERATOR, type AcceleratorHint, acceleratorsIn, devicesIn } from './accelerators.js';
-import { hintedAccelerator, offersDevicesByClaim } from './from-zero.js';
+import { acceleratorsFromZero, hintedAccelerator, hintedLabels, offersDevicesByClaim } from './from-zero.js';
 
 export const STARTUP_MS = 15 * MINUTE;
+/** How long a pod waits for an agent to label a new Node, or to slice its GPUs. */
+const AGENTS_MS = 5 * MINUTE;
 
 const UNREADY_TAINTS = ['not-ready', 'disk-pressure', 'network-unavailable'].map(
   (name) => `node.kubernetes.io/${name}`,
@@ -30,6 +33,9 @@ export interface Expected extends AcceleratorHint {
   byClaim: boolean;
   devices: string[];
   labels: string[];
+  /** The labels and devices of the model on which it was bought. */
+  promised: string[];
+  isWanted(key: string): boolean;
 }
 
 /** For a Machine of an earlier template, of which only the Node itself can tell. */
@@ -39,14 +45,31 @@ export const expectedOfAny = (set: MachineSet): Expected => ({
   hasAny: false,
   devices: [],
   labels: [],
+  promised: [],
+  isWanted: () => false,
 });
 
-export function expectedOfPeer(set: MachineSet, shape: SetRecord['shape']): Expected {
+export function expectedOfPeer(
+  set: MachineSet,
+  shape: SetRecord['shape'],
+  isWanted: Expected['isWanted'],
+): Expected {
+  const devices = devicesIn(resourcesOf(shape?.allocatable));
+  const model = shape?.labels ?? expectedNodeOf(set.spec.template.spec.providerSpec.value).labels;
   return {
     ...expectedOfAny(set),
     ...hintedAccelerator(set),
-    devices: devicesIn(resourcesOf(shape?.allocatable)),
+    devices,
     labels: Object.keys(shape?.labels ?? {}),
+    promised: [
+      ...devices,
+      ...Object.keys({
+        ...model,
+        ...hintedLabels(set),
+        ...(!shape && !offersDevicesByClaim(set) && acceleratorsFromZero(set)),
+      }),
+    ],
+    isWanted,
   };
 }
 
@@ -108,9 +131,17 @@ export function nodeStateOf(
   const ready = isSound(node) && !isUnfinished(node, member?.expected, options);
   if (ageOf(node, now) >= STARTUP_MS) return ready ? 'ready' : 'unready';
   if (!ready) return hasBrokenDown(node, member?.machine) ? 'unready' : 'notStarted';
-  return !member || isComplete(node, member.expected, hasSettled(member.machine, now))
+  if (!member) return 'ready';
+  const isAwaited = ageOf(node, now) < AGENTS_MS && owesPods(node, member.expected);
+  return !isAwaited && isComplete(node, member.expected, hasSettled(member.machine, now))
     ? 'ready'
     : 'notStarted';
+}
+
+/** A disk driver's labels, a GPU's labels and its slices all come after the Node has turned ready. */
+function owesPods(node: Node, { promised, isWanted }: Expected): boolean {
+  const { labels, allocatable } = hostOf(node);
+  return promised.some((key) => !(key in labels) && !allocatable[key] && isWanted(key));
 }
 
 function isComplete(node: Node, expected: Expected, settled: boolean): boolean {

@@ -27,6 +27,7 @@ interface Evidence {
   /** The ready peers, newest first. */
   samples: Peer[];
   taints: Taint[];
+  liftedTaints: string[];
   /** The last one, if it is of the same template. */
   remembered: Shape | undefined;
   templateKey: string;
@@ -36,7 +37,7 @@ interface Evidence {
 
 /** Undefined without a sample. */
 export function shapeOfSet(set: MachineSet, evidence: Evidence): Shape | undefined {
-  const { taints, remembered, templateKey, now } = evidence;
+  const { taints, liftedTaints, remembered, templateKey, now } = evidence;
   const samples = evidence.samples
     .toSorted((a, b) => Number(hasSettled(b.machine, now)) - Number(hasSettled(a.machine, now)))
     .map(({ node }) => node);
@@ -63,6 +64,7 @@ export function shapeOfSet(set: MachineSet, evidence: Evidence): Shape | undefin
       ...Object.fromEntries([...limits].map(([driver, counts]) => [driver, commonest(counts)])),
     },
     taints: taints.map(taintText).sort(),
+    liftedTaints,
   };
 }
 
@@ -80,13 +82,20 @@ function commonDevices(
   acceleratorsOf: (offer: Resources) => string[],
 ): [string, number][] {
   const names = acceleratorsOf(Object.assign({}, remembered, ...offers));
-  const accelerators = [...offers, remembered]
-    .map((offer) => Object.entries(offer).filter(([name]) => names.includes(name)))
-    .find((found) => found.length > 0);
+  const acceleratorsAmong = (offer: Resources) =>
+    Object.entries(offer)
+      .filter(([name]) => names.includes(name))
+      .sort();
+  const found = offers.map(acceleratorsAmong).filter((each) => each.length > 0);
+  // The newest Node tells, unless it alone is set up so, as when its GPUs were sliced by hand.
+  const accelerators =
+    found.find((one) => found.some((other) => other !== one && jsonEqual(other, one))) ??
+    found[0] ??
+    acceleratorsAmong(remembered);
   const others = [...valuesByKey(offers)]
     .filter(([name, amounts]) => amounts.length * 2 >= offers.length && !names.includes(name))
     .map(([name, amounts]): [string, number] => [name, commonest(amounts)]);
-  return [...others, ...(accelerators ?? [])];
+  return [...others, ...accelerators];
 }
 
 /** A label that most Nodes lack was put on by hand. */
@@ -127,13 +136,14 @@ function commonest<T>(values: Some<T>): T {
 /** Whether the difference is worth a commit. Labels can have a value for each Node, so only their keys count. */
 export function hasChanged(shape: Shape, recorded: Shape | undefined): boolean {
   if (!recorded) return true;
-  const gist = ({ templateKey, labels, volumeLimits, taints }: Shape) => [
+  const gist = ({ templateKey, labels, volumeLimits, taints, liftedTaints }: Shape) => [
     templateKey,
     Object.keys(labels)
       .filter((key) => !DERIVED_LABELS.has(key))
       .sort(),
     volumeLimits,
     taints,
+    liftedTaints,
   ];
   const [now, before] = [resourcesOf(shape.allocatable), resourcesOf(recorded.allocatable)];
   const differs = (name: string) =>

@@ -41,6 +41,8 @@ export interface TemplateContext {
   volumeLimitsOf(node: string): VolumeLimits;
   /** Those of any set's Nodes of this instance type. */
   usualVolumeLimits(instanceType: string): VolumeLimits | undefined;
+  /** Whether a pending pod asks for this label or resource. */
+  isWanted(key: string): boolean;
 }
 
 interface Known {
@@ -50,6 +52,9 @@ interface Known {
   shape?: Shape;
   /** Those that its Nodes keep, beyond the manifest's. */
   taints: Taint[];
+  liftedTaints: string[];
+  /** A recent scale-up has run its course, so another would bring the same. */
+  justTried: boolean;
 }
 
 /** Undefined while the size is unknown. */
@@ -65,7 +70,9 @@ export function templateOf(
     region: seen?.instance.region,
     zone: seen?.instance.zone,
   });
-  const size = shape ? sizeOfShape(shape, set) : sizeFromZero(set, expected.rootDiskGib, context.usualPods);
+  const size = shape
+    ? sizeOfShape(shape, set, known.justTried)
+    : sizeFromZero(set, expected.rootDiskGib, context.usualPods);
   if (!size) return undefined;
 
   const name = `new-${set.ref.name}`;
@@ -82,10 +89,11 @@ export function templateOf(
   for (const key of [OS, ARCHITECTURE]) labels[`beta.${key}`] = labels[key] ?? '';
   const isShown = ({ key }: Taint) =>
     samples.length === 0 || samples.some(({ node }) => node.spec.taints?.some((taint) => taint.key === key));
+  const declared = [...taints, ...hintedTaints(set).filter(isShown)];
   const host = {
     name,
     labels,
-    taints: [...taints, ...hintedTaints(set).filter(isShown), ...known.taints].filter(
+    taints: [...declared.filter(({ key }) => !known.liftedTaints.includes(key)), ...known.taints].filter(
       (taint) => !isPassingTaint(taint, context.options.startupTaints),
     ),
     unschedulable: false,
@@ -99,11 +107,14 @@ export function templateOf(
   return { host, capacity: size.capacity, pods: daemonPodsFor(host, context.daemonSets) };
 }
 
-/** Nodes whose driver never loaded must not teach that the set has no accelerators. */
-function sizeOfShape({ capacity, allocatable, labels }: Shape, set: MachineSet) {
+/** Nodes whose driver never loaded must not teach for good that the set has no accelerators, nor be bought without end. */
+function sizeOfShape({ capacity, allocatable, labels }: Shape, set: MachineSet, justTried: boolean) {
   const offered = resourcesOf(allocatable);
   const hint = hintedAccelerator(set);
   const missing =
-    hint.hasAny && acceleratorsIn(offered, labels, hint).length === 0 && acceleratorsFromZero(set);
+    hint.hasAny &&
+    !justTried &&
+    acceleratorsIn(offered, labels, hint).length === 0 &&
+    acceleratorsFromZero(set);
   return { capacity: { ...resourcesOf(capacity), ...missing }, allocatable: { ...offered, ...missing } };
 }

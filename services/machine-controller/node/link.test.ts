@@ -153,6 +153,28 @@ it.each([
   expect(given(600_000)).toEqual([taints[1]]);
 });
 
+it.each([
+  ['a new Node that came with it', true, 0, 0],
+  ['a new Node that did not', false, 0, 1],
+  ['an old Node', true, 900_000, 5],
+])('a taint of unknown name that is taken off %s, five times', (_, registered, wait, putBack) => {
+  const taints = [{ key: 'example.com/warming', effect: 'NoSchedule' }];
+  const ref = provisioned('m', 'i-1', {}, { spec: { taints } });
+  const sync = (on) => {
+    const node = story.putNode('n', { spec: { taints: on } });
+    const { metadata, spec } = nodePatch(story.machine(ref), node, story.world) ?? {};
+    const annotations = { ...node.metadata.annotations, ...metadata?.annotations };
+    const patched = story.putNode('n', { metadata: { annotations }, spec });
+    expect(nodePatch(story.machine(ref), patched, story.world)).toBeUndefined();
+    return patched.spec.taints.length;
+  };
+  expect(sync(registered ? taints : [])).toBe(1);
+  story.now += wait;
+  expect([1, 2, 3, 4, 5].filter(() => sync([]))).toHaveLength(putBack);
+  story.now += 3_600_000;
+  expect(sync([])).toBe(wait ? 1 : 0);
+});
+
 it('the taints that a Node has before it is first ready are noted on it, and later ones are not', () => {
   const ref = provisioned('m', 'i-1');
   const noted = 'drover.dev/registered-taints';
@@ -188,7 +210,11 @@ it("a Node gains its Machine's labels, annotations and taints, and loses nothing
       uid: node.metadata.uid,
       resourceVersion: '7',
       labels: { changed: 'new', 'machine.openshift.io/interruptible-instance': '' },
-      annotations: { note: 'n', 'machine.openshift.io/machine': 'openshift-machine-api/m' },
+      annotations: {
+        note: 'n',
+        'machine.openshift.io/machine': 'openshift-machine-api/m',
+        'drover.dev/watched-taints': 'kept',
+      },
     },
     spec: { taints: [present, taints[1]] },
   });

@@ -1,5 +1,5 @@
 // A direct read of all that decides where pods can run.
-import type { KubeApi } from '../../../../libs/kube/api.js';
+import { type KubeApi, KubeError } from '../../../../libs/kube/api.js';
 import { listAll } from '../../../../libs/kube/informer.js';
 import { type KubeObject, qualifiedName } from '../../../../libs/kube/objects.js';
 import { UNFINISHED } from '../../../../libs/kube/pods.js';
@@ -11,14 +11,28 @@ import type {
   StorageClass,
   VolumeClaim,
 } from '../../../../libs/kube/scheduling.js';
-import { volumeLimitsOf } from '../../../../libs/scheduler/attachments.js';
+import { inTreeDiskOf, volumeLimitsOf } from '../../../../libs/scheduler/attachments.js';
 import { trimPod } from '../../../../libs/scheduler/shape.js';
 import type { Surroundings } from '../../../../libs/scheduler/simulation.js';
+import { claimNamesOf } from '../../../../libs/scheduler/volumes.js';
 
 export interface Layout {
   nodes: Node[];
   pods: Pod[];
   surroundings: Surroundings;
+  /** Why part of `surroundings` is missing. */
+  forbidden?: KubeError;
+}
+
+/** Whether the pod's place depends on more than Nodes and pods. */
+export function needsSurroundings(pod: Pod): boolean {
+  const { volumes = [], affinity } = pod.spec;
+  const terms = [affinity?.podAffinity, affinity?.podAntiAffinity].flatMap(
+    (rules) => rules?.requiredDuringSchedulingIgnoredDuringExecution ?? [],
+  );
+  return (
+    claimNamesOf(pod).length > 0 || volumes.some(inTreeDiskOf) || terms.some((term) => term.namespaceSelector)
+  );
 }
 
 /** A cluster's pods take much memory, so the controller reads them only when a drain asks, and keeps no copy. */
@@ -44,8 +58,15 @@ export class LayoutReader {
 }
 
 async function readLayout(api: KubeApi): Promise<Layout> {
-  const byName = async <T extends KubeObject>(path: string) =>
-    new Map((await listAll<T>(api, path)).items.map((each) => [qualifiedName(each), each]));
+  let forbidden: KubeError | undefined;
+  const byName = async <T extends KubeObject>(path: string) => {
+    const list = await listAll<T>(api, path).catch((error: unknown) => {
+      if (!(error instanceof KubeError && error.code === 403)) throw error;
+      forbidden ??= error;
+      return undefined;
+    });
+    return new Map(list?.items.map((each) => [qualifiedName(each), each]));
+  };
   const [nodes, pods, namespaces, claims, volumes, classes, csiNodes] = await Promise.all([
     listAll<Node>(
       api,
@@ -67,6 +88,7 @@ async function readLayout(api: KubeApi): Promise<Layout> {
   return {
     nodes: nodes.items,
     pods: pods.items,
+    forbidden,
     surroundings: {
       namespaceLabels: (name) => namespaces.get(name)?.metadata.labels,
       claim: (namespace, name) => claims.get(`${namespace}/${name}`),

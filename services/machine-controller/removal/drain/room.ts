@@ -15,7 +15,7 @@ import {
 } from '../../../../libs/scheduler/move.js';
 import { Simulation } from '../../../../libs/scheduler/simulation.js';
 import { groupBy } from '../../../../libs/util/collections.js';
-import type { Layout } from './layout.js';
+import { type Layout, needsSurroundings } from './layout.js';
 import type { DrainTerms } from './terms.js';
 
 /** A controller will make it again, on some other Node. */
@@ -25,15 +25,20 @@ export function needsRoom(pod: Pod, { priorityThreshold }: DrainTerms): boolean 
   return moves && live && (pod.spec.priority ?? 0) >= priorityThreshold;
 }
 
-/** Drains that have begun to evict, and pods that are about to be scheduled, take their room first. */
+/**
+ * Drains that have begun to evict, and pods that are about to be scheduled, take their room first.
+ * Throws if a pod cannot be judged without a read that was forbidden.
+ */
 export function strandedOn(
   name: string,
-  { nodes, pods, surroundings }: Layout,
+  { nodes, pods, surroundings, forbidden }: Layout,
   terms: DrainTerms,
   fleet: Fleet,
 ): Stranded | undefined {
   const counted = pods.filter((pod) => (pod.spec.priority ?? 0) >= terms.priorityThreshold);
   const byNode = groupBy(counted, ({ spec }) => spec.nodeName ?? '');
+  if (forbidden && byNode.get(name)?.some((pod) => needsRoom(pod, terms) && needsSurroundings(pod)))
+    throw forbidden;
   const simulation = new Simulation(surroundings);
   for (const node of nodes) simulation.addHost(hostOf(node), byNode.get(node.metadata.name) ?? []);
   const homes = new Set(
