@@ -22,7 +22,8 @@ import type { World } from './world.js';
 /** Without a ClusterAutoscaler, all that is left to do is to undo what was begun. */
 const TURNED_OFF = withDefaults({ scaleDown: { enabled: false } });
 
-const UNHEALTHY = 'more than 3 Nodes, and more than 45% of all, are not ready';
+const UNHEALTHY =
+  'more than 3 Nodes, and more than 45% of all, are not ready, so no Node is removed, and only sets that the fault has spared grow';
 
 /** What a decision saw on its way, for the metrics and for the time of the next scan. */
 export interface Observations extends Pick<DecisionBuilder, 'skipped' | 'scanAt' | 'sightings'> {
@@ -95,17 +96,8 @@ function step(found: ClusterState, enabled: boolean, decision: DecisionBuilder):
   const scalesDown = found.healthy && found.options.scaleDown;
   if (!scalesDown) recordVerdicts([], found, decision);
   if (!isKept) for (const each of wanted) reportHeadroom(each, {}, decision);
-  if (!found.healthy) {
-    for (const { wanted, ready, upcoming, missing } of rooms())
-      reportHeadroom(
-        wanted,
-        { ready: ready.length, upcoming, hindrance: missing > 0 ? UNHEALTHY : '' },
-        decision,
-      );
-    return;
-  }
 
-  for (const group of found.groups) withdraw(group, found, decision);
+  for (const group of found.groups) withdraw(group, { demand, wanted }, found, decision);
   const displaces = enabled && [...demand.displacement.pods.values()].some((pods) => pods.length > 0);
   const asks = demand.pending.length > 0 || displaces || isKept;
   scaleUp(found, asks ? forecastOnce() : undefined, isKept ? wanted : [], decision);

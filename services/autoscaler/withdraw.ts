@@ -1,4 +1,4 @@
-// Takes back the replicas that gave no Node, so that another set can be tried.
+// Takes back the replicas that gave no Node, so that another set can be tried, and those whose Node nothing needs.
 
 import { Step } from '../../libs/gen/drover/v1/log.js';
 import { ResizeReason } from '../../libs/gen/drover/v1/scaling.js';
@@ -6,22 +6,31 @@ import { asksForRelease } from '../../libs/resources/set-options.js';
 import { listOf } from '../../libs/util/text.js';
 import { type DecisionBuilder, MAX_PER_DECISION } from './decision.js';
 import { whyKept } from './down/guards.js';
+import type { Demand } from './forecast.js';
+import type { Wanted } from './headroom/wanted.js';
+import { needlessReplacements } from './replacements.js';
 import type { ClusterState } from './state/cluster-state.js';
 import { type Group, inState, type SetState } from './state/groups.js';
 import type { Member } from './state/members.js';
 
 const FRESH_LIST_MS = 30_000;
+const NEEDLESS = 'the pods of the unhealthy Machine that it replaces have room already';
 
-export function withdraw(group: Group, clusterState: ClusterState, decision: DecisionBuilder): void {
+export function withdraw(
+  group: Group,
+  asked: { demand: Demand; wanted: Wanted[] },
+  clusterState: ClusterState,
+  decision: DecisionBuilder,
+): void {
   const { set, members, bounds } = group;
   const room = Math.min(Math.min(set.spec.replicas, members.length) - bounds.min, MAX_PER_DECISION);
   if (room <= 0 || group.rollingOut || decision.hasOrderFor(set)) return;
-  const remove = (victims: Member[], reason: ResizeReason) =>
+  const remove = (victims: Member[], reason: ResizeReason, detail = victims[0]?.trouble?.message ?? '') =>
     decision.resize(
       set,
       victims.map(({ machine }) => machine.ref),
       reason,
-      victims[0]?.trouble?.message ?? '',
+      detail,
     );
 
   const removable = members.filter(
@@ -32,6 +41,13 @@ export function withdraw(group: Group, clusterState: ClusterState, decision: Dec
     remove(unfilled, ResizeReason.UNFILLED);
     return;
   }
+  const needless = needlessReplacements(group, removable, asked, clusterState).slice(0, room);
+  if (needless.length > 0) {
+    remove(needless, ResizeReason.NEEDLESS_REPLACEMENT, NEEDLESS);
+    return;
+  }
+  // The fault that has silenced so many Nodes may be all that keeps these from joining.
+  if (!clusterState.healthy) return;
   const late = inState(removable, 'longUnregistered').slice(0, room);
   if (late.length === 0 || linkingProblemOf(group, clusterState)) return;
   const listedSince = Math.max(

@@ -163,7 +163,7 @@ describe('a Machine that never joins', () => {
   });
 });
 
-test('with most Nodes not ready, nothing grows or shrinks', () => {
+test('with most Nodes not ready, nothing in their zone grows or shrinks', () => {
   const story = new ScalingStory();
   story.addSet('a', { replicas: 6 });
   for (const name of story.join('a').slice(0, 4))

@@ -84,6 +84,24 @@ test('two Headrooms do not count the same room, and share a new Node', () => {
   expect(refs.map((ref) => statusOf(story, ref).readyPods)).toEqual([2, 3]);
 });
 
+test.each([
+  ['a selector', { cpu: 2 }, { nodeSelector: { pool: 'b' } }],
+  ['a GPU', { cpu: 2, 'nvidia.com/gpu': 1 }, {}],
+])('a Headroom with %s keeps its only room from a larger one that fits anywhere', (_, requests, spec) => {
+  const story = new ScalingStory();
+  story.addSet('b', { replicas: 1, max: 1, gpus: 1, machineSpec: { metadata: { labels: { pool: 'b' } } } });
+  story.addSet('a');
+  story.join('b');
+  const refs = [headroom('any', 1, { cpu: 3 }), headroom('picky', 1, requests, spec)].map((each) =>
+    story.apply(each),
+  );
+  story.after();
+  story.join('a');
+  rest(story, 30);
+  expect(refs.map((ref) => statusOf(story, ref).readyPods)).toEqual([1, 1]);
+  expect(story.recorded('resizeOrdered')).toHaveLength(1);
+});
+
 test('a tainted set is grown only for a Headroom that tolerates it', () => {
   const set = { machineSpec: { taints: [{ key: 'team', value: 'x', effect: 'NoSchedule' }] } };
   expect(keeping(1, 1, { set }).story.replicas()).toEqual({ a: 0 });
@@ -170,6 +188,10 @@ describe('on a schedule', () => {
 test.each([
   [{ pods: -1 }, 'at least 0'],
   [{ pods: 10_001 }, 'at most 10000'],
+  [{ pods: 1e9 }, 'at most 10000'],
+  [{ requests: { cpu: '1e999' } }, 'must be a quantity'],
+  [{ schedule: '0 8 30 2 *', duration: '1h' }, 'cron schedule'],
+  [{ schedule: '0 8 * * *', duration: '1h', timeZone: 'CEST' }, 'IANA'],
   [{ requests: undefined }, 'is required'],
   [{ requests: { cpu: '0' } }, 'more than 0'],
   [{ requests: { memory: '4GB' } }, 'must be a quantity'],

@@ -8,6 +8,7 @@ import { headroomsOf } from '../../../libs/model/queries/autoscaler.js';
 import { oncePerObject } from '../../../libs/scheduler/memo.js';
 import { largestFirst } from '../../../libs/scheduler/move.js';
 import { nodeChoiceOf, whyNotNode } from '../../../libs/scheduler/node-rules.js';
+import { requestsOf } from '../../../libs/scheduler/resources.js';
 import { windowAt } from '../../../libs/schema/schedule.js';
 import type { DecisionBuilder } from '../decision.js';
 import type { Options } from '../options.js';
@@ -23,7 +24,10 @@ export interface Wanted {
   startsFrom: number;
 }
 
-/** The largest pods first, which is the order in which they take room. */
+/**
+ * In the order in which they take room: those that fit the fewest sets first, or another would take the only
+ * room that they can use, and then the largest pods.
+ */
 export function wantedRoom(
   { fleet, now, groups, options }: { fleet: Fleet; now: number; groups: Group[]; options: Options },
   decision: DecisionBuilder,
@@ -40,16 +44,30 @@ export function wantedRoom(
       : { ...wanted, phase: HeadroomPhase.IDLE, pods: 0, startsFrom };
   });
   const order = largestFirst(all.map(({ pod }) => pod));
-  return all.sort((a, b) => order.indexOf(a.pod) - order.indexOf(b.pod));
+  return all
+    .map((wanted) => ({
+      wanted,
+      choice: groupsFor(wanted.pod, groups).length,
+      rank: order.indexOf(wanted.pod),
+    }))
+    .sort((a, b) => a.choice - b.choice || a.rank - b.rank)
+    .map(({ wanted }) => wanted);
+}
+
+function groupsFor(pod: Pod, groups: Group[]): Group[] {
+  const { spec } = pod;
+  const requests = Object.entries(requestsOf(pod));
+  return groups.filter(
+    ({ template }) =>
+      template &&
+      !whyNotNode(nodeChoiceOf(spec), spec.tolerations ?? [], template.host) &&
+      requests.every(([name, amount = 0]) => amount <= (template.host.allocatable[name] ?? 0)),
+  );
 }
 
 /** The longest that a Node for it may take to come, before it counts as failed. */
-function leadTimeOf({ spec }: Pod, groups: Group[], options: Options): number {
-  const times = groups
-    .filter(
-      ({ template }) => template && !whyNotNode(nodeChoiceOf(spec), spec.tolerations ?? [], template.host),
-    )
-    .map((group) => group.options.provisionTime);
+function leadTimeOf(pod: Pod, groups: Group[], options: Options): number {
+  const times = groupsFor(pod, groups).map((group) => group.options.provisionTime);
   return times.length > 0 ? Math.max(...times) : options.group.provisionTime;
 }
 

@@ -100,7 +100,7 @@ export class AutoscalerMetrics {
     else this.#safe.remove({});
     this.#duration.observe({ function: 'main' }, decidedMs / 1000);
     const scanned = clusterState?.healthy && clusterState.scan && clusterState.options.scaleDown;
-    const ran = { main: true, autoscaling: clusterState, scaleUp: clusterState?.healthy, scaleDown: scanned };
+    const ran = { main: true, autoscaling: clusterState, scaleUp: clusterState, scaleDown: scanned };
     for (const [activity, did] of Object.entries(ran)) if (did) this.#activity.set({ activity }, now / 1000);
     for (const labels of new Map(skipped.map((each) => [each.direction + each.reason, each])).values())
       this.#skipped.inc(labels);
@@ -125,7 +125,8 @@ export class AutoscalerMetrics {
         const code = members.find(({ machine }) => machine.ref.uid === uid)?.trouble?.code ?? 'unknown';
         if (reason === ResizeReason.UNREGISTERED) this.#unregistered.inc();
         else if (reason === ResizeReason.UNFILLED) this.#failedCreations.inc({ reason: code });
-        else this.#scaledDown.inc({ ...gpu, reason: REMOVAL_REASONS[kind] });
+        else if (reason === ResizeReason.UNNEEDED)
+          this.#scaledDown.inc({ ...gpu, reason: REMOVAL_REASONS[kind] });
       }
     };
   }

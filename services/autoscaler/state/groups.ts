@@ -3,6 +3,7 @@
 import type { Node } from '../../../libs/kube/scheduling.js';
 import type { Backoff, SetRecord } from '../../../libs/model/autoscaler/state.js';
 import type { Fleet } from '../../../libs/model/fleet/fleet.js';
+import type { Machine } from '../../../libs/model/machine/state.js';
 import { templateKeyOf } from '../../../libs/model/machine-set/autoscaler-template.js';
 import { isOutdated } from '../../../libs/model/machine-set/rollout-template.js';
 import type { MachineSet } from '../../../libs/model/machine-set/state.js';
@@ -142,7 +143,7 @@ export function setStateOf(
       { members, samples, taints, liftedTaints, shape: shape ?? remembered, justTried },
       context,
     ),
-    upcoming: coming.length + (awaiting ? 0 : aboutToBeCreated(set, members.length, fleet)),
+    upcoming: coming.length + (awaiting ? 0 : aboutToBeCreated(set, machines, fleet)),
     healthy: !tooManyUnready(members.filter(isTroubled).length, members.length),
     rollingOut: (isRollingOut(set, fleet) && !standsAtItsCount(set)) || successorsIn(set, fleet).length > 0,
     backoff: backedOff ? backoff : undefined,
@@ -152,11 +153,20 @@ export function setStateOf(
 /** A paused rollout picks no Machine. One that has kept a surge will take it away, so its room cannot be counted on. */
 const standsAtItsCount = ({ rollout }: MachineSet) => rollout?.pause?.surge === 0;
 
-/** In a rollout, a Machine that is still draining can hold its replacement back. */
-function aboutToBeCreated(set: MachineSet, members: number, fleet: Fleet): number {
-  const { replicas } = set.spec;
-  const heldBack = isRollingOut(set, fleet)
-    ? Math.max(0, beingReplaced(set, fleet).length - rolloutLimits(set.annotations, replicas).surge)
-    : 0;
-  return Math.max(0, replicas - members - heldBack);
+/** As the set counts. With too few, a decision between an order and its Machines would give the order again. */
+function aboutToBeCreated(set: MachineSet, members: Machine[], fleet: Fleet): number {
+  const {
+    rollout,
+    spec: { replicas },
+  } = set;
+  if (!isRollingOut(set, fleet)) {
+    const successors = new Set(successorsIn(set, fleet).map(({ uid }) => uid));
+    return Math.max(0, replicas - members.filter(({ ref }) => !successors.has(ref.uid)).length);
+  }
+  // A Machine that is still draining can hold its replacement back.
+  const { surge } = rolloutLimits(set.annotations, replicas);
+  const slack = replicas + surge - members.length - beingReplaced(set, fleet).length;
+  const surges = rollout && !rollout.pause && !rollout.stall?.halts;
+  const counted = surges ? members.filter((each) => !isOutdated(each, set)) : members;
+  return Math.max(0, Math.min(slack, replicas - counted.length));
 }

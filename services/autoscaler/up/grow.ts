@@ -8,6 +8,7 @@ import type { Simulation } from '../../../libs/scheduler/simulation.js';
 import { groupBy } from '../../../libs/util/collections.js';
 import type { ClusterState } from '../state/cluster-state.js';
 import type { Group } from '../state/groups.js';
+import { hasDiedOut } from '../state/outage.js';
 import { balance } from './balance.js';
 import { choose, type Offer } from './expanders.js';
 import type { Growth } from './growth.js';
@@ -97,17 +98,12 @@ export function follow(
   return { steps, left };
 }
 
-/** A set whose Nodes have all died is the last choice, since its zone is likely to be down. */
+/** A set whose zone seems to be down is the last choice. */
 export function offersFor(pods: Pod[], plan: Plan): Offer[] {
   const sample = sampleOf(pods);
   const offers = plan.clusterState.groups.flatMap((group) => offerOf(group, sample, plan) ?? []);
-  const promising = offers.filter(({ group }) => !hasDiedOut(group));
+  const promising = offers.filter(({ group }) => !hasDiedOut(group, plan.clusterState));
   return promising.length > 0 ? promising : offers;
-}
-
-function hasDiedOut({ members }: Group): boolean {
-  const served = members.filter(({ machine }) => machine.node?.wasEverReady);
-  return served.length > 1 && served.every(({ machine }) => !machine.node?.ready);
 }
 
 /** Every shape of pod, in its proportion. */

@@ -6,6 +6,7 @@ import { timestamp } from '../../../libs/views/metadata.js';
 import type { DecisionBuilder } from '../decision.js';
 import type { ClusterState } from '../state/cluster-state.js';
 import type { Group } from '../state/groups.js';
+import { whyCaughtInOutage } from '../state/outage.js';
 import { amountsOfTemplate, plus, roomFor, SKIP_REASONS, type Totals } from '../state/totals.js';
 
 const MAX_NODES_PER_SET = 1000;
@@ -41,6 +42,7 @@ export class Growth {
 
   roomIn(group: Group): number {
     if (!group.template || !group.healthy || group.backoff || this.#decision.hasOrderFor(group.set)) return 0;
+    if (whyCaughtInOutage(group, this.#clusterState)) return 0;
     const { count } = roomFor(amountsOfTemplate(group.template), this.#totals, this.#clusterState.options);
     const left = MAX_NODES_PER_SET - (this.added.get(group)?.nodes ?? 0);
     return Math.max(0, Math.min(count, left, group.bounds.max - this.sizeOf(group)));
@@ -69,6 +71,8 @@ export class Growth {
       };
     if (!group.healthy)
       return { obstacle: Obstacle.UNREADY_NODES, text: 'too many of its Nodes are not ready' };
+    const outage = whyCaughtInOutage(group, this.#clusterState);
+    if (outage) return { obstacle: Obstacle.UNREADY_NODES, text: outage };
     if (this.sizeOf(group) >= group.bounds.max)
       return { obstacle: Obstacle.SET_MAXIMUM, text: 'at its maximum' };
     const { count, limit } = roomFor(

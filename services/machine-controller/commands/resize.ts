@@ -15,7 +15,11 @@ import { unneededGrantOf } from '../../../libs/model/queries/scale-down.js';
 import { readNodeGroup } from '../../../libs/resources/node-group.js';
 import { stepRecovered } from '../shell/decision.js';
 
-const ONLY_WITHOUT_NODE: ResizeReason[] = [ResizeReason.UNFILLED, ResizeReason.UNREGISTERED];
+const ONLY_WITHOUT_NODE: ResizeReason[] = [
+  ResizeReason.UNFILLED,
+  ResizeReason.UNREGISTERED,
+  ResizeReason.NEEDLESS_REPLACEMENT,
+];
 
 /** The order was decided on an earlier state, so all that it rests on is checked again. */
 export function decideResize(

@@ -18,6 +18,7 @@ const CAUSES: Partial<Record<ResizeReason, string>> = {
   [ResizeReason.UNNEEDED]: 'unneeded',
   [ResizeReason.UNFILLED]: 'unfilled',
   [ResizeReason.UNREGISTERED]: 'unregistered',
+  [ResizeReason.NEEDLESS_REPLACEMENT]: 'needless-replacement',
 };
 
 /** The gRPC face of the autoscaler's commands. */

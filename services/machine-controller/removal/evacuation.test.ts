@@ -1,4 +1,5 @@
 import { beforeEach, describe, expect, it } from 'vitest';
+import { AUTOSCALER_REF } from '../../../libs/model/autoscaler/state.js';
 import { event } from '../../../libs/model/common/events.js';
 import { REMOVALS, removalEvent } from '../../../libs/model/removal/state.js';
 import { machineSet } from '../../../test/support/manifests.js';
@@ -91,6 +92,19 @@ it.each([
   expect(pass()).toEqual([]);
   commit(onUncordoned);
   expect([after(), current().drain, current().deletion]).toEqual([[], undefined, undefined]);
+});
+
+it.each([
+  [2, 'that no set adds', false],
+  [15, 'that a set has grown for', true],
+])('waits %i minutes for room %s', (minutes, _, grows) => {
+  cordoned();
+  const pod = { metadata: { namespace: 'a', name: 'b' } };
+  pass({ stranded: { pod, returns: false }, unchecked: true });
+  const value = { machineSet: story.fleet.machineSets()[0].ref, from: 1, to: 2 };
+  if (grows) story.commit(AUTOSCALER_REF, [event('autoscaler', { kind: { $case: 'resizeOrdered', value } })]);
+  expect([after(minutes * MINUTE - 1), current().abort]).toEqual([['drain'], undefined]);
+  expect([after(1), current().abort.cause]).toEqual([['uncordon'], expect.stringContaining('no other Node')]);
 });
 
 it('evicts nothing ahead of a preDrain hook, and leaves the checks to the deletion', () => {

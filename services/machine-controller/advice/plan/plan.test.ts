@@ -1,7 +1,12 @@
 import { describe, expect, it } from 'vitest';
 import { ApplyOutcome } from '../../../../libs/gen/drover/v1/controller.js';
 import { MODE } from '../../../../libs/model/oversight/state.js';
-import { bounds, clusterAutoscaler, machineAutoscaler } from '../../../../test/support/autoscaling.js';
+import {
+  bounds,
+  clusterAutoscaler,
+  headroom,
+  machineAutoscaler,
+} from '../../../../test/support/autoscaling.js';
 import {
   awsProviderSpec,
   azureProviderSpec,
@@ -401,4 +406,15 @@ describe('a change to the template that starts no rollout', () => {
   it('needs no note where the Machines are replaced anyway', async () => {
     expect(await notesOf(running(2), pool({ providerSpec: LARGER, machineSpec: { taints } }))).toBe('');
   });
+});
+
+it.each([
+  [[], 'it has no effect while there is no ClusterAutoscaler'],
+  [
+    [clusterAutoscaler({})],
+    'the autoscaler may create Machines, which no plan counts, to keep room for 4 pods',
+  ],
+])('says what a Headroom may do: %#', async (others, note) => {
+  const { responses } = await planOf(running(), headroom('spare', 4, { cpu: 1 }), ...others);
+  expect(responses[0].notes).toEqual([note]);
 });
