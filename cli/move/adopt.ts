@@ -1,15 +1,19 @@
 // Moves a set from the cluster's Machine API into Drover.
+import { isLetGo } from '../../libs/kube/machine-api.js';
 import { BoundsAnnotation } from '../../libs/resources/node-group.js';
 import { asksForRelease, moveOf, SetOption } from '../../libs/resources/set-options.js';
 import { required, UserError } from '../../libs/util/errors.js';
 import { jsonEqual } from '../../libs/util/json.js';
+import { listOf } from '../../libs/util/text.js';
 import {
   annotationsOf,
   existenceOf,
+  foreignFinalizersOf,
   hasFailed,
   type Item,
   isDeleting,
   isHooked,
+  isLost,
   machineForDrover,
   nameOf,
   portable,
@@ -21,6 +25,7 @@ import {
   annotate,
   copyMissing,
   counterpartOf,
+  displacedWarning,
   dropFinalizer,
   forget,
   hook,
@@ -28,7 +33,9 @@ import {
   namesOf,
   type Parties,
   policiesOf,
+  setAside,
   settle,
+  turnedRound,
 } from './steps.js';
 import {
   autoscalersOf,
@@ -52,10 +59,30 @@ export function companionsOf(set: Item, theirs: Survey): Item[] {
   ];
 }
 
+/** The copied policies that would act on the set, or that the cluster no longer has. */
+export function oldCopiesFor(set: Item, theirs: Survey, own: Survey): Item[] {
+  const concerned = [
+    ...policiesOf(set, moversOf(set, theirs), own),
+    ...companionsOf(set, theirs).flatMap((each) => counterpartOf(each, own) ?? []),
+  ];
+  return [...own.healthChecks, ...(own.clusterAutoscaler ? [own.clusterAutoscaler] : [])].filter(
+    (each) => isCopy(each) && (concerned.includes(each) || !counterpartOf(each, theirs)),
+  );
+}
+
 /** An earlier copy may be out of date, so it is never built on. */
 async function dropCopy(name: string, parties: Parties): Promise<void> {
-  const { drover } = parties;
+  const { cluster, drover } = parties;
   if (isCopy(named(await drover.list('MachineSet'), name))) await forget(name, drover, parties);
+  await settle(parties, async () => {
+    const own = await survey(drover);
+    if (![...own.healthChecks, own.clusterAutoscaler].some(isCopy)) return undefined;
+    const theirs = await survey(cluster);
+    const set = named(theirs.sets, name);
+    const old = set ? oldCopiesFor(set, theirs, own) : [];
+    for (const each of old) if (!isDeleting(each)) await drover.delete(each);
+    return old.length > 0 ? `Drover to drop its copies of ${namesOf(old)}` : undefined;
+  });
 }
 
 /** Only reads the cluster. */
@@ -66,10 +93,18 @@ export async function copy(name: string, parties: Parties): Promise<void> {
     const [theirs, own] = await Promise.all([survey(cluster), survey(drover)]);
     const set = named(theirs.sets, name);
     if (!set) throw new UserError(`the cluster no longer has MachineSet ${name}`);
-    await copyMissing(companionsOf(set, theirs), drover, own);
-    if (!named(own.sets, name)) await drover.create(setForDrover(set, 'copy'));
+    const [companions, movers] = [companionsOf(set, theirs), moversOf(set, theirs)];
     const twinOf = twinsIn(own.machines);
-    for (const machine of moversOf(set, theirs))
+    const going = [...companions.map((each) => counterpartOf(each, own)), ...movers.map(twinOf)]
+      .flatMap((each) => each ?? [])
+      .filter(isDeleting);
+    if (going.length > 0) return `Drover to drop its copies of ${namesOf(going)}`;
+
+    const policies = policiesOf(set, movers, theirs);
+    for (const each of companions.filter((item) => !counterpartOf(item, own)))
+      await drover.create(portable(each, policies.includes(each) ? { [SetOption.move]: 'copy' } : {}));
+    if (!named(own.sets, name)) await drover.create(setForDrover(set, 'copy'));
+    for (const machine of movers)
       if (machine.spec.providerID && !twinOf(machine)) await drover.create(machineForDrover(machine, name));
     return undefined;
   });
@@ -78,15 +113,19 @@ export async function copy(name: string, parties: Parties): Promise<void> {
 export async function adopt(name: string, parties: Parties): Promise<void> {
   const { cluster, drover, say } = parties;
   await dropCopy(name, parties);
+  let begun = false;
   const step = (pass: (set: Item, theirs: Survey, own: Survey) => Promise<string | undefined>) =>
     settle(parties, async () => {
       const [theirs, own] = await Promise.all([survey(cluster), survey(drover)]);
       const set = named(theirs.sets, name) ?? named(own.sets, name);
       if (!set) throw new UserError(`MachineSet ${name} has been deleted`);
+      const stored = named(own.sets, name);
+      if (begun && (!stored || moveOf(annotationsOf(stored)) === 'out')) throw turnedRound(name);
       return pass(set, theirs, own);
     });
 
   await step((set, theirs, own) => storeDefinition(set, theirs, own, parties));
+  begun = true;
   say(`MachineSet ${name} is stored in Drover, and holds still there`);
   await step(
     async (set, theirs, own) =>
@@ -126,6 +165,7 @@ async function storeDefinition(set: Item, theirs: Survey, own: Survey, { drover 
     own,
   );
   const stored = named(own.sets, nameOf(set));
+  if (stored && isDeleting(stored)) throw turnedRound(nameOf(set));
   if (!stored) await drover.create(setForDrover(set, 'in'));
   // It turns a hand-back round.
   else if (moveOf(annotationsOf(stored)) !== 'in')
@@ -171,9 +211,6 @@ async function orphan(name: string, theirs: Survey, own: Survey, { cluster, drov
   return `the cluster to remove its MachineSet ${name}`;
 }
 
-const isLost = (machine: Item | undefined) =>
-  machine !== undefined && existenceOf(machine)?.status === 'False';
-
 /** Drover gives up on a VM for good, so one that an earlier run could not find, as with a wrong secret, starts anew. */
 async function dropUnfound(set: Item, theirs: Survey, own: Survey, { drover }: Parties) {
   const twinOf = twinsIn(own.machines);
@@ -183,9 +220,8 @@ async function dropUnfound(set: Item, theirs: Survey, own: Survey, { drover }: P
     .filter(isLost);
   for (const machine of unfound.filter((each) => !isDeleting(each))) {
     // Outside its set, or its release would lower the count.
-    const annotations = { [SetOption.release]: 'true', [SetOption.wasDeleting]: new Date().toISOString() };
     if (!asksForRelease(annotationsOf(machine)))
-      await drover.patch(machine, { metadata: { annotations, ownerReferences: null } });
+      await setAside(drover, machine, { [SetOption.release]: 'true' });
     await drover.delete(machine);
   }
   return unfound.length > 0 ? `Drover to forget ${namesOf(unfound)}` : undefined;
@@ -231,17 +267,19 @@ async function removeFromCluster(set: Item, theirs: Survey, own: Survey, { clust
 }
 
 function looseEndsOf(set: Item, theirs: Survey, own: Survey): string[] {
-  const inNamespace = `-n ${set.metadata.namespace}`;
   const displaced = own.machines.filter(
     (each) => wasDeleting(each) && !isDeleting(each) && selects(set, each.metadata.labels ?? {}),
   );
   const failed = clusterMachinesOf(set, theirs).filter((each) => !isDeleting(each));
   const members = droverMachinesOf(set, own).length;
   return [
-    ...displaced.map(
-      (each) =>
-        `the cluster deleted Machine ${nameOf(each)} in mid-move, and the set has no place for it. Its VM still runs; end it with "drover delete machine ${nameOf(each)} ${inNamespace}"`,
-    ),
+    ...displaced.map(displacedWarning),
+    ...theirs.machines
+      .filter((each) => isLetGo(each) && isHooked(each, nameOf(set)))
+      .map(
+        (each) =>
+          `the cluster shows Machine ${nameOf(each)} until its finalizer ${listOf(foreignFinalizersOf(each))} is removed, but no longer manages its VM`,
+      ),
     ...failed.map(
       (each) =>
         `Machine ${nameOf(each)} failed before it had a VM, and stays in the cluster; delete it there`,

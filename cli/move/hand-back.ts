@@ -1,5 +1,7 @@
 // Moves a set from Drover back to the cluster's Machine API.
 import type { Location } from '../../libs/gen/drover/v1/doctor.js';
+import { isLetGo } from '../../libs/kube/machine-api.js';
+import { moveOf } from '../../libs/resources/set-options.js';
 import { Label } from '../../libs/schema/well-known.js';
 import { UserError } from '../../libs/util/errors.js';
 import { oneLine } from '../advice/explain.js';
@@ -10,6 +12,7 @@ import {
   type Item,
   isDeleting,
   isHooked,
+  isLost,
   labelsOf,
   machineForCluster,
   nameOf,
@@ -22,6 +25,7 @@ import type { DroverSide } from './side.js';
 import {
   annotate,
   copyMissing,
+  displacedWarning,
   dropFinalizer,
   forget,
   hook,
@@ -31,7 +35,9 @@ import {
   type Progress,
   policiesOf,
   release,
+  setAside,
   settle,
+  turnedRound,
 } from './steps.js';
 import {
   autoscalersOf,
@@ -41,6 +47,7 @@ import {
   type Survey,
   selects,
   survey,
+  wasDeleting,
 } from './survey.js';
 
 /** One of Drover's Machines, and the name by which the Machine API will look for its VM. */
@@ -87,27 +94,40 @@ async function leaversOf(set: Item, own: Survey, drover: DroverSide): Promise<Le
   return all.find((each) => typeof each === 'string') ?? all.filter((each) => typeof each !== 'string');
 }
 
-/** Undefined where nothing is left to do but for Drover to forget the set. */
-async function freeze(name: string, drover: DroverSide): Promise<{ set: Item; own: Survey } | undefined> {
-  const set = named(await drover.list('MachineSet'), name);
-  if (!set || isDeleting(set) || isCopy(set)) return undefined;
-  await release(drover, set, 'out');
-  const own = await survey(drover);
-  return { set: named(own.sets, name) ?? set, own };
+/** Releases the set, makes passes until one awaits nothing, and then has Drover forget the set. */
+async function letGo(
+  name: string,
+  parties: Progress & { drover: DroverSide },
+  pass: (set: Item, own: Survey) => Promise<string | undefined>,
+): Promise<void> {
+  const { drover } = parties;
+  const leaving = (sets: Item[]) =>
+    named(
+      sets.filter((set) => !isDeleting(set) && !isCopy(set)),
+      name,
+    );
+  await settle(parties, async () => {
+    const set = leaving(await drover.list('MachineSet'));
+    if (set) await release(drover, set, 'out');
+    return undefined;
+  });
+  await settle(parties, async () => {
+    const own = await survey(drover);
+    const set = leaving(own.sets);
+    if (set && moveOf(annotationsOf(set)) !== 'out') throw turnedRound(name);
+    return set && pass(set, own);
+  });
+  await forget(name, drover, parties);
 }
 
 /** With no cluster to write to. Drover forgets nothing until `deliver` has taken the manifests. */
-export async function handOver(
+export function handOver(
   name: string,
   parties: Progress & { drover: DroverSide },
   deliver: (manifests: Item[]) => Promise<void>,
 ): Promise<void> {
-  const { drover } = parties;
-  await settle(parties, async () => {
-    const frozen = await freeze(name, drover);
-    if (!frozen) return undefined;
-    const { set, own } = frozen;
-    const leavers = await leaversOf(set, own, drover);
+  return letGo(name, parties, async (set, own) => {
+    const leavers = await leaversOf(set, own, parties.drover);
     if (typeof leavers === 'string') return leavers;
     const members = leavers.filter(({ machine }) => selects(set, labelsOf(machine)));
     // A set that came before its Machines would launch others in their place.
@@ -118,21 +138,15 @@ export async function handOver(
     ]);
     return undefined;
   });
-  await forget(name, drover, parties);
 }
 
-export async function handBack(name: string, parties: Parties): Promise<void> {
-  const { cluster, drover } = parties;
-  await settle(parties, async () => {
-    const frozen = await freeze(name, drover);
-    if (!frozen) return undefined;
-    const { set, own } = frozen;
-    const theirs = await survey(cluster);
+export function handBack(name: string, parties: Parties): Promise<void> {
+  return letGo(name, parties, async (set, own) => {
+    const theirs = await survey(parties.cluster);
     const made = named(theirs.sets, name);
     if (made && isDeleting(made)) return `the cluster to remove its old MachineSet ${name}`;
     return made ? finish(set, made, theirs, own, parties) : recreate(set, theirs, own, parties);
   });
-  await forget(name, drover, parties);
 }
 
 /** The set comes last, once the cluster has found every VM, so that it has nothing to launch. */
@@ -177,8 +191,28 @@ async function withdraw(twin: Item, setName: string, cluster: Parties['cluster']
   );
 }
 
-async function finish(set: Item, made: Item, theirs: Survey, own: Survey, { cluster, drover }: Parties) {
+/** The cluster's set has replaced a Machine that is deleting, and would end its VM once the hooks are off. */
+async function keepDeleted(name: string, theirs: Survey, own: Survey, { cluster, drover, warn }: Parties) {
+  const holderOf = twinsIn(own.machines.filter((each) => !isDeleting(each) && !isLost(each)));
+  const deleted = theirs.machines.filter(
+    (each) => isDeleting(each) && !isLetGo(each) && isHooked(each, name),
+  );
+  for (const machine of deleted) {
+    const holder = holderOf(machine);
+    if (!holder) continue;
+    if (!wasDeleting(holder)) await setAside(drover, holder);
+    warn(displacedWarning(holder));
+    await dropFinalizer(cluster, machine);
+  }
+  const kept = deleted.filter(holderOf);
+  return kept.length > 0 ? `the cluster to let go of ${namesOf(kept)}` : undefined;
+}
+
+async function finish(set: Item, made: Item, theirs: Survey, own: Survey, parties: Parties) {
+  const { cluster, drover } = parties;
   const name = nameOf(set);
+  const keeping = await keepDeleted(name, theirs, own, parties);
+  if (keeping) return keeping;
   const twinOf = twinsIn(theirs.machines);
   const unheld = droverMachinesOf(set, own).filter((each) => each.spec.providerID && !twinOf(each));
   const locations = [...(await drover.locate(unheld)).values()];

@@ -45,6 +45,12 @@ export interface Item {
 
 const HOOK = 'drover.dev/move';
 const HOOK_STAGES = ['preDrain', 'preTerminate'] as const;
+/** Argo CD prunes what has one of these and is not in Git. */
+const ARGO_MARKS = [
+  'argocd.argoproj.io/tracking-id',
+  'argocd.argoproj.io/instance',
+  'app.kubernetes.io/instance',
+];
 const NO_UID = '00000000-0000-0000-0000-000000000000';
 
 export const nameOf = ({ metadata }: Item) => metadata.name;
@@ -54,8 +60,13 @@ export const isDeleting = ({ metadata }: Item) => metadata.deletionTimestamp !==
 export const hasFailed = ({ status }: Item) => status?.phase === 'Failed';
 export const replicasOf = ({ spec }: Item) => spec.replicas ?? 1;
 export const controllerOf = ({ metadata }: Item) => metadata.ownerReferences?.find((each) => each.controller);
+export const foreignFinalizersOf = ({ metadata }: Item) =>
+  metadata.finalizers?.filter((each) => each !== MACHINE_FINALIZER) ?? [];
 export const existenceOf = ({ status }: Item) =>
   status?.conditions?.find(({ type }) => type === 'InstanceExists');
+
+export const isLost = (machine: Item | undefined) =>
+  machine !== undefined && existenceOf(machine)?.status === 'False';
 
 /** The Machine among these that holds the same VM. */
 export function twinsIn(machines: Item[]): (machine: Item) => Item | undefined {
@@ -141,7 +152,8 @@ export function ownBoundsOf(set: Item): Texts {
 
 /** Not autoscaled, and with room for every Machine, since the cluster would delete a surplus. */
 export function setForCluster(set: Item, machines: number, added: Texts = {}): Item {
-  const annotations = without(annotationsOf(set), Object.values(BoundsAnnotation));
+  const annotations = without(annotationsOf(set), [...Object.values(BoundsAnnotation), ...ARGO_MARKS]);
+  const labels = set.metadata.labels && without(set.metadata.labels, ARGO_MARKS);
   const spec = { ...set.spec, replicas: Math.max(replicasOf(set), machines) };
-  return portable({ ...set, metadata: { ...set.metadata, annotations }, spec }, added);
+  return portable({ ...set, metadata: { ...set.metadata, labels, annotations }, spec }, added);
 }

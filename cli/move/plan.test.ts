@@ -40,6 +40,13 @@ describe('an adoption', () => {
       withSet({ machines: [member('a1', { spec: { providerID: undefined } })] }),
       side(),
     ],
+    [
+      'a1 failed with no VM on record. Delete it',
+      withSet({
+        machines: [{ ...member('a1', { spec: { providerID: undefined } }), status: { phase: 'Failed' } }],
+      }),
+      side(),
+    ],
     ['of this name already', withSet(), side({ sets: [machineSet('a')] })],
     ['holds the VMs of a1', withSet(), side({ machines: [member('a1', { ownerReferences: [] })] })],
     ['another Machine under the name a1', withSet(), side({ machines: [member('b1', { name: 'a1' })] })],
@@ -71,6 +78,36 @@ describe('an adoption', () => {
     });
     expect(plan(theirs).warnings).toEqual(only('goes on autoscaling b'));
     expect(plan(theirs, side(), ['a', 'b']).warnings).toEqual([]);
+  });
+
+  it("warns that a user's finalizer stays behind", () => {
+    const machines = [member('a1', { finalizers: ['machine.machine.openshift.io', 'example.com/ipam'] })];
+    expect(plan(withSet({ machines })).warnings).toEqual(
+      only('finalizer example.com/ipam of a1 does not move'),
+    );
+  });
+
+  it("renews the health checks that --copy brought, and keeps Drover's own", () => {
+    const copied = (name, spec = {}) => healthCheck(name, spec, { 'drover.dev/move-state': 'copy' });
+    const forB = { selector: { matchLabels: { [SET_LABEL]: 'b' } } };
+    const theirs = [
+      healthCheck('changed', { maxUnhealthy: 1 }),
+      healthCheck('narrowed', forB),
+      healthCheck('b', forB),
+    ];
+    const own = [
+      copied('changed', { maxUnhealthy: 9 }),
+      copied('narrowed'),
+      copied('gone', forB),
+      copied('b', forB),
+      healthCheck('own'),
+    ];
+    const { steps, warnings } = plan(withSet({ healthChecks: theirs }), side({ healthChecks: own }));
+    expect(steps.slice(0, 2)).toEqual([
+      "Drop Drover's earlier copy of MachineHealthCheck changed, MachineHealthCheck narrowed, MachineHealthCheck gone",
+      'Copy to Drover: MachineHealthCheck changed',
+    ]);
+    expect(warnings).toEqual([]);
   });
 
   it('that is over has no step left', () => {
@@ -111,6 +148,16 @@ describe("the doctor's findings", () => {
     expect(judge(all, 'b', 'here', false)).toEqual({ refusals: [], warnings: ['quota: full'] });
   });
 
+  it("refuse a set with a Machine whose secret is missing, though the template's works", () => {
+    const account = { credentials: { name: 'old' } };
+    const all = found(
+      { ...examined('Account', 'old', checkOf('credentials', failedCheck('no secret old'))), account },
+      { ...examined('Machine', 'a1'), account },
+    );
+    expect(judge(all, 'a', 'here', false, ['a1']).refusals).toEqual(['credentials: no secret old']);
+    expect(judge(all, 'b', 'here', false, ['b1']).refusals).toEqual([]);
+  });
+
   it('refuse a Drover with another cluster, or none', () => {
     expect(judge(found(), 'a', 'elsewhere', false).refusals).toEqual(only('another cluster'));
     const detached = examined('Cluster', '', checkOf('connection', warned('no cluster is attached')));
@@ -122,6 +169,16 @@ describe('a hand-back', () => {
   it.each([
     ['of this name already', side({ sets: [machineSet('a')] }), withSet()],
     ['MachineSet loose selects', side({ sets: [loose] }), withSet()],
+    [
+      'of the cluster other',
+      side({ infrastructure: infrastructure() }),
+      withSet({ infrastructure: infrastructure({ infrastructureName: 'other' }) }),
+    ],
+    [
+      'Remove its finalizer example.com/ipam',
+      side({ machines: [member('a1', { deletionTimestamp: 'now', finalizers: ['example.com/ipam'] })] }),
+      withSet(),
+    ],
     ["also adopt the cluster's x", side({ machines: [member('x', { ownerReferences: [] })] }), withSet()],
     [
       'keeps a1 in Drover',
@@ -135,6 +192,13 @@ describe('a hand-back', () => {
     ],
   ])('is refused: %s', (text, theirs, own) => {
     expect(planHandBack('a', theirs, own, ['a']).refusals).toEqual(only(text));
+  });
+
+  it('leaves off the marks by which Argo CD would prune the set', () => {
+    const set = machineSet('a', { annotations: { 'argocd.argoproj.io/tracking-id': 'app', team: 'web' } });
+    const labels = { 'app.kubernetes.io/instance': 'app', team: 'web' };
+    const { metadata } = setForCluster({ ...set, metadata: { ...set.metadata, labels } }, 1);
+    expect([metadata.labels, metadata.annotations]).toEqual([{ team: 'web' }, { team: 'web' }]);
   });
 
   it('raises the count for a surplus, which the Machine API would delete', () => {

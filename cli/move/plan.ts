@@ -1,14 +1,16 @@
 // What a move would do, and what speaks against it.
+import { isLetGo } from '../../libs/kube/machine-api.js';
 import { isProtected } from '../../libs/resources/guards.js';
 import { BoundsAnnotation } from '../../libs/resources/node-group.js';
 import { moveOf, SetOption } from '../../libs/resources/set-options.js';
 import { hasControlPlaneRole } from '../../libs/schema/well-known.js';
 import { jsonEqual } from '../../libs/util/json.js';
 import { counted, listOf } from '../../libs/util/text.js';
-import { companionsOf as companionsInCluster } from './adopt.js';
+import { companionsOf as companionsInCluster, oldCopiesFor } from './adopt.js';
 import { companionsOf as companionsInDrover, reachesControlPlane } from './hand-back.js';
 import {
   annotationsOf,
+  foreignFinalizersOf,
   hasFailed,
   hooksOf,
   type Item,
@@ -134,9 +136,30 @@ function clashes(machines: Item[], autoscalers: Item[], other: Survey, where: st
   ];
 }
 
+function twoClusters(theirs: Survey, own: Survey): Line {
+  const [theirId, ownId] = [theirs, own].map(
+    ({ infrastructure }) => infrastructure?.status?.infrastructureName,
+  );
+  return (
+    theirId &&
+    ownId &&
+    theirId !== ownId &&
+    `Drover's Infrastructure is of the cluster ${ownId}, not ${theirId}`
+  );
+}
+
+function finalizerWarning(machines: Item[], where: string): Line {
+  const finalizers = [...new Set(machines.flatMap(foreignFinalizersOf))];
+  return about(
+    machines.filter((each) => foreignFinalizersOf(each).length > 0),
+    (names) =>
+      `the finalizer ${listOf(finalizers)} of ${names} does not move. Its owner sees the Machine deleted in ${where}, and may clean up as if the VM had ended`,
+  );
+}
+
 function copying(companions: Item[], to: Survey, where: string): { step: Line; warning: Line } {
   const shared = companions.filter(({ kind }) => kind !== 'MachineAutoscaler');
-  const missing = shared.filter((each) => !counterpartOf(each, to));
+  const missing = shared.filter((each) => !counterpartOf(each, to) || isCopy(counterpartOf(each, to)));
   // Each side fills in defaults of its own.
   const differs = (item: Item) => {
     const kept = new Map(Object.entries(counterpartOf(item, to)?.spec ?? {}));
@@ -144,7 +167,9 @@ function copying(companions: Item[], to: Survey, where: string): { step: Line; w
       ([field, value]) => kept.has(field) && !jsonEqual(kept.get(field), value),
     );
   };
-  const differing = shared.filter((each) => each.kind !== 'Infrastructure' && differs(each));
+  const differing = shared.filter(
+    (each) => each.kind !== 'Infrastructure' && !missing.includes(each) && differs(each),
+  );
   return {
     step: missing.length > 0 && `Copy to ${where}: ${titlesOf(missing)}`,
     warning: differing.length > 0 && `${where} keeps its own ${titlesOf(differing)}, with other settings`,
@@ -172,9 +197,6 @@ export function planAdoption(
   const autoscalers = autoscalersOf(set, theirs);
   const copies = copying(companionsInCluster(set, theirs), own, 'Drover');
   const unlaunched = all.filter((each) => !each.spec.providerID && !isDeleting(each));
-  const [theirId, ownId] = [theirs, own].map(
-    ({ infrastructure }) => infrastructure?.status?.infrastructureName,
-  );
   const twinOf = twinsIn(own.machines);
   const heldElsewhere = movers.filter((each) => {
     const twin = twinOf(each);
@@ -184,16 +206,14 @@ export function planAdoption(
     (isControlPlaneSet(set) || all.some((each) => hasControlPlaneRole(labelsOf(each)))) &&
       "it has control plane Machines. They stay with the cluster, since etcd's operator sees no others",
     !underWay && isDeleting(set) && 'the cluster is deleting it',
-    theirId !== undefined &&
-      ownId !== undefined &&
-      theirId !== ownId &&
-      `Drover's Infrastructure is of the cluster ${ownId}, not ${theirId}`,
+    twoClusters(theirs, own),
     about(heldElsewhere, (names) => `Drover holds the VMs of ${names} already, outside this set`),
     ...clashes(movers, autoscalers, own, 'Drover'),
   );
   const withMachines = `with ${counted(movers.length, 'Machine')}${movers.length > 0 ? ` (${namesOf(movers)})` : ''}`;
   const withAutoscaler = autoscalers.length > 0 ? ` and ${titlesOf(autoscalers)}` : '';
-  const replacesCopy = isCopy(stored) && "Drop Drover's earlier copy";
+  const oldCopies = [...(stored && isCopy(stored) ? [stored] : []), ...oldCopiesFor(set, theirs, own)];
+  const replacesCopy = oldCopies.length > 0 && `Drop Drover's earlier copy of ${titlesOf(oldCopies)}`;
   if (run.copy) {
     const steps = lines(
       replacesCopy,
@@ -231,9 +251,14 @@ export function planAdoption(
       wouldAdopt(set, movers, theirs),
       !underWay &&
         about(
-          unlaunched,
+          unlaunched.filter((each) => !hasFailed(each)),
           (names) =>
             `there is no VM on record for ${names}. Wait for the cluster to launch it, or scale the set down`,
+        ),
+      !underWay &&
+        about(
+          unlaunched.filter(hasFailed),
+          (names) => `${names} failed with no VM on record. Delete it in the cluster, or scale the set down`,
         ),
     ),
     warnings: lines(
@@ -247,8 +272,10 @@ export function planAdoption(
       about(strangers, (names) => `the set no longer selects ${names}, which the cluster keeps`),
       about(
         hooked,
-        (names) => `the lifecycle hooks of ${names} move too. Their owners must then watch Drover's API`,
+        (names) =>
+          `the lifecycle hooks of ${names} move too. Their owners see the cluster's Machines deleted, and may act as before a drain, so point them at Drover's API first`,
       ),
+      finalizerWarning(movers, 'the cluster'),
       !underWay &&
         lacking > 0 &&
         `the set lacks ${counted(lacking, 'Machine')}, which Drover launches after the move`,
@@ -285,6 +312,9 @@ export function planHandBack(name: string, theirs: Survey | undefined, own: Surv
     theirs && !move
       ? clusterMachinesOf(set, theirs).filter((each) => !isDeleting(each) && !twinsIn(machines)(each))
       : [];
+  const lingering = (theirs?.machines ?? []).filter(
+    (each) => isLetGo(each) && foreignFinalizersOf(each).length > 0 && named(machines, nameOf(each)),
+  );
   return {
     name,
     steps: lines(
@@ -303,12 +333,19 @@ export function planHandBack(name: string, theirs: Survey | undefined, own: Surv
         [set, ...machines].filter((each) => isProtected(annotationsOf(each))),
         (names) => `the annotation drover.dev/protect keeps ${names} in Drover`,
       ),
+      theirs && twoClusters(theirs, own),
+      about(
+        lingering,
+        (names) =>
+          `the cluster still shows the deleted Machine ${names}, whose name is needed. Remove its finalizer ${listOf([...new Set(lingering.flatMap(foreignFinalizersOf))])} there`,
+      ),
       theirs && wouldAdopt(set, machines, theirs),
       !made && about(joining, (names) => `the set would also adopt the cluster's ${names}`),
       ...(theirs ? clashes(machines, autoscalers, theirs, 'the cluster') : []),
     ),
     warnings: lines(
       ...keeperWarnings([set, ...autoscalers], 'Drover'),
+      finalizerWarning(machines, 'Drover'),
       twoAutoscalers(set, own, moving, 'Drover'),
       copies?.warning,
       about(

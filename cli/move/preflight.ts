@@ -35,12 +35,21 @@ function isAnother(found: Examined[], clusterUid: string): boolean {
 }
 
 /** Only what concerns this set. A copy changes nothing, so a fault is just what it is there to show. */
-export function judge(found: Examined[], name: string, clusterUid: string, copy: boolean): Findings {
+export function judge(
+  found: Examined[],
+  name: string,
+  clusterUid: string,
+  copy: boolean,
+  machines: string[] = [],
+): Findings {
   const set = subjectIn(found, 'MachineSet', name);
-  const account = found.find(
-    (each) => each.subject?.kind === 'Account' && jsonEqual(each.account, set?.account),
+  // A Machine keeps the secret and the region that the template had when it was made.
+  const users = [set, ...machines.map((each) => subjectIn(found, 'Machine', each))];
+  const accounts = found.filter(
+    ({ subject, account }) =>
+      subject?.kind === 'Account' && users.some((each) => jsonEqual(account, each?.account)),
   );
-  const checks = [account, set, subjectIn(found, 'Cluster'), subjectIn(found, 'Drover')].flatMap(
+  const checks = [...accounts, set, subjectIn(found, 'Cluster'), subjectIn(found, 'Drover')].flatMap(
     (each) => each?.checks ?? [],
   );
   const passes = (aspect: string) =>
@@ -104,6 +113,7 @@ export async function preflightAdoption(
       nameOf(set),
       await cluster.uid(),
       copy,
+      moversOf(set, theirs).map(nameOf),
     );
     return { refusals: [...rights, ...refusals], warnings };
   } catch (error) {

@@ -2,10 +2,18 @@
 // next step, so a run that is interrupted anywhere is finished by the next.
 import { setTimeout as sleep } from 'node:timers/promises';
 import { asksForRelease, type Move, moveOf, SetOption } from '../../libs/resources/set-options.js';
-import { MACHINE_FINALIZER } from '../../libs/schema/well-known.js';
 import { UserError } from '../../libs/util/errors.js';
 import { listOf } from '../../libs/util/text.js';
-import { annotationsOf, hooksOf, type Item, isDeleting, nameOf, portable } from './objects.js';
+import {
+  annotationsOf,
+  controllerOf,
+  foreignFinalizersOf,
+  hooksOf,
+  type Item,
+  isDeleting,
+  nameOf,
+  portable,
+} from './objects.js';
 import { type ClusterSide, type DroverSide, Outdated, type Side } from './side.js';
 import { autoscalersOf, healthChecksOf, named, namesAsOwner, type Survey, survey } from './survey.js';
 
@@ -57,9 +65,25 @@ export const hook = (cluster: ClusterSide, machine: Item, setName?: string) =>
 
 /** For a hooked Machine that is deleting. It goes, and its VM stays. */
 export function dropFinalizer(cluster: ClusterSide, machine: Item): Promise<void> {
-  const finalizers = machine.metadata.finalizers?.filter((each) => each !== MACHINE_FINALIZER);
-  return cluster.patch(machine, { metadata: { finalizers } });
+  return cluster.patch(machine, { metadata: { finalizers: foreignFinalizersOf(machine) } });
 }
+
+/** Takes Drover's Machine out of its set for good. */
+export function setAside(
+  drover: DroverSide,
+  machine: Item,
+  added: Record<string, string> = {},
+): Promise<void> {
+  const annotations = { ...added, [SetOption.wasDeleting]: new Date().toISOString() };
+  return drover.patch(machine, { metadata: { annotations, ownerReferences: null } });
+}
+
+export const displacedWarning = (machine: Item) =>
+  `the cluster deleted Machine ${nameOf(machine)} in mid-move, and the set has no place for it. Its VM still runs; end it with "drover delete machine ${nameOf(machine)} -n ${machine.metadata.namespace}"`;
+
+/** Two runs that went on in opposite directions could each let go of the VMs. */
+export const turnedRound = (name: string) =>
+  new UserError(`another run has begun to move MachineSet ${name} the other way`);
 
 /** What serves the set and stays where it is, since it may serve others too. */
 export function policiesOf(set: Item, machines: Item[], from: Survey): Item[] {
@@ -80,8 +104,9 @@ export async function copyMissing(items: Item[], to: Side, present: Survey): Pro
   for (const item of items) if (!counterpartOf(item, present)) await to.create(portable(item));
 }
 
-export const isCopy = (set: Item | undefined) =>
-  ['copy', 'idle-copy'].includes(moveOf(annotationsOf(set)) ?? '');
+/** Of a set, a health check or the ClusterAutoscaler: `adopt --copy` has made it. */
+export const isCopy = (item: Item | undefined) =>
+  ['copy', 'idle-copy'].includes(moveOf(annotationsOf(item)) ?? '');
 
 /** From here on the set holds still, and no deletion of it or of its Machines ends a VM. */
 export async function release(drover: DroverSide, set: Item, move: Move): Promise<void> {
@@ -92,10 +117,16 @@ export async function release(drover: DroverSide, set: Item, move: Move): Promis
 
 /** Removes the set from Drover with its Machines and its MachineAutoscaler. The VMs stay. */
 export function forget(name: string, drover: DroverSide, progress: Progress): Promise<void> {
+  let uid: string | undefined;
   return settle(progress, async () => {
     const own = await survey(drover);
     const set = named(own.sets, name);
-    if (!set) return undefined;
+    if (!set) {
+      // They follow a moment later, and until then would pass for the VMs' holders.
+      const left = own.machines.filter((each) => uid && controllerOf(each)?.uid === uid && !isDeleting(each));
+      return left.length > 0 ? `Drover to let go of ${namesOf(left)}` : undefined;
+    }
+    uid = set.metadata.uid;
     if (isDeleting(set)) {
       const left = own.machines.filter((each) => namesAsOwner(each, set));
       const ending = left.filter((each) => isDeleting(each) && !asksForRelease(annotationsOf(each)));
@@ -105,7 +136,9 @@ export function forget(name: string, drover: DroverSide, progress: Progress): Pr
       );
       return undefined;
     }
-    await release(drover, set, moveOf(annotationsOf(set)) ?? 'out');
+    const move = moveOf(annotationsOf(set));
+    if (!move || move === 'in') throw new UserError(`another run has begun to adopt MachineSet ${name}`);
+    await release(drover, set, move);
     for (const each of autoscalersOf(set, own)) if (!isDeleting(each)) await drover.delete(each);
     await drover.delete(set);
     return `Drover to let go of MachineSet ${name}`;
