@@ -122,13 +122,8 @@ export async function checkCluster(world: World, setUp: ClusterSetUp): Promise<C
     ]);
     if (world.fleet.count('ClusterAutoscaler') > 0) {
       verdicts.push(
-        ...(kubeconfig === IN_CLUSTER
-          ? [
-              notChecked(
-                'the autoscaler has a service account of its own',
-                'Its log names any right that it lacks.',
-              ),
-            ]
+        ...(kubeconfig === IN_CLUSTER || (await isControllersOwn(kube))
+          ? [notChecked('the autoscaler has an account of its own', 'Its log names any right that it lacks.')]
           : await checkRights(kube, 'the autoscaler', autoscalerRights(acts))),
       );
     }
@@ -141,6 +136,18 @@ export async function checkCluster(world: World, setUp: ClusterSetUp): Promise<C
     const lost = failedCheck(messageOf(error), "Mend the API server or Drover's kubeconfig.");
     return [checkOf('connection', lost), ...rest('the Kubernetes API cannot be read')];
   }
+}
+
+/** A user that is named after the controller, as the chart's is, does not serve the autoscaler too. */
+async function isControllersOwn(kube: KubeApi): Promise<boolean> {
+  const review = await kube
+    .request<{ status: { userInfo?: { username?: string } } }>(
+      'POST',
+      '/apis/authentication.k8s.io/v1/selfsubjectreviews',
+      { body: {} },
+    )
+    .catch(tolerate(403, 404));
+  return review?.status.userInfo?.username?.endsWith('machine-controller') ?? false;
 }
 
 async function checkRights(kube: KubeApi, who: string, wanted: Right[]): Promise<Verdict[]> {
