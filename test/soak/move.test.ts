@@ -8,6 +8,7 @@ import { handBack } from '../../cli/move/hand-back.js';
 import { planAdoption, planHandBack } from '../../cli/move/plan.js';
 import { clusterSide, withDroverSide } from '../../cli/move/side.js';
 import { survey } from '../../cli/move/survey.js';
+import { tolerate } from '../../libs/kube/api.js';
 import { AWS, AZURE } from '../support/clouds.js';
 import { conditionOf, instanceIdOf, untilCondition, untilResyncs } from '../support/fleet.js';
 import { healthCheck, infrastructure, NAMESPACE, SET_LABEL } from '../support/manifests.js';
@@ -71,18 +72,20 @@ const unlessKilled = (error) => {
 };
 
 /** Dies before each write, then after it, and starts anew each time. Gives the writes. */
-async function runKilledAtEveryWrite(direction, name: string, meanwhile: () => Promise<void>) {
+async function runKilledAtEveryWrite(direction, name: string) {
   const [met, done] = [new Set<string>(), new Set<string>()];
   const around: Around = async (write, send) => {
     if (done.has(write)) return send();
     if (met.has(write)) {
       await send();
       done.add(write);
+      // The cluster's controllers get to act on each state that a kill can leave.
+      if (write.startsWith('cluster')) await theirs.catchUp();
     }
     met.add(write);
     throw new Killed();
   };
-  while (!(await run(direction, name, around).catch(unlessKilled))) await meanwhile();
+  while (!(await run(direction, name, around).catch(unlessKilled)));
   return [...done];
 }
 
@@ -100,7 +103,35 @@ function before(pattern: RegExp, act: () => Promise<unknown>): Around {
 
 const killedBefore = (pattern: RegExp) => before(pattern, () => Promise.reject(new Killed()));
 
-/** As the cluster's health check does, perhaps on a view that is a moment old. */
+const SICK = { type: 'Sick', status: 'True' };
+const checkFor = (set: string) =>
+  healthCheck(set, {
+    selector: { matchLabels: { [SET_LABEL]: set } },
+    unhealthyConditions: [{ ...SICK, timeout: '0s' }],
+  });
+
+/** Has the stand-in's health check delete it. The Node then recovers, or Drover's copy of the check would act too. */
+async function sicken(name: string) {
+  const node = (await theirs.get('Machine', name)).status.nodeRef.name;
+  const report = (status: string) =>
+    stack.cluster.api
+      .request('PATCH', `/api/v1/nodes/${node}/status`, {
+        contentType: 'application/strategic-merge-patch+json',
+        body: {
+          status: { conditions: [{ ...SICK, status, lastTransitionTime: new Date(0).toISOString() }] },
+        },
+      })
+      .catch(tolerate(404));
+  await until('the health check to delete it', async () => {
+    await report('True');
+    const machine = await theirs.get('Machine', name);
+    return !machine || machine.metadata.deletionTimestamp;
+  });
+  await report('False');
+  await theirs.catchUp();
+}
+
+/** A health check spares a Machine that has no set, unless its view is a moment old. */
 async function remediate(name: string) {
   await theirs.remove('Machine', name);
   await theirs.catchUp();
@@ -121,11 +152,12 @@ describe('killed', () => {
       const start = await upheaval();
       const untouched = async () => expect(await upheaval()).toEqual(start);
 
-      const inward = await runKilledAtEveryWrite(adopt, name, untouched);
+      const inward = await runKilledAtEveryWrite(adopt, name);
+      await untouched();
       await expectInDrover(name, machines);
       expect(await stack.get('MachineAutoscaler', name)).toBeDefined();
       await theirs.remove('MachineHealthCheck', name);
-      const outward = await runKilledAtEveryWrite(handBack, name, untouched);
+      const outward = await runKilledAtEveryWrite(handBack, name);
       await expectInCluster(name, machines);
       for (const kind of ['MachineAutoscaler', 'MachineHealthCheck'])
         expect(await theirs.get(kind, name)).toBeDefined();
@@ -201,12 +233,15 @@ describe("a Machine that the cluster's health check deletes", () => {
   });
 
   it('and replaces, once it is hooked, is kept outside the set until its user ends it', async () => {
-    const [victim, other] = await growInCluster(AWS.machineSet('replaced', { replicas: 2 }));
+    const [victim, other] = await growInCluster(
+      AWS.machineSet('replaced', { replicas: 2 }),
+      checkFor('replaced'),
+    );
     const start = await upheaval();
     const warnings = await run(
       adopt,
       'replaced',
-      before(/cluster delete MachineSet/, () => remediate(victim)),
+      before(/cluster delete MachineSet/, () => sicken(victim)),
     );
     expect(warnings).toEqual([expect.stringContaining(`drover delete machine ${victim}`)]);
     const { acts, calls, vms } = await upheaval();
@@ -223,12 +258,12 @@ describe("a Machine that the cluster's health check deletes", () => {
   });
 
   it('before it is hooked is ended by the cluster, and its replacement moves in', async () => {
-    const [victim] = await growInCluster(AWS.machineSet('unhooked', { replicas: 1 }));
+    const [victim] = await growInCluster(AWS.machineSet('unhooked', { replicas: 1 }), checkFor('unhooked'));
     const start = await upheaval();
     await run(
       adopt,
       'unhooked',
-      before(/lifecycleHooks/, () => remediate(victim)),
+      before(/lifecycleHooks/, () => sicken(victim)),
     );
     const { acts, calls, vms } = await upheaval();
     const successors = namesIn(await inDrover('unhooked'));
@@ -252,6 +287,21 @@ describe("a Machine that the cluster's health check deletes", () => {
     );
     await expectInCluster('returning', machines);
     expect(await upheaval()).toEqual(start);
+  });
+
+  it('and replaces on the way back stays in Drover, with its VM', async () => {
+    await stack.apply(AWS.machineSet('spared', { replicas: 1 }));
+    const [victim] = namesIn(await runningInDrover('spared', 1));
+    await theirs.create(checkFor('spared'));
+    const start = await upheaval();
+    await run(handBack, 'spared', killedBefore(/cluster patch Machine /)).catch(unlessKilled);
+    await sicken(victim);
+    expect(await run(handBack, 'spared')).toEqual([
+      expect.stringContaining(`drover delete machine ${victim}`),
+    ]);
+    const { acts, calls } = await upheaval();
+    expect([acts.slice(start.acts.length), calls]).toEqual([[expect.stringMatching(/^launch/)], start.calls]);
+    expect((await stack.get('Machine', victim)).metadata.deletionTimestamp).toBeUndefined();
   });
 });
 
@@ -319,7 +369,19 @@ async function restartController(env = {}) {
 }
 
 it('--copy only reads the cluster, and the copy launches nothing once Drover acts', async () => {
-  const machines = await growInCluster(AWS.machineSet('tried', { replicas: 1 }), machineAutoscaler('tried'));
+  // With the chart's roles, the controller's user lacks the autoscaler's rights.
+  const clusterAutoscaler = {
+    apiVersion: 'autoscaling.openshift.io/v1',
+    kind: 'ClusterAutoscaler',
+    metadata: { name: 'default' },
+    spec: {},
+  };
+  const machines = await growInCluster(
+    AWS.machineSet('tried', { replicas: 1 }),
+    machineAutoscaler('tried'),
+    checkFor('tried'),
+    clusterAutoscaler,
+  );
   const start = await upheaval();
   const versions = async () =>
     [
@@ -342,7 +404,11 @@ it('--copy only reads the cluster, and the copy launches nothing once Drover act
   await restartController({ DROVER_OBSERVE_ONLY: 'true' });
   expect(await move(...args)).toMatchObject({ code: 1, stderr: expect.stringContaining('only observes') });
   expect(await move(...args, '--copy')).toMatchObject({ code: 0 });
+  expect(await move(...args, '--copy')).toMatchObject({ code: 0 });
   expect(namesIn(await runningInDrover('tried', 1))).toEqual(machines);
+  expect((await stack.get('MachineAutoscaler', 'tried')).metadata.deletionTimestamp).toBeUndefined();
+  expect(await stack.get('MachineHealthCheck', 'tried')).toBeDefined();
+  await theirs.remove('MachineHealthCheck', 'tried');
   await stack.scale('tried', 2);
   expect(await versions()).toEqual(asFound);
 
@@ -356,6 +422,8 @@ it('--copy only reads the cluster, and the copy launches nothing once Drover act
   await restartController();
   expect(await move(...args)).toMatchObject({ code: 0 });
   await expectInDrover('tried', machines);
+  expect(await stack.get('MachineHealthCheck', 'tried')).toBeUndefined();
+  expect(JSON.stringify(await stack.list('ClusterAutoscaler'))).not.toContain('move-state');
   expect(await upheaval()).toEqual(start);
 });
 

@@ -18,6 +18,7 @@ import {
   type Stack,
   until,
 } from '../support/index.js';
+import { startMachineApi } from '../support/machine-api.js';
 import { installRemediator, REBOOT_TEMPLATE } from '../support/remediator.js';
 import { nodeNameOf, workloads } from '../support/workloads.js';
 import { fail, network, PATIENCE, type Scene, untilRunning } from './scenes.js';
@@ -239,6 +240,18 @@ export const RARE_SCENES: Record<string, Scene> = {
     await stack.cluster.api.request('DELETE', pods);
     await stack.delete('MachineSet', 'elastic');
     await happened('SetForgotten');
+  },
+
+  async twoManagers(stack, happened) {
+    const [{ spec }] = await untilRunning(stack, 'pool', 3);
+    const theirs = await startMachineApi(stack);
+    try {
+      await theirs.create(machine('theirs', { spec: { providerID: spec.providerID } }));
+      await happened('ClusterMachinesChanged');
+      await happened('RivalChanged');
+    } finally {
+      await theirs.stop();
+    }
   },
 
   async restore(stack, happened, offCamera) {

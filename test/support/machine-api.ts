@@ -9,6 +9,7 @@ import { Informer } from '../../libs/kube/informer.js';
 import { KINDS } from '../../libs/resources/kinds.js';
 import { AUTOSCALER_FINALIZER, BoundsAnnotation } from '../../libs/resources/node-group.js';
 import { matches } from '../../libs/resources/selector.js';
+import { parseDuration } from '../../libs/schema/duration.js';
 import { MACHINE_FINALIZER } from '../../libs/schema/well-known.js';
 import { CLUSTER_ID, GROUP, LOCATION, NAMESPACE, REGION } from './manifests.js';
 import { sharedPath } from './shared.js';
@@ -64,15 +65,19 @@ export async function startMachineApi({ cluster, cloud }: Stack) {
   const { api } = cluster;
   const list = async (kind: string) => (await api.request('GET', pathOf(kind))).items;
   const get = (kind: string, name: string) => api.request('GET', pathOf(kind, name)).catch(tolerate(404));
-  const remove = (kind: string, name: string) =>
-    api.request('DELETE', pathOf(kind, name)).catch(tolerate(404));
+  let writes = 0;
+  const write = (method: string, path: string, extras = {}) => {
+    writes++;
+    return api.request(method, path, extras);
+  };
+  const remove = (kind: string, name: string) => write('DELETE', pathOf(kind, name)).catch(tolerate(404));
   const patch = ({ kind, metadata: { name, resourceVersion } }, body, part = '') =>
-    api.request('PATCH', pathOf(kind, name) + part, {
+    write('PATCH', pathOf(kind, name) + part, {
       body: { ...body, metadata: { ...body.metadata, resourceVersion } },
     });
   async function create(...objects) {
     for (const object of objects) {
-      const made = await api.request('POST', pathOf(object.kind), { body: object });
+      const made = await write('POST', pathOf(object.kind), { body: object });
       if (object.status) await patch(made, { status: object.status }, '/status');
     }
   }
@@ -106,6 +111,7 @@ export async function startMachineApi({ cluster, cloud }: Stack) {
   function launch(machine) {
     const { name } = machine.metadata;
     acts.push(`launch ${name}`);
+    writes++;
     const subscription = DEMO_SECRETS['azure-cloud-credentials'].azure_subscription_id;
     return isAzure(machine)
       ? cloud.seedAzureInstance({
@@ -204,14 +210,33 @@ export async function startMachineApi({ cluster, cloud }: Stack) {
     if (going) await patch(autoscaler, { metadata: { finalizers: [] } });
   }
 
+  /** It has no `maxUnhealthy`, and looks at a timeout only when something changes. */
+  async function reconcileCheck({ spec }, machines, nodes) {
+    const isDue = ({ type, status, lastTransitionTime }) =>
+      spec.unhealthyConditions.some(
+        (each) =>
+          each.type === type &&
+          each.status === status &&
+          Date.now() - Date.parse(lastTransitionTime) >= parseDuration(each.timeout),
+      );
+    for (const machine of machines) {
+      const { metadata, status } = machine;
+      if (metadata.deletionTimestamp || !controllerOf(machine)) continue;
+      if (!matches(spec.selector, metadata.labels ?? {})) continue;
+      const node = nodes.find((each) => each.metadata.name === status?.nodeRef?.name);
+      if (status?.phase === 'Failed' || node?.status.conditions?.some(isDue))
+        await remove('Machine', metadata.name);
+    }
+  }
+
   const stopping = new AbortController();
   let changed = true;
   const onChange = () => {
     changed = true;
   };
-  const [nodes] = [
+  const [nodes, checks] = [
     '/api/v1/nodes',
-    ...['Machine', 'MachineSet', 'MachineAutoscaler'].map((kind) => pathOf(kind)),
+    ...['MachineHealthCheck', 'Machine', 'MachineSet', 'MachineAutoscaler'].map((kind) => pathOf(kind)),
   ].map((path) => {
     const informer = new Informer(api, { path, onChange });
     void informer.run(stopping.signal);
@@ -233,15 +258,20 @@ export async function startMachineApi({ cluster, cloud }: Stack) {
     for (const each of sets) await attempt(reconcileSet(each, machines));
     for (const each of machines) await attempt(reconcileMachine(each, vms, nodes.all()));
     for (const each of autoscalers) await attempt(reconcileAutoscaler(each, sets));
+    for (const each of checks.all()) await attempt(reconcileCheck(each, machines, nodes.all()));
     changed ||= acts.length > before;
   }
-  let passes = 0;
+  let latest: Promise<unknown> = Promise.resolve();
+  /** One at a time. */
+  const pass = () => {
+    latest = latest.then(() => attempt(reconcile()));
+    return latest;
+  };
   const running = (async () => {
     for (; !stopping.signal.aborted; await sleep(20)) {
       if (!changed) continue;
       changed = false;
-      await attempt(reconcile());
-      passes++;
+      await pass();
     }
   })();
 
@@ -256,11 +286,11 @@ export async function startMachineApi({ cluster, cloud }: Stack) {
     blindTo,
     /** Resolves once its controllers have acted on all that was written before. */
     async catchUp() {
-      const wanted = passes + 3;
-      await until('the stand-in to catch up', () => {
-        changed = true;
-        return passes >= wanted;
-      });
+      // A write in one pass may call for another.
+      for (let seen = -1; seen !== writes; ) {
+        seen = writes;
+        await pass();
+      }
     },
     async stop() {
       stopping.abort();

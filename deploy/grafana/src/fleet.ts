@@ -98,6 +98,19 @@ const withheld = graph(
   { withheld: 'sum(max by (action) (drover_withheld_actions)) or vector(0)' },
 );
 
+const twoManagers = graph(
+  {
+    title: 'Two managers',
+    description:
+      "Drover neither drains nor ends a VM that the cluster's own API holds too, as it does during a move.",
+  },
+  {
+    'VMs that both hold': countOf('max by (namespace, name) (drover_machine_two_managers)'),
+    'sets that wait for a move or take-over':
+      'sum(max by (namespace, name) (drover_machineset_awaiting_take_over)) or vector(0)',
+  },
+);
+
 const overdue = graph(
   {
     title: 'Longest overdue step',
@@ -133,7 +146,7 @@ export const fleet = dashboard({
     Trouble: [
       [stuck, failedCreates],
       [failures, blocked],
-      [strays, withheld],
+      [strays, withheld, twoManagers],
     ],
     Removals: removals,
     Networks: [networks],
