@@ -244,7 +244,9 @@ export class Referee {
   /** Every providerSpec here is valid, so only the death of its VM may fail a Machine. */
   #checkFailure(machine: Machine): void {
     const vm = this.heldBy(machine);
-    const { message } = machine.failed;
+    const { message, error } = machine.failed;
+    // Where the log has lost a Machine, its VM may have the name that a new one needs.
+    if (this.isForgetful && !vm && error?.code === 'NameInUse') return;
     const dead = vm !== undefined && (!vm.live || vm.state === 'failed');
     this.#world.require(
       dead,
