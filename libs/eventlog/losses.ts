@@ -5,6 +5,7 @@ import { UserError } from '../util/errors.js';
 import { listOf } from '../util/text.js';
 import type { StoredCommit } from './commits.js';
 import { contains, sizeOf, union } from './ranges.js';
+import type { CompleteSnapshot } from './snapshots.js';
 
 const DAMAGE = { kind: 'Damage', namespace: '', name: 'log', uid: 'damage' };
 
@@ -52,8 +53,10 @@ export class Losses {
   readonly #found: Loss[] = [];
   #unrecorded: Loss[] = [];
   #unconfirmed: Loss[] = [];
+  /** The sequence of the last commit that recorded one. */
+  #recordedAt = 0;
 
-  note({ commit, losses }: StoredCommit): void {
+  note({ commit, sequence, losses }: StoredCommit): void {
     if (losses) {
       this.#found.push(...losses);
       this.#unrecorded = [...this.#unrecorded, ...losses];
@@ -61,6 +64,7 @@ export class Losses {
     const happened = oversightIn(commit);
     if (happened?.$case === 'restoreConfirmed') this.#unconfirmed = [];
     if (happened?.$case !== 'logDamaged') return;
+    this.#recordedAt = sequence;
     const isRecorded = isAmong(happened.value.losses);
     this.#unrecorded = this.#unrecorded.filter((loss) => !isRecorded(loss));
     this.#unconfirmed = [...this.#unconfirmed, ...happened.value.losses];
@@ -69,6 +73,15 @@ export class Losses {
   /** Whether this reader has passed a loss, confirmed or not. */
   get any(): boolean {
     return this.#found.length > 0;
+  }
+
+  /**
+   * Whether the log may come to begin with this snapshot. One from before a loss still holds the lost commits,
+   * and all that has been decided since rests on their absence.
+   */
+  allowPurgeBelow({ horizon, sequence }: CompleteSnapshot): boolean {
+    if (this.open.length > 0) return false;
+    return sequence > this.#recordedAt || this.#found.every(({ first }) => first > horizon.sequence);
   }
 
   /** Every process must fold the same commits, so one that has read what is now lost must start again. */

@@ -95,7 +95,7 @@ export class Controllers {
       await process.sleep(world.random.between(30_000, 150_000));
       await this.#writeSnapshot({ ...ports, append }, clock.now() - this.#retention);
       const snapshot = log.snapshots().at(-1);
-      if (snapshot) await purgeBelow(bus, snapshot);
+      if (snapshot && ports.fleet.losses.allowPurgeBelow(snapshot)) await purgeBelow(bus, snapshot);
     }
   }
 

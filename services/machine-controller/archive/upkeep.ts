@@ -49,14 +49,15 @@ export function startUpkeep(ports: CommandPorts, settings: UpkeepSettings, stop:
   }
 
   async function purge(): Promise<void> {
-    if (purgedFor === fleet.compactedAt || fleet.losses.report) return;
+    if (purgedFor === fleet.compactedAt) return;
     const snapshots = completeSnapshots(await readCommits(bus, SNAPSHOT_DATA));
     const now = performance.now();
     const seenAt = (sequence: number) => firstSeen.get(sequence) ?? now;
     firstSeen = new Map(snapshots.map(({ sequence }) => [sequence, seenAt(sequence)]));
     const wait = Math.min(SETTLE_MS, compactEvery);
     const settled = snapshots.findLast(({ sequence }) => now - seenAt(sequence) >= wait);
-    if (settled && (await purgeBelow(bus, settled))) purgedFor = settled.finishedAt;
+    if (!settled || !fleet.losses.allowPurgeBelow(settled)) return;
+    if (await purgeBelow(bus, settled)) purgedFor = settled.finishedAt;
   }
 
   void (async () => {
