@@ -1,6 +1,7 @@
 // Backups taken at each point on the way to a VM, and restored after the VM was made.
 import { beforeEach, describe, expect, it } from 'vitest';
 import { Lifecycle } from '../../../libs/gen/drover/v1/cloud.js';
+import { Step } from '../../../libs/gen/drover/v1/log.js';
 import { event } from '../../../libs/model/common/events.js';
 import { launchRef } from '../../../libs/model/launch/state.js';
 import { machine } from '../../../test/support/manifests.js';
@@ -55,6 +56,12 @@ const claimBoth = () => {
 
 it('gives a Machine the VM that bears its name, and launches the other', () => {
   expect(confirmed([since('i-1', { name: 'b' }), since('i-2', { name: 'c' })])).toEqual(['launch', 'i-1']);
+});
+
+it('ends the failure to clear an earlier VM of a Machine that takes one', () => {
+  story.commit(a, [event('stepFailed', { step: Step.TERMINATE, retryAt: story.now })]);
+  confirmed([since('i-1', { name: 'a' })]);
+  expect(story.machine(a).failures).toEqual({});
 });
 
 it("goes by the Machine's uid where the VM has it, whatever the VM's name", () => {
