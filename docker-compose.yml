@@ -380,7 +380,7 @@ services:
       - --secure-port=0
       - --kube-api-qps=200
       - --kube-api-burst=400
-      - --controllers=certificatesigningrequest-signing-controller,daemonset-controller,deployment-controller,disruption-controller,garbage-collector-controller,job-controller,namespace-controller,node-lifecycle-controller,pod-garbage-collector-controller,replicaset-controller,serviceaccount-controller,statefulset-controller,taint-eviction-controller
+      - --controllers=certificatesigningrequest-signing-controller,clusterrole-aggregation-controller,daemonset-controller,deployment-controller,disruption-controller,garbage-collector-controller,job-controller,namespace-controller,node-lifecycle-controller,pod-garbage-collector-controller,replicaset-controller,serviceaccount-controller,statefulset-controller,taint-eviction-controller
       - --cluster-signing-cert-file=/var/lib/cluster/credentials/ca.crt
       - --cluster-signing-key-file=/var/lib/cluster/credentials/ca.key
       - --node-monitor-grace-period=50000ms

@@ -22,7 +22,7 @@ const STARTUP_NAME =
   /(not[-_]?ready|unready|(un|not-?)initialized|initializing|unregistered|startup-taint)$/i;
 /** The keys by which Nodes are commonly set aside. */
 const RESERVING_KEY =
-  /^(os|sku|dedicated|CriticalAddonsOnly|node-role\.kubernetes\.io\/.*|(nvidia|amd)\.com\/gpu|aws\.amazon\.com\/neuron|kubernetes\.azure\.com\/scalesetpriority)$/;
+  /^(os|sku|dedicated|CriticalAddonsOnly|node-role\.kubernetes\.io\/.*|(nvidia|amd)\.com\/gpu|aws\.amazon\.com\/neuron)$/;
 const PASSING_PREFIXES = [
   OF_CONDITIONS,
   'node.cloudprovider.kubernetes.io/',
