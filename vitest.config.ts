@@ -11,7 +11,8 @@ const SUITES: Record<string, string> = {
 };
 
 /** Short files that run for long. Started last, they would leave the other workers idle. */
-const LONG_WAITS = /\/(scale|azure-scale|p2-delays|demo-workload|autoscaler|capacity)\.test\.ts$/;
+const LONG_WAITS =
+  /\/(scale|azure-scale|p2-delays|demo-workload|autoscaler|capacity|damaged-store|bounded-log)\.test\.ts$/;
 
 class LongWaitsFirst extends BaseSequencer {
   override async sort(files: TestSpecification[]): Promise<TestSpecification[]> {
