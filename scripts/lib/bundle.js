@@ -43,6 +43,8 @@ export async function bundle(dist) {
       // Errors and SDK commands are told apart by their names.
       keepNames: true,
       strictExecutionOrder: true,
+      // Node keeps quiet about what libraries use only while they are in node_modules.
+      intro: 'process.noDeprecation ||= true;',
     },
   });
   const modules = output.flatMap(({ moduleIds }) => moduleIds ?? []);
