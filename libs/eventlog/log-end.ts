@@ -30,13 +30,18 @@ export async function readLogEnd(bus: Bus): Promise<LogEnd | undefined> {
   return { sequence: logSequence, commitId: '' };
 }
 
-/** What the log has lost since it ended so. A commit that is only unreadable leaves a gap, and is found as one. */
+/** What the log has lost since it ended so. An unreadable commit that others follow leaves a gap, and is found as one. */
 export async function lostEnd(bus: Bus, { sequence, commitId }: LogEnd): Promise<Loss | undefined> {
+  // This read goes first: only now may NATS notice the damage, and then it shortens the stream, soon or late.
+  const message = commitId
+    ? await bus.manager.streams.getMessage(LOG, { seq: sequence }).catch(unlessMissing)
+    : undefined;
   const lastSequence = (await streamInfo(bus.manager, LOG).catch(unlessMissing))?.state.last_seq ?? 0;
   if (lastSequence < sequence) return { first: lastSequence + 1, last: sequence, commitId };
-  const message = commitId ? await bus.manager.streams.getMessage(LOG, { seq: sequence }) : null;
-  const replaced = message && decodeCommit(message.data, sequence).commit.id !== commitId;
-  return replaced ? { first: sequence, last: sequence, commitId } : undefined;
+  const isLost = message
+    ? decodeCommit(message.data, sequence).commit.id !== commitId
+    : commitId !== '' && lastSequence === sequence;
+  return isLost ? { first: sequence, last: sequence, commitId } : undefined;
 }
 
 async function writeLogEnd({ js }: Bus, end: LogEnd): Promise<void> {

@@ -125,13 +125,10 @@ describe.skipIf(process.env.DROVER_TEST_NATS_IMAGE).each([
     expect(await served()).toEqual(whole);
   });
 
-  it.each(Array.from({ length: SEEDS }, (_, index) => FIRST_SEED + index))('seed %i', async (seed) => {
-    const random = new Random(2 * seed + Number(compacted));
+  async function expectWholeOrReported(damage: () => string) {
     let done = '';
     const readiness = await openAfter(() => {
-      done = DAMAGE[seed % DAMAGE.length](stack.dataDir, random);
-      // As after a crash.
-      if (random.chance(0.4)) rmSync(join(blocksFolder(stack.dataDir), 'index.db'), { force: true });
+      done = damage();
     });
     if (readiness === 'ok\n') expect(await served(), done).toEqual(whole);
     else {
@@ -144,7 +141,30 @@ describe.skipIf(process.env.DROVER_TEST_NATS_IMAGE).each([
     }
     if ((await stack.list('Machine')).length > 0) await untilResyncs(stack, 2);
     expect(await cloudWrites(stack), done).toEqual([]);
-  });
+  }
+
+  // NATS notices these only when they are read, and may then shorten the stream.
+  it.each([
+    ['the subject length of the third last commit', -3, 21],
+    ['the subject length of the last commit', -1, 21],
+    ['the subject of the last commit', -1, 30],
+  ])('with a flipped bit in %s', (what, index, byte) =>
+    expectWholeOrReported(() => {
+      const records = recordsOf(stack.dataDir).sort((a, b) => a.sequence - b.sequence);
+      flipBit(records.at(index).path, records.at(index).offset + byte, 6);
+      return what;
+    }),
+  );
+
+  it.each(Array.from({ length: SEEDS }, (_, index) => FIRST_SEED + index))('seed %i', (seed) =>
+    expectWholeOrReported(() => {
+      const random = new Random(2 * seed + Number(compacted));
+      const done = DAMAGE[seed % DAMAGE.length](stack.dataDir, random);
+      // As after a crash.
+      if (random.chance(0.4)) rmSync(join(blocksFolder(stack.dataDir), 'index.db'), { force: true });
+      return done;
+    }),
+  );
 
   it('was really damaged by most seeds', () => expect(reported).toBeGreaterThan(SEEDS / 2));
 });
