@@ -4,6 +4,7 @@ import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { afterAll, afterEach, beforeAll, describe, expect, test } from 'vitest';
 import { isReady } from '../../libs/kube/objects.js';
+import { headroom } from '../support/autoscaling.js';
 import { awsNetwork, failNatGateways } from '../support/aws-network.js';
 import { instanceIdOf } from '../support/fleet.js';
 import { awsProviderSpec, machineSet, REGION, SET_LABEL } from '../support/manifests.js';
@@ -267,6 +268,13 @@ describe('the scenario', () => {
     await stack.drover(['apply', '-f', '-'], JSON.stringify(manifest));
     await prometheus.untilResult('drover_network_resource_failed{code="InsufficientFreeAddressesInSubnet"}');
     await prometheus.untilResult('drover_network_resource_blocked{code="SecurityGroupLimitExceeded"}');
+  });
+
+  test("a Headroom's ready room shows in Prometheus", async () => {
+    await stack.drover(['apply', '-f', '-'], JSON.stringify(headroom('spare', 2, { cpu: '10m' })));
+    // For long enough that a graph's steps meet it.
+    await prometheus.untilResult('drover_autoscaler_headroom_pods{state="ready"} offset 10s == 2');
+    await stack.drover(['delete', 'headroom', 'spare']);
   });
 
   test.for(dashboards)('every query of the dashboard $title returns data', async (dashboard) => {
