@@ -1,6 +1,6 @@
 # Points the stack at real clouds and a real cluster:
 #   docker compose -f docker-compose.yml -f docker-compose.real.yml up
-# See docs/compose.md.
+# See docs/reference/compose.md.
 
 # A project of its own has volumes of its own, so the demo's Machines never meet a real cloud.
 name: drover

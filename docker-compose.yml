@@ -1,4 +1,4 @@
-# The demo: Drover on simulated clouds, with its own cluster. Add docker-compose.real.yml for a real one. See docs/compose.md.
+# The demo: Drover on simulated clouds, with its own cluster. Add docker-compose.real.yml for a real one. See docs/reference/compose.md.
 name: drover-demo
 
 x-container: &container
@@ -230,7 +230,7 @@ services:
     depends_on:
       machine-controller: { condition: service_healthy }
 
-  # Runs only on request. See docs/backup.md.
+  # Runs only on request. See docs/reference/backup.md.
   restore:
     <<: *drover
     profiles: [restore]

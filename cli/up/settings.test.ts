@@ -22,8 +22,8 @@ test('drover up takes every tuning setting', () => {
   for (const [, table] of tables) expect(tuning).toMatchObject(table);
 });
 
-test('docs/running.md gives every setting, with its default', () => {
-  const lines = readFileSync(new URL('../../docs/running.md', import.meta.url), 'utf8').split('\n');
+test('docs/reference/running.md gives every setting, with its default', () => {
+  const lines = readFileSync(new URL('../../docs/reference/running.md', import.meta.url), 'utf8').split('\n');
   const tables = [...Object.values(catalog), ...PROVIDERS.map(catalog.actuatorSettings)];
   for (const [key, { fallback }] of tables.flatMap((table) => Object.entries(table))) {
     const row = lines.find((line) => line.startsWith(`| \`${variableOf(key)}\` |`));

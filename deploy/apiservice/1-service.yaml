@@ -1,4 +1,4 @@
-# How kube-apiserver reaches the api service. See docs/api.md.
+# How kube-apiserver reaches the api service. See docs/reference/api.md.
 apiVersion: v1
 kind: Namespace
 metadata:

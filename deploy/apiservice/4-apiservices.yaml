@@ -1,5 +1,5 @@
 # There is none for config.openshift.io: it would hide OpenShift's own kinds in that group.
-# Each needs a caBundle. See docs/api.md.
+# Each needs a caBundle. See docs/reference/api.md.
 apiVersion: apiregistration.k8s.io/v1
 kind: APIService
 metadata:

@@ -338,7 +338,7 @@ describe('a restart', { timeout: START_LIMIT_MS }, () => {
   });
 
   test('the documented backup and restore bring the fleet back, and launch nothing', async () => {
-    const manual = readFileSync(join(ROOT, 'docs/backup.md'), 'utf8').split('## Under Compose')[1];
+    const manual = readFileSync(join(ROOT, 'docs/reference/backup.md'), 'utf8').split('## Under Compose')[1];
     const script = manual
       .match(/^docker compose .+$/gm)
       .join('\n')

@@ -42,11 +42,11 @@ export async function mergedConfig(files: string[], env: NodeJS.ProcessEnv = {})
   return JSON.parse(await docker(['compose', 'config', '--format', 'json'], { ...only(files), ...env }));
 }
 
-const manual = () => readFileSync(join(ROOT, 'docs/compose.md'), 'utf8');
+const manual = () => readFileSync(join(ROOT, 'docs/reference/compose.md'), 'utf8');
 
 function documentedCli(): string {
   const [, command] = /^alias drover='(.+)'$/m.exec(manual()) ?? [];
-  if (!command) throw new Error('docs/compose.md gives no alias for the CLI');
+  if (!command) throw new Error('docs/reference/compose.md gives no alias for the CLI');
   return command;
 }
 

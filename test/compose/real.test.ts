@@ -143,7 +143,7 @@ describe('an empty real stack', { timeout: START_LIMIT_MS }, () => {
     ]);
 
     const [, steps] = /To restore, run NATS alone.+?```sh\n(.+?)```/s.exec(
-      readFileSync(join(ROOT, 'docs/backup.md'), 'utf8'),
+      readFileSync(join(ROOT, 'docs/reference/backup.md'), 'utf8'),
     );
     const script = steps
       .replace('fleet.backup', '"$0"')

@@ -12,7 +12,7 @@ const alerts = RULE_FILES.flatMap((file) => readYaml(file).groups)
 const checks = CASE_FILES.flatMap((file) => readYaml(file).tests).flatMap(
   ({ alert_rule_test = [] }) => alert_rule_test,
 );
-const runbook = read('docs/alerts.md');
+const runbook = read('docs/reference/alerts.md');
 
 test('promtool accepts the configuration, which loads every rule file', async () => {
   const report = await promtool('check', 'config', CONFIG);
@@ -43,7 +43,7 @@ describe.each(alerts)('$alert', ({ alert, for: duration, labels, annotations }) 
 
   test('points to its runbook entry, which states its severity and duration', () => {
     const anchor = `#${alert.toLowerCase()}`;
-    expect(annotations.runbook).toBe(`docs/alerts.md${anchor}`);
+    expect(annotations.runbook).toBe(`docs/reference/alerts.md${anchor}`);
     expect(runbook).toContain(`| [${alert}](${anchor}) | ${labels.severity} | ${duration} |`);
   });
 });

@@ -19,8 +19,9 @@ const undefinedIn = (folder: string) =>
     (name) => !defined.has(name) && !defined.has(name.replace(/_(bucket|sum|count)$/, '')),
   );
 
-test('docs/metrics.md has a row for each series that the code defines, and for no other', () => {
-  const firstCells = read('docs/metrics.md').match(/^\| `(?:drover|mapi|cluster_autoscaler)_[^|]+/gm) ?? [];
+test('docs/reference/metrics.md has a row for each series that the code defines, and for no other', () => {
+  const firstCells =
+    read('docs/reference/metrics.md').match(/^\| `(?:drover|mapi|cluster_autoscaler)_[^|]+/gm) ?? [];
   expect(seriesIn(firstCells.join('\n')).sort()).toEqual([...defined].sort());
 });
 

@@ -105,7 +105,7 @@ test.each(['aws', 'azure'])('the observe-only policy of %s only reads', (cloud) 
 });
 
 test.each(POLICIES)('the docs name %s, and give a reason for each grant that is no call', (policy) => {
-  const docs = read('docs/permissions.md');
+  const docs = read('docs/reference/permissions.md');
   expect(docs).toContain(`${policy}.json`);
   for (const grant of NOT_CALLS[policy] ?? []) {
     expect(grantsOf(policy)).toContain(grant);

@@ -2,7 +2,7 @@ import { readdirSync, readFileSync } from 'node:fs';
 import { isRead, needsOf } from './needs.js';
 import type { Call } from './record.js';
 
-/** Granted though no call has the name: the cloud asks for them on behalf of another. docs/permissions.md says why. */
+/** Granted though no call has the name: the cloud asks for them on behalf of another. docs/reference/permissions.md says why. */
 export const NOT_CALLS: Record<string, string[]> = {
   'aws-machines': [
     'ec2:DescribeInternetGateways',

@@ -1,4 +1,4 @@
-// docs/helm.md, followed as far as a machine without a kubelet can. The tests run in their order.
+// docs/reference/helm.md, followed as far as a machine without a kubelet can. The tests run in their order.
 import { once } from 'node:events';
 import { copyFileSync, mkdirSync, readFileSync, writeFileSync } from 'node:fs';
 import { get } from 'node:https';
@@ -34,7 +34,9 @@ const SECRETS = {
 };
 
 const blockWith = (text: string) =>
-  [...read('docs/helm.md').matchAll(/```\w+\n(.*?)```/gs)].find(([, block]) => block.includes(text))[1];
+  [...read('docs/reference/helm.md').matchAll(/```\w+\n(.*?)```/gs)].find(([, block]) =>
+    block.includes(text),
+  )[1];
 
 describe.skipIf(!findProgram('openssl', pathFolders(process.env)))('with openssl on PATH', () => {
   const cleanups = [];

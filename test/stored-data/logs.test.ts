@@ -1,4 +1,4 @@
-// What a release has stored opens in today's code. See "Stored data" in docs/log.md.
+// What a release has stored opens in today's code. See "Stored data" in docs/internals/log.md.
 import { describe, expect, it, onTestFinished } from 'vitest';
 import { decodeCommit, subjectOf } from '../../libs/eventlog/commits.js';
 import { purgeBelow } from '../../libs/eventlog/purge.js';

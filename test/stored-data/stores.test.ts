@@ -1,4 +1,4 @@
-// A release's data folders and backups open whole in today's programs. See "Stored data" in docs/log.md.
+// A release's data folders and backups open whole in today's programs. See "Stored data" in docs/internals/log.md.
 import { describe, expect, it, onTestFinished } from 'vitest';
 import { initDataFolder } from '../../cli/local/data-folder.js';
 import { natsUrl, prepareNats } from '../../cli/local/nats.js';

@@ -72,7 +72,7 @@ function withQuery(path: string, filter: object): string {
   return `${path}?${new URLSearchParams(given)}`;
 }
 
-/** A client of the control API, which docs/simulator.md describes. */
+/** A client of the control API, which docs/internals/simulator.md describes. */
 export class SimulatorControl {
   readonly url: string;
 

@@ -24,7 +24,7 @@ const summary = [
   troubleStat({ title: 'Stuck Machines', description: STUCK_MEANS }, countOf(STUCK_AGES)),
   troubleStat({ title: 'Services down', description: 'Those that Prometheus cannot scrape.' }, 'sum(1 - up)'),
   troubleStat(
-    { title: 'Alerts firing', description: 'docs/alerts.md says what to do about each.' },
+    { title: 'Alerts firing', description: 'docs/reference/alerts.md says what to do about each.' },
     'count(ALERTS{alertstate="firing"}) or vector(0)',
   ),
 ];

@@ -1,4 +1,4 @@
-# docs/helm.md explains these. No value here is a secret: the chart only names Secrets that you make.
+# docs/reference/helm.md explains these. No value here is a secret: the chart only names Secrets that you make.
 
 image:
   # Required: where you pushed your build of deploy/Dockerfile.
@@ -66,7 +66,7 @@ affinity: {}
 tolerations: []
 
 # Each also takes podLabels, podAnnotations, serviceAccountAnnotations, extraEnv, extraVolumes and
-# extraVolumeMounts. `settings` are those of docs/running.md, in camel case: { pendingRequeue: 30s }.
+# extraVolumeMounts. `settings` are those of docs/reference/running.md, in camel case: { pendingRequeue: 30s }.
 services:
   machine-controller:
     replicas: 2

@@ -1,4 +1,4 @@
-# docs/alerts.md is the runbook.
+# docs/reference/alerts.md is the runbook.
 groups:
   - name: drover-backups
     rules:
@@ -10,4 +10,4 @@ groups:
           severity: warning
         annotations:
           summary: The log has no recent backup.
-          runbook: docs/alerts.md#droverbackupoverdue
+          runbook: docs/reference/alerts.md#droverbackupoverdue

@@ -1,4 +1,4 @@
-# Drover's own alerts. docs/alerts.md is the runbook.
+# Drover's own alerts. docs/reference/alerts.md is the runbook.
 #
 # A series that first appears at 1 has no increase(), so these read only counters that start at 0.
 groups:
@@ -14,7 +14,7 @@ groups:
           severity: warning
         annotations:
           summary: Cloud calls to create instances have failed, and Machines are held back or Failed.
-          runbook: docs/alerts.md#drovercreatesfailing
+          runbook: docs/reference/alerts.md#drovercreatesfailing
 
       # A missing or malformed secret makes no cloud call, so only the gauge shows it.
       - alert: DroverBadCredentials
@@ -26,7 +26,7 @@ groups:
           severity: critical
         annotations:
           summary: Cloud credentials are missing, refused or short of a permission.
-          runbook: docs/alerts.md#droverbadcredentials
+          runbook: docs/reference/alerts.md#droverbadcredentials
 
       - alert: DroverSustainedThrottling
         expr: max by (provider) (increase(drover_cloud_call_failures_total{class="throttled"}[5m])) > 0
@@ -35,7 +35,7 @@ groups:
           severity: warning
         annotations:
           summary: "{{ $labels.provider }} keeps throttling Drover's calls."
-          runbook: docs/alerts.md#droversustainedthrottling
+          runbook: docs/reference/alerts.md#droversustainedthrottling
 
       - alert: DroverRolloutStalled
         expr: max by (namespace, name) (drover_machineset_rollout_stalled) == 1
@@ -44,7 +44,7 @@ groups:
           severity: warning
         annotations:
           summary: "MachineSet {{ $labels.namespace }}/{{ $labels.name }} has a stalled rollout."
-          runbook: docs/alerts.md#droverrolloutstalled
+          runbook: docs/reference/alerts.md#droverrolloutstalled
 
       - alert: DroverTakeOverUnfinished
         expr: max by (namespace, name) (drover_machineset_awaiting_take_over) == 1
@@ -53,7 +53,7 @@ groups:
           severity: warning
         annotations:
           summary: "MachineSet {{ $labels.namespace }}/{{ $labels.name }} has been in a take-over for 30 minutes."
-          runbook: docs/alerts.md#drovertakeoverunfinished
+          runbook: docs/reference/alerts.md#drovertakeoverunfinished
 
       # An observe-only Drover is meant to hold copies.
       - alert: DroverTwoManagers
@@ -63,7 +63,7 @@ groups:
           severity: warning
         annotations:
           summary: "The cluster's own Machine API also holds the VM of Machine {{ $labels.namespace }}/{{ $labels.name }}."
-          runbook: docs/alerts.md#drovertwomanagers
+          runbook: docs/reference/alerts.md#drovertwomanagers
 
       - alert: DroverVMDenied
         expr: max by (namespace, name) (drover_machine_vm_denied) == 1
@@ -72,7 +72,7 @@ groups:
           severity: warning
         annotations:
           summary: "The cloud does not show the VM of Machine {{ $labels.namespace }}/{{ $labels.name }}, though its Node reports in."
-          runbook: docs/alerts.md#drovervmdenied
+          runbook: docs/reference/alerts.md#drovervmdenied
 
       # A step stays overdue while its calls are in flight, and their deadlines add up to 7 minutes.
       - alert: DroverWakeUpsOverdue
@@ -82,7 +82,7 @@ groups:
           severity: critical
         annotations:
           summary: The controller has not taken steps that were due 10 minutes ago.
-          runbook: docs/alerts.md#droverwakeupsoverdue
+          runbook: docs/reference/alerts.md#droverwakeupsoverdue
 
       # A healthy consumer is at the end of its stream in most scrapes, however busy the stream is.
       - alert: DroverConsumerLagging
@@ -92,7 +92,7 @@ groups:
           severity: warning
         annotations:
           summary: "{{ $labels.consumer }} has not reached the end of {{ $labels.stream }} for 5 minutes."
-          runbook: docs/alerts.md#droverconsumerlagging
+          runbook: docs/reference/alerts.md#droverconsumerlagging
 
       - alert: DroverLogDiskLow
         expr: min(drover_log_disk_free_bytes) < 512 * 1024 * 1024
@@ -101,7 +101,7 @@ groups:
           severity: warning
         annotations:
           summary: The disk that holds the log has under 512 MiB free.
-          runbook: docs/alerts.md#droverlogdisklow
+          runbook: docs/reference/alerts.md#droverlogdisklow
 
       - alert: DroverLogNotWritable
         expr: min(drover_log_writable) == 0
@@ -110,7 +110,7 @@ groups:
           severity: critical
         annotations:
           summary: The log takes no writes, as when its disk is full, so the fleet is not looked after.
-          runbook: docs/alerts.md#droverlognotwritable
+          runbook: docs/reference/alerts.md#droverlognotwritable
 
       - alert: DroverServiceDown
         expr: up == 0
@@ -119,4 +119,4 @@ groups:
           severity: critical
         annotations:
           summary: "{{ $labels.job }} does not answer at {{ $labels.instance }}."
-          runbook: docs/alerts.md#droverservicedown
+          runbook: docs/reference/alerts.md#droverservicedown

@@ -1,4 +1,4 @@
-# The Machine API's alerts, under its names. docs/alerts.md is the runbook.
+# The Machine API's alerts, under its names. docs/reference/alerts.md is the runbook.
 #
 # The per-Machine rules keep only name and namespace: a new phase, node or provider id would
 # otherwise make a new alert, whose `for` starts again.
@@ -14,7 +14,7 @@ groups:
           severity: warning
         annotations:
           summary: Machine {{ $labels.namespace }}/{{ $labels.name }} has had no Node for an hour.
-          runbook: docs/alerts.md#machinewithoutvalidnode
+          runbook: docs/reference/alerts.md#machinewithoutvalidnode
 
       # With no cluster attached, Provisioned is as far as a Machine goes.
       - alert: MachineWithNoRunningPhase
@@ -30,7 +30,7 @@ groups:
           severity: warning
         annotations:
           summary: Machine {{ $labels.namespace }}/{{ $labels.name }} has not been Running for an hour.
-          runbook: docs/alerts.md#machinewithnorunningphase
+          runbook: docs/reference/alerts.md#machinewithnorunningphase
 
       - alert: MachineNotYetDeleted
         expr: |
@@ -41,7 +41,7 @@ groups:
           severity: warning
         annotations:
           summary: Machine {{ $labels.namespace }}/{{ $labels.name }} has been Deleting for six hours.
-          runbook: docs/alerts.md#machinenotyetdeleted
+          runbook: docs/reference/alerts.md#machinenotyetdeleted
 
       - alert: MachineAPIOperatorMetricsCollectionFailing
         expr: min(mapi_mao_collector_up) == 0
@@ -50,7 +50,7 @@ groups:
           severity: warning
         annotations:
           summary: The metrics service cannot reach NATS, so the fleet's series are out of date.
-          runbook: docs/alerts.md#machineapioperatormetricscollectionfailing
+          runbook: docs/reference/alerts.md#machineapioperatormetricscollectionfailing
 
       - alert: MachineHealthCheckUnterminatedShortCircuit
         expr: max by (name, namespace) (mapi_machinehealthcheck_short_circuit) == 1
@@ -59,7 +59,7 @@ groups:
           severity: warning
         annotations:
           summary: MachineHealthCheck {{ $labels.namespace }}/{{ $labels.name }} has stopped replacing Machines.
-          runbook: docs/alerts.md#machinehealthcheckunterminatedshortcircuit
+          runbook: docs/reference/alerts.md#machinehealthcheckunterminatedshortcircuit
 
       - alert: MachineApproverMaxPendingCSRsReached
         expr: max(mapi_current_pending_csr) > max(mapi_max_pending_csr)
@@ -68,4 +68,4 @@ groups:
           severity: warning
         annotations:
           summary: So many kubelet certificate requests are pending that none is approved.
-          runbook: docs/alerts.md#machineapprovermaxpendingcsrsreached
+          runbook: docs/reference/alerts.md#machineapprovermaxpendingcsrsreached

@@ -15,7 +15,7 @@ tests:
           - exp_labels: { severity: info }
             exp_annotations:
               summary: Pods have been unschedulable for 20 minutes.
-              runbook: docs/alerts.md#clusterautoscalerunschedulablepods
+              runbook: docs/reference/alerts.md#clusterautoscalerunschedulablepods
       - { alertname: ClusterAutoscalerUnschedulablePods, eval_time: 33m, exp_alerts: [] }
 
   - name: ClusterAutoscalerNotSafeToScale waits, fires and clears
@@ -31,7 +31,7 @@ tests:
           - exp_labels: { severity: warning }
             exp_annotations:
               summary: The autoscaler has stopped, because the cluster is unhealthy or out of its view.
-              runbook: docs/alerts.md#clusterautoscalernotsafetoscale
+              runbook: docs/reference/alerts.md#clusterautoscalernotsafetoscale
       - { alertname: ClusterAutoscalerNotSafeToScale, eval_time: 33m, exp_alerts: [] }
 
   - name: ClusterAutoscalerUnableToScaleCPULimitReached waits, fires and clears
@@ -47,7 +47,7 @@ tests:
           - exp_labels: { severity: info }
             exp_annotations:
               summary: Pending pods would need more cores than the ClusterAutoscaler allows.
-              runbook: docs/alerts.md#clusterautoscalerunabletoscalecpulimitreached
+              runbook: docs/reference/alerts.md#clusterautoscalerunabletoscalecpulimitreached
       - { alertname: ClusterAutoscalerUnableToScaleCPULimitReached, eval_time: 55m, exp_alerts: [] }
 
   - name: ClusterAutoscalerUnableToScaleMemoryLimitReached waits, fires and clears
@@ -63,7 +63,7 @@ tests:
           - exp_labels: { severity: info }
             exp_annotations:
               summary: Pending pods would need more memory than the ClusterAutoscaler allows.
-              runbook: docs/alerts.md#clusterautoscalerunabletoscalememorylimitreached
+              runbook: docs/reference/alerts.md#clusterautoscalerunabletoscalememorylimitreached
       - { alertname: ClusterAutoscalerUnableToScaleMemoryLimitReached, eval_time: 55m, exp_alerts: [] }
 
   - name: DroverSetDoesNotLink waits, fires and clears
@@ -79,5 +79,5 @@ tests:
           - exp_labels: { severity: warning }
             exp_annotations:
               summary: No Machine of an autoscaled set has a Node, while some Nodes belong to no Machine.
-              runbook: docs/alerts.md#droversetdoesnotlink
+              runbook: docs/reference/alerts.md#droversetdoesnotlink
       - { alertname: DroverSetDoesNotLink, eval_time: 33m, exp_alerts: [] }

@@ -19,7 +19,7 @@ tests:
           - exp_labels: { severity: warning }
             exp_annotations:
               summary: The log has no recent backup.
-              runbook: docs/alerts.md#droverbackupoverdue
+              runbook: docs/reference/alerts.md#droverbackupoverdue
       - { alertname: DroverBackupOverdue, eval_time: 301m, exp_alerts: [] }
 
   - name: Drover starts at 3 h, and there has never been a backup

@@ -17,7 +17,7 @@ tests:
           - exp_labels: { severity: warning }
             exp_annotations:
               summary: Cloud calls to create instances have failed, and Machines are held back or Failed.
-              runbook: docs/alerts.md#drovercreatesfailing
+              runbook: docs/reference/alerts.md#drovercreatesfailing
       - { alertname: DroverCreatesFailing, eval_time: 35m, exp_alerts: [] }
 
   - name: a shortage of capacity holds Machines back
@@ -36,7 +36,7 @@ tests:
           - exp_labels: { severity: warning }
             exp_annotations:
               summary: Cloud calls to create instances have failed, and Machines are held back or Failed.
-              runbook: docs/alerts.md#drovercreatesfailing
+              runbook: docs/reference/alerts.md#drovercreatesfailing
 
   - name: a retry mends a failed create
     interval: 1m
@@ -65,7 +65,7 @@ tests:
           - exp_labels: { severity: critical }
             exp_annotations:
               summary: Cloud credentials are missing, refused or short of a permission.
-              runbook: docs/alerts.md#droverbadcredentials
+              runbook: docs/reference/alerts.md#droverbadcredentials
       - { alertname: DroverBadCredentials, eval_time: 16m, exp_alerts: [] }
 
   - name: the cloud keeps refusing calls that hold no object back
@@ -82,7 +82,7 @@ tests:
           - exp_labels: { severity: critical }
             exp_annotations:
               summary: Cloud credentials are missing, refused or short of a permission.
-              runbook: docs/alerts.md#droverbadcredentials
+              runbook: docs/reference/alerts.md#droverbadcredentials
 
   - name: a rotation costs one refusal, and other trouble is not about credentials
     interval: 1m
@@ -113,7 +113,7 @@ tests:
           - exp_labels: { severity: warning, provider: aws }
             exp_annotations:
               summary: aws keeps throttling Drover's calls.
-              runbook: docs/alerts.md#droversustainedthrottling
+              runbook: docs/reference/alerts.md#droversustainedthrottling
 
   - name: a due step is never taken
     interval: 1m
@@ -130,7 +130,7 @@ tests:
           - exp_labels: { severity: critical }
             exp_annotations:
               summary: The controller has not taken steps that were due 10 minutes ago.
-              runbook: docs/alerts.md#droverwakeupsoverdue
+              runbook: docs/reference/alerts.md#droverwakeupsoverdue
 
   - name: the slowest calls run to their deadlines, again and again
     interval: 1m
@@ -168,7 +168,7 @@ tests:
           - exp_labels: { severity: warning, namespace: fleet, name: stuck }
             exp_annotations:
               summary: MachineSet fleet/stuck has a stalled rollout.
-              runbook: docs/alerts.md#droverrolloutstalled
+              runbook: docs/reference/alerts.md#droverrolloutstalled
 
   - name: one take-over waits on and another ends
     interval: 1m
@@ -185,7 +185,7 @@ tests:
           - exp_labels: { severity: warning, namespace: fleet, name: stuck }
             exp_annotations:
               summary: MachineSet fleet/stuck has been in a take-over for 30 minutes.
-              runbook: docs/alerts.md#drovertakeoverunfinished
+              runbook: docs/reference/alerts.md#drovertakeoverunfinished
 
   - name: the cloud goes on denying one VM, and shows another again
     interval: 1m
@@ -202,7 +202,7 @@ tests:
           - exp_labels: { severity: warning, namespace: fleet, name: denied }
             exp_annotations:
               summary: The cloud does not show the VM of Machine fleet/denied, though its Node reports in.
-              runbook: docs/alerts.md#drovervmdenied
+              runbook: docs/reference/alerts.md#drovervmdenied
 
   - name: one consumer is stuck and another catches up between bursts
     interval: 1m
@@ -219,7 +219,7 @@ tests:
           - exp_labels: { severity: warning, stream: LOG, consumer: machine-controller }
             exp_annotations:
               summary: machine-controller has not reached the end of LOG for 5 minutes.
-              runbook: docs/alerts.md#droverconsumerlagging
+              runbook: docs/reference/alerts.md#droverconsumerlagging
 
   - name: one service stays down and another restarts
     interval: 1m
@@ -236,7 +236,7 @@ tests:
           - exp_labels: { severity: critical, job: aws-actuator, instance: "aws-actuator:7411" }
             exp_annotations:
               summary: aws-actuator does not answer at aws-actuator:7411.
-              runbook: docs/alerts.md#droverservicedown
+              runbook: docs/reference/alerts.md#droverservicedown
 
   - name: the disk of the log fills up, and room is made
     interval: 1m
@@ -253,7 +253,7 @@ tests:
           - exp_labels: { severity: warning }
             exp_annotations:
               summary: The disk that holds the log has under 512 MiB free.
-              runbook: docs/alerts.md#droverlogdisklow
+              runbook: docs/reference/alerts.md#droverlogdisklow
       - { alertname: DroverLogNotWritable, eval_time: 20m, exp_alerts: [] }
       - alertname: DroverLogNotWritable
         eval_time: 21m
@@ -261,7 +261,7 @@ tests:
           - exp_labels: { severity: critical }
             exp_annotations:
               summary: The log takes no writes, as when its disk is full, so the fleet is not looked after.
-              runbook: docs/alerts.md#droverlognotwritable
+              runbook: docs/reference/alerts.md#droverlognotwritable
       - { alertname: DroverLogDiskLow, eval_time: 30m, exp_alerts: [] }
       - { alertname: DroverLogNotWritable, eval_time: 30m, exp_alerts: [] }
 
@@ -281,4 +281,4 @@ tests:
           - exp_labels: { severity: warning, namespace: ns, name: a }
             exp_annotations:
               summary: The cluster's own Machine API also holds the VM of Machine ns/a.
-              runbook: docs/alerts.md#drovertwomanagers
+              runbook: docs/reference/alerts.md#drovertwomanagers

@@ -18,14 +18,14 @@ tests:
           - exp_labels: { severity: warning, namespace: ns, name: slow }
             exp_annotations:
               summary: Machine ns/slow has had no Node for an hour.
-              runbook: docs/alerts.md#machinewithoutvalidnode
+              runbook: docs/reference/alerts.md#machinewithoutvalidnode
       - alertname: MachineWithNoRunningPhase
         eval_time: 60m
         exp_alerts:
           - exp_labels: { severity: warning, namespace: ns, name: slow }
             exp_annotations:
               summary: Machine ns/slow has not been Running for an hour.
-              runbook: docs/alerts.md#machinewithnorunningphase
+              runbook: docs/reference/alerts.md#machinewithnorunningphase
 
   - name: a Running Machine needs its own Node
     interval: 1m
@@ -47,18 +47,18 @@ tests:
           - exp_labels: { severity: warning, namespace: ns, name: bereft }
             exp_annotations:
               summary: Machine ns/bereft has had no Node for an hour.
-              runbook: docs/alerts.md#machinewithoutvalidnode
+              runbook: docs/reference/alerts.md#machinewithoutvalidnode
           - exp_labels: { severity: warning, namespace: ns, name: unjoined }
             exp_annotations:
               summary: Machine ns/unjoined has had no Node for an hour.
-              runbook: docs/alerts.md#machinewithoutvalidnode
+              runbook: docs/reference/alerts.md#machinewithoutvalidnode
       - alertname: MachineWithNoRunningPhase
         eval_time: 65m
         exp_alerts:
           - exp_labels: { severity: warning, namespace: ns, name: unjoined }
             exp_annotations:
               summary: Machine ns/unjoined has not been Running for an hour.
-              runbook: docs/alerts.md#machinewithnorunningphase
+              runbook: docs/reference/alerts.md#machinewithnorunningphase
 
   - name: with no cluster, Provisioned is well and Failed is not
     interval: 1m
@@ -77,7 +77,7 @@ tests:
           - exp_labels: { severity: warning, namespace: ns, name: bad }
             exp_annotations:
               summary: Machine ns/bad has not been Running for an hour.
-              runbook: docs/alerts.md#machinewithnorunningphase
+              runbook: docs/reference/alerts.md#machinewithnorunningphase
 
   - name: a deletion takes six hours, across a gap in the scrapes
     interval: 1m
@@ -99,7 +99,7 @@ tests:
           - exp_labels: { severity: warning, namespace: ns, name: held }
             exp_annotations:
               summary: Machine ns/held has been Deleting for six hours.
-              runbook: docs/alerts.md#machinenotyetdeleted
+              runbook: docs/reference/alerts.md#machinenotyetdeleted
 
   - name: the metrics service loses NATS briefly, then for long
     interval: 1m
@@ -117,7 +117,7 @@ tests:
           - exp_labels: { severity: warning }
             exp_annotations:
               summary: The metrics service cannot reach NATS, so the fleet's series are out of date.
-              runbook: docs/alerts.md#machineapioperatormetricscollectionfailing
+              runbook: docs/reference/alerts.md#machineapioperatormetricscollectionfailing
 
   - name: one health check stays short-circuited and another recovers
     interval: 1m
@@ -134,7 +134,7 @@ tests:
           - exp_labels: { severity: warning, namespace: ns, name: workers }
             exp_annotations:
               summary: MachineHealthCheck ns/workers has stopped replacing Machines.
-              runbook: docs/alerts.md#machinehealthcheckunterminatedshortcircuit
+              runbook: docs/reference/alerts.md#machinehealthcheckunterminatedshortcircuit
 
   - name: pending requests reach the limit, then pass it
     interval: 1m
@@ -151,4 +151,4 @@ tests:
           - exp_labels: { severity: warning }
             exp_annotations:
               summary: So many kubelet certificate requests are pending that none is approved.
-              runbook: docs/alerts.md#machineapprovermaxpendingcsrsreached
+              runbook: docs/reference/alerts.md#machineapprovermaxpendingcsrsreached

@@ -15,7 +15,7 @@ tests:
           - exp_labels: { severity: warning, namespace: ns, name: shop }
             exp_annotations:
               summary: Network shop has failed, and is not tried again.
-              runbook: docs/alerts.md#drovernetworkfailed
+              runbook: docs/reference/alerts.md#drovernetworkfailed
       - { alertname: DroverNetworkFailed, eval_time: 5m, exp_alerts: [] }
 
   - name: one Network turns ready and another is never deleted
@@ -35,4 +35,4 @@ tests:
           - exp_labels: { severity: warning, namespace: ns, name: old, phase: Deleting }
             exp_annotations:
               summary: Network old has been Deleting for 30 minutes.
-              runbook: docs/alerts.md#drovernetworkstuck
+              runbook: docs/reference/alerts.md#drovernetworkstuck

@@ -17,7 +17,7 @@ tests:
           - exp_labels: { severity: warning }
             exp_annotations:
               summary: Cloud resources have the cluster's tag and no Machine.
-              runbook: docs/alerts.md#droverstraysfound
+              runbook: docs/reference/alerts.md#droverstraysfound
 
   - name: a restore is confirmed late
     interval: 1m
@@ -31,7 +31,7 @@ tests:
           - exp_labels: { severity: warning }
             exp_annotations:
               summary: Drover does not manage the fleet, because a restore awaits confirmation.
-              runbook: docs/alerts.md#droverrestoreunconfirmed
+              runbook: docs/reference/alerts.md#droverrestoreunconfirmed
       - { alertname: DroverRestoreUnconfirmed, eval_time: 37m, exp_alerts: [] }
 
   - name: two replicas find one gap, and it is confirmed
@@ -49,5 +49,5 @@ tests:
           - exp_labels: { severity: critical, first: "14", last: "20" }
             exp_annotations:
               summary: "Drover does not manage the fleet, because the log is damaged: commits 14 to 20 are missing."
-              runbook: docs/alerts.md#droverlogdamaged
+              runbook: docs/reference/alerts.md#droverlogdamaged
       - { alertname: DroverLogDamaged, eval_time: 7m, exp_alerts: [] }

@@ -17,7 +17,7 @@ tests:
           - exp_labels: { severity: warning }
             exp_annotations:
               summary: An unhealthy Machine has waited an hour for room in a limit.
-              runbook: docs/alerts.md#droverrepairheld
+              runbook: docs/reference/alerts.md#droverrepairheld
       - { alertname: DroverRemovalHeld, eval_time: 719m, exp_alerts: [] }
       - alertname: DroverRemovalHeld
         eval_time: 722m
@@ -25,7 +25,7 @@ tests:
           - exp_labels: { severity: warning, reason: Rollout }
             exp_annotations:
               summary: A removal for Rollout has waited 12 hours for room in a limit.
-              runbook: docs/alerts.md#droverremovalheld
+              runbook: docs/reference/alerts.md#droverremovalheld
       - { alertname: DroverRemovalHeld, eval_time: 751m, exp_alerts: [] }
       - { alertname: DroverRepairHeld, eval_time: 751m, exp_alerts: [] }
 

@@ -1,4 +1,4 @@
-// What compaction may forget. docs/log.md gives the reasons for each rule.
+// What compaction may forget. docs/internals/log.md gives the reasons for each rule.
 
 import { SNAPSHOT } from '../../eventlog/snapshots.js';
 import { keyOf, nameIn } from '../../eventlog/subjects.js';

@@ -1,4 +1,4 @@
-// The rules that keep a Machine to one VM (P3). docs/architecture.md gives the reason for each.
+// The rules that keep a Machine to one VM (P3). docs/internals/architecture.md gives the reason for each.
 import type { FindLaunchedResponse, LaunchResponse } from '../../../libs/gen/drover/v1/actuator.js';
 import { CloudError, ErrorClass, type Instance } from '../../../libs/gen/drover/v1/cloud.js';
 import { AttemptOutcome, LaunchOutcome } from '../../../libs/gen/drover/v1/log.js';

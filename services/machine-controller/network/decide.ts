@@ -1,4 +1,4 @@
-// A Network's next steps. docs/network.md gives the rules.
+// A Network's next steps. docs/reference/network.md gives the rules.
 import { createHash } from 'node:crypto';
 import { type DomainEvent, event } from '../../../libs/model/common/events.js';
 import { predatesRestore } from '../../../libs/model/fleet/mode.js';

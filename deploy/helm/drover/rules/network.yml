@@ -1,4 +1,4 @@
-# Alerts on Networks. docs/alerts.md is the runbook.
+# Alerts on Networks. docs/reference/alerts.md is the runbook.
 groups:
   - name: network
     rules:
@@ -9,7 +9,7 @@ groups:
           severity: warning
         annotations:
           summary: "Network {{ $labels.name }} has failed, and is not tried again."
-          runbook: docs/alerts.md#drovernetworkfailed
+          runbook: docs/reference/alerts.md#drovernetworkfailed
 
       - alert: DroverNetworkStuck
         expr: max by (namespace, name, phase) (drover_network_phase{phase=~"Provisioning|Deleting"}) == 1
@@ -18,4 +18,4 @@ groups:
           severity: warning
         annotations:
           summary: "Network {{ $labels.name }} has been {{ $labels.phase }} for 30 minutes."
-          runbook: docs/alerts.md#drovernetworkstuck
+          runbook: docs/reference/alerts.md#drovernetworkstuck

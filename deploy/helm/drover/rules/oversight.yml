@@ -1,4 +1,4 @@
-# Strays and restores. docs/alerts.md is the runbook.
+# Strays and restores. docs/reference/alerts.md is the runbook.
 groups:
   - name: drover-oversight
     rules:
@@ -9,7 +9,7 @@ groups:
           severity: warning
         annotations:
           summary: Cloud resources have the cluster's tag and no Machine.
-          runbook: docs/alerts.md#droverstraysfound
+          runbook: docs/reference/alerts.md#droverstraysfound
 
       - alert: DroverRestoreUnconfirmed
         expr: max(drover_restore_unconfirmed) > 0
@@ -18,7 +18,7 @@ groups:
           severity: warning
         annotations:
           summary: Drover does not manage the fleet, because a restore awaits confirmation.
-          runbook: docs/alerts.md#droverrestoreunconfirmed
+          runbook: docs/reference/alerts.md#droverrestoreunconfirmed
 
       - alert: DroverLogDamaged
         expr: max by (first, last) (drover_log_missing_commits) > 0
@@ -27,4 +27,4 @@ groups:
           severity: critical
         annotations:
           summary: "Drover does not manage the fleet, because the log is damaged: commits {{ $labels.first }} to {{ $labels.last }} are missing."
-          runbook: docs/alerts.md#droverlogdamaged
+          runbook: docs/reference/alerts.md#droverlogdamaged

@@ -1,4 +1,4 @@
-# Alerts on removals. docs/alerts.md is the runbook.
+# Alerts on removals. docs/reference/alerts.md is the runbook.
 # A window is planned, so its holds raise nothing. `for` gives the queue that it leaves time to clear.
 groups:
   - name: removals
@@ -10,7 +10,7 @@ groups:
           severity: warning
         annotations:
           summary: "A removal for {{ $labels.reason }} has waited 12 hours for room in a limit."
-          runbook: docs/alerts.md#droverremovalheld
+          runbook: docs/reference/alerts.md#droverremovalheld
 
       - alert: DroverRepairHeld
         expr: max(drover_oldest_held_removal_seconds{scheduled="false", reason="Unhealthy"}) > 30 * 60
@@ -19,4 +19,4 @@ groups:
           severity: warning
         annotations:
           summary: An unhealthy Machine has waited an hour for room in a limit.
-          runbook: docs/alerts.md#droverrepairheld
+          runbook: docs/reference/alerts.md#droverrepairheld
