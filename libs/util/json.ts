@@ -78,7 +78,7 @@ export function withValueAt(
   return isJsonObject(child) ? { ...object, [key]: withValueAt(child, rest, value) } : object;
 }
 
-export function withoutKeys(object: JsonObject, keys: readonly string[]): JsonObject {
+export function withoutKeys<T>(object: Record<string, T>, keys: readonly string[]): Record<string, T> {
   return Object.fromEntries(Object.entries(object).filter(([key]) => !keys.includes(key)));
 }
 

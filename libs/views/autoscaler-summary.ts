@@ -1,4 +1,9 @@
-import { DisputeStage, NodeVerdict, type SchedulerDisputed } from '../gen/drover/v1/autoscaler_log.js';
+import {
+  type AbsenceNoted,
+  DisputeStage,
+  NodeVerdict,
+  type SchedulerDisputed,
+} from '../gen/drover/v1/autoscaler_log.js';
 import type { ResizeOrder } from '../gen/drover/v1/scaling.js';
 import type { ScalingEvent } from '../model/autoscaler/state.js';
 import { lastWord } from '../util/enums.js';
@@ -31,11 +36,24 @@ export function describeDispute(dispute: SchedulerDisputed): string {
   return `Node ${node} seems to have room, but the scheduler says "${said}"; ${describeStage(dispute)}`;
 }
 
+export function describeAbsence({
+  keys,
+  machine,
+  failures,
+  until,
+}: Omit<AbsenceNoted, 'machineSet'>): string {
+  if (keys.length === 0) return 'its new Nodes get all their labels and devices again';
+  const rest =
+    failures > 1 ? `, so the set does not grow for pods that need that before ${timestamp(until)}` : '';
+  return `the Node of Machine ${machine} never got ${listOf(keys)}${rest}`;
+}
+
 export const AUTOSCALER_SUMMARIES: Summaries<ScalingEvent> = {
   resizeOrdered: describeOrder,
   orderDropped: ({ machineSet }) => `the controller did not take the order for ${machineSet?.name}`,
   setBackedOff: ({ machineSet, message, until }) =>
     `${machineSet?.name} will not grow before ${timestamp(until)}: ${message}`,
+  absenceNoted: ({ machineSet, ...absence }) => `${machineSet?.name}: ${describeAbsence(absence)}`,
   nodeShapeLearned: ({ machineSet, allocatable, volumeLimits, taints, liftedTaints }) =>
     [
       `a Node of ${machineSet?.name} offers ${allocatable.cpu} CPU and ${allocatable.memory} of memory`,

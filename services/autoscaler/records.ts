@@ -5,6 +5,7 @@ import type { DomainEvent } from '../../libs/model/common/events.js';
 import type { Fleet } from '../../libs/model/fleet/fleet.js';
 import { autoscalerOf } from '../../libs/model/queries/autoscaler.js';
 import { jsonEqual } from '../../libs/util/json.js';
+import { describeAbsence } from '../../libs/views/autoscaler-summary.js';
 import { type DecisionBuilder, scalingEvent } from './decision.js';
 import type { SetState } from './state/groups.js';
 import { hasChanged } from './state/shape.js';
@@ -43,7 +44,7 @@ export function dropRefused(
 }
 
 export function recordFindings(
-  { set, bounds, record, shape, backoff, members }: SetState,
+  { set, bounds, record, shape, backoff, absence, members }: SetState,
   decision: DecisionBuilder,
 ): void {
   for (const { deadline } of members) if (deadline) decision.hasPassed(deadline);
@@ -51,6 +52,10 @@ export function recordFindings(
   if (backoff) decision.hasPassed(backoff.until);
   if (backoff && backoff !== record?.backoff)
     decision.record('setBackedOff', { ...backoff, machineSet: set.ref });
+  if (absence && absence !== record?.absence)
+    decision.record('absenceNoted', { ...absence, machineSet: set.ref });
+  if (absence && absence.keys.length > 0 && !decision.hasPassed(absence.until))
+    decision.problems.push(`MachineSet ${set.ref.name}: ${describeAbsence(absence)}`);
   if (shape && hasChanged(shape, record?.shape))
     decision.record('nodeShapeLearned', { ...shape, machineSet: set.ref });
 }

@@ -116,18 +116,83 @@ test('Nodes whose devices are offered to resource claims are ready without an ex
   expect(story.replicas()).toEqual({ a: 1 });
 });
 
-test('a GPU type whose Nodes never offer one is tried every three hours, and not without end', () => {
-  const story = new ScalingStory(NO_SCALE_DOWN);
-  story.addSet('a', { gpus: 1 });
-  story.addPods(1, 1, { requests: { 'nvidia.com/gpu': '1' } });
-  const after = (steps) => {
-    for (let step = 0; step < steps; step++) {
-      story.after(10 * MINUTE);
-      story.join('a', { gpuDriver: false });
+describe('something that new Nodes never get', () => {
+  const GPU = { requests: { 'nvidia.com/gpu': '1' } };
+  const AGENTS_LABEL = { 'example.com/ready': 'yes' };
+
+  /** The minutes at which the set grew, while each new Node joins with no GPU and no agent's label. */
+  function purchasesOver(story, hours) {
+    const minutes = [];
+    for (let minute = 0; minute < hours * 60; minute += 5) {
+      story.after(minute && 5 * MINUTE);
+      if (story.join('a', { gpuDriver: false }).length > 0) minutes.push(minute);
     }
-    return total(story);
-  };
-  expect([after(15), after(15)]).toEqual([1, 2]);
+    return minutes;
+  }
+
+  function withWorkingGpus(spec, set = {}) {
+    const story = new ScalingStory(spec);
+    story.addSet('a', { gpus: 1, replicas: 2, ...set });
+    for (const on of story.join('a')) story.addPods(1, 1, { on, ...GPU });
+    story.after(60 * MINUTE);
+    story.addPods(1, 1, GPU);
+    return story;
+  }
+
+  describe.each([
+    ['off', NO_SCALE_DOWN],
+    ['on', {}],
+  ])('with scale-down %s', (_, spec) => {
+    test('a GPU driver that has broken for good is tried again at once, and then ever more rarely', () => {
+      const story = withWorkingGpus(spec);
+      expect(purchasesOver(story, 8)).toEqual([0, 15, 60, 255, 450]);
+      expect(story.state.problems).toEqual([
+        expect.stringMatching(
+          /^MachineSet a: the Node of Machine .* never got nvidia.com\/gpu, so the set does not grow/,
+        ),
+      ]);
+    });
+
+    test('so is one on Nodes that are labelled as having an accelerator', () => {
+      expect(purchasesOver(withWorkingGpus(spec, labelled('T4')), 5)).toEqual([0, 20, 65, 260]);
+    });
+
+    test('so is a GPU type whose Nodes have never offered one', () => {
+      const story = new ScalingStory(spec);
+      story.addSet('a', { gpus: 1 });
+      story.addPods(1, 1, GPU);
+      expect(purchasesOver(story, 8)).toEqual([0, 15, 60, 255, 450]);
+    });
+
+    test('so is a label that an agent has stopped adding', () => {
+      const story = new ScalingStory(spec);
+      story.addSet('a', { replicas: 6, max: 20 });
+      for (const on of story.join('a')) {
+        label(story, on, AGENTS_LABEL);
+        story.addPods(1, 3, { on });
+      }
+      story.after(60 * MINUTE);
+      story.addPods(1, 3, { spec: { nodeSelector: AGENTS_LABEL } });
+      expect(purchasesOver(story, 4)).toEqual([0, 5, 40, 225]);
+    });
+  });
+
+  test('does not keep the set from growing for other pods', () => {
+    const story = withWorkingGpus(NO_SCALE_DOWN);
+    purchasesOver(story, 2);
+    story.addPods(4, 3, { app: 'other' });
+    story.after();
+    expect(story.replicas()).toEqual({ a: 6 });
+  });
+
+  test('is counted on again as soon as the last Node gets it', () => {
+    const story = withWorkingGpus(NO_SCALE_DOWN);
+    purchasesOver(story, 2);
+    offer(story, story.nodes.at(-1).metadata.name, GPU.requests);
+    story.addPods(1, 1, GPU);
+    story.after();
+    expect([story.replicas(), story.state.problems]).toEqual([{ a: 6 }, []]);
+  });
 });
 
 describe('GPUs that are sliced', () => {

@@ -1,5 +1,6 @@
 // What the log holds of the autoscaler: its orders, timers, back-offs and reasons.
 import {
+  type AbsenceNoted,
   type AutoscalerEvent,
   type NodeAssessed,
   type NodeShapeLearned,
@@ -32,6 +33,8 @@ export type ScalingEvent = FamilyEvent<AutoscalerEvent>;
 
 export type Backoff = Omit<SetBackedOff, 'machineSet'> & { at: number };
 
+export type Absence = Omit<AbsenceNoted, 'machineSet'> & { at: number };
+
 export interface SetRecord {
   ref: ObjectRef;
   /** The last one. It is outstanding for as long as the set has its generation. */
@@ -41,6 +44,7 @@ export interface SetRecord {
   growthRank?: number;
   backoff?: Backoff;
   shape?: Omit<NodeShapeLearned, 'machineSet'>;
+  absence?: Absence;
 }
 
 export interface Due extends RemovalDue {
@@ -132,6 +136,10 @@ function changeOf(state: Autoscaler, { $case, value }: ScalingEvent, time: numbe
     case 'nodeShapeLearned': {
       const { machineSet, ...shape } = value;
       return withSet(machineSet, { shape });
+    }
+    case 'absenceNoted': {
+      const { machineSet, ...absence } = value;
+      return withSet(machineSet, { absence: { ...absence, at: time } });
     }
     case 'setForgotten':
       return { sets: without(state.sets, value.machineSet?.uid) };

@@ -1,7 +1,7 @@
 // A MachineSet, as the autoscaler sees it.
 
 import type { Node } from '../../../libs/kube/scheduling.js';
-import type { Backoff, SetRecord } from '../../../libs/model/autoscaler/state.js';
+import type { Absence, Backoff, SetRecord } from '../../../libs/model/autoscaler/state.js';
 import type { Fleet } from '../../../libs/model/fleet/fleet.js';
 import type { Machine } from '../../../libs/model/machine/state.js';
 import { templateKeyOf } from '../../../libs/model/machine-set/autoscaler-template.js';
@@ -18,6 +18,7 @@ import {
 } from '../../../libs/resources/node-group.js';
 import { rolloutLimits } from '../../../libs/resources/set-options.js';
 import type { World } from '../world.js';
+import { absenceOf } from './absence.js';
 import { nextBackoff } from './backoff.js';
 import {
   hasLostItsNode,
@@ -30,7 +31,7 @@ import {
 } from './members.js';
 import { expectedOfAny, expectedOfPeer, isUnfinished, nodeStateOf, tooManyUnready } from './nodes.js';
 import { peersIn } from './peers.js';
-import { judgeTaints, MEMORY_MS } from './set-taints.js';
+import { judgeTaints } from './set-taints.js';
 import { shapeOfSet } from './shape.js';
 import { type NodeTemplate, type TemplateContext, templateOf } from './template.js';
 
@@ -52,6 +53,8 @@ export interface SetState extends Pick<NodeGroupSettings, 'bounds' | 'faults'> {
   rollingOut: boolean;
   /** Only while it lasts. It may not be in the log yet. */
   backoff: Backoff | undefined;
+  /** Also after its rest has ended. It may not be in the log yet. */
+  absence: Absence | undefined;
 }
 
 /** A set that the autoscaler may resize. */
@@ -125,10 +128,9 @@ export function setStateOf(
   const awaiting = awaitsTakeOver(set);
   const coming = members.filter(isComing);
   const backedOff = bounds !== undefined && backoff?.templateKey === templateKey && backoff.until > now;
-  const justTried =
-    now - (record?.grownAt ?? 0) < MEMORY_MS &&
-    set.spec.replicas <= members.length &&
-    coming.length + inState(members, 'notStarted').length === 0;
+  const absence =
+    bounds && absenceOf(record?.absence, { peers, members, promised: ofPeer.promised, templateKey, now });
+  const absent = absence && absence.until > now ? absence.keys : [];
   return {
     set,
     id: `MachineSet/${set.ref.namespace}/${set.ref.name}`,
@@ -138,9 +140,10 @@ export function setStateOf(
     record,
     members,
     shape,
+    absence,
     template: templateOf(
       set,
-      { members, samples, taints, liftedTaints, shape: shape ?? remembered, justTried },
+      { members, samples, taints, liftedTaints, shape: shape ?? remembered, absent },
       context,
     ),
     upcoming: coming.length + (awaiting ? 0 : aboutToBeCreated(set, machines, fleet)),

@@ -9,7 +9,7 @@ import type { Machine } from '../../../libs/model/machine/state.js';
 import type { MachineSet } from '../../../libs/model/machine-set/state.js';
 import { expectedNodeOf } from '../../../libs/providers/expected-node.js';
 import { type Host, hostOf } from '../../../libs/scheduler/host.js';
-import { resourcesOf } from '../../../libs/scheduler/resources.js';
+import { type Resources, resourcesOf } from '../../../libs/scheduler/resources.js';
 import { Annotation } from '../../../libs/schema/well-known.js';
 import { MINUTE, type Options } from '../options.js';
 import { ACCELERATOR, type AcceleratorHint, acceleratorsIn, devicesIn } from './accelerators.js';
@@ -17,7 +17,7 @@ import { acceleratorsFromZero, hintedAccelerator, hintedLabels, offersDevicesByC
 
 export const STARTUP_MS = 15 * MINUTE;
 /** How long a pod waits for an agent to label a new Node, or to slice its GPUs. */
-const AGENTS_MS = 5 * MINUTE;
+export const AGENTS_MS = 5 * MINUTE;
 
 const UNREADY_TAINTS = ['not-ready', 'disk-pressure', 'network-unavailable'].map(
   (name) => `node.kubernetes.io/${name}`,
@@ -66,11 +66,19 @@ export function expectedOfPeer(
       ...Object.keys({
         ...model,
         ...hintedLabels(set),
-        ...(!shape && !offersDevicesByClaim(set) && acceleratorsFromZero(set)),
+        ...(!offersDevicesByClaim(set) && unseenAccelerators(set, shape)),
       }),
     ],
     isWanted,
   };
+}
+
+/** Those that the manifest promises, if no Node has offered any. A driver that never loaded must not teach that for good. */
+export function unseenAccelerators(set: MachineSet, shape: SetRecord['shape']): Resources | undefined {
+  const hint = hintedAccelerator(set);
+  const seen =
+    shape && (!hint.hasAny || acceleratorsIn(resourcesOf(shape.allocatable), shape.labels, hint).length > 0);
+  return seen ? undefined : acceleratorsFromZero(set);
 }
 
 export const ageOf = ({ metadata }: Node, now: number) => now - Date.parse(metadata.creationTimestamp);

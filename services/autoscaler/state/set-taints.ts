@@ -20,7 +20,7 @@ import type { Peer } from './peers.js';
 /** A taint that a Node came with, and still has after this long, is not going to be lifted. */
 const LIFTING_MS = 5 * MINUTE;
 /** An agent may only have been broken, so a set without Nodes is tried again after this long. */
-export const MEMORY_MS = 180 * MINUTE;
+const MEMORY_MS = 180 * MINUTE;
 
 interface Evidence {
   peers: Peer[];

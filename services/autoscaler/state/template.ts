@@ -7,11 +7,9 @@ import type { VolumeLimits } from '../../../libs/scheduler/attachments.js';
 import type { Template } from '../../../libs/scheduler/estimate.js';
 import { daemonPodsFor } from '../../../libs/scheduler/host.js';
 import { type Resources, resourcesOf } from '../../../libs/scheduler/resources.js';
+import { withoutKeys } from '../../../libs/util/json.js';
 import type { Options } from '../options.js';
-import { acceleratorsIn } from './accelerators.js';
 import {
-  acceleratorsFromZero,
-  hintedAccelerator,
   hintedLabels,
   hintedSystem,
   hintedTaints,
@@ -20,6 +18,7 @@ import {
   sizeFromZero,
 } from './from-zero.js';
 import type { Member } from './members.js';
+import { unseenAccelerators } from './nodes.js';
 import type { Peer } from './peers.js';
 import type { Shape } from './shape.js';
 
@@ -53,8 +52,8 @@ interface Known {
   /** Those that its Nodes keep, beyond the manifest's. */
   taints: Taint[];
   liftedTaints: string[];
-  /** A recent scale-up has run its course, so another would bring the same. */
-  justTried: boolean;
+  /** Labels and devices that its newest Nodes never got. */
+  absent: string[];
 }
 
 /** Undefined while the size is unknown. */
@@ -70,9 +69,7 @@ export function templateOf(
     region: seen?.instance.region,
     zone: seen?.instance.zone,
   });
-  const size = shape
-    ? sizeOfShape(shape, set, known.justTried)
-    : sizeFromZero(set, expected.rootDiskGib, context.usualPods);
+  const size = shape ? sizeOfShape(shape, set) : sizeFromZero(set, expected.rootDiskGib, context.usualPods);
   if (!size) return undefined;
 
   const name = `new-${set.ref.name}`;
@@ -92,12 +89,12 @@ export function templateOf(
   const declared = [...taints, ...hintedTaints(set).filter(isShown)];
   const host = {
     name,
-    labels,
+    labels: withoutKeys(labels, known.absent),
     taints: [...declared.filter(({ key }) => !known.liftedTaints.includes(key)), ...known.taints].filter(
       (taint) => !isPassingTaint(taint, context.options.startupTaints),
     ),
     unschedulable: false,
-    allocatable: size.allocatable,
+    allocatable: withoutKeys(size.allocatable, known.absent),
     volumeLimits: {
       ...context.usualVolumeLimits(labels[INSTANCE_TYPE] ?? ''),
       ...hintedVolumeLimits(set),
@@ -107,14 +104,10 @@ export function templateOf(
   return { host, capacity: size.capacity, pods: daemonPodsFor(host, context.daemonSets) };
 }
 
-/** Nodes whose driver never loaded must not teach for good that the set has no accelerators, nor be bought without end. */
-function sizeOfShape({ capacity, allocatable, labels }: Shape, set: MachineSet, justTried: boolean) {
-  const offered = resourcesOf(allocatable);
-  const hint = hintedAccelerator(set);
-  const missing =
-    hint.hasAny &&
-    !justTried &&
-    acceleratorsIn(offered, labels, hint).length === 0 &&
-    acceleratorsFromZero(set);
-  return { capacity: { ...resourcesOf(capacity), ...missing }, allocatable: { ...offered, ...missing } };
+function sizeOfShape(shape: Shape, set: MachineSet) {
+  const unseen = unseenAccelerators(set, shape);
+  return {
+    capacity: { ...resourcesOf(shape.capacity), ...unseen },
+    allocatable: { ...resourcesOf(shape.allocatable), ...unseen },
+  };
 }
