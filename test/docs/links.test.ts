@@ -51,16 +51,16 @@ test('a missing file or heading is found, and code is not read as a link or a he
     '## Twice',
     '## Twice',
     '```sh\n# comment\n[a](fenced.md)\n```',
-    '[a](#the-api-services-log) [a](#twice-1) [`a`](../deploy) [a](aws.md#aws) `[a](code.md)` [a](https://a.test)',
-    '[a](#comment) [a](#twice-2) [a](none.md) [a](aws.md#none) [a](README.md)',
+    '[a](#the-api-services-log) [a](#twice-1) [`a`](../deploy) [a](reference/aws.md#aws) `[a](code.md)` [a](https://a.test)',
+    '[a](#comment) [a](#twice-2) [a](none.md) [a](reference/aws.md#none) [a](CHANGELOG.md)',
     '[a]: undefined.md',
   ].join('\n');
   expect(brokenLinks('docs/page.md', markdown)).toEqual([
     '#comment',
     '#twice-2',
     'none.md',
-    'aws.md#none',
-    'README.md',
+    'reference/aws.md#none',
+    'CHANGELOG.md',
     'undefined.md',
   ]);
 });
