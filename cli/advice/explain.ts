@@ -10,7 +10,7 @@ import type { GlobalOptions } from '../options.js';
 import { printData } from '../output/data.js';
 import { print } from '../terminal.js';
 
-const EXPLAINED = ['Machine', 'MachineSet', 'Network', 'MachineDisruptionBudget', 'Headroom'];
+const EXPLAINED = ['Machine', 'MachineSet', 'Network', 'MachineDisruptionBudget', 'Headroom', 'PriceList'];
 
 export interface AdviceOptions extends GlobalOptions {
   output?: 'json' | 'yaml';
@@ -34,7 +34,7 @@ export function targetOf(args: string[], namespace: string | undefined): ObjectR
   if (own && EXPLAINED.includes(own))
     return { kind: own, namespace: namespace || DEFAULT_NAMESPACE, name, uid: '' };
   throw new UserError(
-    `explain takes a machine, machineset, network, machinedisruptionbudget, headroom, node or pod, not "${kind}"`,
+    `explain takes a machine, machineset, network, machinedisruptionbudget, headroom, pricelist, node or pod, not "${kind}"`,
   );
 }
 

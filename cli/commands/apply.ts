@@ -68,6 +68,7 @@ const APPLY_ORDER: Record<KindName, number> = {
   MachineHealthCheck: LAST,
   MachineDisruptionBudget: LAST,
   Headroom: LAST,
+  PriceList: LAST,
   MachineAutoscaler: LAST,
   ClusterAutoscaler: LAST,
   Network: LAST,

@@ -46,6 +46,7 @@ export const PROVISIONING: Record<
   MachineHealthCheck: null,
   MachineDisruptionBudget: null,
   Headroom: null,
+  PriceList: null,
   MachineAutoscaler: null,
   ClusterAutoscaler: null,
   Infrastructure: null,

@@ -51,7 +51,14 @@ type Known = NonNullable<Event['kind']>;
 type Family = { [Each in Known as 'kind' extends keyof Each['value'] ? Each['$case'] : never]: true };
 
 /** The events that hold one of several of their own. A new one that is left out does not compile. */
-const FAMILIES: Family = { rollout: true, network: true, oversight: true, autoscaler: true, removal: true };
+const FAMILIES: Family = {
+  rollout: true,
+  network: true,
+  oversight: true,
+  autoscaler: true,
+  removal: true,
+  offerings: true,
+};
 
 /** The decoder passes over a case that it does not know, and leaves `kind` unset. */
 function isKnown({ kind }: Event): boolean {

@@ -60,6 +60,8 @@ export interface MachineRules {
   absentState?: string;
   regionOf(value: JsonObject): string;
   instanceTypeOf(value: JsonObject): string;
+  /** "default" for shared hardware that is billed by the hour. */
+  tenancyOf(value: JsonObject): string;
   /** All that decides which image a launch gets, if that can change with time. Undefined for a fixed image. */
   imageQueryOf(value: JsonObject): JsonObject | undefined;
   /** The paths that get a default at creation. */

@@ -1,5 +1,5 @@
 import { Annotation, Label } from '../schema/well-known.js';
-import { type JsonObject, objectAt, type Path, textAt, valueAt } from '../util/json.js';
+import { type JsonObject, listAt, objectAt, type Path, textAt, valueAt } from '../util/json.js';
 import type { KindName } from './kinds.js';
 
 export interface Column {
@@ -15,6 +15,10 @@ function column(name: string, ...path: Path): Column {
 }
 
 const wide = (name: string, ...path: Path): Column => ({ ...column(name, ...path), wide: true });
+
+function lengthOf(name: string, ...path: Path): Column {
+  return { name, wide: false, cell: (object) => String(listAt(object, ...path).length) };
+}
 
 const NAME = column('Name', 'metadata', 'name');
 const AGE: Column = {
@@ -93,6 +97,7 @@ export const COLUMNS: Record<KindName, Column[]> = {
     column('Max', 'spec', 'maxReplicas'),
     AGE,
   ],
+  PriceList: [NAME, lengthOf('Prices', 'spec', 'prices'), lengthOf('Discounts', 'spec', 'discounts'), AGE],
   ClusterAutoscaler: [NAME, AGE],
   Infrastructure: [NAME, AGE],
   Network: [

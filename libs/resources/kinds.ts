@@ -4,6 +4,7 @@ export type KindName =
   | 'MachineHealthCheck'
   | 'MachineDisruptionBudget'
   | 'Headroom'
+  | 'PriceList'
   | 'MachineAutoscaler'
   | 'ClusterAutoscaler'
   | 'Infrastructure'
@@ -59,6 +60,7 @@ export const KINDS: Record<KindName, KindInfo> = {
     shortNames: ['mdb'],
   }),
   Headroom: describe('Headroom', 'drover.dev/v1alpha1', POLICY),
+  PriceList: describe('PriceList', 'drover.dev/v1alpha1', { ...POLICY, namespaced: false }),
 };
 
 export const KINDS_IN_THE_CLOUD: string[] = Object.values(KINDS).flatMap(({ kind, inTheCloud }) =>

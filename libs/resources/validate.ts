@@ -17,6 +17,7 @@ import { admitBudgetSpec } from './machine-disruption-budget.js';
 import { admitHealthCheckSpec } from './machine-health-check.js';
 import type { Admission, AdmissionContext, Manifest } from './manifest.js';
 import { admitMetadata, withoutServerFields } from './metadata.js';
+import { priceListSpecSchema } from './price-list.js';
 import { withStoredDefaults } from './rules/defaulted-fields.js';
 import { admitMachineSpec, withClusterLabel } from './rules/machine.js';
 import { admitMachineSetSpec } from './rules/machine-set.js';
@@ -39,6 +40,7 @@ const ADMIT_SPEC: Record<KindName, AdmitSpec> = {
   Network: admitNetworkSpec,
   MachineDisruptionBudget: (given, _metadata, _context, report) => admitBudgetSpec(given, report),
   Headroom: (given, _metadata, _context, report) => read(headroomSpecSchema, given, report),
+  PriceList: (given, _metadata, _context, report) => read(priceListSpecSchema, given, report),
 };
 
 const METADATA_DEFAULTS: Record<KindName, typeof withMachineDefaults | null> = {
@@ -47,6 +49,7 @@ const METADATA_DEFAULTS: Record<KindName, typeof withMachineDefaults | null> = {
   MachineHealthCheck: null,
   MachineDisruptionBudget: null,
   Headroom: null,
+  PriceList: null,
   MachineAutoscaler: null,
   ClusterAutoscaler: null,
   Infrastructure: null,

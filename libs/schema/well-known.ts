@@ -1,4 +1,5 @@
 export const Label = {
+  osId: 'machine.openshift.io/os-id',
   cluster: 'machine.openshift.io/cluster-api-cluster',
   role: 'machine.openshift.io/cluster-api-machine-role',
   type: 'machine.openshift.io/cluster-api-machine-type',

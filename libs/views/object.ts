@@ -39,6 +39,7 @@ const VIEWS: { [Name in KindName]: (state: StateOf<Name>, fleet: Fleet) => Objec
   Network: derived(networkView),
   MachineDisruptionBudget: derived(budgetView),
   Headroom: derived(headroomView),
+  PriceList: asWritten,
 };
 
 /** A status that Drover derives quotes clouds and the cluster. */

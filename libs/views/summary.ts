@@ -8,6 +8,7 @@ import { AUTOSCALER_SUMMARIES } from './autoscaler-summary.js';
 import { timestamp } from './metadata.js';
 import { NETWORK_SUMMARIES } from './network-summary.js';
 import { describeNotice } from './notice.js';
+import { OFFERINGS_SUMMARIES } from './offerings-summary.js';
 import { OVERSIGHT_SUMMARIES } from './oversight-summary.js';
 import { REMOVAL_SUMMARIES } from './removal-summary.js';
 import { ROLLOUT_SUMMARIES } from './rollout-summary.js';
@@ -27,7 +28,10 @@ function instanceState(instance: Instance | undefined): string {
 }
 
 const SUMMARIES: Summaries<
-  Exclude<DomainEvent, { $case: 'network' | 'rollout' | 'oversight' | 'autoscaler' | 'removal' }>
+  Exclude<
+    DomainEvent,
+    { $case: 'network' | 'rollout' | 'oversight' | 'autoscaler' | 'removal' | 'offerings' }
+  >
 > = {
   snapshot: ({ horizon, part }) =>
     part
@@ -134,6 +138,8 @@ export function summarize(event: DomainEvent): Summary {
       return summarizeWith(NETWORK_SUMMARIES, event.value.kind);
     case 'removal':
       return summarizeWith(REMOVAL_SUMMARIES, event.value.kind);
+    case 'offerings':
+      return summarizeWith(OFFERINGS_SUMMARIES, event.value.kind);
     case 'rollout':
       return summarizeWith(ROLLOUT_SUMMARIES, event.value.kind);
     case 'oversight':

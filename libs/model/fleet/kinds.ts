@@ -3,6 +3,7 @@ import { UserError } from '../../util/errors.js';
 import { accountKind } from '../account/kind.js';
 import { autoscalerKind, machineAutoscalerKind } from '../autoscaler/kind.js';
 import { budgetKind } from '../budget/kind.js';
+import { catalogKind } from '../catalog/kind.js';
 import { clusterKind } from '../cluster/kind.js';
 import { type Kind, plainKind } from '../common/kind.js';
 import { headroomKind } from '../headroom/kind.js';
@@ -24,6 +25,7 @@ const SERVED = {
   Network: networkKind,
   MachineDisruptionBudget: budgetKind,
   Headroom: headroomKind,
+  PriceList: plainKind(),
 } satisfies Record<KindName, unknown>;
 
 /** By the kind in a subject's name, which the log stores. */
@@ -32,6 +34,7 @@ const SUBJECTS = {
   Launch: launchKind,
   Removals: removalsKind,
   Account: accountKind,
+  Catalog: catalogKind,
   Cluster: clusterKind,
   Autoscaler: autoscalerKind,
   Oversight: oversightKind,

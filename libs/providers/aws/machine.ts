@@ -16,6 +16,10 @@ export const machine: MachineRules = {
   eventReasons: { created: 'Create', updated: 'Update', deleted: 'Delete' },
   regionOf: (value) => textAt(value, 'placement', 'region'),
   instanceTypeOf: (value) => textAt(value, 'instanceType'),
+  tenancyOf: (value) =>
+    value.marketType === 'CapacityBlock'
+      ? 'capacity-block'
+      : textAt(value, 'placement', 'tenancy') || 'default',
   imageQueryOf: (value) =>
     textAt(value, 'ami', 'id') || listAt(value, 'ami', 'filters').length === 0
       ? undefined

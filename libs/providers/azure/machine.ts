@@ -22,6 +22,7 @@ export const machine: MachineRules = {
   absentState: AZURE_ABSENT_STATE,
   regionOf: (value) => textAt(value, 'location').toLowerCase(),
   instanceTypeOf: (value) => textAt(value, 'vmSize'),
+  tenancyOf: () => 'default',
   imageQueryOf(value) {
     const id = textAt(value, 'image', 'resourceID');
     const floats = id

@@ -26,6 +26,7 @@ const MACHINE_AT: Record<KindName, string[] | null> = {
   MachineHealthCheck: null,
   MachineDisruptionBudget: null,
   Headroom: null,
+  PriceList: null,
   MachineAutoscaler: null,
   ClusterAutoscaler: null,
   Infrastructure: null,

@@ -12,6 +12,7 @@ const DESCRIPTIONS: Record<KindName, string> & Record<string, string> = {
   Network: 'A VPC or virtual network, with all that Machines need in it.',
   MachineDisruptionBudget: 'Limits how many Machines may be out of service at a time, and when.',
   Headroom: 'Keeps room ready for pods that do not exist yet, always or on a schedule.',
+  PriceList: "Prices and discounts that win over the clouds' own.",
   'Infrastructure.status': "Is input: the cluster's id, its platform, its tags and the cloud's endpoints.",
   status: 'Derived by Drover. What a client writes here is ignored.',
   'spec.replicas': 'How many Machines to keep. A write that leaves it out keeps the current count.',
@@ -48,6 +49,12 @@ const DESCRIPTIONS: Record<KindName, string> & Record<string, string> = {
   'Headroom.spec.requests': 'What each of those pods requests, such as cpu and memory.',
   'Headroom.spec.nodeSelector': 'The labels that a Node must have for its room to count.',
   'Headroom.spec.tolerations': "As a pod's: the taints that such a Node may have.",
+  'PriceList.spec.currency':
+    "Of its prices, such as EUR. By default that of the clouds' prices, or else USD.",
+  'PriceList.spec.prices':
+    'What an hour of an instance type costs. The entry that names a zone, or else a region, wins.',
+  'PriceList.spec.discounts':
+    "Taken off the clouds' prices and the listed ones. The largest that matches counts.",
   schedule: 'When the window opens, as five cron fields. Without one it is always open.',
   duration: 'How long the window stays open, such as 10h.',
   timeZone: "The schedule's zone, such as Europe/Zurich. By default UTC.",

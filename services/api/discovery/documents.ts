@@ -18,6 +18,7 @@ const IN_CATEGORY: Record<KindName, boolean> = {
   MachineHealthCheck: true,
   MachineDisruptionBudget: true,
   Headroom: true,
+  PriceList: false,
   MachineAutoscaler: true,
   ClusterAutoscaler: false,
   Infrastructure: false,

@@ -18,6 +18,7 @@ import { machineHealthCheckSpecSchema } from '../../../libs/resources/machine-he
 import { machineSetSpecSchema } from '../../../libs/resources/machine-set.js';
 import { metadataSchema } from '../../../libs/resources/metadata.js';
 import { networkSpecSchema } from '../../../libs/resources/network.js';
+import { priceListSpecSchema } from '../../../libs/resources/price-list.js';
 import { groupBy } from '../../../libs/util/collections.js';
 import { isJsonObject, type JsonObject, objectAt, withoutKeys } from '../../../libs/util/json.js';
 import { describeField } from './descriptions.js';
@@ -35,6 +36,7 @@ const SPECS: Record<KindName, z.ZodType> = {
   Network: networkSpecSchema,
   MachineDisruptionBudget: budgetSpecSchema,
   Headroom: headroomSpecSchema,
+  PriceList: priceListSpecSchema,
 };
 
 const keyedBy = (key: string) => ({ 'x-kubernetes-list-type': 'map', 'x-kubernetes-list-map-keys': [key] });

@@ -24,6 +24,7 @@ import { explainNetwork } from './network.js';
 import { explainUnclaimed, linkIn, liveMachineOfNode, ofNode } from './node.js';
 import { explainPod } from './pod.js';
 import type { Explanation } from './point.js';
+import { explainPriceList } from './price-list.js';
 import { explainRemoved, removalOf, setBehind } from './removal.js';
 
 type Explainer<Name extends KindName> = (state: StateOf<Name>, world: World) => Explanation;
@@ -35,6 +36,7 @@ const EXPLAINERS: { [Name in KindName]: Explainer<Name> | null } = {
   Network: (network, { fleet }) => explainNetwork(network, fleet),
   MachineDisruptionBudget: explainBudget,
   Headroom: explainHeadroom,
+  PriceList: explainPriceList,
   MachineHealthCheck: null,
   MachineAutoscaler: null,
   ClusterAutoscaler: null,
