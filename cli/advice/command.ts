@@ -8,9 +8,7 @@ const output = () => new Option('-o, --output <format>', 'instead of text').choi
 export function registerAdvice(program: Command): void {
   const explain = program
     .command('explain')
-    .description(
-      'say what a Machine, MachineSet, Network, Node or Pod waits for, or who removed it; or what a budget allows',
-    )
+    .description('say what an object, a Node or a Pod waits for and what to do, or who removed it')
     .argument('<object...>', 'KIND NAME, or KIND/NAME')
     .addOption(output());
   explain.action(async (args) => (await import('./explain.js')).runExplain(args, explain.optsWithGlobals()));

@@ -15,8 +15,8 @@ it.each([
   expect(targetOf(args.split(' '), namespace)).toMatchObject(expected);
 });
 
-it.each(['machine', 'machine/', 'machine a b', 'machine/a/b', 'mhc a'])('refuses %s', (args) => {
-  expect(() => targetOf(args.split(' '), undefined)).toThrow(/KIND NAME|explain takes/);
+it.each(['machine', 'machine/', 'machine a b', 'machine/a/b', 'secret a'])('refuses %s', (args) => {
+  expect(() => targetOf(args.split(' '), undefined)).toThrow(/KIND NAME|no kind "secret"; .*nodes, pods/);
 });
 
 it('prints each part of a point on one line', () => {

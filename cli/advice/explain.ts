@@ -1,16 +1,14 @@
 import { AdviceDefinition, type ExplainResponse, type Point } from '../../libs/gen/drover/v1/advice.js';
 import type { CloudError, ObjectRef } from '../../libs/gen/drover/v1/cloud.js';
 import { describeError } from '../../libs/model/common/failures.js';
-import { findKind } from '../../libs/resources/kinds.js';
 import { DEFAULT_NAMESPACE } from '../../libs/schema/well-known.js';
 import { lastWord } from '../../libs/util/enums.js';
 import { UserError } from '../../libs/util/errors.js';
 import { withService } from '../client/controller.js';
+import { kindOf } from '../client/targets.js';
 import type { GlobalOptions } from '../options.js';
 import { printData } from '../output/data.js';
 import { print } from '../terminal.js';
-
-const EXPLAINED = ['Machine', 'MachineSet', 'Network', 'MachineDisruptionBudget', 'Headroom', 'PriceList'];
 
 export interface AdviceOptions extends GlobalOptions {
   output?: 'json' | 'yaml';
@@ -30,12 +28,8 @@ export function targetOf(args: string[], namespace: string | undefined): ObjectR
   if (!name || extra.length > 0) throw new UserError('give one KIND NAME, or KIND/NAME');
   if (/^(?:no|nodes?)$/i.test(kind)) return { kind: 'Node', namespace: '', name, uid: '' };
   if (/^(?:po|pods?)$/i.test(kind)) return { kind: 'Pod', namespace: namespace || 'default', name, uid: '' };
-  const own = findKind(kind)?.kind;
-  if (own && EXPLAINED.includes(own))
-    return { kind: own, namespace: namespace || DEFAULT_NAMESPACE, name, uid: '' };
-  throw new UserError(
-    `explain takes a machine, machineset, network, machinedisruptionbudget, headroom, pricelist, node or pod, not "${kind}"`,
-  );
+  const own = kindOf(kind, ['nodes', 'pods']);
+  return { kind: own.kind, namespace: own.namespaced ? namespace || DEFAULT_NAMESPACE : '', name, uid: '' };
 }
 
 export function explanationLines({ summary, points, removal }: ExplainResponse, now: number): string[] {

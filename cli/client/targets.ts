@@ -37,7 +37,7 @@ export function parseTargets(args: string[], options: SelectOptions): Target[] {
       throw new UserError(`give either KIND NAME... or KIND/NAME..., not "${args.join(' ')}"`);
     });
   }
-  return [...new Set(first.split(',').map(kindOf))].flatMap<Target>((kind) =>
+  return [...new Set(first.split(',').map((each) => kindOf(each)))].flatMap<Target>((kind) =>
     names.length > 0
       ? names.map((name) => named(kind, name))
       : { kind: kind.kind, namespace: namespaceOf(kind), labelSelector: selector },
@@ -46,10 +46,13 @@ export function parseTargets(args: string[], options: SelectOptions): Target[] {
 
 const plurals = () => Object.values(KINDS).map(({ plural }) => plural);
 
-function kindOf(text: string): KindInfo {
+/** `others` are what the command takes besides Drover's kinds. */
+export function kindOf(text: string, others: string[] = []): KindInfo {
   const kind = findKind(text);
   if (kind) return kind;
-  const hint = `the nearest is "${nearestName(text, plurals())}", and there are ${plurals().join(', ')}`;
+  const known = [...plurals(), ...others];
+  const nearest = nearestName(text, known);
+  const hint = `${nearest ? `the nearest is "${nearest}", and ` : ''}there are ${known.join(', ')}`;
   throw new UserError(`Drover has no kind "${text}"; ${hint}`);
 }
 

@@ -1,3 +1,4 @@
+import { setTimeout as sleep } from 'node:timers/promises';
 import { ServerError, type ServiceImplementation, Status } from 'nice-grpc';
 import { scanCommits } from '../../../libs/eventlog/commits.js';
 import { replayLog } from '../../../libs/eventlog/replay.js';
@@ -13,8 +14,13 @@ import { explain, type Sources } from './explain/explain.js';
 import { count } from './plan/count.js';
 import { plan } from './plan/plan.js';
 import { listRemovals } from './removals.js';
+import { awaitsNodes, statusOf } from './status/status.js';
 
 const REMOVALS_PER_PAGE = 500;
+const SIDE_READ_MS = 400;
+
+/** A slow cluster must not hold up the view of the fleet. */
+const soonOrNever = <T>(read: Promise<T> | undefined) => Promise.race([read, sleep(SIDE_READ_MS, undefined)]);
 
 export function adviceService(
   ports: CommandPorts,
@@ -47,6 +53,12 @@ export function adviceService(
       await upToDate();
       for (const removals of chunks(listRemovals(namespace, store.world()), REMOVALS_PER_PAGE))
         yield { removals };
+    },
+
+    async status(request) {
+      await upToDate();
+      const requests = awaitsNodes(store.world()) ? await soonOrNever(sources.readRequests?.()) : undefined;
+      return statusOf(request, { ...store.world(), requests });
     },
 
     async count(stream) {

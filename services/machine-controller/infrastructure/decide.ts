@@ -12,8 +12,8 @@ import { APPLY_GRACE_MS } from '../network/machines.js';
 import type { World } from '../shell/decision.js';
 import { removeIfFinalized } from '../shell/finalizers.js';
 
-const USED_BY_NETWORKS = 'drover.dev/used-by-networks';
-const USED_BY_MACHINES = 'drover.dev/used-by-machines';
+export const USED_BY_NETWORKS = 'drover.dev/used-by-networks';
+export const USED_BY_MACHINES = 'drover.dev/used-by-machines';
 
 export function decideInfrastructure(infrastructure: Resource, { fleet, now }: World): Decision {
   const { finalizers, deletion } = infrastructure;

@@ -15,9 +15,12 @@ import type { WaitingRequest } from '../../certificates/waiting.js';
 import type { ReadCommits } from '../../commands/history.js';
 import { label, normalize } from '../../commands/requests.js';
 import type { World } from '../../shell/decision.js';
+import { explainClusterAutoscaler, explainMachineAutoscaler } from './autoscalers.js';
 import { explainBudget } from './budget.js';
 import type { WorldWithRequests } from './certificates.js';
 import { explainHeadroom } from './headroom.js';
+import { explainHealthCheck } from './health-check.js';
+import { explainInfrastructure } from './infrastructure.js';
 import { explainMachine } from './machine.js';
 import { explainMachineSet } from './machine-set.js';
 import { explainNetwork } from './network.js';
@@ -29,21 +32,20 @@ import { explainRemoved, removalOf, setBehind } from './removal.js';
 
 type Explainer<Name extends KindName> = (state: StateOf<Name>, world: World) => Explanation;
 
-/** Null for a kind whose status says all that there is to say. */
-const EXPLAINERS: { [Name in KindName]: Explainer<Name> | null } = {
+const EXPLAINERS: { [Name in KindName]: Explainer<Name> } = {
   Machine: explainMachine,
   MachineSet: explainMachineSet,
   Network: (network, { fleet }) => explainNetwork(network, fleet),
   MachineDisruptionBudget: explainBudget,
   Headroom: explainHeadroom,
   PriceList: explainPriceList,
-  MachineHealthCheck: null,
-  MachineAutoscaler: null,
-  ClusterAutoscaler: null,
-  Infrastructure: null,
+  MachineHealthCheck: explainHealthCheck,
+  MachineAutoscaler: explainMachineAutoscaler,
+  ClusterAutoscaler: explainClusterAutoscaler,
+  Infrastructure: explainInfrastructure,
 };
 
-const OWN_KINDS = Object.entries(EXPLAINERS).flatMap(([kind, explainer]) => (explainer ? kind : []));
+const OWN_KINDS = Object.keys(EXPLAINERS);
 
 export interface Sources {
   world(): World;
@@ -86,9 +88,9 @@ async function worldWithRequests({ world, readRequests }: Sources): Promise<Worl
   return { ...world(), requests };
 }
 
-function explainLive({ state }: Aggregate, world: World): Explanation | undefined {
-  const explainer = EXPLAINERS[state.ref.kind as KindName] as Explainer<KindName> | null;
-  return explainer?.(state as StateOf<KindName>, world);
+export function explainLive({ state }: Aggregate, world: World): Explanation {
+  const explainer = EXPLAINERS[state.ref.kind as KindName] as Explainer<KindName>;
+  return explainer(state as StateOf<KindName>, world);
 }
 
 async function explainNode(name: string, sources: Sources): Promise<Explanation> {

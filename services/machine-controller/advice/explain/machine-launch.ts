@@ -1,6 +1,6 @@
 // Why a Machine has no VM, or has failed.
 
-import type { Point } from '../../../../libs/gen/drover/v1/advice.js';
+import { type Point, Severity } from '../../../../libs/gen/drover/v1/advice.js';
 import { ErrorClass } from '../../../../libs/gen/drover/v1/cloud.js';
 import { AttemptOutcome, Step } from '../../../../libs/gen/drover/v1/log.js';
 import { isGoneByAbsence } from '../../../../libs/model/machine/absence.js';
@@ -70,7 +70,7 @@ export function failurePoint(
     : 'delete the Machine and apply it again';
   if (error?.errorClass !== ErrorClass.INVALID) {
     const advice = reason ? `${remedyForDeath(error)}, then ${anew}.` : `To go on, ${anew}.`;
-    return point(`It is not tried again: ${message}.`, { advice });
+    return point(`It is not tried again: ${message}.`, { advice, severity: Severity.ERROR });
   }
   const field = fieldAtFault(error);
   const advice =

@@ -42,7 +42,7 @@ export function conditionPoints(machine: Machine, world: World): Point[] {
       .map(({ type, status }) => `${type}=${status}`);
     if (found.length === 0) return [];
     const text = `Its Node ${name} has ${listOf(found)}, which MachineHealthCheck ${ref.name} counts as unhealthy.`;
-    return point(text, { advice: `See \`kubectl describe node ${name}\`.` });
+    return point(text, { advice: `See \`kubectl describe node ${name}\`.`, cause: 'NodeCondition' });
   });
 }
 

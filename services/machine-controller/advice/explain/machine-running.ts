@@ -1,5 +1,5 @@
 // What is amiss with a Machine that holds a VM and is to stay.
-import type { Point } from '../../../../libs/gen/drover/v1/advice.js';
+import { type Point, Severity } from '../../../../libs/gen/drover/v1/advice.js';
 import { Lifecycle } from '../../../../libs/gen/drover/v1/cloud.js';
 import { Step } from '../../../../libs/gen/drover/v1/log.js';
 import { conditionOf } from '../../../../libs/kube/objects.js';
@@ -12,9 +12,9 @@ import { timestamp } from '../../../../libs/views/metadata.js';
 import { candidateNodes } from '../../node/link.js';
 import { testimonyOn } from '../../node/testimony.js';
 import type { World } from '../../shell/decision.js';
-import { certificatePoints } from './certificates.js';
+import { certificatePoints, FLOODED, remedyForFlood } from './certificates.js';
 import { conditionPoints } from './machine-outlook.js';
-import { point, retrying } from './point.js';
+import { BOOT_MS, LAG_MS, point, retrying } from './point.js';
 
 const NOT_JOINED =
   "Allow a few minutes to boot. Then read the VM's console output, and check the user data, the route and security groups to the API server, and `kubectl get csr`. User data is read only at launch, so delete the Machine after mending it.";
@@ -79,12 +79,20 @@ function stateOfVm(machine: Machine, vm: Vm, world: World): Point | undefined {
     const text = `No read has shown its VM ${id} since ${timestamp(vm.missing.since)}.`;
     const deadline = timestamp(vm.missing.since + world.policy.missingTimeout);
     const advice = `Wait, since reads can lag, or check the providerID and the credentials' account. The Machine fails if the VM is still missing at ${deadline}.`;
-    return point(text, { nextAttemptAt, advice });
+    const ordinaryUntil = vm.seen ? 0 : vm.acquiredAt + LAG_MS;
+    return point(text, { nextAttemptAt, advice, cause: 'VmMissing', ordinaryUntil });
   }
   if (lifecycle === Lifecycle.STOPPED)
-    return point(inState, { advice: 'Start the VM, or delete the Machine. Drover starts no stopped VM.' });
+    return point(inState, {
+      advice: 'Start the VM, or delete the Machine. Drover starts no stopped VM.',
+      severity: Severity.ERROR,
+    });
   if (lifecycle === Lifecycle.TERMINATING || lifecycle === Lifecycle.GONE)
-    return point(inState, { nextAttemptAt, advice: 'Drover did not end it. Delete the Machine.' });
+    return point(inState, {
+      nextAttemptAt,
+      advice: 'Drover did not end it. Delete the Machine.',
+      severity: Severity.ERROR,
+    });
   // A Node can join before the first look at its VM.
   if (lifecycle === Lifecycle.RUNNING || machine.node) return undefined;
   return point(`It waits for its VM ${id} to ${vm.takenOver ? 'show in a read' : 'start'}.`, {
@@ -113,23 +121,27 @@ function nodePoints(machine: Machine, vm: Vm, world: World): Point[] {
     if (requests.length > 0) return requests;
     const text = `It waits for a Node: its VM ${vm.instance.id} has been there since ${timestamp(vm.acquiredAt)}, and has not joined the cluster.`;
     const flooded = certificates && certificates.pending > certificates.limit;
-    const advice = flooded
-      ? `Clear the ${certificates.pending} pending requests in \`kubectl get csr\`: Drover approves none above ${certificates.limit}.`
-      : NOT_JOINED;
-    return [point(text, { advice })];
+    const advice = flooded ? remedyForFlood(certificates) : NOT_JOINED;
+    const cause = flooded ? FLOODED : '';
+    return [point(text, { advice, cause, severity: Severity.ERROR, ordinaryUntil: vm.acquiredAt + BOOT_MS })];
   }
   if (!node.exists) {
     const advice = 'Restart the kubelet so that it registers again, or delete the Machine.';
-    return [point(`Its Node ${node.name} was deleted, and not by Drover.`, { advice })];
+    return [
+      point(`Its Node ${node.name} was deleted, and not by Drover.`, { advice, severity: Severity.ERROR }),
+    ];
   }
   if (node.ready) return conditionPoints(machine, world);
   const silent = candidates[0] && conditionOf(candidates[0], 'Ready')?.status === 'Unknown';
   const state = silent ? 'has not reported' : 'has not been ready';
   const advice = `See \`kubectl describe node ${node.name}\` and the kubelet's log, or delete the Machine.`;
-  return [point(`Its Node ${node.name} ${state} since ${timestamp(node.readinessSince)}.`, { advice })];
+  const text = `Its Node ${node.name} ${state} since ${timestamp(node.readinessSince)}.`;
+  const ordinaryUntil = node.wasEverReady ? 0 : node.readinessSince + BOOT_MS;
+  return [point(text, { advice, cause: 'NodeNotReady', severity: Severity.ERROR, ordinaryUntil })];
 }
 
 export function outagePoint({ message, since }: { message: string; since: number }): Point {
   const advice = "Check the API server, and Drover's kubeconfig.";
-  return point(`The Kubernetes API has been out of reach since ${timestamp(since)}: ${message}.`, { advice });
+  const text = `The Kubernetes API has been out of reach since ${timestamp(since)}: ${message}.`;
+  return point(text, { advice, severity: Severity.CRITICAL });
 }

@@ -23,6 +23,7 @@ import {
   about,
   type Explanation,
   explanation,
+  generalized,
   heldByFinalizers,
   point,
   retrying,
@@ -87,11 +88,15 @@ export function pointsOfMachines(machines: Machine[], world: World): Point[] {
   return rest.size > 0 ? [...points, point(`There is more to explain of ${listOf([...rest])}.`)] : points;
 }
 
-/** Leaves out the ids and times that differ between Machines. */
-function likenessOf({ about: subject, text, error }: Point, { vm, node }: Machine): string {
-  const own = [vm?.instance.id, node?.name].flatMap((name) => name || []);
-  const general = own.reduce((rest, name) => rest.replaceAll(name, ''), text).replace(/\d{4}-\S+Z/g, '');
-  return JSON.stringify([subject, general, error?.code]);
+function likenessOf({ about: subject, text, error }: Point, machine: Machine): string {
+  return JSON.stringify([subject, generalized(text, machine), error?.code]);
+}
+
+/** What keeps the set itself from its work, without the troubles of its Machines. */
+export function troublesOfSet(set: MachineSet, world: World): Point[] {
+  const { fleet } = world;
+  if (set.deletion) return fleet.ownedBy(set.ref.uid).length > 0 ? [] : heldByFinalizers(set.finalizers);
+  return [...ownPoints(set, world), ...imagePoints(set, fleet), ...sparedPoints(set, fleet)];
 }
 
 function ownPoints(set: MachineSet, { fleet, now }: World): Point[] {
@@ -102,15 +107,17 @@ function ownPoints(set: MachineSet, { fleet, now }: World): Point[] {
   return [
     ...rolloutConditions(fleet, set)
       .filter(({ type, status }) => type !== 'RolledOut' || status === 'False')
-      .map(({ type, message }) => point(`${LEAD_INS[type] ?? ''}${message}.`)),
+      .map(({ type, reason, message }) =>
+        point(`${LEAD_INS[type] ?? ''}${message}.`, remedyForHold(type, reason)),
+      ),
     ...(sizing ? [retrying(sizeless, sizing, { provider, region, credentials })] : []),
-    ...(linking ? [point(linking.error.message)] : []),
+    ...(linking ? [point(linking.error.message, { cause: 'NodesUnlinked' })] : []),
     ...minimumPoints(set, fleet),
     ...backoffPoints(set, fleet, now),
   ];
 }
 
-function minimumPoints(set: MachineSet, fleet: Fleet): Point[] {
+export function minimumPoints(set: MachineSet, fleet: Fleet): Point[] {
   const { ref, spec } = set;
   const min = boundsOf(set, fleet)?.min ?? 0;
   if (spec.replicas >= min) return [];
@@ -129,7 +136,9 @@ function minimumPoints(set: MachineSet, fleet: Fleet): Point[] {
 }
 
 export const problemPoints = (fleet: Fleet) =>
-  autoscalerOf(fleet).problems.map((each) => point(`The autoscaler reports: ${each}.`));
+  autoscalerOf(fleet).problems.map((each) =>
+    point(`The autoscaler reports: ${each}.`, { cause: 'AutoscalerProblem' }),
+  );
 
 /** A set on an older image is still healthy. */
 function imagePoints(set: MachineSet, fleet: Fleet): Point[] {
@@ -151,6 +160,13 @@ const LEAD_INS: Record<string, string> = {
   RolloutStalled: 'The rollout is stalled: ',
   TakenOver: 'The set holds still: ',
 };
+
+/** The other conditions name their remedy themselves. */
+function remedyForHold(type: string, reason = ''): Partial<Point> {
+  if (type === 'RolloutStalled')
+    return { advice: 'Mend what holds its new Machines up, or go back with `drover rollout undo`.' };
+  return type === 'RolledOut' || reason === 'Copy' ? {} : { cause: type };
+}
 
 export function backoffPoints(set: MachineSet, fleet: Fleet, now: number): Point[] {
   const backoff = autoscalerOf(fleet).sets[set.ref.uid]?.backoff;

@@ -10,6 +10,7 @@ import {
 } from '../../../../libs/model/network/state.js';
 import { isCleared, needsPlan, stepsOf } from '../../../../libs/model/queries/network-steps.js';
 import { NETWORK_FINALIZER, NetworkAnnotation } from '../../../../libs/resources/network.js';
+import { oncePerObject } from '../../../../libs/scheduler/memo.js';
 import { listOf } from '../../../../libs/util/text.js';
 import { NOT_SHOWN, retriedErrorOf } from '../../../../libs/views/network.js';
 import { describeBlock } from '../../../../libs/views/network-summary.js';
@@ -31,7 +32,10 @@ export function explainNetwork(network: Network, fleet: Fleet): Explanation {
     : explanation(`${state}.`, [...whileObserving(fleet), ...points, ...protectionPoints(network)], false);
 }
 
-export function networkPoints(network: Network): Point[] {
+/** Every Machine that waits for the Network asks. */
+export const networkPoints = oncePerObject(pointsOf);
+
+function pointsOf(network: Network): Point[] {
   const { blockedBy, planFailure, deletion, parts, finalizers } = network;
   if (deletion && !finalizers.includes(NETWORK_FINALIZER)) return heldByFinalizers(finalizers);
   if (blockedBy)

@@ -30,6 +30,7 @@ export function remediationPoints(machine: Machine, fleet: Fleet): Point[] {
   return [
     point(`${who} asked a remediator to mend it at ${timestamp(requestedAt)}, by ${means}: ${detail}.`, {
       advice: `See ${look}. Drover sets no time limit, so delete the Machine if it is not mended.`,
+      cause: 'Remediation',
     }),
   ];
 }
