@@ -467,7 +467,7 @@ it.each([
   [{ kind: 'Pod', name: 'a' }, 'not found in namespace default'],
   [{ kind: 'Node', name: 'a' }, 'nodes "a" not found'],
   [{ kind: 'Machine', name: 'a' }, '"a" not found'],
-  [{ kind: 'Infrastructure', name: 'cluster' }, 'not the kind Infrastructure'],
+  [{ kind: 'Launch', name: 'a' }, 'not the kind Launch'],
 ])('refuses %j', async (object, words) => {
   await expect(new ExplainStory().explain(object)).rejects.toThrow(words);
 });
