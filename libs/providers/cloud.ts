@@ -62,6 +62,7 @@ export interface MachineRules {
   instanceTypeOf(value: JsonObject): string;
   /** "default" for shared hardware that is billed by the hour. */
   tenancyOf(value: JsonObject): string;
+  instanceTypeField: string;
   /** All that decides which image a launch gets, if that can change with time. Undefined for a fixed image. */
   imageQueryOf(value: JsonObject): JsonObject | undefined;
   /** The paths that get a default at creation. */

@@ -70,3 +70,6 @@ export const clusterAutoscalerSpecSchema = z.object({
 
 export type MachineAutoscalerSpec = z.infer<typeof machineAutoscalerSpecSchema>;
 export type ClusterAutoscalerSpec = z.infer<typeof clusterAutoscalerSpecSchema>;
+
+/** On the ClusterAutoscaler: scale-up chooses by price, and consolidation is on. */
+export const OPTIMIZE_COST = 'drover.dev/optimize-cost';

@@ -11,6 +11,9 @@ export const SetOption = {
   paused: 'drover.dev/rollout-paused',
   followImage: 'drover.dev/follow-image',
   maxAge: 'drover.dev/max-age',
+  instanceTypes: 'drover.dev/instance-types',
+  /** Drover puts this on a Machine whose size was chosen for it. */
+  chosenType: 'drover.dev/chosen-instance-type',
   /** Acts on the write that carries it, and is not stored. */
   takeOver: 'drover.dev/take-over',
   release: 'drover.dev/release',

@@ -10,11 +10,15 @@ import { lastWord } from '../util/enums.js';
 import { counted, listOf } from '../util/text.js';
 import { describeRoom } from './headroom.js';
 import { timestamp } from './metadata.js';
+import { describeSizes } from './sizes.js';
 import type { Summaries } from './summaries.js';
 
-export function describeOrder({ machineSet, from, to, victims, detail }: ResizeOrder): string {
+export function describeOrder({ machineSet, from, to, victims, detail, additions }: ResizeOrder): string {
   const named = victims.length > 0 ? `, without ${listOf(victims.map(({ name }) => name))}` : '';
-  return `${machineSet?.name} from ${from} to ${to}${named}: ${detail}`;
+  const sized = additions.some(({ instanceType }) => instanceType)
+    ? `, with ${describeSizes(additions)}`
+    : '';
+  return `${machineSet?.name} from ${from} to ${to}${named}${sized}: ${detail}`;
 }
 
 /** What the autoscaler does about it. */

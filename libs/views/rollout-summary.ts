@@ -3,6 +3,7 @@ import type { RolloutEvent } from '../gen/drover/v1/rollout_log.js';
 import type { FamilyEvent } from '../model/common/events.js';
 import { describeImage } from '../model/queries/images.js';
 import { listOf } from '../util/text.js';
+import { describeSizes } from './sizes.js';
 import type { Summaries } from './summaries.js';
 
 const names = ({ machines }: { machines: ObjectRef[] }) => listOf(machines.map(({ name }) => name));
@@ -24,4 +25,13 @@ export const ROLLOUT_SUMMARIES: Summaries<FamilyEvent<RolloutEvent>> = {
   machinesArrived: names,
   takeOverEnded: ({ reason }) => reason,
   machinesHandedBack: names,
+  sizesChanged: ({ ordered, assigned, released }) =>
+    [
+      ordered.length > 0 && `Next Machines: ${describeSizes(ordered)}`,
+      Object.keys(assigned).length > 0 &&
+        `Sizes given to Machines: ${describeSizes(Object.values(assigned))}`,
+      released.length > 0 && `Sizes of former Machines forgotten: ${released.length}`,
+    ]
+      .filter(Boolean)
+      .join('. ') || 'The ordered sizes are no longer needed',
 };

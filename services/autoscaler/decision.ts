@@ -1,7 +1,7 @@
 // The autoscaler's effects, and the builder that each step of a decision adds to.
 import type { HeadroomAssessed } from '../../libs/gen/drover/v1/autoscaler_log.js';
 import type { ObjectRef } from '../../libs/gen/drover/v1/cloud.js';
-import type { ResizeOrder, ResizeReason } from '../../libs/gen/drover/v1/scaling.js';
+import type { Addition, ResizeOrder, ResizeReason } from '../../libs/gen/drover/v1/scaling.js';
 import type { Pod } from '../../libs/kube/scheduling.js';
 import type { ScalingEvent } from '../../libs/model/autoscaler/state.js';
 import { type DomainEvent, event } from '../../libs/model/common/events.js';
@@ -81,6 +81,19 @@ export class DecisionBuilder implements Decision<Effect> {
     );
   }
 
+  grow(
+    set: MachineSet,
+    additions: Addition[],
+    reason: ResizeReason,
+    detail: string,
+    workloads: string[] = [],
+  ): void {
+    const isPlain = additions.every(
+      ({ instanceType, load }) => !instanceType && Object.keys(load).length === 0,
+    );
+    this.resize(set, additions.length, reason, detail, workloads, isPlain ? [] : additions);
+  }
+
   /** Grows the set by a number, or shrinks it by these Machines. */
   resize(
     set: MachineSet,
@@ -88,6 +101,7 @@ export class DecisionBuilder implements Decision<Effect> {
     reason: ResizeReason,
     detail: string,
     workloads: string[] = [],
+    additions: Addition[] = [],
   ): void {
     const from = set.spec.replicas;
     const [to, victims] = typeof by === 'number' ? [from + by, []] : [from - by.length, by];
@@ -100,6 +114,7 @@ export class DecisionBuilder implements Decision<Effect> {
       reason,
       detail,
       workloads,
+      additions,
     };
     this.#resized.add(set.ref.uid);
     if (this.#observeOnly) this.withheld.push(`resize ${describeOrder(order)}`);

@@ -1,5 +1,5 @@
 import type { Fleet } from '../../libs/model/fleet/fleet.js';
-import { clusterAutoscalerSpec, removalOptions } from '../../libs/model/queries/scale-down.js';
+import { clusterAutoscalerSpec, optimizesCost, removalOptions } from '../../libs/model/queries/scale-down.js';
 import type { ClusterAutoscalerSpec } from '../../libs/resources/autoscalers.js';
 import type { GroupOptions } from '../../libs/resources/node-group.js';
 import { parseDuration } from '../../libs/schema/duration.js';
@@ -12,10 +12,10 @@ export type Options = ReturnType<typeof withDefaults>;
 /** Undefined unless there is a ClusterAutoscaler. */
 export function optionsOf(fleet: Fleet): Options | undefined {
   const spec = clusterAutoscalerSpec(fleet);
-  return spec && withDefaults(spec);
+  return spec && withDefaults(spec, optimizesCost(fleet));
 }
 
-export function withDefaults(spec: ClusterAutoscalerSpec) {
+export function withDefaults(spec: ClusterAutoscalerSpec, optimizeCost = false) {
   const { resourceLimits = {}, scaleDown, scaleUp } = spec;
   const { cores = { min: 0, max: 320_000 }, memory = { min: 0, max: 6_400_000 }, gpus = [] } = resourceLimits;
   const time = (text: string | undefined, fallback: number) => parseDuration(text ?? '') ?? fallback;
@@ -28,6 +28,7 @@ export function withDefaults(spec: ClusterAutoscalerSpec) {
   };
   return {
     group,
+    optimizeCost,
     maxNodes: resourceLimits.maxNodesTotal || Number.POSITIVE_INFINITY,
     cores,
     memoryBytes: { min: memory.min * GIB, max: memory.max * GIB },

@@ -416,7 +416,13 @@ describe('after the cordon', () => {
   test('an order for a Node that has not been emptied is refused', () => {
     const { story } = cordoned();
     const set = story.set('a');
-    const order = { generation: set.generation, from: 2, to: 1, victims: [story.granted[0].ref] };
+    const order = {
+      generation: set.generation,
+      from: 2,
+      to: 1,
+      victims: [story.granted[0].ref],
+      additions: [],
+    };
     expect(decideResize(set, { ...order, reason: 'RESIZE_REASON_UNNEEDED' }, story.fleet).refusal).toMatch(
       /not been emptied/,
     );

@@ -1,11 +1,14 @@
-// What a MachineSet's subject holds of its rollout, take-over and hand-back.
+// What a MachineSet's subject holds of its rollout, take-over, hand-back and chosen sizes.
 import type { ObjectRef } from '../../gen/drover/v1/cloud.js';
 import type {
   ImagesLearned,
+  MachineSize,
   RolloutEvent,
   RolloutPaused,
   RolloutStalled,
 } from '../../gen/drover/v1/rollout_log.js';
+import type { Addition } from '../../gen/drover/v1/scaling.js';
+import { withoutKeys } from '../../util/json.js';
 import { type DomainEvent, event, type FamilyEvent } from '../common/events.js';
 
 type SetEvent = FamilyEvent<RolloutEvent>;
@@ -43,9 +46,13 @@ export interface RolloutState {
   arrivals: ObjectRef[];
   /** The Machines for whose release the count was last lowered. */
   handedBack: ObjectRef[];
+  /** What the autoscaler has chosen for the set's next Machines. */
+  ordered: Addition[];
+  /** By the Machine's uid. */
+  sizes: Record<string, MachineSize>;
 }
 
-export const NO_ROLLOUT: RolloutState = { arrivals: [], handedBack: [] };
+export const NO_ROLLOUT: RolloutState = { arrivals: [], handedBack: [], ordered: [], sizes: {} };
 
 export function setEvent<Type extends SetEvent['$case']>(
   type: Type,
@@ -56,7 +63,7 @@ export function setEvent<Type extends SetEvent['$case']>(
 
 /** The fields that the event changes. */
 export function evolveRollout(
-  { rollout, takeOver, originUid }: RolloutState,
+  { rollout, takeOver, originUid, sizes }: RolloutState,
   happened: SetEvent | undefined,
   time: number,
 ): Partial<RolloutState> {
@@ -88,6 +95,10 @@ export function evolveRollout(
       return { takeOver: undefined, arrivals: [] };
     case 'machinesHandedBack':
       return { handedBack: happened.value.machines };
+    case 'sizesChanged': {
+      const { ordered, assigned, released } = happened.value;
+      return { ordered, sizes: { ...withoutKeys(sizes, released), ...assigned } };
+    }
     default:
       return {};
   }

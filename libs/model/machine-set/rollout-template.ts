@@ -7,6 +7,7 @@ import { isProtected } from '../../resources/guards.js';
 import { asksForRelease, SetOption } from '../../resources/set-options.js';
 import { canonicalJson, isJsonObject, type Json, type JsonObject, withoutKeys } from '../../util/json.js';
 import type { Machine } from '../machine/state.js';
+import { chosenTypeOf, withInstanceType } from './chosen-size.js';
 import type { MachineSet } from './state.js';
 
 /** A change to these needs no new VM. */
@@ -32,9 +33,11 @@ export function isOutdated(machine: Member, set: Templated): boolean {
 export function differsFromTemplate(machine: Member, { spec: { template } }: Templated): boolean {
   if (asksForRelease(machine.annotations)) return false;
   const revision = template.metadata?.annotations?.[SetOption.revision];
+  const { value } = template.spec.providerSpec;
+  const chosen = chosenTypeOf(machine);
   return (
     (Boolean(revision) && machine.annotations[SetOption.revision] !== revision) ||
-    vmDigest(machine.spec.providerSpec.value) !== vmDigest(template.spec.providerSpec.value)
+    vmDigest(machine.spec.providerSpec.value) !== vmDigest(chosen ? withInstanceType(value, chosen) : value)
   );
 }
 

@@ -1,7 +1,7 @@
 // What the autoscaler and the controller must agree on when a Node is unneeded.
 
 import { RemovalReason } from '../../gen/drover/v1/removal_log.js';
-import type { ClusterAutoscalerSpec } from '../../resources/autoscalers.js';
+import { type ClusterAutoscalerSpec, OPTIMIZE_COST } from '../../resources/autoscalers.js';
 import { parseDuration } from '../../schema/duration.js';
 import type { Due } from '../autoscaler/state.js';
 import { resourceOf } from '../fleet/evolve.js';
@@ -17,11 +17,18 @@ export const MAX_UNNEEDED = 10;
 
 const DEFAULT_DELAY_AFTER_FAILURE_MS = 3 * 60_000;
 
+function clusterAutoscalerOf(fleet: Fleet) {
+  const resource = resourceOf(fleet.get({ kind: 'ClusterAutoscaler', namespace: '', name: 'default' }));
+  return resource && !resource.deletion ? resource : undefined;
+}
+
 /** Undefined unless there is a ClusterAutoscaler. */
 export function clusterAutoscalerSpec(fleet: Fleet): ClusterAutoscalerSpec | undefined {
-  const resource = resourceOf(fleet.get({ kind: 'ClusterAutoscaler', namespace: '', name: 'default' }));
-  return resource && !resource.deletion ? (resource.spec as ClusterAutoscalerSpec) : undefined;
+  return clusterAutoscalerOf(fleet)?.spec as ClusterAutoscalerSpec | undefined;
 }
+
+export const optimizesCost = (fleet: Fleet) =>
+  clusterAutoscalerOf(fleet)?.annotations[OPTIMIZE_COST] === 'true';
 
 /** With their defaults. Times are in milliseconds. */
 export function removalOptions({

@@ -20,6 +20,7 @@ export const machine: MachineRules = {
     value.marketType === 'CapacityBlock'
       ? 'capacity-block'
       : textAt(value, 'placement', 'tenancy') || 'default',
+  instanceTypeField: 'instanceType',
   imageQueryOf: (value) =>
     textAt(value, 'ami', 'id') || listAt(value, 'ami', 'filters').length === 0
       ? undefined

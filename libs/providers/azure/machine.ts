@@ -23,6 +23,7 @@ export const machine: MachineRules = {
   regionOf: (value) => textAt(value, 'location').toLowerCase(),
   instanceTypeOf: (value) => textAt(value, 'vmSize'),
   tenancyOf: () => 'default',
+  instanceTypeField: 'vmSize',
   imageQueryOf(value) {
     const id = textAt(value, 'image', 'resourceID');
     const floats = id

@@ -6,7 +6,9 @@ import { parseDuration } from '../../schema/duration.js';
 import { quote } from '../../schema/messages.js';
 import type { Report } from '../../schema/report.js';
 import { type JsonObject, objectAt } from '../../util/json.js';
+import { OPTIMIZE_COST } from '../autoscalers.js';
 import { Guard, isProtected } from '../guards.js';
+import { faultsInPatterns } from '../instance-types.js';
 import { MAX_REPLICAS } from '../limits.js';
 import type { Manifest } from '../manifest.js';
 import { readNodeGroup } from '../node-group.js';
@@ -77,9 +79,16 @@ const ON_SETS: Record<string, Rule> = {
     expected: 'a duration of at least 1m, such as 720h',
     accepts: (value) => (parseDuration(value) ?? 0) >= 60_000,
   },
+  // Its faults have their own words.
+  [SetOption.instanceTypes]: { expected: '', accepts: () => true },
   [SetOption.takeOver]: oneOf('wait', 'skip'),
   [SetOption.move]: oneOf(...MOVES),
 };
+
+const HOMES = [
+  [SetOption.instanceTypes, 'MachineSet'],
+  [OPTIMIZE_COST, 'ClusterAutoscaler'],
+] as const;
 
 export function checkOptions(manifest: Manifest, report: Report): void {
   const { kind, spec } = manifest;
@@ -87,6 +96,10 @@ export function checkOptions(manifest: Manifest, report: Report): void {
   const at = report.at('metadata', 'annotations');
   checkValues(annotations, GUARDS, at);
   checkGuardPlacement(manifest, report);
+  if (kind === 'ClusterAutoscaler') checkValues(annotations, { [OPTIMIZE_COST]: onOrOff }, at);
+  for (const [key, home] of HOMES)
+    if (kind !== home && Object.hasOwn(annotations, key))
+      at.at(key).error(`belongs on ${home === 'MachineSet' ? 'a' : 'the'} ${home}`);
   if (kind !== 'Machine' && kind !== 'MachineSet') return;
   checkValues(annotations, kind === 'Machine' ? ON_MACHINES : ON_SETS, at);
   if (asksForRelease(annotations)) {
@@ -99,6 +112,7 @@ export function checkOptions(manifest: Manifest, report: Report): void {
   if (kind === 'Machine') return;
 
   checkLimits(annotations, at);
+  for (const fault of faultsInPatterns(annotations)) at.at(SetOption.instanceTypes).error(fault);
   checkSwitches(annotations, objectAt(spec, 'template', 'spec', 'providerSpec', 'value'), at);
   for (const { annotation, message } of readNodeGroup(annotations).faults)
     at.at(annotation).warn(`has no effect, since it ${message}`);
@@ -111,6 +125,8 @@ export function checkOptions(manifest: Manifest, report: Report): void {
       .warn('protects each new Machine, so no scale-down, rollout or health check removes one');
   for (const key of Object.keys(inherited).filter((key) => Object.hasOwn(ON_SETS, key)))
     report.at('spec', ...inTemplate, key).error("belongs in the set's own metadata.annotations");
+  if (Object.hasOwn(inherited, SetOption.chosenType))
+    report.at('spec', ...inTemplate, SetOption.chosenType).error('is written by Drover, on Machines');
   if (Object.hasOwn(inherited, SetOption.trial))
     report.at('spec', ...inTemplate, SetOption.trial).error('is only for a Machine that has no set');
   if (Object.hasOwn(annotations, SetOption.revision))

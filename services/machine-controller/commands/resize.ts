@@ -6,12 +6,14 @@ import { type ResizeOrder, ResizeReason } from '../../../libs/gen/drover/v1/scal
 import { type DomainEvent, event } from '../../../libs/model/common/events.js';
 import type { Fleet } from '../../../libs/model/fleet/fleet.js';
 import type { Machine } from '../../../libs/model/machine/state.js';
+import { setEvent } from '../../../libs/model/machine-set/rollout-state.js';
 import type { MachineSet } from '../../../libs/model/machine-set/state.js';
 import { describeHold, pickVictims } from '../../../libs/model/queries/holds.js';
 import { membersOf } from '../../../libs/model/queries/membership.js';
 import { namedVictimsOf } from '../../../libs/model/queries/removals.js';
 import { awaitsTakeOver } from '../../../libs/model/queries/rollout.js';
 import { unneededGrantOf } from '../../../libs/model/queries/scale-down.js';
+import { allowsType } from '../../../libs/resources/instance-types.js';
 import { readNodeGroup } from '../../../libs/resources/node-group.js';
 import { stepRecovered } from '../shell/decision.js';
 
@@ -27,7 +29,7 @@ export function decideResize(
   order: ResizeOrder,
   fleet: Fleet,
 ): { events: DomainEvent[] } | { refusal: string } {
-  const { generation, from, to, victims } = order;
+  const { generation, from, to, victims, additions } = order;
   if (set.deletion) return { refusal: 'it is being deleted' };
   if (set.generation !== generation || set.spec.replicas !== from) return { refusal: 'it has changed since' };
   // Annotations do not move the generation.
@@ -38,6 +40,12 @@ export function decideResize(
   const named = new Set(victims.map(({ uid }) => uid));
   if (victims.length !== Math.max(0, from - to) || named.size !== victims.length)
     return { refusal: 'the count must fall by one for each victim' };
+  if (additions.length > Math.max(0, to - from))
+    return { refusal: 'the count must rise by one for each addition' };
+  const barred = additions.find(
+    ({ instanceType }) => instanceType && !allowsType(set.annotations, instanceType),
+  );
+  if (barred) return { refusal: `its instance types do not include ${barred.instanceType}` };
 
   const retired = namedVictimsOf(set, fleet).map(({ ref }) => ref);
   const members = new Map(membersOf(fleet, set).map((machine) => [machine.ref.uid, machine]));
@@ -54,7 +62,10 @@ export function decideResize(
   if (held) return { refusal: `Machine ${held.machine.ref.name} stays: ${describeHold(held.hold)}` };
   const retirement =
     victims.length > 0 ? [event('machinesRetired', { machines: [...retired, ...victims] })] : [];
-  return { events: [event('replicasChanged', { replicas: to }), ...retirement] };
+  const ordered = [...set.ordered, ...additions];
+  const sizing =
+    additions.length > 0 ? [setEvent('sizesChanged', { ordered, assigned: {}, released: [] })] : [];
+  return { events: [event('replicasChanged', { replicas: to }), ...retirement, ...sizing] };
 }
 
 function isEvacuated(machine: Machine | undefined, fleet: Fleet): boolean {

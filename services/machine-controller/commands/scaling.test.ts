@@ -79,6 +79,7 @@ describe('a resize order', () => {
       from: 3,
       to: 2,
       victims: [machines[1]],
+      additions: [],
       reason: 'RESIZE_REASON_UNREGISTERED',
     };
     return {

@@ -3,6 +3,7 @@ import type { ObjectRef } from '../../../libs/gen/drover/v1/cloud.js';
 import { Cascade } from '../../../libs/gen/drover/v1/controller.js';
 import { type DomainEvent, event } from '../../../libs/model/common/events.js';
 import type { Fleet } from '../../../libs/model/fleet/fleet.js';
+import { sizedTemplate } from '../../../libs/model/machine-set/chosen-size.js';
 import type { MachineSet } from '../../../libs/model/machine-set/state.js';
 import { fitsSet } from '../../../libs/model/queries/membership.js';
 import { nextSetStep } from '../../../libs/model/queries/next-step.js';
@@ -19,6 +20,7 @@ import { generateIdentity } from '../shell/names.js';
 import { hasUnrecordedHandBacks, recordHandBacks } from './hand-back.js';
 import { decideImages } from './images.js';
 import { assessRollout, markRollout } from './rollout.js';
+import { assignSizes, successorSizeOf, tidySizes } from './sizes.js';
 import { decideTakeOver, type ExportProbe, idleCopy, mustBeCounted } from './take-over.js';
 
 export type FollowUp = { type: 'create' | 'adopt'; machines: ObjectRef[] };
@@ -60,7 +62,8 @@ export function createPlanned(set: MachineSet | undefined, machine: ObjectRef, f
   if (!set || set.deletion || fleet.sequenceOf(machine) > 0) return [];
   const isIt = ({ uid }: ObjectRef) => uid === machine.uid;
   if (!set.planned.some(isIt) && !successorsIn(set, fleet).some(isIt)) return [];
-  const { metadata, spec } = set.spec.template;
+  const instanceType = set.sizes[machine.uid]?.instanceType ?? successorSizeOf(machine, set, fleet);
+  const { metadata, spec } = sizedTemplate(set.spec.template, instanceType);
   return [
     event('objectCreated', {
       generateName: `${set.ref.name}-`,
@@ -100,7 +103,7 @@ function decideMembers(set: MachineSet, seed: string, world: World): Decision<Ex
   );
   if (holding.events?.length || awaitsTakeOver(set) || hasUnrecordedHandBacks(set, fleet)) return holding;
 
-  const marking = [...markRollout(set, fleet), ...letOffVictims(set, fleet)];
+  const marking = [...markRollout(set, fleet), ...letOffVictims(set, fleet), ...tidySizes(set, fleet)];
   if (marking.length > 0) return { events: marking };
 
   const rollout = set.rollout && assessRollout(set, set.rollout, world);
@@ -123,7 +126,8 @@ function plan(set: MachineSet, wanted: number, seed: string, world: World): Deci
   const machines = unusedNames(set, Math.min(wanted, MAX_OBJECTS_PER_MESSAGE), seed, world.fleet);
   if (machines.length === 0) return {};
   const writes = () => [write('scale-up', set.ref, `Create and launch ${wanted} more`)];
-  return gate({ events: [event('machinesPlanned', { machines })], writes }, world);
+  const events = [event('machinesPlanned', { machines }), ...assignSizes(set, machines, world)];
+  return gate({ events, writes }, world);
 }
 
 export function unusedNames(

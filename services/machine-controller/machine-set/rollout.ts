@@ -18,6 +18,7 @@ import { isPaused, rolloutLimits, rollsOut } from '../../../libs/resources/set-o
 import { type Decision, together } from '../../../libs/runtime/decision.js';
 import { availabilityIsKnown, isAvailable, servesNothing, whyNodesAreUnknown } from '../node/availability.js';
 import type { World } from '../shell/decision.js';
+import { successionRank } from './sizes.js';
 import { changeStall, judgeDeletions, judgeNewMachines, pause } from './stall.js';
 import { inDeletionOrder } from './victims.js';
 
@@ -105,6 +106,7 @@ function replaceable(members: Machine[], set: MachineSet, fleet: Fleet, halted: 
   const outdated = inDeletionOrder(
     members.filter((each) => isOutdated(each, set)),
     deletePolicy,
+    [(each) => successionRank(each, set, fleet)],
   );
   const idle = pickVictims(outdated.filter(servesNothing), fleet).victims;
   if (halted) return idle;

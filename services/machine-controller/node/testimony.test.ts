@@ -243,7 +243,14 @@ it("the autoscaler's order to withdraw a failed replica is refused once its Node
   story.step(ref);
   story.putNode('late', { spec: { providerID: 'aws:///i-1' } });
   story.sync(ref);
-  const order = { generation: 1, from: 1, to: 0, victims: [ref], reason: ResizeReason.UNFILLED };
+  const order = {
+    generation: 1,
+    from: 1,
+    to: 0,
+    victims: [ref],
+    additions: [],
+    reason: ResizeReason.UNFILLED,
+  };
   expect(decideResize(story.set, order, story.fleet)).toHaveProperty('refusal');
   expect(story.machine(ref).failed).toBeUndefined();
 });

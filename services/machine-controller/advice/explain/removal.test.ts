@@ -110,6 +110,7 @@ it("gives the autoscaler's reasons, and not those of a later order that repeats 
       from: spec.replicas,
       to: spec.replicas - 1,
       victims: [victim],
+      additions: [],
       reason: ResizeReason.UNNEEDED,
     };
     const origin = {

@@ -94,10 +94,7 @@ export class DryRun {
       const set = required(fleet.machineSet(ref), 'the set');
       const { events = [], effects = [], waits = [] } = decideMachineSet(set, this.#newId(), world);
       const position = fleet.position;
-      this.#commit(
-        ref,
-        events.filter(({ $case }) => $case !== 'machinesPlanned'),
-      );
+      this.#commit(ref, events.filter(isNoPlan));
       for (const effect of effects)
         if ('machines' in effect) deeds.adopt.push(...this.#followUp(effect, set));
       if (fleet.position === position) deeds.remove.push(...this.#shrink(set));
@@ -140,6 +137,9 @@ export class DryRun {
     this.fleet.apply({ commit, sequence: this.fleet.position + 1 });
   }
 }
+
+const isNoPlan = ({ $case, value }: DomainEvent) =>
+  $case !== 'machinesPlanned' && !($case === 'rollout' && value.kind?.$case === 'sizesChanged');
 
 /** Where a set ends up that has adopted and removed all that it does at once. */
 function restOf(set: MachineSet, hold: SetHold | undefined, fleet: Fleet): Omit<SetOutlook, 'adopt'> {
