@@ -99,6 +99,10 @@ export class AttachedVolumes {
     }
   }
 
+  roomFor(driver: string): number {
+    return (this.limits[driver] ?? Number.POSITIVE_INFINITY) - (this.users.get(driver)?.size ?? 0);
+  }
+
   hasRoomFor(wanted: readonly WantedAttachment[]): boolean {
     const added = wanted.filter(({ driver, id }) => id === undefined || !this.users.get(driver)?.has(id));
     return added.every(({ driver }) => {

@@ -11,7 +11,7 @@ import { type VolumeNeeds, whyNotVolumes } from './volumes.js';
 
 const SPREAD = "node(s) didn't match pod topology spread constraints";
 
-interface CountedSpread {
+export interface CountedSpread {
   rule: Spread;
   tally: Tally;
   topology: Topology;
@@ -19,7 +19,7 @@ interface CountedSpread {
 
 /** The needs that alike pods share, bound to the counts of one simulation. */
 export class Demand {
-  private readonly spreads: CountedSpread[];
+  readonly spreads: CountedSpread[];
   private readonly companions: PodFilter[];
   private readonly affinity: Tally[];
   private readonly antiAffinity: Tally[];
@@ -84,6 +84,14 @@ export class Demand {
       if (count === undefined) return `${SPREAD} (missing required label)`;
       if (count + Number(spread.rule.selectsItself) - floorOf(spread) > spread.rule.maxSkew) return SPREAD;
     }
+    return this.whyNotBeside(host);
+  }
+
+  admits(slot: Slot): boolean {
+    return this.suits(slot) && !this.isHopeless() && !this.whyNotBeside(slot.host);
+  }
+
+  private whyNotBeside(host: Host): string | undefined {
     if (!this.hasCompany(host)) return "node(s) didn't match pod affinity rules";
     for (const tally of this.antiAffinity) {
       if (tally.around(host)) return "node(s) didn't match pod anti-affinity rules";
@@ -125,7 +133,8 @@ export class Demand {
   }
 }
 
-function floorOf({ rule, tally, topology }: CountedSpread): number {
+/** The count that the skew is measured from. */
+export function floorOf({ rule, tally, topology }: CountedSpread): number {
   return topology.domains < rule.minDomains ? 0 : tally.leastOf(topology.domains);
 }
 

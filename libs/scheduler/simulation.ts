@@ -1,14 +1,18 @@
 import type { Pod } from '../kube/scheduling.js';
 import { type Attachment, attachmentsOf, SharedVolumes, type VolumeLimits } from './attachments.js';
 import { Census, type Repeller } from './census.js';
-import { Demand, whyRepelled } from './demand.js';
+import { type CountedSpread, Demand, whyRepelled } from './demand.js';
 import { footprintOf } from './footprint.js';
 import type { Host } from './host.js';
 import { obtain } from './memo.js';
 import { needsOf } from './needs.js';
+import type { PodFilter } from './pod-terms.js';
+import { type Resources, requestsOf } from './resources.js';
 import { type Row, Search } from './search.js';
 import { type Resident, Slot } from './slot.js';
 import { type Storage, volumeNeedsOf } from './volumes.js';
+
+const VOLUMES = 'volumes of ';
 
 /** Its answers must not change during a simulation. */
 export interface Surroundings extends Storage {
@@ -90,6 +94,42 @@ export class Simulation {
     const slot = this.slotOf(hostName);
     const { demand, repellers } = this.applicantOf(pod);
     return demand.whyNot(slot) ?? whyRepelled(repellers, slot.host);
+  }
+
+  /** Whether the pod fits, if its spread constraints are left aside. */
+  admits(pod: Pod, hostName: string): boolean {
+    const slot = this.slotOf(hostName);
+    const { demand, repellers } = this.applicantOf(pod);
+    return demand.admits(slot) && !whyRepelled(repellers, slot.host);
+  }
+
+  hostNamed(name: string): Host {
+    return this.slotOf(name).host;
+  }
+
+  /** What the host has left of a resource, or of the volumes of a driver, as `sizeOf` names them. */
+  roomOn(hostName: string, resource: string): number {
+    const slot = this.slotOf(hostName);
+    return resource.startsWith(VOLUMES)
+      ? slot.volumes.roomFor(resource.slice(VOLUMES.length))
+      : slot.roomFor(resource);
+  }
+
+  /** The pod's requests, and the volumes that it attaches. */
+  sizeOf(pod: Pod): Resources {
+    const size = { ...requestsOf(pod) };
+    for (const { driver } of this.attachmentsOf(pod))
+      size[VOLUMES + driver] = (size[VOLUMES + driver] ?? 0) + 1;
+    return size;
+  }
+
+  /** The pod's hard spread constraints. Their counts follow the simulation. */
+  spreadsOf(pod: Pod): readonly CountedSpread[] {
+    return this.applicantOf(pod).demand.spreads;
+  }
+
+  selects(filter: PodFilter, pod: Pod): boolean {
+    return this.census.allSelect([filter], pod);
   }
 
   /** The first host that fits and is accepted, in the order in which they were added. */

@@ -64,6 +64,13 @@ export class Slot {
     return undefined;
   }
 
+  roomFor(resource: string): number {
+    if (resource === 'cpu') return this.freeCpu;
+    if (resource === 'memory') return this.freeMemory;
+    if (resource === 'pods') return this.freePods;
+    return (this.host.allocatable[resource] ?? 0) - (this.otherUse.get(resource) ?? 0);
+  }
+
   private charge({ footprint, attachments }: Resident, sign: number): void {
     const { cpu, memory, otherResources } = footprint;
     this.volumes.add(attachments, sign);

@@ -18,6 +18,10 @@ export class Tally {
     return this.counts.size;
   }
 
+  get byDomain(): ReadonlyMap<string, number> {
+    return this.counts;
+  }
+
   /** Undefined for a host that is in no domain. */
   around(host: Host): number | undefined {
     const domain = labelOf(host.labels, this.topologyKey);
@@ -51,6 +55,10 @@ export class Topology {
 
   get domains(): number {
     return this.hosts.occupiedDomains;
+  }
+
+  get names(): string[] {
+    return [...this.hosts.byDomain.keys()];
   }
 
   includes(host: Host): boolean {
