@@ -66,6 +66,7 @@ services:
       DROVER_SECRETS_DIR: /run/drover/secrets
       DROVER_KUBECONFIG: *kubeconfig-path
       AWS_ENDPOINT_URL: !reset null
+      AWS_ENDPOINT_URL_PRICING: !reset null
       AWS_SHARED_CREDENTIALS_FILE: !reset null
       AWS_EC2_METADATA_DISABLED: !reset null
     volumes: [*secrets, *kubeconfig]
@@ -79,6 +80,7 @@ services:
       DROVER_SECRETS_DIR: /run/drover/secrets
       DROVER_KUBECONFIG: *kubeconfig-path
       DROVER_AZURE_ARM_ENDPOINT: !reset null
+      DROVER_AZURE_PRICES_ENDPOINT: !reset null
       AZURE_AUTHORITY_HOST: !reset null
       NODE_EXTRA_CA_CERTS: !reset null
     volumes: !override ["data:/var/lib/drover:ro", *secrets, *kubeconfig]

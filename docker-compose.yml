@@ -112,6 +112,7 @@ services:
       DROVER_PENDING_REQUEUE:
       DROVER_RESYNC:
       DROVER_MISSING_TIMEOUT:
+      DROVER_PRICE_REFRESH:
       DROVER_RETRY_MIN:
       DROVER_RETRY_MAX:
       DROVER_KUBECONFIG: /var/lib/drover/demo-kubeconfig
@@ -141,6 +142,7 @@ services:
       DROVER_SECRETS_DIR: /var/lib/drover/secrets
       DROVER_KUBECONFIG: /var/lib/drover/demo-kubeconfig
       AWS_ENDPOINT_URL: http://cloud-simulator:7490
+      AWS_ENDPOINT_URL_PRICING: http://cloud-simulator:7490
       AWS_SHARED_CREDENTIALS_FILE: /var/lib/drover/demo-aws-credentials
       AWS_EC2_METADATA_DISABLED: "true"
       NO_PROXY: "*"
@@ -162,6 +164,7 @@ services:
       DROVER_SECRETS_DIR: /var/lib/drover/secrets
       DROVER_KUBECONFIG: /var/lib/drover/demo-kubeconfig
       DROVER_AZURE_ARM_ENDPOINT: https://cloud-simulator:7491
+      DROVER_AZURE_PRICES_ENDPOINT: https://cloud-simulator:7491
       AZURE_AUTHORITY_HOST: https://cloud-simulator:7491
       NO_PROXY: "*"
       # The simulator writes it before it turns healthy.

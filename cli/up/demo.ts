@@ -40,6 +40,7 @@ const DEMO_CLOUDS: Record<Provider, DemoCloud> = {
     realVariables: /^AWS_/i,
     variables: (url) => ({
       AWS_ENDPOINT_URL: url,
+      AWS_ENDPOINT_URL_PRICING: url,
       AWS_ACCESS_KEY_ID: DUMMY_KEY_ID,
       AWS_SECRET_ACCESS_KEY: DUMMY_KEY,
       AWS_CONFIG_FILE: devNull,
@@ -55,7 +56,11 @@ const DEMO_CLOUDS: Record<Provider, DemoCloud> = {
       azure_client_secret: DUMMY_KEY,
     },
     realVariables: /^(AZURE|MSAL)_/i,
-    variables: (url) => ({ AZURE_AUTHORITY_HOST: url, DROVER_AZURE_ARM_ENDPOINT: url }),
+    variables: (url) => ({
+      AZURE_AUTHORITY_HOST: url,
+      DROVER_AZURE_ARM_ENDPOINT: url,
+      DROVER_AZURE_PRICES_ENDPOINT: url,
+    }),
   },
 };
 

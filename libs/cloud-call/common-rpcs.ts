@@ -7,6 +7,7 @@ import type {
   ConfigureRequest,
   FindLaunchedRequest,
   InstanceRef,
+  ListOfferingsRequest,
   Notices_Item,
   PartialRead,
   Resolved,
@@ -17,9 +18,10 @@ import type {
   Termination,
 } from '../gen/drover/v1/actuator.js';
 import type { CloudError, Images, Instance } from '../gen/drover/v1/cloud.js';
+import type { ListedOfferings } from '../gen/drover/v1/offerings.js';
 import { required } from '../util/errors.js';
 import type { CloudFailure } from './failure.js';
-import type { WaitLimits } from './rpc-runner.js';
+import { BACKGROUND, type WaitLimits } from './rpc-runner.js';
 import { asError, type Reply, type RpcServer, result } from './rpc-server.js';
 import { type SecretSource, secretExists } from './secrets.js';
 
@@ -32,6 +34,7 @@ interface Operations<Target> {
   /** Whether a list that failed so may leave some instances readable by id. */
   mayBeOneZone?(failure: CloudFailure): boolean;
   listNotices?(target: Target, interruptions: boolean): Promise<Notices_Item[]>;
+  listOfferings(target: Target, request: ListOfferingsRequest): Promise<ListedOfferings>;
   configure(target: Target, request: ConfigureRequest): Promise<Map<string, CloudError>>;
   terminate(
     target: Target,
@@ -86,6 +89,14 @@ export function commonRpcs<Target extends { secrets: SecretSource }>(
         { scope, context, objects: [] },
         async (target) => result('notices', { items: await cloud.listNotices?.(target, interruptions) }),
         asError,
+      ),
+
+    listOfferings: (request, context) =>
+      serve<Reply<'listOfferings'>>(
+        { scope: request.scope, context, objects: [] },
+        async (target) => result('listed', await cloud.listOfferings(target, request)),
+        asError,
+        BACKGROUND,
       ),
 
     findSecret: ({ scope }, context) =>

@@ -9,7 +9,8 @@ const ASK_AGAIN_MS = 15 * 60_000;
 
 /** The credentials lack a right that they need not have. That is no fault, and is logged only once. */
 export function isWithheldRight(purpose: Purpose, error: CloudError): boolean {
-  return purpose === Purpose.WATCH && error.diagnosis?.cause === ErrorCause.NOT_PERMITTED;
+  const isOptional = purpose === Purpose.WATCH || purpose === Purpose.OFFERINGS;
+  return isOptional && error.diagnosis?.cause === ErrorCause.NOT_PERMITTED;
 }
 
 /** One account's reads that Machines can do without. */

@@ -23,6 +23,7 @@ export const ACTUATORS = {
       azureArmEndpoint: setting.httpsUrl(
         "Azure Resource Manager's URL, unless Infrastructure gives an armEndpoint",
       ),
+      azurePricesEndpoint: setting.httpsUrl("The URL of Azure's Retail Prices API, with no path"),
     },
   },
 } satisfies Record<Provider, { port: number; tuning: SettingTable }>;

@@ -27,6 +27,7 @@ export const controllerTuning = {
   approveCertificates: setting.boolean("Approve the certificate requests of the Machines' kubelets"),
   historyRetention: setting.age('720h', 'How long the log keeps history'),
   compactEvery: setting.duration('1h', 'How often older history is compacted'),
+  priceRefresh: setting.period('6h', "How often the clouds' prices are read; 0 reads none"),
 };
 
 export const autoscalerTuning = {

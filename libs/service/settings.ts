@@ -65,6 +65,17 @@ export const setting = {
     },
   }),
 
+  /** As `age`, where 0 means never. */
+  period: (fallback: string, help: string): Setting<number> => ({
+    help,
+    fallback,
+    expected: 'a duration of at least 1ms, such as 30m or 6h, or 0',
+    parse: (text) => {
+      const ms = parseDuration(text) ?? -1;
+      return ms === 0 || ms >= 1 ? Math.round(ms) : undefined;
+    },
+  }),
+
   /** As `duration`, for one that is only compared with times and never given to a timer. */
   age: (fallback: string, help: string): Setting<number> => ({
     help,

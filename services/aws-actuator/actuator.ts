@@ -18,6 +18,7 @@ import { looseVolumes } from './instances/volumes.js';
 import { launch, launchOutcomeOf } from './launch/launch.js';
 import { resolve } from './launch/resolve.js';
 import { networkService } from './network/service.js';
+import { listOfferings } from './offerings/list.js';
 import { REASONS } from './reasons.js';
 import { httpTransport, type Transport } from './sdk/transport.js';
 
@@ -64,6 +65,7 @@ export function createAwsActuator(options: AwsActuatorOptions): RunningActuator 
         check,
         describeCapacity,
         describeImages,
+        listOfferings,
       },
       { configure: BACKGROUND },
     ),

@@ -21,4 +21,5 @@ export const REASONS = {
   networkCreate: 'error creating network resource',
   networkRead: 'error describing network resource',
   networkDelete: 'error deleting network resource',
+  offerings: 'error listing offerings',
 } as const;

@@ -16,6 +16,7 @@ import { describe, list } from './instances/read.js';
 import { findLaunched, launch } from './launch/launch.js';
 import { resolve } from './launch/resolve.js';
 import { networkService } from './network/service.js';
+import { listOfferings } from './offerings/list.js';
 import { REASONS } from './reasons.js';
 import { clear } from './removal/clear.js';
 import { terminate } from './removal/terminate.js';
@@ -62,6 +63,7 @@ export function createAzureActuator(options: AzureActuatorOptions): RunningActua
         terminate,
         check,
         describeImages,
+        listOfferings,
         async describeCapacity(target, blueprint) {
           const { vmSize } = parseSpec(azureProviderSpecSchema, blueprint);
           return (await sizeOf(await target.connect(), await target.location(), vmSize)).capacity;

@@ -5,9 +5,9 @@ import { createAzureActuator } from './actuator.js';
 
 runService('azure-actuator', actuatorSettings('azure'), (service) => {
   const { azureRateScale: rateScale, azureArmEndpoint: armEndpoint } = service.settings;
-  const { azureSubscriptions: allowedSubscriptions } = service.settings;
+  const { azureSubscriptions: allowedSubscriptions, azurePricesEndpoint: pricesEndpoint } = service.settings;
   const { env } = process;
-  const overrides = { armEndpoint, authorityHost: env.AZURE_AUTHORITY_HOST ?? '' };
+  const overrides = { armEndpoint, pricesEndpoint, authorityHost: env.AZURE_AUTHORITY_HOST ?? '' };
   return runActuator(service, (ports) =>
     createAzureActuator({ ...ports, rateScale, env, overrides, allowedSubscriptions }),
   );

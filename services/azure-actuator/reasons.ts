@@ -15,4 +15,5 @@ export const REASONS = {
   updateNic: 'failed to update VM network interface',
   deleteVm: 'failed to delete VM',
   deleteAvailabilitySet: 'failed to delete availability set',
+  offerings: 'error listing offerings',
 } as const;

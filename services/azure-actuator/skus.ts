@@ -32,11 +32,15 @@ export async function sizeOf(arm: Arm, location: string, vmSize: string): Promis
       return found || nextLinkOf(page) ? undefined : unknown;
     };
     return inStep({ failureReason: REASONS.skus, judge }, async () =>
-      catalogOf(await readAll(arm.compute.resourceSkus.list({ filter: `location eq '${location}'` }))),
+      catalogOf(await readSkus(arm, location)),
     );
   });
   // Another size's look-up was in flight. This one makes its own.
   return catalog.get(name) ?? sizeOf(arm, location, vmSize);
+}
+
+export function readSkus(arm: Arm, location: string): Promise<ResourceSku[]> {
+  return readAll(arm.compute.resourceSkus.list({ filter: `location eq '${location}'` }));
 }
 
 function catalogOf(skus: ResourceSku[]): Catalog {
@@ -46,23 +50,22 @@ function catalogOf(skus: ResourceSku[]): Catalog {
   const faultDomains =
     Number(capabilityOf(aligned, 'MaximumPlatformFaultDomainCount')) || USUAL_FAULT_DOMAINS;
   const sizes = skus.filter(({ resourceType }) => resourceType === 'virtualMachines');
-  return new Map(
-    sizes.map((sku) => [
-      sku.name?.toLowerCase() ?? '',
-      {
-        capacity: capacityOf(sku),
-        family: sku.family ?? '',
-        zones: (sku.locationInfo ?? []).flatMap(({ zones = [] }) => zones).sort(),
-        restrictions: (sku.restrictions ?? []).map(({ type, reasonCode, restrictionInfo }) => ({
-          reason: reasonCode ?? 'NotAvailableForSubscription',
-          zones: type === 'Zone' ? (restrictionInfo?.zones ?? []) : undefined,
-        })),
-        capabilities: new Map(sku.capabilities?.map(({ name = '', value = '' }) => [name, value])),
-        acceleratedNetworking: capabilityOf(sku, 'AcceleratedNetworkingEnabled')?.toLowerCase() === 'true',
-        faultDomains,
-      },
-    ]),
-  );
+  return new Map(sizes.map((sku) => [sku.name?.toLowerCase() ?? '', sizeFrom(sku, faultDomains)]));
+}
+
+export function sizeFrom(sku: ResourceSku, faultDomains = USUAL_FAULT_DOMAINS): Size {
+  return {
+    capacity: capacityOf(sku),
+    family: sku.family ?? '',
+    zones: (sku.locationInfo ?? []).flatMap(({ zones = [] }) => zones).sort(),
+    restrictions: (sku.restrictions ?? []).map(({ type, reasonCode, restrictionInfo }) => ({
+      reason: reasonCode ?? 'NotAvailableForSubscription',
+      zones: type === 'Zone' ? (restrictionInfo?.zones ?? []) : undefined,
+    })),
+    capabilities: new Map(sku.capabilities?.map(({ name = '', value = '' }) => [name, value])),
+    acceleratedNetworking: capabilityOf(sku, 'AcceleratedNetworkingEnabled')?.toLowerCase() === 'true',
+    faultDomains,
+  };
 }
 
 function capacityOf(sku: ResourceSku): Capacity {

@@ -38,6 +38,9 @@ const configSchema = z.strictObject({
   emptyPages: z.boolean(),
   shufflePages: z.boolean(),
 
+  spotWander: z.number().min(0).max(0.9),
+  spotWanderMs: ms.min(1),
+
   joinNodes: z.boolean(),
   brokenImages: z.array(z.string()),
   nodeImages: z.record(z.string(), nodeImage),
@@ -113,6 +116,9 @@ export const DEFAULT_CONFIG: SimulatorConfig = {
   maxPageSize: 1000,
   emptyPages: false,
   shufflePages: false,
+
+  spotWander: 0,
+  spotWanderMs: 3_600_000,
 
   joinNodes: true,
   brokenImages: [],

@@ -12,6 +12,7 @@ import { type Logger, withCorrelation } from '../../libs/service/logger.js';
 import type { Clock } from '../../libs/util/clock.js';
 import { messageOf } from '../../libs/util/errors.js';
 import { summarize } from '../../libs/views/summary.js';
+import { CatalogRefresher } from './catalog/refresher.js';
 import { Approver, clearBacklog } from './certificates/approver.js';
 import type { ReadPkcs10 } from './certificates/request.js';
 import type { ClusterConnection } from './cluster/connection.js';
@@ -110,6 +111,7 @@ export class Controller {
     else await clearBacklog(store);
     void this.#keepResyncing();
     new NoticePoller(this.shell).start(this.#stopping.signal);
+    new CatalogRefresher(this.shell).start(this.#stopping.signal);
   }
 
   async stop(): Promise<void> {

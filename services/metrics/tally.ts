@@ -60,7 +60,7 @@ const OPERATIONS: Partial<Record<Purpose, Operation>> = {
   [Purpose.DELETE]: 'delete',
 };
 
-const CHECKING: Purpose[] = [Purpose.PLAN, Purpose.CHECK, Purpose.TRIAL];
+const UNALARMING: Purpose[] = [Purpose.PLAN, Purpose.CHECK, Purpose.TRIAL, Purpose.OFFERINGS];
 
 export function emptyTally(): Tally {
   return {
@@ -85,8 +85,8 @@ export function countCall(tally: Tally, call: CallEvent, sequence: number, fleet
   const outcome = error ? 'failure' : 'success';
   increment(tally.calls, { provider, region, action, outcome, code: error?.code ?? '' });
   observe(tally.callDurations, { provider, region, action }, CALL_BUCKETS, call.durationMs / 1000);
-  // A check's failures are shown to whoever asked, so they raise no alert.
-  if (!error || CHECKING.includes(call.purpose) || isWithheldRight(call.purpose, error)) return;
+  // A check's failures are shown to whoever asked, and Machines do without prices, so neither raises an alert.
+  if (!error || UNALARMING.includes(call.purpose) || isWithheldRight(call.purpose, error)) return;
 
   increment(tally.failuresByClass, { provider, class: lastWord(error.errorClass) });
   const operation = OPERATIONS[call.purpose];

@@ -50,6 +50,7 @@ export async function startActuator(
   for (const name of Object.keys(process.env)) if (/^AWS_(?!SDK_JS)/.test(name)) vi.stubEnv(name, undefined);
   // Whatever ignores serviceEndpoints goes nowhere.
   vi.stubEnv('AWS_ENDPOINT_URL', CLOSED_PORT);
+  vi.stubEnv('AWS_ENDPOINT_URL_PRICING', CLOSED_PORT);
   vi.stubEnv('AWS_EC2_METADATA_DISABLED', 'true');
   vi.stubEnv('AWS_CONFIG_FILE', devNull);
   vi.stubEnv('AWS_SHARED_CREDENTIALS_FILE', devNull);

@@ -40,7 +40,11 @@ export async function startActuator(config = {}, options = {}) {
     createAzureActuator({
       secrets,
       env: {},
-      overrides: { armEndpoint: simulator.azureUrl, authorityHost: simulator.azureUrl },
+      overrides: {
+        armEndpoint: simulator.azureUrl,
+        authorityHost: simulator.azureUrl,
+        pricesEndpoint: simulator.azureUrl,
+      },
       ca: readFileSync(simulator.caFile, 'utf8'),
       ...ports,
       ...options,

@@ -21,7 +21,8 @@ function commandsIn(source: string): string[] {
   const checked = [...source.matchAll(/\)\s*\.(iam|kms|quotas)\s*\.(\w)(\w+)\(/g)].map(
     ([, client, first, rest]) => [client.replace('quotas', 'servicequotas'), first.toUpperCase() + rest],
   );
-  return [...imported, ...loaded, ...checked]
+  const priced = source.includes('pricing.getProducts(') ? [['pricing', 'GetProducts']] : [];
+  return [...imported, ...loaded, ...checked, ...priced]
     .filter(([, action]) => !SIGN_IN.test(action))
     .map((each) => each.join(':'));
 }
@@ -63,6 +64,8 @@ const AZURE_TYPES = {
 export function needsOf({ cloud, action }: Call): string[] {
   // A dry run asks about a right, and needs none.
   if (SIGN_IN.test(action) || action.endsWith('.DryRun')) return [];
+  // Azure's prices are public.
+  if (action === 'RetailPrices.List') return [];
   if (action === 'VirtualNetworks.ListUsage') return ['Microsoft.Network/virtualNetworks/usages/read'];
   if (cloud === 'aws') {
     const known = AWS_COMMANDS.filter((command) => command.endsWith(`:${action}`));

@@ -24,7 +24,7 @@ export function recordCalls(events: CallEvent[]): void {
     const line = JSON.stringify({
       cloud: account?.provider,
       network: purpose === Purpose.NETWORK,
-      optional: purpose === Purpose.WATCH || purpose === Purpose.CHECK,
+      optional: [Purpose.WATCH, Purpose.CHECK, Purpose.OFFERINGS].includes(purpose),
       action,
     });
     if (!noted.has(line)) appendFileSync(join(folder, `${process.pid}.jsonl`), `${line}\n`);

@@ -1,17 +1,19 @@
 // What differs between the clouds.
 import { devNull } from 'node:os';
 import { Readable } from 'node:stream';
-// The actuator loads this at its first use, which would take real time in the middle of a run.
+// The actuators load these at their first use, which would take real time in the middle of a run.
+import '@aws-sdk/client-pricing';
 import '@azure/arm-resources';
 import { createHttpHeaders } from '@azure/core-rest-pipeline';
 import { DEMO_SUBSCRIPTION } from '../../cli/up/demo.js';
 import { createAwsActuator } from '../../services/aws-actuator/actuator.js';
 import { createAzureActuator } from '../../services/azure-actuator/actuator.js';
 import { awsControl } from '../../services/cloud-simulator/aws/control.js';
-import { decodeCall, queryRequest } from '../../services/cloud-simulator/aws/wire/call.js';
+import { decodeCall, jsonRequest, queryRequest } from '../../services/cloud-simulator/aws/wire/call.js';
 import { azureControl } from '../../services/cloud-simulator/azure/control.js';
 import { decodeArm } from '../../services/cloud-simulator/azure/wire/arm.js';
 import { decodeLogin } from '../../services/cloud-simulator/azure/wire/login.js';
+import { decodeRetailPrices } from '../../services/cloud-simulator/azure/wire/retail-prices.js';
 import {
   awsProviderSpec,
   azureProviderSpec,
@@ -33,6 +35,7 @@ const ZONE = `${REGION}a`;
 for (const name of Object.keys(process.env)) if (/^AWS_(?!SDK_JS)/.test(name)) delete process.env[name];
 Object.assign(process.env, {
   AWS_ENDPOINT_URL: NOWHERE,
+  AWS_ENDPOINT_URL_PRICING: NOWHERE,
   AWS_EC2_METADATA_DISABLED: 'true',
   AWS_CONFIG_FILE: devNull,
   AWS_SHARED_CREDENTIALS_FILE: devNull,
@@ -61,7 +64,9 @@ const aws = {
   },
   createActuator(ports, send) {
     const handle = async ({ body, headers }) => {
-      const reply = await send((cloud) => decodeCall(cloud.aws, queryRequest(body), headers.authorization));
+      const target = headers['x-amz-target'];
+      const request = () => (target ? jsonRequest(target, Buffer.from(body).toString()) : queryRequest(body));
+      const reply = await send((cloud) => decodeCall(cloud.aws, request(), headers.authorization));
       const lowered = Object.entries(reply.headers).map(([name, value]) => [name.toLowerCase(), value]);
       const stream = Readable.from([Buffer.from(reply.body)]);
       return { response: { statusCode: reply.status, headers: Object.fromEntries(lowered), body: stream } };
@@ -110,7 +115,10 @@ const azure = {
       const { method, url, body = '' } = request;
       const decoded = { method, url: new URL(url), headers: request.headers.toJSON(), body };
       const reply = await send(
-        (cloud) => decodeLogin(cloud.azure.world, decoded) ?? decodeArm(cloud.azure, decoded),
+        (cloud) =>
+          decodeRetailPrices(cloud.azure, decoded) ??
+          decodeLogin(cloud.azure.world, decoded) ??
+          decodeArm(cloud.azure, decoded),
       );
       return {
         request,
@@ -119,7 +127,7 @@ const azure = {
         bodyAsText: reply.body,
       };
     };
-    const overrides = { armEndpoint: NOWHERE, authorityHost: NOWHERE };
+    const overrides = { armEndpoint: NOWHERE, authorityHost: NOWHERE, pricesEndpoint: NOWHERE };
     return createAzureActuator({ ...ports, env: {}, overrides, transport });
   },
 };

@@ -23,6 +23,7 @@ const SETTINGS = {
   DROVER_RETRY_MAX: '1s',
   DROVER_AZURE_RATE_SCALE: '100',
   DROVER_NATS_REPLICAS: '3',
+  DROVER_PRICE_REFRESH: '0',
 };
 
 interface ReplicatedOptions {

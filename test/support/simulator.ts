@@ -25,6 +25,7 @@ import type {
 } from '../../services/cloud-simulator/core/cloud-control.js';
 import { digestOf } from '../../services/cloud-simulator/core/environment.js';
 import type { Fault, FaultInput } from '../../services/cloud-simulator/core/faults.js';
+import type { pricesSeed } from '../../services/cloud-simulator/core/price-tags.js';
 import type { LoggedRequest, RequestFilter } from '../../services/cloud-simulator/core/request-log.js';
 import { runKubelets } from '../../services/cloud-simulator/kubelet/run.js';
 import { simulatorRoutes } from '../../services/cloud-simulator/routes.js';
@@ -145,6 +146,9 @@ export class SimulatorControl {
   seedDhcpOptions = (seed: z.input<typeof seeds.dhcpSeed>) => this.#send('POST', 'dhcp-options', seed);
   seedLoadBalancer = (seed: z.input<typeof seeds.loadBalancerSeed>) =>
     this.#send<AwsLoadBalancer>('POST', 'load-balancers', seed);
+  /** Sets prices, adds types, or with `only` loads a whole catalogue. */
+  setPrices = (seed: z.input<typeof pricesSeed>, cloud = 'aws') =>
+    this.#send('POST', `prices?cloud=${cloud}`, seed);
   seedAzureInstance = (seed: z.input<typeof azureSeeds.instanceSeed>) =>
     this.#send<AzureInstance>('POST', 'instances?cloud=azure', seed);
   seedAzure = <Kind extends keyof AzureSeeds>(kind: Kind, seed: z.input<AzureSeeds[Kind]>) =>

@@ -47,6 +47,8 @@ export interface StackOptions {
   chartRoles?: boolean | object;
   /** The clouds whose actuators start. Only AWS, unless given. */
   clouds?: ('aws' | 'azure')[];
+  /** The controller reads the simulator's prices. Otherwise it reads none, and its other calls can be counted. */
+  prices?: boolean;
   /** The services that start only on request. */
   also?: ServiceName[];
 }
@@ -83,6 +85,7 @@ async function assemble(options: StackOptions, onStop: OnStop) {
   const env = {
     ...cleanEnv(awsEndpoint, options.clouds?.includes('azure') ? simulator : undefined),
     ...SHORT_DELAYS,
+    ...(!options.prices && { DROVER_PRICE_REFRESH: '0' }),
     DROVER_SECRETS_DIR: secretsDir,
     DROVER_KUBECONFIG: cluster?.kubeconfig,
     ...options.env,

@@ -64,7 +64,7 @@ function change(catalog: Catalog, { changed, retired, currency }: OfferingsChang
   const merged = <T>(before: Record<string, T>, news: Record<string, T> = {}) =>
     Object.fromEntries(Object.entries({ ...before, ...news }).filter(([name]) => !gone.has(name)));
   const { shapes, zones, onDemand, spot } = catalog.offerings;
-  const keepsPrices = !currency || currency === catalog.currency;
+  const keepsPrices = !currency || !catalog.currency || currency === catalog.currency;
   return {
     ...catalog,
     currency: currency || catalog.currency,

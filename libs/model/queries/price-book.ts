@@ -37,6 +37,8 @@ export interface Offering {
   market: Market;
   /** Undefined if unknown, and never zero. */
   hourly: number | undefined;
+  /** As in a Price. */
+  steadyHourly: number | undefined;
   shape: Shape;
 }
 
@@ -47,6 +49,8 @@ export interface Purchase extends Pick<Offering, 'instanceType' | 'zone' | 'mark
 export interface Price {
   /** With the discount taken off. */
   hourly: number;
+  /** To decide moves by. It follows a spot price only in large steps, and is otherwise `hourly`. */
+  steadyHourly: number;
   /** The PriceList that names it. Undefined for the cloud's price. */
   listedBy?: string;
   discount?: { list: string; percent: number };
@@ -113,8 +117,13 @@ export class PriceBook {
     );
     if (!full || !discount) return full;
     const percent = Number(discount.percent);
-    const hourly = Number((full.hourly * (1 - percent / 100)).toPrecision(12));
-    return { ...full, hourly, discount: { list: discount.list, percent } };
+    const less = (price: number) => Number((price * (1 - percent / 100)).toPrecision(12));
+    return {
+      ...full,
+      hourly: less(full.hourly),
+      steadyHourly: less(full.steadyHourly),
+      discount: { list: discount.list, percent },
+    };
   }
 
   /** Those in one zone. While the zones are unknown, every type counts as sold there. */
@@ -127,8 +136,8 @@ export class PriceBook {
       .sort(([a], [b]) => (a < b ? -1 : 1))
       .flatMap(([instanceType, shape]) =>
         MARKETS.filter((market) => hasFeature(shape, market)).map((market) => {
-          const hourly = this.priceOf({ instanceType, zone, market, tariff })?.hourly;
-          return { instanceType, zone, market, hourly, shape };
+          const { hourly, steadyHourly } = this.priceOf({ instanceType, zone, market, tariff }) ?? {};
+          return { instanceType, zone, market, hourly, steadyHourly, shape };
         }),
       );
     this.#offerings.set(key, offerings);
@@ -157,21 +166,27 @@ export class PriceBook {
           (each.tenancy ?? 'default') === tariff.tenancy &&
           (!each.zone || isZone(String(each.zone).toLowerCase())),
       );
-    return listed && { hourly: Number(listed.hourly), listedBy: listed.list };
+    const hourly = Number(listed?.hourly);
+    return listed && { hourly, steadyHourly: hourly, listedBy: listed.list };
   }
 
   #cloudPrice(type: string, { zone, market, tariff }: Purchase): Price | undefined {
     if (!isPlain(tariff)) return undefined;
-    const [part, hourly] =
-      market === 'spot'
-        ? [OfferingPart.SPOT, this.#spotPrice(type, zone)]
-        : [OfferingPart.ON_DEMAND, this.#onDemand.get(type)];
-    return hourly ? { hourly, readAt: this.#catalog?.reads[part]?.readAt || undefined } : undefined;
+    const readAt = (part: OfferingPart) => this.#catalog?.reads[part]?.readAt || undefined;
+    if (market === 'on-demand') {
+      const hourly = this.#onDemand.get(type);
+      return hourly ? { hourly, steadyHourly: hourly, readAt: readAt(OfferingPart.ON_DEMAND) } : undefined;
+    }
+    const { byZone, steadyByZone } = this.#spot.get(type) ?? {};
+    const hourly = inZone(zone, byZone);
+    if (!hourly) return undefined;
+    const steadyHourly = inZone(zone, { ...byZone, ...steadyByZone }) ?? hourly;
+    return { hourly, steadyHourly, readAt: readAt(OfferingPart.SPOT) };
   }
+}
 
-  /** A VM whose zone is left open may land in the dearest. */
-  #spotPrice(type: string, zone: string): number | undefined {
-    const byZone = new Map(Object.entries(this.#spot.get(type)?.byZone ?? {}));
-    return zone ? (byZone.get(zone) ?? byZone.get('')) : Math.max(0, ...byZone.values());
-  }
+/** A VM whose zone is left open may land in the dearest. */
+function inZone(zone: string, prices: Record<string, number> = {}): number | undefined {
+  const byZone = new Map(Object.entries(prices));
+  return zone ? (byZone.get(zone) ?? byZone.get('')) : Math.max(0, ...byZone.values());
 }

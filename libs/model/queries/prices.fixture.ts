@@ -31,7 +31,7 @@ export function offeringsFrom({ provider, region }: Account, types: Record<strin
     offerings.shapes[name] = Shape.create({ architecture: 'amd64', features: FEATURES, ...shape });
     offerings.zones[name] = { names: ['', ...zones] };
     if (hourly) offerings.onDemand[name] = hourly;
-    if (spot) offerings.spot[name] = { byZone: { '': spot } };
+    if (spot) offerings.spot[name] = { byZone: { '': spot }, steadyByZone: {} };
   }
   return offerings;
 }

@@ -94,6 +94,12 @@ export function accountOfSet({ ref, spec }: MachineSet): Account {
   return { provider, region, credentials };
 }
 
+/** Those that a set or a Machine names. */
+export function accountsInUse(fleet: Fleet): Account[] {
+  const accounts = [...fleet.machineSets().map(accountOfSet), ...fleet.machines().map(accountOf)];
+  return [...new Map(accounts.map((account) => [accountKey(account), account])).values()];
+}
+
 /** The VM counts, where there is one: the providerSpec may have changed since its launch. */
 export function purchaseOf(fleet: Fleet, machine: Machine): Purchase {
   const { value } = machine.spec.providerSpec;

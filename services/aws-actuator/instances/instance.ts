@@ -57,7 +57,16 @@ export function instanceOf(found: OwnedInstance, addresses: Address[] = []): Ins
     launchIndex: found.AmiLaunchIndex ?? 0,
     ...(found.ImageId && { imageId: found.ImageId }),
     ...(found.OwnerId && { accountId: found.OwnerId }),
+    ...billingOf(found),
   };
+}
+
+function billingOf({ Platform, PlatformDetails, Placement }: Ec2Instance): Pick<Instance, 'billing'> {
+  const system = (PlatformDetails ?? Platform ?? '').toLowerCase();
+  // An image whose licence was bought elsewhere is billed as plain Linux.
+  const os = /^(?:linux\/unix|)$|byol/.test(system) ? undefined : system;
+  const tenancy = Placement?.Tenancy === 'default' ? undefined : Placement?.Tenancy;
+  return os || tenancy ? { billing: { os, tenancy } } : {};
 }
 
 export function sightingOf(found: OwnedInstance, vpcDomains: string[]): Sighting {

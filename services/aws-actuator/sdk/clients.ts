@@ -1,11 +1,14 @@
 import { EC2Client } from '@aws-sdk/client-ec2';
 import { ElasticLoadBalancingClient } from '@aws-sdk/client-elastic-load-balancing';
 import { ElasticLoadBalancingV2Client } from '@aws-sdk/client-elastic-load-balancing-v2';
+import type { Pricing } from '@aws-sdk/client-pricing';
 import type * as Route53Sdk from '@aws-sdk/client-route-53';
 import { STSClient } from '@aws-sdk/client-sts';
 import type { AwsCredentialIdentity } from '@smithy/types';
+import { noPriceService } from '../../../libs/cloud-call/offerings.js';
 import type { AwsPlatform } from '../inputs.js';
 import { type Instruments, instrument } from './middleware.js';
+import { isOverridden, priceServiceOf } from './price-service.js';
 import type { Transport } from './transport.js';
 
 // The SDK's versions are pinned to ones that support Node 20, so its notice only clutters the log.
@@ -26,6 +29,8 @@ export interface Clients {
   route53(): Promise<Route53>;
   /** Likewise, since only checks need them. */
   forChecks(): Promise<CheckClients>;
+  /** Likewise. Fails where no price service may be asked. */
+  forPrices(): Promise<Pricing>;
 }
 
 interface Route53 {
@@ -52,7 +57,33 @@ export function createClients(options: ClientOptions, credentials: AwsCredential
     sts,
     route53: () => (route53 ??= createRoute53(options, credentials)),
     forChecks: () => (forChecks ??= createCheckClients(options, credentials)),
+    forPrices: () => createPricing(options, credentials, ec2, [ec2, elb, elbv2, sts]),
   };
+}
+
+/** Whoever has redirected other endpoints may be cut off from AWS's own, or not be on AWS at all. */
+async function createPricing(
+  options: ClientOptions,
+  credentials: AwsCredentialIdentity,
+  ec2: EC2Client,
+  others: Parameters<typeof isOverridden>[0][],
+): Promise<Pricing> {
+  const sdk = await import('@aws-sdk/client-pricing');
+  const { region } = priceServiceOf(ec2, options.region);
+  const pricing = new sdk.Pricing({
+    ...configOf('pricing', options, credentials),
+    region: region ?? options.region,
+  });
+  if (!(await isOverridden(pricing))) {
+    const remedy = 'give one as the service endpoint "pricing", or apply a PriceList';
+    if (!region) throw noPriceService(`the partition of ${options.region} has no price service; ${remedy}`);
+    if (options.endpoints?.length || (await Promise.all(others.map(isOverridden))).includes(true))
+      throw noPriceService(
+        `other endpoints are overridden, so AWS's own price service is not asked; ${remedy}`,
+      );
+  }
+  instrument(pricing.middlewareStack, 'pricing', { ...options, secrets: secretsOf(credentials) });
+  return pricing;
 }
 
 type CheckClients = Awaited<ReturnType<typeof createCheckClients>>;

@@ -1,6 +1,7 @@
 import { ErrorClass } from '../../../libs/gen/drover/v1/cloud.js';
 
-export type AwsService = 'ec2' | 'elb' | 'elbv2' | 'iam' | 'kms' | 'route53' | 'servicequotas' | 'sts';
+export type AwsService =
+  'ec2' | 'elb' | 'elbv2' | 'iam' | 'kms' | 'pricing' | 'route53' | 'servicequotas' | 'sts';
 
 /** An error that AWS itself sent, with its code as on the wire. */
 interface Refusal {

@@ -1,9 +1,9 @@
 import type { HandlerExecutionContext, HttpResponse, MetadataBearer, MiddlewareStack } from '@smithy/types';
-import { conceal } from '../../../libs/cloud-call/call-context.js';
+import { callContext, conceal } from '../../../libs/cloud-call/call-context.js';
 import type { CallRecorder } from '../../../libs/cloud-call/call-recorder.js';
 import { CloudFailure, fault } from '../../../libs/cloud-call/failure.js';
 import { refuseWriteIfObserving } from '../../../libs/cloud-call/write-guard.js';
-import { ErrorClass } from '../../../libs/gen/drover/v1/cloud.js';
+import { ErrorClass, Purpose } from '../../../libs/gen/drover/v1/cloud.js';
 import { messageOf } from '../../../libs/util/errors.js';
 import type { AwsService } from './error-classes.js';
 import { explain } from './explain.js';
@@ -48,7 +48,9 @@ export function instrument<Input extends object, Output extends MetadataBearer>(
       try {
         return await next(args);
       } catch (thrown) {
-        if (thrown instanceof CloudFailure && thrown.error.errorClass === ErrorClass.AUTH) onAuthFailure();
+        const isRefused = thrown instanceof CloudFailure && thrown.error.errorClass === ErrorClass.AUTH;
+        // A refused read of prices must not cost the Machines their session.
+        if (isRefused && callContext().purpose !== Purpose.OFFERINGS) onAuthFailure();
         if (thrown instanceof CloudFailure || attempted.has(context)) throw thrown;
         const message = `${actionOf(context)} was not sent: ${messageOf(thrown)}`;
         throw fault(ErrorClass.TRANSIENT, 'ClientMisconfigured', message);
@@ -84,7 +86,7 @@ export function instrument<Input extends object, Output extends MetadataBearer>(
       await inspectReply(
         result.response as HttpResponse,
         actionOf(context),
-        service === 'kms' || service === 'servicequotas',
+        ['kms', 'pricing', 'servicequotas'].includes(service),
       );
       return result;
     },

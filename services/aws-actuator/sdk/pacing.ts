@@ -30,7 +30,8 @@ const EC2_INSTANCES = new Map([
 function requestBucket(service: AwsService, action: string): [name: string, size: BucketSize] {
   const reads = action.startsWith('Describe');
   if (service === 'sts') return ['A request to STS', size(100, 20)];
-  if (['iam', 'kms', 'servicequotas'].includes(service)) return [`A request to ${service}`, size(5, 5)];
+  if (['iam', 'kms', 'pricing', 'servicequotas'].includes(service))
+    return [`A request to ${service}`, size(5, 5)];
   if (service === 'route53') return ['A request to Route 53', size(5, 5)];
   if (service === 'ec2') return [action, EC2_REQUESTS.get(action) ?? (reads ? size(100, 20) : size(50, 5))];
   const api = service === 'elb' ? 'classic' : 'network';

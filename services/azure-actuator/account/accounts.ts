@@ -1,3 +1,4 @@
+import type { PipelinePolicy } from '@azure/core-rest-pipeline';
 import type { AccessToken } from '@azure/identity';
 import { accountGuard } from '../../../libs/cloud-call/allowed-accounts.js';
 import { fault } from '../../../libs/cloud-call/failure.js';
@@ -10,8 +11,9 @@ import { azureLocation } from '../../../libs/providers/azure/provider-spec.js';
 import type { MonotonicClock } from '../../../libs/util/clock.js';
 import { required } from '../../../libs/util/errors.js';
 import { type Clients, createClients, type Endpoints } from '../sdk/clients.js';
+import { Pacer } from '../sdk/pacing.js';
 import { callPolicy, type Instruments } from '../sdk/policy.js';
-import { type AzurePlatform, endpointsOf, type Overrides } from './clouds.js';
+import { type AzurePlatform, endpointsOf, type Overrides, pricesEndpointOf } from './clouds.js';
 import { type Credentials, readCredentials } from './credentials.js';
 import { logIn } from './login.js';
 import { createSubscription } from './subscription.js';
@@ -41,6 +43,8 @@ export interface Target {
   credentials(): Promise<Credentials>;
   /** Logs in if the credentials are new or the token is near its end. The subscription defaults to the secret's. */
   connect(subscription?: string): Promise<Arm>;
+  /** Throws where none may be asked. */
+  priceService(): { endpoint: string; policy: PipelinePolicy };
 }
 
 /** One subscription, as one login reaches it. */
@@ -63,10 +67,12 @@ export class Accounts {
   readonly #options: AccountsOptions;
   readonly #subscriptions = new Map<string, ReturnType<typeof createSubscription>>();
   readonly #sessions: SuccessCache<Session>;
+  readonly #pricePacer: Pacer;
 
   constructor(options: AccountsOptions) {
     this.#options = options;
     this.#sessions = createSessions(options.clock);
+    this.#pricePacer = new Pacer(options.rateScale, options.clock);
   }
 
   target(scope: Scope): Target {
@@ -93,7 +99,11 @@ export class Accounts {
         `with no location in the providerSpec, the secret ${secretName(secret)} needs one in azure_region`,
       );
     };
-    return { location, platform, secrets, credentials, connect };
+    const priceService = () => ({
+      endpoint: pricesEndpointOf(platform, overrides),
+      policy: callPolicy({ ...this.#options, pacer: this.#pricePacer }),
+    });
+    return { location, platform, secrets, credentials, connect, priceService };
   }
 
   async #connect(

@@ -1,5 +1,6 @@
 import { fault } from '../../../libs/cloud-call/failure.js';
 import { invalidInfrastructure } from '../../../libs/cloud-call/inputs.js';
+import { noPriceService } from '../../../libs/cloud-call/offerings.js';
 import { ErrorClass } from '../../../libs/gen/drover/v1/cloud.js';
 import { AZURE_STACK_REFUSAL } from '../../../libs/providers/azure/platform.js';
 import type { InfrastructureStatus } from '../../../libs/resources/infrastructure.js';
@@ -11,6 +12,7 @@ export type AzurePlatform = NonNullable<NonNullable<InfrastructureStatus['platfo
 export interface Overrides {
   armEndpoint: string;
   authorityHost: string;
+  pricesEndpoint?: string;
 }
 
 const CLOUDS = {
@@ -44,6 +46,17 @@ export function endpointsOf(
     login: (overrides.authorityHost || cloud.login).replace(/\/$/, ''),
     scope: `${cloud.arm}/.default`,
   };
+}
+
+/** Whoever has redirected other endpoints may be cut off from Azure's own, or not be on Azure at all. */
+export function pricesEndpointOf(platform: AzurePlatform, overrides: Overrides): string {
+  if (overrides.pricesEndpoint) return overrides.pricesEndpoint.replace(/\/$/, '');
+  const { arm, login } = endpointsOf(platform, overrides);
+  if (arm === CLOUDS.AzurePublicCloud.arm && login === CLOUDS.AzurePublicCloud.login)
+    return 'https://prices.azure.com';
+  throw noPriceService(
+    "Azure's price service is asked only for the public cloud at its own endpoints; set DROVER_AZURE_PRICES_ENDPOINT, or apply a PriceList",
+  );
 }
 
 const isHttps = (url: string) => url.startsWith('https://') && URL.canParse(url);

@@ -1,4 +1,6 @@
-export type Api = 'compute' | 'network' | 'resources' | 'login';
+export type Api = 'compute' | 'network' | 'resources' | 'login' | 'prices';
+
+export const RETAIL_PRICES_PATH = '/api/retail/prices';
 
 export interface Action {
   api: Api;
@@ -35,6 +37,8 @@ const CHECK_READS: [RegExp, Action][] = [
 
 /** Names a request by its method and path, so that no call site has to. */
 export function actionOf(method: string, url: URL): Action {
+  if (url.pathname.endsWith(RETAIL_PRICES_PATH))
+    return { api: 'prices', name: 'RetailPrices.List', verb: 'list' };
   const [, known] = CHECK_READS.find(([path]) => path.test(url.pathname)) ?? [];
   if (known && method === 'GET') return known;
   const group = /\/subscriptions\/[^/]+\/resourcegroups\/[^/]+(\/resources)?$/i.exec(url.pathname);

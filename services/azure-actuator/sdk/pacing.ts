@@ -10,6 +10,9 @@ const REFILL_MARGIN = 0.99;
 type Bucket = [name: string, capacity: number, perSecond: number];
 
 const LOGIN: Bucket = ['A login', 100, 20];
+/** Another service than Resource Manager, whose throttling must pause nothing else. */
+const PRICES: Bucket = ['A read of prices', 10, 5];
+const OTHER_SERVICES: Partial<Record<Action['api'], Bucket>> = { login: LOGIN, prices: PRICES };
 const READS: Bucket = ['A read', 250, 25];
 
 /** Resource Manager's classes, which every request passes. */
@@ -47,7 +50,7 @@ export class Pacer {
 
   /** Waits for the call's turn. Gives a function to call once with how it ended. */
   async admit(action: Action): Promise<(error?: CloudError) => void> {
-    const ofClass = this.#limiter(action.api === 'login' ? LOGIN : CLASSES[action.verb]);
+    const ofClass = this.#limiter(OTHER_SERVICES[action.api] ?? CLASSES[action.verb]);
     const bucket = providerBucket(action);
     // The class comes last, so that no call is already past it when a pause begins.
     const provider = bucket && (await acquire(this.#limiter(bucket)));

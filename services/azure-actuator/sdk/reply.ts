@@ -26,9 +26,11 @@ export interface Reply {
 
 const detail = z.object({ code: z.string(), message: z.string().default('') });
 const armError = z.object({ error: detail.extend({ details: z.array(detail).catch([]) }) });
+const priceError = z.object({ Error: z.object({ Code: z.string(), Message: z.string().default('') }) });
 const loginError = z.object({ error: z.string(), error_description: z.string().default('') });
 
 const page = z.object({ value: z.array(z.unknown()) });
+const pricePage = z.object({ Items: z.array(z.unknown()) });
 const resource = z.union([z.object({ id: z.string() }), z.object({ status: z.string() })]);
 const loginReply = z.union([
   z.object({ access_token: z.string() }),
@@ -87,6 +89,8 @@ export function readReply(
 export function errorOf(body: unknown): { code: string; message: string } | undefined {
   const login = loginError.safeParse(body).data;
   if (login) return { code: login.error, message: login.error_description };
+  const ofPrices = priceError.safeParse(body).data?.Error;
+  if (ofPrices) return { code: ofPrices.Code, message: ofPrices.Message };
   const error = armError.safeParse(body).data?.error;
   const details = error?.details.map(({ code, message }) => `(${code}: ${message})`) ?? [];
   return error && { code: error.code, message: [error.message, ...details].join(' ') };
@@ -96,6 +100,7 @@ export function errorOf(body: unknown): { code: string; message: string } | unde
 function isWhole({ api, name, verb }: Action, body: unknown): boolean {
   if (verb === 'delete') return true;
   if (api === 'login') return loginReply.safeParse(body).success;
+  if (api === 'prices') return pricePage.safeParse(body).success;
   if (name === 'VirtualMachineImages.List') return Array.isArray(body);
   return (verb === 'list' ? page : resource).safeParse(body).success;
 }

@@ -2,6 +2,7 @@ import type { z } from 'zod';
 import { required, UserError } from '../../../libs/util/errors.js';
 import type { CloudControl, InstanceHandle } from '../core/cloud-control.js';
 import { parseInput } from '../core/input.js';
+import { pricesSeed } from '../core/price-tags.js';
 import type { AwsCloud } from './model/cloud.js';
 import { AwsError } from './model/errors.js';
 import { imageOf } from './model/images.js';
@@ -55,6 +56,14 @@ export function awsControl(cloud: AwsCloud): CloudControl {
           events: [...events.filter(({ code }) => code !== event.code), event],
         }));
         return event;
+      }),
+      prices: seeder(pricesSeed, (seed) => {
+        const shapeless = seed.types.find(
+          ({ name, vCpus, memoryGib }) => !cloud.catalog.typeOf(name) && !(vCpus && memoryGib),
+        );
+        if (shapeless) throw new UserError(`${shapeless.name} needs vCpus and memoryGib`);
+        cloud.catalog.tags.set(seed);
+        return { listed: cloud.catalog.listed().length };
       }),
       zones: seeder(zoneSeed, ({ region, name, type }) => withTagMap(network.zones.add(region, name, type))),
       'dhcp-options': seeder(dhcpSeed, ({ region, vpcId, domainName }) => {

@@ -146,7 +146,7 @@ export function seedInstance(cloud: AwsCloud, seed: z.output<typeof instanceSeed
     options: { lifecycle: seed.spot ? 'spot' : undefined },
     parameters: {},
   };
-  const type = requireInstanceType(seed.instanceType);
+  const type = requireInstanceType(cloud, seed.instanceType);
   const groups = [network.defaultGroup(region, subnet.vpcId)];
 
   const next = NEXT_STATE[state];

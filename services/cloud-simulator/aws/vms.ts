@@ -3,7 +3,6 @@ import type { NodeFacts, VmSource } from '../kubelet/vm.js';
 import { internalDomainOf, publicDnsNameOf } from './model/addresses.js';
 import type { AwsCloud } from './model/cloud.js';
 import { type InstanceView, privateDnsNameOf, publicIpInUse } from './model/instance.js';
-import { instanceTypeOf } from './model/instance-types.js';
 import { isEnding, reasonOf, TERMINATION } from './model/lifecycle.js';
 
 export function awsVms(cloud: AwsCloud): VmSource {
@@ -27,7 +26,7 @@ export function awsVms(cloud: AwsCloud): VmSource {
 function nodeFacts(cloud: AwsCloud, view: InstanceView): NodeFacts {
   const { instance, reservation } = view;
   const { region, zone, instanceType } = reservation;
-  const type = required(instanceTypeOf(instanceType), `the instance type ${instanceType}`);
+  const type = required(cloud.catalog.typeOf(instanceType), `the instance type ${instanceType}`);
   const name = hostnameOf(cloud, view);
   const publicIp = publicIpInUse(view);
   const typed = (kind: string, values: (string | undefined)[]) =>

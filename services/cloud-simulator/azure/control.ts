@@ -2,6 +2,7 @@ import type { z } from 'zod';
 import { required, UserError } from '../../../libs/util/errors.js';
 import type { CloudControl, InstanceHandle } from '../core/cloud-control.js';
 import { parseInput } from '../core/input.js';
+import { pricesSeed } from '../core/price-tags.js';
 import type { AzureCloud } from './model/cloud.js';
 import { AzureError } from './model/errors.js';
 import { idOf, same, TYPES } from './model/ids.js';
@@ -64,6 +65,23 @@ export function azureControl(cloud: AzureCloud): CloudControl {
       restrictions: seeder(seeds.restrictionSeed, (seed) => {
         sizes.restrict(seed.size, seed.region, { zones: seed.zones });
         return seed;
+      }),
+      prices: seeder(pricesSeed, (seed) => {
+        const tagged = seed.types.map(({ name, vCpus, memoryGib, gpus, arm, zones }) => {
+          const size = sizes.get(name) ?? sizeNamed(name);
+          if (!size) throw new UserError(`${name} must have the form of Standard_D4s_v3`);
+          if (zones) throw new UserError('zones are for AWS; seed a restriction instead');
+          return {
+            ...size,
+            ...(vCpus && { vCpus, vCpusAvailable: vCpus }),
+            ...(arm !== undefined && { architecture: arm ? ('Arm64' as const) : ('x64' as const) }),
+            memoryGb: memoryGib ?? size.memoryGb,
+            gpus: gpus ?? size.gpus,
+          };
+        });
+        for (const size of tagged) sizes.add(size);
+        sizes.tags.set(seed);
+        return { listed: sizes.all().length };
       }),
       roles: seeder(seeds.roleSeed, (seed) => {
         cloud.roles.assign(seed.clientId, seed.roles);

@@ -8,6 +8,7 @@ import { AzureError } from './model/errors.js';
 import { decodeArm } from './wire/arm.js';
 import { decodeLogin } from './wire/login.js';
 import { failureReply } from './wire/reply.js';
+import { decodeRetailPrices } from './wire/retail-prices.js';
 
 const BODY_LIMIT = 4 * 1024 * 1024;
 
@@ -20,7 +21,7 @@ interface AzureServerOptions {
   report(error: unknown): void;
 }
 
-/** Serves login and ARM on a port of their own, since the SDK sends a token over HTTPS only. */
+/** Serves login, ARM and prices on a port of their own, since the SDK sends a token over HTTPS only. */
 export async function serveAzure(
   { azure, gateway }: { azure: AzureCloud; gateway: Gateway },
   { listen, certificate: { cert, key }, report }: AzureServerOptions,
@@ -50,7 +51,8 @@ export async function serveAzure(
   app.all<{ Body?: string }>('/*', async ({ method, url, host, headers, body = '', raw }, response) => {
     // A client that joins an endpoint and a path may double the slash between them.
     const request = { method, url: new URL(`https://${host}${url.replace(/^\/+/, '/')}`), headers, body };
-    const reply = await gateway.handle(decodeLogin(azure.world, request) ?? decodeArm(azure, request));
+    const call = decodeRetailPrices(azure, request) ?? decodeLogin(azure.world, request);
+    const reply = await gateway.handle(call ?? decodeArm(azure, request));
     if (reply) return send(response, reply);
     response.hijack();
     raw.socket.destroy();

@@ -14,6 +14,8 @@ export interface Policy {
   retryMin: number;
   retryMax: number;
   volumeDetachTimeout: number;
+  /** Without it, no prices are read. */
+  priceRefresh?: number;
 }
 
 /** All that a decider may look at. It reads the fleet and never changes it. */

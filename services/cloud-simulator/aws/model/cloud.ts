@@ -1,4 +1,5 @@
 import type { World } from '../../core/world.js';
+import { Catalog } from './catalog.js';
 import { ClientTokens } from './client-tokens.js';
 import { type Image, imageShelf } from './images.js';
 import { Instances } from './instances.js';
@@ -20,6 +21,7 @@ const TIDY_EVERY_MS = 60_000;
 /** One AWS account, in every region. */
 export class AwsCloud {
   readonly world: World;
+  readonly catalog: Catalog;
   readonly images: Shelf<Image>;
   readonly hosts: Shelf<Resource>;
   readonly network: Network;
@@ -39,6 +41,7 @@ export class AwsCloud {
 
   constructor(world: World) {
     this.world = world;
+    this.catalog = new Catalog(world);
     this.images = imageShelf(world);
     this.hosts = new Shelf<Resource>(world, {
       prefix: 'h',

@@ -65,7 +65,7 @@ const GIB_PER_VCPU = new Map(
 );
 const MULTIPLES = [2, 3, 4, 6, 8, 9, 10, 12, 16, 18, 24, 32, 48, 96];
 const COMMON_FAMILIES = 'c5 c6a c6g c6i c7g c7i m5 m5a m6a m6g m6i m7g m7i r5 r6a r6g r6i r7g r7i'.split(' ');
-const COMMON_SIZES = ['large', 'xlarge', '2xlarge', '4xlarge', '12xlarge'];
+const COMMON_SIZES = ['large', 'xlarge', '2xlarge', '4xlarge', '8xlarge', '12xlarge', '16xlarge'];
 
 /** Derived from the name, so that a family newer than this code works too. */
 export function instanceTypeOf(name: string): InstanceType | undefined {

@@ -4,7 +4,7 @@ import type { AwsCloud } from './cloud.js';
 import { AwsError, invalidCombination, invalidValue, isCapacityCode } from './errors.js';
 import type { Image } from './images.js';
 import type { Disk, Instance, InstanceView, Reservation } from './instance.js';
-import { type InstanceType, instanceTypeOf } from './instance-types.js';
+import type { InstanceType } from './instance-types.js';
 import { checkLaunchRequest, disksOf, type LaunchRequest } from './launch-request.js';
 import { BOOT, FAILED_BOOT, reasonOf, startCourse, type Timeline } from './lifecycle.js';
 import type { SecurityGroup, Subnet } from './network.js';
@@ -38,6 +38,10 @@ export function runInstances(
   const token = cloud.tokens.useOf(region, plan.subnet.zone, request);
   const replayed = token && cloud.tokens.replay(token);
   if (replayed) return replayed;
+  if (!cloud.catalog.isSoldIn(plan.type, plan.subnet.zone)) {
+    const message = `Your requested instance type (${plan.type.name}) is not supported in your requested Availability Zone (${plan.subnet.zone}).`;
+    throw new AwsError('Unsupported', message);
+  }
 
   const { minCount, maxCount } = request;
   if (maxCount > (config.maxLaunchCount ?? maxCount)) {
@@ -152,8 +156,8 @@ export function createInstances(cloud: AwsCloud, plan: LaunchPlan, slots: Slot[]
   return reservation;
 }
 
-export function requireInstanceType(name: string): InstanceType {
-  const type = instanceTypeOf(name);
+export function requireInstanceType({ catalog }: AwsCloud, name: string): InstanceType {
+  const type = catalog.typeOf(name);
   if (!type) throw invalidValue(`Invalid value '${name}' for InstanceType.`);
   return type;
 }
@@ -161,7 +165,7 @@ export function requireInstanceType(name: string): InstanceType {
 export function planLaunch(cloud: AwsCloud, region: string, request: LaunchRequest): LaunchPlan {
   checkLaunchRequest(request);
   const image = cloud.images.require(region, request.imageId);
-  const type = requireInstanceType(request.instanceType);
+  const type = requireInstanceType(cloud, request.instanceType);
   if (image.architecture && image.architecture !== type.architecture) {
     throw invalidValue(
       `The architecture '${type.architecture}' of the specified instance type does not match the architecture '${image.architecture}' of the specified AMI.`,

@@ -1,7 +1,7 @@
 // EC2 limits running vCPUs for each region, market and group of families.
 import type { AwsCloud } from './cloud.js';
 import { AwsError } from './errors.js';
-import { type InstanceType, instanceTypeOf } from './instance-types.js';
+import type { InstanceType } from './instance-types.js';
 
 /** With their codes in Service Quotas. The first that matches a type wins. */
 const GROUPS = [
@@ -43,7 +43,7 @@ export function requireVcpus(
     .map(({ reservation }) => reservation)
     .filter((each) => each.region === region && (each.options.lifecycle === 'spot') === spot)
     .filter(({ instanceType }) => groupOf(instanceType) === groupOf(type.name))
-    .reduce((sum, { instanceType }) => sum + (instanceTypeOf(instanceType)?.vCpus ?? 0), 0);
+    .reduce((sum, { instanceType }) => sum + (cloud.catalog.typeOf(instanceType)?.vCpus ?? 0), 0);
   const room = Math.floor((limit - used) / type.vCpus);
   if (room >= least) return room;
   if (spot) throw new AwsError('MaxSpotInstanceCountExceeded', 'Max spot instance count exceeded');

@@ -2,7 +2,8 @@ import { type Limit, TokenBuckets } from '../../core/token-buckets.js';
 import type { World } from '../../core/world.js';
 import { AwsError } from './errors.js';
 
-export type AwsService = 'ec2' | 'elb' | 'elbv2' | 'iam' | 'kms' | 'route53' | 'servicequotas' | 'sts';
+export type AwsService =
+  'ec2' | 'elb' | 'elbv2' | 'iam' | 'kms' | 'pricing' | 'route53' | 'servicequotas' | 'sts';
 
 const limit = (capacity: number, perSecond: number): Limit => ({ capacity, perSecond });
 
@@ -29,7 +30,7 @@ export class RateLimits {
   /** `bounded` says that the request has ids, filters or paging. */
   admitRequest(service: AwsService, region: string, action: string, bounded: boolean): void {
     const { rateLimits, elbThrottleCode } = this.#world.config;
-    if (!rateLimits || ['iam', 'kms', 'servicequotas', 'sts'].includes(service)) return;
+    if (!rateLimits || ['iam', 'kms', 'pricing', 'servicequotas', 'sts'].includes(service)) return;
     if (service === 'route53') {
       if (this.#buckets.take(service, limit(5, 5), 1)) return;
       throw new AwsError('Throttling', 'Rate exceeded');

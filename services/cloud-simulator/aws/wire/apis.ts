@@ -10,6 +10,7 @@ import { route53Actions } from './network/route53.js';
 import { routingActions } from './network/routing.js';
 import { vpcActions } from './network/vpcs.js';
 import { noticeActions } from './notices.js';
+import { offeringActions, pricingActions } from './prices.js';
 import { quotaActions } from './service-quotas.js';
 import { stsActions } from './sts.js';
 import { type XmlFields, xmlDocument } from './xml.js';
@@ -32,6 +33,7 @@ export const EC2: Api = {
     Object.entries({
       ...ec2Actions,
       ...noticeActions,
+      ...offeringActions,
       ...keyPairActions,
       ...vpcActions,
       ...gatewayActions,
@@ -111,4 +113,5 @@ function jsonApi(service: AwsService, actions: Record<string, Action>): Api {
 export const API_BY_TARGET = new Map([
   ['ServiceQuotasV20190624', jsonApi('servicequotas', quotaActions)],
   ['TrentService', jsonApi('kms', kmsActions)],
+  ['AWSPriceListService', jsonApi('pricing', pricingActions)],
 ]);

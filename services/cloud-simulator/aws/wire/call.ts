@@ -128,7 +128,7 @@ function authorize({ cloud, service, accessKeyId }: ActionContext, rights: strin
   if (service === 'ec2')
     throw new AwsError('UnauthorizedOperation', `${STOCK_MESSAGES.get('UnauthorizedOperation')} ${why}`);
   throw new AwsError(
-    service === 'servicequotas' || service === 'kms' ? 'AccessDeniedException' : 'AccessDenied',
+    ['kms', 'pricing', 'servicequotas'].includes(service) ? 'AccessDeniedException' : 'AccessDenied',
     why,
   );
 }

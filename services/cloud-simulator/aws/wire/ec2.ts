@@ -1,10 +1,11 @@
 import { z } from 'zod';
+import type { Catalog } from '../model/catalog.js';
 import { createTags } from '../model/create-tags.js';
 import { describeInstances } from '../model/describe-instances.js';
 import { AwsError } from '../model/errors.js';
 import { compileFilters, type Filter } from '../model/filters.js';
 import { ACCOUNT_ID } from '../model/ids.js';
-import { commonInstanceTypes, type InstanceType, instanceTypeOf } from '../model/instance-types.js';
+import type { InstanceType } from '../model/instance-types.js';
 import { terminateInstances } from '../model/terminate.js';
 import { type Action, type ActionContext, list, readParams } from './action.js';
 import { reservationsXml, stateXml } from './instance-xml.js';
@@ -106,7 +107,7 @@ export const ec2Actions: Record<string, Action> = {
     idName: 'InstanceType',
     resultName: 'instanceTypeSet',
     largestPage: 100,
-    find: (_, query) => findInstanceTypes(query),
+    find: ({ cloud }, query) => findInstanceTypes(cloud.catalog, query),
     toXml: instanceTypeXml,
   }),
 };
@@ -118,15 +119,14 @@ function ownerFilters(context: ActionContext): Filter[] {
   return values.length > 0 ? [{ name: 'owner', values }] : [];
 }
 
-function findInstanceTypes({ ids: names, filters }: Query): InstanceType[] {
-  const unknown = names.filter((name) => !instanceTypeOf(name));
+function findInstanceTypes(catalog: Catalog, { ids: names, filters }: Query): InstanceType[] {
+  const unknown = names.filter((name) => !catalog.typeOf(name));
   if (unknown.length > 0) {
     const message = `The following supplied instance types do not exist: [${unknown.join(', ')}]`;
     throw new AwsError('InvalidInstanceType', message);
   }
   const filtered = filters.flatMap(({ name, values }) => (name === 'instance-type' ? values : []));
-  const candidates =
-    names.length > 0 ? names : [...commonInstanceTypes().map(({ name }) => name), ...filtered];
+  const candidates = names.length > 0 ? names : [...catalog.listed().map(({ name }) => name), ...filtered];
   const matches = compileFilters<InstanceType & { tags: [] }>(filters, {
     'instance-type': (type) => type.name,
     'memory-info.size-in-mib': (type) => type.memoryMib,
@@ -134,6 +134,6 @@ function findInstanceTypes({ ids: names, filters }: Query): InstanceType[] {
     'vcpu-info.default-vcpus': (type) => type.vCpus,
   });
   return [...new Set(candidates)]
-    .flatMap((name) => instanceTypeOf(name) ?? [])
+    .flatMap((name) => catalog.typeOf(name) ?? [])
     .filter((type) => matches({ ...type, tags: [] }));
 }

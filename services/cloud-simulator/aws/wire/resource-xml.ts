@@ -111,6 +111,14 @@ export const dhcpOptionsXml = ({ id, domainName, tags }: DhcpOptions): XmlFields
 export const instanceTypeXml = ({ name, vCpus, memoryMib, architecture, gpu }: InstanceType): XmlFields => ({
   instanceType: name,
   supportedUsageClasses: ['on-demand', 'spot'],
+  supportedBootModes: architecture === 'arm64' ? ['uefi'] : ['legacy-bios', 'uefi'],
+  bareMetal: name.includes('.metal'),
+  burstablePerformanceSupported: /^t\d/.test(name),
+  ebsInfo: { encryptionSupport: 'supported', nvmeSupport: 'required' },
+  networkInfo: { enaSupport: 'required', efaSupported: vCpus >= 96 },
+  placementGroupInfo: {
+    supportedStrategies: [...(/^t\d/.test(name) ? [] : ['cluster']), 'partition', 'spread'],
+  },
   processorInfo: { supportedArchitectures: [architecture] },
   vCpuInfo: { defaultVCpus: vCpus },
   memoryInfo: { sizeInMiB: memoryMib },

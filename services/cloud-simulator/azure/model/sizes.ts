@@ -1,3 +1,4 @@
+import { PriceTags } from '../../core/price-tags.js';
 import type { Table } from '../../core/store.js';
 import type { World } from '../../core/world.js';
 
@@ -98,14 +99,29 @@ const STOCK = new Map(
   CATALOGUE.flatMap((name) => sizeNamed(name) ?? []).map((size) => [size.name.toLowerCase(), size]),
 );
 
+/** Dollars for an hour, as in eastus. */
+function usualRate({ name, vCpus, memoryGb, gpus }: Size): number {
+  const [, series = '', , , features = ''] = SIZE_NAME.exec(name) ?? [];
+  const factors = [
+    features.includes('a') ? 0.896 : 1,
+    features.includes('p') ? 0.802 : 1,
+    features.includes('d') ? 1.177 : 1,
+    series === 'B' ? 0.867 : 1,
+  ];
+  const host = factors.reduce((rate, factor) => rate * factor, vCpus * 0.033 + memoryGb * 0.00375);
+  return host + gpus * (name.includes('T4') ? 0.31 : 2.5);
+}
+
 /** The sizes on sale, which are the same in every location. Names match in any case. */
 export class Sizes {
+  readonly tags: PriceTags;
   readonly #world: World;
   readonly #seeded: Table<Size>;
   readonly #restrictions: Table<Restriction>;
 
   constructor(world: World) {
     this.#world = world;
+    this.tags = new PriceTags(world, 'azure');
     this.#seeded = world.store.table('azure/size');
     this.#restrictions = world.store.table('azure/restriction');
   }
@@ -116,7 +132,17 @@ export class Sizes {
 
   all(): Size[] {
     const stock = [...STOCK].filter(([key]) => !this.#seeded.get(key)).map(([, size]) => size);
-    return [...stock, ...this.#seeded.values()];
+    const names = this.tags.listed([...stock, ...this.#seeded.values()].map(({ name }) => name));
+    return [...new Set(names.flatMap((name) => this.get(name) ?? []))];
+  }
+
+  onDemand(size: Size): number | undefined {
+    return this.tags.onDemand(size.name, usualRate(size));
+  }
+
+  /** The same in every zone of a location. */
+  spot(size: Size, location: string): number | undefined {
+    return this.tags.spot(size.name, location, usualRate(size));
   }
 
   add(size: Size): Size {
