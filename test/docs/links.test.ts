@@ -64,3 +64,8 @@ test('a missing file or heading is found, and code is not read as a link or a he
     'undefined.md',
   ]);
 });
+
+test('the index links to every page', () => {
+  const linked = relativeLinksIn(read('docs/README.md'));
+  expect(DOCS.filter((page) => page !== 'README.md' && !linked.includes(page))).toEqual([]);
+});
