@@ -21,6 +21,13 @@ interface UpOptions extends Omit<RunOptions, 'stdin'> {
 
 /** Starts `drover up`, and stops it when the test ends. */
 export function launchUp(dataDir: string, args: string[], options: UpOptions = {}) {
+  const up = spawnUp(dataDir, args, options);
+  onTestFinished(up.stop);
+  return up;
+}
+
+/** Starts `drover up` for several tests. The caller stops it. */
+export function spawnUp(dataDir: string, args: string[], options: UpOptions = {}) {
   const [program, ...first] = options.command ?? [process.execPath, DROVER, 'up'];
   const env = {
     ...cleanEnv(),
@@ -43,10 +50,6 @@ export function launchUp(dataDir: string, args: string[], options: UpOptions = {
     child.kill(name);
     return exited;
   };
-  onTestFinished(async () => {
-    output.finished = true;
-    await signal('SIGTERM');
-  });
 
   const printed = () => output.lines.join('\n');
   const endpoints = () => {
@@ -59,6 +62,10 @@ export function launchUp(dataDir: string, args: string[], options: UpOptions = {
     /** Gives the exit code. */
     exited,
     signal,
+    async stop() {
+      output.finished = true;
+      await signal('SIGTERM');
+    },
     printed,
     endpoints,
     async ready(timeoutMs = 60_000) {
