@@ -1,13 +1,17 @@
 // Finds a planned layout again, for pods that may have been made after the plan.
+
 import type { Pod } from '../kube/scheduling.js';
 import { likenessOf } from '../scheduler/likeness.js';
 import { obtain } from '../scheduler/memo.js';
+import { needsOf } from '../scheduler/needs.js';
 import type { Simulation } from '../scheduler/simulation.js';
+import { groupBy } from '../util/collections.js';
 import type { Load } from './types.js';
 
 export function loadOf(pods: readonly Pod[]): Load {
   const load: Load = {};
-  for (const pod of pods) load[likenessOf(pod)] = (load[likenessOf(pod)] ?? 0) + 1;
+  for (const alike of groupBy(pods, (pod) => needsOf(pod).key).values())
+    load[likenessOf(alike[0])] = alike.length;
   return load;
 }
 

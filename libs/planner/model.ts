@@ -1,12 +1,14 @@
 // States a question about pods and Nodes as a packing problem, and reads the answer back.
 import type { Pod } from '../kube/scheduling.js';
 import { addFromTemplate } from '../scheduler/estimate.js';
-import { addCount } from '../scheduler/memo.js';
+import type { Host } from '../scheduler/host.js';
+import { addCount, obtain } from '../scheduler/memo.js';
 import type { Simulation } from '../scheduler/simulation.js';
 import { groupBy } from '../util/collections.js';
-import type { Item, Kind, Problem, Size } from './packing/problem.js';
+import { type Item, type Kind, type Problem, type Size, suits } from './packing/problem.js';
 import { solve } from './packing/solve.js';
 import { capOn, domainOf, excludes, levelled, mayExclude, wideSpreadOf } from './rules.js';
+import { labelKeysOf, looksOf } from './shortlist.js';
 import type { Choice } from './types.js';
 
 const USUAL = ['cpu', 'memory', 'pods'];
@@ -25,6 +27,7 @@ export interface Question<C> {
   groups: Pod[][];
   sites: Site<C>[];
   limits: number[];
+  scatterPrice?: number;
   work: number;
 }
 
@@ -47,7 +50,13 @@ export function pack<C extends Choice>(question: Question<C>): Filled<C>[] {
 }
 
 /** Adds a host for each choice, which the problem asks as it is solved. */
-function problemOf<C extends Choice>({ simulation, groups, sites, limits }: Question<C>): Problem {
+function problemOf<C extends Choice>({
+  simulation,
+  groups,
+  sites,
+  limits,
+  scatterPrice = 0,
+}: Question<C>): Problem {
   const exampleOf = ({ index }: Item) => groups[index]?.[0] as Pod;
   const needs = groups.map(([pod]) => simulation.sizeOf(pod as Pod));
   const others = [...new Set(needs.flatMap(Object.keys))].filter((name) => !USUAL.includes(name));
@@ -81,15 +90,31 @@ function problemOf<C extends Choice>({ simulation, groups, sites, limits }: Ques
     if (site.choice) addFromTemplate(simulation, site.choice.template, name);
     return simulation.hostNamed(name);
   });
-  const kinds = hosts.map((host, index): Kind => {
-    const site = sites[index] as Site<C>;
-    const caps = new Float64Array(items.length).fill(Number.NaN);
-    const own = site.host === undefined ? undefined : new Map<Item, number>();
-    if (own && 'own' in site) for (const pod of site.own) addCount(own, itemOf.get(pod) as Item, 1);
-    const capOf = (item: Item) => {
-      if (Number.isNaN(caps[item.index])) caps[item.index] = capOn(simulation, exampleOf(item), host);
+  const capsOn = (host: Host) => {
+    const caps = new Float64Array(items.length).fill(-1);
+    return (item: Item) => {
+      if (caps[item.index] === -1) caps[item.index] = Math.max(0, capOn(simulation, exampleOf(item), host));
       return caps[item.index] ?? 0;
     };
+  };
+  // Sizes are the packing's business, so one boundless host answers for all the choices that look the same.
+  const keys = labelKeysOf(items.map(exampleOf));
+  const byLooks = new Map<string, Kind['capOf']>();
+  const capsFor = (choice: C) =>
+    obtain(byLooks, looksOf(choice, keys), () => {
+      const { host, pods } = choice.template;
+      const name = `probe/boundless/${byLooks.size}`;
+      const allocatable = Object.fromEntries(
+        [...USUAL, ...others].map((each) => [each, Number.MAX_SAFE_INTEGER]),
+      );
+      addFromTemplate(simulation, { host: { ...host, allocatable, volumeLimits: {} }, pods }, name);
+      return capsOn(simulation.hostNamed(name));
+    });
+  const kinds = hosts.map((host, index): Kind => {
+    const site = sites[index] as Site<C>;
+    const own = site.choice ? undefined : new Map<Item, number>();
+    if (own && 'own' in site) for (const pod of site.own) addCount(own, itemOf.get(pod) as Item, 1);
+    const capOf = site.choice ? capsFor(site.choice) : capsOn(host);
     const room = sizeBy((name) => simulation.roomOn(host.name, name));
     return { index, price: site.price, takes: site.takes, room, own, capOf };
   });
@@ -100,8 +125,7 @@ function problemOf<C extends Choice>({ simulation, groups, sites, limits }: Ques
     const open = new Set<string | undefined>();
     for (const kind of kinds) {
       const domain = domains[kind.index];
-      if (!open.has(domain) && members.some(({ item }) => kind.own?.has(item) || kind.capOf(item) > 0))
-        open.add(domain);
+      if (!open.has(domain) && members.some(({ item }) => suits(kind, item))) open.add(domain);
     }
     const count = members.reduce((sum, { item }) => sum + item.count, 0);
     const { names, ...levels } = levelled(counted, known, [...open], count);
@@ -110,7 +134,7 @@ function problemOf<C extends Choice>({ simulation, groups, sites, limits }: Ques
     for (const { item } of members) item.spread = spread;
     return spread;
   });
-  return { items, kinds, spreads, limits };
+  return { items, kinds, spreads, limits, scatterPrice };
 }
 
 function findRivals(simulation: Simulation, items: Item[], exampleOf: (item: Item) => Pod): void {

@@ -16,9 +16,9 @@ import type { Choice, MovesPlan, MovesRequest, PlannedNode } from './types.js';
 const MAX_TOGETHER = 32;
 /** Of the Nodes that stay, those with the most room are offered to each such group. */
 const MAX_RECEIVERS = 32;
-/** About a third of a second for one group, and a second and a half for all. */
-const WORK_FOR_ONE = 10e6;
-const WORK_FOR_ALL = 40e6;
+/** In the units of `solve`, of which a second has about twenty million. */
+const WORK_FOR_ONE = 6e6;
+const WORK_FOR_ALL = 6e6;
 const MEMORY_PER_MILLICORE = (4 * 2 ** 30) / 1000;
 
 export function planMoves<C extends Choice, N extends PlannedNode>(

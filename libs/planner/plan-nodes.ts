@@ -9,10 +9,15 @@ import { isTangled } from './rules.js';
 import { shortlist } from './shortlist.js';
 import type { Choice, NodesPlan, NodesRequest } from './types.js';
 
-/** About a fifth of a second. */
-const WORK = 6e6;
+/** In the units of `solve`, of which a second has about twenty million. */
+const WORK = 3e6;
 /** A limit can use up the shortlist, and a spread can open a zone. */
 const MAX_ROUNDS = 4;
+/**
+ * Pods that spread over zones cannot be steered. Each further Node that has room for them is about this likely to
+ * leave that room in pieces, so that one more small Node is needed.
+ */
+const SCATTER_RISK = 0.25;
 
 export function planNodes<C extends Choice>(request: NodesRequest<C>): NodesPlan<C> {
   const { simulation, pods, limits = [], namePrefix = 'planned/' } = request;
@@ -63,8 +68,17 @@ function buyByPacking<C extends Choice>(
     ...[...purchase.nodes.keys()].map((host) => ({ host, own: [], price: 0, takes: [] })),
     ...choices.map((choice) => ({ choice, price: choice.hourly, takes: purchase.takenBy(choice) })),
   ];
+  const scatterPrice =
+    SCATTER_RISK * choices.reduce((least, { hourly }) => Math.min(least, hourly), choices[0]?.hourly ?? 0);
   const placements = new Map<Pod, string>();
-  for (const { site, added } of pack({ simulation, groups, sites, limits: [...purchase.rooms], work })) {
+  for (const { site, added } of pack({
+    simulation,
+    groups,
+    sites,
+    limits: [...purchase.rooms],
+    scatterPrice,
+    work,
+  })) {
     const host = site.choice ? purchase.add(site.choice) : (site.host as string);
     for (const [group, count] of added) for (const pod of group.splice(0, count)) placements.set(pod, host);
   }

@@ -1,11 +1,13 @@
 import type { Pod } from '../kube/scheduling.js';
 import { addFromTemplate } from '../scheduler/estimate.js';
+import { needsOf } from '../scheduler/needs.js';
 import type { Simulation } from '../scheduler/simulation.js';
+import { groupBy } from '../util/collections.js';
 import type { Draft } from './drafts.js';
 import { loadOf } from './loads.js';
 import { placeChecked } from './model.js';
 import { pays } from './payback.js';
-import type { Choice, Limit, Move, NewNode, PlannedNode } from './types.js';
+import type { Choice, Limit, Load, Move, NewNode, PlannedNode } from './types.js';
 
 /** The moves of one plan. The simulation shows the cluster as it will be after them. */
 export class Rearrangement<C extends Choice, N extends PlannedNode> {
@@ -73,18 +75,17 @@ export class Rearrangement<C extends Choice, N extends PlannedNode> {
     if (!isWhole || placeChecked(simulation, placements).length > 0) return undefined;
     for (const { name } of remove) simulation.removeHost(name);
 
-    const daemons = new Set(add.flatMap(({ choice }) => choice.template.pods));
-    const counts = (pod: Pod) => !daemons.has(pod) && !pod.metadata.deletionTimestamp;
-    const loadOn = (name: string) => {
-      const arriving = loadOf([...placements.keys()].filter((pod) => placements.get(pod) === name));
-      const all = loadOf(simulation.podsOn(name).filter(counts));
-      return Object.fromEntries(Object.entries(all).filter(([likeness]) => likeness in arriving));
-    };
+    const loads = new Map<string, Load>();
+    for (const [name, arriving] of groupBy(placements.keys(), (pod) => placements.get(pod) ?? '')) {
+      const sorts = new Set(arriving.map((pod) => needsOf(pod).key));
+      const counts = (pod: Pod) => !pod.metadata.deletionTimestamp && sorts.has(needsOf(pod).key);
+      loads.set(name, loadOf(simulation.podsOn(name).filter(counts)));
+    }
     return {
       remove: remove.map(({ name }) => name),
       add,
       placements,
-      loads: new Map([...new Set(placements.values())].map((name) => [name, loadOn(name)])),
+      loads,
       hourlySaving: sum(remove.map(({ hourly }) => hourly)) - sum(add.map(({ choice }) => choice.hourly)),
     };
   }

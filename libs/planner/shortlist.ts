@@ -19,7 +19,7 @@ export function shortlist<C extends Choice>(
   limits: readonly Pick<Limit<C>, 'room' | 'takes'>[],
   { priceOf, mostNodes }: { priceOf(choice: C): number; mostNodes: number },
 ): C[] {
-  const keys = new Set(examples.flatMap(labelKeysOf));
+  const keys = labelKeysOf(examples);
   const resources = [...new Set(examples.flatMap((pod) => Object.keys(requestsOf(pod))))];
   const offers = choices.map((choice) => {
     const { host, pods } = choice.template;
@@ -49,7 +49,7 @@ export function shortlist<C extends Choice>(
 }
 
 /** Equal for choices that pods can tell apart only by their size. */
-function looksOf({ template: { host, pods } }: Choice, keys: ReadonlySet<string>): string {
+export function looksOf({ template: { host, pods } }: Choice, keys: ReadonlySet<string>): string {
   let looks = '';
   for (const key in host.labels)
     if (key !== HOSTNAME && (keys.has(key) || PLACE.test(key))) looks += `${key}=${host.labels[key]},`;
@@ -58,7 +58,10 @@ function looksOf({ template: { host, pods } }: Choice, keys: ReadonlySet<string>
   return looks + Object.keys(host.volumeLimits ?? {}).join();
 }
 
-function labelKeysOf(pod: Pod): string[] {
+/** The Node labels that the pods' rules read. */
+export const labelKeysOf = (pods: readonly Pod[]): Set<string> => new Set(pods.flatMap(keysReadBy));
+
+function keysReadBy(pod: Pod): string[] {
   const { choice, spreads, affinity, footprint } = needsOf(pod);
   const requirements = [
     ...choice.selector,

@@ -183,3 +183,38 @@ export class PaperCluster {
     }
   }
 }
+
+/** Families that differ in memory and price, in ten sizes each. */
+export function manyTypes(count: number): InstanceType[] {
+  const dice = new Dice('types');
+  const families = Array.from({ length: count / 10 }, () => {
+    const gibPerCore = dice.pick([2, 4, 4, 8, 16]);
+    return { gibPerCore, perCore: (0.033 + 0.003 * gibPerCore) * (1 + dice.roll(600) / 1000) };
+  });
+  return families.flatMap(({ gibPerCore, perCore }, family) =>
+    [2, 4, 8, 16, 32, 48, 64, 96, 128, 192].map((cores) => ({
+      name: `family-${family}-${cores}`,
+      cores,
+      gib: cores * gibPerCore,
+      hourly: cores * perCore,
+    })),
+  );
+}
+
+/** Nodes of 16 and 32 cores that are about half used, by Deployments of 50 pods each. */
+export function halfUsedCluster(choices: Choice[], nodes: number, pods: number): PaperCluster {
+  const dice = new Dice('cluster');
+  const cluster = new PaperCluster();
+  const sized = choices.filter(({ id }) => /-(16|32)$/.test(id));
+  for (let index = 0; index < nodes; index++)
+    cluster.add(dice.pick(sized.filter(({ id }) => id.startsWith(ZONES[index % ZONES.length] ?? ''))), []);
+  let next = 0;
+  for (let app = 0; app < pods / 50; app++) {
+    const name = `app-${app}`;
+    const size = { cpu: `${50 + 25 * dice.roll(24)}m`, memory: `${128 + 64 * dice.roll(20)}Mi` };
+    const rule = (['zone', 'hostAntiAffinity'] as const)[app % 10];
+    for (const each of replicas(name, 50, specOf({ name, ...size, spread: rule })))
+      cluster.nodes[next++ % nodes]?.pods.push(each);
+  }
+  return cluster;
+}

@@ -50,6 +50,8 @@ export interface Problem {
   spreads: Spread[];
   /** What all the bins together may take. */
   limits: number[];
+  /** What it costs, beyond its price, that a bin gets items which spread. */
+  scatterPrice: number;
 }
 
 export interface Bin {
@@ -86,3 +88,6 @@ export function timesIn(room: Size, { cpu, memory, pods, others }: Size): number
   }
   return Math.floor(times);
 }
+
+export const suits = (kind: Kind, item: Item): boolean =>
+  kind.own?.has(item) || (timesIn(kind.room, item.size) > 0 && kind.capOf(item) > 0);

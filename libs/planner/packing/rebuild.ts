@@ -9,6 +9,7 @@ import {
   type Kind,
   type Problem,
   type Size,
+  suits,
   timesIn,
 } from './problem.js';
 import type { Random } from './random.js';
@@ -154,7 +155,7 @@ export class Rebuilder {
   private kindsFor(item: Item): Kind[] {
     let kinds = this.suited.get(item);
     if (!kinds) {
-      kinds = this.forSale.filter((kind) => timesIn(kind.room, item.size) > 0 && kind.capOf(item) > 0);
+      kinds = this.forSale.filter((kind) => suits(kind, item));
       this.suited.set(item, kinds);
       this.work += 4 * this.forSale.length;
     }

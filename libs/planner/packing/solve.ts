@@ -8,9 +8,12 @@ import { type Worth, worthOf } from './worth.js';
 /** Of the work, for whole packings. The rest improves a few bins at a time. */
 const OPENING_SHARE = 0.15;
 const MAX_OPENINGS = 60;
+/** With less than this, even the first packing tries few kinds. */
+const LITTLE_WORK = 500_000;
 const MAX_RUINED = 5;
-/** A small problem has few packings, so its search ends early. */
-const STEPS_PER_POD = 400;
+/** A problem with few pods, or few sorts of them, has few packings, so its search ends early. */
+const STEPS_PER_PAIR = 30;
+const PODS_THAT_COUNT = 10;
 /** How much it counts that the waste gathers in few bins, where a smaller kind can then save it. */
 const GATHERING = 0.3;
 /** The setback that is put up with at first, as a share of a bin's mean price. */
@@ -48,12 +51,14 @@ class Search {
   }
 
   run(): Bin[] {
-    const steps = STEPS_PER_POD * this.problem.items.reduce((sum, { count }) => sum + count, 0);
+    const { items } = this.problem;
+    const pods = items.reduce((sum, { count }) => sum + Math.min(count, PODS_THAT_COUNT), 0);
+    const steps = STEPS_PER_PAIR * (items.length * pods + this.existing.length);
     if (this.existing.length > 0) {
       this.replaceAll(this.existing.map((kind) => ({ kind, added: new Map() })));
       this.note();
     }
-    for (let round = 0; round < MAX_OPENINGS && !this.isOptimal(); round++) {
+    for (let round = 0; round < Math.min(MAX_OPENINGS, steps / 10) && !this.isOptimal(); round++) {
       this.packAnew(round);
       if (this.builder.work > OPENING_SHARE * this.work) break;
     }
@@ -77,7 +82,11 @@ class Search {
     const kept = this.existing.filter(
       (kind) => builder.valueOf(kind.own, this.worth.items) >= standard * kind.price,
     );
-    const effort = { trials: 8, noise: round === 0 ? 0 : 0.2, ceiling: Number.POSITIVE_INFINITY };
+    const effort = {
+      trials: this.work < LITTLE_WORK ? 3 : 8,
+      noise: round === 0 ? 0 : 0.2,
+      ceiling: Number.POSITIVE_INFINITY,
+    };
     this.bins = builder.rebuild(this.problem.items, random.shuffled(kept), effort);
     this.note();
     this.correctValues();
@@ -104,7 +113,7 @@ class Search {
   private ruinAndRecreate(heat: number): void {
     const { ledger, random, builder } = this;
     const ruined = this.pickBins();
-    const before = this.cost() - this.gathering(ruined);
+    const before = this.cost() + this.scatter(ruined) - this.gathering(ruined);
     const allowed = before - heat * Math.log(1 - random.next());
     const priceOfRuined = ruined.reduce((sum, { kind }) => sum + kind.price, 0);
     for (const bin of ruined) ledger.enter(bin, -1);
@@ -122,7 +131,7 @@ class Search {
       ceiling: allowed + GATHERING * priceOfRuined,
     });
 
-    if (this.cost() - this.gathering(built) <= allowed && ledger.isSound()) {
+    if (this.cost() + this.scatter(built) - this.gathering(built) <= allowed && ledger.isSound()) {
       this.bins = [...this.bins.filter((bin) => !ruined.includes(bin)), ...built];
       builder.work += this.bins.length;
       this.note();
@@ -155,6 +164,12 @@ class Search {
     return GATHERING * sum;
   }
 
+  private scatter(bins: Bin[]): number {
+    const { scatterPrice, spreads } = this.problem;
+    if (scatterPrice === 0 || spreads.length === 0) return 0;
+    return scatterPrice * bins.filter(({ added }) => [...added.keys()].some(({ spread }) => spread)).length;
+  }
+
   private worthIn({ kind, added }: Bin): number {
     return this.builder.valueOf(added, this.worth.items) + this.builder.valueOf(kind.own, this.worth.items);
   }
@@ -170,7 +185,8 @@ class Search {
   }
 
   private note(): void {
-    const cost = this.cost();
+    if (this.cost() >= this.best.cost) return;
+    const cost = this.cost() + this.scatter(this.bins);
     if (cost < this.best.cost - TOLERANCE && this.ledger.isSound()) this.best = { bins: this.bins, cost };
   }
 

@@ -1,5 +1,5 @@
 // What each item would cost if no room were wasted. A bin is good if its items are worth its price.
-import type { Item, Kind, Problem, Size } from './problem.js';
+import { type Item, type Kind, type Problem, type Size, suits } from './problem.js';
 
 const GIB = 2 ** 30;
 /** Prices of a GiB against a core that are tried, from almost nothing to almost everything. */
@@ -39,7 +39,7 @@ export function worthOf({ items, kinds }: Problem): Worth {
   const { ratio, rate } = best;
   const byRate = priced.toSorted((a, b) => rateAt(ratio, a) - rateAt(ratio, b));
   const worthOfItem = (item: Item) => {
-    const kind = byRate.find((each) => each.capOf(item) > 0 || each.own?.has(item));
+    const kind = byRate.find((each) => suits(each, item));
     if (!kind) return 0;
     const scarce = item.size.others.map(
       (amount, index) => amount && amount / (kind.room.others[index] || amount),
