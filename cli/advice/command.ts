@@ -20,4 +20,14 @@ export function registerAdvice(program: Command): void {
   for (const option of ofApply) if (INPUT_OPTIONS.includes(option.name())) plan.addOption(option);
   plan.addOption(output());
   plan.action(async () => (await import('./plan.js')).runPlan(plan.optsWithGlobals()));
+
+  const cost = program
+    .command('cost')
+    .description('show what the fleet costs, what of that is idle, and the cheaper layout within reach')
+    .option(
+      '--instance-types <patterns>',
+      'plan as if every set could choose among these, such as "m6i.*,c6i.*"',
+    )
+    .addOption(output());
+  cost.action(async () => (await import('./cost.js')).runCost(cost.optsWithGlobals()));
 }

@@ -2,7 +2,7 @@
 import { Check, CheckStatus } from '../gen/drover/v1/check.js';
 import type { CloudError } from '../gen/drover/v1/cloud.js';
 
-type OfAccount = 'credentials' | 'identity' | 'secret' | 'rights' | 'optional rights';
+type OfAccount = 'credentials' | 'identity' | 'secret' | 'rights' | 'optional rights' | 'prices';
 type OfSpec =
   | 'settings'
   | 'user data'

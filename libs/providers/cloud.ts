@@ -58,6 +58,8 @@ export interface MachineRules {
   eventReasons: Record<'created' | 'updated' | 'deleted', string>;
   /** The state that the actuator gives a VM which it no longer finds, where an ended one leaves no trace. */
   absentState?: string;
+  /** The states of a stopped VM in which it is still charged for. */
+  billedWhileStopped: string[];
   regionOf(value: JsonObject): string;
   instanceTypeOf(value: JsonObject): string;
   /** "default" for shared hardware that is billed by the hour. */

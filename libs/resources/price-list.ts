@@ -7,6 +7,7 @@ export type Market = (typeof MARKETS)[number];
 
 const DECIMAL = /^(?:\d+(?:\.\d*)?|\.\d+)$/;
 const MOST_HOURLY = 1e6;
+const NOT_PATTERNS = 'must be patterns with commas between them, such as "m6i.*,c6i.*"';
 
 const decimal = (expected: string, fits: (amount: number) => boolean) =>
   z
@@ -39,10 +40,7 @@ const price = z.object({
 const discount = z.object({
   ...place,
   /** Every type, if left out. */
-  instanceTypes: optionalText.refine(
-    (text) => !text || patternsIn(text).every((pattern) => /^[-\w.*?]+$/.test(pattern)),
-    'must be patterns with commas between them, such as "m6i.*,c6i.*"',
-  ),
+  instanceTypes: optionalText.refine((text) => !text || !patternFault(text), NOT_PATTERNS),
   percent: decimal('must be a number of 0 or more and below 100, such as 28', (n) => n >= 0 && n < 100),
 });
 
@@ -51,6 +49,10 @@ export type Discount = z.infer<typeof discount>;
 
 export function patternsIn(text: string): string[] {
   return text.split(',').map((pattern) => pattern.trim().toLowerCase());
+}
+
+export function patternFault(text: string): string | undefined {
+  return patternsIn(text).every((pattern) => /^[-\w.*?]+$/.test(pattern)) ? undefined : NOT_PATTERNS;
 }
 
 const subjectOf = (each: ListedPrice) =>

@@ -1,4 +1,5 @@
 // The shell around the decision: it gathers what a decision reads, and says when the next is due.
+
 import type { Client } from 'nice-grpc';
 import type { ScalingDefinition } from '../../libs/gen/drover/v1/scaling.js';
 import type { KubeApi } from '../../libs/kube/api.js';
@@ -16,6 +17,7 @@ import { summarize } from '../../libs/views/summary.js';
 import { inspect } from './cluster/nodes.js';
 import { SchedulerActivity } from './cluster/scheduler-activity.js';
 import { type ClusterWatch, watchCluster } from './cluster/watch.js';
+import { CostReporter } from './cost/reporter.js';
 import { decide } from './decide.js';
 import { ORIGIN } from './decision.js';
 import { nodesBeingRemoved } from './down/removal.js';
@@ -46,6 +48,7 @@ interface AutoscalerPorts extends LogPorts {
 
 /** The whole autoscaler behind its ports: it knows neither NATS nor the wall clock. */
 export class Autoscaler {
+  readonly cost: CostReporter;
   readonly #ports: AutoscalerPorts;
   readonly #reconciler: Reconciler<World>;
   readonly #effects: Effects;
@@ -64,6 +67,11 @@ export class Autoscaler {
     const { clock, log } = ports;
     const store = new Store(ports, SERVICE, () => this.#world());
     this.#ports = ports;
+    this.cost = new CostReporter({
+      ...ports,
+      world: () => this.#world(),
+      isWatching: () => this.#watch !== undefined,
+    });
     this.#effects = new Effects({
       ...ports,
       store,

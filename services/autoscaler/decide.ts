@@ -66,7 +66,7 @@ function stateToDecideOn(
 }
 
 /** Why the view of the cluster is no evidence (P6). */
-function doubtOf({ fleet, cluster }: World): string | undefined {
+export function doubtOf({ fleet, cluster }: World): string | undefined {
   const { attached, outage, uid } = fleet.cluster();
   if (!attached) return 'no cluster is attached';
   if (outage) return "the cluster's API is out of reach";

@@ -1,6 +1,7 @@
 import { randomUUID } from 'node:crypto';
 import { appender } from '../../libs/eventlog/append.js';
 import { joinBus, NATS } from '../../libs/eventlog/bus.js';
+import { answerController } from '../../libs/eventlog/cost-questions.js';
 import { ConsumerLag } from '../../libs/eventlog/lag.js';
 import { followLog } from '../../libs/eventlog/replay.js';
 import { LOG } from '../../libs/eventlog/streams.js';
@@ -17,6 +18,7 @@ import { Readiness } from '../../libs/service/readiness.js';
 import { runService } from '../../libs/service/run-service.js';
 import { joinClock } from '../../libs/timekeeping/join.js';
 import { monotonicClock } from '../../libs/util/clock.js';
+import type { CostQuestion } from '../../libs/views/cost.js';
 import { Autoscaler, SERVICE } from './autoscaler.js';
 import { AutoscalerMetrics } from './metrics/metrics.js';
 
@@ -69,5 +71,6 @@ runService(SERVICE, autoscalerSettings, async (service) => {
   await projection.catchUp();
   void timekeeper.run(service.stopping);
   autoscaler.start();
+  answerController(bus, (question: CostQuestion) => autoscaler.cost.answer(question));
   readiness.set(REPLAY, true);
 });

@@ -14,6 +14,7 @@ import { backupSeries } from './backup-series.js';
 import { blockedSeries } from './blocked-series.js';
 import { belongsTo, Checkpoint } from './checkpoint.js';
 import { clusterSeries } from './cluster-series.js';
+import { costSeries } from './cost-series.js';
 import { render } from './family.js';
 import { fleetSeries } from './fleet-series.js';
 import { logSeries } from './log-series.js';
@@ -81,6 +82,7 @@ runService('metrics', metricsSettings, async (service) => {
     ...fleetSeries(fleet, readiness.ready),
     ...clusterSeries(fleet),
     ...networkSeries(fleet),
+    ...costSeries(fleet),
     ...oversightSeries(fleet),
     blockedSeries(fleet),
     ...removalSeries(fleet, tally, clock.now()),

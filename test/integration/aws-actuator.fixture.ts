@@ -151,6 +151,13 @@ export async function startActuator(
       const instances = machines(ids.length).map((machine, index) => ({ machine, instanceId: ids[index] }));
       return rpc.describe({ scope: scope(Purpose.UPDATE), instances }, context());
     },
+    listOfferings: async (parts) =>
+      (
+        await rpc.listOfferings(
+          { scope: scope(Purpose.OFFERINGS), parts, instanceTypes: [], asOf: Date.now() },
+          context(),
+        )
+      ).result.value,
     notices: (interruptions: boolean) =>
       rpc.listNotices({ scope: scope(Purpose.WATCH), interruptions }, context()),
     async configure(sightings: Sighting[]) {

@@ -148,3 +148,7 @@ export function azureInfrastructure(azure: Fields) {
     status: { infrastructureName: CLUSTER_ID, platformStatus: { type: 'Azure', azure } },
   };
 }
+
+export function priceList(name: string, spec: Fields) {
+  return { apiVersion: 'drover.dev/v1alpha1', kind: 'PriceList', metadata: { name }, spec };
+}

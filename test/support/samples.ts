@@ -27,3 +27,13 @@ export async function scrape(url: string): Promise<Sample[]> {
   if (!response.ok) throw new Error(`${url} answered ${response.status}: ${text}`);
   return parseSamples(text);
 }
+
+/** Of the samples of this name that have these labels. */
+export function sumOf(samples: Sample[], name: string, labels: Record<string, string> = {}): number {
+  return samples
+    .filter(
+      (each) =>
+        each.name === name && Object.entries(labels).every(([key, value]) => each.labels[key] === value),
+    )
+    .reduce((sum, { value }) => sum + value, 0);
+}

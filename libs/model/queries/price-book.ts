@@ -67,6 +67,7 @@ export class PriceBook {
   readonly region: string;
   readonly #catalog: Catalog | undefined;
   readonly #shapes: Map<string, Shape>;
+  readonly #spellings: Map<string, string>;
   readonly #zones: Map<string, Offerings['zones'][string]>;
   readonly #onDemand: Map<string, number>;
   readonly #spot: Map<string, Offerings['spot'][string]>;
@@ -79,6 +80,9 @@ export class PriceBook {
     this.region = (account.region || catalog?.region || '').toLowerCase();
     this.#catalog = catalog;
     this.#shapes = byLowerCase(catalog?.offerings.shapes);
+    this.#spellings = new Map(
+      Object.keys(catalog?.offerings.shapes ?? {}).map((name) => [name.toLowerCase(), name]),
+    );
     this.#zones = byLowerCase(catalog?.offerings.zones);
     const priced = catalog?.currency === currency ? catalog.offerings : undefined;
     this.#onDemand = byLowerCase(priced?.onDemand);
@@ -97,6 +101,16 @@ export class PriceBook {
       .filter(isHere)
       .map((each) => ({ ...each, patterns: patternsIn(each.instanceTypes || '*') }))
       .sort((a, b) => Number(b.percent) - Number(a.percent));
+  }
+
+  /** As the cloud spells it, where that is known. */
+  spellingOf(instanceType: string): string {
+    return this.#spellings.get(instanceType.toLowerCase()) ?? instanceType;
+  }
+
+  /** Whether the cloud has listed any type there. A zone may be newer than the list. */
+  knowsZone(zone: string): boolean {
+    return [...this.#zones.values()].some(({ names }) => names.includes(zone));
   }
 
   shapeOf(instanceType: string): Shape | undefined {

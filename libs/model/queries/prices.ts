@@ -89,6 +89,20 @@ export function nextPriceOf(fleet: Fleet, set: MachineSet, instanceType?: string
   return priceBookOf(fleet, accountOfSet(set)).priceOf(purchase);
 }
 
+/** Says where the type is sold instead. Undefined if it is sold in the zone, or that is unknown. */
+export function notOffered(
+  fleet: Fleet,
+  account: Account,
+  { instanceType, zone }: Purchase,
+): string | undefined {
+  const book = priceBookOf(fleet, account);
+  const zones = book.zonesOf(instanceType);
+  if (!zones || zones.includes(zone) || !book.knowsZone(zone)) return undefined;
+  const others = zones.filter(Boolean);
+  const instead = others.length > 0 ? `, only in ${others.join(', ')}` : '';
+  return `${instanceType} is not offered to this account in ${zone || book.region}${instead}`;
+}
+
 export function accountOfSet({ ref, spec }: MachineSet): Account {
   const { provider, region, credentials } = placementOf(spec.template.spec.providerSpec.value, ref.namespace);
   return { provider, region, credentials };

@@ -14,6 +14,7 @@ export const machine: MachineRules = {
     createdCondition: 'MachineCreation',
   },
   eventReasons: { created: 'Create', updated: 'Update', deleted: 'Delete' },
+  billedWhileStopped: [],
   regionOf: (value) => textAt(value, 'placement', 'region'),
   instanceTypeOf: (value) => textAt(value, 'instanceType'),
   tenancyOf: (value) =>

@@ -20,6 +20,7 @@ export const machine: MachineRules = {
   },
   eventReasons: { created: 'Created', updated: 'Updated', deleted: 'Deleted' },
   absentState: AZURE_ABSENT_STATE,
+  billedWhileStopped: ['Stopping', 'Stopped'],
   regionOf: (value) => textAt(value, 'location').toLowerCase(),
   instanceTypeOf: (value) => textAt(value, 'vmSize'),
   tenancyOf: () => 'default',

@@ -7,6 +7,7 @@ import type { Evictions } from '../../../libs/gen/drover/v1/log.js';
 import { type ResizeOrder, ResizeReason } from '../../../libs/gen/drover/v1/scaling.js';
 import type { Fleet } from '../../../libs/model/fleet/fleet.js';
 import type { Decision } from '../../../libs/runtime/decision.js';
+import { registerCostGauges } from '../cost/gauges.js';
 import type { Observations } from '../decide.js';
 import { type Effect, scalingEventsIn } from '../decision.js';
 import { optionsOf } from '../options.js';
@@ -79,6 +80,7 @@ export class AutoscalerMetrics {
 
   constructor() {
     registerGauges(this.#registry, () => this.#clusterState);
+    registerCostGauges(this.#registry, () => this.#clusterState);
     // A counter that first shows above zero has no increase for an alert to see.
     for (const direction of ['up', 'down'])
       for (const reason of Object.values(SKIP_REASONS)) this.#skipped.inc({ direction, reason }, 0);

@@ -10,6 +10,7 @@ import { chunks } from '../../../libs/util/collections.js';
 import { messageOf, required } from '../../../libs/util/errors.js';
 import { readWaitingRequests } from '../certificates/waiting.js';
 import type { CommandPorts } from '../shell/command-ports.js';
+import { costReport } from './cost.js';
 import { explain, type Sources } from './explain/explain.js';
 import { count } from './plan/count.js';
 import { plan } from './plan/plan.js';
@@ -47,6 +48,11 @@ export function adviceService(
       for await (const request of stream) requests.push(request);
       await upToDate();
       yield* await plan(requests, ports);
+    },
+
+    async cost(question) {
+      await upToDate();
+      return { reportJson: JSON.stringify(await costReport(question, ports)) };
     },
 
     async *listRemovals({ namespace }) {

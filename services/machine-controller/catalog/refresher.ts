@@ -1,6 +1,7 @@
 import { type Account, ErrorClass, Purpose } from '../../../libs/gen/drover/v1/cloud.js';
 import { ListedOfferings, type OfferingPart } from '../../../libs/gen/drover/v1/offerings.js';
 import { catalogRef, emptyCatalog } from '../../../libs/model/catalog/state.js';
+import type { Fleet } from '../../../libs/model/fleet/fleet.js';
 import { accountsInUse, catalogOf } from '../../../libs/model/queries/prices.js';
 import { everyTick } from '../../../libs/runtime/ticks.js';
 import { withCorrelation } from '../../../libs/service/logger.js';
@@ -13,15 +14,21 @@ const READ_DEADLINE_MS = 300_000;
 /** A right that is granted later is noticed within this time. */
 const LONGEST_RETRY_MS = 15 * 60_000;
 
-/** Never throws: with no answer, every part is unread. */
+/** Never throws: with no answer, every part is unread. `fleet` may be a draft, whose endpoints then count. */
 export async function listOfferings(
   { cloud, store }: Pick<Shell, 'cloud' | 'store'>,
+  fleet: Fleet,
   account: Account,
   request: { parts: OfferingPart[]; instanceTypes: string[] },
   deadlineMs: number,
 ): Promise<ListedOfferings> {
+  const infrastructure = fleet.infrastructure();
+  const infrastructureJson = infrastructure ? JSON.stringify(infrastructure) : '';
   const result = await cloud.call(account, Purpose.OFFERINGS, (actuator, scope) =>
-    actuator.listOfferings({ scope, ...request, asOf: store.world().now }, { deadlineMs }),
+    actuator.listOfferings(
+      { scope: { ...scope, infrastructureJson }, ...request, asOf: store.world().now },
+      { deadlineMs },
+    ),
   );
   if (result.$case === 'listed') return result.value;
   return ListedOfferings.create({ unread: request.parts.map((part) => ({ part, error: result.value })) });
@@ -64,7 +71,13 @@ export class CatalogRefresher {
     const { fleet, store } = this.#shell;
     const object = catalogRef(account);
     const infrastructure = fleet.infrastructure();
-    const listed = await listOfferings(this.#shell, account, { parts, instanceTypes: [] }, READ_DEADLINE_MS);
+    const listed = await listOfferings(
+      this.#shell,
+      fleet,
+      account,
+      { parts, instanceTypes: [] },
+      READ_DEADLINE_MS,
+    );
 
     const { now, policy } = store.world();
     const count = this.#failing.get(object.name)?.count ?? 0;

@@ -6,8 +6,10 @@ import { isObserveOnly } from '../../../libs/model/fleet/mode.js';
 import { accountKey, accountOf, accountRef } from '../../../libs/model/machine/account.js';
 import { liveSetOf } from '../../../libs/model/queries/ownership.js';
 import { checkOf, notChecked, passed, warned } from '../../../libs/providers/aspects.js';
+import { probeOfferings } from '../catalog/probe.js';
 import { checkClouds } from '../checks/clouds.js';
 import { sampleOf } from '../checks/launches.js';
+import { checkPrices, withZoneChecks } from '../checks/offerings.js';
 import type { CommandPorts } from '../shell/command-ports.js';
 import type { World } from '../shell/decision.js';
 import { type ClusterSetUp, checkCluster } from './cluster.js';
@@ -18,12 +20,19 @@ export type SetUp = ClusterSetUp & StorageSetUp;
 const subjectOf = (kind: string) => ({ kind, namespace: '', name: '', uid: '' });
 
 /** Every check, as data. `world` may hold a draft, with objects that are not applied yet. */
-export async function examine(world: World, { cloud, bus }: CommandPorts, setUp: SetUp): Promise<Examined[]> {
-  const [accounts, cluster, storage] = await Promise.all([
+export async function examine(
+  world: World,
+  { cloud, bus, store }: CommandPorts,
+  setUp: SetUp,
+): Promise<Examined[]> {
+  const priced = world.policy.priceRefresh ? world.fleet.copy(world.now) : world.fleet;
+  const [asked, cluster, storage] = await Promise.all([
     checkClouds(objectsToCheck(world.fleet), world.fleet, cloud),
     checkCluster(world, setUp),
     checkStorage(world, bus, setUp),
+    probeOfferings(priced, { cloud, store }, (read) => !read || read.error !== undefined),
   ]);
+  const accounts = asked.map((each) => withZoneChecks(each, priced));
   const own: Check[] = [
     ...(accounts.length > 0
       ? []
@@ -46,7 +55,11 @@ export async function examine(world: World, { cloud, bus }: CommandPorts, setUp:
   ];
   return [
     ...accounts.flatMap(({ account, checks, objects }) => [
-      { subject: accountRef(accountKey(account)), account, checks },
+      {
+        subject: accountRef(accountKey(account)),
+        account,
+        checks: [...checks, ...checkPrices(account, priced, world.now)],
+      },
       ...objects
         .filter((each) => each.checks.length > 0)
         .map(({ object, checks }) => ({ subject: object, account, checks })),

@@ -10,6 +10,7 @@ import { isOutdated } from '../../../../libs/model/machine-set/rollout-template.
 import { networkPhaseOf } from '../../../../libs/model/network/state.js';
 import { networkOf } from '../../../../libs/model/queries/networks.js';
 import { liveSetOf } from '../../../../libs/model/queries/ownership.js';
+import { notOffered, purchaseOf } from '../../../../libs/model/queries/prices.js';
 import type { World } from '../../shell/decision.js';
 import { fieldAtFault, remedyForDeath } from '../../shell/remedies.js';
 import { contradictionPoint } from './machine-running.js';
@@ -20,7 +21,17 @@ const NO_VM = 'It waits for a VM, and the last attempt to launch one failed.';
 const REMOVING = 'What that attempt made must be gone before the next.';
 const IN_DOUBT = 'It waits to learn whether an earlier attempt made its VM, so that none is launched twice.';
 
-export function launchPoints(machine: Machine, { fleet }: World): Point[] {
+export function launchPoints(machine: Machine, world: World): Point[] {
+  const points = attemptPoints(machine, world);
+  const fault = notOffered(world.fleet, accountOf(machine), purchaseOf(world.fleet, machine));
+  // The cloud words this as a shortage, but no wait would end it.
+  const advice = `Choose another instance type or zone: ${fault}.`;
+  return points.map((each) =>
+    fault && each.error?.errorClass === ErrorClass.CAPACITY ? { ...each, advice } : each,
+  );
+}
+
+function attemptPoints(machine: Machine, { fleet }: World): Point[] {
   const awaited = machine.networkWait?.network;
   const network = awaited && networkOf(fleet.get(awaited));
   if (network) {

@@ -1,6 +1,6 @@
-import { isGone } from '../../../../libs/model/machine/state.js';
 import type { PriceList } from '../../../../libs/model/queries/price-book.js';
-import { currencyOf, priceOf } from '../../../../libs/model/queries/prices.js';
+import { currencyOf } from '../../../../libs/model/queries/prices.js';
+import { billsOf } from '../../../../libs/model/queries/spend.js';
 import { counted, listOf } from '../../../../libs/util/text.js';
 import type { World } from '../../shell/decision.js';
 import { type Explanation, explanation, heldByFinalizers, point } from './point.js';
@@ -13,10 +13,7 @@ export function explainPriceList(
   if (deletion)
     return explanation(`${subject} is being deleted, and sets no price.`, heldByFinalizers(finalizers));
 
-  const prices = fleet
-    .machines()
-    .filter(({ vm }) => vm && !isGone(vm))
-    .map((machine) => ({ name: machine.ref.name, price: priceOf(fleet, machine) }));
+  const prices = billsOf(fleet).map(({ machine, price }) => ({ name: machine.ref.name, price }));
   const listed = prices.filter(({ price }) => price?.listedBy === ref.name);
   const discounted = prices.filter(({ price }) => price?.discount?.list === ref.name);
   const unpriced = prices.flatMap(({ name, price }) => (price ? [] : name));

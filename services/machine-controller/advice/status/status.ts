@@ -6,8 +6,9 @@ import type {
 } from '../../../../libs/gen/drover/v1/advice.js';
 import type { ObjectRef } from '../../../../libs/gen/drover/v1/cloud.js';
 import type { Fleet } from '../../../../libs/model/fleet/fleet.js';
-import { isGone, type Machine } from '../../../../libs/model/machine/state.js';
-import { currencyOf, priceOf } from '../../../../libs/model/queries/prices.js';
+import type { Machine } from '../../../../libs/model/machine/state.js';
+import { currencyOf } from '../../../../libs/model/queries/prices.js';
+import { billsOf, hourlyOf } from '../../../../libs/model/queries/spend.js';
 import { groupBy } from '../../../../libs/util/collections.js';
 import { PHASES, phaseOf } from '../../../../libs/views/machine.js';
 import { reasonToObserve } from '../../observe-only/mode.js';
@@ -54,12 +55,12 @@ export function awaitsNodes({ fleet }: World): boolean {
 const isQueued = ({ state }: ListedRemoval) => state === 'Proposed' || state === 'Held';
 
 function costOf(machines: Machine[], fleet: Fleet): FleetCost {
-  const billed = machines.filter(({ vm }) => vm && !isGone(vm));
-  const prices = billed.flatMap((machine) => priceOf(fleet, machine)?.hourly ?? []);
+  const bills = billsOf(fleet, machines);
+  const priced = bills.filter(({ price }) => price).length;
   return {
-    hourly: prices.reduce((sum, each) => sum + each, 0),
-    priced: prices.length,
-    unpriced: billed.length - prices.length,
+    hourly: hourlyOf(bills),
+    priced,
+    unpriced: bills.length - priced,
     currency: currencyOf(fleet),
   };
 }

@@ -1,0 +1,68 @@
+import { dashboard } from './layout.js';
+import { graph, stackedGraph, stat, table, troubleStat } from './panels.js';
+
+const HOURS_PER_MONTH = 730;
+const SPEND = 'drover_cost_hourly';
+const IDLE = 'drover_cost_idle_hourly';
+const BELOW_ON_DEMAND = 'drover_cost_below_on_demand_hourly';
+const CONSOLIDATED = 'drover_cost_consolidated_hourly_total';
+
+/** Each replica reports everything. */
+const once = (series: string) => `max without (instance) (${series})`;
+const monthly = (series: string) => `sum(${once(series)}) * ${HOURS_PER_MONTH}`;
+
+const DIMENSIONS = { type: 'instance_type', zone: 'zone', market: 'market' };
+
+const byDimension = (title: string, description: string, series: string) =>
+  Object.entries(DIMENSIONS).map(([name, label]) =>
+    stackedGraph(
+      { title: `${title} by ${name}`, description },
+      { [`{{${label}}}`]: `sum by (${label}) (${once(series)})` },
+    ),
+  );
+
+const summary = [
+  stat({ title: 'Spend a month', description: "At today's fleet and prices. VMs only." }, monthly(SPEND)),
+  stat({ title: 'Idle a month', description: 'Paid for, and requested by no pod.' }, monthly(IDLE)),
+  stat(
+    { title: 'Saved a month by consolidation', description: 'The savings of all finished moves, added up.' },
+    monthly(CONSOLIDATED),
+  ),
+  stat(
+    { title: 'Saved a month by spot and discounts', description: 'Against the full on-demand prices.' },
+    monthly(BELOW_ON_DEMAND),
+  ),
+];
+
+const namespaces = table(
+  { title: 'Spend by namespace', description: "Each VM's price, divided by what its pods request." },
+  'A month',
+  `sum by (pod_namespace, currency) (${once('drover_cost_namespace_hourly')}) * ${HOURS_PER_MONTH}`,
+);
+
+const age = graph(
+  { title: 'Age of prices', description: 'Since the last complete read from the cloud.', unit: 's' },
+  {
+    '{{provider}} {{region}}': 'time() - min by (provider, region) (drover_prices_read_timestamp_seconds)',
+  },
+);
+
+const unpriced = troubleStat(
+  { title: 'Machines without a price', description: 'Every amount leaves them out. See drover cost.' },
+  'max(drover_cost_unpriced_machines)',
+);
+
+export const cost = dashboard({
+  uid: 'drover-cost',
+  title: 'Drover: cost',
+  description: "What the VMs cost, what of that is idle, and what was saved, in the prices' own currency.",
+  sections: {
+    Now: [summary],
+    Spend: [byDimension('Spend', 'For an hour.', SPEND), byDimension('Idle spend', 'For an hour.', IDLE)],
+    Saved: [
+      byDimension('Saved by consolidation', 'For an hour, by what the finished moves removed.', CONSOLIDATED),
+      byDimension('Saved by spot and discounts', 'For an hour.', BELOW_ON_DEMAND),
+    ],
+    Details: [[namespaces, age, unpriced]],
+  },
+});

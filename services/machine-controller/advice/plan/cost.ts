@@ -1,0 +1,56 @@
+// How an input would change what the fleet costs.
+import type { CostChange, PlanResponse } from '../../../../libs/gen/drover/v1/advice.js';
+import { ApplyOutcome } from '../../../../libs/gen/drover/v1/controller.js';
+import type { Fleet } from '../../../../libs/model/fleet/fleet.js';
+import { currencyOf, nextPriceOf, priceOf } from '../../../../libs/model/queries/prices.js';
+import { billsOf, isBilled } from '../../../../libs/model/queries/spend.js';
+import type { World } from '../../shell/decision.js';
+
+/** So many Machines more or fewer, at this price. */
+type Term = [count: number, hourly: number | undefined];
+
+/** `after` has the input applied. Where no price is read or listed, nothing is said of cost. */
+export function withCosts(responses: PlanResponse[], { fleet, policy }: World, after: Fleet): PlanResponse[] {
+  if (!policy.priceRefresh && after.count('PriceList') === 0) return responses;
+  // The last list stands for them all.
+  const lastList = responses.findLast(
+    ({ object, outcome }) =>
+      object?.kind === 'PriceList' && outcome !== ApplyOutcome.REFUSED && outcome !== ApplyOutcome.UNCHANGED,
+  );
+  return responses.map((response) => {
+    const terms = response === lastList ? repriced(fleet, after) : termsOf(response, after);
+    return terms.length > 0 ? { ...response, cost: changeOf(terms, currencyOf(after)) } : response;
+  });
+}
+
+function termsOf({ object, machines }: PlanResponse, fleet: Fleet): Term[] {
+  if (!object || !machines) return [];
+  const [set, machine] = [fleet.machineSet(object), fleet.machine(object)];
+  if (machine) return machines.create > 0 ? [[1, priceOf(fleet, machine)?.hourly]] : [];
+  if (!set) return [];
+  const ended = [...machines.remove, ...machines.replace]
+    .flatMap((name) => fleet.machine({ ...object, kind: 'Machine', name, uid: '' }) ?? [])
+    .filter(isBilled)
+    .map((each): Term => [-1, priceOf(fleet, each)?.hourly]);
+  const started = machines.create + machines.replace.length;
+  return started > 0 ? [[started, nextPriceOf(fleet, set)?.hourly], ...ended] : ended;
+}
+
+/** A Machine that had no price, or one in another currency, has no change to tell. */
+function repriced(before: Fleet, after: Fleet): Term[] {
+  const isComparable = currencyOf(before) === currencyOf(after);
+  return billsOf(before).map(({ machine, price }) => {
+    const now = priceOf(after, machine)?.hourly;
+    return [1, isComparable && price && now ? now - price.hourly : undefined];
+  });
+}
+
+function changeOf(terms: Term[], currency: string): CostChange {
+  const known = terms.filter(([, hourly]) => hourly !== undefined);
+  const hourly = known.reduce((sum, [count, price = 0]) => sum + count * price, 0);
+  const unpriced = terms.reduce(
+    (sum, [count, price]) => sum + (price === undefined ? Math.abs(count) : 0),
+    0,
+  );
+  return { hourly: known.length > 0 ? hourly : undefined, unpriced, currency };
+}
