@@ -29,8 +29,9 @@ const price = z.object({
   ...place,
   zone: z.union([z.string(), z.int()], 'must be a zone, such as us-east-2a or "1"').optional(),
   instanceType: requiredText.regex(/^[-\w.]*$/, 'must be one instance type, such as m6i.large'),
-  os: z.enum(['linux', 'windows']).optional(),
-  tenancy: z.enum(['default', 'dedicated', 'host']).optional(),
+  /** Linux, if left out. */
+  os: optionalText,
+  tenancy: z.enum(['default', 'dedicated', 'host', 'capacity-block']).optional(),
   hourly: decimal(
     'must be a price above 0 with no currency sign, such as "0.096"',
     (amount) => amount > 0 && amount < MOST_HOURLY,
@@ -62,7 +63,7 @@ const subjectOf = (each: ListedPrice) =>
     each.zone,
     each.instanceType,
     each.market ?? 'on-demand',
-    each.os ?? 'linux',
+    each.os || 'linux',
     each.tenancy ?? 'default',
   ]
     .join('/')

@@ -1,4 +1,5 @@
-import { OfferingPart, type OfferingsEvent } from '../gen/drover/v1/offerings.js';
+import { OfferingPart } from '../gen/drover/v1/offerings.js';
+import type { OfferingsEvent } from '../gen/drover/v1/offerings_log.js';
 import type { FamilyEvent } from '../model/common/events.js';
 import { describeError } from '../model/common/failures.js';
 import { counted } from '../util/text.js';

@@ -57,6 +57,8 @@ export class Cloud {
       nicReservationMs: 60_000,
       autoProvisionNetwork: !world.features.network,
       bootMs: random.pick([1000, 10_000]),
+      spotWander: 0.05,
+      spotWanderMs: 60_000,
       // No run lasts so long. The SDK dates a token by the real clock, so its renewal could not be replayed.
       tokenLifetimeMs: 30 * 24 * 3_600_000,
     };
@@ -64,8 +66,15 @@ export class Cloud {
     const clock = { now: () => world.now, sleep: (ms) => scheduler.sleep(ms) };
     this.#simulator = createSimulator({ config, clock, ids: random });
     this.#control = profile.controlOf(this.#simulator);
+    // A whole catalogue would take most of a run's time.
+    if (world.features.prices)
+      this.#control.seeders.prices({ types: profile.types.map((name) => ({ name })), only: true });
     this.#world = world;
     this.profile = profile;
+  }
+
+  onDemandPrice(instanceType: string): number {
+    return this.profile.onDemandPrice(this.#simulator, instanceType);
   }
 
   get kubelets() {

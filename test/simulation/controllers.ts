@@ -13,7 +13,7 @@ import type { System } from './run.js';
 import type { Process } from './scheduler.js';
 import { joinServices } from './service.js';
 import { wakeUpStream } from './wake-ups.js';
-import { POLICY } from './world.js';
+import { POLICY, PRICE_REFRESH_MS } from './world.js';
 
 type Parts = Omit<System, 'controllers' | 'terminal'>;
 
@@ -68,7 +68,7 @@ export class Controllers {
     const controller = new Controller({
       ...joined.ports,
       cluster: kube && connectCluster(kube, fleet, clock, CLUSTER_TIMEOUT_MS / 2, process),
-      policy: POLICY,
+      policy: { ...POLICY, priceRefresh: world.features.prices ? PRICE_REFRESH_MS : 0 },
       latestNow: () => clock.latest(),
       scheduleWakeUp: async (object, dueAt) => process.alive && this.#schedule(object, dueAt - clock.now()),
       announceSending: (launchIds) => this.#announce(launchIds),

@@ -30,5 +30,5 @@ export function featuresOf(seed: number) {
     budgets: random.chance(0.35),
     headroom: random.chance(0.5) && autoscaler,
   };
-  return { ...chosen, remediator: withCluster(0.4) && !chosen.healthCheck };
+  return { ...chosen, remediator: withCluster(0.4) && !chosen.healthCheck, prices: random.chance(0.15) };
 }

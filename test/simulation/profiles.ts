@@ -46,6 +46,8 @@ const aws = {
   controlOf: (simulator) => awsControl(simulator.aws),
   providerSpec: (variant: number) =>
     awsProviderSpec({ instanceType: ['m6i.large', 'm6i.xlarge', 'c6i.large'][variant] }),
+  types: ['m6i.large', 'm6i.xlarge', 'c6i.large', 'm5.large'],
+  onDemandPrice: ({ aws: { catalog } }, name: string) => catalog.onDemand(catalog.typeOf(name)),
   asSpot: { spotMarketOptions: {} },
   network: network(CLUSTER_ID, { aws: { region: REGION, zones: [ZONE] } }),
   inNetwork: { subnet: { filters: [{ name: 'tag:Name', values: [`${CLUSTER_ID}-private-${ZONE}`] }] } },
@@ -65,7 +67,8 @@ const aws = {
   createActuator(ports, send) {
     const handle = async ({ body, headers }) => {
       const target = headers['x-amz-target'];
-      const request = () => (target ? jsonRequest(target, Buffer.from(body).toString()) : queryRequest(body));
+      const request = () =>
+        target ? jsonRequest(target, new TextDecoder().decode(body)) : queryRequest(body);
       const reply = await send((cloud) => decodeCall(cloud.aws, request(), headers.authorization));
       const lowered = Object.entries(reply.headers).map(([name, value]) => [name.toLowerCase(), value]);
       const stream = Readable.from([Buffer.from(reply.body)]);
@@ -83,6 +86,8 @@ const azure = {
       sshPublicKey: SSH_KEY,
       ...[{}, { vmSize: 'Standard_D8s_v5' }, { publicIP: true }][variant],
     }),
+  types: ['Standard_D4s_v3', 'Standard_D4s_v5', 'Standard_D8s_v5'],
+  onDemandPrice: ({ azure: { sizes } }, name: string) => sizes.onDemand(sizes.get(name)),
   asSpot: { spotVMOptions: {} },
   network: network(CLUSTER_ID, { azure: { location: LOCATION } }),
   inNetwork: {

@@ -10,7 +10,7 @@ const REFUSALS = [Status.FAILED_PRECONDITION, Status.PERMISSION_DENIED];
 
 export const refOf = (kind: string, name: string) => ({
   kind,
-  namespace: kind === 'ClusterAutoscaler' ? '' : NAMESPACE,
+  namespace: kind === 'ClusterAutoscaler' || kind === 'PriceList' ? '' : NAMESPACE,
   name,
   uid: '',
 });

@@ -1,6 +1,6 @@
 import { Cascade } from '../../libs/gen/drover/v1/controller.js';
 import { DrainCause } from '../../libs/gen/drover/v1/log.js';
-import { CLUSTER_ID, machine, machineSet, SET_LABEL } from '../support/manifests.js';
+import { CLUSTER_ID, machine, machineSet, priceList, SET_LABEL } from '../support/manifests.js';
 import { LONGEST_LAG_MS } from './cloud.js';
 import * as manifests from './manifests.js';
 import { Recovery } from './recovery.js';
@@ -158,6 +158,16 @@ export class User {
           random.chance(0.8)
             ? terminal.apply(manifests.spareRoom(random))
             : this.#delete(refOf('Headroom', 'spare')),
+      }),
+      ...(features.prices && {
+        'agree a discount, or lose it': () =>
+          random.chance(0.7)
+            ? terminal.apply(
+                priceList('deal', {
+                  discounts: [{ provider: cloud.profile.name, percent: random.between(1, 50) }],
+                }),
+              )
+            : this.#delete(refOf('PriceList', 'deal')),
       }),
       ...(features.rollouts && {
         'change a template': () => this.#applySet(SETS[0], this.sets.get(SETS[0])),

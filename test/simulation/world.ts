@@ -3,6 +3,8 @@ import { Random } from './random.js';
 import { type Process, Scheduler } from './scheduler.js';
 
 /** Short enough for a run to meet each of them. Read lag stays well under `missingTimeout`, as it must. */
+export const PRICE_REFRESH_MS = 180_000;
+
 export const POLICY = {
   pendingRequeue: 20_000,
   resync: 60_000,

@@ -23,6 +23,7 @@ import {
   type Stack,
   until,
 } from '../support/index.js';
+import { priceList } from '../support/manifests.js';
 import { nodeNameOf, workloads } from '../support/workloads.js';
 
 export type Scene = (
@@ -235,6 +236,16 @@ export const SCENES: Record<string, Scene> = {
     await api.request('DELETE', pods);
     await stack.delete('Headroom', 'spare');
     await untilRunning(stack, 'elastic', 0);
+  },
+
+  async prices(stack, happened) {
+    await stack.apply(priceList('contract', { discounts: [{ provider: 'aws', percent: 28 }] }));
+    await stack.cloud.setPrices({ types: [{ name: 'm6i.large' }], only: true });
+    await stack.cloud.configure({ deniedActions: ['pricing:*'] });
+    await stack.terminate('machine-controller');
+    await stack.start('machine-controller', { DROVER_PRICE_REFRESH: '6h' });
+    await happened('OfferingsUnread');
+    await stack.cloud.configure({ deniedActions: [] });
   },
 
   async stalledRollout(stack, happened) {

@@ -1,5 +1,6 @@
 import type { Account, CloudError, ObjectRef } from '../../gen/drover/v1/cloud.js';
-import { OfferingPart, Offerings, type OfferingsChanged } from '../../gen/drover/v1/offerings.js';
+import { OfferingPart, Offerings } from '../../gen/drover/v1/offerings.js';
+import type { OfferingsChanged } from '../../gen/drover/v1/offerings_log.js';
 import type { DomainEvent, Occasion } from '../common/events.js';
 import { accountKey } from '../machine/account.js';
 

@@ -176,7 +176,7 @@ export class PriceBook {
       ?.find(
         (each) =>
           (each.market ?? 'on-demand') === market &&
-          (each.os ?? 'linux') === tariff.os &&
+          (each.os || 'linux').toLowerCase() === tariff.os &&
           (each.tenancy ?? 'default') === tariff.tenancy &&
           (!each.zone || isZone(String(each.zone).toLowerCase())),
       );

@@ -1,4 +1,5 @@
 // When an account's offerings are read, and what of a read goes into the log.
+
 import { isDeepStrictEqual } from 'node:util';
 import { type Account, CloudError, ErrorClass } from '../../../libs/gen/drover/v1/cloud.js';
 import {
@@ -6,10 +7,10 @@ import {
   OfferingPart,
   Offerings,
   type Offerings_SpotPrices,
-  type OfferingsEvent,
   type OfferingsUnread,
   Shape,
 } from '../../../libs/gen/drover/v1/offerings.js';
+import type { OfferingsEvent } from '../../../libs/gen/drover/v1/offerings_log.js';
 import { type Catalog, OFFERING_PARTS } from '../../../libs/model/catalog/state.js';
 import { type DomainEvent, event } from '../../../libs/model/common/events.js';
 import { chunks } from '../../../libs/util/collections.js';

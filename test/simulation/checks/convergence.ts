@@ -1,7 +1,9 @@
 import type { Fleet } from '../../../libs/model/fleet/fleet.js';
 import { headroomsOf } from '../../../libs/model/queries/autoscaler.js';
+import { priceListsOf } from '../../../libs/model/queries/prices.js';
 import { removalsOf } from '../../../libs/model/queries/removals.js';
 import { isRollingOut } from '../../../libs/model/queries/rollout.js';
+import { billsOf } from '../../../libs/model/queries/spend.js';
 import { canonicalJson } from '../../../libs/util/json.js';
 import { objectView } from '../../../libs/views/object.js';
 import { CLUSTER_ID, SET_LABEL } from '../../support/manifests.js';
@@ -17,10 +19,21 @@ export function differences(user: User, system: System): string[] {
   return [
     ...inTheLog(user, system),
     ...inTheCloud(system),
+    ...(system.world.features.prices ? inThePrices(system) : []),
     ...inTheNetwork(user, system),
     ...(system.cluster ? inTheCluster(system) : []),
     ...(system.world.stragglers > 0 ? ['a message is still on its way, or a mishap is not over'] : []),
   ];
+}
+
+/** A spot price wanders, so it only has to be known. */
+function inThePrices({ cloud, referee: { fleet } }: System): string[] {
+  const percent = Number(priceListsOf(fleet)[0]?.spec.discounts[0].percent ?? 0);
+  return billsOf(fleet).flatMap(({ machine, instanceType, market, price }) => {
+    const due = cloud.onDemandPrice(instanceType) * (1 - percent / 100);
+    const isRight = price && (market === 'spot' || Math.abs(price.hourly - due) < 1e-9);
+    return isRight ? [] : `${machine.ref.name} is priced at ${price?.hourly}, and costs ${due}`;
+  });
 }
 
 function inTheLog({ sets, machines, unsure }: User, { world, referee: { fleet } }: System): string[] {
