@@ -1,6 +1,9 @@
 import { askAutoscaler } from '../../../libs/eventlog/cost-questions.js';
-import { patternFault } from '../../../libs/resources/price-list.js';
+import type { Fleet } from '../../../libs/model/fleet/fleet.js';
+import { accountsInUse, catalogOf } from '../../../libs/model/queries/prices.js';
+import { patternFault, patternsIn } from '../../../libs/resources/price-list.js';
 import { messageOf, UserError } from '../../../libs/util/errors.js';
+import { matchesWildcards } from '../../../libs/util/wildcards.js';
 import {
   type ClusterAnswer,
   type CostQuestion,
@@ -11,8 +14,7 @@ import type { CommandPorts } from '../shell/command-ports.js';
 
 /** The fleet's part is there whatever becomes of the autoscaler's. */
 export async function costReport(question: CostQuestion, ports: CommandPorts): Promise<CostReport> {
-  const fault = question.instanceTypes && patternFault(question.instanceTypes);
-  if (fault) throw new UserError(`the instance types ${fault}`);
+  if (question.instanceTypes) checkPatterns(question.instanceTypes, ports.fleet);
   const answer = await askForCluster(question, ports);
   const { fleet, now, policy } = ports.store.world();
   const report = fleetCost(fleet, now, Boolean(policy.priceRefresh));
@@ -29,4 +31,17 @@ async function askForCluster(question: CostQuestion, { fleet, bus }: CommandPort
   return askAutoscaler<ClusterAnswer>(bus, question).catch((error: unknown) => ({
     clusterUnknown: `no autoscaler answers (${messageOf(error)})`,
   }));
+}
+
+/** A slip in a pattern would otherwise read as a smaller saving. */
+function checkPatterns(text: string, fleet: Fleet): void {
+  const fault = patternFault(text);
+  if (fault) throw new UserError(`the instance types ${fault}`);
+  const names = accountsInUse(fleet).flatMap((account) =>
+    Object.keys(catalogOf(fleet, account)?.offerings.shapes ?? {}),
+  );
+  const idle = patternsIn(text).find(
+    (pattern) => !names.some((name) => matchesWildcards(pattern, name.toLowerCase())),
+  );
+  if (idle && names.length > 0) throw new UserError(`no instance type matches ${idle}`);
 }

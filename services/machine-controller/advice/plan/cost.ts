@@ -28,12 +28,17 @@ function termsOf({ object, machines }: PlanResponse, fleet: Fleet): Term[] {
   const [set, machine] = [fleet.machineSet(object), fleet.machine(object)];
   if (machine) return machines.create > 0 ? [[1, priceOf(fleet, machine)?.hourly]] : [];
   if (!set) return [];
-  const ended = [...machines.remove, ...machines.replace]
-    .flatMap((name) => fleet.machine({ ...object, kind: 'Machine', name, uid: '' }) ?? [])
-    .filter(isBilled)
-    .map((each): Term => [-1, priceOf(fleet, each)?.hourly]);
-  const started = machines.create + machines.replace.length;
-  return started > 0 ? [[started, nextPriceOf(fleet, set)?.hourly], ...ended] : ended;
+  const next = nextPriceOf(fleet, set)?.hourly;
+  const paidFor = (name: string) => {
+    const ending = fleet.machine({ ...object, kind: 'Machine', name, uid: '' });
+    return ending && isBilled(ending) ? priceOf(fleet, ending)?.hourly : 0;
+  };
+  // With only one side of a replacement known, a part of the sum would pass for a saving.
+  const replaced = machines.replace
+    .map(paidFor)
+    .map((paid): Term => [1, next && paid !== undefined ? next - paid : undefined]);
+  const removed = machines.remove.map((name): Term => [-1, paidFor(name)]);
+  return [...(machines.create > 0 ? [[machines.create, next] satisfies Term] : []), ...replaced, ...removed];
 }
 
 /** A Machine that had no price, or one in another currency, has no change to tell. */

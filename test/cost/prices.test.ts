@@ -1,17 +1,7 @@
 import { describe, expect, test } from 'vitest';
-import { instance, Story } from '../../../services/machine-controller/shell/story.fixture.js';
-import {
-  awsProviderSpec,
-  azureProviderSpec,
-  machine,
-  machineSet,
-  priceList,
-} from '../../../test/support/manifests.js';
-import { validateObject } from '../../resources/validate.js';
-import { fleetCost } from '../../views/cost.js';
-import { event } from '../common/events.js';
-import { accountOf } from '../machine/account.js';
-import { catalogCommit, sold } from './prices.fixture.js';
+import { event } from '../../libs/model/common/events.js';
+import { accountOf } from '../../libs/model/machine/account.js';
+import { catalogCommit, sold } from '../../libs/model/queries/prices.fixture.js';
 import {
   accountOfSet,
   currencyOf,
@@ -20,7 +10,11 @@ import {
   offeringsOf,
   priceOf,
   purchaseOf,
-} from './prices.js';
+} from '../../libs/model/queries/prices.js';
+import { validateObject } from '../../libs/resources/validate.js';
+import { fleetCost } from '../../libs/views/cost.js';
+import { instance, Story } from '../../services/machine-controller/shell/story.fixture.js';
+import { awsProviderSpec, azureProviderSpec, machine, machineSet, priceList } from '../support/manifests.js';
 
 const TYPES = {
   'm6i.large': sold(2, 8, 0.096, { spot: 0.03 }),
