@@ -98,6 +98,7 @@ export interface Pod extends KubeObject {
   spec: PodSpec;
   status: {
     phase?: string;
+    startTime?: string;
     nominatedNodeName?: string;
     conditions?: { type: string; status: string; reason?: string; message?: string }[];
     containerStatuses?: ContainerStatus[];

@@ -22,6 +22,8 @@ export interface Move {
   isHome(host: Host): boolean;
   /** Whether a pod that could land on the cordoned Node again is evicted all the same. */
   mayReturn: boolean;
+  /** Places the pods that have a planned host, and gives the rest. */
+  placeFirst?(pods: readonly Pod[]): Pod[];
 }
 
 /** The host as the scheduler sees it during a drain. With `cordon` unset it is only tainted. */
@@ -39,7 +41,7 @@ export function moveOff(
   simulation: Simulation,
   drained: Host,
   pods: readonly Pod[],
-  { isHome, mayReturn }: Move,
+  { isHome, mayReturn, placeFirst }: Move,
 ): Stranded | undefined {
   const { name } = drained;
   const staying = simulation.podsOn(name).filter((pod) => isDaemon(pod) || isMirror(pod));
@@ -48,7 +50,7 @@ export function moveOff(
   const returning = mayReturn ? undefined : pods.find((pod) => !simulation.whyNot(pod, name));
   if (returning) return { pod: returning, returns: true };
   const stays = (host: Host) => isHome(host) && !host.taints.some(({ key }) => key === TO_BE_DELETED);
-  const [pod] = placeAll(simulation, largestFirst(pods), stays);
+  const [pod] = placeAll(simulation, largestFirst(placeFirst?.(pods) ?? pods), stays);
   return pod && { pod, returns: false };
 }
 

@@ -46,6 +46,7 @@ export function trimPod({ metadata, spec, status }: Pod): Pod {
     },
     status: {
       phase: status.phase,
+      startTime: status.startTime,
       nominatedNodeName: status.nominatedNodeName,
       conditions: status.conditions?.map(({ type, status, reason, message }) =>
         reason === 'Unschedulable' ? { type, status, reason, message } : { type, status, reason },

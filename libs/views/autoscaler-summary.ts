@@ -10,6 +10,7 @@ import { lastWord } from '../util/enums.js';
 import { counted, listOf } from '../util/text.js';
 import { describeRoom } from './headroom.js';
 import { timestamp } from './metadata.js';
+import { describeMove, describeSaving, MOVE_STAGES } from './moves.js';
 import { describeSizes } from './sizes.js';
 import type { Summaries } from './summaries.js';
 
@@ -75,6 +76,7 @@ export const AUTOSCALER_SUMMARIES: Summaries<ScalingEvent> = {
   nodeAssessed: ({ node, verdict, detail }) => {
     if (verdict === NodeVerdict.NEEDED) return `Node ${node} is no longer up for removal`;
     if (verdict === NodeVerdict.DUE) return `Node ${node} is due for removal: ${detail}`;
+    if (verdict === NodeVerdict.REPLACEABLE) return `a cheaper layout does without Node ${node}: ${detail}`;
     return `Node ${node} ${verdict === NodeVerdict.UNNEEDED ? 'is unneeded' : 'stays'}: ${detail}`;
   },
   removalStarted: ({ node, detail }) => `will remove Node ${node}: ${detail}`,
@@ -92,6 +94,12 @@ export const AUTOSCALER_SUMMARIES: Summaries<ScalingEvent> = {
   disputeForgotten: ({ workload }) => `the scheduler's refusal of ${workload} is forgotten`,
   roomExpected: ({ workload, detail }) =>
     detail ? `no set grows for ${workload}: ${detail}` : `${workload} no longer waits for that room`,
+  movePlanned: (move) =>
+    `move ${move.id}, for ${listOf(move.remove.map(({ node }) => node))}: ${describeMove(move)}`,
+  moveProgressed: ({ id, stage }) => `move ${id} ${MOVE_STAGES[stage]}`,
+  moveFinished: (move) => `move ${move.id} is done, and saves ${describeSaving(move)}`,
+  moveAbandoned: ({ id, cause }) => `move ${id} is given up: ${cause}`,
+  consolidationRested: ({ until, cause }) => `no move begins before ${timestamp(until)}: ${cause}`,
   headroomAssessed: describeRoom,
   noticesChanged: ({ problems, withheld }) =>
     [...problems, ...withheld.map((action) => `would ${action}`)].join('; ') ||

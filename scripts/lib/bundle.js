@@ -7,6 +7,7 @@ import { ROOT } from './project.js';
 /** What is run as a program, and then what the scripts, tests and benchmarks import. */
 const ENTRIES = [
   /\/main\.ts$/,
+  /^services\/autoscaler\/solver\/worker\.ts$/,
   /^cli\/(backups\/once|container\/health)\.ts$/,
   /^libs\/programs\/[\w-]+\.ts$/,
   /^libs\/service\/logger\.ts$/,

@@ -24,6 +24,7 @@ import { nodesBeingRemoved } from './down/removal.js';
 import { Effects } from './effects.js';
 import type { AutoscalerMetrics } from './metrics/metrics.js';
 import { optionsOf } from './options.js';
+import { afterScan, type Plans, type Solver } from './solver/problem.js';
 import { isUnschedulable } from './state/pods.js';
 import type { Inspection, Tuning, World } from './world.js';
 
@@ -39,6 +40,7 @@ interface AutoscalerPorts extends LogPorts {
   /** Undefined without a kubeconfig. */
   kube: KubeApi | undefined;
   settings: Tuning & { observeOnly: boolean; scaleUpSettle: number; scanInterval: number };
+  solve: Solver;
   metrics: AutoscalerMetrics;
   clock: Clock;
   timers: MonotonicClock;
@@ -58,6 +60,7 @@ export class Autoscaler {
   /** The Nodes that are being removed, as read after the autoscaler's commit with this sequence. */
   #inspected = { sequence: 0, nodes: new Map<string, Inspection>() };
   #sightings: World['sightings'] = new Map();
+  #plans: Plans = {};
   #scanAt = 0;
   #restUntil = 0;
   /** While pods are turning unschedulable. */
@@ -76,6 +79,10 @@ export class Autoscaler {
       ...ports,
       store,
       tasks: new Tasks(clock, log, () => this.poke()),
+      planned: (scope, plan) => {
+        this.#plans = { ...this.#plans, [scope]: plan };
+        this.poke();
+      },
       relistNodes: async () => {
         await this.#watch?.relistNodes();
         this.poke();
@@ -128,7 +135,8 @@ export class Autoscaler {
       sightings: this.#sightings,
       scheduler: this.#scheduler.news(),
       observeOnly: settings.observeOnly || isObserveOnly(fleet),
-      scan: now >= this.#scanAt,
+      plans: this.#plans,
+      scan: now >= this.#scanAt || Object.values(this.#plans).some(({ isNew }) => isNew),
     };
   }
 
@@ -148,6 +156,7 @@ export class Autoscaler {
       this.#scanAt = scanAt;
       if (complete) {
         this.#sightings = decision.sightings;
+        this.#plans = afterScan(this.#plans, world.plans);
         if (world.cluster) this.#scheduler.dismiss(world.scheduler);
       }
       metrics.decided(decision, { fleet, now, decidedMs });

@@ -1,8 +1,14 @@
 // One decision of the autoscaler: a pure function of its world.
 
+import { type NodeAssessed, NodeVerdict } from '../../libs/gen/drover/v1/autoscaler_log.js';
+import { isUnneeded } from '../../libs/model/autoscaler/state.js';
 import { autoscalerOf } from '../../libs/model/queries/autoscaler.js';
 import type { Decision } from '../../libs/runtime/decision.js';
 import { jsonEqual } from '../../libs/util/json.js';
+import { followMoves } from './consolidation/follow.js';
+import { considerMoves, recordMoves } from './consolidation/plan.js';
+import type { Outlook } from './consolidation/pose.js';
+import { isLeftToMoves } from './consolidation/sources.js';
 import { DecisionBuilder, type Effect, MAX_PER_DECISION } from './decision.js';
 import { assess } from './down/assess.js';
 import { followRemovals } from './down/removal.js';
@@ -101,7 +107,21 @@ function step(found: ClusterState, enabled: boolean, decision: DecisionBuilder):
   const displaces = enabled && [...demand.displacement.pods.values()].some((pods) => pods.length > 0);
   const asks = demand.pending.length > 0 || displaces || isKept;
   scaleUp(found, asks ? forecastOnce() : undefined, isKept ? wanted : [], decision);
-  if (scalesDown && (found.scan || found.observeOnly)) assess(found, forecastOnce(), wanted, decision);
+  if (!found.observeOnly)
+    followMoves(found, { forecast: forecastOnce, wanted, hasPendingPods: demand.pending.length > 0 }, decision);
+  if (scalesDown && (found.scan || found.observeOnly)) scan(found, { forecast: forecastOnce(), wanted }, decision);
+}
+
+/** Looks for the Nodes that are unneeded, and then for a cheaper layout of the others. */
+function scan(found: ClusterState, outlook: Outlook, decision: DecisionBuilder): void {
+  const assessed = assess(found, outlook, (source) => isLeftToMoves(source, found), decision);
+  const { verdicts, moves } = considerMoves(found, outlook, decision);
+  const given = assessed.filter(({ verdict }) => verdict !== NodeVerdict.NEEDED);
+  // A Node that its set cannot do without may still give way to a cheaper one.
+  const isReplaceable = ({ verdict }: NodeAssessed) => verdict === NodeVerdict.REPLACEABLE;
+  const inRisingRank = [...verdicts, ...given, ...verdicts.filter(isReplaceable), ...given.filter(isUnneeded)];
+  recordVerdicts([...new Map(inRisingRank.map((each) => [each.machine?.uid, each])).values()], found, decision);
+  recordMoves(moves, found, decision);
 }
 
 function once<T>(make: () => T): () => T {

@@ -3,12 +3,13 @@ import type { HeadroomAssessed } from '../../libs/gen/drover/v1/autoscaler_log.j
 import type { ObjectRef } from '../../libs/gen/drover/v1/cloud.js';
 import type { Addition, ResizeOrder, ResizeReason } from '../../libs/gen/drover/v1/scaling.js';
 import type { Pod } from '../../libs/kube/scheduling.js';
-import type { ScalingEvent } from '../../libs/model/autoscaler/state.js';
+import { isScaleUp, type ScalingEvent } from '../../libs/model/autoscaler/state.js';
 import { type DomainEvent, event } from '../../libs/model/common/events.js';
 import type { MachineSet } from '../../libs/model/machine-set/state.js';
 import type { Decision } from '../../libs/runtime/decision.js';
 import type { Origin } from '../../libs/runtime/store.js';
 import { describeOrder } from '../../libs/views/autoscaler-summary.js';
+import type { Problem, Scope } from './solver/problem.js';
 import type { Sighting } from './world.js';
 
 /** Keeps a commit well below a message's size. What is left over is decided again at once. */
@@ -19,9 +20,10 @@ export type Effect =
   | { type: 'reportLinking'; machineSet: ObjectRef; problem: string }
   | { type: 'reportHeadroom'; headroom: ObjectRef; assessment: HeadroomAssessed }
   | { type: 'relistNodes' }
+  | { type: 'plan'; scope: Scope; key: string; problem: Problem }
   | { type: 'tellPods'; pods: Pod[]; reason: 'TriggeredScaleUp' | 'NotTriggerScaleUp'; message: string };
 
-const HARMLESS_WHILE_OBSERVING: Effect['type'][] = ['relistNodes', 'reportLinking', 'reportHeadroom'];
+const HARMLESS_WHILE_OBSERVING: Effect['type'][] = ['relistNodes', 'reportLinking', 'reportHeadroom', 'plan'];
 
 type Body<Type> = Extract<ScalingEvent, { $case: Type }>['value'];
 
@@ -74,10 +76,14 @@ export class DecisionBuilder implements Decision<Effect> {
     return this.#resized.has(set.ref.uid);
   }
 
+  hasOrders(): boolean {
+    return this.#resized.size > 0;
+  }
+
   grows(set: MachineSet): boolean {
     return scalingEventsIn(this.events).some(
       ({ $case, value }) =>
-        $case === 'resizeOrdered' && value.machineSet?.uid === set.ref.uid && value.to > value.from,
+        $case === 'resizeOrdered' && value.machineSet?.uid === set.ref.uid && isScaleUp(value),
     );
   }
 

@@ -11,8 +11,13 @@ import { jsonEqual } from '../../libs/util/json.js';
 import { PodEvents } from './cluster/pod-events.js';
 import { type Effect, ORIGIN, scalingEvent } from './decision.js';
 import type { AutoscalerMetrics } from './metrics/metrics.js';
+import { MINUTE } from './options.js';
 import { dropRefused } from './records.js';
+import type { Plan, Scope, Solver } from './solver/problem.js';
 import type { World } from './world.js';
+
+/** After a search, the next waits so many times as long, or a busy cluster would keep a core busy too. */
+const REST_PER_SEARCH = 4;
 
 export interface EffectPorts {
   store: Store<World>;
@@ -23,6 +28,8 @@ export interface EffectPorts {
   metrics: AutoscalerMetrics;
   clock: Clock;
   log: Logger;
+  solve: Solver;
+  planned(scope: Scope, plan: Plan): void;
   relistNodes(): Promise<void>;
   failed(what: string, error: unknown): void;
 }
@@ -50,6 +57,7 @@ export class Effects {
       start(`${order.machineSet?.uid}/${order.generation}`, () => this.#resize(order));
     }
     if (effect.type === 'reportHeadroom') start(effect.headroom.uid, () => this.#reportHeadroom(effect));
+    if (effect.type === 'plan') start(effect.scope, () => this.#plan(effect));
     if (!kube) return;
     switch (effect.type) {
       case 'reportLinking':
@@ -61,6 +69,13 @@ export class Effects {
       case 'tellPods':
         for (const pod of effect.pods) this.podEvents?.tell(pod, effect.reason, effect.message, clock.now());
     }
+  }
+
+  async #plan({ scope, key, problem }: Extract<Effect, { type: 'plan' }>): Promise<void> {
+    const { solve, planned, clock } = this.#ports;
+    const began = clock.now();
+    planned(scope, { ...(await solve(problem)), key, isNew: true });
+    await clock.sleep(Math.min((clock.now() - began) * REST_PER_SEARCH, MINUTE));
   }
 
   #reportHeadroom({ headroom, assessment }: Extract<Effect, { type: 'reportHeadroom' }>): Promise<unknown> {

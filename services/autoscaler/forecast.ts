@@ -1,5 +1,10 @@
 // Where the pods will be once the Nodes that are dead or leaving have gone, and those on their way have come.
 
+import { DrainStage } from '../../libs/gen/drover/v1/log.js';
+import { loadsOf, nodesToGo } from '../../libs/model/queries/moves.js';
+import { placeAsPlanned } from '../../libs/planner/loads.js';
+import type { Load } from '../../libs/planner/types.js';
+import { machineOfNode } from './state/claims.js';
 import { annotationOf, isDaemon } from '../../libs/kube/pods.js';
 import type { Node, Pod } from '../../libs/kube/scheduling.js';
 import { addFromTemplate, estimate } from '../../libs/scheduler/estimate.js';
@@ -108,16 +113,24 @@ function evacuate(
   displacement: Displacement,
   { simulation, isHome }: Pick<Forecast, 'simulation' | 'isHome'>,
 ): Map<string, Stranded> {
-  const { cluster, leaving, podsByNode } = clusterState;
-  const evacuating = [...clusterState.evacuating].filter((node) => !displacement.pods.has(node));
+  const { cluster, fleet, leaving, podsByNode } = clusterState;
+  const isEvicting = (node: Node) => cluster.inspections.get(nameOf(node))?.stage === DrainStage.PODS;
+  const evacuating = [...clusterState.evacuating]
+    .filter((node) => !displacement.pods.has(node))
+    .sort((a, b) => Number(isEvicting(b)) - Number(isEvicting(a)));
+  const toGo = nodesToGo(fleet);
+  const staysHome = (host: Host) => isHome(host) && !toGo.has(host.name);
   const stranded = new Map<string, Stranded>();
   const stillThere = evacuating.length > 0 ? [...leaving] : [];
   for (const node of stillThere) simulation.addHost(drainingHostOf(node, clusterState), []);
   for (const node of evacuating) {
     const name = nameOf(node);
-    const inspected = cluster.inspections.get(name)?.pods;
+    const machine = toGo.has(name) ? machineOfNode(node, fleet) : undefined;
+    const loads = machine && loadsOf(machine, fleet);
+    // A move's layout is tight. Only the watch shows each evicted pod, or its successor, exactly once.
+    const inspected = loads && isEvicting(node) ? undefined : cluster.inspections.get(name)?.pods;
     const pods = inspected ?? podsByNode.get(name) ?? [];
-    const left = drainInSimulation(node, pods, clusterState, { simulation, isHome }, !inspected);
+    const left = drainInSimulation(node, pods, clusterState, { simulation, isHome: staysHome, loads }, !inspected);
     if (left) stranded.set(name, left);
   }
   for (const node of stillThere) simulation.removeHost(nameOf(node));
@@ -131,13 +144,14 @@ export function drainInSimulation(
   node: Node,
   pods: readonly Pod[],
   clusterState: ClusterState,
-  { simulation, isHome }: Pick<Forecast, 'simulation' | 'isHome'>,
+  { simulation, isHome, loads }: Pick<Forecast, 'simulation' | 'isHome'> & { loads?: Map<string, Load> },
   mayReturn = false,
 ): Stranded | undefined {
   const moving = pods.filter(
     (pod) => mustLeave(pod, clusterState.options, clusterState.now) && !pod.metadata.deletionTimestamp,
   );
-  return moveOff(simulation, drainingHostOf(node, clusterState), moving, { isHome, mayReturn });
+  const placeFirst = loads && ((all: readonly Pod[]) => placeAsPlanned(simulation, all, loads));
+  return moveOff(simulation, drainingHostOf(node, clusterState), moving, { isHome, mayReturn, placeFirst });
 }
 
 const nameOf = ({ metadata }: Node) => metadata.name;

@@ -21,6 +21,7 @@ import { monotonicClock } from '../../libs/util/clock.js';
 import type { CostQuestion } from '../../libs/views/cost.js';
 import { Autoscaler, SERVICE } from './autoscaler.js';
 import { AutoscalerMetrics } from './metrics/metrics.js';
+import { solverInThread } from './solver/thread.js';
 
 const REPLAY = 'the replay of the log';
 
@@ -60,6 +61,7 @@ runService(SERVICE, autoscalerSettings, async (service) => {
     controller: controller.client,
     kube: kube && readOnlyWhile(kube, () => settings.observeOnly || isObserveOnly(fleet)),
     settings,
+    solve: solverInThread(service.stopping),
     metrics,
     clock,
     timers: monotonicClock,

@@ -4,6 +4,7 @@ import type { DaemonSet, Node, Pod } from '../../libs/kube/scheduling.js';
 import type { Fleet } from '../../libs/model/fleet/fleet.js';
 import type { Surroundings } from '../../libs/scheduler/simulation.js';
 import type { Priority } from './priorities.js';
+import type { Plans } from './solver/problem.js';
 
 /** A direct read of a Node that is being removed, and of its pods. */
 export interface Inspection {
@@ -70,6 +71,8 @@ export interface World {
   /** The last decision's, by likeness. They are not in the log: to lose them only puts a try off. */
   sightings: ReadonlyMap<string, Sighting>;
   scheduler: SchedulerNews;
+  /** The last answers of the search for moves. They are not in the log: to lose them only puts a move off. */
+  plans: Plans;
   observeOnly: boolean;
   /** Whether to look for unneeded Nodes, which need not be done for every pending pod. */
   scan: boolean;

@@ -15,6 +15,8 @@ import { surroundingsOf } from '../../libs/scheduler/objects.fixture.js';
 import { decide } from '../../services/autoscaler/decide.js';
 import { scalingEvent, scalingEventsIn } from '../../services/autoscaler/decision.js';
 import { nodesBeingRemoved } from '../../services/autoscaler/down/removal.js';
+import { afterScan } from '../../services/autoscaler/solver/problem.js';
+import { solve } from '../../services/autoscaler/solver/solve.js';
 import { decideApply } from '../../services/machine-controller/commands/decide.js';
 import { decideLinking, decideResize } from '../../services/machine-controller/commands/resize.js';
 import { createPlanned, decideMachineSet } from '../../services/machine-controller/machine-set/decide.js';
@@ -61,6 +63,7 @@ export class ScalingStory extends Story {
   tracksCapacity = (_driver) => false;
   nodesListedAt = 0;
   sightings = new Map();
+  plans = {};
   patience = PATIENCE;
   scheduler = { activeAt: 0, refused: new Set() };
   observeOnly = false;
@@ -347,6 +350,7 @@ export class ScalingStory extends Story {
       tuning,
       sightings: this.sightings,
       scheduler: this.scheduler,
+      plans: this.plans,
       cluster: this.inView ? cluster : undefined,
       seed: `${++this.#count}`,
       scan: true,
@@ -357,6 +361,7 @@ export class ScalingStory extends Story {
   decide() {
     const decision = decide(this.snapshot());
     if (decision.complete) this.sightings = decision.sightings;
+    if (decision.complete) this.plans = afterScan(this.plans, this.plans);
     this.events.push(...scalingEventsIn(decision.events));
     this.commit(AUTOSCALER_REF, decision.events);
     const effects = decision.effects.filter(({ type }) => !this.failing.includes(type));
@@ -395,6 +400,8 @@ export class ScalingStory extends Story {
       this.commit(effect.machineSet, decideLinking(this.fleet.machineSet(effect.machineSet), effect.problem));
     if (effect.type === 'reportHeadroom')
       this.commit(effect.headroom, [scalingEvent('headroomAssessed', effect.assessment)]);
+    if (effect.type === 'plan')
+      this.plans[effect.scope] = { ...solve(structuredClone(effect.problem)), key: effect.key, isNew: true };
     if (effect.type === 'relistNodes') this.nodesListedAt = this.now;
   }
 }

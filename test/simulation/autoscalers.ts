@@ -2,6 +2,7 @@ import { ClientError, Metadata, ServerError, Status } from 'nice-grpc';
 import { ScalingDefinition } from '../../libs/gen/drover/v1/scaling.js';
 import { Autoscaler } from '../../services/autoscaler/autoscaler.js';
 import { AutoscalerMetrics } from '../../services/autoscaler/metrics/metrics.js';
+import { solve } from '../../services/autoscaler/solver/solve.js';
 import { overTheWire } from './grpc.js';
 import type { System } from './run.js';
 import type { Process } from './scheduler.js';
@@ -35,6 +36,7 @@ async function run(system: System, process: Process): Promise<void> {
       methods.map((name) => [name, (request) => call(system, process, name, request)]),
     ),
     settings: SETTINGS,
+    solve: async (problem) => solve(problem),
     metrics: new AutoscalerMetrics(),
     stop: bus.closed,
   });

@@ -15,6 +15,11 @@ export const autoscalerKind = internalKind({
   references: {
     sets: (sets) => Object.values(sets).flatMap(({ ref, order }) => [ref, ...(order?.victims ?? [])]),
     verdicts: (verdicts) => Object.values(verdicts).map(({ machine }) => machine),
+    moves: (moves) =>
+      moves.flatMap(({ remove, add }) => [
+        ...remove.map(({ machine }) => machine),
+        ...add.map(({ machineSet }) => machineSet),
+      ]),
   },
   times: {
     grownAt: 'timer',

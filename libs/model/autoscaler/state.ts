@@ -14,9 +14,11 @@ import {
   type SetBackedOff,
 } from '../../gen/drover/v1/autoscaler_log.js';
 import type { ObjectRef } from '../../gen/drover/v1/cloud.js';
-import type { ResizeOrder } from '../../gen/drover/v1/scaling.js';
+import { type ResizeOrder, ResizeReason } from '../../gen/drover/v1/scaling.js';
 import type { KubeObject } from '../../kube/objects.js';
+import { withoutKeys } from '../../util/json.js';
 import type { DomainEvent, FamilyEvent, Occasion } from '../common/events.js';
+import { type Consolidation, NO_CONSOLIDATION, withAbandoned, withFinished, withMove, withProgress, withRemoved } from './moves.js';
 
 export const AUTOSCALER = 'Autoscaler';
 export const AUTOSCALER_REF: ObjectRef = {
@@ -65,7 +67,7 @@ export const isUnneeded = (known: Pick<Verdict, 'verdict'> | undefined) =>
 /** `since` is when it entered its stage. */
 export type Dispute = SchedulerDisputed & { since: number };
 
-export interface Autoscaler {
+export interface Autoscaler extends Consolidation {
   ref: ObjectRef;
   /** By the set's uid. */
   sets: Record<string, SetRecord>;
@@ -84,6 +86,7 @@ export interface Autoscaler {
 }
 
 export const UNTOUCHED: Autoscaler = {
+  ...NO_CONSOLIDATION,
   ref: AUTOSCALER_REF,
   sets: {},
   refusals: {},
@@ -125,7 +128,7 @@ function changeOf(state: Autoscaler, { $case, value }: ScalingEvent, time: numbe
     case 'resizeOrdered':
       return withSet(value.machineSet, {
         order: { ...value, at: time },
-        ...(value.to > value.from && { grownAt: time, growthRank: nextRank(state) }),
+        ...(isScaleUp(value) && { grownAt: time, growthRank: nextRank(state) }),
       });
     case 'orderDropped':
       return withSet(value.machineSet, { order: undefined });
@@ -170,7 +173,7 @@ function changeOf(state: Autoscaler, { $case, value }: ScalingEvent, time: numbe
       };
     }
     case 'removalEnded':
-      return { ...withVerdict(value.machine, undefined), ...(value.removed && { removedAt: time }) };
+      return { ...withVerdict(value.machine, undefined), ...(value.removed && { removedAt: time, ...withRemoved(state, value.machine?.uid) }) };
     case 'schedulerDisputed': {
       const known = state.disputes[value.likeness];
       const since = known?.stage === value.stage ? known.since : time;
@@ -182,6 +185,19 @@ function changeOf(state: Autoscaler, { $case, value }: ScalingEvent, time: numbe
       const others = without(state.expectations, value.workload);
       return { expectations: value.detail ? { ...others, [value.workload]: value.detail } : others };
     }
+    case 'movePlanned':
+      return {
+        ...withMove(state, value, time),
+        verdicts: withoutKeys(state.verdicts, value.remove.map(({ machine }) => machine?.uid ?? '')),
+      };
+    case 'moveProgressed':
+      return withProgress(state, value, time);
+    case 'moveFinished':
+      return withFinished(state, value, time);
+    case 'moveAbandoned':
+      return withAbandoned(state, value.id, time);
+    case 'consolidationRested':
+      return { rest: { ...value, at: time } };
     case 'headroomAssessed':
       return {};
     case 'noticesChanged':
@@ -205,6 +221,9 @@ export function verdictAtStage(
   if (stage !== RemovalStage.CALLED_OFF) return { ...known, since };
   return { ...known, verdict: NodeVerdict.CALLED_OFF, detail: detail || known.detail, since, due: undefined };
 }
+
+/** A move's replacements are no sign of more demand. */
+export const isScaleUp = ({ from, to, reason }: ResizeOrder) => to > from && reason !== ResizeReason.CONSOLIDATION;
 
 function nextRank({ sets }: Autoscaler): number {
   return 1 + Math.max(0, ...Object.values(sets).map(({ growthRank = 0 }) => growthRank));

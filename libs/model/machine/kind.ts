@@ -23,6 +23,7 @@ export const machineKind = resourceKind({
     terminateAt: 'due',
     acquiredAt: 'timer',
     stageSince: 'timer',
+    evictedAt: 'timer',
     startedAt: 'timer',
     changedAt: 'date',
     hooksChangedAt: 'date',

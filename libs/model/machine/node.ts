@@ -27,6 +27,8 @@ export interface Drain {
   cause?: DrainCause;
   /** When it left the queue. */
   startedAt?: number;
+  /** When a pod of an evacuation last gave way. */
+  evictedAt?: number;
 }
 
 export interface NodeState {
@@ -91,6 +93,7 @@ export function evolveNode(
         drain: {
           ...waiting,
           podsCreatedUntil: drain?.podsCreatedUntil || event.value.podsCreatedUntil,
+          ...(tried?.succeeded ? { evictedAt: time } : drain?.evictedAt && { evictedAt: drain.evictedAt }),
           blocked: event.$case === 'drainBlocked',
           stageSince: drain?.stage === event.value.stage ? drain.stageSince : time,
           messageSince: repeated?.messageSince ?? time,

@@ -1,5 +1,6 @@
 // What the autoscaler and the controller must agree on when a Node is unneeded.
 
+import { RemovalKind } from '../../gen/drover/v1/autoscaler_log.js';
 import { RemovalReason } from '../../gen/drover/v1/removal_log.js';
 import { type ClusterAutoscalerSpec, OPTIMIZE_COST } from '../../resources/autoscalers.js';
 import { parseDuration } from '../../schema/duration.js';
@@ -66,9 +67,15 @@ export function isCurrent({ foundAt }: Due, fleet: Fleet): boolean {
   return foundAt === undefined || foundAt >= cooldownEnd(fleet);
 }
 
+export const isForMove = (due: Due | undefined) => due?.kind === RemovalKind.CONSOLIDATED;
+
+/** The autoscaler judges such a Node again once it is cordoned, and lowers its set's count once it is empty. */
+export const isAutoscalers = (reason: RemovalReason | undefined) =>
+  reason === RemovalReason.UNNEEDED || reason === RemovalReason.CONSOLIDATION;
+
 export function unneededGrantOf(machine: Machine, fleet: Fleet): Grant | undefined {
   const grant = grantOf(machine, fleet);
-  return grant?.reason === RemovalReason.UNNEEDED ? grant : undefined;
+  return isAutoscalers(grant?.reason) ? grant : undefined;
 }
 
 /** Its set's count has been lowered for it, so there is no going back. */

@@ -1,8 +1,9 @@
 // Which Nodes the cluster could do without.
 
-import { NodeVerdict } from '../../../libs/gen/drover/v1/autoscaler_log.js';
+import { type NodeAssessed, NodeVerdict } from '../../../libs/gen/drover/v1/autoscaler_log.js';
 import type { Node, Pod } from '../../../libs/kube/scheduling.js';
 import { isUnneeded } from '../../../libs/model/autoscaler/state.js';
+import { nodesInMoves } from '../../../libs/model/queries/moves.js';
 import { isLeaving } from '../../../libs/model/queries/removals.js';
 import { asksForRelease } from '../../../libs/resources/set-options.js';
 import { describeStranded, type Stranded } from '../../../libs/scheduler/move.js';
@@ -16,24 +17,24 @@ import { whyKeptByDispute } from '../state/disputes.js';
 import { type Group, inState } from '../state/groups.js';
 import { mustLeave } from '../state/pods.js';
 import { amountsOfNode, brokenMinimum, plus, SKIP_REASONS, type Totals } from '../state/totals.js';
-import { blockerAmong, isProtected, SCALE_DOWN_DISABLED } from './blockers.js';
+import { blockerAmong, whyProtected } from './blockers.js';
 import { type Candidate, verdictsOn } from './due.js';
 import { whyKept } from './guards.js';
 import { utilizationOf } from './utilization.js';
-import { isUnderWay, recordVerdicts } from './verdicts.js';
+import { isUnderWay } from './verdicts.js';
 
 /** Bounds the time of a scan. The others get their turn as these go. */
 const MAX_MOVES = 200;
 
 type Finding = { verdict: NodeVerdict; detail: string };
 
-/** Records the verdicts that have changed. The unneeded Nodes can all go together. */
+/** The unneeded Nodes can all go together, and are left cordoned in the forecast. A Node that `isLeftToMoves` goes only if it is empty or not ready. */
 export function assess(
   clusterState: ClusterState,
-  forecast: Forecast,
-  wanted: Wanted[],
+  { forecast, wanted }: { forecast: Forecast; wanted: Wanted[] },
+  isLeftToMoves: (candidate: Candidate) => boolean,
   decision: DecisionBuilder,
-): void {
+): NodeAssessed[] {
   const { groups, cluster, leaving, options, now } = clusterState;
   const spare = new Map(groups.map((group) => [group, spareReplicas(group, clusterState)]));
   let totals = cluster.nodes
@@ -55,9 +56,7 @@ export function assess(
 
   function judge(candidate: Candidate): Finding {
     const { group, node, pods, empty, detail } = candidate;
-    if (isProtected(node))
-      return { verdict: NodeVerdict.ANNOTATED, detail: `it is annotated ${SCALE_DOWN_DISABLED}` };
-    const kept = whyKept(candidate.machine);
+    const kept = whyProtected(node, clusterState) ?? whyKept(candidate.machine);
     if (kept) return { verdict: NodeVerdict.ANNOTATED, detail: kept };
     if ((spare.get(group) ?? 0) <= 0)
       return {
@@ -76,6 +75,7 @@ export function assess(
     const blocker =
       blockerAmong(pods, clusterState) ?? whyKeptByDispute(node.metadata.name, pods, clusterState);
     if (blocker) return { verdict: NodeVerdict.BLOCKED_BY_POD, detail: blocker };
+    if (!empty && candidate.ready && isLeftToMoves(candidate)) return { verdict: NodeVerdict.NEEDED, detail: '' };
     const moving = forecast.simulation
       .podsOn(node.metadata.name)
       .filter((pod) => mustLeave(pod, options, now));
@@ -112,7 +112,7 @@ export function assess(
       ...finding,
     }));
   const unneeded = judged.filter(isUnneeded).map(({ candidate }) => candidate);
-  recordVerdicts([...kept, ...verdictsOn(unneeded, clusterState, decision)], clusterState, decision);
+  return [...kept, ...verdictsOn(unneeded, clusterState, decision)];
 }
 
 /** How many Nodes the set can lose. A Machine that has no Node does not make up for one that has. */
@@ -124,6 +124,7 @@ export function spareReplicas({ set, members, bounds }: Group, { fleet }: Cluste
 /** The underused Nodes. Those that have waited longest keep their place, so that verdicts do not flap. */
 function candidatesOf(clusterState: ClusterState, { simulation, displaced }: Forecast): Candidate[] {
   const { fleet, recorded, leaving, options, now } = clusterState;
+  const inMoves = nodesInMoves(fleet);
   const candidates = clusterState.groups
     .filter(({ rollingOut }) => !rollingOut)
     .flatMap((group) =>
@@ -132,6 +133,7 @@ function candidatesOf(clusterState: ClusterState, { simulation, displaced }: For
           if (
             !node ||
             leaving.has(node) ||
+            inMoves.has(node.metadata.name) ||
             asksForRelease(machine.annotations) ||
             machine.node?.uid !== node.metadata.uid
           )

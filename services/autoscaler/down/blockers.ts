@@ -6,6 +6,7 @@ import {
   ANNOTATION_PREFIX,
   annotationOf,
   isDaemon,
+  isFinished,
   isMirror,
   isOfDaemonSet,
   ownerOf,
@@ -13,6 +14,7 @@ import {
 import type { Node, Pod } from '../../../libs/kube/scheduling.js';
 import { attachmentsOf } from '../../../libs/scheduler/attachments.js';
 import { blindSpotOf } from '../../../libs/scheduler/blind-spots.js';
+import { parseDuration } from '../../../libs/schema/duration.js';
 import { MINUTE } from '../options.js';
 import type { ClusterState } from '../state/cluster-state.js';
 import { mustLeave, takesRoom } from '../state/pods.js';
@@ -20,9 +22,14 @@ import { mustLeave, takesRoom } from '../state/pods.js';
 const RECREATING_KINDS = ['ReplicationController', 'ReplicaSet', 'Job', 'StatefulSet'];
 const SYSTEM_POD_MS = 60 * MINUTE;
 
-export const SCALE_DOWN_DISABLED = `${ANNOTATION_PREFIX}scale-down-disabled`;
+const SCALE_DOWN_DISABLED = `${ANNOTATION_PREFIX}scale-down-disabled`;
+const DO_NOT_DISRUPT = 'karpenter.sh/do-not-disrupt';
 
-export const isProtected = ({ metadata }: Node) => metadata.annotations?.[SCALE_DOWN_DISABLED] === 'true';
+export function whyProtected({ metadata }: Node, { options }: ClusterState): string | undefined {
+  const keys = options.optimizeCost ? [SCALE_DOWN_DISABLED, DO_NOT_DISRUPT] : [SCALE_DOWN_DISABLED];
+  const key = keys.find((each) => metadata.annotations?.[each] === 'true');
+  return key && `it is annotated ${key}`;
+}
 
 /** Names the first pod that blocks, and why. During a drain, budgets are left to the eviction API. */
 export function blockerAmong(
@@ -34,12 +41,23 @@ export function blockerAmong(
     const reason =
       draining && pod.metadata.deletionTimestamp
         ? undefined
-        : (reasonToBlock(pod, clusterState) ??
+        : (whyUndisturbed(pod, clusterState) ??
+          reasonToBlock(pod, clusterState) ??
           whyUnpredictable(pod, clusterState) ??
           (draining ? undefined : whyNotEvictable(pod, clusterState)));
     if (reason) return `pod ${qualifiedName(pod)} ${reason}`;
   }
   return undefined;
+}
+
+/** Karpenter's annotation is "true", or a duration from the pod's start. */
+function whyUndisturbed(pod: Pod, { options, now }: ClusterState): string | undefined {
+  const value = options.optimizeCost ? pod.metadata.annotations?.[DO_NOT_DISRUPT] : undefined;
+  if (value === undefined || isFinished(pod) || pod.metadata.deletionTimestamp) return undefined;
+  const { startTime } = pod.status;
+  const age = startTime ? Math.max(0, now - Date.parse(startTime)) : 0;
+  const holds = value === 'true' || age < (parseDuration(value) ?? 0);
+  return holds ? `is annotated ${DO_NOT_DISRUPT}: "${value}"` : undefined;
 }
 
 function reasonToBlock(pod: Pod, { cluster, options, now }: ClusterState): string | undefined {

@@ -4,6 +4,7 @@ import { type NodeAssessed, NodeVerdict, RemovalKind } from '../../../libs/gen/d
 import type { Node, Pod } from '../../../libs/kube/scheduling.js';
 import { resumedAt } from '../../../libs/model/fleet/mode.js';
 import type { Machine } from '../../../libs/model/machine/state.js';
+import { isLeftOver } from '../../../libs/model/queries/moves.js';
 import { cooldownEnd, dueOf, MAX_UNNEEDED } from '../../../libs/model/queries/scale-down.js';
 import type { DecisionBuilder } from '../decision.js';
 import type { ClusterState } from '../state/cluster-state.js';
@@ -66,7 +67,7 @@ function kindOf({ ready, empty, detail }: Candidate): [RemovalKind, string] {
 
 /** A scale-up pauses only its own set. */
 function dueTimeOf(
-  { group, machine, since, ready }: Candidate,
+  { group, machine, since, ready, empty }: Candidate,
   { fleet, options, now }: ClusterState,
   decision: DecisionBuilder,
 ): number {
@@ -76,9 +77,9 @@ function dueTimeOf(
   const grownAt = decision.grows(group.set) ? now : (group.record?.grownAt ?? 0);
   // A restored log holds timers that ran while nobody looked.
   const from = Math.max(since, resumedAt(fleet));
+  const waited = Math.max(from + (ready ? unneededTime : unreadyTime), grownAt + options.delayAfterAdd);
   return Math.max(
-    from + (ready ? unneededTime : unreadyTime),
-    grownAt + options.delayAfterAdd,
+    empty && isLeftOver(machine, group.set, fleet, now) ? 0 : waited,
     cooldownEnd(fleet),
     machine.abort?.retryAt ?? 0,
   );

@@ -3,7 +3,6 @@
 
 import { NodeVerdict, RemovalStage } from '../../../libs/gen/drover/v1/autoscaler_log.js';
 import { DrainCause, DrainStage } from '../../../libs/gen/drover/v1/log.js';
-import { RemovalReason } from '../../../libs/gen/drover/v1/removal_log.js';
 import { ResizeReason } from '../../../libs/gen/drover/v1/scaling.js';
 import { isTainted } from '../../../libs/kube/marks.js';
 import { qualifiedName } from '../../../libs/kube/objects.js';
@@ -13,7 +12,7 @@ import type { Fleet } from '../../../libs/model/fleet/fleet.js';
 import type { Drain } from '../../../libs/model/machine/node.js';
 import type { Machine } from '../../../libs/model/machine/state.js';
 import { abortableGrants } from '../../../libs/model/queries/removals.js';
-import { dueOf, isNamedVictim, unneededGrantOf } from '../../../libs/model/queries/scale-down.js';
+import { dueOf, isAutoscalers, isForMove, isNamedVictim, unneededGrantOf } from '../../../libs/model/queries/scale-down.js';
 import type { Grant } from '../../../libs/model/removal/state.js';
 import { describeStranded } from '../../../libs/scheduler/move.js';
 import { groupBy } from '../../../libs/util/collections.js';
@@ -26,11 +25,12 @@ import type { ClusterState } from '../state/cluster-state.js';
 import type { Group } from '../state/groups.js';
 import { mustLeave } from '../state/pods.js';
 import { spareReplicas } from './assess.js';
-import { blockerAmong, isProtected } from './blockers.js';
+import { blockerAmong, whyProtected } from './blockers.js';
 import { whyKept } from './guards.js';
 import { utilizationOf } from './utilization.js';
 
 const DELAY_DELETION_MS = 2 * MINUTE;
+const IN_FLIGHT_MS = 30_000;
 const DELAY_DELETION = 'delay-deletion.cluster-autoscaler.kubernetes.io/';
 
 /** A granted removal, with a direct read of its Node and pods that was made for this decision. */
@@ -82,7 +82,7 @@ export function followRemovals(
     } else if (machine.abort && !dueOf(machine, fleet)) {
       callOff(
         machine.abort.cause,
-        machine.abort.reason === RemovalReason.UNNEEDED && machine.abort.retryAt > 0,
+        isAutoscalers(machine.abort.reason) && machine.abort.retryAt > 0,
       );
     } else {
       const found = caseOf(machine, due, clusterState);
@@ -101,7 +101,8 @@ export function followRemovals(
       '. ',
     );
     const victims = cases.map(({ machine }) => machine.ref);
-    decision.resize(set, victims, ResizeReason.UNNEEDED, detail);
+    const reason = cases.every(({ due }) => isForMove(due)) ? ResizeReason.CONSOLIDATION : ResizeReason.UNNEEDED;
+    decision.resize(set, victims, reason, detail);
   }
 }
 
@@ -137,18 +138,20 @@ function stepOf(found: Case, clusterState: ClusterState, outlook: Outlook, decis
   if (!isConfirmed && !decision.hasPassed(drain.stageSince + clusterState.tuning.scaleDownGrace))
     return 'wait';
   if (!isTainted(node)) return { callOff: 'someone took its taint off', failed: true };
-  if (!isConfirmed) return checkAgain(found, clusterState, outlook.forecast());
+  if (!isConfirmed) return isForMove(due) ? checkForMove(found, drain, clusterState, outlook.forecast(), decision) : checkAgain(found, clusterState, outlook.forecast());
   const blocker = blockerAmong(pods, clusterState, { draining: true });
   if (blocker) return { callOff: blocker, failed: true };
   return drain.stage === DrainStage.EVACUATED ? finish(found, drain, clusterState, decision) : 'wait';
 }
 
-function objectionTo({ machine, group, node }: Case, clusterState: ClusterState): string | undefined {
+function objectionTo({ machine, due, group, node }: Case, clusterState: ClusterState): string | undefined {
   const kept = whyKept(machine);
   if (kept) return kept;
   if (!clusterState.options.scaleDown) return 'scale-down is off';
   if (!clusterState.healthy) return 'the cluster is unhealthy';
-  if (isProtected(node)) return 'the Node is annotated scale-down-disabled';
+  if (isForMove(due) && !clusterState.options.optimizeCost) return 'consolidation is off';
+  const annotated = whyProtected(node, clusterState);
+  if (annotated) return annotated;
   if (group.rollingOut) return 'its set is rolling out';
   return spareReplicas(group, clusterState) < 0 ? 'its set would fall below its minimum' : undefined;
 }
@@ -169,6 +172,22 @@ function checkAgain(
   if (!underused) return { callOff: detail };
   const homeless = stranded.get(node.metadata.name);
   return homeless ? { callOff: describeStranded(homeless) } : 'confirm';
+}
+
+/** The move's other drains have pods in flight, and use up pods' budgets for a while. The controller waits for those. */
+function checkForMove(
+  { node, pods }: Case,
+  { stageSince }: Drain,
+  clusterState: ClusterState,
+  { stranded }: Forecast,
+  decision: DecisionBuilder,
+): Step {
+  const blocker = blockerAmong(pods, clusterState, { draining: true });
+  if (blocker) return { callOff: blocker };
+  const homeless = stranded.get(node.metadata.name);
+  if (!homeless) return 'confirm';
+  const isLasting = decision.hasPassed(stageSince + clusterState.tuning.scaleDownGrace + IN_FLIGHT_MS);
+  return isLasting ? { callOff: describeStranded(homeless) } : 'wait';
 }
 
 function finish(

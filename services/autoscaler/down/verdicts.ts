@@ -3,9 +3,12 @@
 import { type NodeAssessed, NodeVerdict } from '../../../libs/gen/drover/v1/autoscaler_log.js';
 import { isUnneeded, type Verdict } from '../../../libs/model/autoscaler/state.js';
 import type { Fleet } from '../../../libs/model/fleet/fleet.js';
+import { moveRemoving } from '../../../libs/model/queries/moves.js';
 import { dueOf, isCurrent, unneededGrantOf } from '../../../libs/model/queries/scale-down.js';
 import { type DecisionBuilder, MAX_PER_DECISION } from '../decision.js';
 import type { ClusterState } from '../state/cluster-state.js';
+
+const NAMING: NodeVerdict[] = [NodeVerdict.BLOCKED_BY_POD, NodeVerdict.HEADROOM, NodeVerdict.NO_MOVE];
 
 /** A verdict that is not among these is withdrawn. Timers stop first, since one left running could cost a Node. */
 export function recordVerdicts(
@@ -18,7 +21,7 @@ export function recordVerdicts(
     .filter(([uid, verdict]) => !given.has(uid) && !isUnderWay(verdict, fleet))
     .map(([, { machine, node }]) => ({ machine, node, verdict: NodeVerdict.NEEDED, detail: '' }));
   const known = ({ machine }: NodeAssessed) => recorded.verdicts[machine?.uid ?? ''];
-  const stopsTimer = (each: NodeAssessed) => Number(isUnneeded(known(each)));
+  const stopsTimer = (each: NodeAssessed) => Number(isUnneeded(known(each)) || known(each)?.verdict === NodeVerdict.REPLACEABLE);
   const changed = [...withdrawn, ...verdicts]
     .filter((each) => isNews(each, known(each), fleet))
     .sort((a, b) => stopsTimer(b) - stopsTimer(a));
@@ -29,15 +32,15 @@ export function recordVerdicts(
 function isNews({ verdict, detail, due }: NodeAssessed, known: Verdict | undefined, fleet: Fleet): boolean {
   if (verdict !== (known?.verdict ?? NodeVerdict.NEEDED)) return true;
   // The user acts on the pod, budget or Headroom that it names.
-  if (verdict === NodeVerdict.BLOCKED_BY_POD || verdict === NodeVerdict.HEADROOM)
-    return detail !== known?.detail;
+  if (NAMING.includes(verdict)) return detail !== known?.detail;
   if (!due || known?.due?.foundAt === undefined) return false;
   return due.kind !== known.due.kind || due.drains !== known.due.drains || !isCurrent(known.due, fleet);
 }
 
-/** Its verdict is `followRemovals`' to change, and no scan's. */
+/** Its verdict is for `followRemovals` or its move to change, and no scan's. */
 export function isUnderWay({ machine: ref, due }: Verdict, fleet: Fleet): boolean {
   const machine = ref && fleet.machine(ref);
   if (!machine || machine.deletion) return due !== undefined;
+  if (moveRemoving(machine.ref, fleet)) return true;
   return unneededGrantOf(machine, fleet) !== undefined || (due !== undefined && !dueOf(machine, fleet));
 }

@@ -24,6 +24,7 @@ const REMOVAL_REASONS: Partial<Record<RemovalKind, string>> = {
   [RemovalKind.EMPTY]: 'empty',
   [RemovalKind.UNDERUTILIZED]: 'underutilized',
   [RemovalKind.UNREADY]: 'unready',
+  [RemovalKind.CONSOLIDATED]: 'consolidated',
 };
 
 export class AutoscalerMetrics {
@@ -127,7 +128,7 @@ export class AutoscalerMetrics {
         const code = members.find(({ machine }) => machine.ref.uid === uid)?.trouble?.code ?? 'unknown';
         if (reason === ResizeReason.UNREGISTERED) this.#unregistered.inc();
         else if (reason === ResizeReason.UNFILLED) this.#failedCreations.inc({ reason: code });
-        else if (reason === ResizeReason.UNNEEDED)
+        else if (reason === ResizeReason.UNNEEDED || reason === ResizeReason.CONSOLIDATION)
           this.#scaledDown.inc({ ...gpu, reason: REMOVAL_REASONS[kind] });
       }
     };

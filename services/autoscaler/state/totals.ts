@@ -41,7 +41,7 @@ export function plus(totals: Totals, amounts: Totals, times = 1): Totals {
   return sum;
 }
 
-function limitsOf({ maxNodes, cores, memoryBytes, gpus }: Options) {
+export function limitsOf({ maxNodes, cores, memoryBytes, gpus }: Options) {
   return [
     { name: NODES, min: 0, max: maxNodes },
     { name: CORES, ...cores },

@@ -23,6 +23,8 @@ const ONLY_WITHOUT_NODE: ResizeReason[] = [
   ResizeReason.NEEDLESS_REPLACEMENT,
 ];
 
+const ONLY_ONCE_EMPTIED: ResizeReason[] = [ResizeReason.UNNEEDED, ResizeReason.CONSOLIDATION];
+
 /** The order was decided on an earlier state, so all that it rests on is checked again. */
 export function decideResize(
   set: MachineSet,
@@ -54,7 +56,7 @@ export function decideResize(
     if (!members.has(uid)) return { refusal: `Machine ${name} is not one of its members` };
     if (ONLY_WITHOUT_NODE.includes(order.reason) && members.get(uid)?.node?.exists)
       return { refusal: `Machine ${name} has a Node` };
-    if (order.reason === ResizeReason.UNNEEDED && !isEvacuated(members.get(uid), fleet))
+    if (ONLY_ONCE_EMPTIED.includes(order.reason) && !isEvacuated(members.get(uid), fleet))
       return { refusal: `the Node of Machine ${name} has not been emptied for this removal` };
   }
   const all = [...retired, ...victims].flatMap((ref) => fleet.machine(ref) ?? []);

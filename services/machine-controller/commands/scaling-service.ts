@@ -16,6 +16,7 @@ const CAUSES: Partial<Record<ResizeReason, string>> = {
   [ResizeReason.PENDING_PODS]: 'pending-pods',
   [ResizeReason.BELOW_MINIMUM]: 'below-minimum',
   [ResizeReason.UNNEEDED]: 'unneeded',
+  [ResizeReason.CONSOLIDATION]: 'consolidation',
   [ResizeReason.UNFILLED]: 'unfilled',
   [ResizeReason.UNREGISTERED]: 'unregistered',
   [ResizeReason.NEEDLESS_REPLACEMENT]: 'needless-replacement',

@@ -8,7 +8,7 @@ import { drainIsHeld, isExcludedFromDrain } from '../../../libs/model/machine/ho
 import type { Drain } from '../../../libs/model/machine/node.js';
 import type { Machine } from '../../../libs/model/machine/state.js';
 import { autoscalerOf } from '../../../libs/model/queries/autoscaler.js';
-import { dueOf, isNamedVictim, removalOptions } from '../../../libs/model/queries/scale-down.js';
+import { dueOf, isAutoscalers, isNamedVictim, removalOptions } from '../../../libs/model/queries/scale-down.js';
 import type { Grant } from '../../../libs/model/removal/state.js';
 import { isControlPlane } from '../../../libs/resources/guards.js';
 import { type Decision, together, whenDue } from '../../../libs/runtime/decision.js';
@@ -28,8 +28,9 @@ const AUTOSCALER_LIMIT_MS = 5 * MINUTE;
 const SCALE_UP_LIMIT_MS = 15 * MINUTE;
 
 interface TimeLimit {
-  /** Counted from the start of the stage. */
   ms: number;
+  /** By default, the start of the stage. */
+  since?: number;
   failure: string;
 }
 
@@ -37,7 +38,7 @@ interface TimeLimit {
 export function decideEvacuation(machine: Machine, grant: Grant, world: World): Decision<NodeEffect> {
   const { fleet, now } = world;
   const { drain } = machine;
-  const unneeded = grant.reason === RemovalReason.UNNEEDED;
+  const unneeded = isAutoscalers(grant.reason);
   const isOver = drain?.stage === DrainStage.EVACUATED;
   if (unneeded ? isNamedVictim(machine, fleet) : isOver || drainsOnlyOnceDeleted(machine, world))
     return { events: requestDeletion(machine, grant.reason, fleet) };
@@ -53,7 +54,9 @@ export function decideEvacuation(machine: Machine, grant: Grant, world: World): 
   const fail = (cause: string) => ({ events: abortRemoval(machine, grant, cause, true, world) });
   const { forSavings } = drainTermsOf(machine, fleet);
   const isChecking = drain.stage === DrainStage.CORDONED;
-  if (drain.cause === DrainCause.UNMARKED || (forSavings && isHeldByChecks(machine)))
+  // A move's earlier drains use up its pods' budgets for a while.
+  const awaitsBudget = grant.reason === RemovalReason.CONSOLIDATION && drain.cause === DrainCause.BUDGET;
+  if (drain.cause === DrainCause.UNMARKED || (forSavings && isHeldByChecks(machine) && !awaitsBudget))
     return fail(drain.message);
 
   // A timeout takes the place of the limits, but takes no Node that may be needed after all.
@@ -61,7 +64,7 @@ export function decideEvacuation(machine: Machine, grant: Grant, world: World): 
   const timeoutAt = isBound ? drainDeadline(machine, world) : Number.POSITIVE_INFINITY;
   if (now >= timeoutAt) return { events: finishAtTimeout(machine, world) };
   const limit = limitOf(machine, drain, grant, world);
-  const endsAt = Number.isFinite(timeoutAt) ? timeoutAt : drain.stageSince + limit.ms;
+  const endsAt = Number.isFinite(timeoutAt) ? timeoutAt : (limit.since ?? drain.stageSince) + limit.ms;
   if (now >= endsAt) return fail(limit.failure);
   const passes = world.cluster.fresh && mayDrain(machine, world);
   return together(passes ? whenDue<NodeEffect>(drain.retryAt, now, { effects: ['drain'] }) : {}, {
@@ -90,7 +93,7 @@ function limitOf(machine: Machine, drain: Drain, grant: Grant, { fleet, policy }
         failure: `The Node could not be cordoned${drain.blocked ? `. ${failure}` : ''}`,
       };
     case DrainStage.CORDONED: {
-      const due = grant.reason === RemovalReason.UNNEEDED ? dueOf(machine, fleet) : undefined;
+      const due = isAutoscalers(grant.reason) ? dueOf(machine, fleet) : undefined;
       if (!due) return { ms: awaitsScaleUp(drain, fleet) ? SCALE_UP_LIMIT_MS : EVICTION_LIMIT_MS, failure };
       const ms = due.graceMs + AUTOSCALER_LIMIT_MS;
       return {
@@ -107,7 +110,9 @@ function limitOf(machine: Machine, drain: Drain, grant: Grant, { fleet, policy }
         drainTermsOf(machine, fleet).maxGraceSeconds ?? removalOptions().maxPodGraceSeconds;
       const toEnd =
         drain.blocked && drain.cause !== DrainCause.API_ERROR ? 0 : graceSeconds * 1000 + POD_END_MARGIN_MS;
-      return { ms: EVICTION_LIMIT_MS + toEnd, failure };
+      // A move empties full Nodes, where a budget may let one pod go at a time.
+      const since = grant.reason === RemovalReason.CONSOLIDATION ? drain.evictedAt : undefined;
+      return { ms: EVICTION_LIMIT_MS + toEnd, since, failure };
     }
   }
 }

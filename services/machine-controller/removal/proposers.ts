@@ -6,6 +6,7 @@ import { nameOfReason, type ReasonName } from '../../../libs/model/removal/reaso
 import { budgetLimits, windowWakeOf } from '../budget/standing.js';
 import type { World } from '../shell/decision.js';
 import { earliest, type Proposals, type Proposed, type Proposer } from './proposer.js';
+import { consolidation } from './reasons/consolidation.js';
 import { deletion } from './reasons/deletion.js';
 import { drift } from './reasons/drift.js';
 import { expiry } from './reasons/expiry.js';
@@ -26,8 +27,7 @@ const PROPOSERS: Record<ReasonName, Proposer | null> = {
   Unneeded: unneeded,
   Drift: drift,
   Expiry: expiry,
-  // A budget may name it, but nothing moves pods for their price.
-  Consolidation: null,
+  Consolidation: consolidation,
 };
 
 export const proposerOf = (reason: RemovalReason) => PROPOSERS[nameOfReason(reason)] ?? undefined;

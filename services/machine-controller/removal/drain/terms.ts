@@ -7,7 +7,7 @@ import type { Machine } from '../../../../libs/model/machine/state.js';
 import type { MachineSet } from '../../../../libs/model/machine-set/state.js';
 import { liveSetOf } from '../../../../libs/model/queries/ownership.js';
 import { grantOf } from '../../../../libs/model/queries/removals.js';
-import { clusterAutoscalerSpec, removalOptions } from '../../../../libs/model/queries/scale-down.js';
+import { clusterAutoscalerSpec, isAutoscalers, removalOptions } from '../../../../libs/model/queries/scale-down.js';
 import { drainTimeoutOf, rolloutLimits } from '../../../../libs/resources/set-options.js';
 import type { World } from '../../shell/decision.js';
 
@@ -18,9 +18,6 @@ const VOLUNTARY: (RemovalReason | undefined)[] = [
   RemovalReason.EXPIRY,
   RemovalReason.CONSOLIDATION,
 ];
-
-/** These only save money, so the least doubt keeps the Node. The others have to happen some time. */
-const FOR_SAVINGS: (RemovalReason | undefined)[] = [RemovalReason.UNNEEDED, RemovalReason.CONSOLIDATION];
 
 const CHECK_FAILURES: (DrainCause | undefined)[] = [
   DrainCause.BUDGET,
@@ -38,6 +35,7 @@ export interface DrainTerms {
   checksEvictions: boolean;
   /** Nor until every pod has somewhere to go. */
   checksRoom: boolean;
+  /** It only saves money, so the least doubt keeps the Node. The others have to happen some time. */
   forSavings: boolean;
   /** A pod of a lower priority only fills spare room: it needs none, and gives way. */
   priorityThreshold: number;
@@ -54,11 +52,11 @@ export function drainTermsOf(machine: Machine, fleet: Fleet): DrainTerms {
   // When a whole set goes, its pods may well have nowhere to go.
   const voluntary = VOLUNTARY.includes(reason) && set !== undefined;
   const autoscaled =
-    reason === RemovalReason.UNNEEDED ? removalOptions(clusterAutoscalerSpec(fleet)) : undefined;
+    isAutoscalers(reason) ? removalOptions(clusterAutoscalerSpec(fleet)) : undefined;
   return {
     checksEvictions: voluntary,
     checksRoom: voluntary && (reason !== RemovalReason.ROLLOUT || keepsCapacity(set)),
-    forSavings: FOR_SAVINGS.includes(reason),
+    forSavings: isAutoscalers(reason),
     priorityThreshold: autoscaled?.priorityThreshold ?? 0,
     cordon: machine.deletion !== undefined || (autoscaled?.cordon ?? true),
     maxGraceSeconds: machine.deletion ? undefined : autoscaled?.maxPodGraceSeconds,

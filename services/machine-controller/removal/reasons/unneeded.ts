@@ -2,6 +2,7 @@ import { NodeVerdict } from '../../../../libs/gen/drover/v1/autoscaler_log.js';
 import type { ObjectRef } from '../../../../libs/gen/drover/v1/cloud.js';
 import { LimitKind, RemovalReason } from '../../../../libs/gen/drover/v1/removal_log.js';
 import type { Fleet } from '../../../../libs/model/fleet/fleet.js';
+import type { Machine } from '../../../../libs/model/machine/state.js';
 import { autoscalerOf } from '../../../../libs/model/queries/autoscaler.js';
 import type { Limit } from '../../../../libs/model/queries/limit.js';
 import { liveSetOf } from '../../../../libs/model/queries/ownership.js';
@@ -10,6 +11,7 @@ import {
   clusterAutoscalerSpec,
   dueOf,
   isCurrent,
+  isForMove,
   isNamedVictim,
   MAX_UNNEEDED,
   removalOptions,
@@ -33,21 +35,23 @@ export const unneeded: Proposer = {
   }),
   // The set's own history has the autoscaler's order.
   cause: ({ detail }) => ({ reason: 'scale-down', detail }),
-  objection(machine, _, { fleet }) {
-    if (isNamedVictim(machine, fleet)) return undefined;
-    if (!machine.node?.exists) return 'its Node is gone';
-    if (dueOf(machine, fleet)) return undefined;
-    const verdict = autoscalerOf(fleet).verdicts[machine.ref.uid];
-    const hasCause = verdict !== undefined && verdict.verdict !== NodeVerdict.UNNEEDED;
-    return hasCause ? verdict.detail : 'the autoscaler has put it off';
-  },
+  objection: (machine, _, { fleet }) => whyNoLongerDue(machine, fleet),
 };
+
+export function whyNoLongerDue(machine: Machine, fleet: Fleet): string | undefined {
+  if (isNamedVictim(machine, fleet)) return undefined;
+  if (!machine.node?.exists) return 'its Node is gone';
+  if (dueOf(machine, fleet)) return undefined;
+  const verdict = autoscalerOf(fleet).verdicts[machine.ref.uid];
+  const hasCause = verdict !== undefined && verdict.verdict !== NodeVerdict.UNNEEDED;
+  return hasCause ? verdict.detail : 'the autoscaler has put it off';
+}
 
 function dueMachines(fleet: Fleet): Proposed[] {
   return Object.values(autoscalerOf(fleet).verdicts).flatMap(({ machine: ref, detail }) => {
     const machine = ref && fleet.machine(ref);
     const due = machine && dueOf(machine, fleet);
-    const set = due && liveSetOf(machine, fleet);
+    const set = due && !isForMove(due) && liveSetOf(machine, fleet);
     if (!set || machine.deletion || !machine.node?.exists || !isCurrent(due, fleet)) return [];
     return propose(machine, RemovalReason.UNNEEDED, set.ref, { detail, abortable: true });
   });

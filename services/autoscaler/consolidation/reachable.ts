@@ -1,0 +1,47 @@
+// The layout that scale-down and consolidation would reach, whether they are on or not.
+import type { MovePlanned } from '../../../libs/gen/drover/v1/move_log.js';
+import { isUnneeded } from '../../../libs/model/autoscaler/state.js';
+import { DecisionBuilder } from '../decision.js';
+import { assess } from '../down/assess.js';
+import { forecast, pendingPods } from '../forecast.js';
+import { wantedRoom } from '../headroom/wanted.js';
+import type { Solver } from '../solver/problem.js';
+import type { ClusterState } from '../state/cluster-state.js';
+import { displacementOf } from '../state/displaced.js';
+import { isGroup } from '../state/groups.js';
+import { pose } from './pose.js';
+import { pricedMove } from './priced-move.js';
+import { whyUnpriced } from './sources.js';
+
+/** A set that is close to its maximum needs several plans. */
+const ROUNDS = 4;
+const UNBOUNDED = { min: 0, max: Number.POSITIVE_INFINITY };
+
+export interface ReachableLayout {
+  /** An unneeded Node is a move of its own. */
+  moves: MovePlanned[];
+  hourlySaving: number;
+  /** Why each other Node stays, by its name. */
+  stays: Record<string, string>;
+  /** No set is autoscaled, so each was taken to be, without bounds. */
+  assumesAutoscaling: boolean;
+}
+
+/** Timers and budgets' windows only put a saving off, so they are left aside. */
+export async function reachableLayout(found: ClusterState, solve: Solver): Promise<ReachableLayout> {
+  const assumesAutoscaling = found.groups.length === 0;
+  const sets = assumesAutoscaling ? found.sets.map((each) => ({ ...each, bounds: UNBOUNDED })) : found.sets;
+  const options = { ...found.options, optimizeCost: true, scaleDown: true };
+  const clusterState = { ...found, sets, groups: sets.filter(isGroup), options };
+  const scratch = new DecisionBuilder(clusterState);
+  const demand = { pending: pendingPods(clusterState, scratch), displacement: displacementOf(clusterState, scratch) };
+  const outlook = { forecast: forecast(clusterState, demand, scratch), wanted: wantedRoom(clusterState, scratch) };
+  const verdicts = assess(clusterState, outlook, (source) => !whyUnpriced(source, clusterState), scratch);
+  const unneeded = verdicts.filter(isUnneeded).map(({ node }) => ({ remove: [node], add: [], destinations: [], pods: 0 }));
+  const solution = await solve({ ...pose(clusterState, outlook, () => undefined), rounds: ROUNDS });
+  const moves = [...unneeded, ...solution.moves].flatMap(
+    (move, index) => pricedMove(move, `${index + 1}`, clusterState) ?? [],
+  );
+  const hourlySaving = moves.reduce((sum, move) => sum + move.hourlySaving, 0);
+  return { moves, hourlySaving, stays: solution.stays, assumesAutoscaling };
+}
