@@ -3,8 +3,7 @@ import { HOURS_PER_MONTH } from '../model/queries/prices.js';
 import { counted } from '../util/text.js';
 import { describeSizes } from './sizes.js';
 
-export const MOVE_STAGES: Record<MoveStage, string> = {
-  [MoveStage.UNSPECIFIED]: 'is at an unknown stage',
+export const MOVE_STAGES: Partial<Record<MoveStage, string>> = {
   [MoveStage.WAITING]: 'waits for its turn',
   [MoveStage.BUYING]: 'waits for its new Nodes',
   [MoveStage.EMPTYING]: 'empties its old Nodes',

@@ -108,8 +108,13 @@ function step(found: ClusterState, enabled: boolean, decision: DecisionBuilder):
   const asks = demand.pending.length > 0 || displaces || isKept;
   scaleUp(found, asks ? forecastOnce() : undefined, isKept ? wanted : [], decision);
   if (!found.observeOnly)
-    followMoves(found, { forecast: forecastOnce, wanted, hasPendingPods: demand.pending.length > 0 }, decision);
-  if (scalesDown && (found.scan || found.observeOnly)) scan(found, { forecast: forecastOnce(), wanted }, decision);
+    followMoves(
+      found,
+      { forecast: forecastOnce, wanted, hasPendingPods: demand.pending.length > 0 },
+      decision,
+    );
+  if (scalesDown && (found.scan || found.observeOnly))
+    scan(found, { forecast: forecastOnce(), wanted }, decision);
 }
 
 /** Looks for the Nodes that are unneeded, and then for a cheaper layout of the others. */
@@ -119,8 +124,17 @@ function scan(found: ClusterState, outlook: Outlook, decision: DecisionBuilder):
   const given = assessed.filter(({ verdict }) => verdict !== NodeVerdict.NEEDED);
   // A Node that its set cannot do without may still give way to a cheaper one.
   const isReplaceable = ({ verdict }: NodeAssessed) => verdict === NodeVerdict.REPLACEABLE;
-  const inRisingRank = [...verdicts, ...given, ...verdicts.filter(isReplaceable), ...given.filter(isUnneeded)];
-  recordVerdicts([...new Map(inRisingRank.map((each) => [each.machine?.uid, each])).values()], found, decision);
+  const inRisingRank = [
+    ...verdicts,
+    ...given,
+    ...verdicts.filter(isReplaceable),
+    ...given.filter(isUnneeded),
+  ];
+  recordVerdicts(
+    [...new Map(inRisingRank.map((each) => [each.machine?.uid, each])).values()],
+    found,
+    decision,
+  );
   recordMoves(moves, found, decision);
 }
 

@@ -1,12 +1,11 @@
 // Where the pods will be once the Nodes that are dead or leaving have gone, and those on their way have come.
 
 import { DrainStage } from '../../libs/gen/drover/v1/log.js';
+import { annotationOf, isDaemon } from '../../libs/kube/pods.js';
+import type { Node, Pod } from '../../libs/kube/scheduling.js';
 import { loadsOf, nodesToGo } from '../../libs/model/queries/moves.js';
 import { placeAsPlanned } from '../../libs/planner/loads.js';
 import type { Load } from '../../libs/planner/types.js';
-import { machineOfNode } from './state/claims.js';
-import { annotationOf, isDaemon } from '../../libs/kube/pods.js';
-import type { Node, Pod } from '../../libs/kube/scheduling.js';
 import { addFromTemplate, estimate } from '../../libs/scheduler/estimate.js';
 import { type Host, hostOf } from '../../libs/scheduler/host.js';
 import { largestFirst, moveOff, placeAll, type Stranded, whileDraining } from '../../libs/scheduler/move.js';
@@ -14,6 +13,7 @@ import { Simulation } from '../../libs/scheduler/simulation.js';
 import { parseDuration } from '../../libs/schema/duration.js';
 import type { DecisionBuilder } from './decision.js';
 import { type Refused, refusedThoughFitting } from './sightings.js';
+import { machineOfNode } from './state/claims.js';
 import type { ClusterState } from './state/cluster-state.js';
 import type { Displacement } from './state/displaced.js';
 import { inState } from './state/groups.js';
@@ -130,7 +130,13 @@ function evacuate(
     // A move's layout is tight. Only the watch shows each evicted pod, or its successor, exactly once.
     const inspected = loads && isEvicting(node) ? undefined : cluster.inspections.get(name)?.pods;
     const pods = inspected ?? podsByNode.get(name) ?? [];
-    const left = drainInSimulation(node, pods, clusterState, { simulation, isHome: staysHome, loads }, !inspected);
+    const left = drainInSimulation(
+      node,
+      pods,
+      clusterState,
+      { simulation, isHome: staysHome, loads },
+      !inspected,
+    );
     if (left) stranded.set(name, left);
   }
   for (const node of stillThere) simulation.removeHost(nameOf(node));

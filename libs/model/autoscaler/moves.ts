@@ -42,7 +42,9 @@ export function withProgress({ moves }: Consolidation, { id, stage }: MoveProgre
 
 export function withRemoved({ moves }: Consolidation, uid = '') {
   const removes = ({ remove }: Move) => remove.some(({ machine }) => machine?.uid === uid);
-  return { moves: moves.map((move) => (removes(move) ? { ...move, removed: [...move.removed, uid] } : move)) };
+  return {
+    moves: moves.map((move) => (removes(move) ? { ...move, removed: [...move.removed, uid] } : move)),
+  };
 }
 
 export function withFinished(state: Consolidation, { id, filled, demand }: MoveFinished, time: number) {

@@ -18,7 +18,15 @@ import { type ResizeOrder, ResizeReason } from '../../gen/drover/v1/scaling.js';
 import type { KubeObject } from '../../kube/objects.js';
 import { withoutKeys } from '../../util/json.js';
 import type { DomainEvent, FamilyEvent, Occasion } from '../common/events.js';
-import { type Consolidation, NO_CONSOLIDATION, withAbandoned, withFinished, withMove, withProgress, withRemoved } from './moves.js';
+import {
+  type Consolidation,
+  NO_CONSOLIDATION,
+  withAbandoned,
+  withFinished,
+  withMove,
+  withProgress,
+  withRemoved,
+} from './moves.js';
 
 export const AUTOSCALER = 'Autoscaler';
 export const AUTOSCALER_REF: ObjectRef = {
@@ -173,7 +181,10 @@ function changeOf(state: Autoscaler, { $case, value }: ScalingEvent, time: numbe
       };
     }
     case 'removalEnded':
-      return { ...withVerdict(value.machine, undefined), ...(value.removed && { removedAt: time, ...withRemoved(state, value.machine?.uid) }) };
+      return {
+        ...withVerdict(value.machine, undefined),
+        ...(value.removed && { removedAt: time, ...withRemoved(state, value.machine?.uid) }),
+      };
     case 'schedulerDisputed': {
       const known = state.disputes[value.likeness];
       const since = known?.stage === value.stage ? known.since : time;
@@ -188,7 +199,10 @@ function changeOf(state: Autoscaler, { $case, value }: ScalingEvent, time: numbe
     case 'movePlanned':
       return {
         ...withMove(state, value, time),
-        verdicts: withoutKeys(state.verdicts, value.remove.map(({ machine }) => machine?.uid ?? '')),
+        verdicts: withoutKeys(
+          state.verdicts,
+          value.remove.map(({ machine }) => machine?.uid ?? ''),
+        ),
       };
     case 'moveProgressed':
       return withProgress(state, value, time);
@@ -223,7 +237,8 @@ export function verdictAtStage(
 }
 
 /** A move's replacements are no sign of more demand. */
-export const isScaleUp = ({ from, to, reason }: ResizeOrder) => to > from && reason !== ResizeReason.CONSOLIDATION;
+export const isScaleUp = ({ from, to, reason }: ResizeOrder) =>
+  to > from && reason !== ResizeReason.CONSOLIDATION;
 
 function nextRank({ sets }: Autoscaler): number {
   return 1 + Math.max(0, ...Object.values(sets).map(({ growthRank = 0 }) => growthRank));

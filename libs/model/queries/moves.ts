@@ -48,7 +48,10 @@ export function replacementsOf(move: Pick<Move, 'id' | 'add'>, fleet: Fleet): (M
 }
 
 /** By the name of each Node that takes the move's pods. A replacement that has no Node yet is left out. */
-export function destinationsOf(move: Pick<Move, 'id' | 'add' | 'destinations'>, fleet: Fleet): Map<string, Load> {
+export function destinationsOf(
+  move: Pick<Move, 'id' | 'add' | 'destinations'>,
+  fleet: Fleet,
+): Map<string, Load> {
   const replacements = replacementsOf(move, fleet);
   return new Map([
     ...move.destinations.map(({ node, load }) => [node, load] as const),

@@ -6,7 +6,11 @@ import type { MachineSet } from '../machine-set/state.js';
 import { membersOf } from './membership.js';
 import { liveSetOf } from './ownership.js';
 
-const UNREPLACED: (RemovalReason | undefined)[] = [RemovalReason.SCALE_DOWN, RemovalReason.UNNEEDED, RemovalReason.CONSOLIDATION];
+const UNREPLACED: (RemovalReason | undefined)[] = [
+  RemovalReason.SCALE_DOWN,
+  RemovalReason.UNNEEDED,
+  RemovalReason.CONSOLIDATION,
+];
 
 /** How many pods of each likeness the Machine's Node was bought for. Undefined if it was not planned so. */
 export function loadOfMachine(machine: Machine, fleet: Fleet): Record<string, number> | undefined {

@@ -15,7 +15,9 @@ export function boundsOf(offers: SetOffer[], going: ReadonlySet<Node>, clusterSt
       spareReplicas(group, clusterState) - nodes.filter((node) => going.has(node)).length,
       group.bounds.max - group.set.spec.replicas,
       offers.filter((offer) => offer.group === group).map(({ id }) => [id, 1]),
-      nodes.filter((node) => !going.has(node) && !leaving.has(node)).map(({ metadata }) => [metadata.name, 1]),
+      nodes
+        .filter((node) => !going.has(node) && !leaving.has(node))
+        .map(({ metadata }) => [metadata.name, 1]),
     );
   });
   const staying = cluster.nodes
@@ -23,7 +25,8 @@ export function boundsOf(offers: SetOffer[], going: ReadonlySet<Node>, clusterSt
     .map((node) => ({ id: node.metadata.name, amounts: amountsOfNode(node) }));
   const buyable = offers.map(({ id, template }) => ({ id, amounts: amountsOfTemplate(template) }));
   const ofCluster = limitsOf(options).flatMap(({ name, min, max }) => {
-    const amountsIn = (all: typeof staying) => all.map(({ id, amounts }): Amount => [id, amounts.get(name) ?? 0]);
+    const amountsIn = (all: typeof staying) =>
+      all.map(({ id, amounts }): Amount => [id, amounts.get(name) ?? 0]);
     const frees = amountsIn(staying);
     return between(sumOf(frees) - min, max - (totals.get(name) ?? 0), amountsIn(buyable), frees);
   });

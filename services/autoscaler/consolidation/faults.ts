@@ -48,10 +48,15 @@ function whyNotRemoved(
   // From here on it is `followRemovals`' to judge.
   if (isEmptying && known?.due?.confirmed !== undefined) return undefined;
   const source = sourcesOf(clusterState).get(name);
-  if (!source || source.machine.ref.uid !== ref?.uid || (isEmptying ? !known?.due : isLeaving(source.machine, fleet)))
+  if (
+    !source ||
+    source.machine.ref.uid !== ref?.uid ||
+    (isEmptying ? !known?.due : isLeaving(source.machine, fleet))
+  )
     return `Node ${name} has left its set, or is leaving for another reason`;
   const why =
-    whyStays(source, podsByNode.get(name) ?? [], clusterState, { begun: true }) ?? whyForbidden(source, clusterState);
+    whyStays(source, podsByNode.get(name) ?? [], clusterState, { begun: true }) ??
+    whyForbidden(source, clusterState);
   return why && `Node ${name} must stay: ${why}`;
 }
 
@@ -69,7 +74,8 @@ function faultInReplacements(move: Move, clusterState: ClusterState): Fault | un
   for (const [index, { choice, instanceType }] of move.add.entries()) {
     const member = members[index];
     if (!member) {
-      if (!isOrdered(move, index, clusterState)) return { cause: `its new ${instanceType} was not made, or has been removed` };
+      if (!isOrdered(move, index, clusterState))
+        return { cause: `its new ${instanceType} was not made, or has been removed` };
       continue;
     }
     const { machine, trouble, state } = member;

@@ -32,7 +32,11 @@ interface Surroundings {
   hasPendingPods: boolean;
 }
 
-export function followMoves(clusterState: ClusterState, around: Surroundings, decision: DecisionBuilder): void {
+export function followMoves(
+  clusterState: ClusterState,
+  around: Surroundings,
+  decision: DecisionBuilder,
+): void {
   const { moves, abandoned } = clusterState.recorded;
   if (Object.keys(abandoned).length > 0 && !(around.hasPendingPods && awaitsNodes(around.forecast())))
     withdrawLeftovers(clusterState, decision);
@@ -55,16 +59,25 @@ function finish(move: Move, clusterState: ClusterState, decision: DecisionBuilde
   decision.record('moveFinished', { id, hourlySaving, currency, filled, demand: demandOf(clusterState) });
 }
 
-function endsIfFaulty(move: Move, clusterState: ClusterState, around: Surroundings, decision: DecisionBuilder): boolean {
+function endsIfFaulty(
+  move: Move,
+  clusterState: ClusterState,
+  around: Surroundings,
+  decision: DecisionBuilder,
+): boolean {
   const halted = whyHalted(move, clusterState);
   if (halted) return abandon(move, { cause: halted }, clusterState, decision, { rests: false });
   if (move.stage === MoveStage.WAITING) return false;
-  const fault = faultOf(move, clusterState) ?? shortageOf(move, around) ?? stallOf(move, clusterState, decision);
+  const fault =
+    faultOf(move, clusterState) ?? shortageOf(move, around) ?? stallOf(move, clusterState, decision);
   return fault !== undefined && abandon(move, fault, clusterState, decision);
 }
 
 /** A Node would be added for them, which undoes the saving. */
-function shortageOf({ add, destinations }: Move, { hasPendingPods, forecast }: Surroundings): Fault | undefined {
+function shortageOf(
+  { add, destinations }: Move,
+  { hasPendingPods, forecast }: Surroundings,
+): Fault | undefined {
   const moved = (likeness: string) => [...add, ...destinations].some(({ load }) => likeness in load);
   const isShort = hasPendingPods && forecast().waiting.some((pod) => moved(likenessOf(pod)));
   return isShort ? { cause: 'pods like those that it moves are pending, and no Node has room' } : undefined;
@@ -100,7 +113,12 @@ function abandon(
     return known ? { machine, isEvicting: known.confirmed !== undefined } : [];
   });
   for (const { machine } of due.filter(({ isEvicting }) => !isEvicting))
-    decision.record('removalProgressed', { machine, stage: RemovalStage.CALLED_OFF, detail: cause, failed: false });
+    decision.record('removalProgressed', {
+      machine,
+      stage: RemovalStage.CALLED_OFF,
+      detail: cause,
+      failed: false,
+    });
   if (rests) restAfter(move, fault, clusterState, decision);
   if (due.some(({ isEvicting }) => isEvicting)) return true;
   decision.record('moveAbandoned', { id: move.id, cause });
@@ -176,7 +194,12 @@ function whyNotYet({ remove }: Move, clusterState: ClusterState): string | undef
     .find(Boolean);
 }
 
-function whyNotBegun(move: Move, buying: Move[], clusterState: ClusterState, around: Surroundings): Fault | undefined {
+function whyNotBegun(
+  move: Move,
+  buying: Move[],
+  clusterState: ClusterState,
+  around: Surroundings,
+): Fault | undefined {
   const unpriced = move.remove.find(({ node }) => {
     const source = sourcesOf(clusterState).get(node);
     return source && whyUnpriced(source, clusterState);

@@ -27,8 +27,7 @@ export const offersOf = oncePerObject((clusterState: ClusterState): ReadonlyMap<
   const { fleet, groups, now } = clusterState;
   const avoided = rememberedRest(clusterState)?.avoided ?? [];
   const priorities = new Map(
-    groups.filter(({ rollingOut }) => !rollingOut)
-      .map((group) => [group, priorityOf(group, clusterState)]),
+    groups.filter(({ rollingOut }) => !rollingOut).map((group) => [group, priorityOf(group, clusterState)]),
   );
   const offers = new Map<string, SetOffer>();
   for (const { id, group, instanceType, market, template, hourly, steadyHourly } of choicesOf(clusterState)) {

@@ -30,7 +30,11 @@ export interface Considered {
 }
 
 /** For a scan, once it has taken the unneeded Nodes out of the forecast. */
-export function considerMoves(clusterState: ClusterState, outlook: Outlook, decision: DecisionBuilder): Considered {
+export function considerMoves(
+  clusterState: ClusterState,
+  outlook: Outlook,
+  decision: DecisionBuilder,
+): Considered {
   const { recorded, plans, options } = clusterState;
   if (!options.optimizeCost) return { verdicts: [], moves: [] };
   const asBefore = () => ({ verdicts: standingVerdicts(clusterState), moves: [] });
@@ -50,10 +54,16 @@ export function considerMoves(clusterState: ClusterState, outlook: Outlook, deci
   return { verdicts, moves: plan ? soundMoves(plan, ripe, clusterState, outlook) : [] };
 }
 
-export function recordMoves(moves: MovePlanned[], { observeOnly }: ClusterState, decision: DecisionBuilder): void {
+export function recordMoves(
+  moves: MovePlanned[],
+  { observeOnly }: ClusterState,
+  decision: DecisionBuilder,
+): void {
   for (const move of moves)
     if (observeOnly)
-      decision.withheld.push(`consolidate ${listOf(move.remove.map(({ node }) => node))}: ${describeMove(move)}`);
+      decision.withheld.push(
+        `consolidate ${listOf(move.remove.map(({ node }) => node))}: ${describeMove(move)}`,
+      );
     else decision.record('movePlanned', move);
 }
 
@@ -71,7 +81,9 @@ function ask(scope: Scope, problem: Problem, { plans }: ClusterState, decision: 
 function only(ripe: ReadonlySet<string>, problem: Problem): Problem {
   const sites = problem.sites.map((site) => {
     const { host, terms } = site;
-    return terms && !ripe.has(host.name) ? { ...site, terms: { ...terms, stays: 'its time has not come' } } : site;
+    return terms && !ripe.has(host.name)
+      ? { ...site, terms: { ...terms, stays: 'its time has not come' } }
+      : site;
   });
   return { ...problem, sites };
 }
@@ -102,7 +114,11 @@ function verdictsBy({ moves, stays }: Plan, { sites }: Problem, clusterState: Cl
 }
 
 /** The names of the Nodes that may go now. */
-function ripeAmong(verdicts: NodeAssessed[], clusterState: ClusterState, decision: DecisionBuilder): Set<string> {
+function ripeAmong(
+  verdicts: NodeAssessed[],
+  clusterState: ClusterState,
+  decision: DecisionBuilder,
+): Set<string> {
   const { now } = clusterState;
   const timers = verdicts.flatMap(({ verdict, node }) => {
     const source = verdict === NodeVerdict.REPLACEABLE && sourcesOf(clusterState).get(node);

@@ -45,7 +45,9 @@ export function pose(
       const pods = simulation.podsOn(name).filter(({ metadata }) => !metadata.deletionTimestamp);
       const isFixed = (pod: Pod) => isDaemon(pod) || isMirror(pod);
       // One object stands for all the pods of a Headroom.
-      const moving = pods.filter((pod) => !isFixed(pod)).map((pod) => (isImagined(pod, wanted) ? { ...pod } : pod));
+      const moving = pods
+        .filter((pod) => !isFixed(pod))
+        .map((pod) => (isImagined(pod, wanted) ? { ...pod } : pod));
       const site = { host, fixed: pods.filter(isFixed), moving };
       const isUnneeded = host.taints.some(({ key }) => key === TO_BE_DELETED) && !isTainted(node);
       if (isUnneeded) going.add(node);
@@ -78,23 +80,32 @@ function termsOf(
 ): Site['terms'] {
   const { fleet, now } = clusterState;
   const source = sourcesOf(clusterState).get(node.metadata.name);
-  const isSpot = source?.machine.vm?.instance.interruptible || Label.interruptible in (node.metadata.labels ?? {});
+  const isSpot =
+    source?.machine.vm?.instance.interruptible || Label.interruptible in (node.metadata.labels ?? {});
   const market = isSpot ? 'spot' : 'on-demand';
-  if (!source) return { hourly: 0, market, priority: Number.MIN_SAFE_INTEGER, stays: 'it is of no autoscaled set' };
+  if (!source)
+    return { hourly: 0, market, priority: Number.MIN_SAFE_INTEGER, stays: 'it is of no autoscaled set' };
   const { hourly = 0, steadyHourly } = priceOf(fleet, source.machine) ?? {};
   const { retryAt = 0 } = source.machine.abort ?? {};
   const stays =
     whyUnpriced(source, clusterState) ??
     whyStays(source, pods, clusterState) ??
     (retryAt > now ? `its last removal failed, so it rests until ${timestamp(retryAt)}` : undefined) ??
-    (tookPodsLately(node, clusterState) ? 'it has taken the pods of a move within the last hour' : undefined) ??
+    (tookPodsLately(node, clusterState)
+      ? 'it has taken the pods of a move within the last hour'
+      : undefined) ??
     whyElse(source);
   return { hourly, steadyHourly, market, priority: priorityOf(source.group, clusterState), stays };
 }
 
 /** Notes what the scheduler's filters look up for these pods. */
 function surroundingsOf(pods: Pod[], all: Surroundings): KnownSurroundings {
-  const known: KnownSurroundings = { namespaces: new Map(), claims: new Map(), volumes: new Map(), classes: new Map() };
+  const known: KnownSurroundings = {
+    namespaces: new Map(),
+    claims: new Map(),
+    volumes: new Map(),
+    classes: new Map(),
+  };
   const noting = {
     claim: (namespace: string, name: string) =>
       obtain(known.claims, `${namespace}/${name}`, () => all.claim(namespace, name)),

@@ -9,7 +9,11 @@ import { sourcesOf } from './sources.js';
 const sumOf = (all: { hourly: number }[]) => all.reduce((sum, { hourly }) => sum + hourly, 0);
 
 /** Undefined if one of its Nodes, choices or prices has gone since. */
-export function pricedMove(found: FoundMove, id: string, clusterState: ClusterState): MovePlanned | undefined {
+export function pricedMove(
+  found: FoundMove,
+  id: string,
+  clusterState: ClusterState,
+): MovePlanned | undefined {
   const { fleet } = clusterState;
   const remove = found.remove.flatMap((node) => {
     const { machine } = sourcesOf(clusterState).get(node) ?? {};
@@ -23,7 +27,15 @@ export function pricedMove(found: FoundMove, id: string, clusterState: ClusterSt
     if (!offer) return [];
     const { group, market, hourly } = offer;
     const { zone, instanceType } = nextPurchaseOf(fleet, group.set);
-    return { machineSet: group.set.ref, instanceType: offer.instanceType || instanceType, zone, market, hourly, choice, load };
+    return {
+      machineSet: group.set.ref,
+      instanceType: offer.instanceType || instanceType,
+      zone,
+      market,
+      hourly,
+      choice,
+      load,
+    };
   });
   if (remove.length < found.remove.length || add.length < found.add.length) return undefined;
   const hourlySaving = Number((sumOf(remove) - sumOf(add)).toPrecision(9));

@@ -42,7 +42,10 @@ export function buy(moves: Move[], clusterState: ClusterState, decision: Decisio
       move: mark,
     }));
     const own = [...new Set(purchases.map(({ move }) => move))];
-    const detail = listOf(own.map((move) => `move ${move.id}: ${describeMove(move)}`), '. ');
+    const detail = listOf(
+      own.map((move) => `move ${move.id}: ${describeMove(move)}`),
+      '. ',
+    );
     decision.resize(set, additions.length, ResizeReason.CONSOLIDATION, detail, [], additions);
   }
 }
@@ -53,9 +56,17 @@ export function withdrawLeftovers({ groups, fleet, now }: ClusterState, decision
     const room = Math.min(Math.min(set.spec.replicas, members.length) - bounds.min, MAX_PER_DECISION);
     if (room <= 0 || rollingOut || decision.hasOrderFor(set)) continue;
     const victims = members
-      .filter(({ machine, node }) => !node && !machine.node && isLeftOver(machine, set, fleet, now) && !whyKept(machine))
+      .filter(
+        ({ machine, node }) =>
+          !node && !machine.node && isLeftOver(machine, set, fleet, now) && !whyKept(machine),
+      )
       .map(({ machine }) => machine.ref);
     if (victims.length > 0)
-      decision.resize(set, victims.slice(0, room), ResizeReason.NEEDLESS_REPLACEMENT, 'its move was given up');
+      decision.resize(
+        set,
+        victims.slice(0, room),
+        ResizeReason.NEEDLESS_REPLACEMENT,
+        'its move was given up',
+      );
   }
 }

@@ -34,10 +34,18 @@ export async function reachableLayout(found: ClusterState, solve: Solver): Promi
   const options = { ...found.options, optimizeCost: true, scaleDown: true };
   const clusterState = { ...found, sets, groups: sets.filter(isGroup), options };
   const scratch = new DecisionBuilder(clusterState);
-  const demand = { pending: pendingPods(clusterState, scratch), displacement: displacementOf(clusterState, scratch) };
-  const outlook = { forecast: forecast(clusterState, demand, scratch), wanted: wantedRoom(clusterState, scratch) };
+  const demand = {
+    pending: pendingPods(clusterState, scratch),
+    displacement: displacementOf(clusterState, scratch),
+  };
+  const outlook = {
+    forecast: forecast(clusterState, demand, scratch),
+    wanted: wantedRoom(clusterState, scratch),
+  };
   const verdicts = assess(clusterState, outlook, (source) => !whyUnpriced(source, clusterState), scratch);
-  const unneeded = verdicts.filter(isUnneeded).map(({ node }) => ({ remove: [node], add: [], destinations: [], pods: 0 }));
+  const unneeded = verdicts
+    .filter(isUnneeded)
+    .map(({ node }) => ({ remove: [node], add: [], destinations: [], pods: 0 }));
   const solution = await solve({ ...pose(clusterState, outlook, () => undefined), rounds: ROUNDS });
   const moves = [...unneeded, ...solution.moves].flatMap(
     (move, index) => pricedMove(move, `${index + 1}`, clusterState) ?? [],

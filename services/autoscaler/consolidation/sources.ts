@@ -80,7 +80,8 @@ function whyPodsReturn(node: Node, pods: readonly Pod[], clusterState: ClusterSt
   const host = drainingHostOf(node, clusterState);
   const pod = pods.find(
     (each) =>
-      !untoleratedTaint(each.spec.tolerations ?? [], host) && mustLeave(each, clusterState.options, clusterState.now),
+      !untoleratedTaint(each.spec.tolerations ?? [], host) &&
+      mustLeave(each, clusterState.options, clusterState.now),
   );
   return pod && describeStranded({ pod, returns: true });
 }
@@ -93,7 +94,9 @@ const closedBudgets = oncePerObject(({ fleet, now }: ClusterState) =>
   budgetsOf(fleet).filter(({ spec }) =>
     spec.limits.some(
       (limit) =>
-        amountOf(limit, 1) === 0 && reasonsHeldBy(limit).includes('Consolidation') && windowAt(limit, now).open,
+        amountOf(limit, 1) === 0 &&
+        reasonsHeldBy(limit).includes('Consolidation') &&
+        windowAt(limit, now).open,
     ),
   ),
 );
@@ -107,8 +110,9 @@ export function whyForbidden({ machine }: Source, clusterState: ClusterState): s
 export function whyBudgetIsFull({ machine }: Source, { fleet }: ClusterState): string | undefined {
   const budget = budgetsOf(fleet).find(
     (each) =>
-      each.assessment?.allowances.some(({ reason, room }) => reason === RemovalReason.CONSOLIDATION && room <= 0) &&
-      selects(each, machine),
+      each.assessment?.allowances.some(
+        ({ reason, room }) => reason === RemovalReason.CONSOLIDATION && room <= 0,
+      ) && selects(each, machine),
   );
   return budget && `MachineDisruptionBudget ${budget.ref.name} has no place free`;
 }

@@ -75,7 +75,8 @@ export function assess(
     const blocker =
       blockerAmong(pods, clusterState) ?? whyKeptByDispute(node.metadata.name, pods, clusterState);
     if (blocker) return { verdict: NodeVerdict.BLOCKED_BY_POD, detail: blocker };
-    if (!empty && candidate.ready && isLeftToMoves(candidate)) return { verdict: NodeVerdict.NEEDED, detail: '' };
+    if (!empty && candidate.ready && isLeftToMoves(candidate))
+      return { verdict: NodeVerdict.NEEDED, detail: '' };
     const moving = forecast.simulation
       .podsOn(node.metadata.name)
       .filter((pod) => mustLeave(pod, options, now));

@@ -12,7 +12,13 @@ import type { Fleet } from '../../../libs/model/fleet/fleet.js';
 import type { Drain } from '../../../libs/model/machine/node.js';
 import type { Machine } from '../../../libs/model/machine/state.js';
 import { abortableGrants } from '../../../libs/model/queries/removals.js';
-import { dueOf, isAutoscalers, isForMove, isNamedVictim, unneededGrantOf } from '../../../libs/model/queries/scale-down.js';
+import {
+  dueOf,
+  isAutoscalers,
+  isForMove,
+  isNamedVictim,
+  unneededGrantOf,
+} from '../../../libs/model/queries/scale-down.js';
 import type { Grant } from '../../../libs/model/removal/state.js';
 import { describeStranded } from '../../../libs/scheduler/move.js';
 import { groupBy } from '../../../libs/util/collections.js';
@@ -80,10 +86,7 @@ export function followRemovals(
       else decision.record('nodeAssessed', { machine: ref, node, verdict: NodeVerdict.NEEDED, detail: '' });
       decision.scanAt = 0;
     } else if (machine.abort && !dueOf(machine, fleet)) {
-      callOff(
-        machine.abort.cause,
-        isAutoscalers(machine.abort.reason) && machine.abort.retryAt > 0,
-      );
+      callOff(machine.abort.cause, isAutoscalers(machine.abort.reason) && machine.abort.retryAt > 0);
     } else {
       const found = caseOf(machine, due, clusterState);
       if (found === 'orphaned') callOff('its set is no longer autoscaled');
@@ -101,7 +104,9 @@ export function followRemovals(
       '. ',
     );
     const victims = cases.map(({ machine }) => machine.ref);
-    const reason = cases.every(({ due }) => isForMove(due)) ? ResizeReason.CONSOLIDATION : ResizeReason.UNNEEDED;
+    const reason = cases.every(({ due }) => isForMove(due))
+      ? ResizeReason.CONSOLIDATION
+      : ResizeReason.UNNEEDED;
     decision.resize(set, victims, reason, detail);
   }
 }
@@ -138,7 +143,10 @@ function stepOf(found: Case, clusterState: ClusterState, outlook: Outlook, decis
   if (!isConfirmed && !decision.hasPassed(drain.stageSince + clusterState.tuning.scaleDownGrace))
     return 'wait';
   if (!isTainted(node)) return { callOff: 'someone took its taint off', failed: true };
-  if (!isConfirmed) return isForMove(due) ? checkForMove(found, drain, clusterState, outlook.forecast(), decision) : checkAgain(found, clusterState, outlook.forecast());
+  if (!isConfirmed)
+    return isForMove(due)
+      ? checkForMove(found, drain, clusterState, outlook.forecast(), decision)
+      : checkAgain(found, clusterState, outlook.forecast());
   const blocker = blockerAmong(pods, clusterState, { draining: true });
   if (blocker) return { callOff: blocker, failed: true };
   return drain.stage === DrainStage.EVACUATED ? finish(found, drain, clusterState, decision) : 'wait';

@@ -21,7 +21,8 @@ export function recordVerdicts(
     .filter(([uid, verdict]) => !given.has(uid) && !isUnderWay(verdict, fleet))
     .map(([, { machine, node }]) => ({ machine, node, verdict: NodeVerdict.NEEDED, detail: '' }));
   const known = ({ machine }: NodeAssessed) => recorded.verdicts[machine?.uid ?? ''];
-  const stopsTimer = (each: NodeAssessed) => Number(isUnneeded(known(each)) || known(each)?.verdict === NodeVerdict.REPLACEABLE);
+  const stopsTimer = (each: NodeAssessed) =>
+    Number(isUnneeded(known(each)) || known(each)?.verdict === NodeVerdict.REPLACEABLE);
   const changed = [...withdrawn, ...verdicts]
     .filter((each) => isNews(each, known(each), fleet))
     .sort((a, b) => stopsTimer(b) - stopsTimer(a));

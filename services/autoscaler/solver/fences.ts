@@ -12,7 +12,10 @@ export interface Fenced extends Pick<Problem, 'sites' | 'offers'> {
 }
 
 export function fenced({ sites, offers }: Problem): Fenced {
-  const top = sites.reduce((most, { terms }) => Math.max(most, terms?.priority ?? most), Number.NEGATIVE_INFINITY);
+  const top = sites.reduce(
+    (most, { terms }) => Math.max(most, terms?.priority ?? most),
+    Number.NEGATIVE_INFINITY,
+  );
   const lower = [...new Set(offers.map(({ priority }) => priority))].filter((priority) => priority < top);
   const spotHosts = hostsIn('spot', sites, offers);
   const elsewhere = taintKeysOf(hostsIn('on-demand', sites, offers));
@@ -24,7 +27,10 @@ export function fenced({ sites, offers }: Problem): Fenced {
     const keys = lower.filter((each) => each >= priority).map(priorityFence);
     if (market === 'spot' || asksForSpot(pod)) keys.push(SPOT);
     if (keys.length === 0) return pod;
-    const tolerations = [...(pod.spec.tolerations ?? []), ...keys.map((key) => ({ key, operator: 'Exists' }))];
+    const tolerations = [
+      ...(pod.spec.tolerations ?? []),
+      ...keys.map((key) => ({ key, operator: 'Exists' })),
+    ];
     const copy = { ...pod, spec: { ...pod.spec, tolerations } };
     originals.set(copy, pod);
     return copy;

@@ -37,7 +37,10 @@ export function solve(problem: Problem): Solution {
   return solution;
 }
 
-function simulationOf(sites: Site[], { namespaces, claims, volumes, classes }: KnownSurroundings): Simulation {
+function simulationOf(
+  sites: Site[],
+  { namespaces, claims, volumes, classes }: KnownSurroundings,
+): Simulation {
   const simulation = new Simulation({
     namespaceLabels: (name) => namespaces.get(name),
     claim: (namespace, name) => claims.get(`${namespace}/${name}`),
@@ -81,7 +84,10 @@ function apply(
   const destinations = [...arrivals].map(([node, pods]) => {
     for (const pod of pods) simulation.place(pod, node);
     const all = realLoadOf(simulation.podsOn(node));
-    return { node, load: Object.fromEntries(Object.keys(realLoadOf(pods)).map((key) => [key, all[key] ?? 0])) };
+    return {
+      node,
+      load: Object.fromEntries(Object.keys(realLoadOf(pods)).map((key) => [key, all[key] ?? 0])),
+    };
   });
   const found = {
     remove,

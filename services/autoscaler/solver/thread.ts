@@ -35,7 +35,10 @@ export function solverInThread(stop: AbortSignal): Solver {
       stop.throwIfAborted();
       worker ??= new Worker(SCRIPT);
       try {
-        const [[solution]] = await Promise.all([once(worker, 'message', { signal: stop }), send(problem, worker)]);
+        const [[solution]] = await Promise.all([
+          once(worker, 'message', { signal: stop }),
+          send(problem, worker),
+        ]);
         return solution as Solution;
       } catch (error) {
         end();

@@ -8,7 +8,12 @@ import { drainIsHeld, isExcludedFromDrain } from '../../../libs/model/machine/ho
 import type { Drain } from '../../../libs/model/machine/node.js';
 import type { Machine } from '../../../libs/model/machine/state.js';
 import { autoscalerOf } from '../../../libs/model/queries/autoscaler.js';
-import { dueOf, isAutoscalers, isNamedVictim, removalOptions } from '../../../libs/model/queries/scale-down.js';
+import {
+  dueOf,
+  isAutoscalers,
+  isNamedVictim,
+  removalOptions,
+} from '../../../libs/model/queries/scale-down.js';
 import type { Grant } from '../../../libs/model/removal/state.js';
 import { isControlPlane } from '../../../libs/resources/guards.js';
 import { type Decision, together, whenDue } from '../../../libs/runtime/decision.js';

@@ -7,7 +7,11 @@ import type { Machine } from '../../../../libs/model/machine/state.js';
 import type { MachineSet } from '../../../../libs/model/machine-set/state.js';
 import { liveSetOf } from '../../../../libs/model/queries/ownership.js';
 import { grantOf } from '../../../../libs/model/queries/removals.js';
-import { clusterAutoscalerSpec, isAutoscalers, removalOptions } from '../../../../libs/model/queries/scale-down.js';
+import {
+  clusterAutoscalerSpec,
+  isAutoscalers,
+  removalOptions,
+} from '../../../../libs/model/queries/scale-down.js';
 import { drainTimeoutOf, rolloutLimits } from '../../../../libs/resources/set-options.js';
 import type { World } from '../../shell/decision.js';
 
@@ -51,8 +55,7 @@ export function drainTermsOf(machine: Machine, fleet: Fleet): DrainTerms {
   const set = liveSetOf(machine, fleet);
   // When a whole set goes, its pods may well have nowhere to go.
   const voluntary = VOLUNTARY.includes(reason) && set !== undefined;
-  const autoscaled =
-    isAutoscalers(reason) ? removalOptions(clusterAutoscalerSpec(fleet)) : undefined;
+  const autoscaled = isAutoscalers(reason) ? removalOptions(clusterAutoscalerSpec(fleet)) : undefined;
   return {
     checksEvictions: voluntary,
     checksRoom: voluntary && (reason !== RemovalReason.ROLLOUT || keepsCapacity(set)),

@@ -16,11 +16,11 @@ export const consolidation: Proposer = {
       remove.flatMap(({ machine }) => (machine && fleet.machine(machine)) ?? []),
     );
     const proposals = machines.flatMap((machine) => {
-        const set = isForMove(dueOf(machine, fleet)) && liveSetOf(machine, fleet);
-        if (!set || machine.deletion || !machine.node?.exists) return [];
-        const { detail } = verdicts[machine.ref.uid] ?? {};
-        return propose(machine, RemovalReason.CONSOLIDATION, set.ref, { detail, abortable: true });
-      });
+      const set = isForMove(dueOf(machine, fleet)) && liveSetOf(machine, fleet);
+      if (!set || machine.deletion || !machine.node?.exists) return [];
+      const { detail } = verdicts[machine.ref.uid] ?? {};
+      return propose(machine, RemovalReason.CONSOLIDATION, set.ref, { detail, abortable: true });
+    });
     return { proposals: proposals.slice(0, MAX_DRAINS) };
   },
   cause: ({ detail }) => ({ reason: 'consolidation', detail }),
