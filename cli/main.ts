@@ -5,12 +5,16 @@ import { DEFAULT_NAMESPACE } from '../libs/schema/well-known.js';
 import { PACKAGE_ROOT } from '../libs/util/package-root.js';
 import { printableLines } from '../libs/util/printable.js';
 import { registerAdvice } from './advice/command.js';
+import { registerBackup } from './backup-file/command.js';
 import { registerObjectCommands } from './commands/register.js';
+import { registerCompletion } from './completion/command.js';
 import { registerDoctor } from './doctor/command.js';
+import { registerFleet } from './fleet/command.js';
 import { registerInit } from './init/command.js';
 import { registerMoves } from './move/command.js';
-import { normalizeArguments, parseNamespace, parseNonEmpty } from './options.js';
-import { registerOversight } from './oversight/command.js';
+import { registerWithheld } from './observe-only/command.js';
+import { normalizeArguments, parseNamespace, parseNonEmpty, withoutFarGuess } from './options.js';
+import { registerRestore } from './restore/command.js';
 import { registerRollout } from './rollout/command.js';
 import { exitOnceWritten, failWith, survivePipeErrors } from './terminal.js';
 import { registerUp } from './up/command.js';
@@ -28,17 +32,21 @@ const program = new Command('drover')
   )
   .option('-n, --namespace <namespace>', `the namespace (default: ${DEFAULT_NAMESPACE})`, parseNamespace)
   .configureHelp({ showGlobalOptions: true })
-  .configureOutput({ outputError: (text, write) => write(printableLines(text)) })
+  .configureOutput({ outputError: (text, write) => write(printableLines(withoutFarGuess(text))) })
   .exitOverride();
 
 registerUp(program);
+registerFleet(program);
 registerObjectCommands(program);
 registerRollout(program);
 registerInit(program);
-registerOversight(program);
+registerWithheld(program);
+registerBackup(program);
+registerRestore(program);
 registerAdvice(program);
 registerDoctor(program);
 registerMoves(program);
+registerCompletion(program);
 
 survivePipeErrors();
 try {

@@ -2,6 +2,7 @@ import { InvalidArgumentError } from 'commander';
 import { MAX_REPLICAS } from '../libs/resources/limits.js';
 import { parseDuration } from '../libs/schema/duration.js';
 import { DNS_LABEL } from '../libs/schema/names.js';
+import { nearestName } from '../libs/schema/nearest.js';
 
 export interface GlobalOptions {
   dataDir?: string;
@@ -13,6 +14,7 @@ export interface SelectOptions extends GlobalOptions {
   filename?: string[];
   recursive?: boolean;
   selector?: string;
+  fieldSelector?: string;
   all?: boolean;
   allNamespaces?: boolean;
   ignoreNotFound?: boolean;
@@ -53,12 +55,32 @@ export function joinSelectors(text: string, earlier = ''): string {
   return [earlier, text].filter((each) => each.trim() !== '').join(',');
 }
 
+/** For a flag that takes a list with commas, and may be repeated. */
+export function joinLists(text: string, earlier: string[] = []): string[] {
+  return [...earlier, ...text.split(',').map((each) => parseNonEmpty(each.trim()))];
+}
+
+/** Commander suggests `cost` for `logs`. */
+export function withoutFarGuess(message: string): string {
+  return message.replace(
+    /'-*([^'=\n]*)[^'\n]*'\n\(Did you mean (?:one of )?(.*)\?\)/,
+    (whole, typed, guesses) => {
+      const isClose = nearestName(
+        typed,
+        guesses.split(', ').map((each: string) => each.replace(/^-+/, '')),
+      );
+      return isClose ? whole : whole.slice(0, whole.indexOf('\n'));
+    },
+  );
+}
+
 const SHORT_SWITCHES: Record<string, string> = {
   '--all-namespaces': '-A',
   '--recursive': '-R',
   '--yes': '-y',
 };
-const SWITCH = /^(--(?:yes|wait|all|all-namespaces|recursive|no-headers|ignore-not-found))=(true|false)$/;
+const SWITCH =
+  /^(--(?:yes|wait|all|all-namespaces|recursive|no-headers|ignore-not-found|show-labels))=(true|false)$/;
 
 /** Rewrites kubectl's spellings that commander lacks: `--wait=false`, `-o=json` and a bare `--dry-run`. */
 export function normalizeArguments(args: string[]): string[] {

@@ -8,7 +8,8 @@ import { withService } from '../client/controller.js';
 import { kindOf } from '../client/targets.js';
 import type { GlobalOptions } from '../options.js';
 import { printData } from '../output/data.js';
-import { print } from '../terminal.js';
+import { type Line, toned } from '../style.js';
+import { printStyled } from '../terminal.js';
 
 export interface AdviceOptions extends GlobalOptions {
   output?: 'json' | 'yaml';
@@ -19,8 +20,12 @@ export async function runExplain(args: string[], options: AdviceOptions): Promis
   await withService(AdviceDefinition, options, async (advice) => {
     const explanation = await advice.explain({ object });
     if (options.output) await printData(dataOf(object, explanation), options.output);
-    else for (const line of explanationLines(explanation, Date.now())) print(line);
+    else printStyled(styled(explanationLines(explanation, Date.now()), explanation.healthy));
   });
+}
+
+function styled([summary = '', ...rest]: string[], healthy: boolean): Line[] {
+  return [[toned(healthy ? 'good' : 'caution', summary)], ...rest.map((line) => [line])];
 }
 
 export function targetOf(args: string[], namespace: string | undefined): ObjectRef {

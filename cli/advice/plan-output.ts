@@ -1,11 +1,11 @@
-import type { CostChange, FieldDifference, PlanResponse } from '../../libs/gen/drover/v1/advice.js';
-import { ApplyOutcome, type Finding } from '../../libs/gen/drover/v1/controller.js';
+import type { CostChange, PlanResponse } from '../../libs/gen/drover/v1/advice.js';
+import { ApplyOutcome, type FieldDifference, type Finding } from '../../libs/gen/drover/v1/controller.js';
 import { hasFailed } from '../../libs/providers/aspects.js';
 import type { KindName } from '../../libs/resources/kinds.js';
 import { lastWord } from '../../libs/util/enums.js';
+import { formatPath } from '../../libs/util/field-path.js';
 import { counted } from '../../libs/util/text.js';
 import { amountOf } from '../../libs/views/cost.js';
-import { formatPath } from '../input/problem.js';
 import { qualifiedName } from '../output/objects.js';
 import { checkData, checkLines } from './checks.js';
 import { describeAmount } from './cost-output.js';

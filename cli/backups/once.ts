@@ -8,8 +8,8 @@ import { backupSettings } from '../../libs/service/catalog.js';
 import { resolveDataDir } from '../../libs/service/data-dir.js';
 import { loadSettings } from '../../libs/service/settings.js';
 import { messageOf, UserError } from '../../libs/util/errors.js';
-import { runBackup } from '../oversight/backup.js';
-import { withLog } from '../oversight/log-access.js';
+import { runBackup } from '../backup-file/backup.js';
+import { withLog } from '../backup-file/log-access.js';
 import { backUpAndPrune } from './folder.js';
 
 /** Folds only what names the log, so that memory does not grow with the fleet. */

@@ -1,6 +1,7 @@
 import { userInfo } from 'node:os';
 import { ClientError, type CompatServiceDefinition, Status } from 'nice-grpc';
 import { ControllerDefinition } from '../../libs/gen/drover/v1/controller.js';
+import { type FieldTerm, matchesFields } from '../../libs/resources/field-selector.js';
 import type { KindName } from '../../libs/resources/kinds.js';
 import { readCredential, resolveDataDir } from '../../libs/service/data-dir.js';
 import { connectGrpc, type GrpcConnection, PeerUnreachable } from '../../libs/service/grpc-client.js';
@@ -95,16 +96,17 @@ export interface ListQuery {
   /** Empty for all. */
   namespace: string;
   labelSelector?: string;
+  fields?: FieldTerm[];
 }
 
 export async function listObjects(
   controller: Controller,
-  query: ListQuery,
+  { fields = [], ...query }: ListQuery,
   signal?: AbortSignal,
 ): Promise<ServedObject[]> {
   const objects: ServedObject[] = [];
   for await (const page of controller.listObjects(query, { signal })) {
     for (const text of page.objectsJson) objects.push(JSON.parse(text));
   }
-  return objects;
+  return objects.filter((object) => matchesFields(fields, object));
 }

@@ -8,6 +8,7 @@ import { isNamed, notFoundMessage, parseTargets, type Target } from './targets.j
 /** What the arguments or the `-f` files name. */
 export async function readTargets(args: string[], options: SelectOptions): Promise<Target[]> {
   if (!options.filename) return parseTargets(args, options);
+  if (options.fieldSelector) throw new UserError('--filename cannot be combined with --field-selector');
   if (args.length > 0 || options.selector || options.all || options.allNamespaces) {
     throw new UserError(
       '--filename cannot be combined with a kind, a name, --selector, --all or --all-namespaces',
@@ -24,7 +25,7 @@ export async function readTargets(args: string[], options: SelectOptions): Promi
 
 /** A bare kind is more likely a forgotten name than a wish to change everything. */
 export function requireExplicit(targets: Target[], { all, selector, namespace }: SelectOptions): void {
-  if (!targets.every(isNamed) && !all && !selector?.trim())
+  if (!targets.every((target) => isNamed(target) || target.fields?.length) && !all && !selector?.trim())
     throw new UserError('give a name, --selector or --all');
   // Likewise an unset shell variable, which would lead to the default namespace, where most Machines are.
   if (namespace === '' && targets.some((target) => target.namespace))

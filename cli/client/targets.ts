@@ -1,3 +1,4 @@
+import { parseFieldSelector } from '../../libs/resources/field-selector.js';
 import { findKind, KINDS, type KindInfo } from '../../libs/resources/kinds.js';
 import { parseSelector } from '../../libs/resources/selector.js';
 import { nearestName } from '../../libs/schema/nearest.js';
@@ -16,7 +17,7 @@ export const isNamed = (target: Target): target is Ref => 'name' in target;
 export function parseTargets(args: string[], options: SelectOptions): Target[] {
   const [first, ...names] = args;
   if (first === undefined) throw new UserError(`name a kind: ${plurals().join(', ')}`);
-  const { selector = '', all, allNamespaces } = options;
+  const { selector = '', fieldSelector = '', all, allNamespaces } = options;
   parseSelector(selector);
   const namespaceOf = ({ namespaced }: KindInfo) =>
     namespaced && !allNamespaces ? options.namespace || DEFAULT_NAMESPACE : '';
@@ -25,6 +26,7 @@ export function parseTargets(args: string[], options: SelectOptions): Target[] {
     if (name === '') throw new UserError('a name must not be empty');
     if (selector || all)
       throw new UserError(`a name cannot be combined with ${all ? '--all' : '--selector'}`);
+    if (fieldSelector) throw new UserError('a name cannot be combined with --field-selector');
     if (allNamespaces && kind.namespaced)
       throw new UserError('a name cannot be combined with --all-namespaces');
     return { kind: kind.kind, namespace: namespaceOf(kind), name };
@@ -40,7 +42,12 @@ export function parseTargets(args: string[], options: SelectOptions): Target[] {
   return [...new Set(first.split(',').map((each) => kindOf(each)))].flatMap<Target>((kind) =>
     names.length > 0
       ? names.map((name) => named(kind, name))
-      : { kind: kind.kind, namespace: namespaceOf(kind), labelSelector: selector },
+      : {
+          kind: kind.kind,
+          namespace: namespaceOf(kind),
+          labelSelector: selector,
+          ...(fieldSelector && { fields: parseFieldSelector(fieldSelector, kind.kind) }),
+        },
   );
 }
 

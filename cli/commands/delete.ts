@@ -57,7 +57,7 @@ export async function runDelete(args: string[], options: DeleteOptions): Promise
 /** Deleting what is allowed of a selection would take one control plane Machine of three, and then stop. */
 async function requireAllDeletable(objects: Ref[], cascade: Cascade, options: DeleteOptions): Promise<void> {
   const { refusals, refused } = await withService(ObjectsDefinition, options, (service) =>
-    service.checkRemovals({ objects, cascade }),
+    service.checkRemovals({ objects, cascade, dryRun: options.dryRun !== 'none' }),
   );
   if (refused === 0) return;
   for (const { message } of refusals) fail(message);

@@ -1,23 +1,25 @@
+import { UserError } from '../../libs/util/errors.js';
 import { canonicalJson } from '../../libs/util/json.js';
 import { type Controller, withController } from '../client/controller.js';
 import { noteNoneFound, readTargets, selectObjects } from '../client/select.js';
 import type { ServedObject } from '../client/served.js';
 import { isNamed, type Target } from '../client/targets.js';
-import type { SelectOptions } from '../options.js';
 import { printData } from '../output/data.js';
-import { formatTables, qualifiedName } from '../output/objects.js';
-import { print, printLines } from '../terminal.js';
-
-interface GetOptions extends SelectOptions {
-  output?: 'wide' | 'json' | 'yaml' | 'name';
-  headers: boolean;
-  at?: number;
-}
+import { objectTables, qualifiedName } from '../output/objects.js';
+import { print, printStyled } from '../terminal.js';
+import { type GetOptions, styleOf } from './get-options.js';
+import { watchObjects } from './get-watch.js';
+import { sortedBy } from './sort.js';
 
 export async function runGet(args: string[], options: GetOptions): Promise<void> {
+  const { at, sortBy, watch, watchOnly } = options;
+  if (options.outputWatchEvents && !watch && !watchOnly)
+    throw new UserError('--output-watch-events needs --watch');
   const targets = await readTargets(args, options);
   await withController(options, async (controller) => {
-    await show(await selectObjects(asOf(controller, options.at), targets, options), targets, options);
+    if (watch || watchOnly) return watchObjects(controller, targets, options);
+    const objects = await selectObjects(asOf(controller, at), targets, options);
+    await show(sortBy ? sortedBy(objects, sortBy) : objects, targets, options);
   });
 }
 
@@ -41,12 +43,6 @@ async function show(objects: ServedObject[], targets: Target[], options: GetOpti
   } else if (objects.length === 0) {
     noteNoneFound(targets, options);
   } else {
-    const style = {
-      wide: output === 'wide',
-      headers: options.headers,
-      withNamespace: options.allNamespaces ?? false,
-      withKind: new Set(targets.map(({ kind }) => kind)).size > 1,
-    };
-    printLines(formatTables(objects, style, options.at ?? Date.now()));
+    printStyled(objectTables(objects, styleOf(targets, options), options.at ?? Date.now()));
   }
 }

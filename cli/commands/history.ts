@@ -1,11 +1,14 @@
 import type { HistoryResponse } from '../../libs/gen/drover/v1/controller.js';
 import { UserError } from '../../libs/util/errors.js';
+import { describeEntry } from '../../libs/views/entry.js';
 import { withController } from '../client/controller.js';
 import { isNamed, notFoundMessage, parseTargets } from '../client/targets.js';
 import type { GlobalOptions } from '../options.js';
 import { printData } from '../output/data.js';
-import { formatTable } from '../output/table.js';
-import { printLines } from '../terminal.js';
+import { entryData, timeOf, typeCell } from '../output/history.js';
+import { tableLines } from '../output/table.js';
+import type { Span } from '../style.js';
+import { printStyled } from '../terminal.js';
 
 interface HistoryOptions extends GlobalOptions {
   output?: 'wide' | 'json' | 'yaml';
@@ -13,34 +16,31 @@ interface HistoryOptions extends GlobalOptions {
   calls: boolean;
 }
 
-type Entry = Omit<HistoryResponse, 'time'> & { time: string };
-
 export async function runHistory(args: string[], options: HistoryOptions): Promise<void> {
   const [object, ...others] = parseTargets(args, options);
   if (!object || !isNamed(object) || others.length > 0)
     throw new UserError('give one KIND NAME, or KIND/NAME');
 
   await withController(options, async (controller) => {
-    const entries: Entry[] = [];
-    for await (const event of controller.history({ object, withCalls: options.calls })) {
-      entries.push({ ...event, time: new Date(event.time).toISOString() });
-    }
+    const entries: HistoryResponse[] = [];
+    for await (const event of controller.history({ object, withCalls: options.calls })) entries.push(event);
     if (entries.length === 0) throw new UserError(notFoundMessage(object));
-    if (options.output === 'json' || options.output === 'yaml') await printData(entries, options.output);
-    else printLines(formatTable(rowsOf(entries, options)));
+    if (options.output === 'json' || options.output === 'yaml')
+      await printData(entries.map(entryData), options.output);
+    else printStyled(tableLines(rowsOf(entries, options)));
   });
 }
 
-function rowsOf(entries: Entry[], { output, headers }: HistoryOptions): string[][] {
+function rowsOf(entries: HistoryResponse[], { output, headers }: HistoryOptions): Span[][] {
   const ifWide = (...cells: string[]) => (output === 'wide' ? cells : []);
   const header = ['SEQ', 'TIME', 'ACTOR', ...ifWide('CAUSE', 'OBJECT'), 'EVENT', 'SUMMARY'];
-  const rows = entries.map(({ sequence, time, actor, cause, object, type, summary, detail }) => [
-    sequence > 0 ? String(sequence) : '-',
-    time,
-    actor,
-    ...ifWide(cause, object ? `${object.kind}/${object.name}` : ''),
-    type,
-    detail ? `${summary}: ${detail}` : summary,
+  const rows = entries.map((entry) => [
+    String(entry.sequence || '-'),
+    timeOf(entry),
+    entry.actor,
+    ...ifWide(entry.cause, entry.object ? `${entry.object.kind}/${entry.object.name}` : ''),
+    typeCell(entry),
+    describeEntry(entry),
   ]);
   return headers ? [header, ...rows] : rows;
 }

@@ -1,25 +1,32 @@
 import { type Command, Option } from 'commander';
-import { joinSelectors, parseReplicas, parseTimeout } from '../options.js';
+import {
+  allNamespaces,
+  fieldSelector,
+  filename,
+  ignoreNotFound,
+  noHeaders,
+  output,
+  recursive,
+  selector,
+} from '../flags.js';
+import { joinLists, parseReplicas, parseTimeout } from '../options.js';
 import { warn } from '../terminal.js';
 import { parseMoment } from './moment.js';
+import { parseSortPath } from './sort.js';
 
 const DEFAULT_TIMEOUT = '15m';
 const TARGETS = 'KIND[,KIND...] [NAME...], or KIND/NAME...';
 
-const filename = () =>
-  new Option('-f, --filename <path>', 'a file, a folder, or - for standard input; repeatable').argParser(
-    (path, earlier: string[] = []) => [...earlier, path],
-  );
-const recursive = () => new Option('-R, --recursive', 'read the subfolders of a folder too');
-const selector = () =>
-  new Option('-l, --selector <selector>', 'only objects with these labels, such as a=b,c!=d').argParser(
-    joinSelectors,
-  );
-const allNamespaces = () => new Option('-A, --all-namespaces', 'look in every namespace');
-const ignoreNotFound = () => new Option('--ignore-not-found', 'a missing object is no error');
-const noHeaders = () => new Option('--no-headers', 'leave out the header of a table');
-const output = (formats: string[]) =>
-  new Option('-o, --output <format>', 'instead of a table').choices(formats);
+const ONLY_FOR_OBJECTS = [
+  'at',
+  'field-selector',
+  'sort-by',
+  'show-labels',
+  'label-columns',
+  'watch',
+  'watch-only',
+  'output-watch-events',
+];
 
 function changing(command: Command, until: string): Command {
   return command
@@ -66,10 +73,19 @@ export function registerObjectCommands(program: Command): void {
     .argument('[objects...]', TARGETS)
     .addOption(output(['wide', 'json', 'yaml', 'name']))
     .addOption(selector())
+    .addOption(fieldSelector())
     .addOption(allNamespaces())
     .addOption(filename())
     .addOption(recursive())
     .addOption(noHeaders())
+    .option('--sort-by <field>', 'such as .metadata.creationTimestamp', parseSortPath)
+    .option('--show-labels', 'add a column with all labels')
+    .option('-L, --label-columns <labels>', 'add a column for each of these labels', joinLists)
+    .addOption(
+      new Option('-w, --watch', 'print each object again when it changes, until Ctrl-C').conflicts('at'),
+    )
+    .addOption(new Option('--watch-only', 'as --watch, without the first list').conflicts('at'))
+    .option('--output-watch-events', 'say whether each was ADDED, MODIFIED or DELETED')
     .addOption(ignoreNotFound())
     .option('--at <time>', 'as they were at an RFC 3339 time, or a duration ago', (text) =>
       parseMoment(text),
@@ -78,16 +94,19 @@ export function registerObjectCommands(program: Command): void {
     const report = /^(stray|removal)s?$/i.exec(args[0] ?? '')?.[1]?.toLowerCase();
     if (!report) return (await import('./get.js')).runGet(args, get.optsWithGlobals());
     if (args.length > 1) get.error(`error: ${report}s cannot be chosen by name`);
-    if (get.opts().at !== undefined) get.error(`error: --at does not apply to ${report}s`);
+    const unfit = get.options.find(
+      (each) => ONLY_FOR_OBJECTS.includes(each.name()) && each.attributeName() in get.opts(),
+    );
+    if (unfit) get.error(`error: ${unfit.long} does not apply to ${report}s`);
     return report === 'stray'
-      ? (await import('../oversight/strays.js')).runGetStrays(get.optsWithGlobals())
+      ? (await import('../observe-only/strays.js')).runGetStrays(get.optsWithGlobals())
       : (await import('./removals.js')).runGetRemovals(get.optsWithGlobals());
   });
 
   const scale = program
     .command('scale')
     .description('set the number of Machines in a MachineSet')
-    .argument('[objects...]', 'machineset NAME..., or machineset/NAME...')
+    .argument('[sets...]', 'machineset NAME..., or machineset/NAME...')
     .requiredOption('--replicas <count>', 'the new number', parseReplicas)
     .addOption(selector())
     .option('--all', 'every MachineSet in the namespace')
@@ -104,6 +123,7 @@ export function registerObjectCommands(program: Command): void {
     .addOption(filename())
     .addOption(recursive())
     .addOption(selector())
+    .addOption(fieldSelector())
     .option('--all', 'every object of the kind in the namespace')
     .addOption(allNamespaces())
     .addOption(ignoreNotFound())

@@ -15,7 +15,7 @@ interface RemovalOptions extends SelectOptions {
   headers: boolean;
 }
 
-type Item = ReturnType<typeof itemOf>;
+type Item = ReturnType<typeof removalData>;
 type Column = [heading: string, cell: (item: Item) => string | undefined];
 
 const NAMESPACE: Column = ['NAMESPACE', ({ namespace }) => namespace];
@@ -38,7 +38,8 @@ export async function runGetRemovals(options: RemovalOptions): Promise<void> {
   const namespace = options.allNamespaces ? '' : options.namespace || DEFAULT_NAMESPACE;
   const items: Item[] = [];
   await withService(AdviceDefinition, options, async (advice) => {
-    for await (const page of advice.listRemovals({ namespace })) items.push(...page.removals.map(itemOf));
+    for await (const page of advice.listRemovals({ namespace }))
+      items.push(...page.removals.map(removalData));
   });
 
   const { output, headers, ignoreNotFound } = options;
@@ -59,7 +60,17 @@ export async function runGetRemovals(options: RemovalOptions): Promise<void> {
   }
 }
 
-function itemOf({ machine, node, reason, state, since, waitsFor, until, proposer, detail }: ListedRemoval) {
+export function removalData({
+  machine,
+  node,
+  reason,
+  state,
+  since,
+  waitsFor,
+  until,
+  proposer,
+  detail,
+}: ListedRemoval) {
   return {
     namespace: machine?.namespace,
     machine: machine?.name ?? '',

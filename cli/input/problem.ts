@@ -1,3 +1,4 @@
+import { formatPath } from '../../libs/util/field-path.js';
 import type { Path } from '../../libs/util/json.js';
 
 /** A fault in a file, found before anything is sent. */
@@ -21,20 +22,6 @@ export interface Problem {
   object?: string;
   path: Path;
   message: string;
-}
-
-const LONGEST_KEY = 120;
-
-/** Such as `spec.taints[0].key` or `metadata.labels["example.com/pool"]`. */
-export function formatPath(path: Path): string {
-  const step = (key: string) => {
-    if (/^\d+$/.test(key)) return `[${key}]`;
-    return /^[\w-]+$/.test(key) ? `.${key}` : `[${JSON.stringify(key)}]`;
-  };
-  return path
-    .map((key) => step(String(key).slice(0, LONGEST_KEY)))
-    .join('')
-    .replace(/^\./, '');
 }
 
 export function formatProblem({ file, line, object, path, message }: Problem): string {

@@ -5,6 +5,7 @@ import { asksForRelease, moveOf, SetOption } from '../../libs/resources/set-opti
 import { required, UserError } from '../../libs/util/errors.js';
 import { jsonEqual } from '../../libs/util/json.js';
 import { listOf } from '../../libs/util/text.js';
+import { companionsInCluster, oldCopiesFor } from './companions.js';
 import {
   annotationsOf,
   existenceOf,
@@ -30,6 +31,7 @@ import {
   forget,
   hook,
   isCopy,
+  namesAndWhy,
   namesOf,
   type Parties,
   policiesOf,
@@ -49,26 +51,6 @@ import {
   survey,
   wasDeleting,
 } from './survey.js';
-
-/** What Drover needs besides the set and its Machines. The others take defaults from the Infrastructure. */
-export function companionsOf(set: Item, theirs: Survey): Item[] {
-  return [
-    ...(theirs.infrastructure ? [theirs.infrastructure] : []),
-    ...policiesOf(set, moversOf(set, theirs), theirs),
-    ...autoscalersOf(set, theirs).filter((each) => !isDeleting(each)),
-  ];
-}
-
-/** The copied policies that would act on the set, or that the cluster no longer has. */
-export function oldCopiesFor(set: Item, theirs: Survey, own: Survey): Item[] {
-  const concerned = [
-    ...policiesOf(set, moversOf(set, theirs), own),
-    ...companionsOf(set, theirs).flatMap((each) => counterpartOf(each, own) ?? []),
-  ];
-  return [...own.healthChecks, ...(own.clusterAutoscaler ? [own.clusterAutoscaler] : [])].filter(
-    (each) => isCopy(each) && (concerned.includes(each) || !counterpartOf(each, theirs)),
-  );
-}
 
 /** An earlier copy may be out of date, so it is never built on. */
 async function dropCopy(name: string, parties: Parties): Promise<void> {
@@ -93,7 +75,7 @@ export async function copy(name: string, parties: Parties): Promise<void> {
     const [theirs, own] = await Promise.all([survey(cluster), survey(drover)]);
     const set = named(theirs.sets, name);
     if (!set) throw new UserError(`the cluster no longer has MachineSet ${name}`);
-    const [companions, movers] = [companionsOf(set, theirs), moversOf(set, theirs)];
+    const [companions, movers] = [companionsInCluster(set, theirs), moversOf(set, theirs)];
     const twinOf = twinsIn(own.machines);
     const going = [...companions.map((each) => counterpartOf(each, own)), ...movers.map(twinOf)]
       .flatMap((each) => each ?? [])
@@ -158,7 +140,7 @@ const storedIn = (own: Survey, name: string) =>
 
 async function storeDefinition(set: Item, theirs: Survey, own: Survey, { drover }: Parties) {
   const autoscalers = autoscalersOf(set, theirs);
-  const companions = companionsOf(set, theirs);
+  const companions = companionsInCluster(set, theirs);
   await copyMissing(
     companions.filter((each) => !autoscalers.includes(each)),
     drover,
@@ -246,12 +228,8 @@ async function takeOver(set: Item, theirs: Survey, own: Survey, { drover }: Part
     if (!twin || isDeleting(twin)) return true;
     return isLost(twin) ? !hasFailed(machine) && !isDeleting(machine) : existenceOf(twin)?.status !== 'True';
   });
-  const [why] = unseen
-    .flatMap((each) => twinOf(each) ?? [])
-    .flatMap((twin) => existenceOf(twin)?.message ?? []);
-  return unseen.length > 0
-    ? `Drover to see the VMs of ${namesOf(unseen)}${why ? ` (${why})` : ''}`
-    : undefined;
+  const twins = unseen.flatMap((each) => twinOf(each) ?? []);
+  return unseen.length > 0 ? `Drover to see the VMs of ${namesAndWhy(unseen, twins)}` : undefined;
 }
 
 async function removeFromCluster(set: Item, theirs: Survey, own: Survey, { cluster }: Parties) {

@@ -2,9 +2,9 @@
 import type { Location } from '../../libs/gen/drover/v1/doctor.js';
 import { isLetGo } from '../../libs/kube/machine-api.js';
 import { moveOf } from '../../libs/resources/set-options.js';
-import { Label } from '../../libs/schema/well-known.js';
 import { UserError } from '../../libs/util/errors.js';
 import { oneLine } from '../advice/explain.js';
+import { companionsInDrover } from './companions.js';
 import {
   annotationsOf,
   existenceOf,
@@ -30,17 +30,16 @@ import {
   forget,
   hook,
   isCopy,
+  namesAndWhy,
   namesOf,
   type Parties,
   type Progress,
-  policiesOf,
   release,
   setAside,
   settle,
   turnedRound,
 } from './steps.js';
 import {
-  autoscalersOf,
   clusterMachinesOf,
   droverMachinesOf,
   named,
@@ -56,18 +55,6 @@ interface Leaver {
   name: string;
   alive: boolean;
 }
-
-/** In Drover such a check met only workers. In the cluster it would begin to delete control plane Machines. */
-export function reachesControlPlane(policy: Item, set: Item): boolean {
-  const cluster = set.spec.template?.metadata?.labels?.[Label.cluster] ?? '';
-  const labels = { [Label.cluster]: cluster, [Label.role]: 'master', [Label.type]: 'master' };
-  return policy.kind === 'MachineHealthCheck' && selects(policy, labels);
-}
-
-export const companionsOf = (set: Item, own: Survey): Item[] => [
-  ...policiesOf(set, droverMachinesOf(set, own), own).filter((each) => !reachesControlPlane(each, set)),
-  ...autoscalersOf(set, own).filter((each) => !isDeleting(each)),
-];
 
 /** Gives what must be waited for, if the Machine API could not find the VM yet. */
 export function leaverOf(
@@ -134,7 +121,7 @@ export function handOver(
     await deliver([
       ...leavers.map((each) => machineForCluster(each.machine, each.name)),
       setForCluster(set, members.length, ownBoundsOf(set)),
-      ...companionsOf(set, own).map((each) => portable(each)),
+      ...companionsInDrover(set, own).map((each) => portable(each)),
     ]);
     return undefined;
   });
@@ -170,9 +157,7 @@ async function recreate(set: Item, theirs: Survey, own: Survey, { cluster, drove
     }
     awaited.push(twin ?? machine);
   }
-  const [why] = awaited.flatMap((each) => existenceOf(each)?.message ?? []);
-  if (awaited.length > 0)
-    return `the cluster to find the VMs of ${namesOf(awaited)}${why ? ` (${why})` : ''}`;
+  if (awaited.length > 0) return `the cluster to find the VMs of ${namesAndWhy(awaited)}`;
 
   const members = clusterMachinesOf(set, theirs).filter(
     (each) => !isDeleting(each) && selects(set, labelsOf(each)),
@@ -225,7 +210,7 @@ async function finish(set: Item, made: Item, theirs: Survey, own: Survey, partie
   }
 
   for (const machine of theirs.machines) if (isHooked(machine, name)) await hook(cluster, machine);
-  await copyMissing(companionsOf(set, own), cluster, theirs);
+  await copyMissing(companionsInDrover(set, own), cluster, theirs);
   const bounds = ownBoundsOf(set);
   if (Object.keys(bounds).some((key) => !Object.hasOwn(annotationsOf(made), key)))
     await annotate(cluster, made, bounds);

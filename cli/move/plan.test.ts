@@ -1,7 +1,8 @@
 import { describe, expect, it } from 'vitest';
 import { checkOf, failedCheck, passed, warned } from '../../libs/providers/aspects.js';
 import { healthCheck, infrastructure, machine, machineSet, SET_LABEL } from '../../test/support/manifests.js';
-import { companionsOf, leaverOf } from './hand-back.js';
+import { companionsInDrover } from './companions.js';
+import { leaverOf } from './hand-back.js';
 import { machineForCluster, machineForDrover, setForCluster } from './objects.js';
 import { planAdoption, planHandBack } from './plan.js';
 import { judge } from './preflight.js';
@@ -210,7 +211,7 @@ describe('a hand-back', () => {
   it("leaves out a health check that would select the cluster's control plane", () => {
     const narrow = healthCheck('narrow', { selector: { matchLabels: { [SET_LABEL]: 'a' } } });
     const own = withSet({ healthChecks: [healthCheck('all'), narrow] });
-    expect(companionsOf(own.sets[0], own)).toEqual([narrow]);
+    expect(companionsInDrover(own.sets[0], own)).toEqual([narrow]);
     expect(planHandBack('a', side(), own, ['a']).warnings).toEqual(
       only('MachineHealthCheck all is left out'),
     );

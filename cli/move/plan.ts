@@ -6,8 +6,7 @@ import { moveOf, SetOption } from '../../libs/resources/set-options.js';
 import { hasControlPlaneRole } from '../../libs/schema/well-known.js';
 import { jsonEqual } from '../../libs/util/json.js';
 import { counted, listOf } from '../../libs/util/text.js';
-import { companionsOf as companionsInCluster, oldCopiesFor } from './adopt.js';
-import { companionsOf as companionsInDrover, reachesControlPlane } from './hand-back.js';
+import { companionsInCluster, companionsInDrover, oldCopiesFor, reachesControlPlane } from './companions.js';
 import {
   annotationsOf,
   foreignFinalizersOf,

@@ -6,8 +6,7 @@ import { KINDS, type KindName } from '../../libs/resources/kinds.js';
 import { jsonEqual } from '../../libs/util/json.js';
 import { detailOf } from '../advice/checks.js';
 import { describeFailure, isRefusal } from '../client/controller.js';
-import { companionsOf as companionsInCluster } from './adopt.js';
-import { companionsOf as companionsInDrover } from './hand-back.js';
+import { companionsInCluster, companionsInDrover } from './companions.js';
 import {
   isDeleting,
   machineForDrover,

@@ -7,6 +7,7 @@ import { listOf } from '../../libs/util/text.js';
 import {
   annotationsOf,
   controllerOf,
+  existenceOf,
   foreignFinalizersOf,
   hooksOf,
   type Item,
@@ -55,6 +56,12 @@ export async function settle({ timeoutMs, say }: Progress, pass: Pass): Promise<
 }
 
 export const namesOf = (items: Item[]) => listOf(items.map(nameOf));
+
+/** For Machines whose VMs one side has not found yet. `seekers` are that side's. */
+export function namesAndWhy(machines: Item[], seekers = machines): string {
+  const [why] = seekers.flatMap((each) => existenceOf(each)?.message ?? []);
+  return `${namesOf(machines)}${why ? ` (${why})` : ''}`;
+}
 
 export const annotate = (side: Side, item: Item, annotations: Record<string, string | null>) =>
   side.patch(item, { metadata: { annotations } });

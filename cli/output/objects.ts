@@ -1,14 +1,18 @@
 import { COLUMNS } from '../../libs/resources/columns.js';
 import { KINDS, type KindName } from '../../libs/resources/kinds.js';
 import { groupBy } from '../../libs/util/collections.js';
+import { textAt } from '../../libs/util/json.js';
 import type { ServedObject } from '../client/served.js';
-import { formatTable } from './table.js';
+import { type Line, type Span, toned, toneOfPhase } from '../style.js';
+import { tableLines } from './table.js';
 
-interface TableStyle {
+export interface TableStyle {
   wide: boolean;
   headers: boolean;
   withNamespace: boolean;
   withKind: boolean;
+  withLabels: boolean;
+  labelColumns: string[];
 }
 
 /** Such as `machineset.machine.openshift.io`. */
@@ -17,20 +21,40 @@ export const qualifiedKind = (kind: KindName): string => `${KINDS[kind].singular
 export const qualifiedName = (kind: KindName, name: string): string => `${qualifiedKind(kind)}/${name}`;
 
 /** One table for each kind. */
-export function formatTables(objects: ServedObject[], style: TableStyle, now: number): string {
-  return [...groupBy(objects, (object) => object.kind)]
-    .map(([kind, ofKind]) => formatTable(rowsOf(kind, ofKind, style, now)))
-    .join('\n\n');
+export function objectTables(objects: ServedObject[], style: TableStyle, now: number): Line[] {
+  return [...groupBy(objects, (object) => object.kind)].flatMap(([kind, ofKind], index) => {
+    const rows = ofKind.map((object) => rowOf(object, style, now));
+    return [
+      ...(index > 0 ? [[]] : []),
+      ...tableLines(style.headers ? [headerOf(kind, style), ...rows] : rows),
+    ];
+  });
 }
 
-function rowsOf(kind: KindName, objects: ServedObject[], style: TableStyle, now: number): string[][] {
-  const columns = COLUMNS[kind].filter((column) => style.wide || !column.wide);
-  const withNamespace = style.withNamespace && KINDS[kind].namespaced;
-  const rows = objects.map((object) => {
-    const [name = '', ...cells] = columns.map((column) => column.cell(object, now));
-    const namespace = withNamespace ? [object.metadata.namespace ?? ''] : [];
-    return [...namespace, style.withKind ? qualifiedName(kind, name) : name, ...cells];
-  });
-  const header = [...(withNamespace ? ['NAMESPACE'] : []), ...columns.map(({ name }) => name.toUpperCase())];
-  return style.headers ? [header, ...rows] : rows;
+const columnsOf = (kind: KindName, { wide }: TableStyle) =>
+  COLUMNS[kind].filter((column) => wide || !column.wide);
+
+export function headerOf(kind: KindName, style: TableStyle): string[] {
+  return [
+    ...(style.withNamespace && KINDS[kind].namespaced ? ['Namespace'] : []),
+    ...columnsOf(kind, style).map(({ name }) => name),
+    ...style.labelColumns.map((key) => key.slice(key.lastIndexOf('/') + 1)),
+    ...(style.withLabels ? ['Labels'] : []),
+  ].map((name) => name.toUpperCase());
+}
+
+export function rowOf(object: ServedObject, style: TableStyle, now: number): Span[] {
+  const { kind, metadata } = object;
+  const [, ...columns] = columnsOf(kind, style);
+  const labels = Object.entries(metadata.labels ?? {}).map(([key, value]) => `${key}=${value}`);
+  return [
+    ...(style.withNamespace && KINDS[kind].namespaced ? [metadata.namespace ?? ''] : []),
+    style.withKind ? qualifiedName(kind, metadata.name) : metadata.name,
+    ...columns.map(({ name, cell }) => {
+      const text = cell(object, now);
+      return toned(name === 'Phase' ? toneOfPhase(text) : undefined, text);
+    }),
+    ...style.labelColumns.map((key) => textAt(metadata.labels, key)),
+    ...(style.withLabels ? [labels.sort().join(',') || '<none>'] : []),
+  ];
 }

@@ -3,14 +3,14 @@ import { KINDS, type KindName } from '../../libs/resources/kinds.js';
 import { groupBy } from '../../libs/util/collections.js';
 import { type Controller, describeFailure, isOutage, listObjects } from '../client/controller.js';
 import type { Ref, ServedObject } from '../client/served.js';
-import { fail, print, warn } from '../terminal.js';
+import { PAUSE_PER_READ } from '../client/watch.js';
+import { fail, warn } from '../terminal.js';
+import { WaitDisplay } from './display.js';
 import { deletionProgress, PROVISIONING, type Progress, provisioningProgress } from './progress.js';
 
 type Judge = (target: Ref, objects: ServedObject[]) => Progress;
 
 const SHORTEST_PAUSE_MS = 250;
-/** Polling a large fleet must leave the controller most of its time. */
-const PAUSE_PER_READ = 3;
 /** Even the shortest timeout allows one look. */
 const LAST_READ_MS = 5000;
 const LONGEST_READ_MS = 60_000;
@@ -43,7 +43,8 @@ export async function waitFor(
   const waiting = new Map<Ref, Progress>(
     targets.map((target) => [target, { state: 'waiting', summary: 'not yet read', obstacles: [] }]),
   );
-  let outage = '';
+  const display = new WaitDisplay();
+  let [outage, held] = ['', ''];
 
   while (waiting.size > 0) {
     const started = performance.now();
@@ -51,13 +52,22 @@ export async function waitFor(
     const signal = AbortSignal.timeout(Math.ceil(limit));
     try {
       for (const [target, progress] of await look(controller, [...waiting.keys()], judge, signal)) {
-        if (progress.state === 'failed') return fail(describe(target, progress));
-        showChange(target, waiting.get(target), progress);
+        if (progress.state === 'failed') {
+          display.clear();
+          return fail(describe(target, progress));
+        }
+        display.change(labelOf(target), waiting.get(target), progress);
         if (progress.state === 'done') waiting.delete(target);
         else waiting.set(target, progress);
       }
-      outage = '';
+      const hold = waiting.size > 0 ? holdOf(await controller.getLogState({}, { signal })) : '';
+      if (hold && hold !== held) {
+        display.clear();
+        warn(hold);
+      }
+      [outage, held] = ['', hold];
     } catch (error) {
+      display.clear();
       if (!isOutage(error) && !signal.aborted) throw error;
       const reason = signal.aborted ? 'the controller does not answer' : describeFailure(error);
       if (!outage) warn(`${reason}; still waiting`);
@@ -66,12 +76,21 @@ export async function waitFor(
 
     const now = performance.now();
     if (waiting.size === 0 || now >= deadline) break;
+    const remark = outage ? ' (out of date)' : held && ' (held by observe-only mode)';
+    display.tick([...waiting].map(([target, { summary }]) => `${labelOf(target)}: ${summary}${remark}`));
     const pause = outage ? 0 : (now - started) * PAUSE_PER_READ;
     await sleep(Math.min(Math.max(SHORTEST_PAUSE_MS, pause), deadline - now));
   }
-  for (const [target, progress] of waiting) {
-    fail(`timed out waiting for ${describe(target, progress)}${outage && `; ${outage}`}`);
-  }
+  display.clear();
+  for (const [target, progress] of waiting)
+    fail([`timed out waiting for ${describe(target, progress)}`, outage || held].filter(Boolean).join('; '));
+}
+
+function holdOf({ observing }: { observing: string }): string {
+  return (
+    observing &&
+    `Drover is observe-only, because ${observing}, so it launches and ends no VM. "drover withheld" shows what it holds back`
+  );
 }
 
 async function look(controller: Controller, targets: Ref[], judge: Judge, signal: AbortSignal) {
@@ -86,10 +105,4 @@ async function look(controller: Controller, targets: Ref[], judge: Judge, signal
     for (const target of inNamespace) results.push([target, judge(target, objects)]);
   }
   return results;
-}
-
-function showChange(target: Ref, before: Progress | undefined, { summary, obstacles }: Progress): void {
-  const fresh = obstacles.filter((obstacle) => !before?.obstacles.includes(obstacle));
-  if (summary !== before?.summary || fresh.length > 0) print(`${labelOf(target)}: ${summary}`);
-  for (const obstacle of fresh) print(`  ${obstacle}`);
 }

@@ -8,25 +8,28 @@ const PATIENCE = 5;
 /** A backup is read only as fast as its pipe takes it. */
 const IDLE_CONSUMER_MS = 300_000;
 
-interface ScanRange {
+export interface ScanRange {
   subject?: string;
   /** By the server's clock. */
   since?: number;
+  /** A sequence, in place of a time. */
+  after?: number;
 }
 
 /** Reads what a stream holds now, in order. Unlike a Follower, it gives up in an outage. */
 export async function* scan(bus: Bus, stream: string, range: ScanRange = {}): AsyncGenerator<Delivery> {
-  const { subject, since } = range;
+  const { subject, since, after = 0 } = range;
   const end = await lastSequence(bus, stream, range);
-  if (end === 0) return;
+  if (end <= after) return;
   const cursor = await Cursor.open(bus, stream, 'scan', {
     idleMs: IDLE_CONSUMER_MS,
     filter_subject: subject,
     ...(since && { deliver_policy: DeliverPolicy.StartTime, opt_start_time: new Date(since).toISOString() }),
+    ...(after > 0 && { deliver_policy: DeliverPolicy.StartSequence, opt_start_seq: after + 1 }),
   });
   const lost = () => new Error(`a message of ${stream} was lost on the way`);
   try {
-    for (let position = 0, empty = 0; ; ) {
+    for (let position = after, empty = 0; ; ) {
       empty++;
       for await (const message of cursor.pull()) {
         [position, empty] = [message.seq, 0];

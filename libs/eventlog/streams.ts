@@ -20,6 +20,7 @@ export const LOG_END = 'LOG_END';
 export const LOG_END_SUBJECT = 'end.log';
 export const WAKE = 'WAKE';
 export const CALLS = 'CALLS';
+export const REFUSALS = 'REFUSALS';
 /** Exists only from the start of a restore to its end. */
 export const RESTORING = 'RESTORING';
 
@@ -42,6 +43,14 @@ const STREAMS = [
     max_age: nanos(30 * 24 * HOUR_MS),
     max_msgs: 2_000_000,
     duplicate_window: nanos(HOUR_MS),
+  },
+  // A message has under 2.5 kB. A limit in bytes would have NATS reserve them.
+  {
+    name: REFUSALS,
+    subjects: ['refusals.*'],
+    max_age: nanos(30 * 24 * HOUR_MS),
+    max_msgs: 20_000,
+    max_msgs_per_subject: 2000,
   },
 ];
 

@@ -49,3 +49,7 @@ async function obtainClient({ name, variable, condaPackage, product }: Client, h
     `Install ${product}, then put it on PATH or set ${variable} to its path.`,
   );
 }
+
+/** For the tests of completion. */
+export const obtainShell = (name: 'zsh' | 'fish', host = thisHost) =>
+  obtainClient({ name, variable: `DROVER_${name.toUpperCase()}`, condaPackage: name, product: name }, host);

@@ -1,18 +1,21 @@
 import { joinBus, NATS, persist } from '../../libs/eventlog/bus.js';
 import { ConsumerLag } from '../../libs/eventlog/lag.js';
+import { refusalRecorder } from '../../libs/eventlog/refused-writes.js';
 import { followLog } from '../../libs/eventlog/replay.js';
 import { LOG, streamInfo } from '../../libs/eventlog/streams.js';
+import { AuditDefinition } from '../../libs/gen/drover/v1/audit.js';
 import { ObjectsDefinition } from '../../libs/gen/drover/v1/objects.js';
 import { openKubeApi } from '../../libs/kube/api.js';
 import { isObserveOnly } from '../../libs/model/fleet/mode.js';
 import { apiSettings } from '../../libs/service/catalog.js';
 import { apiTlsDir, readCredential } from '../../libs/service/data-dir.js';
 import { connectGrpc, peerAccess } from '../../libs/service/grpc-client.js';
+import { API_RELAY } from '../../libs/service/grpc-metadata.js';
 import { serveGrpc } from '../../libs/service/grpc-server.js';
 import { serveHttp } from '../../libs/service/http.js';
 import { Readiness } from '../../libs/service/readiness.js';
 import { runService } from '../../libs/service/run-service.js';
-import { UserError } from '../../libs/util/errors.js';
+import { messageOf, UserError } from '../../libs/util/errors.js';
 import { proxiedUser } from './access/front-proxy.js';
 import { clusterReview } from './access/reviews.js';
 import { tokenReader } from './access/tokens.js';
@@ -49,13 +52,16 @@ runService('api', apiSettings, async (service) => {
   });
   await serveGrpc(service, readiness);
   const bus = await joinBus(service, readiness);
-  const controller = connectGrpc(ObjectsDefinition, {
+  const peer = {
     ...peerAccess(service),
     address: settings.controller,
     deadlineMs: 30_000,
     connectMs: 10_000,
-  });
+  };
+  const controller = connectGrpc(ObjectsDefinition, { ...peer, actor: API_RELAY });
   service.onStop(controller.close);
+  const audit = connectGrpc(AuditDefinition, peer);
+  service.onStop(audit.close);
 
   const { state } = await persist(bus, 'read the end of the log', () => streamInfo(bus.manager, LOG));
   const projection = new Projection(state.last_seq);
@@ -77,6 +83,10 @@ runService('api', apiSettings, async (service) => {
       watchLimits: WATCH_LIMITS,
       series,
       log,
+      recordRefusal: refusalRecorder(
+        (refusal) => audit.client.recordRefusal({ refusal }),
+        (error) => log.warn(`cannot record a refused write: ${messageOf(error)}`),
+      ),
     },
     trust.tlsOptions,
   );

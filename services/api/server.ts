@@ -1,6 +1,7 @@
 import type { IncomingMessage } from 'node:http';
 import type { ServerOptions } from 'node:https';
 import { type FastifyReply, type FastifyRequest, fastify } from 'fastify';
+import type { RecordRefusal } from '../../libs/eventlog/refused-writes.js';
 import { StatusError } from '../../libs/kube/status.js';
 import { resourceOf } from '../../libs/model/fleet/evolve.js';
 import { type Logger, withCorrelation } from '../../libs/service/logger.js';
@@ -20,6 +21,7 @@ import type { WatchLimits } from './read/watch.js';
 import { Watchers } from './read/watchers.js';
 import { SELF_REVIEWS } from './resources.js';
 import type { ApiSeries } from './series.js';
+import { recordIfWrite } from './write/audit.js';
 import { deleteCollection, deleteObject, type WritePorts, writeObject } from './write/commands.js';
 import { withoutCueToDelete } from './write/refused-updates.js';
 
@@ -33,6 +35,7 @@ interface ApiPorts extends WritePorts, AccessPolicy {
   watchLimits: WatchLimits;
   series: ApiSeries;
   log: Logger;
+  recordRefusal: RecordRefusal;
 }
 
 const HANDLERS: Record<string, (ports: ApiPorts, call: Call) => Answer | Promise<Answer>> = {
@@ -55,6 +58,7 @@ export function apiServer(ports: ApiPorts, tls: ServerOptions) {
   function refuse(error: unknown, request: FastifyRequest, reply: FastifyReply) {
     const refusal = asStatusError(error);
     if (refusal.code === 500) log.error({ err: error }, 'request failed');
+    recordIfWrite(ports.recordRefusal, refusal, request, targets.get(request));
     const { type, name } = targets.get(request) ?? {};
     const kind = refusal.reason === 'Invalid' ? type?.kind : type?.plural;
     const details = { name: name || refusal.objectName, group: type?.group, kind };

@@ -12,6 +12,7 @@ import { LOG } from '../../libs/eventlog/streams.js';
 import { consumeWakeUps, scheduleWakeUp } from '../../libs/eventlog/wake-ups.js';
 import { ActuatorDefinition } from '../../libs/gen/drover/v1/actuator.js';
 import { AdviceDefinition } from '../../libs/gen/drover/v1/advice.js';
+import { AuditDefinition } from '../../libs/gen/drover/v1/audit.js';
 import { ControllerDefinition } from '../../libs/gen/drover/v1/controller.js';
 import { DoctorDefinition } from '../../libs/gen/drover/v1/doctor.js';
 import { NetworkActuatorDefinition } from '../../libs/gen/drover/v1/network_actuator.js';
@@ -36,6 +37,8 @@ import { UserError } from '../../libs/util/errors.js';
 import { adviceService } from './advice/service.js';
 import { startScrub } from './archive/scrub.js';
 import { startUpkeep } from './archive/upkeep.js';
+import { withRecordedCommands, withRecordedWrites } from './audit/refusals.js';
+import { auditService, recorderOf } from './audit/service.js';
 import { connectCluster } from './cluster/connection.js';
 import { oversightService } from './commands/oversight-service.js';
 import { scalingService } from './commands/scaling-service.js';
@@ -128,11 +131,13 @@ runService(CONTROLLER, controllerSettings, async (service) => {
   const ports = commandPorts(controller.shell, bus, readiness);
   startScrub(bus, ports.store);
   startUpkeep(ports, settings, service.stopping);
+  const recordRefusal = recorderOf(ports);
   await serveGrpc(
     service,
     readiness,
-    grpcApi(ControllerDefinition, controllerService(ports)),
-    grpcApi(ObjectsDefinition, objectsService(ports)),
+    grpcApi(ControllerDefinition, withRecordedCommands(controllerService(ports), recordRefusal)),
+    grpcApi(ObjectsDefinition, withRecordedWrites(objectsService(ports), recordRefusal)),
+    grpcApi(AuditDefinition, auditService(ports)),
     grpcApi(OversightDefinition, oversightService(ports, controller.monitor)),
     grpcApi(AdviceDefinition, adviceService(ports, cluster?.api)),
     grpcApi(DoctorDefinition, doctorService(ports, { ...settings, kube })),

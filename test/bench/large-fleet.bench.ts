@@ -23,6 +23,9 @@ async function measure(machines: number) {
   await stack.terminate(CONTROLLER);
   const restartSeconds = await secondsFor(() => stack.start(CONTROLLER));
   const restarted = await usageOf(stack, CONTROLLER);
+  const statusSeconds = await secondsFor(async () =>
+    expect((await stack.cli(['status'])).stdout).toContain(`${machines} Machines`),
+  );
   await stack.start('api');
   const kubectl = await kubectlFor(stack.endpoints.kubeconfig, stack.dataDir);
   await kubectl('get machinesets');
@@ -35,6 +38,7 @@ async function measure(machines: number) {
   await stack.stop();
   return {
     restartSeconds,
+    statusSeconds,
     listSeconds,
     apiSeconds,
     commits,
@@ -62,6 +66,13 @@ it('10,000 Machines', async () => {
     unit: 'MB',
     atMost: 400,
     beside: `${large.restartedMb.toFixed(0)} MB after a restart`,
+  });
+  report({
+    measure: '10,000 Machines: drover status',
+    value: large.statusSeconds,
+    unit: 's',
+    atMost: 1,
+    beside: `${small.statusSeconds.toFixed(1)} s at 1,000`,
   });
   report({
     measure: '10,000 Machines: kubectl get machines',

@@ -104,6 +104,7 @@ export async function startApi({
       allowNamespaceDeletion: false,
       watchLimits: { ...WATCH_LIMITS, ...limits },
       series,
+      recordRefusal: async () => {},
       log: pino({ level: 'error' }),
       ...ports,
     },

@@ -1,4 +1,4 @@
-import { replayBackup, restoredEntries } from '../../cli/oversight/restored-log.js';
+import { replayBackup, restoredEntries } from '../../cli/restore/restored-log.js';
 import { modeOf } from '../../libs/model/fleet/mode.js';
 import { nextEpoch } from '../../libs/model/oversight/state.js';
 import { machineSet } from '../support/manifests.js';

@@ -4,7 +4,7 @@ import { once } from 'node:events';
 import { existsSync, readdirSync, readFileSync, writeFileSync } from 'node:fs';
 import { basename, join } from 'node:path';
 import { expect, it, onTestFinished } from 'vitest';
-import { replayBackup } from '../../cli/oversight/restored-log.js';
+import { replayBackup } from '../../cli/restore/restored-log.js';
 import { Commit } from '../../libs/gen/drover/v1/log.js';
 import { backupBytes, contentOf, readBackup } from '../support/backups.js';
 import { AWS, AZURE, CLOUDS, withClouds } from '../support/clouds.js';

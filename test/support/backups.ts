@@ -1,7 +1,7 @@
 // Small backups, held whole in memory.
 import { open } from 'node:fs/promises';
 import { buffer } from 'node:stream/consumers';
-import { decodeBackup, encodeBackup, measureBackup } from '../../cli/oversight/backup-file.js';
+import { decodeBackup, encodeBackup, measureBackup } from '../../cli/backup-file/backup-file.js';
 
 export async function collect<T>(items: AsyncIterable<T>): Promise<T[]> {
   const all = [];

@@ -42,6 +42,7 @@ const SUBJECTS = {
 };
 
 export type SubjectKind = keyof typeof SUBJECTS;
+export const SUBJECT_KINDS = Object.keys(SUBJECTS);
 export type StateOf<Name extends SubjectKind> = ReturnType<(typeof SUBJECTS)[Name]['evolve']>;
 
 /** What lives on one subject. */

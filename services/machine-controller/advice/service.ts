@@ -1,4 +1,3 @@
-import { setTimeout as sleep } from 'node:timers/promises';
 import { ServerError, type ServiceImplementation, Status } from 'nice-grpc';
 import { scanCommits } from '../../../libs/eventlog/commits.js';
 import { replayLog } from '../../../libs/eventlog/replay.js';
@@ -15,13 +14,10 @@ import { explain, type Sources } from './explain/explain.js';
 import { count } from './plan/count.js';
 import { plan } from './plan/plan.js';
 import { listRemovals } from './removals.js';
+import { sideRead } from './status/side-read.js';
 import { awaitsNodes, statusOf } from './status/status.js';
 
 const REMOVALS_PER_PAGE = 500;
-const SIDE_READ_MS = 400;
-
-/** A slow cluster must not hold up the view of the fleet. */
-const soonOrNever = <T>(read: Promise<T> | undefined) => Promise.race([read, sleep(SIDE_READ_MS, undefined)]);
 
 export function adviceService(
   ports: CommandPorts,
@@ -37,6 +33,7 @@ export function adviceService(
       kube && store.world().cluster.fresh ? readWaitingRequests(kube).catch(() => undefined) : undefined,
     readPod: (namespace, name) => readPod(kube, namespace, name),
   };
+  const recentRequests = sideRead(async () => sources.readRequests?.());
   return {
     async explain({ object }) {
       await upToDate();
@@ -63,7 +60,7 @@ export function adviceService(
 
     async status(request) {
       await upToDate();
-      const requests = awaitsNodes(store.world()) ? await soonOrNever(sources.readRequests?.()) : undefined;
+      const requests = awaitsNodes(store.world()) ? await recentRequests() : undefined;
       return statusOf(request, { ...store.world(), requests });
     },
 

@@ -25,7 +25,8 @@ async function historyOf(log: MemoryLog, name) {
   async function* read(subject) {
     yield* log.commits.filter(({ commit }) => keyOf(commit.object) === keyOf(subject));
   }
-  return eventEntries(name, await commitsAbout(name, log.fleet, read), log.fleet);
+  const sources = { fleet: log.fleet, readCommits: read, replay: () => log.replay() };
+  return eventEntries(name, await commitsAbout(name, log.fleet, read), sources);
 }
 
 it("shows a set the autoscaler's events that name it, and the ClusterAutoscaler all of them", async () => {
@@ -51,6 +52,10 @@ it("says where the retained history begins, gives a command's reasons, and hides
   log.commits.at(-1).commit.cause = { reason: 'scale', detail: '3 pods are pending' };
   expect(await historyOf(log, set)).toMatchObject([
     { type: 'HistoryCompacted', ...horizon },
-    { summary: 'replicas set to 2', detail: '3 pods are pending' },
+    {
+      summary: 'replicas set to 2',
+      detail: '3 pods are pending',
+      changes: [{ path: ['spec', 'replicas'], beforeJson: '1', afterJson: '2' }],
+    },
   ]);
 });

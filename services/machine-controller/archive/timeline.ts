@@ -70,7 +70,8 @@ function condense(calls: CallEvent[]): HistoryResponse[] {
     .sort((a, b) => a.time - b.time);
 }
 
-function entryOf(call: CallEvent, run: CallEvent[]): HistoryResponse {
+/** `call` is the last of `run`. */
+export function entryOf(call: CallEvent, run: CallEvent[]): HistoryResponse {
   const { action, error, account, startedAt, durationMs, purpose, objects } = call;
   const requestId = call.requestId || error?.requestId || '';
   const outcome = error

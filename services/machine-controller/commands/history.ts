@@ -1,11 +1,13 @@
 import type { StoredCommit } from '../../../libs/eventlog/commits.js';
 import { keyOf, type ObjectName } from '../../../libs/eventlog/subjects.js';
-import { HistoryResponse } from '../../../libs/gen/drover/v1/controller.js';
+import type { HistoryResponse } from '../../../libs/gen/drover/v1/controller.js';
 import type { Cause, Event } from '../../../libs/gen/drover/v1/log.js';
 import { AUTOSCALER_REF } from '../../../libs/model/autoscaler/state.js';
 import type { Fleet } from '../../../libs/model/fleet/fleet.js';
-import { LAUNCH, launchRef } from '../../../libs/model/launch/state.js';
-import { summarize } from '../../../libs/views/summary.js';
+import { launchRef } from '../../../libs/model/launch/state.js';
+import { isChange } from '../../../libs/views/changes.js';
+import { compactionEntry, entriesOf } from '../archive/entries.js';
+import { Lineage, type LineageSources } from '../archive/lineage.js';
 
 export type ReadCommits = (name: ObjectName) => AsyncIterable<StoredCommit>;
 
@@ -32,20 +34,22 @@ export async function commitsAbout(
 }
 
 /** One entry for each event, after a note if the object's beginning has been compacted. */
-export function eventEntries(name: ObjectName, commits: StoredCommit[], fleet: Fleet): HistoryResponse[] {
-  const entries = commits.flatMap(({ sequence, commit: { time, actor, cause, object, events } }) => {
-    const shared = { sequence, time, actor, cause: describeCause(cause), object };
-    return events.flatMap(({ kind }, index) => {
-      const detail = index === 0 ? (cause?.detail ?? '') : '';
-      // A set's periodic look-up for images would bury all else.
-      if (kind?.$case === 'lookScheduled' && name.kind === 'MachineSet') return [];
-      return kind ? { ...shared, detail, ...summarize(kind) } : [];
-    });
-  });
+export async function eventEntries(
+  name: ObjectName,
+  commits: StoredCommit[],
+  sources: LineageSources,
+): Promise<HistoryResponse[]> {
+  const { fleet } = sources;
+  const lineage = new Lineage(sources);
+  const entries: HistoryResponse[] = [];
+  for (const stored of commits) {
+    const isChanged = stored.commit.events.some(({ kind }) => kind && isChange(kind));
+    entries.push(...entriesOf(stored, isChanged ? await lineage.before(stored) : undefined));
+    lineage.pass(stored);
+  }
   const first = entries.find(({ object }) => object?.kind === name.kind);
   if (fleet.horizon.sequence === 0 || first?.type === 'ObjectCreated') return entries;
-  const summary = 'earlier history has been compacted';
-  return [HistoryResponse.create({ ...fleet.horizon, type: 'HistoryCompacted', summary }), ...entries];
+  return [compactionEntry(fleet), ...entries];
 }
 
 function launchIdsIn(commits: StoredCommit[]): Set<string> {
@@ -63,10 +67,4 @@ function concerns(name: ObjectName, { kind }: Event, cause: Cause | undefined): 
   const body = (kind?.$case === 'autoscaler' && kind.value.kind?.value) || {};
   const { machine, machineSet } = body as { machine?: ObjectName; machineSet?: ObjectName };
   return [machine, machineSet, cause?.object].some((each) => each && keyOf(each) === keyOf(name));
-}
-
-function describeCause(cause: Cause | undefined): string {
-  return cause?.object && cause.object.kind !== LAUNCH
-    ? `${cause.reason} (${cause.object.name})`
-    : (cause?.reason ?? '');
 }

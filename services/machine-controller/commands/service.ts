@@ -3,6 +3,7 @@ import { type StoredCommit, scanCommits } from '../../../libs/eventlog/commits.j
 import { replayLog } from '../../../libs/eventlog/replay.js';
 import { ApplyOutcome, Cascade, type ControllerDefinition } from '../../../libs/gen/drover/v1/controller.js';
 import { StatusError } from '../../../libs/kube/status.js';
+import { versionBase } from '../../../libs/model/fleet/mode.js';
 import { identify } from '../../../libs/resources/admission.js';
 import { MAX_REPLICAS } from '../../../libs/resources/limits.js';
 import { matches, parseSelector } from '../../../libs/resources/selector.js';
@@ -10,9 +11,11 @@ import { actorOf } from '../../../libs/service/grpc-server.js';
 import { chunks } from '../../../libs/util/collections.js';
 import { UserError } from '../../../libs/util/errors.js';
 import { objectView } from '../../../libs/views/object.js';
+import { lineageSources } from '../archive/lineage.js';
 import { Past } from '../archive/past.js';
 import { callsAbout, interleave } from '../archive/timeline.js';
 import { warningsOfSurplus } from '../machine-set/spared.js';
+import { reasonToObserve } from '../observe-only/mode.js';
 import type { CommandPorts } from '../shell/command-ports.js';
 import type { World } from '../shell/decision.js';
 import { askingForSecrets } from '../shell/secrets.js';
@@ -107,18 +110,29 @@ export function controllerService(ports: CommandPorts): ServiceImplementation<Co
       return { objectJson: JSON.stringify(objectView(shown, find(shown, ref))) };
     },
 
-    async *listObjects({ kind, namespace, labelSelector, at }) {
+    async *listObjects({ kind, namespace, labelSelector, at, refsOnly }) {
       const everywhere = namespace === '' || !kindOf(kind).namespaced;
       const selector = parseSelector(labelSelector);
       const shown = await fleetAt(at);
-      const views = shown
+      const aggregates = shown
         .all(kindOf(kind).kind)
         .filter(({ state }) => everywhere || state.ref.namespace === namespace)
-        .sort((a, b) => compareRefs(a.state.ref, b.state.ref))
+        .sort((a, b) => compareRefs(a.state.ref, b.state.ref));
+      if (refsOnly) {
+        if (labelSelector) throw new UserError('refs_only takes no label selector');
+        yield { refs: aggregates.map(({ state }) => state.ref) };
+        return;
+      }
+      const views = aggregates
         .flatMap((aggregate) => objectView(shown, aggregate) ?? [])
         .filter(({ metadata }) => matches(selector, metadata.labels ?? {}));
       for (const page of chunks(views, PAGE_SIZE))
         yield { objectsJson: page.map((view) => JSON.stringify(view)) };
+    },
+
+    async getLogState() {
+      await upToDate();
+      return { version: versionBase(fleet) + fleet.position, observing: reasonToObserve(fleet) };
     },
 
     async *listRevisions({ machineSet }) {
@@ -144,7 +158,7 @@ export function controllerService(ports: CommandPorts): ServiceImplementation<Co
         throw new ServerError(Status.NOT_FOUND, message);
       }
       const commits = await commitsAbout(ref, fleet, (name) => scanCommits(bus, name));
-      const events = eventEntries(ref, commits, fleet);
+      const events = await eventEntries(ref, commits, lineageSources(bus, fleet));
       yield* withCalls ? interleave(events, await callsAbout(bus, ref, commits, events, fleet)) : events;
     },
   };

@@ -11,6 +11,9 @@ import { placeHoldersOf } from '../../../../libs/model/queries/removals.js';
 import { isRollingOut } from '../../../../libs/model/queries/rollout.js';
 import { identify } from '../../../../libs/resources/identify.js';
 import { required } from '../../../../libs/util/errors.js';
+import { isChange } from '../../../../libs/views/changes.js';
+import { differencesBetween } from '../../../../libs/views/differences.js';
+import { objectView } from '../../../../libs/views/object.js';
 import { manifestOf } from '../../commands/changes.js';
 import { decideApply, decideDelete, decideScale } from '../../commands/decide.js';
 import { machinesDeletedWith, refusalsOf } from '../../commands/refusals.js';
@@ -23,7 +26,6 @@ import { scaleDownOf } from '../../removal/reasons/scale-down.js';
 import { requestWithOwner } from '../../removal/request.js';
 import type { World } from '../../shell/decision.js';
 import { generateIdentity } from '../../shell/names.js';
-import { differencesBetween } from './differences.js';
 import type { SetOutlook } from './outlook.js';
 
 /** What a set does about earlier objects of the input, before its own turn comes. */
@@ -55,7 +57,7 @@ export class DryRun {
     const { kind, namespace, name, generateName } = identity;
     const named = name ? { name, uid: this.#newId() } : generateIdentity(generateName, this.#newId());
     const fresh = { kind, namespace, ...named };
-    const stored = () => manifestOf(this.fleet.get({ ...fresh, uid: '' }));
+    const stored = () => this.#shown({ ...fresh, uid: '' });
 
     const set = this.fleet.machineSet({ ...fresh, uid: '' });
     if (set && !set.deletion && !reasonToObserve(this.fleet)) this.#giveHeadStart(set);
@@ -63,10 +65,23 @@ export class DryRun {
     const before = stored();
     const { events, ...response } = decideApply(applied, fresh, strict, { ...this.world, hasSecret });
     this.#commit(response.object, events);
+    const differences = before ? differencesBetween(before, stored()) : [];
+    const isIdle =
+      response.outcome === ApplyOutcome.CONFIGURED && differences.length === 0 && events.every(isChange);
     return PlanResponse.create({
       ...response,
-      differences: before ? differencesBetween(before, stored()) : [],
+      differences,
+      ...(isIdle && { outcome: ApplyOutcome.UNCHANGED }),
     });
+  }
+
+  /** What users write of an object, with what Drover adds to that: an export has it too, and changes nothing by it. */
+  #shown(ref: ObjectRef) {
+    const aggregate = this.fleet.get(ref);
+    const [manifest, view] = [manifestOf(aggregate), objectView(this.fleet, aggregate)];
+    if (!manifest || !view) return undefined;
+    const { labels = {}, annotations = {} } = view.metadata;
+    return { ...manifest, metadata: { ...manifest.metadata, labels, annotations }, spec: view.spec };
   }
 
   scale(ref: ObjectRef, replicas: number): void {

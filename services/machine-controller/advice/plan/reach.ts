@@ -1,6 +1,6 @@
 // The changes to a template that start no rollout, and so reach only new Machines.
 
-import type { FieldDifference } from '../../../../libs/gen/drover/v1/advice.js';
+import type { FieldDifference } from '../../../../libs/gen/drover/v1/controller.js';
 import type { Machine } from '../../../../libs/model/machine/state.js';
 import type { MachineSet } from '../../../../libs/model/machine-set/state.js';
 import { ROLLING_UPDATE, rollsOut, SetOption } from '../../../../libs/resources/set-options.js';

@@ -57,10 +57,5 @@ const isQueued = ({ state }: ListedRemoval) => state === 'Proposed' || state ===
 function costOf(machines: Machine[], fleet: Fleet): FleetCost {
   const bills = billsOf(fleet, machines);
   const priced = bills.filter(({ price }) => price).length;
-  return {
-    hourly: hourlyOf(bills),
-    priced,
-    unpriced: bills.length - priced,
-    currency: currencyOf(fleet),
-  };
+  return { hourly: hourlyOf(bills), priced, unpriced: bills.length - priced, currency: currencyOf(fleet) };
 }

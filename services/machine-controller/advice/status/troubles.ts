@@ -76,7 +76,8 @@ function troubleOf(symptoms: Symptoms): Trouble {
 const sentenceOf = ({ about, text }: Point) => (about ? `${about}: ${text}` : text);
 
 function describe(objects: ObjectRef[]): string {
-  const parts = [...groupBy(objects, ({ kind }) => kind)].map(([kind, [first, ...others]]) =>
+  const byKind = [...groupBy(objects, ({ kind }) => kind)].sort(([, a], [, b]) => b.length - a.length);
+  const parts = byKind.map(([kind, [first, ...others]]) =>
     others.length > 0 ? counted(others.length + 1, kind) : `${kind} ${first.name}`,
   );
   return new Intl.ListFormat('en-GB').format(parts);

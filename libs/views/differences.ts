@@ -1,6 +1,6 @@
-import type { FieldDifference } from '../../../../libs/gen/drover/v1/advice.js';
-import { Annotation } from '../../../../libs/schema/well-known.js';
-import { isJsonObject, jsonEqual, valueAt } from '../../../../libs/util/json.js';
+import type { FieldDifference } from '../gen/drover/v1/controller.js';
+import { Annotation } from '../schema/well-known.js';
+import { isJsonObject, jsonEqual, valueAt } from '../util/json.js';
 
 /** The smallest parts that differ. A list whose length changes is one part, since its items may have moved. */
 export function differencesBetween(before: unknown, after: unknown, path: string[] = []): FieldDifference[] {

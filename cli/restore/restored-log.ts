@@ -11,8 +11,8 @@ import { Fleet } from '../../libs/model/fleet/fleet.js';
 import { recordDamage } from '../../libs/model/fleet/mode.js';
 import { LOG_ITSELF, MODE, oversightEvent } from '../../libs/model/oversight/state.js';
 import { UserError } from '../../libs/util/errors.js';
-import type { BackupContent } from './backup-body.js';
-import { provedEntries } from './proved-entries.js';
+import type { BackupContent } from '../backup-file/backup-body.js';
+import { provedEntries } from '../backup-file/proved-entries.js';
 
 interface Folded {
   backup: BackupContent;

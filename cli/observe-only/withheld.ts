@@ -2,8 +2,8 @@ import { type ObjectFinding, OversightDefinition } from '../../libs/gen/drover/v
 import { withService } from '../client/controller.js';
 import type { GlobalOptions } from '../options.js';
 import { printData } from '../output/data.js';
+import { printFindings } from '../output/findings.js';
 import { note } from '../terminal.js';
-import { printFindings } from './findings.js';
 
 export function runWithheld(options: GlobalOptions & { output?: 'json' | 'yaml' }): Promise<void> {
   return withService(OversightDefinition, options, async (oversight) => {

@@ -2,8 +2,8 @@ import { OversightDefinition, ReviewRestoreResponse } from '../../libs/gen/drove
 import { withService } from '../client/controller.js';
 import type { GlobalOptions } from '../options.js';
 import { printData } from '../output/data.js';
+import { printFindings } from '../output/findings.js';
 import { fail, note, print, printLines } from '../terminal.js';
-import { printFindings } from './findings.js';
 
 /** It lists every account, and then reads the instances that the lists lack. */
 const DEADLINE_MS = 600_000;

@@ -1,24 +1,8 @@
 import { type Command, Option } from 'commander';
+import { natsUrl } from '../backup-file/command.js';
+import { output } from '../flags.js';
 
-const output = () => new Option('-o, --output <format>', 'instead of a table').choices(['json', 'yaml']);
-const natsUrl = () =>
-  new Option('--nats-url <url>', 'a NATS server that runs apart from the data folder (DROVER_NATS_URL)');
-
-/** Each command's code is loaded only when it runs. */
-export function registerOversight(program: Command): void {
-  const withheld = program
-    .command('withheld')
-    .description('show what Drover would do if it were not observe-only')
-    .addOption(output());
-  withheld.action(async () => (await import('./withheld.js')).runWithheld(withheld.optsWithGlobals()));
-
-  const backup = program
-    .command('backup')
-    .description('copy the log into a file, whether Drover is running or not')
-    .argument('[file]', 'or - for standard output (default: drover-TIME.backup)')
-    .addOption(natsUrl());
-  backup.action(async (file) => (await import('./backup.js')).runBackup(file, backup.optsWithGlobals()));
-
+export function registerRestore(program: Command): void {
   const restore = program
     .command('restore')
     .description('put a backup in place of the log; Drover then only observes until you confirm')
@@ -38,7 +22,7 @@ export function registerOversight(program: Command): void {
         'with Drover stopped, move what is left of a damaged log into new files',
       ).conflicts(['review', 'confirm', 'replace', 'output']),
     )
-    .addOption(output());
+    .addOption(output(['json', 'yaml']));
   restore.action(async (file) => {
     const { review, confirm, repair, replace, output: format } = restore.opts();
     if (repair) {

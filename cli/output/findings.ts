@@ -1,7 +1,7 @@
 import type { ObjectFinding } from '../../libs/gen/drover/v1/oversight.js';
 import { DEFAULT_NAMESPACE } from '../../libs/schema/well-known.js';
-import { formatTable } from '../output/table.js';
 import { printLines } from '../terminal.js';
+import { formatTable } from './table.js';
 
 export function printFindings(heading: string, findings: ObjectFinding[]): void {
   const rows = findings.map(({ type, kind, namespace, name, detail }) => {

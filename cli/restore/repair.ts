@@ -7,11 +7,17 @@ import { lostEnd, readLogEnd } from '../../libs/eventlog/log-end.js';
 import { LOG, refuseUnfinishedRestore, streamInfo } from '../../libs/eventlog/streams.js';
 import { resolveDataDir } from '../../libs/service/data-dir.js';
 import { messageOf, UserError } from '../../libs/util/errors.js';
+import {
+  decodeBackup,
+  encodeBackup,
+  measureBackup,
+  stampOf,
+  writeBackup,
+} from '../backup-file/backup-file.js';
+import { copyLog } from '../backup-file/copy-log.js';
+import { type LogOptions, onBus, ownServer, requireLogFolder, withLog } from '../backup-file/log-access.js';
 import { recordedMode } from '../local/data-folder.js';
 import { note } from '../terminal.js';
-import { decodeBackup, encodeBackup, measureBackup, stampOf, writeBackup } from './backup-file.js';
-import { copyLog } from './copy-log.js';
-import { type LogOptions, onBus, ownServer, requireLogFolder, withLog } from './log-access.js';
 import { markRestoring, refuseReaders, replaceLog } from './replace-log.js';
 import { foldBackup, repairedEntries } from './restored-log.js';
 

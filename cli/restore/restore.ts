@@ -6,11 +6,17 @@ import { modeOf } from '../../libs/model/fleet/mode.js';
 import { nextEpoch } from '../../libs/model/oversight/state.js';
 import { ensureCredential, resolveDataDir } from '../../libs/service/data-dir.js';
 import { messageOf, UserError } from '../../libs/util/errors.js';
+import {
+  decodeBackup,
+  encodeBackup,
+  measureBackup,
+  stampOf,
+  writeBackup,
+} from '../backup-file/backup-file.js';
+import { copyLog } from '../backup-file/copy-log.js';
+import { type LogOptions, withLog } from '../backup-file/log-access.js';
 import { createDataFolder, initDataFolder, recordedMode } from '../local/data-folder.js';
 import { note, print, printLines } from '../terminal.js';
-import { decodeBackup, encodeBackup, measureBackup, stampOf, writeBackup } from './backup-file.js';
-import { copyLog } from './copy-log.js';
-import { type LogOptions, withLog } from './log-access.js';
 import { openBackup } from './open-backup.js';
 import {
   markRestoring,
