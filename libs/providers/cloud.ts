@@ -1,8 +1,10 @@
 // What Drover must know of a cloud outside its actuator. `value` is always a `providerSpec.value` of that cloud.
+
 import type { z } from 'zod';
 import type { Report } from '../schema/report.js';
 import type { Json, JsonObject } from '../util/json.js';
 import type { Aspect } from './aspects.js';
+import type { SizeNeeds } from './suitability.js';
 
 export interface Cloud {
   /** Its name in a sentence. */
@@ -65,6 +67,7 @@ export interface MachineRules {
   /** "default" for shared hardware that is billed by the hour. */
   tenancyOf(value: JsonObject): string;
   instanceTypeField: string;
+  sizeNeedsOf(value: JsonObject): SizeNeeds;
   /** All that decides which image a launch gets, if that can change with time. Undefined for a fixed image. */
   imageQueryOf(value: JsonObject): JsonObject | undefined;
   /** The paths that get a default at creation. */

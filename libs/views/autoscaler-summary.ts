@@ -14,12 +14,18 @@ import { describeMove, describeSaving, MOVE_STAGES } from './moves.js';
 import { describeSizes } from './sizes.js';
 import type { Summaries } from './summaries.js';
 
-export function describeOrder({ machineSet, from, to, victims, detail, additions }: ResizeOrder): string {
+export function describeOrder({
+  machineSet,
+  from,
+  to,
+  victims,
+  detail,
+  additions,
+  rationale,
+}: ResizeOrder): string {
   const named = victims.length > 0 ? `, without ${listOf(victims.map(({ name }) => name))}` : '';
-  const sized = additions.some(({ instanceType }) => instanceType)
-    ? `, with ${describeSizes(additions)}`
-    : '';
-  return `${machineSet?.name} from ${from} to ${to}${named}${sized}: ${detail}`;
+  const sizes = rationale || (additions.some(({ instanceType }) => instanceType) && describeSizes(additions));
+  return `${machineSet?.name} from ${from} to ${to}${named}${sizes ? `, with ${sizes}` : ''}: ${detail}`;
 }
 
 /** What the autoscaler does about it. */
@@ -69,6 +75,10 @@ export const AUTOSCALER_SUMMARIES: Summaries<ScalingEvent> = {
       ...taints.map((taint) => `with the taint ${taint}`),
       ...liftedTaints.map((key) => `once an agent has lifted ${key}`),
     ].join(', '),
+  sizeShapeLearned: ({ instanceType, shape }) =>
+    `a Node of ${shape?.machineSet?.name} of the size ${instanceType} offers ${shape?.allocatable.cpu} CPU and ${shape?.allocatable.memory} of memory`,
+  sizeBackedOff: ({ machineSet, instanceType, message, until }) =>
+    `${machineSet?.name} avoids ${instanceType} until ${timestamp(until)}: ${message}`,
   setForgotten: ({ machineSet }) => `${machineSet?.name} no longer exists`,
   scaleUpRefused: ({ workload, groups }) =>
     `no set can grow for ${workload}: ${groups.map(({ reasons }) => reasons).join(' | ')}`,

@@ -93,11 +93,15 @@ export class DecisionBuilder implements Decision<Effect> {
     reason: ResizeReason,
     detail: string,
     workloads: string[] = [],
+    rationale = '',
   ): void {
     const isPlain = additions.every(
       ({ instanceType, load }) => !instanceType && Object.keys(load).length === 0,
     );
-    this.resize(set, additions.length, reason, detail, workloads, isPlain ? [] : additions);
+    this.resize(set, additions.length, reason, detail, workloads, {
+      additions: isPlain ? [] : additions,
+      rationale,
+    });
   }
 
   /** Grows the set by a number, or shrinks it by these Machines. */
@@ -107,7 +111,7 @@ export class DecisionBuilder implements Decision<Effect> {
     reason: ResizeReason,
     detail: string,
     workloads: string[] = [],
-    additions: Addition[] = [],
+    sizes: Pick<ResizeOrder, 'additions' | 'rationale'> = { additions: [], rationale: '' },
   ): void {
     const from = set.spec.replicas;
     const [to, victims] = typeof by === 'number' ? [from + by, []] : [from - by.length, by];
@@ -120,7 +124,7 @@ export class DecisionBuilder implements Decision<Effect> {
       reason,
       detail,
       workloads,
-      additions,
+      ...sizes,
     };
     this.#resized.add(set.ref.uid);
     if (this.#observeOnly) this.withheld.push(`resize ${describeOrder(order)}`);

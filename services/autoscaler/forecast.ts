@@ -3,7 +3,9 @@
 import { DrainStage } from '../../libs/gen/drover/v1/log.js';
 import { annotationOf, isDaemon } from '../../libs/kube/pods.js';
 import type { Node, Pod } from '../../libs/kube/scheduling.js';
+import type { Machine } from '../../libs/model/machine/state.js';
 import { loadsOf, nodesToGo } from '../../libs/model/queries/moves.js';
+import { loadOfMachine } from '../../libs/model/queries/sizes.js';
 import { placeAsPlanned } from '../../libs/planner/loads.js';
 import type { Load } from '../../libs/planner/types.js';
 import { addFromTemplate, estimate } from '../../libs/scheduler/estimate.js';
@@ -11,12 +13,14 @@ import { type Host, hostOf } from '../../libs/scheduler/host.js';
 import { largestFirst, moveOff, placeAll, type Stranded, whileDraining } from '../../libs/scheduler/move.js';
 import { Simulation } from '../../libs/scheduler/simulation.js';
 import { parseDuration } from '../../libs/schema/duration.js';
+import { groupBy } from '../../libs/util/collections.js';
 import type { DecisionBuilder } from './decision.js';
 import { type Refused, refusedThoughFitting } from './sightings.js';
 import { machineOfNode } from './state/claims.js';
 import type { ClusterState } from './state/cluster-state.js';
 import type { Displacement } from './state/displaced.js';
 import { inState } from './state/groups.js';
+import { ageOf, STARTUP_MS } from './state/nodes.js';
 import { isExpendable, isUnschedulable, mustLeave, takesRoom } from './state/pods.js';
 import type { NodeTemplate } from './state/template.js';
 
@@ -32,6 +36,8 @@ export interface Forecast {
   waiting: Pod[];
   /** The name of the host for each pending pod that did not have to be packed onto one that is on its way. */
   placed: ReadonlyMap<Pod, string>;
+  /** The Machine that each waiting pod was planned onto, while that is on its way or has just come. */
+  planned: ReadonlyMap<Pod, Machine>;
   /** Those that are disputed are not in the simulation. */
   refused: Refused[];
   /** In the simulation, these have left their Nodes. */
@@ -91,13 +97,29 @@ export function forecast(
   const disputed = new Set(refused.flatMap(({ disputed, pods }) => (disputed ? pods : [])));
   const placed = new Map<Pod, string>();
   const believed = disputed.size > 0 ? pending.filter((pod) => !disputed.has(pod)) : pending;
-  const unplaced = placeAll(simulation, largestFirst(believed), undefined, placed);
+  const { loads, machines } = addPlannedHosts(simulation, clusterState);
+  const asPlanned = new Map<Pod, string>();
+  const unplanned = placeAsPlanned(simulation, believed, loads, asPlanned);
+  for (const [pod, host] of asPlanned) placed.set(pod, host);
+  // The pods of dead and leaving Nodes may have their places on those that are yet to come.
+  const unplaced = placeAll(
+    simulation,
+    largestFirst(unplanned),
+    loads.size > 0 ? (host) => isReal(host) || !loads.has(host.name) : undefined,
+    placed,
+  );
   const homeless = placeAll(simulation, largestFirst([...displacement.pods.values()].flat()), isHome);
-  const left = [...unplaced, ...placeAll(simulation, homeless)];
+  const left = [...unplaced, ...placeAll(simulation, placeAsPlanned(simulation, homeless, loads, asPlanned))];
   return {
     simulation,
     waiting: placeAll(simulation, placeOnUpcoming(simulation, left, clusterState), undefined, placed),
     placed,
+    planned: new Map(
+      [...asPlanned].flatMap(([pod, host]) => {
+        const machine = machines.get(host);
+        return machine ? [[pod, machine] as const] : [];
+      }),
+    ),
     refused,
     displaced: displacement.pods,
     homeless: new Set(homeless),
@@ -172,12 +194,13 @@ const podsOn = (node: Node, { podsByNode, options }: ClusterState) =>
 /** Each with what it will be, with its DaemonSets' pods and its GPUs. */
 function startingNodes({ sets }: ClusterState, { down }: Displacement): Map<Node, NodeTemplate> {
   return new Map(
-    sets.flatMap(({ members, template }) =>
-      inState(members, 'notStarted').flatMap(({ node, trouble }) =>
-        node && template && !trouble && !node.spec.unschedulable && !down.has(node)
+    sets.flatMap(({ members, sizes }) =>
+      inState(members, 'notStarted').flatMap(({ machine, node, trouble }) => {
+        const template = sizes.templateOfMachine(machine);
+        return node && template && !trouble && !node.spec.unschedulable && !down.has(node)
           ? [[node, template] as const]
-          : [],
-      ),
+          : [];
+      }),
     ),
   );
 }
@@ -216,19 +239,44 @@ function putBack(simulation: Simulation, clusterState: ClusterState, { down, pod
   for (const node of down) for (const pod of pods.get(node) ?? []) simulation.place(pod, nameOf(node));
 }
 
+/** Adds the Nodes that are on their way for certain pods. Gives their loads and those of new Nodes, by the host's name. */
+function addPlannedHosts(simulation: Simulation, { sets, fleet, now }: ClusterState) {
+  const loads = new Map<string, Load>();
+  const machines = new Map<string, Machine>();
+  const note = (name: string, load: Load, machine: Machine | undefined) => {
+    loads.set(name, load);
+    if (machine) machines.set(name, machine);
+  };
+  for (const { id, members, upcoming } of sets) {
+    for (const { machine, node } of members) {
+      const load = node && ageOf(node, now) < STARTUP_MS && loadOfMachine(machine, fleet);
+      if (load) note(nameOf(node), load, machine);
+    }
+    for (const [index, { machine, template, load }] of upcoming.entries()) {
+      if (!template || !load) continue;
+      const name = `upcoming/${id}/planned/${index}`;
+      addFromTemplate(simulation, template, name);
+      note(name, load, machine);
+    }
+  }
+  return { loads, machines };
+}
+
 /** Packs as the scale-up did, since a looser packing would leave pods over and ask for a Node too many. */
 function placeOnUpcoming(simulation: Simulation, pods: Pod[], { sets }: ClusterState): Pod[] {
   const expecting = sets
-    .filter(({ upcoming }) => upcoming > 0)
+    .filter(({ upcoming }) => upcoming.length > 0)
     .sort((a, b) => (a.record?.growthRank ?? 0) - (b.record?.growthRank ?? 0));
   let left = pods;
-  for (const { id, template, upcoming } of expecting) {
-    if (!template) continue;
-    const namePrefix = `upcoming/${id}/`;
-    const { hosts, placed } = estimate(simulation, left, template, { maxHosts: upcoming, namePrefix });
-    for (let index = hosts.length; index < upcoming; index++)
-      addFromTemplate(simulation, template, `${namePrefix}spare/${index}`);
-    left = left.filter((pod) => !placed.has(pod));
+  for (const { id, upcoming } of expecting) {
+    const unplanned = upcoming.flatMap(({ template, load }) => (load ? [] : (template ?? [])));
+    for (const [size, [template, ...others]] of [...groupBy(unplanned, (each) => each).values()].entries()) {
+      const [maxHosts, namePrefix] = [others.length + 1, `upcoming/${id}/${size}/`];
+      const { hosts, placed } = estimate(simulation, left, template, { maxHosts, namePrefix });
+      for (let index = hosts.length; index < maxHosts; index++)
+        addFromTemplate(simulation, template, `${namePrefix}spare/${index}`);
+      left = left.filter((pod) => !placed.has(pod));
+    }
   }
   return left;
 }

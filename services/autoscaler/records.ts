@@ -44,7 +44,7 @@ export function dropRefused(
 }
 
 export function recordFindings(
-  { set, bounds, record, shape, backoff, absence, members }: SetState,
+  { set, bounds, record, sizes, backoff, sizeBackoffs, members }: SetState,
   decision: DecisionBuilder,
 ): void {
   for (const { deadline } of members) if (deadline) decision.hasPassed(deadline);
@@ -52,10 +52,17 @@ export function recordFindings(
   if (backoff) decision.hasPassed(backoff.until);
   if (backoff && backoff !== record?.backoff)
     decision.record('setBackedOff', { ...backoff, machineSet: set.ref });
+  for (const each of sizeBackoffs) decision.record('sizeBackedOff', { ...each, machineSet: set.ref });
+  for (const { until } of Object.values(record?.sizeBackoffs ?? {})) decision.hasPassed(until);
+  const { absence } = sizes;
   if (absence && absence !== record?.absence)
     decision.record('absenceNoted', { ...absence, machineSet: set.ref });
   if (absence && absence.keys.length > 0 && !decision.hasPassed(absence.until))
     decision.problems.push(`MachineSet ${set.ref.name}: ${describeAbsence(absence)}`);
-  if (shape && hasChanged(shape, record?.shape))
-    decision.record('nodeShapeLearned', { ...shape, machineSet: set.ref });
+  for (const [instanceType, seen] of sizes.seen()) {
+    if (!hasChanged(seen, sizes.recorded(instanceType))) continue;
+    const shape = { ...seen, machineSet: set.ref };
+    if (instanceType) decision.record('sizeShapeLearned', { instanceType, shape });
+    else decision.record('nodeShapeLearned', shape);
+  }
 }

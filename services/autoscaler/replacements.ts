@@ -3,6 +3,7 @@
 import { RemovalReason } from '../../libs/gen/drover/v1/removal_log.js';
 import type { Pod } from '../../libs/kube/scheduling.js';
 import { estimate } from '../../libs/scheduler/estimate.js';
+import { groupBy } from '../../libs/util/collections.js';
 import { DecisionBuilder } from './decision.js';
 import { type Demand, forecast } from './forecast.js';
 import { discarding, fillRoom } from './headroom/room.js';
@@ -23,22 +24,31 @@ export function needlessReplacements(
   { demand, wanted }: { demand: Demand; wanted: Wanted[] },
   clusterState: ClusterState,
 ): Member[] {
-  const { template } = group;
   const replacements = lateReplacements(group, members, clusterState);
-  if (!template || replacements.length === 0) return [];
+  if (!group.template || replacements.length === 0) return [];
 
-  const fewer = { ...group, upcoming: group.upcoming - replacements.length };
+  const doubted = new Set(replacements.map(({ machine }) => machine));
+  const fewer = {
+    ...group,
+    upcoming: group.upcoming.filter(({ machine }) => !machine || !doubted.has(machine)),
+  };
   const without = { ...clusterState, sets: clusterState.sets.map((each) => (each === group ? fewer : each)) };
   const outlook = forecast(without, demand, new DecisionBuilder(clusterState));
   const { simulation, waiting } = outlook;
   const future = discarding(simulation, () => fillRoom(wanted, without, outlook)).flatMap(
     ({ wanted, missing }) => Array.from({ length: missing }, (): Pod => ({ ...wanted.pod })),
   );
-  const { hosts } = estimate(simulation, [...waiting, ...future], template, {
-    maxHosts: replacements.length,
-    namePrefix: 'replacement/',
+  let left = [...waiting, ...future];
+  const bySize = groupBy(replacements, ({ machine }) => group.sizes.templateOfMachine(machine));
+  return [...bySize].flatMap(([template, alike]) => {
+    if (!template) return [];
+    const { hosts, placed } = estimate(simulation, left, template, {
+      maxHosts: alike.length,
+      namePrefix: 'replacement/',
+    });
+    left = left.filter((pod) => !placed.has(pod));
+    return alike.slice(hosts.length);
   });
-  return replacements.slice(hosts.length);
 }
 
 /** One for each Machine that a health check has deleted, if some set has grown since its Node died. */

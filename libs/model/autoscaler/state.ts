@@ -1,4 +1,5 @@
 // What the log holds of the autoscaler: its orders, timers, back-offs and reasons.
+
 import {
   type AbsenceNoted,
   type AutoscalerEvent,
@@ -12,10 +13,12 @@ import {
   type ScaleUpRefused,
   type SchedulerDisputed,
   type SetBackedOff,
+  type SizeBackedOff,
 } from '../../gen/drover/v1/autoscaler_log.js';
 import type { ObjectRef } from '../../gen/drover/v1/cloud.js';
 import { type ResizeOrder, ResizeReason } from '../../gen/drover/v1/scaling.js';
 import type { KubeObject } from '../../kube/objects.js';
+import { required } from '../../util/errors.js';
 import { withoutKeys } from '../../util/json.js';
 import type { DomainEvent, FamilyEvent, Occasion } from '../common/events.js';
 import {
@@ -45,6 +48,8 @@ export type Backoff = Omit<SetBackedOff, 'machineSet'> & { at: number };
 
 export type Absence = Omit<AbsenceNoted, 'machineSet'> & { at: number };
 
+export type SizeBackoff = Omit<SizeBackedOff, 'machineSet'> & { at: number };
+
 export interface SetRecord {
   ref: ObjectRef;
   /** The last one. It is outstanding for as long as the set has its generation. */
@@ -55,6 +60,9 @@ export interface SetRecord {
   backoff?: Backoff;
   shape?: Omit<NodeShapeLearned, 'machineSet'>;
   absence?: Absence;
+  /** By chosen instance type. */
+  shapes: Record<string, Omit<NodeShapeLearned, 'machineSet'>>;
+  sizeBackoffs: Record<string, SizeBackoff>;
 }
 
 export interface Due extends RemovalDue {
@@ -126,7 +134,14 @@ export function evolveAutoscaler(
 
 function changeOf(state: Autoscaler, { $case, value }: ScalingEvent, time: number): Partial<Autoscaler> {
   const withSet = (ref: ObjectRef | undefined, change: Partial<SetRecord>) =>
-    ref ? { sets: { ...state.sets, [ref.uid]: { ...state.sets[ref.uid], ...change, ref } } } : {};
+    ref
+      ? {
+          sets: {
+            ...state.sets,
+            [ref.uid]: { shapes: {}, sizeBackoffs: {}, ...state.sets[ref.uid], ...change, ref },
+          },
+        }
+      : {};
   const verdictOn = (ref: ObjectRef | undefined) => state.verdicts[ref?.uid ?? ''];
   const withVerdict = (ref: ObjectRef | undefined, verdict: Verdict | undefined) => ({
     verdicts: ref && verdict ? { ...state.verdicts, [ref.uid]: verdict } : without(state.verdicts, ref?.uid),
@@ -151,6 +166,18 @@ function changeOf(state: Autoscaler, { $case, value }: ScalingEvent, time: numbe
     case 'absenceNoted': {
       const { machineSet, ...absence } = value;
       return withSet(machineSet, { absence: { ...absence, at: time } });
+    }
+    case 'sizeShapeLearned': {
+      const { machineSet, ...shape } = required(value.shape, 'shape');
+      const others = ofTemplate(state.sets[machineSet?.uid ?? '']?.shapes, shape);
+      return withSet(machineSet, { shapes: { ...others, [value.instanceType]: shape } });
+    }
+    case 'sizeBackedOff': {
+      const { machineSet, ...backoff } = value;
+      const others = ofTemplate(state.sets[machineSet?.uid ?? '']?.sizeBackoffs, backoff);
+      return withSet(machineSet, {
+        sizeBackoffs: { ...others, [value.instanceType]: { ...backoff, at: time } },
+      });
     }
     case 'setForgotten':
       return { sets: without(state.sets, value.machineSet?.uid) };
@@ -239,6 +266,14 @@ export function verdictAtStage(
 /** A move's replacements are no sign of more demand. */
 export const isScaleUp = ({ from, to, reason }: ResizeOrder) =>
   to > from && reason !== ResizeReason.CONSOLIDATION;
+
+/** What was learned under another template no longer counts. */
+function ofTemplate<T extends { templateKey: string }>(
+  record: Record<string, T> = {},
+  { templateKey }: { templateKey: string },
+) {
+  return Object.fromEntries(Object.entries(record).filter(([, each]) => each.templateKey === templateKey));
+}
 
 function nextRank({ sets }: Autoscaler): number {
   return 1 + Math.max(0, ...Object.values(sets).map(({ growthRank = 0 }) => growthRank));

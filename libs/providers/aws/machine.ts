@@ -1,6 +1,7 @@
 import { listAt, objectAt, textAt, valueAt } from '../../util/json.js';
 import type { MachineRules } from '../cloud.js';
 import { AWS_SPEC_KIND } from './provider-spec.js';
+import { sizeNeedsOf } from './sizes.js';
 
 const DRIVER_ZONE = 'topology.ebs.csi.aws.com/zone';
 
@@ -22,6 +23,7 @@ export const machine: MachineRules = {
       ? 'capacity-block'
       : textAt(value, 'placement', 'tenancy') || 'default',
   instanceTypeField: 'instanceType',
+  sizeNeedsOf,
   imageQueryOf: (value) =>
     textAt(value, 'ami', 'id') || listAt(value, 'ami', 'filters').length === 0
       ? undefined

@@ -1,6 +1,7 @@
 import { listAt, objectAt, textAt, valueAt } from '../../util/json.js';
 import type { MachineRules } from '../cloud.js';
 import { AZURE_SPEC_KIND } from './provider-spec.js';
+import { sizeNeedsOf } from './sizes.js';
 
 export const AZURE_ABSENT_STATE = 'Deleted';
 
@@ -25,6 +26,7 @@ export const machine: MachineRules = {
   instanceTypeOf: (value) => textAt(value, 'vmSize'),
   tenancyOf: () => 'default',
   instanceTypeField: 'vmSize',
+  sizeNeedsOf,
   imageQueryOf(value) {
     const id = textAt(value, 'image', 'resourceID');
     const floats = id

@@ -46,7 +46,10 @@ export function buy(moves: Move[], clusterState: ClusterState, decision: Decisio
       own.map((move) => `move ${move.id}: ${describeMove(move)}`),
       '. ',
     );
-    decision.resize(set, additions.length, ResizeReason.CONSOLIDATION, detail, [], additions);
+    decision.resize(set, additions.length, ResizeReason.CONSOLIDATION, detail, [], {
+      additions,
+      rationale: '',
+    });
   }
 }
 

@@ -13,6 +13,7 @@ import { windowAt } from '../../../libs/schema/schedule.js';
 import type { DecisionBuilder } from '../decision.js';
 import type { Options } from '../options.js';
 import type { Group } from '../state/groups.js';
+import type { NodeTemplate } from '../state/template.js';
 
 export interface Wanted {
   headroom: Headroom;
@@ -57,11 +58,14 @@ export function wantedRoom(
 function groupsFor(pod: Pod, groups: Group[]): Group[] {
   const { spec } = pod;
   const requests = Object.entries(requestsOf(pod));
-  return groups.filter(
-    ({ template }) =>
-      template &&
-      !whyNotNode(nodeChoiceOf(spec), spec.tolerations ?? [], template.host) &&
-      requests.every(([name, amount = 0]) => amount <= (template.host.allocatable[name] ?? 0)),
+  const fits = (template: NodeTemplate | undefined) =>
+    template &&
+    !whyNotNode(nodeChoiceOf(spec), spec.tolerations ?? [], template.host) &&
+    requests.every(([name, amount = 0]) => amount <= (template.host.allocatable[name] ?? 0));
+  return groups.filter(({ template, offerings, sizes }) =>
+    offerings.length > 0
+      ? offerings.some(({ instanceType }) => fits(sizes.templateOf(instanceType)))
+      : fits(template),
   );
 }
 

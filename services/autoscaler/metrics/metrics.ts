@@ -1,11 +1,12 @@
 // The cluster autoscaler's counters and timings, under its names. They count what this process did.
 
 import { Counter, Gauge, Histogram, Registry } from 'prom-client';
-import { RemovalKind } from '../../../libs/gen/drover/v1/autoscaler_log.js';
+import { BackoffCause, RemovalKind } from '../../../libs/gen/drover/v1/autoscaler_log.js';
 import type { ObjectRef } from '../../../libs/gen/drover/v1/cloud.js';
 import type { Evictions } from '../../../libs/gen/drover/v1/log.js';
 import { type ResizeOrder, ResizeReason } from '../../../libs/gen/drover/v1/scaling.js';
 import type { Fleet } from '../../../libs/model/fleet/fleet.js';
+import { chosenTypeOf } from '../../../libs/model/machine-set/chosen-size.js';
 import type { Decision } from '../../../libs/runtime/decision.js';
 import { registerCostGauges } from '../cost/gauges.js';
 import type { Observations } from '../decide.js';
@@ -110,26 +111,37 @@ export class AutoscalerMetrics {
     for (const { $case, value } of scalingEventsIn(events)) {
       if ($case === 'setBackedOff')
         this.#failedScaleUps.inc({ ...this.#gpuLabels(value.machineSet?.uid), reason: value.code });
+      if ($case === 'sizeBackedOff' && value.cause !== BackoffCause.RECLAIMED)
+        this.#failedScaleUps.inc({
+          ...this.#gpuLabels(value.machineSet?.uid, value.instanceType),
+          reason: value.code,
+        });
       if ($case === 'removalProgressed') this.#countEvictions(this.#evictionsOf(value.machine));
     }
   }
 
   /** Gives the function that counts the order once it is carried out, when its Machines may be gone. */
-  resizing({ machineSet, from, to, victims, reason }: ResizeOrder): () => void {
-    const gpu = this.#gpuLabels(machineSet?.uid);
+  resizing({ machineSet, from, to, victims, reason, additions }: ResizeOrder): () => void {
+    const added = Array.from({ length: Math.max(0, to - from) }, (_, index) =>
+      this.#gpuLabels(machineSet?.uid, additions[index]?.instanceType),
+    );
     const members = this.#setOf(machineSet?.uid)?.members ?? [];
+    const gpus = victims.map(({ uid }) => {
+      const victim = members.find(({ machine }) => machine.ref.uid === uid);
+      return this.#gpuLabels(machineSet?.uid, victim && chosenTypeOf(victim.machine));
+    });
     const verdicts = this.#clusterState?.recorded.verdicts;
     const evictions = victims.map((victim) => this.#evictionsOf(victim));
     return () => {
-      if (to > from) this.#scaledUp.inc(gpu, to - from);
+      for (const gpu of added) this.#scaledUp.inc(gpu);
       for (const each of evictions) this.#countEvictions(each);
-      for (const { uid } of victims) {
+      for (const [index, { uid }] of victims.entries()) {
         const kind = verdicts?.[uid]?.due?.kind ?? RemovalKind.UNDERUTILIZED;
         const code = members.find(({ machine }) => machine.ref.uid === uid)?.trouble?.code ?? 'unknown';
         if (reason === ResizeReason.UNREGISTERED) this.#unregistered.inc();
         else if (reason === ResizeReason.UNFILLED) this.#failedCreations.inc({ reason: code });
         else if (reason === ResizeReason.UNNEEDED || reason === ResizeReason.CONSOLIDATION)
-          this.#scaledDown.inc({ ...gpu, reason: REMOVAL_REASONS[kind] });
+          this.#scaledDown.inc({ ...gpus[index], reason: REMOVAL_REASONS[kind] });
       }
     };
   }
@@ -153,8 +165,9 @@ export class AutoscalerMetrics {
     return this.#clusterState?.sets.find(({ set }) => set.ref.uid === uid);
   }
 
-  #gpuLabels(setUid: string | undefined) {
-    const { set, template } = this.#setOf(setUid) ?? {};
+  #gpuLabels(setUid: string | undefined, instanceType = '') {
+    const { set, sizes } = this.#setOf(setUid) ?? {};
+    const template = sizes?.templateOf(instanceType);
     if (!set || !template) return NO_GPU;
     const [resource] = acceleratorsIn(template.capacity, template.host.labels, hintedAccelerator(set)).sort();
     return resource

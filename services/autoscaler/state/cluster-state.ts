@@ -1,15 +1,18 @@
 // The fleet and the cluster, put side by side. Every step of a decision reads this.
+
 import type { Node, Pod } from '../../../libs/kube/scheduling.js';
 import type { Autoscaler } from '../../../libs/model/autoscaler/state.js';
 import { autoscalerOf } from '../../../libs/model/queries/autoscaler.js';
+import { accountOfSet } from '../../../libs/model/queries/prices.js';
 import { isLeaving, namedVictimsOf } from '../../../libs/model/queries/removals.js';
 import { unneededGrantOf } from '../../../libs/model/queries/scale-down.js';
+import { choosesSizes } from '../../../libs/resources/instance-types.js';
 import { hostOf } from '../../../libs/scheduler/host.js';
 import { groupBy } from '../../../libs/util/collections.js';
 import type { Options } from '../options.js';
 import type { ClusterSnapshot, World } from '../world.js';
 import { isControlPlane, machineOfNode } from './claims.js';
-import { type Group, isGroup, type SetState, setStateOf } from './groups.js';
+import { type Group, isGroup, type SetState, setStateOf, sizesOf } from './groups.js';
 import { type NodeState, nodeStateOf, tooManyUnready, troublesCluster } from './nodes.js';
 import type { TemplateContext } from './template.js';
 import { amountsOfNode, amountsOfTemplate, plus, type Totals } from './totals.js';
@@ -72,21 +75,27 @@ export function clusterStateOf(world: World, cluster: ClusterSnapshot, options: 
     volumeLimitsOf: (node) => cluster.surroundings.volumeLimits(node),
     usualVolumeLimits: (type) => limitsByType.get(type),
     isWanted: wantedBy(podsByNode.get('') ?? [], cluster.surroundings),
+    witnessesFor: (set) =>
+      choosesSizes(set.annotations)
+        ? judged.flatMap((each) =>
+            accountOfSet(each.set).provider === accountOfSet(set).provider ? each.witnesses : [],
+          )
+        : [],
   };
-  const sets = liveSets.map((set) => setStateOf(set, claimed, world, context));
+  const judged = liveSets.map((set) => sizesOf(set, claimed, world, context));
+  const sets = judged.map((sizes) => setStateOf(sizes, world, context));
 
   const nodeStates = new Map<Node, NodeState>();
   let totals: Totals = new Map();
-  for (const { members, template, upcoming } of sets) {
-    if (template) totals = plus(totals, amountsOfTemplate(template), upcoming);
-    for (const { node, state: reached } of members) {
+  for (const { members, sizes, upcoming } of sets) {
+    for (const [template, { length }] of groupBy(upcoming, (each) => each.template))
+      if (template) totals = plus(totals, amountsOfTemplate(template), length);
+    for (const { machine, node, state: reached } of members) {
       if (!node) continue;
+      const template = reached === 'notStarted' && sizes.templateOfMachine(machine);
       nodeStates.set(node, reached as NodeState);
       // A Node that is starting may not show its GPUs yet.
-      totals = plus(
-        totals,
-        template && reached === 'notStarted' ? amountsOfTemplate(template) : amountsOfNode(node),
-      );
+      totals = plus(totals, template ? amountsOfTemplate(template) : amountsOfNode(node));
     }
   }
   for (const node of cluster.nodes.filter((each) => !nodeStates.has(each))) {

@@ -9,8 +9,8 @@ import { Annotation } from '../../../libs/schema/well-known.js';
 import { GIB } from '../options.js';
 import { type AcceleratorHint, NVIDIA_GPU } from './accelerators.js';
 
-const MIB = 2 ** 20;
-const HINT = 'capacity.cluster-autoscaler.kubernetes.io/';
+export const MIB = 2 ** 20;
+export const HINT = 'capacity.cluster-autoscaler.kubernetes.io/';
 const OS_ID = 'machine.openshift.io/os-id';
 
 /** OpenShift's system reserve, and the kubelet's eviction threshold. */

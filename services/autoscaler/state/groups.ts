@@ -1,39 +1,30 @@
 // A MachineSet, as the autoscaler sees it.
 
 import type { Node } from '../../../libs/kube/scheduling.js';
-import type { Absence, Backoff, SetRecord } from '../../../libs/model/autoscaler/state.js';
-import type { Fleet } from '../../../libs/model/fleet/fleet.js';
-import type { Machine } from '../../../libs/model/machine/state.js';
+import type { Backoff, SetRecord, SizeBackoff } from '../../../libs/model/autoscaler/state.js';
 import { templateKeyOf } from '../../../libs/model/machine-set/autoscaler-template.js';
 import { isOutdated } from '../../../libs/model/machine-set/rollout-template.js';
 import type { MachineSet } from '../../../libs/model/machine-set/state.js';
+import { allowedSizesOf } from '../../../libs/model/queries/allowed-sizes.js';
 import { autoscalerOf } from '../../../libs/model/queries/autoscaler.js';
 import { membersOf } from '../../../libs/model/queries/membership.js';
+import type { Offering } from '../../../libs/model/queries/prices.js';
 import { namedVictimsOf, successorsIn } from '../../../libs/model/queries/removals.js';
-import { awaitsTakeOver, beingReplaced, isRollingOut } from '../../../libs/model/queries/rollout.js';
+import { awaitsTakeOver, isRollingOut } from '../../../libs/model/queries/rollout.js';
 import {
   type GroupOptions,
   type NodeGroupSettings,
   readNodeGroup,
 } from '../../../libs/resources/node-group.js';
-import { rolloutLimits } from '../../../libs/resources/set-options.js';
+import { SetOption } from '../../../libs/resources/set-options.js';
 import type { World } from '../world.js';
-import { absenceOf } from './absence.js';
 import { nextBackoff } from './backoff.js';
-import {
-  hasLostItsNode,
-  isComing,
-  isTroubled,
-  type Member,
-  type MemberState,
-  memberWithNode,
-  memberWithoutNode,
-} from './members.js';
-import { expectedOfAny, expectedOfPeer, isUnfinished, nodeStateOf, tooManyUnready } from './nodes.js';
-import { peersIn } from './peers.js';
-import { judgeTaints } from './set-taints.js';
-import { shapeOfSet } from './shape.js';
-import { type NodeTemplate, type TemplateContext, templateOf } from './template.js';
+import { hasLostItsNode, isTroubled, type Member, type MemberState } from './members.js';
+import { tooManyUnready } from './nodes.js';
+import { blameSizes, newlyReclaimed } from './size-backoffs.js';
+import { Sizes } from './sizes.js';
+import type { NodeTemplate, TemplateContext } from './template.js';
+import { type Upcoming, upcomingIn } from './upcoming.js';
 
 /** Any set: its new Nodes take pods whoever asked for them. */
 export interface SetState extends Pick<NodeGroupSettings, 'bounds' | 'faults'> {
@@ -43,18 +34,19 @@ export interface SetState extends Pick<NodeGroupSettings, 'bounds' | 'faults'> {
   options: GroupOptions;
   record: SetRecord | undefined;
   members: Member[];
+  /** Of the template's size. */
   template: NodeTemplate | undefined;
-  /** Of its real Nodes, if any stands for the next. */
-  shape: SetRecord['shape'];
-  /** How many Nodes are on their way and not yet registered. */
-  upcoming: number;
+  sizes: Sizes;
+  /** The sizes that it may choose from. Empty if it has only its template's. */
+  offerings: Offering[];
+  upcoming: Upcoming[];
   healthy: boolean;
   /** Its rollout, or the replacement of its old Machines, decides which go. */
   rollingOut: boolean;
   /** Only while it lasts. It may not be in the log yet. */
   backoff: Backoff | undefined;
-  /** Also after its rest has ended. It may not be in the log yet. */
-  absence: Absence | undefined;
+  /** Those that are not in the log yet. */
+  sizeBackoffs: SizeBackoff[];
 }
 
 /** A set that the autoscaler may resize. */
@@ -66,110 +58,63 @@ export const inState = (members: Member[], ...states: MemberState[]) =>
   members.filter(({ state }) => states.includes(state));
 
 /** `nodes` is by the Machine's uid. */
-export function setStateOf(
+export function sizesOf(
   set: MachineSet,
   nodes: ReadonlyMap<string, Node>,
-  { fleet, now, tuning }: World,
+  world: World,
   context: TemplateContext,
-): SetState {
-  const { bounds, faults, options: overrides } = readNodeGroup(set.annotations);
-  const options = { ...context.options.group, ...overrides };
-  const record = autoscalerOf(fleet).sets[set.ref.uid];
+): Sizes {
+  const { fleet } = world;
+  const { bounds, options } = readNodeGroup(set.annotations);
   const retired = new Set(namedVictimsOf(set, fleet).map(({ ref }) => ref.uid));
-  const machines = membersOf(fleet, set).filter(({ ref }) => !retired.has(ref.uid));
-  const templateKey = templateKeyOf(set);
-  const remembered = record?.shape?.templateKey === templateKey ? record.shape : undefined;
-  const peers = peersIn(set, machines, nodes);
-  const {
-    lasting: taints,
-    lifted: liftedTaints,
-    awaited,
-  } = judgeTaints(set, {
-    peers,
-    record: { ...record, shape: remembered },
-    podsByNode: context.podsByNode,
-    startupTaints: context.options.startupTaints,
-    provisionTime: options.provisionTime,
-    now,
-  });
-  const peerNodes = new Set(peers.map(({ node }) => node));
-  const [ofPeer, ofAny] = [expectedOfPeer(set, remembered, context.isWanted), expectedOfAny(set)];
-  const members = machines.map((machine): Member => {
-    const node = nodes.get(machine.ref.uid);
-    if (!node) return memberWithoutNode(machine, options.provisionTime, fleet, now);
-    const expected = peerNodes.has(node) ? ofPeer : ofAny;
-    const state = nodeStateOf(node, { machine, expected }, context.options, now);
-    const member: Member = {
-      machine,
-      node,
-      state: state === 'ready' && awaited.has(node) ? 'notStarted' : state,
-    };
-    return memberWithNode(member, isUnfinished(node, expected, context.options), options.provisionTime, now);
-  });
+  const evidence = {
+    machines: membersOf(fleet, set).filter(({ ref }) => !retired.has(ref.uid)),
+    nodes,
+    record: autoscalerOf(fleet).sets[set.ref.uid],
+    templateKey: templateKeyOf(set),
+    provisionTime: options.provisionTime ?? context.options.group.provisionTime,
+    isAutoscaled: bounds !== undefined,
+  };
+  return new Sizes(set, evidence, world, context);
+}
 
-  const ready = new Set(inState(members, 'ready').map(({ node }) => node));
-  const samples = peers.filter(({ node }) => ready.has(node) && !node.spec.unschedulable);
-  const { volumeLimitsOf } = context;
-  const shape = shapeOfSet(set, {
-    samples,
-    taints,
-    liftedTaints,
-    remembered,
-    templateKey,
-    volumeLimitsOf,
-    now,
-  });
-  const telling = members.filter(
+export function setStateOf(sizes: Sizes, world: World, context: TemplateContext): SetState {
+  const { fleet, now, tuning } = world;
+  const { set, members, record, templateKey } = sizes;
+  const { bounds, faults, options: overrides } = readNodeGroup(set.annotations);
+  const { suitable: offerings, faults: sizeFaults } = allowedSizesOf(set, fleet);
+  const troubled = members.filter(
     (each) => each.trouble && !hasLostItsNode(each) && !isOutdated(each.machine, set),
   );
-  const backoff =
-    nextBackoff(telling, record?.backoff, { templateKey, firstMs: tuning.scaleUpBackoff, now }) ??
-    record?.backoff;
-  const awaiting = awaitsTakeOver(set);
-  const coming = members.filter(isComing);
+  const terms = { templateKey, firstMs: tuning.scaleUpBackoff, now };
+  const recorded = record?.sizeBackoffs ?? {};
+  const { started, telling } =
+    offerings.length > 0 ? blameSizes(troubled, recorded, terms) : { started: [], telling: troubled };
+  const reclaimed =
+    offerings.length > 0 || context.options.optimizeCost
+      ? newlyReclaimed(set, recorded, templateKey, world)
+      : [];
+  const backoff = nextBackoff(telling, record?.backoff, terms) ?? record?.backoff;
   const backedOff = bounds !== undefined && backoff?.templateKey === templateKey && backoff.until > now;
-  const absence =
-    bounds && absenceOf(record?.absence, { peers, members, promised: ofPeer.promised, templateKey, now });
-  const absent = absence && absence.until > now ? absence.keys : [];
   return {
     set,
     id: `MachineSet/${set.ref.namespace}/${set.ref.name}`,
-    bounds: awaiting ? undefined : bounds,
-    faults,
-    options,
+    bounds: awaitsTakeOver(set) ? undefined : bounds,
+    faults: [...faults, ...sizeFaults.map((message) => ({ annotation: SetOption.instanceTypes, message }))],
+    options: { ...context.options.group, ...overrides },
     record,
     members,
-    shape,
-    absence,
-    template: templateOf(
-      set,
-      { members, samples, taints, liftedTaints, shape: shape ?? remembered, absent },
-      context,
-    ),
-    upcoming: coming.length + (awaiting ? 0 : aboutToBeCreated(set, machines, fleet)),
+    template: sizes.templateOf(''),
+    sizes,
+    offerings,
+    upcoming: upcomingIn(set, sizes, fleet),
     healthy: !tooManyUnready(members.filter(isTroubled).length, members.length),
     rollingOut: (isRollingOut(set, fleet) && !standsAtItsCount(set)) || successorsIn(set, fleet).length > 0,
     backoff: backedOff ? backoff : undefined,
+    // Of two for one size, the later stays.
+    sizeBackoffs: [...reclaimed, ...started],
   };
 }
 
 /** A paused rollout picks no Machine. One that has kept a surge will take it away, so its room cannot be counted on. */
 const standsAtItsCount = ({ rollout }: MachineSet) => rollout?.pause?.surge === 0;
-
-/** As the set counts. With too few, a decision between an order and its Machines would give the order again. */
-function aboutToBeCreated(set: MachineSet, members: Machine[], fleet: Fleet): number {
-  const {
-    rollout,
-    spec: { replicas },
-  } = set;
-  if (!isRollingOut(set, fleet)) {
-    const successors = new Set(successorsIn(set, fleet).map(({ uid }) => uid));
-    return Math.max(0, replicas - members.filter(({ ref }) => !successors.has(ref.uid)).length);
-  }
-  // A Machine that is still draining can hold its replacement back.
-  const { surge } = rolloutLimits(set.annotations, replicas);
-  const slack = replicas + surge - members.length - beingReplaced(set, fleet).length;
-  const surges = rollout && !rollout.pause && !rollout.stall?.halts;
-  const counted = surges ? members.filter((each) => !isOutdated(each, set)) : members;
-  return Math.max(0, Math.min(slack, replicas - counted.length));
-}

@@ -1,5 +1,6 @@
 // How far each Machine of a set has come.
 
+import { BackoffCause } from '../../../libs/gen/drover/v1/autoscaler_log.js';
 import { type CloudError, ErrorClass } from '../../../libs/gen/drover/v1/cloud.js';
 import { Step } from '../../../libs/gen/drover/v1/log.js';
 import type { Node } from '../../../libs/kube/scheduling.js';
@@ -21,6 +22,8 @@ export interface Trouble {
   code: string;
   message: string;
   at: number;
+  /** Set if another size might do better. */
+  cause?: BackoffCause;
 }
 
 export interface Member {
@@ -52,7 +55,12 @@ export function memberWithoutNode(
     return {
       machine,
       state: 'unfilled',
-      trouble: { code: 'ProvisioningFailed', message: failed.message, at: failed.at },
+      trouble: {
+        code: 'ProvisioningFailed',
+        message: failed.message,
+        at: failed.at,
+        cause: BackoffCause.FAILURE,
+      },
     };
   // Until the controller has confirmed that the Node is gone, the watch may only be behind.
   if (link?.exists) return { machine, state: 'unregistered' };
@@ -105,7 +113,10 @@ function refusalOf(machine: Machine, fleet: Fleet): Trouble | undefined {
   const failure = [fleet.launch(machine.claim)?.lastFailure, machine.failures[Step.LAUNCH]].find(
     (each) => each && isShortage(each.error),
   );
-  return failure && { code: failure.error.code, message: describeError(failure.error), at: failure.at };
+  if (!failure) return undefined;
+  const { error, at } = failure;
+  const cause = error.errorClass === ErrorClass.QUOTA ? BackoffCause.QUOTA : BackoffCause.SHORTAGE;
+  return { code: error.code, message: describeError(error), at, cause };
 }
 
 const isShortage = ({ errorClass }: CloudError) =>

@@ -7,7 +7,7 @@ import type { ClusterState } from './cluster-state.js';
 import { type Group, inState } from './groups.js';
 import { isTroubled } from './members.js';
 
-const ZONE = 'topology.kubernetes.io/zone';
+export const ZONE = 'topology.kubernetes.io/zone';
 
 interface Tally {
   working: number;

@@ -1,4 +1,5 @@
 // What the next Node of a set will be like.
+
 import type { DaemonSet, Pod, Taint } from '../../../libs/kube/scheduling.js';
 import { isPassingTaint } from '../../../libs/kube/taints.js';
 import type { MachineSet } from '../../../libs/model/machine-set/state.js';
@@ -9,6 +10,7 @@ import { daemonPodsFor } from '../../../libs/scheduler/host.js';
 import { type Resources, resourcesOf } from '../../../libs/scheduler/resources.js';
 import { withoutKeys } from '../../../libs/util/json.js';
 import type { Options } from '../options.js';
+import type { Witness } from './extrapolation.js';
 import {
   hintedLabels,
   hintedSystem,
@@ -42,9 +44,11 @@ export interface TemplateContext {
   usualVolumeLimits(instanceType: string): VolumeLimits | undefined;
   /** Whether a pending pod asks for this label or resource. */
   isWanted(key: string): boolean;
+  /** What other sets' Nodes show of this set's sizes. Not to be asked before every set has its state. */
+  witnessesFor(set: MachineSet): Witness[];
 }
 
-interface Known {
+export interface Known {
   members: Member[];
   samples: Peer[];
   /** That of `samples`, or else of the last ones. */

@@ -1,5 +1,7 @@
 // What the cluster has in all, against the ClusterAutoscaler's resource limits.
+
 import type { Node } from '../../../libs/kube/scheduling.js';
+import { oncePerObject } from '../../../libs/scheduler/memo.js';
 import { type Resources, resourcesOf } from '../../../libs/scheduler/resources.js';
 import type { Options } from '../options.js';
 import { ACCELERATOR, acceleratorsIn } from './accelerators.js';
@@ -33,7 +35,9 @@ function amountsOf(capacity: Resources, labels: Record<string, string> = {}): To
 export const amountsOfNode = ({ status, metadata }: Node) =>
   amountsOf(resourcesOf(status.capacity), metadata.labels);
 
-export const amountsOfTemplate = ({ capacity, host }: NodeTemplate) => amountsOf(capacity, host.labels);
+export const amountsOfTemplate = oncePerObject(({ capacity, host }: NodeTemplate) =>
+  amountsOf(capacity, host.labels),
+);
 
 export function plus(totals: Totals, amounts: Totals, times = 1): Totals {
   const sum = new Map(totals);

@@ -19,6 +19,7 @@ export function volumeLimitsByType(
     byType.set(type, highest);
   };
   for (const { metadata } of nodes) note(metadata.labels, surroundings.volumeLimits(metadata.name));
-  for (const { shape } of Object.values(sets)) if (shape) note(shape.labels, shape.volumeLimits);
+  for (const { shape, shapes } of Object.values(sets))
+    for (const each of [shape, ...Object.values(shapes)]) if (each) note(each.labels, each.volumeLimits);
   return byType;
 }

@@ -1,10 +1,13 @@
 // Spreads a scale-up over similar sets.
+
 import { CLOUDS } from '../../../libs/providers/clouds.js';
 import { expectedNodeOf } from '../../../libs/providers/expected-node.js';
+import { patternsOf } from '../../../libs/resources/instance-types.js';
 import { type Resources, totalRequest } from '../../../libs/scheduler/resources.js';
 import { jsonEqual } from '../../../libs/util/json.js';
 import type { Options } from '../options.js';
-import type { NodeTemplate } from '../state/template.js';
+import type { Group } from '../state/groups.js';
+import { INSTANCE_TYPE, type NodeTemplate } from '../state/template.js';
 import type { Offer } from './expanders.js';
 import type { Growth } from './growth.js';
 
@@ -22,6 +25,8 @@ const IGNORED_LABELS = [
   ...Object.values(CLOUDS).flatMap(({ machine }) => machine.poolLabels),
 ];
 
+const TYPE_LABELS = [INSTANCE_TYPE, 'beta.kubernetes.io/instance-type'];
+
 interface Choice {
   chosen: Offer;
   offers: Offer[];
@@ -35,14 +40,16 @@ export function balance(
   growth: Growth,
   options: Options,
 ): { offer: Offer; nodes: number }[] {
+  if (chosen.kin) return [{ offer: chosen, nodes: Number.POSITIVE_INFINITY }];
   const standsIn = (offer: Offer) =>
-    areSimilar(chosen, offer, options) && chosen.pods.every((pod) => !offer.misfits.has(pod));
+    areSimilar(chosen.group, offer.group, options) && chosen.pods.every((pod) => !offer.misfits.has(pod));
   const others = options.balance ? offers.filter((offer) => offer !== chosen && standsIn(offer)) : [];
   if (others.length === 0) return [{ offer: chosen, nodes: growth.roomIn(chosen.group) }];
   const shares = [chosen, ...others].map((offer) => ({
     offer,
     nodes: 0,
-    size: growth.sizeOf(offer.group),
+    // In Nodes of its template's size.
+    size: growth.coresIn(offer.group) / ((offer.group.template?.capacity.cpu || 1) / 1000),
     room: growth.roomIn(offer.group),
   }));
   for (let left = needed(); left > 0; left--) {
@@ -55,14 +62,17 @@ export function balance(
 }
 
 /** A real Node and a template from zero never agree, so sets that ask the cloud for the same are alike too. */
-function areSimilar(a: Offer, b: Offer, { balancingIgnoredLabels }: Options): boolean {
-  const ignored = new Set([...IGNORED_LABELS, ...balancingIgnoredLabels]);
+export function areSimilar(a: Group, b: Group, { balancingIgnoredLabels }: Options): boolean {
+  const chooses = a.offerings.length > 0;
+  if (chooses !== b.offerings.length > 0) return false;
+  const ignored = new Set([...IGNORED_LABELS, ...balancingIgnoredLabels, ...(chooses ? TYPE_LABELS : [])]);
   const compared = (labels: Record<string, string>) =>
     Object.fromEntries(Object.entries(labels).filter(([key]) => !ignored.has(key)));
-  if (!a.group.shape || !b.group.shape) {
-    if (jsonEqual(compared(askedLabelsOf(a)), compared(askedLabelsOf(b)))) return true;
-  }
+  const askAlike = jsonEqual(compared(askedLabelsOf(a)), compared(askedLabelsOf(b)));
+  if (chooses) return askAlike && jsonEqual(askedSizesOf(a), askedSizesOf(b));
+  if (askAlike && [a, b].some(({ sizes }) => !sizes.seen().some(([name]) => !name))) return true;
   const [one, other] = [a.template, b.template];
+  if (!one || !other) return false;
   return (
     agree(one.capacity, other.capacity, (resource) => (resource === 'memory' ? MEMORY_TOLERANCE : 0)) &&
     agree(one.host.allocatable, other.host.allocatable, () => ROOM_TOLERANCE) &&
@@ -71,7 +81,12 @@ function areSimilar(a: Offer, b: Offer, { balancingIgnoredLabels }: Options): bo
   );
 }
 
-function askedLabelsOf({ group }: Offer): Record<string, string> {
+const askedSizesOf = ({ set }: Group) =>
+  patternsOf(set.annotations)
+    .map((each) => each.toLowerCase())
+    .sort();
+
+function askedLabelsOf(group: Group): Record<string, string> {
   const { providerSpec, metadata } = group.set.spec.template.spec;
   return { ...expectedNodeOf(providerSpec.value).labels, ...metadata?.labels };
 }

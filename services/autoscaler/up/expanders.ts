@@ -5,12 +5,14 @@ import { totalRequest } from '../../../libs/scheduler/resources.js';
 import type { Options } from '../options.js';
 import type { ClusterState } from '../state/cluster-state.js';
 import type { Group } from '../state/groups.js';
-import type { NodeTemplate } from '../state/template.js';
 
 export interface Offer {
   group: Group;
-  template: NodeTemplate;
+  /** For a set that chooses its sizes: itself and those like it, which are planned together. */
+  kin?: Group[];
   nodes: number;
+  /** Of all those Nodes. */
+  capacity: Record<'cpu' | 'memory', number>;
   pods: Pod[];
   /** The pods that would not fit even an empty Node of the set. */
   misfits: ReadonlyMap<Pod, string>;
@@ -19,19 +21,18 @@ export interface Offer {
 /** Lower is better. */
 type Score = (offer: Offer, clusterState: ClusterState) => number;
 
-const waste: Score = ({ template, nodes, pods }) => {
-  const unused = (resource: string) => {
-    const used = totalRequest(pods, resource);
-    return 1 - used / (nodes * (template.capacity[resource] || 1));
-  };
+const waste: Score = ({ capacity, pods }) => {
+  const unused = (resource: 'cpu' | 'memory') => 1 - totalRequest(pods, resource) / (capacity[resource] || 1);
   return unused('cpu') + unused('memory');
 };
 
 /** A set that no pattern matches is the last choice. */
-const priority: Score = ({ group }, { cluster }) => {
-  const matching = cluster.priorityTable?.priorities.filter(({ matches }) => matches(group.id)) ?? [];
-  return -Math.max(...matching.map((each) => each.priority));
-};
+export function priorityOf({ id }: Group, { cluster }: ClusterState): number {
+  const matching = cluster.priorityTable?.priorities.filter(({ matches }) => matches(id)) ?? [];
+  return Math.max(-Number.MAX_VALUE, ...matching.map((each) => each.priority));
+}
+
+const priority: Score = ({ group }, clusterState) => -priorityOf(group, clusterState);
 
 /** What an observer would have done must not change from one decision to the next. */
 const chance: Score = ({ group }, { seed, observeOnly }) =>

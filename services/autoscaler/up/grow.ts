@@ -4,26 +4,20 @@ import type { Pod } from '../../../libs/kube/scheduling.js';
 import { estimate } from '../../../libs/scheduler/estimate.js';
 import { placeAll } from '../../../libs/scheduler/move.js';
 import { shapeOf } from '../../../libs/scheduler/shape.js';
-import type { Simulation } from '../../../libs/scheduler/simulation.js';
 import { groupBy } from '../../../libs/util/collections.js';
-import type { ClusterState } from '../state/cluster-state.js';
+import { choicesIn } from '../state/choices.js';
 import type { Group } from '../state/groups.js';
 import { hasDiedOut } from '../state/outage.js';
-import { balance } from './balance.js';
-import { choose, type Offer } from './expanders.js';
-import type { Growth } from './growth.js';
+import type { NodeTemplate } from '../state/template.js';
+import { areSimilar, balance } from './balance.js';
+import { buyByPrice } from './by-price.js';
+import { choose, type Offer, priorityOf } from './expanders.js';
+import type { Plan } from './growth.js';
 
 /** Pods that spread over zones can take a round for each Node. The next decision follows at once. */
 const MAX_ROUNDS = 20;
 /** Sets are compared on about this many pods. The one that is chosen is sized on all. */
 const SAMPLE_SIZE = 300;
-
-/** What the steps of one scale-up share. */
-export interface Plan {
-  clusterState: ClusterState;
-  simulation: Simulation;
-  growth: Growth;
-}
 
 interface Step {
   offer: Offer;
@@ -39,9 +33,31 @@ interface Outcome {
 }
 
 export function growFor(pods: Pod[], plan: Plan): Outcome {
-  const isFew = pods.length > 0 && pods.length <= SAMPLE_SIZE;
-  const leaner = isFew && plan.clusterState.groups.length > 1 ? leanerSteps(pods, plan) : [];
+  if (pods.length === 0) return { steps: [], left: [], exhausted: false };
+  const { clusterState, growth } = plan;
+  const { groups, options } = clusterState;
+  const choosesSizes = groups.some(({ offerings }) => offerings.length > 0);
+  const byPrice =
+    options.optimizeCost &&
+    groups.some((group) => choicesIn(group, clusterState).some(({ hourly }) => hourly));
+  // A set that is giving back a refused Machine takes its next best size in a moment, and that may be the cheapest.
+  if ((byPrice || choosesSizes) && !clusterState.observeOnly && growth.awaitsOrder())
+    return { steps: [], left: pods, exhausted: false };
+  if (byPrice) return buyInRounds(pods, plan);
+  const leaner =
+    pods.length <= SAMPLE_SIZE && groups.length > 1 && !choosesSizes ? leanerSteps(pods, plan) : [];
   return chooseInRounds(follow(leaner, pods, plan).left, plan);
+}
+
+/** Nodes of one tier can let in pods that another had to leave, by evening out a spread. */
+function buyInRounds(pods: Pod[], plan: Plan): Outcome {
+  let left = pods;
+  for (let round = 0; left.length > 0 && round < MAX_ROUNDS; round++) {
+    const before = left.length;
+    left = placeAll(plan.simulation, buyByPrice(left, plan.clusterState.groups, plan));
+    if (left.length === before) return { steps: [], left, exhausted: !plan.growth.awaitsOrder() };
+  }
+  return { steps: [], left, exhausted: false };
 }
 
 /**
@@ -79,14 +95,17 @@ function chooseInRounds(pods: Pod[], plan: Plan): Outcome {
 }
 
 /** Adds no more Nodes than each step allows, nor than the pods need. Gives the steps as they turned out. */
-export function follow(
-  allowed: Step[],
-  pods: Pod[],
-  { simulation, growth }: Plan,
-): Omit<Outcome, 'exhausted'> {
+export function follow(allowed: Step[], pods: Pod[], plan: Plan): Omit<Outcome, 'exhausted'> {
+  const { simulation, growth } = plan;
   let left = pods;
   const steps = allowed.map(({ offer, nodes }) => {
-    const { group, template } = offer;
+    const { group, kin } = offer;
+    const { template } = group;
+    if (kin || !template) {
+      const before = growth.nodeCount();
+      left = buyByPrice(left, kin ?? [], plan, nodes);
+      return { offer, nodes: growth.nodeCount() - before };
+    }
     const { hosts, placed } = estimate(simulation, left, template, {
       maxHosts: Math.min(nodes, growth.roomIn(group)),
       namePrefix: `new/${group.id}/${growth.sizeOf(group)}/`,
@@ -101,7 +120,12 @@ export function follow(
 /** A set whose zone seems to be down is the last choice. */
 export function offersFor(pods: Pod[], plan: Plan): Offer[] {
   const sample = sampleOf(pods);
-  const offers = plan.clusterState.groups.flatMap((group) => offerOf(group, sample, plan) ?? []);
+  const offers = [
+    ...plan.clusterState.groups.flatMap(
+      (group) => (group.offerings.length === 0 && offerOf(group, sample, plan)) || [],
+    ),
+    ...kindredSets(plan).flatMap((kin) => offerOfKin(kin, sample, plan) ?? []),
+  ];
   const promising = offers.filter(({ group }) => !hasDiedOut(group, plan.clusterState));
   return promising.length > 0 ? promising : offers;
 }
@@ -123,7 +147,55 @@ function offerOf(group: Group, pods: Pod[], { simulation, growth }: Plan): Offer
     () => estimate(simulation, pods, template, { maxHosts, namePrefix: 'offer/' }),
     () => false,
   );
-  return hosts.length > 0
-    ? { group, template, nodes: hosts.length, pods: [...placed.keys()], misfits: refused }
-    : undefined;
+  if (hosts.length === 0) return undefined;
+  const capacity = capacityOf(hosts.map(() => template));
+  return { group, nodes: hosts.length, capacity, pods: [...placed.keys()], misfits: refused };
+}
+
+const capacityOf = (templates: NodeTemplate[]) => {
+  const total = (resource: string) =>
+    templates.reduce((sum, { capacity }) => sum + (capacity[resource] ?? 0), 0);
+  return { cpu: total('cpu'), memory: total('memory') };
+};
+
+/** The sets that choose their sizes. Planned one by one, they would buy a small Node for every few pods that spread. */
+function kindredSets({ clusterState, growth }: Plan): [Group, ...Group[]][] {
+  const { groups, options } = clusterState;
+  const choosing = groups.filter((group) => group.offerings.length > 0 && growth.nodesLeftIn(group) > 0);
+  const standing = (group: Group) => [
+    -Number(hasDiedOut(group, clusterState)),
+    priorityOf(group, clusterState),
+  ];
+  const families = groupBy(choosing, (group) => choosing.find((other) => areSimilar(group, other, options)));
+  // The expanders judge a family by its first set.
+  return [...families.values()].map((family) =>
+    family.sort(
+      (a, b) =>
+        standing(b)
+          .map((each, at) => Math.sign(each - (standing(a)[at] ?? 0)))
+          .find(Boolean) ?? 0,
+    ),
+  );
+}
+
+function offerOfKin(kin: [Group, ...Group[]], pods: Pod[], plan: Plan): Offer | undefined {
+  const growth = plan.growth.copy();
+  const left = new Set(
+    plan.simulation.attempt(
+      () => buyByPrice(pods, kin, { ...plan, growth }),
+      () => false,
+    ),
+  );
+  const bought = growth.choices();
+  for (const choice of plan.growth.choices()) bought.splice(bought.indexOf(choice), 1);
+  if (bought.length === 0) return undefined;
+  const capacity = capacityOf(bought.map(({ template }) => template));
+  return {
+    group: kin[0],
+    kin,
+    nodes: bought.length,
+    capacity,
+    pods: pods.filter((pod) => !left.has(pod)),
+    misfits: new Map(),
+  };
 }

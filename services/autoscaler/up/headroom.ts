@@ -7,7 +7,8 @@ import type { Forecast } from '../forecast.js';
 import { discarding, fillRoom } from '../headroom/room.js';
 import { reportHeadroom } from '../headroom/status.js';
 import type { Wanted } from '../headroom/wanted.js';
-import { growFor, type Plan } from './grow.js';
+import { growFor } from './grow.js';
+import type { Plan } from './growth.js';
 import { whyNoGrowth } from './refusals.js';
 
 export function growForHeadroom(

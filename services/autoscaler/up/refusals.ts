@@ -10,24 +10,30 @@ import { groupBy } from '../../../libs/util/collections.js';
 import { jsonEqual } from '../../../libs/util/json.js';
 import { listOf } from '../../../libs/util/text.js';
 import type { DecisionBuilder } from '../decision.js';
+import { type Choice, choicesIn } from '../state/choices.js';
 import type { ClusterState } from '../state/cluster-state.js';
-import type { Group } from '../state/groups.js';
 import { isUnschedulable } from '../state/pods.js';
-import type { Plan } from './grow.js';
-import type { Cause } from './growth.js';
+import type { Plan } from './growth.js';
 
 const NAMED_PODS = 5;
 const GROUPS_PER_WORKLOAD = 3;
 const TRIAL_HOST = 'trial';
 
 /** For each pod, what keeps each set from growing for it. */
-export function whyNoGrowth(pods: Pod[], { clusterState: { groups }, simulation, growth }: Plan) {
-  const misfits = pods.length > 0 ? groups.map((group) => misfitsOf(group, pods, simulation)) : [];
+export function whyNoGrowth(pods: Pod[], { clusterState, simulation, growth }: Plan) {
+  const { groups } = clusterState;
+  const fits =
+    pods.length > 0 ? groups.map((group) => fitsOf(choicesIn(group, clusterState), pods, simulation)) : [];
   return pods.map((_, position) => {
-    const causes = groups.map((group, index) => ({
-      name: group.set.ref.name,
-      ...(misfits[index]?.[position] ?? growth.obstacleOf(group)),
-    }));
+    const causes = groups.map((group, index) => {
+      const { fitting = [], misfit } = fits[index]?.[position] ?? {};
+      // That it would not fit matters more than why the set cannot grow.
+      const cause =
+        misfit && fitting.length === 0
+          ? { obstacle: Obstacle.MISFIT, text: misfit }
+          : growth.obstacleOf(group, fitting);
+      return { name: group.set.ref.name, ...cause };
+    });
     const obstacles = [...new Set(causes.map(({ obstacle }) => obstacle))].sort();
     return {
       reasons: describe(causes),
@@ -85,18 +91,25 @@ export function recordRefusals(refused: Pod[], plan: Plan, decision: DecisionBui
   }
 }
 
-/** For each pod, why it would not fit a new Node of the set. That matters more than why the set cannot grow. */
-function misfitsOf({ template }: Group, pods: Pod[], simulation: Simulation): (Cause | undefined)[] {
-  if (!template) return [];
-  return simulation.attempt(
-    () => {
-      addFromTemplate(simulation, template, TRIAL_HOST);
-      return pods
-        .map((pod) => simulation.whyNot(pod, TRIAL_HOST))
-        .map((text) => (text === undefined ? undefined : { obstacle: Obstacle.MISFIT, text }));
-    },
-    () => false,
-  );
+/** For each pod, the choices whose new Node it would fit, and why not the largest of the others. */
+function fitsOf(choices: Choice[], pods: Pod[], simulation: Simulation) {
+  const fits = pods.map((pod) => ({ pod, fitting: [] as Choice[], misfit: '' }));
+  const bulkOf = ({ template: { capacity } }: Choice) => (capacity.cpu ?? 0) * (capacity.memory ?? 0);
+  for (const choice of choices.toSorted((a, b) => bulkOf(b) - bulkOf(a))) {
+    simulation.attempt(
+      () => {
+        addFromTemplate(simulation, choice.template, TRIAL_HOST);
+        for (const fit of fits) {
+          const text = simulation.whyNot(fit.pod, TRIAL_HOST);
+          if (text === undefined) fit.fitting.push(choice);
+          else
+            fit.misfit ||= choice.instanceType ? `no size will do (${choice.instanceType}: ${text})` : text;
+        }
+      },
+      () => false,
+    );
+  }
+  return fits;
 }
 
 function describe(causes: { name: string; text: string }[]): string {

@@ -16,7 +16,8 @@ import type { Refused } from '../sightings.js';
 import type { ClusterState } from '../state/cluster-state.js';
 import { triedNodes } from '../state/disputes.js';
 import { choose } from './expanders.js';
-import { follow, offersFor, type Plan } from './grow.js';
+import { follow, offersFor } from './grow.js';
+import type { Plan } from './growth.js';
 
 /** For alike pods, since the last that helped. */
 const MAX_TRIES = 3;
@@ -154,8 +155,14 @@ function addNodes(
   const untried = offers.filter(({ group }) => !sets.includes(group.set.ref.name));
   const chosen = choose(untried.length > 0 ? untried : offers, plan.clusterState);
   const nodes = tries > 0 ? 1 : Math.min(2 ** successes, MAX_NODES_PER_TRY);
-  if (chosen) follow([{ offer: chosen, nodes }], pods, plan);
-  return chosen?.group.set.ref.name;
+  if (!chosen) return undefined;
+  // The try is known by one set.
+  const group = chosen.kin?.find(({ set }) => !sets.includes(set.ref.name)) ?? chosen.group;
+  for (const each of new Set([group, ...(chosen.kin ?? [])])) {
+    const offer = { ...chosen, group: each, kin: chosen.kin && [each] };
+    if (follow([{ offer, nodes }], pods, plan).steps[0]?.nodes || !chosen.kin) return each.set.ref.name;
+  }
+  return undefined;
 }
 
 /** The scheduler takes these first. */

@@ -51,7 +51,7 @@ export function scalingService({
       const origin = {
         reason: CAUSES[order.reason] ?? 'resize',
         actor: actorOf(context),
-        detail: order.detail,
+        detail: order.rationale ? `${order.detail}; with ${order.rationale}` : order.detail,
       };
       return changeSet(order.machineSet, origin, (set) => {
         const decision = isObserveOnly(fleet)

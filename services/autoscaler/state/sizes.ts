@@ -1,0 +1,151 @@
+// A set's sizes: those that it has or had, and an estimate for any other.
+import type { Node } from '../../../libs/kube/scheduling.js';
+import type { Absence, SetRecord } from '../../../libs/model/autoscaler/state.js';
+import type { Machine } from '../../../libs/model/machine/state.js';
+import { instanceTypeIn } from '../../../libs/model/machine-set/chosen-size.js';
+import type { MachineSet } from '../../../libs/model/machine-set/state.js';
+import { accountOfSet, priceBookOf } from '../../../libs/model/queries/prices.js';
+import { obtain } from '../../../libs/scheduler/memo.js';
+import { groupBy } from '../../../libs/util/collections.js';
+import type { World } from '../world.js';
+import { absenceOf } from './absence.js';
+import { extrapolateShape, extrapolateSize, type Witness } from './extrapolation.js';
+import { learnedCapacityOf } from './from-zero.js';
+import type { Member } from './members.js';
+import { ageOf, STARTUP_MS } from './nodes.js';
+import type { Shape } from './shape.js';
+import { type SizeState, sizeStateOf } from './size.js';
+import { sizedSet, sizeNameOf, sizeNameOfMachine } from './sized-set.js';
+import { type NodeTemplate, type TemplateContext, templateOf } from './template.js';
+
+interface Evidence {
+  machines: Machine[];
+  nodes: ReadonlyMap<string, Node>;
+  record: SetRecord | undefined;
+  templateKey: string;
+  provisionTime: number;
+  isAutoscaled: boolean;
+}
+
+/** Sizes go by `sizeNameOf`. */
+export class Sizes {
+  readonly set: MachineSet;
+  readonly record: SetRecord | undefined;
+  readonly templateKey: string;
+  readonly members: Member[];
+  /** It may not be in the log yet. */
+  readonly absence: Absence | undefined;
+  readonly witnesses: Witness[];
+  readonly #evidence: Evidence;
+  readonly #world: World;
+  readonly #context: TemplateContext;
+  readonly #sets = new Map<string, MachineSet>();
+  readonly #states = new Map<string, SizeState>();
+  readonly #templates = new Map<string, NodeTemplate | undefined>();
+
+  constructor(set: MachineSet, evidence: Evidence, world: World, context: TemplateContext) {
+    this.set = set;
+    this.record = evidence.record;
+    this.templateKey = evidence.templateKey;
+    this.#evidence = evidence;
+    this.#world = world;
+    this.#context = context;
+    const { machines, record } = evidence;
+    const bySize = groupBy(machines, (machine) => sizeNameOfMachine(machine, set));
+    const names = [...new Set(['', ...bySize.keys(), ...Object.keys(record?.shapes ?? {})])];
+    const earlier = names.flatMap((name) => this.#witness(name, this.recorded(name)));
+    for (const name of names)
+      this.#states.set(name, this.#judge(name, bySize.get(name) ?? [], bySize.has(name) ? earlier : []));
+    const judged = [...this.#states.values()].flatMap(({ members }) => members);
+    const byMachine = new Map(judged.map((member) => [member.machine, member]));
+    this.members = machines.flatMap((machine) => byMachine.get(machine) ?? []);
+    this.witnesses = [...this.#states].flatMap(([name, { seen }]) =>
+      this.#witness(name, seen ?? this.recorded(name)),
+    );
+    this.absence = evidence.isAutoscaled ? this.#absence() : undefined;
+  }
+
+  /** The shapes of its real Nodes. */
+  seen(): [name: string, shape: Shape][] {
+    return [...this.#states].flatMap(([name, { seen }]) => (seen ? [[name, seen]] : []));
+  }
+
+  recorded(name: string): Shape | undefined {
+    const { record, templateKey } = this;
+    const shape = name ? record?.shapes[name] : record?.shape;
+    return shape?.templateKey === templateKey ? shape : undefined;
+  }
+
+  /** An empty type is the template's. Undefined while its size is unknown. */
+  templateOf(instanceType: string): NodeTemplate | undefined {
+    const name = sizeNameOf(instanceType, this.set);
+    if (!this.#templates.has(name)) this.#templates.set(name, this.#template(name));
+    return this.#templates.get(name);
+  }
+
+  templateOfMachine(machine: Machine): NodeTemplate | undefined {
+    return this.templateOf(sizeNameOfMachine(machine, this.set));
+  }
+
+  #template(name: string): NodeTemplate | undefined {
+    const set = this.#sized(name);
+    const own = this.#states.get(name);
+    const state =
+      own && (own.peers.length > 0 || this.recorded(name)) ? own : this.#judge(name, [], this.witnesses);
+    const shape = state.seen ?? this.recorded(name) ?? this.#estimate(name, this.witnesses);
+    const absent = this.absence && this.absence.until > this.#world.now ? this.absence.keys : [];
+    const template = templateOf(set, { ...state, shape, members: this.members, absent }, this.#context);
+    const nominal = learnedCapacityOf(set);
+    if (shape || !template || !nominal) return template;
+    // Another set's kubelets may be set up otherwise, but they tell more than a rule of thumb.
+    const others = this.witnesses.length > 0 ? this.witnesses : this.#context.witnessesFor(this.set);
+    if (others.length === 0) return template;
+    const { capacity, allocatable } = extrapolateSize(nominal, others);
+    const host = { ...template.host, allocatable: { ...template.host.allocatable, ...allocatable } };
+    return { ...template, host, capacity: { ...template.capacity, ...capacity } };
+  }
+
+  #judge(name: string, machines: Machine[], witnesses: Witness[]): SizeState {
+    const remembered = this.recorded(name) ?? this.#estimate(name, witnesses);
+    return sizeStateOf(
+      this.#sized(name),
+      { ...this.#evidence, machines, remembered },
+      this.#world,
+      this.#context,
+    );
+  }
+
+  #estimate(name: string, witnesses: Witness[]): Shape | undefined {
+    const nominal = witnesses.length > 0 && learnedCapacityOf(this.#sized(name));
+    return nominal ? extrapolateShape(this.#typeOf(name), nominal, witnesses) : undefined;
+  }
+
+  #witness(name: string, shape: Shape | undefined): Witness | [] {
+    const nominal = shape && learnedCapacityOf(this.#sized(name));
+    return shape && nominal ? { instanceType: this.#typeOf(name), nominal, shape } : [];
+  }
+
+  #typeOf(name: string): string {
+    return name || instanceTypeIn(this.set.spec.template.spec.providerSpec.value);
+  }
+
+  #sized(name: string): MachineSet {
+    if (!name) return this.set;
+    return obtain(this.#sets, name, () =>
+      sizedSet(this.set, name, priceBookOf(this.#world.fleet, accountOfSet(this.set)).shapeOf(name)),
+    );
+  }
+
+  /** One for the whole set, or each size with GPUs would be tried in turn. Newer Nodes without GPUs must not hide those. */
+  #absence(): Absence | undefined {
+    const { record, templateKey } = this;
+    const { now } = this.#world;
+    const all = [...this.#states]
+      .flatMap(([name, { peers, promised }]) => peers.map((peer) => ({ ...peer, name, promised })))
+      .sort((a, b) => b.machine.createdAt - a.machine.createdAt);
+    const withGpus = all.filter(({ name }) => learnedCapacityOf(this.#sized(name))?.gpus);
+    const peers = withGpus.some(({ node }) => ageOf(node, now) < 2 * STARTUP_MS) ? withGpus : all;
+    const promised = peers[0]?.promised ?? [];
+    return absenceOf(record?.absence, { peers, members: this.members, promised, templateKey, now });
+  }
+}
