@@ -37,7 +37,12 @@ x-backups: &backups
 
 services:
   init:
-    command: [node, dist/cli/container/main.js, init, "--api-port=${DROVER_API_PORT:-7452}"]
+    command:
+      - node
+      - dist/cli/container/main.js
+      - init
+      - --api-port=${DROVER_API_PORT:-7452}
+      - --console-port=${DROVER_CONSOLE_PORT:-7453}
     volumes: !override ["data:/var/lib/drover", "grafana-password:/run/grafana"]
     # Has no default here, since it cannot change once the volumes exist.
     user: "${DROVER_UID:?set it to the owner of your secrets, as id -u prints it}:${DROVER_UID}"

@@ -57,6 +57,8 @@ x-backup-settings: &backup-settings
   DROVER_BACKUP_DIR: /var/lib/backups
   DROVER_BACKUP_EVERY:
 
+x-console-url: &console-url "${DROVER_CONSOLE_URL:-http://127.0.0.1:${DROVER_CONSOLE_PORT:-7453}}"
+
 services:
   init:
     <<: *drover
@@ -71,6 +73,7 @@ services:
       - --demo
       - --cluster-port=${DROVER_CLUSTER_PORT:-7443}
       - --api-port=${DROVER_API_PORT:-7452}
+      - --console-port=${DROVER_CONSOLE_PORT:-7453}
     restart: "no"
     volumes:
       - data:/var/lib/drover
@@ -109,6 +112,7 @@ services:
       DROVER_AZURE_ACTUATOR: azure-actuator:7430
       # For the CLI, which runs in this container.
       DROVER_CONTROLLER: 127.0.0.1:7400
+      DROVER_CONSOLE_URL: *console-url
       DROVER_PENDING_REQUEUE:
       DROVER_RESYNC:
       DROVER_MISSING_TIMEOUT:
@@ -208,12 +212,14 @@ services:
     <<: *service
     command: [node, dist/services/api/main.js]
     networks: [inside, outside]
-    ports: ["127.0.0.1:${DROVER_API_PORT:-7452}:7452"]
+    ports: ["127.0.0.1:${DROVER_API_PORT:-7452}:7452", "127.0.0.1:${DROVER_CONSOLE_PORT:-7453}:7453"]
     environment:
       <<: *settings
       DROVER_GRPC_LISTEN: 0.0.0.0:7450
       DROVER_HTTP_LISTEN: 0.0.0.0:7451
       DROVER_API_LISTEN: 0.0.0.0:7452
+      DROVER_CONSOLE_LISTEN: 0.0.0.0:7453
+      DROVER_CONSOLE_URL: *console-url
       DROVER_CONTROLLER: machine-controller:7400
       DROVER_KUBECONFIG: /var/lib/drover/demo-kubeconfig
       DROVER_CLUSTER_TIMEOUT:

@@ -12,6 +12,10 @@ export interface Endpoints {
   /** The URL to scrape. */
   metrics: string;
   api?: string;
+  /** The web console's URL. `drover console` adds a token to it. */
+  console?: string;
+  /** By service name, the URL of its /readyz. Its /healthz and /metrics are beside that. */
+  health?: Record<string, string>;
   kubeconfig?: string;
   clusterKubeconfig?: string;
   simulator?: string;

@@ -25,11 +25,15 @@ program
   .option('--demo', "Add the demo's secrets, and its cluster's credentials")
   .option('--cluster-port <port>', "Where the demo's Kubernetes API is published", '7443')
   .option('--api-port <port>', "Where Drover's API is published", '7452')
-  .action(async (flags: { demo?: boolean; clusterPort: string; apiPort: string }) => {
+  .option('--console-port <port>', 'Where the web console is published', '7453')
+  .action(async (flags: { demo?: boolean; clusterPort: string; apiPort: string; consolePort: string }) => {
     initVolumes({ dataDir, grafanaDir: GRAFANA_DIR, demo: flags.demo === true });
     await prepareApiAccess(dataDir, `https://${LOOPBACK}:${flags.apiPort}`);
     if (flags.demo) await initCluster(CLUSTER_DIR, dataDir, flags.clusterPort);
     print('The credentials are in place.');
+    print(
+      `The console is at http://${LOOPBACK}:${flags.consolePort}; "drover console" prints a link that signs in.`,
+    );
   });
 
 program

@@ -51,6 +51,7 @@ export function banner(facts: BannerFacts, env: NodeJS.ProcessEnv): string {
   return [
     endpoints.simulator ? 'Drover is ready, on a simulated cloud.' : 'Drover is ready.',
     '',
+    `  Console  ${endpoints.console}`,
     `  API      ${endpoints.api}`,
     `  Metrics  ${endpoints.metrics}`,
     `  Cluster  ${clusterKubeconfig ?? 'none, so Machines stop at Provisioned'}`,
@@ -61,6 +62,9 @@ export function banner(facts: BannerFacts, env: NodeJS.ProcessEnv): string {
     'In another terminal, try:',
     ...(dataDir === usualDataDir ? [] : [`  export DROVER_DATA_DIR=${shellQuote(dataDir)}`]),
     ...suggestions.map((suggestion) => `  ${invocation} ${suggestion}`),
+    '',
+    'For a link that signs in to the console:',
+    `  ${invocation} console`,
     '',
     'Or use kubectl or oc:',
     `  ${shellQuote(kubectl ?? 'kubectl')} --kubeconfig ${shellQuote(endpoints.kubeconfig ?? '')} get machines`,

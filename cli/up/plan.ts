@@ -12,6 +12,7 @@ import { DEMO_NODE_GRACE_MS, prepareControlPlane } from './cluster/control-plane
 import { ensureDemoSecrets, prepareSimulator, withoutRealClouds } from './demo.js';
 import {
   asVariables,
+  healthUrl,
   nodeService,
   reserveAddresses,
   serviceEndpoints,
@@ -77,6 +78,7 @@ export async function preparePlan(options: PlanOptions, ports: Ports): Promise<P
   if (demo) {
     const { address, standIns, listeners } = await prepareSimulator(dataDir, ports);
     endpoints.simulator = `http://${address}`;
+    endpoints.health = { ...endpoints.health, 'cloud-simulator': healthUrl(address) };
     wiring.env = {
       ...withoutRealClouds(wiring.env, standIns),
       ...asVariables({ secretsDir: settings.secretsDir || ensureDemoSecrets(dataDir) }),
@@ -92,8 +94,10 @@ export async function preparePlan(options: PlanOptions, ports: Ports): Promise<P
     );
   }
 
+  const backupsAddress = `${LOOPBACK}:${await ports.reserve(BACKUPS_PORT)}`;
+  endpoints.health = { ...endpoints.health, backups: healthUrl(backupsAddress) };
   const backups = {
-    ...nodeService('backups', wiring, `${LOOPBACK}:${await ports.reserve(BACKUPS_PORT)}`, {}),
+    ...nodeService('backups', wiring, backupsAddress, {}),
     run: { service: join(dist, 'cli/backups/main.js') },
   };
 

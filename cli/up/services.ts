@@ -27,7 +27,7 @@ export const SERVICE_NAMES = Object.keys(SERVICES) as ServiceName[];
 
 /** Each as HOST:PORT. */
 export type ServiceAddresses = Record<ServiceName, { grpc: string; http: string }> & {
-  api: { https: string };
+  api: { https: string; console: string };
 };
 
 /** What all of the services are started with. */
@@ -48,7 +48,11 @@ export async function reserveAddresses(ports: Pick<Ports, 'reserve'>): Promise<S
     { grpc: await reserve(grpcListen), http: await reserve(httpListen) },
   ]);
   const addresses = Object.fromEntries(await Promise.all(entries));
-  return { ...addresses, api: { ...addresses.api, https: await reserve(apiSettings.apiListen) } };
+  const ofApi = {
+    https: await reserve(apiSettings.apiListen),
+    console: await reserve(apiSettings.consoleListen),
+  };
+  return { ...addresses, api: { ...addresses.api, ...ofApi } };
 }
 
 /** Turns settings by key, such as `natsUrl`, into their variables. */
@@ -61,6 +65,8 @@ export function serviceSpec(name: ServiceName, wiring: Wiring): ChildSpec {
   return nodeService(name, wiring, http, {
     grpcListen: grpc,
     apiListen: wiring.addresses.api.https,
+    consoleListen: wiring.addresses.api.console,
+    consoleTls: 'false',
     controller: wiring.addresses['machine-controller'].grpc,
     ...byProvider((provider) => wiring.addresses[actuatorName(provider)].grpc, actuatorAddressKey),
   });
@@ -80,12 +86,16 @@ export function nodeService(
   };
 }
 
-export function serviceEndpoints({ addresses, natsUrl, dataDir }: Wiring) {
+export const healthUrl = (httpListen: string) => `http://${httpListen}/readyz`;
+
+export function serviceEndpoints({ addresses, natsUrl, dataDir, env }: Wiring) {
   return {
     controller: addresses['machine-controller'].grpc,
     nats: natsUrl,
     metrics: `http://${addresses.metrics.http}/metrics`,
     api: `https://${addresses.api.https}`,
+    console: apiSettings.consoleUrl.parse(env.DROVER_CONSOLE_URL ?? '') || `http://${addresses.api.console}`,
+    health: Object.fromEntries(SERVICE_NAMES.map((name) => [name, healthUrl(addresses[name].http)])),
     kubeconfig: apiKubeconfig(dataDir),
   };
 }

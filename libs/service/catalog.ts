@@ -65,6 +65,7 @@ export const apiTuning = {
     "Let the deletion of a cluster's namespace delete Drover's objects in it",
   ),
   apiTlsDir: setting.text('', "Folder with the API's tls.crt and tls.key, in place of the generated ones"),
+  consoleUrl: setting.origin('Where browsers reach the web console, if that is through a proxy or by a name'),
 };
 
 export const natsSettings = {
@@ -160,5 +161,7 @@ export const apiSettings = {
   grpcListen: grpcListen(7450),
   httpListen: httpListen(7451),
   apiListen: setting.address('127.0.0.1:7452', 'Address for the Kubernetes API'),
+  consoleListen: setting.address('127.0.0.1:7453', 'Address for the web console'),
+  consoleTls: setting.boolean("Serve the web console over TLS, with the API's certificate"),
   controller: autoscalerSettings.controller,
 };

@@ -103,6 +103,19 @@ export const setting = {
       text === '' || (/^https:\/\/[^\s@]+$/i.test(text) && URL.canParse(text)) ? text : undefined,
   }),
 
+  /** Empty unless set. Given back without a slash at its end. */
+  origin: (help: string): Setting<string> => ({
+    help,
+    fallback: '',
+    expected: 'an http:// or https:// URL with no path',
+    parse: (text) => {
+      if (text === '') return text;
+      return /^https?:\/\/[^\s/?#@]+\/?$/i.test(text) && URL.canParse(text)
+        ? new URL(text).origin
+        : undefined;
+    },
+  }),
+
   /** Empty unless set. The ids are given back in lower case. */
   ids: (form: RegExp, expected: string, help: string): Setting<string[]> => ({
     help,

@@ -1,7 +1,8 @@
 // Node takes two to three times as long to start a service from its thousands of modules as from a few files.
-import { readdirSync, readFileSync, writeFileSync } from 'node:fs';
+import { readFileSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { filesIn } from './files.js';
+import { NOTICES, noticesOf } from './notices.js';
 import { ROOT } from './project.js';
 
 /** What is run as a program, and then what the scripts, tests and benchmarks import. */
@@ -22,13 +23,7 @@ function entries() {
   return Object.fromEntries(chosen.map((path) => [path.replace(/\.ts$/, ''), join(ROOT, path)]));
 }
 
-function noticeOf(folder) {
-  const read = (name) => readFileSync(join(folder, name), 'utf8');
-  const { name, version, license } = JSON.parse(read('package.json'));
-  const texts = readdirSync(folder).filter((file) => /^(licen[cs]e|notice)(\.|-|$)/i.test(file));
-  return [`# ${name} ${version} (${license})`, ...texts.map(read)].join('\n\n');
-}
-
+/** `dist` holds the console already. */
 export async function bundle(dist) {
   const { build } = await import('rolldown');
   const { output } = await build({
@@ -48,7 +43,6 @@ export async function bundle(dist) {
       intro: 'process.noDeprecation ||= true;',
     },
   });
-  const modules = output.flatMap(({ moduleIds }) => moduleIds ?? []);
-  const packages = new Set(modules.flatMap((id) => id.match(/^.*\/node_modules\/(?:@[^/]+\/)?[^/]+/) ?? []));
-  writeFileSync(join(dist, 'THIRD_PARTY_NOTICES.txt'), [...packages].sort().map(noticeOf).join('\n\n'));
+  const ofConsole = readFileSync(join(dist, 'console', NOTICES), 'utf8');
+  writeFileSync(join(dist, NOTICES), `${noticesOf(output)}\n\n${ofConsole}`);
 }

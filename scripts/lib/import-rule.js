@@ -84,8 +84,9 @@ function folderCycles(imports) {
 /** One line for each import in the project at `root` that breaks the rule. */
 export function violations(root) {
   const paths = CHECKED.flatMap((top) => filesIn(join(root, top)).map((path) => `${top}/${path}`));
-  const sources = paths.filter((path) => /\.[cm]?[jt]s$/.test(path));
-  const texts = sources.map((path) => [path, readFileSync(join(root, path), 'utf8')]);
+  const sources = paths.filter((path) => /\.[cm]?[jt]sx?$/.test(path));
+  // An import names a .tsx file as it does a .ts file.
+  const texts = sources.map((path) => [path.replace(/x$/, ''), readFileSync(join(root, path), 'utf8')]);
   const imports = new Map(texts.map(([path, text]) => [path, importsOf(path, text)]));
   const ownSource = texts.filter(([path]) => !isTest(path) && !path.startsWith(GENERATED));
   const crossings = [...imports].flatMap(([path, targets]) =>

@@ -21,6 +21,8 @@ import { clusterReview } from './access/reviews.js';
 import { tokenReader } from './access/tokens.js';
 import { Trust } from './access/trust.js';
 import { catchUp, probeLog } from './catch-up.js';
+import { serveConsole } from './console/serve.js';
+import { Trend } from './console/trend.js';
 import { writeEventsToCluster } from './events/cluster-writer.js';
 import { Projection } from './projection/projection.js';
 import { WATCH_LIMITS } from './read/watch.js';
@@ -66,10 +68,15 @@ runService('api', apiSettings, async (service) => {
   const { state } = await persist(bus, 'read the end of the log', () => streamInfo(bus.manager, LOG));
   const projection = new Projection(state.last_seq);
   damage = () => projection.fleet.losses.report;
-  const commits = followLog(bus, (stored) => projection.apply(stored));
+  const trend = new Trend(projection.fleet);
+  const commits = followLog(bus, (stored) => {
+    trend.note(stored);
+    projection.apply(stored);
+  });
   lag.watchFollower(bus, LOG, service.name, commits);
   await commits.catchUp();
 
+  const early = new WeakSet<object>();
   const app = apiServer(
     {
       projection,
@@ -78,6 +85,7 @@ runService('api', apiSettings, async (service) => {
       readiness,
       authenticate: (request) =>
         (trust.proxy && proxiedUser(request, trust.proxy)) ?? tokenUser(request.headers.authorization),
+      canAuthenticate: ({ socket }) => !trust.undecided && !early.has(socket),
       review: kube && clusterReview(kube),
       allowNamespaceDeletion: settings.apiAllowNamespaceDeletion,
       watchLimits: WATCH_LIMITS,
@@ -90,8 +98,18 @@ runService('api', apiSettings, async (service) => {
     },
     trust.tlsOptions,
   );
+  // A connection is judged once, as it opens.
+  app.server.on('secureConnection', (socket) => trust.undecided && early.add(socket));
   await app.listen(settings.apiListen);
   service.onStop(() => app.close());
+  await serveConsole(service, {
+    bus,
+    fleet: projection.fleet,
+    trend,
+    trust,
+    catchUp: () => catchUp(commits, readiness),
+    isApiToken: (header) => tokenUser(header) !== undefined,
+  });
   readiness.set(REPLAY, true);
 
   void probeLog(commits, readiness, stopping);

@@ -31,6 +31,8 @@ const PROTOBUF = 'application/vnd.kubernetes.protobuf';
 
 interface ApiPorts extends WritePorts, AccessPolicy {
   authenticate(request: IncomingMessage): User | undefined;
+  /** False for a connection that came before the cluster's front proxy was known. Always true if absent. */
+  canAuthenticate?(request: IncomingMessage): boolean;
   readiness: Readiness;
   watchLimits: WatchLimits;
   series: ApiSeries;
@@ -62,7 +64,7 @@ export function apiServer(ports: ApiPorts, tls: ServerOptions) {
     const { type, name } = targets.get(request) ?? {};
     const kind = refusal.reason === 'Invalid' ? type?.kind : type?.plural;
     const details = { name: name || refusal.objectName, group: type?.group, kind };
-    // Its certificate may have been judged before the cluster's authority was known.
+    // Its certificate may have been judged by an authority that has since been replaced.
     if (refusal.code === 401) reply.header('connection', 'close');
     if (refusal.code === 429) reply.header('retry-after', 5);
     return reply.code(refusal.code).send(statusOf(refusal, details));
@@ -91,6 +93,10 @@ export function apiServer(ports: ApiPorts, tls: ServerOptions) {
       return reply.code(code).send(text);
     }
     const user = ports.authenticate(request.raw);
+    if (!user && !request.headers.authorization && ports.canAuthenticate?.(request.raw) === false) {
+      reply.header('connection', 'close').header('retry-after', 1);
+      throw new StatusError('ServiceUnavailable', "the API is waiting to learn the cluster's front proxy");
+    }
     if (!user) throw new StatusError('Unauthorized', 'Unauthorized');
     const root = path.replace(/\/$/, '');
     const document = request.method === 'GET' && documents.get(root);

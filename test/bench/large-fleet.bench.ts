@@ -1,11 +1,31 @@
 // 10,000 Machines against 1,000, seeded with the cloud's limits off.
 import { expect, it, onTestFinished } from 'vitest';
+import { consolePage, launchBrowser } from '../support/browser.js';
 import { machineSet, startStack, until } from '../support/index.js';
 import { kubectlFor } from '../support/kubectl.js';
 import { REAL_DELAYS, report, secondsFor } from './figures.js';
 import { usageOf, watchEvents } from './watch.js';
 
 const CONTROLLER = 'machine-controller';
+
+/** From opening the link, with nothing cached, until tiles are drawn and a search has found the last Machine. */
+async function secondsToUsableConsole(stack, machines: number) {
+  const link = (await stack.cli(['console'])).stdout;
+  const { name } = (await stack.list('Machine')).at(-1).metadata;
+  const browser = await launchBrowser();
+  try {
+    const { page } = await consolePage(browser);
+    return await secondsFor(async () => {
+      await page.goto(link.trim());
+      await page.locator('.tile').first().waitFor();
+      await page.locator('input[type=search]').fill(name);
+      await page.getByText(`1 of ${machines.toLocaleString('en')} Machines`).waitFor();
+      await page.locator(`.tile[href$="/${name}"]`).waitFor();
+    });
+  } finally {
+    await browser.close();
+  }
+}
 
 async function measure(machines: number) {
   const stack = await startStack({ env: { ...REAL_DELAYS, DROVER_AWS_RATE_SCALE: '1000' } });
@@ -34,12 +54,14 @@ async function measure(machines: number) {
     expect((await kubectl('get machines --no-headers')).trim().split('\n')).toHaveLength(machines),
   );
   const apiSeconds = (await usageOf(stack, 'api')).cpuSeconds - unasked.cpuSeconds;
+  const consoleSeconds = await secondsToUsableConsole(stack, machines);
   const commits = await stack.logLength();
   await stack.stop();
   return {
     restartSeconds,
     statusSeconds,
     listSeconds,
+    consoleSeconds,
     apiSeconds,
     commits,
     seededMb: seeded.residentMb,
@@ -80,6 +102,13 @@ it('10,000 Machines', async () => {
     unit: 's',
     atMost: 3,
     beside: `${large.apiSeconds.toFixed(1)} s of the API's CPU; ${small.listSeconds.toFixed(1)} s at 1,000`,
+  });
+  report({
+    measure: "10,000 Machines: the console's fleet view, drawn and searched",
+    value: large.consoleSeconds,
+    unit: 's',
+    atMost: 2,
+    beside: `${small.consoleSeconds.toFixed(1)} s at 1,000`,
   });
   report({
     measure: "1,000 to 10,000: growth of the controller's CPU per Machine",

@@ -6,6 +6,7 @@ import { afterAll, afterEach, beforeAll, describe, expect, test } from 'vitest';
 import { isReady } from '../../libs/kube/objects.js';
 import { headroom } from '../support/autoscaling.js';
 import { awsNetwork, failNatGateways } from '../support/aws-network.js';
+import { expectConsoleToWork } from '../support/browser.js';
 import { instanceIdOf } from '../support/fleet.js';
 import { awsProviderSpec, machineSet, REGION, SET_LABEL } from '../support/manifests.js';
 import { network } from '../support/networks.js';
@@ -103,6 +104,16 @@ describe('the first start', () => {
     await expect
       .poll(() => api.request('GET', `${deployments}/web`), POLL)
       .toMatchObject({ status: { availableReplicas: 1 } });
+  });
+
+  test('serves the console, at the address that it prints', async () => {
+    const address = `http://127.0.0.1:${stack.published.DROVER_CONSOLE_PORT}`;
+    const link = await stack.drover(['console']);
+    expect(new URL(link).origin).toBe(address);
+    await expectConsoleToWork(link, 7);
+    const logs = await stack.compose('logs', '--no-color', 'init', 'api');
+    expect(logs).toContain(`The console is at ${address}`);
+    expect(logs).not.toContain(link.trim().split('=')[1]);
   });
 
   test('has NATS sync every write', async () => {

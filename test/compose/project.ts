@@ -60,6 +60,7 @@ export async function composeProject(files: string[], settings: Record<string, s
     DROVER_PROMETHEUS_PORT: String(await ports.reserve()),
     DROVER_GRAFANA_PORT: String(await ports.reserve()),
     DROVER_API_PORT: String(await ports.reserve()),
+    DROVER_CONSOLE_PORT: String(await ports.reserve()),
     DROVER_CLUSTER_PORT: String(await ports.reserve()),
     DROVER_SIMULATOR_PORT: String(await ports.reserve()),
   };

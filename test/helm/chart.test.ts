@@ -21,7 +21,7 @@ const SERVICES = {
 };
 const NAMES = Object.keys(SERVICES);
 /** The chart sets these from values of its own, since roles or mounts go with them. */
-const SET_BY_THE_CHART = ['approveCertificates', 'apiAggregated', 'apiTlsDir'];
+const SET_BY_THE_CHART = ['approveCertificates', 'apiAggregated', 'apiTlsDir', 'consoleUrl'];
 const SAMPLES = {
   secretsDir: '/secrets',
   awsAccounts: '012345678901,123456789012',
@@ -148,6 +148,23 @@ test.each(NAMES)('each tuning of %s reaches it, and it has its own NATS user', (
   expect(JSON.stringify(podOf(renders.full, name)).match(/nats-password-[\w-]+/g)).toEqual([
     `nats-password-${name}`,
   ]);
+});
+
+test("the console stays on its pod's loopback, until a URL puts it behind TLS on the Service", async () => {
+  expect(settingsOf(renders.plain, 'api')).toMatchObject({
+    consoleListen: { host: '127.0.0.1', port: 7453 },
+  });
+  const objects = await render({ console: { url: 'https://drover.example.com' } });
+  expect(settingsOf(objects, 'api')).toMatchObject({
+    consoleUrl: 'https://drover.example.com',
+    consoleListen: { host: '0.0.0.0', port: 7453 },
+    consoleTls: true,
+  });
+  expect(one(objects, 'Service', 'api').spec.ports).toContainEqual({
+    name: 'console',
+    port: 7453,
+    targetPort: 'console',
+  });
 });
 
 test('the chart has no symbolic link, which Flux and npm would drop', () => {

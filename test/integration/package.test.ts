@@ -1,7 +1,8 @@
-import { cpSync, existsSync, mkdirSync, readdirSync, writeFileSync } from 'node:fs';
+import { cpSync, existsSync, mkdirSync, readdirSync, readFileSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { pathToFileURL } from 'node:url';
 import { expect, test } from 'vitest';
+import { expectConsoleToWork } from '../support/browser.js';
 import { ROOT, runDrover, runProgram } from '../support/processes.js';
 import { until } from '../support/until.js';
 import { launchUp, suggestedCommands, tempDirForTest } from '../support/up.js';
@@ -49,6 +50,11 @@ async function expectDemoToWork(cwd: string, ...command: [string, ...string[]]) 
     timeoutMs: 90_000,
     intervalMs: 1000,
   });
+  // As the banner says to get it.
+  const [, consoleCommand = 'false'] = /signs in to the console:\n(.+)/.exec(up.printed()) ?? [];
+  const link = await succeed(cwd, '/bin/sh', '-c', `${consoleCommand} --data-dir "$0"`, dataDir);
+  expect(up.printed()).toContain(new URL(link).origin);
+  await expectConsoleToWork(link, 7);
   expect(await succeed(cwd, '/bin/sh', '-c', suggestedCommands(up.printed()))).toContain('demo-worker');
   expect(await up.signal('SIGTERM')).toBe(0);
   expect(readdirSync(join(dataDir, 'processes'))).toEqual([]);
@@ -58,6 +64,8 @@ async function expectInstalledDemoToWork(source: string) {
   const project = tempDirForTest();
   writeFileSync(join(project, 'package.json'), '{}');
   await succeed(project, 'npm', 'install', source);
+  const notices = readFileSync(join(project, 'node_modules/drover/dist/THIRD_PARTY_NOTICES.txt'), 'utf8');
+  for (const library of ['fastify', 'react-dom', 'uplot']) expect(notices).toContain(`# ${library} `);
   await expectDemoToWork(project, join(project, 'node_modules/.bin/drover'), 'up', '--demo');
 }
 

@@ -50,6 +50,11 @@ apiService:
   caBundle: ""
   annotations: {}
 
+# Without a URL, the web console is reached by kubectl port-forward. With one, the api Service has a port
+# "console" for your Ingress or Route, which speaks TLS with tls.apiSecret.
+console:
+  url: ""
+
 serviceMonitor:
   enabled: false
   interval: 30s

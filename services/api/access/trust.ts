@@ -12,10 +12,17 @@ import { type FrontProxy, readFrontProxy } from './front-proxy.js';
 const REFRESH_MS = 30_000;
 const FIRST_RETRY_MS = 1000;
 
+interface Pair {
+  cert: string;
+  key: string;
+}
+
 /** The server's certificate and the cluster's front proxy, both of which can be renewed while it runs. */
 export class Trust {
-  #pair: { cert: string; key: string };
+  #pair: Pair;
   #proxy: FrontProxy | undefined;
+  #proxyRead = false;
+  readonly #renewals: ((pair: Pair) => void)[] = [];
 
   /** `kube` is given only where the API is aggregated. */
   constructor(
@@ -27,6 +34,19 @@ export class Trust {
 
   get proxy(): FrontProxy | undefined {
     return this.#proxy;
+  }
+
+  get pair(): Pair {
+    return this.#pair;
+  }
+
+  onRenewal(listener: (pair: Pair) => void): void {
+    this.#renewals.push(listener);
+  }
+
+  /** The front proxy has not been read yet, so a request that it sends cannot be judged. */
+  get undecided(): boolean {
+    return this.kube !== undefined && !this.#proxyRead;
   }
 
   get tlsOptions() {
@@ -58,6 +78,7 @@ export class Trust {
     const pair = readPair(this.tlsDir);
     if (jsonEqual(pair, this.#pair)) return;
     this.#pair = pair;
+    for (const listener of this.#renewals) listener(pair);
     server.setSecureContext(this.tlsOptions);
   }
 
@@ -68,6 +89,7 @@ export class Trust {
     });
     const earlier = this.#proxy;
     this.#proxy = proxy;
+    this.#proxyRead = true;
     if (proxy?.authority !== earlier?.authority) {
       server.setSecureContext(this.tlsOptions);
       // A connection was judged once, by the authority of its time.
@@ -78,7 +100,7 @@ export class Trust {
   }
 }
 
-function readPair(folder: string): { cert: string; key: string } {
+function readPair(folder: string): Pair {
   try {
     const read = (name: string) => readFileSync(join(folder, name), 'utf8');
     const pair = { cert: read('tls.crt'), key: read('tls.key') };

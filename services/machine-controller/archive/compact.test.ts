@@ -3,13 +3,13 @@ import { expect, it } from 'vitest';
 import { keyOf } from '../../../libs/eventlog/subjects.js';
 import { event } from '../../../libs/model/common/events.js';
 import { launchRef } from '../../../libs/model/launch/state.js';
+import { Past } from '../../../libs/runtime/past.js';
 import { machine, machineSet, NAMESPACE } from '../../../test/support/manifests.js';
 import { nameSaltFor } from '../launch/names.js';
 import { classify, mayLeaveSurplus } from '../launch/sweep.js';
 import { followOwner } from '../machine/owner.js';
 import { cloudError, instance } from '../shell/story.fixture.js';
 import { Crash, MemoryLog, plain, served } from './memory-log.fixture.js';
-import { Past } from './past.js';
 
 const DAY = 24 * 3_600_000;
 const RETENTION = 2 * DAY;

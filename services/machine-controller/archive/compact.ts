@@ -8,8 +8,8 @@ import { event } from '../../../libs/model/common/events.js';
 import type { Fleet } from '../../../libs/model/fleet/fleet.js';
 import type { Forgettable } from '../../../libs/model/fleet/forget.js';
 import { writeImage } from '../../../libs/model/fleet/image.js';
+import { foldUntil } from '../../../libs/runtime/past.js';
 import { CONTROLLER } from '../shell/store.js';
-import { foldUntil } from './past.js';
 
 interface CompactionPorts {
   /** The live one. */

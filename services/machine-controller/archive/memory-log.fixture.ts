@@ -4,10 +4,10 @@ import { completeSnapshots, SNAPSHOT_DATA } from '../../../libs/eventlog/snapsho
 import { keyOf } from '../../../libs/eventlog/subjects.js';
 import { Commit } from '../../../libs/gen/drover/v1/log.js';
 import { Fleet } from '../../../libs/model/fleet/fleet.js';
+import { foldUntil } from '../../../libs/runtime/past.js';
 import { objectView } from '../../../libs/views/object.js';
 import { Story } from '../shell/story.fixture.js';
 import { writeSnapshot } from './compact.js';
-import { foldUntil } from './past.js';
 
 export class Crash extends Error {}
 

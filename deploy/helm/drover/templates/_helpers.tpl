@@ -51,6 +51,9 @@ grpc: {{ $grpc }}
 http: {{ add $grpc 1 }}
 {{- if eq .name "api" }}
 https: {{ add $grpc 2 }}
+{{- if .root.Values.console.url }}
+console: {{ add $grpc 3 }}
+{{- end }}
 {{- end }}
 {{- end }}
 

@@ -39,6 +39,12 @@ controller: {{ include "drover.grpcAddress" (dict "root" .root "name" "machine-c
 apiListen: "{{ $host }}:{{ $ports.https }}"
 apiTlsDir: /etc/drover/api-tls
 apiAggregated: {{ $values.apiService.enabled }}
+{{- /* Without a URL, the console stays on the pod's loopback, for kubectl port-forward. */}}
+consoleUrl: {{ $values.console.url | default "http://127.0.0.1:7453" | quote }}
+{{- if $values.console.url }}
+consoleListen: "{{ $host }}:{{ $ports.console }}"
+consoleTls: true
+{{- end }}
 {{- end }}
 {{- with (get $values.services .name).settings }}
 {{ toYaml . }}

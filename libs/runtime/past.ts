@@ -1,8 +1,8 @@
 import { ServerError, Status } from 'nice-grpc';
 import pLimit from 'p-limit';
-import type { StoredCommit } from '../../../libs/eventlog/commits.js';
-import { Overtaken } from '../../../libs/eventlog/log-reader.js';
-import { type Change, Fleet } from '../../../libs/model/fleet/fleet.js';
+import type { StoredCommit } from '../eventlog/commits.js';
+import { Overtaken } from '../eventlog/log-reader.js';
+import { type Change, Fleet } from '../model/fleet/fleet.js';
 
 /** Between the sender's clock and the controller's. */
 const CLOCK_TOLERANCE_MS = 5000;
