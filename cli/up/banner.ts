@@ -43,6 +43,7 @@ export function banner(facts: BannerFacts, env: NodeJS.ProcessEnv): string {
     suggestions.push(
       `scale machineset ${EXAMPLE_SET} --replicas 5 --wait`,
       `history machineset ${EXAMPLE_SET}`,
+      'cost',
     );
   } else {
     // Against a real cloud, a pasted line must not launch anything.

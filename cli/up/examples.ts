@@ -2,6 +2,7 @@ import { existsSync, readdirSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { parse } from 'yaml';
 import { ApplyOutcome, ControllerDefinition } from '../../libs/gen/drover/v1/controller.js';
+import { openKubeApi, tolerate } from '../../libs/kube/api.js';
 import { readCredential, writePrivateFile } from '../../libs/service/data-dir.js';
 import { connectGrpc } from '../../libs/service/grpc-client.js';
 import { UserError } from '../../libs/util/errors.js';
@@ -36,4 +37,11 @@ export async function applyExamplesOnce(
   }
   writePrivateFile(marker, '');
   return true;
+}
+
+/** Gives the demo's cluster some pods, so that there is a saving to see. */
+export async function deployExample(file: string, kubeconfig: string): Promise<void> {
+  const api = await openKubeApi(kubeconfig, 30_000);
+  const body = parse(readFileSync(file, 'utf8'));
+  await api.request('POST', '/apis/apps/v1/namespaces/default/deployments', { body }).catch(tolerate(409));
 }

@@ -14,12 +14,13 @@ import { repairRunningLog } from '../restore/repair.js';
 import { banner, invocationOf } from './banner.js';
 import { childOutput } from './child-output.js';
 import { checkKubeconfig, kubectlOf, obtainDemoCluster } from './cluster/choice.js';
-import { applyExamplesOnce } from './examples.js';
+import { applyExamplesOnce, deployExample } from './examples.js';
 import { type Plan, preparePlan } from './plan.js';
 import { abortOnSignals } from './signals.js';
 import { Supervisor } from './supervisor.js';
 
 const EXAMPLES = join(PACKAGE_ROOT, 'deploy/examples');
+const EXAMPLE_PODS = join(PACKAGE_ROOT, 'deploy/demo-service.yaml');
 
 interface UpOptions {
   dataDir: string;
@@ -104,6 +105,10 @@ async function supervise(
     await supervisor.start();
     const freshExamples =
       demo && examples && (await applyExamplesOnce(EXAMPLES, dataDir, endpoints.controller));
+    if (freshExamples && kubectl && endpoints.clusterKubeconfig)
+      await deployExample(EXAMPLE_PODS, endpoints.clusterKubeconfig).catch((error: unknown) =>
+        say(`Warning: cannot start the demo's pods: ${messageOf(error)}`),
+      );
     const { needsRepair } = await noteIfObserving(dataDir, endpoints.controller);
     signal.throwIfAborted();
     if (needsRepair && options.mayRepair) return 'damaged';

@@ -6,6 +6,10 @@ metadata:
   namespace: openshift-machine-api
   labels:
     machine.openshift.io/cluster-api-cluster: demo
+  annotations:
+    # The sizes from which the autoscaler may choose, and how long it waits before it removes a Node.
+    drover.dev/instance-types: Standard_D*s_v5
+    machine.openshift.io/autoscaling-options-scaledownunneededtime: 2m
 spec:
   replicas: 2
   selector:
@@ -20,6 +24,9 @@ spec:
         machine.openshift.io/cluster-api-machine-role: worker
         machine.openshift.io/cluster-api-machine-type: worker
     spec:
+      metadata:
+        labels:
+          workload: service
       providerSpec:
         value:
           apiVersion: machine.openshift.io/v1beta1

@@ -3,6 +3,9 @@ apiVersion: autoscaling.openshift.io/v1
 kind: ClusterAutoscaler
 metadata:
   name: default
+  annotations:
+    # Chooses new Nodes by price, and moves pods to cheaper ones.
+    drover.dev/optimize-cost: "true"
 spec:
   resourceLimits:
     maxNodesTotal: 30

@@ -2,6 +2,9 @@ import { describe, expect, test } from 'vitest';
 import { removalsOf } from '../../libs/model/queries/removals.js';
 import { reachableLayout } from '../../services/autoscaler/consolidation/reachable.js';
 import { solve } from '../../services/autoscaler/solver/solve.js';
+import { autoscalerPoints } from '../../services/machine-controller/advice/explain/machine-outlook.js';
+import { consolidationPoints } from '../../services/machine-controller/advice/explain/moves.js';
+import { listRemovals } from '../../services/machine-controller/advice/removals.js';
 import { NAMESPACE } from '../support/manifests.js';
 import { MovesStory, WAIT } from './moves.fixture.js';
 import { GRACE, MINUTE } from './story.fixture.js';
@@ -65,6 +68,27 @@ describe('a move', () => {
     expect([story.replicas(), story.evicted.length]).toEqual([{ big: 0, small: 1 }, 3]);
     expect(story.state.savings).toMatchObject([
       { instanceType: 'c16g0.large', market: 'on-demand', hourly: 0.6 },
+    ]);
+  });
+
+  test('is explained with its saving at each stage, and listed among the removals', () => {
+    const { story } = oversized();
+    const said = (set) =>
+      autoscalerPoints(story.members(set)[0], story.world)
+        .map(({ text }) => text)
+        .join();
+    const SAVING = 'saves 0.600 USD an hour (438.00 a month)';
+    story.after(2 * MINUTE);
+    expect(said('big')).toMatch(/^A cheaper layout has done without its Node since/);
+    story.after(WAIT);
+    expect([said('big'), said('small')]).toEqual(Array(2).fill(expect.stringContaining(SAVING)));
+    expect(listRemovals('', story.world)).toMatchObject([
+      { reason: 'Consolidation', state: 'AwaitingSuccessor', waitsFor: story.members('small')[0].ref.name },
+    ]);
+    story.carryOut();
+    expect(said('small')).toMatch(/^Consolidation keeps its Node: it has taken the pods of a move/);
+    expect(consolidationPoints(story.world)).toMatchObject([
+      { text: expect.stringContaining('by 0.600 USD') },
     ]);
   });
 

@@ -30,5 +30,8 @@ export function featuresOf(seed: number) {
     budgets: random.chance(0.35),
     headroom: random.chance(0.5) && autoscaler,
   };
-  return { ...chosen, remediator: withCluster(0.4) && !chosen.healthCheck, prices: random.chance(0.15) };
+  const remediator = withCluster(0.4) && !chosen.healthCheck;
+  const prices = random.chance(0.15);
+  const consolidation = random.chance(0.6) && autoscaler;
+  return { ...chosen, remediator, consolidation, prices: prices || consolidation };
 }

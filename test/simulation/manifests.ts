@@ -8,6 +8,7 @@ export const PROTECT = 'drover.dev/protect';
 export const ALLOW_QUORUM_LOSS = 'drover.dev/allow-quorum-loss';
 export const STRATEGY = 'drover.dev/rollout-strategy';
 export const MAX_UNAVAILABLE = 'drover.dev/rollout-max-unavailable';
+export const INSTANCE_TYPES = 'drover.dev/instance-types';
 export const MAX_AGE = 'drover.dev/max-age';
 export const MAX_AGE_MS = 60_000;
 
@@ -61,14 +62,14 @@ export const disruptionBudget = (name: string, random: Random) => ({
   },
 });
 
-export const CLUSTER_AUTOSCALER = {
+export const clusterAutoscaler = (optimizesCost: boolean) => ({
   apiVersion: 'autoscaling.openshift.io/v1',
   kind: 'ClusterAutoscaler',
-  metadata: { name: 'default' },
+  metadata: { name: 'default', annotations: { 'drover.dev/optimize-cost': `${optimizesCost}` } },
   spec: {
     scaleDown: { enabled: true, delayAfterAdd: '30s', delayAfterFailure: '30s', unneededTime: '30s' },
   },
-};
+});
 
 export const machineAutoscaler = (name: string, maxReplicas: number) => ({
   apiVersion: 'autoscaling.openshift.io/v1beta1',

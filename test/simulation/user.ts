@@ -104,7 +104,7 @@ export class User {
       await terminal.apply(manifests.everyMachineCheck(random, { apiVersion, kind, name: metadata.name }));
     }
     if (features.autoscaler) {
-      await terminal.apply(manifests.CLUSTER_AUTOSCALER);
+      await terminal.apply(manifests.clusterAutoscaler(features.consolidation));
       await terminal.apply(manifests.machineAutoscaler(AUTOSCALED, AUTOSCALED_MAX));
     }
     if (features.headroom) await terminal.apply(manifests.spareRoom(random));
@@ -215,6 +215,9 @@ export class User {
       annotations: {
         ...(features.rollouts && manifests.rolloutOptions(random)),
         ...(features.expiry && { [manifests.MAX_AGE]: '1m' }),
+        ...(features.consolidation && {
+          [manifests.INSTANCE_TYPES]: this.#system.cloud.profile.types.join(),
+        }),
       },
       labels: { [ROLE]: 'worker' },
     });

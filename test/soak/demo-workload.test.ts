@@ -9,8 +9,8 @@ import { ROOT } from '../support/processes.js';
 import { until } from '../support/until.js';
 import { launchUp, tempDirForTest } from '../support/up.js';
 
-test("the demo's workload makes the spot set grow to five, and shrink when it ends", {
-  timeout: 300_000,
+test("the demo's workload makes the spot set grow to five and shrink again, and consolidation halves the Azure Nodes", {
+  timeout: 420_000,
 }, async () => {
   const dataDir = tempDirForTest();
   const endpoints = await launchUp(dataDir, [
@@ -35,6 +35,12 @@ test("the demo's workload makes the spot set grow to five, and shrink when it en
     { timeoutMs: 60_000 },
   );
   await untilMachines(fleet, 10, 'Running');
+  const sizesOnAzure = async () =>
+    (await fleet.list('Machine')).flatMap(({ spec }) => spec.providerSpec.value.vmSize ?? []).join();
+  await until('two small Nodes', async () => (await sizesOnAzure()) === 'Standard_D2s_v5,Standard_D2s_v5', {
+    timeoutMs: 240_000,
+    intervalMs: 1000,
+  });
   await untilMachines(fleet, 7, 'Running', 180_000);
   const resizes = (await fleet.history('MachineSet', 'demo-spot-us-east-2b')).filter(
     ({ type }) => type === 'ReplicasChanged',

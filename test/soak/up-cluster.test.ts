@@ -46,6 +46,8 @@ test("the demo's examples reach Running, through crashes and a restart on other 
   const dataDir = join(tempDirForTest(), `it's a, "folder"`);
   const first = await startUp(dataDir, ['--demo']);
   const { clusterKubeconfig, pids } = first.endpoints;
+  // Or consolidation would replace Nodes while they are being compared.
+  await first.fleet.delete('ClusterAutoscaler', 'default');
   const machines = await untilMachines(first.fleet, 7, 'Running');
   for (const { spec, status } of await first.fleet.list('MachineSet'))
     expect([status.readyReplicas ?? 0, status.availableReplicas ?? 0]).toEqual([

@@ -7,7 +7,15 @@ import { event } from '../../libs/model/common/events.js';
 import { accountRef } from '../../libs/model/machine/account.js';
 import { readCredential } from '../../libs/service/data-dir.js';
 import { connectGrpc } from '../../libs/service/grpc-client.js';
-import { headroom, podSpec } from '../support/autoscaling.js';
+import {
+  bounds,
+  clusterAutoscaler,
+  headroom,
+  podSpec,
+  poolSet,
+  scalingDown,
+  workloadsOn,
+} from '../support/autoscaling.js';
 import { AZURE } from '../support/clouds.js';
 import { instanceIdOf } from '../support/fleet.js';
 import {
@@ -246,6 +254,33 @@ export const SCENES: Record<string, Scene> = {
     await stack.start('machine-controller', { DROVER_PRICE_REFRESH: '6h' });
     await happened('OfferingsUnread');
     await stack.cloud.configure({ deniedActions: [] });
+  },
+
+  async consolidation(stack, happened) {
+    const prices = { 'm6i.2xlarge': '0.4', 'c6i.large': '0.08', 'm6i.large': '0.1' };
+    const listed = Object.entries(prices).map(([instanceType, hourly]) => ({
+      provider: 'aws',
+      instanceType,
+      hourly,
+    }));
+    await stack.apply(priceList('listed', { prices: listed }));
+    for (const [index, { instanceType }] of listed.entries()) {
+      const options = { replicas: Number(index === 0), annotations: bounds(0, 1) };
+      await stack.apply(
+        poolSet(`priced-${index}`, 'priced', { ...options, providerSpec: awsProviderSpec({ instanceType }) }),
+      );
+    }
+    const work = workloadsOn(stack);
+    await work.deploy('priced', 1, podSpec('priced', { cpu: '1' }));
+    await work.untilRunning('priced', 1);
+    await fail(stack, 'RunInstances', 'InsufficientInstanceCapacity', {
+      naming: 'c6i.large',
+      times: undefined,
+    });
+    const metadata = { name: 'default', annotations: { 'drover.dev/optimize-cost': 'true' } };
+    await stack.apply({ ...clusterAutoscaler(scalingDown('1s')), metadata });
+    await happened('MoveAbandoned');
+    await happened('MoveFinished');
   },
 
   async stalledRollout(stack, happened) {

@@ -2,13 +2,20 @@
 
 import { ListedRemoval } from '../../../libs/gen/drover/v1/advice.js';
 import type { ObjectRef } from '../../../libs/gen/drover/v1/cloud.js';
+import { MoveStage } from '../../../libs/gen/drover/v1/move_log.js';
 import { RemovalReason } from '../../../libs/gen/drover/v1/removal_log.js';
+import type { Move } from '../../../libs/model/autoscaler/moves.js';
+import { AUTOSCALER_REF } from '../../../libs/model/autoscaler/state.js';
 import type { Machine } from '../../../libs/model/machine/state.js';
+import { autoscalerOf } from '../../../libs/model/queries/autoscaler.js';
 import { describeHold } from '../../../libs/model/queries/holds.js';
+import { replacementsOf } from '../../../libs/model/queries/moves.js';
 import { grantOf, removalsOf } from '../../../libs/model/queries/removals.js';
 import { nameOfReason } from '../../../libs/model/removal/reasons.js';
 import type { Remediation } from '../../../libs/model/removal/remediation.js';
 import type { Grant, RemovalProposal } from '../../../libs/model/removal/state.js';
+import { listOf } from '../../../libs/util/text.js';
+import { describeMove } from '../../../libs/views/moves.js';
 import { describeFault, describeLimit } from '../../../libs/views/removal-summary.js';
 import { awaitsGrant } from '../budget/selection.js';
 import { reasonToObserve } from '../observe-only/mode.js';
@@ -53,6 +60,17 @@ export function listRemovals(namespace: string, world: World): ListedRemoval[] {
       state: 'Remediating',
       waitsFor: awaitedBy(each),
     });
+  for (const move of autoscalerOf(fleet).moves) {
+    const detail = `move ${move.id}: ${describeMove(move)}`;
+    const progress = moveProgress(move, world);
+    for (const { machine } of move.remove)
+      if (machine && fleet.machine(machine))
+        list(
+          { machine, reason: RemovalReason.CONSOLIDATION, proposer: AUTOSCALER_REF, detail },
+          move.since,
+          progress,
+        );
+  }
   for (const proposal of proposeAll(world).proposals.toReversed()) {
     const { limit, proposedAt = 0 } = held[proposal.machine.uid] ?? {};
     const waitsFor = reasonToObserve(fleet) ? 'Drover only observes' : limit && describeLimit(limit);
@@ -91,6 +109,16 @@ function progressOf(grant: Grant, world: World): Progress | undefined {
   );
   if (wait) return { state: 'AwaitingSuccessor', waitsFor: wait.successor.name, until: wait.until };
   return machine.drain ? { state: 'Draining', waitsFor: machine.drain.message } : { state: 'Granted' };
+}
+
+/** For its Machines that are not proposed yet. */
+function moveProgress(move: Move, { fleet }: World): Progress {
+  const awaited = replacementsOf(move, fleet).flatMap((machine, index) =>
+    machine?.node?.ready ? [] : (machine?.ref.name ?? `a new ${move.add[index]?.instanceType}`),
+  );
+  return move.stage === MoveStage.BUYING && awaited.length > 0
+    ? { state: 'AwaitingSuccessor', waitsFor: listOf(awaited) }
+    : { state: 'Planned', waitsFor: `its turn in move ${move.id}` };
 }
 
 function awaitedBy({ failure, request, requestedAt, machine }: Remediation): string {

@@ -4,6 +4,7 @@ import type { Commit } from '../../../libs/gen/drover/v1/log.js';
 import { RemovalReason } from '../../../libs/gen/drover/v1/removal_log.js';
 import { type Change, type Fleet, machineOf } from '../../../libs/model/fleet/fleet.js';
 import type { Machine } from '../../../libs/model/machine/state.js';
+import { removalsOf } from '../../../libs/model/queries/removals.js';
 import { FREEZE } from '../manifests.js';
 import type { World } from '../world.js';
 
@@ -12,7 +13,9 @@ const UNASKED = [
   RemovalReason.ROLLOUT,
   RemovalReason.UNNEEDED,
   RemovalReason.EXPIRY,
+  RemovalReason.CONSOLIDATION,
 ];
+const BY_THE_TENTH = [RemovalReason.EXPIRY, RemovalReason.CONSOLIDATION];
 
 /** By the Machine's own subject, so that a step that skipped its grant shows too. */
 const isDisrupted = ({ deletion, removalReason, drain }: Machine) =>
@@ -34,10 +37,12 @@ export class Budgets {
     if (!is || !isDisrupted(is) || (was && isDisrupted(was))) return;
 
     const disrupted = fleet.machines().filter(isDisrupted);
-    const expiring = disrupted.filter(({ removalReason }) => removalReason === RemovalReason.EXPIRY).length;
+    const reasonOf = ({ ref, removalReason }: Machine) =>
+      removalReason ?? removalsOf(fleet).grants[ref.uid]?.reason;
+    const renewed = disrupted.filter((each) => BY_THE_TENTH.includes(reasonOf(each))).length;
     this.#world.require(
-      expiring <= Math.ceil(this.#largestFleet / 10),
-      `P7: ${expiring} Machines expire at once, in a fleet of at most ${this.#largestFleet}`,
+      renewed <= Math.ceil(this.#largestFleet / 10),
+      `P7: ${renewed} Machines go for their age or price at once, in a fleet of at most ${this.#largestFleet}`,
     );
     for (const { ref, spec } of budgetsOn(is, fleet)) {
       const count = disrupted.filter((each) => selects(spec, each)).length;

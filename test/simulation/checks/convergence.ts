@@ -1,5 +1,5 @@
 import type { Fleet } from '../../../libs/model/fleet/fleet.js';
-import { headroomsOf } from '../../../libs/model/queries/autoscaler.js';
+import { autoscalerOf, headroomsOf } from '../../../libs/model/queries/autoscaler.js';
 import { priceListsOf } from '../../../libs/model/queries/prices.js';
 import { removalsOf } from '../../../libs/model/queries/removals.js';
 import { isRollingOut } from '../../../libs/model/queries/rollout.js';
@@ -67,6 +67,7 @@ function inTheLog({ sets, machines, unsure }: User, { world, referee: { fleet } 
     ...Object.values(removalsOf(fleet).remediations).map(
       ({ machine }) => `${machine.name} is with a remediator`,
     ),
+    ...autoscalerOf(fleet).moves.map(({ id }) => `move ${id} is not over`),
     ...fleet.launches().flatMap(({ ref, closed }) => (closed ? [] : `the launch ${ref.name} is open`)),
   ];
 }

@@ -2,8 +2,10 @@
 
 import type { Commit } from '../../../libs/gen/drover/v1/log.js';
 import { RemovalReason } from '../../../libs/gen/drover/v1/removal_log.js';
+import { AUTOSCALER_REF } from '../../../libs/model/autoscaler/state.js';
 import type { Change, Fleet } from '../../../libs/model/fleet/fleet.js';
 import type { Machine } from '../../../libs/model/machine/state.js';
+import { autoscalerOf } from '../../../libs/model/queries/autoscaler.js';
 import { removalsOf } from '../../../libs/model/queries/removals.js';
 import { nameOfReason } from '../../../libs/model/removal/reasons.js';
 import type { TrueVm } from '../cloud.js';
@@ -56,6 +58,7 @@ export class Removals {
     if (was && !was.deletion && (is?.deletion || !is))
       this.#world.require(!was.annotations?.[PROTECT], `P7: ${was.ref.name} is deleted, and it is protected`);
     if (after?.type === 'removals') this.#checkGrants(commit, decidedAt);
+    if (after?.type === 'autoscaler') this.#checkMoves(commit);
     if (after?.type === 'machineSet') this.#noteCount(was, is, commit.cause.reason);
     if ((before ?? after)?.type !== 'machine') return;
 
@@ -150,6 +153,8 @@ export class Removals {
       if (kind.value.kind?.$case !== 'removalGranted') continue;
       const { machine, reason, proposer } = kind.value.kind.value.proposal;
       if (reason === RemovalReason.UNHEALTHY) this.#checkRemediation(machine, decidedAt);
+      if (reason === RemovalReason.CONSOLIDATION && fleet.sequenceOf(AUTOSCALER_REF) <= basis)
+        this.#checkConsolidation(machine);
       // Only where nothing has changed since the decision is it known what the decider saw.
       const set = fleet.machineSet(proposer);
       if (!set || Math.max(fleet.sequenceOf(proposer), fleet.membershipSequence(proposer.uid)) > basis)
@@ -164,6 +169,31 @@ export class Removals {
       }[reason];
       this.#world.require(!isTrue || isTrue(), `P7: ${machine.name} is granted ${reason}, with no grounds`);
     }
+  }
+
+  #checkMoves({ events }: Commit): void {
+    for (const { $case, value } of events.map(({ kind }) => kind.value.kind ?? kind)) {
+      if ($case === 'moveFinished' || $case === 'moveAbandoned') this.#world.count($case);
+      if ($case !== 'movePlanned') continue;
+      const priceOf = (nodes) => nodes.reduce((sum, { hourly }) => sum + hourly, 0);
+      this.#world.require(priceOf(value.add) < priceOf(value.remove), `P7: move ${value.id} saves nothing`);
+    }
+  }
+
+  /** The Machine is in a recorded move, and each new Node of that move has been ready. */
+  #checkConsolidation({ uid, name }): void {
+    const { fleet } = this.#referee;
+    const move = autoscalerOf(fleet).moves.find(({ remove }) =>
+      remove.some(({ machine }) => machine.uid === uid),
+    );
+    this.#world.require(move !== undefined, `P7: ${name} is granted for a move that is not on record`);
+    const starting = fleet
+      .machineSets()
+      .flatMap((set) =>
+        membersOf(set, fleet).filter(({ ref }) => set.sizes[ref.uid]?.move.startsWith(`${move?.id}/`)),
+      )
+      .find(({ node }) => !node?.wasEverReady);
+    this.#world.require(!starting, `P7: ${name} is granted before ${starting?.ref.name} is ready`);
   }
 
   /** A surplus that came by adoption does not count. */

@@ -77,10 +77,14 @@ export function freeRoom(store: Store): Map<string, number> {
   return free;
 }
 
-/** To the emptiest Node that has room. */
+/** To the Node that it is nominated for, or else the emptiest with room. One that it should avoid comes last. */
 function schedule(store: Store, pod): void {
-  const [[nodeName, room] = []] = [...freeRoom(store)].sort((a, b) => b[1] - a[1]);
-  if (room >= requestOf(pod))
+  const rankOf = (name: string) =>
+    name === pod.status.nominatedNodeName ? -1 : (store.get('nodes', name).spec.taints?.length ?? 0);
+  const [[nodeName] = []] = [...freeRoom(store)]
+    .filter(([, room]) => room >= requestOf(pod))
+    .sort((a, b) => rankOf(a[0]) - rankOf(b[0]) || b[1] - a[1]);
+  if (nodeName)
     store.update('pods', { ...pod, spec: { ...pod.spec, nodeName }, status: { phase: 'Pending' } });
   else if (!conditionIn(pod, 'PodScheduled')) {
     const conditions = [{ type: 'PodScheduled', status: 'False', reason: 'Unschedulable' }];

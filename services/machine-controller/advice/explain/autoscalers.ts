@@ -14,6 +14,7 @@ import { counted, listOf } from '../../../../libs/util/text.js';
 import type { World } from '../../shell/decision.js';
 import { obstaclePoints, TURN_AUTOSCALING_ON } from './growth.js';
 import { backoffPoints, minimumPoints, problemPoints } from './machine-set.js';
+import { consolidationPoints } from './moves.js';
 import { about, type Explanation, explanation, heldByFinalizers, point, whileObserving } from './point.js';
 
 export function explainMachineAutoscaler(resource: Resource, { fleet, now }: World): Explanation {
@@ -60,7 +61,7 @@ export function explainClusterAutoscaler({ ref, deletion, finalizers }: Resource
   ];
   return explanation(
     `${subject} scales ${counted(sets.length, 'MachineSet')}.`,
-    [...whileObserving(fleet), ...troubles, ...unneededPoints(fleet)],
+    [...whileObserving(fleet), ...troubles, ...unneededPoints(fleet), ...consolidationPoints(world)],
     troubles.length === 0,
   );
 }

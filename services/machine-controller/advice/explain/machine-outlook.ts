@@ -13,6 +13,7 @@ import { timestamp } from '../../../../libs/views/metadata.js';
 import { diagnose, type HealthWait, remediatesExternally, selects } from '../../health-check/diagnosis.js';
 import { nodeOf } from '../../node/link.js';
 import type { World } from '../../shell/decision.js';
+import { movePoints, restPoints } from './moves.js';
 import { point, whileObserving } from './point.js';
 
 export function healingPoints(machine: Machine, world: World): Point[] {
@@ -69,8 +70,11 @@ function intentOf(wait: HealthWait, verb: string): string {
   }
 }
 
-export function autoscalerPoints({ ref, deletion }: Machine, { fleet }: World): Point[] {
+export function autoscalerPoints(machine: Machine, world: World): Point[] {
+  const [{ ref, deletion }, { fleet }] = [machine, world];
   if (deletion) return [];
+  const inMoves = movePoints(machine, world);
+  if (inMoves.length > 0) return inMoves;
   const { verdict, detail, since = 0 } = autoscalerOf(fleet).verdicts[ref.uid] ?? {};
   switch (verdict) {
     case undefined:
@@ -79,6 +83,15 @@ export function autoscalerPoints({ ref, deletion }: Machine, { fleet }: World): 
       return [point(`The autoscaler has found its Node unneeded since ${timestamp(since)}: ${detail}.`)];
     case NodeVerdict.DUE:
       return [point(`The autoscaler wants its Node removed: ${detail}.`)];
+    case NodeVerdict.REPLACEABLE:
+      return [
+        point(
+          `A cheaper layout has done without its Node since ${timestamp(since)}. The move found then: ${detail}.`,
+        ),
+        ...restPoints(world),
+      ];
+    case NodeVerdict.NO_MOVE:
+      return [point(`Consolidation keeps its Node: ${detail}.`)];
     case NodeVerdict.CALLED_OFF:
       return [point(`The autoscaler has called off the removal of its Node: ${detail}.`)];
     default:
