@@ -32,6 +32,6 @@ export function featuresOf(seed: number) {
   };
   const remediator = withCluster(0.4) && !chosen.healthCheck;
   const prices = random.chance(0.15);
-  const consolidation = random.chance(0.6) && autoscaler;
+  const consolidation = (random.chance(0.5) || prices) && autoscaler;
   return { ...chosen, remediator, consolidation, prices: prices || consolidation };
 }

@@ -12,6 +12,7 @@ import { isFresh } from './sources.js';
 export interface SetOffer extends Offer {
   group: Group;
   instanceType: string;
+  pool: string;
   template: NodeTemplate;
 }
 
@@ -30,11 +31,13 @@ export const offersOf = oncePerObject((clusterState: ClusterState): ReadonlyMap<
     groups.filter(({ rollingOut }) => !rollingOut).map((group) => [group, priorityOf(group, clusterState)]),
   );
   const offers = new Map<string, SetOffer>();
-  for (const { id, group, instanceType, market, template, hourly, steadyHourly } of choicesOf(clusterState)) {
+  for (const { id, group, instanceType, pool, market, template, hourly, steadyHourly } of choicesOf(
+    clusterState,
+  )) {
     const priority = priorities.get(group);
     if (priority === undefined || hourly === undefined || avoided.includes(id)) continue;
     if (!isFresh(nextPriceOf(fleet, group.set, instanceType), now)) continue;
-    offers.set(id, { id, group, instanceType, market, template, hourly, steadyHourly, priority });
+    offers.set(id, { id, group, instanceType, pool, market, template, hourly, steadyHourly, priority });
   }
   return offers;
 });

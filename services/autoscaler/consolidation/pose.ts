@@ -18,6 +18,7 @@ import type { KnownSurroundings, Problem, Site } from '../solver/problem.js';
 import type { ClusterState } from '../state/cluster-state.js';
 import { boundsOf } from './bounds.js';
 import { offersOf, priorityOf } from './offers.js';
+import { poolBounds } from './pools.js';
 import { tookPodsLately } from './rest.js';
 import { type Source, sourcesOf, whyStays, whyUnpriced } from './sources.js';
 
@@ -64,7 +65,7 @@ export function pose(
   return {
     sites: sites.sort((a, b) => (a.host.name < b.host.name ? -1 : 1)),
     offers: offers.map(({ group: _, ...offer }) => offer),
-    bounds: boundsOf(offers, going, clusterState),
+    bounds: [...boundsOf(offers, going, clusterState), ...poolBounds(offers, sites, clusterState)],
     surroundings: surroundingsOf(pods, cluster.surroundings),
     rounds: 1,
   };

@@ -9,9 +9,9 @@ import { areSimilar } from './balance.js';
 import type { Growth } from './growth.js';
 
 /** The share of the spot cores that one pool may have, to the nearest Node. */
-const POOL_SHARE = 0.5;
+export const POOL_SHARE = 0.5;
 /** A Node of fewer cores is not worth splitting. */
-const LARGE_NODE_CORES = 16;
+export const LARGE_NODE_CORES = 16;
 
 export const coresOf = ({ template }: Pick<Choice, 'template'>) => (template.capacity.cpu ?? 0) / 1000;
 
