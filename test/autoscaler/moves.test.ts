@@ -114,6 +114,22 @@ describe('a move', () => {
     expect([story.replicas(), story.evicted.length, most]).toEqual([{ small: 0, big: 1 }, 15, 2]);
   });
 
+  test('buys chosen sizes, and gives the cheapest spot pool no more than its share', () => {
+    const story = new MovesStory();
+    const batch = {
+      providerSpec: { spotMarketOptions: {} },
+      annotations: { 'drover.dev/instance-types': '*' },
+    };
+    story.addNodes('batch', 4, Array(10).fill(3), { ...batch, spot: 0.15 });
+    story.addNodes('cheapest', 16, [], { max: 0, spot: 0.2 });
+    story.addNodes('next', 8, [], { max: 0, spot: 0.12 });
+    story.ripen();
+    const planned = story.moves.flatMap(({ add }) => add.map(({ instanceType }) => instanceType));
+    const made = story.members('batch').map(({ spec }) => spec.providerSpec.value.instanceType);
+    expect(planned.filter((type) => type === 'c16g0.large')).toHaveLength(1);
+    expect(made).toContain(planned[0]);
+  });
+
   test('deletes Nodes whose pods fit elsewhere, in place of a scale-down', () => {
     const story = new MovesStory();
     story.addNodes('a', 8, [2, 2, 2]);

@@ -2,8 +2,11 @@
 
 import { join } from 'node:path';
 import { expect, it, onTestFinished } from 'vitest';
+import { catalogCommit, sold } from '../../libs/model/queries/prices.fixture.js';
+import { accountOfSet } from '../../libs/model/queries/prices.js';
 import { GROUP_LABEL, largeCluster } from '../../libs/scheduler/cluster.fixture.js';
-import { ScalingStory } from '../autoscaler/story.fixture.js';
+import { MovesStory } from '../autoscaler/moves.fixture.js';
+import { MINUTE, ScalingStory } from '../autoscaler/story.fixture.js';
 import { bounds, clusterAutoscaler, podSpec, poolSet } from '../support/autoscaling.js';
 import { awsProviderSpec, startStack, until } from '../support/index.js';
 import { DIST } from '../support/processes.js';
@@ -84,17 +87,15 @@ it('a pod gets its launch call in 1 s, and a fallback in 2 s', { timeout: 300_00
   slowest("A capacity error to the fallback's launch call, slowest", fallbacks, 2000);
 });
 
-it('one decision for 5,000 pending pods, 1,000 Nodes and 30,000 running pods takes 1 s', {
-  timeout: 300_000,
-}, () => {
+function withLargeCluster(story, options = {}) {
   const groups = 20;
   const cluster = largeCluster({ groups });
-  const story = new ScalingStory({ balanceSimilarNodeGroups: true });
   for (let group = 0; group < groups; group++) {
     const nodes = cluster.nodes.filter(({ metadata }) => metadata.labels[GROUP_LABEL] === `group-${group}`);
     story.addSet(`group-${group}`, {
       replicas: nodes.length,
       max: 1000,
+      ...options,
       cpus: Number(nodes[0].status.capacity.cpu),
     });
     story.join(`group-${group}`).forEach((name, index) => {
@@ -111,7 +112,13 @@ it('one decision for 5,000 pending pods, 1,000 Nodes and 30,000 running pods tak
     pods: [...cluster.running, ...cluster.pending].map(prepared),
     daemonSets: cluster.daemonSets,
   });
+  return story;
+}
 
+it('one decision for 5,000 pending pods, 1,000 Nodes and 30,000 running pods takes 1 s', {
+  timeout: 300_000,
+}, () => {
+  const story = withLargeCluster(new ScalingStory({ balanceSimilarNodeGroups: true }));
   const times = Array.from({ length: 6 }, () => {
     const snapshot = story.snapshot();
     const began = performance.now();
@@ -128,5 +135,40 @@ it('one decision for 5,000 pending pods, 1,000 Nodes and 30,000 running pods tak
     unit: 'ms',
     atMost: 1000,
     beside: `median ${median(later).toFixed(0)} ms; the first of a process took ${first.toFixed(0)} ms`,
+  });
+});
+
+it('a scan that asks for moves on that cluster leaves a pending pod most of its second', {
+  timeout: 300_000,
+}, () => {
+  const story = withLargeCluster(new MovesStory(), { annotations: { 'drover.dev/instance-types': 't*' } });
+  story.pods = story.pods.filter(({ spec }) => spec.nodeName);
+  const size = (cores, factor) => sold(cores, cores * 4, cores * 0.05 * factor);
+  const types = Object.fromEntries([
+    ...Array.from({ length: 800 }, (_, index) => [
+      `t${index}.any`,
+      size(2 ** (1 + (index % 6)), 1 + index / 800),
+    ]),
+    ...story.fleet
+      .machineSets()
+      .map(({ size: { capacity } }) => [`c${capacity.vcpus}g0.large`, size(capacity.vcpus, 1)]),
+  ]);
+  story.commit(...catalogCommit(accountOfSet(story.fleet.machineSets()[0]), types));
+  story.now += 20 * MINUTE;
+
+  const [first, ...later] = Array.from({ length: 6 }, () => {
+    const snapshot = story.snapshot();
+    const began = process.cpuUsage();
+    const { effects } = decide(snapshot);
+    const { user, system } = process.cpuUsage(began);
+    expect(effects.find(({ type }) => type === 'plan').problem.sites).toHaveLength(1000);
+    return (user + system) / 1000;
+  });
+  report({
+    measure: 'Processor time of a scan that asks for moves: 1,000 Nodes, 30,000 pods, 20 sets of 800 types',
+    value: median(later),
+    unit: 'ms',
+    atMost: 500,
+    beside: `the first of a process took ${first.toFixed(0)} ms`,
   });
 });

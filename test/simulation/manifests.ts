@@ -62,12 +62,15 @@ export const disruptionBudget = (name: string, random: Random) => ({
   },
 });
 
+const timers = (time: string) => ({ delayAfterAdd: time, delayAfterFailure: time, unneededTime: time });
+
+/** Moves begin soon, so that they meet the faults. */
 export const clusterAutoscaler = (optimizesCost: boolean) => ({
   apiVersion: 'autoscaling.openshift.io/v1',
   kind: 'ClusterAutoscaler',
   metadata: { name: 'default', annotations: { 'drover.dev/optimize-cost': `${optimizesCost}` } },
   spec: {
-    scaleDown: { enabled: true, delayAfterAdd: '30s', delayAfterFailure: '30s', unneededTime: '30s' },
+    scaleDown: { enabled: true, ...timers(optimizesCost ? '5s' : '30s') },
   },
 });
 

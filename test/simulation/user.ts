@@ -316,7 +316,8 @@ export class User {
     const { world, cloud } = this.#system;
     const { providerSpec, inNetwork, asSpot } = cloud.profile;
     return {
-      ...providerSpec(this.#pick([0, 1, 2])),
+      // The second is the largest, which gives consolidation the most to do.
+      ...providerSpec(this.#pick(world.features.consolidation ? [0, 1, 1, 1, 1, 2] : [0, 1, 2])),
       ...(world.features.network && inNetwork),
       ...(spot && asSpot),
     };

@@ -1,5 +1,5 @@
 // What a move may buy.
-import { nextPriceOf } from '../../../libs/model/queries/prices.js';
+import { accountOfSet, nextPurchaseOf, priceBookOf } from '../../../libs/model/queries/prices.js';
 import { oncePerObject } from '../../../libs/scheduler/memo.js';
 import type { Offer } from '../solver/problem.js';
 import { choicesOf } from '../state/choices.js';
@@ -27,16 +27,22 @@ export function priorityOf({ id }: Group, { cluster, options }: ClusterState): n
 export const offersOf = oncePerObject((clusterState: ClusterState): ReadonlyMap<string, SetOffer> => {
   const { fleet, groups, now } = clusterState;
   const avoided = rememberedRest(clusterState)?.avoided ?? [];
-  const priorities = new Map(
-    groups.filter(({ rollingOut }) => !rollingOut).map((group) => [group, priorityOf(group, clusterState)]),
+  const termsOf = (group: Group) => ({
+    priority: priorityOf(group, clusterState),
+    book: priceBookOf(fleet, accountOfSet(group.set)),
+    purchase: nextPurchaseOf(fleet, group.set),
+  });
+  const terms = new Map(
+    groups.filter(({ rollingOut }) => !rollingOut).map((group) => [group, termsOf(group)]),
   );
   const offers = new Map<string, SetOffer>();
-  for (const { id, group, instanceType, pool, market, template, hourly, steadyHourly } of choicesOf(
-    clusterState,
-  )) {
-    const priority = priorities.get(group);
-    if (priority === undefined || hourly === undefined || avoided.includes(id)) continue;
-    if (!isFresh(nextPriceOf(fleet, group.set, instanceType), now)) continue;
+  for (const { id, group, instanceType, pool, market, template } of choicesOf(clusterState)) {
+    const known = terms.get(group);
+    if (!known || avoided.includes(id)) continue;
+    const { priority, book, purchase } = known;
+    const price = book.priceOf({ ...purchase, instanceType: instanceType || purchase.instanceType });
+    if (!isFresh(price, now)) continue;
+    const { hourly, steadyHourly } = price;
     offers.set(id, { id, group, instanceType, pool, market, template, hourly, steadyHourly, priority });
   }
   return offers;
