@@ -13,11 +13,12 @@ type Annotations = Record<string, string>;
 /** Annotations are replaced and never changed. */
 const parsed = new WeakMap<Annotations, string[]>();
 
-/** Commas, spaces and line ends all separate. Empty for a set that has one size. */
+/** Commas, spaces and line ends all separate. */
+export const patternsIn = (text: string) => [...new Set(text.split(/[\s,]+/).filter(Boolean))];
+
+/** Empty for a set that has one size. */
 export function patternsOf(annotations: Annotations): string[] {
-  const patterns = parsed.get(annotations) ?? [
-    ...new Set((annotations[SetOption.instanceTypes] ?? '').split(/[\s,]+/).filter(Boolean)),
-  ];
+  const patterns = parsed.get(annotations) ?? patternsIn(annotations[SetOption.instanceTypes] ?? '');
   parsed.set(annotations, patterns);
   return patterns;
 }
@@ -31,8 +32,10 @@ export const allowsType = (annotations: Annotations, instanceType: string) =>
   patternsOf(annotations).some((pattern) => matchesType(pattern, instanceType));
 
 export function faultsInPatterns(annotations: Annotations): string[] {
-  if (!Object.hasOwn(annotations, SetOption.instanceTypes)) return [];
-  const patterns = patternsOf(annotations);
+  return Object.hasOwn(annotations, SetOption.instanceTypes) ? faultsAmong(patternsOf(annotations)) : [];
+}
+
+export function faultsAmong(patterns: string[]): string[] {
   if (patterns.length === 0) return [`must name at least one instance type or pattern, ${EXAMPLE}`];
   if (patterns.length > MAX_PATTERNS)
     return [`must have at most ${MAX_PATTERNS} patterns, not ${patterns.length}`];

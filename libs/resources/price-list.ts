@@ -1,13 +1,13 @@
 import { z } from 'zod';
 import { PROVIDERS } from '../providers/provider.js';
 import { optionalText, requiredText } from '../schema/fields.js';
+import { faultsAmong, patternsIn } from './instance-types.js';
 
 export const MARKETS = ['on-demand', 'spot'] as const;
 export type Market = (typeof MARKETS)[number];
 
 const DECIMAL = /^(?:\d+(?:\.\d*)?|\.\d+)$/;
 const MOST_HOURLY = 1e6;
-const NOT_PATTERNS = 'must be patterns with commas between them, such as "m6i.*,c6i.*"';
 
 const decimal = (expected: string, fits: (amount: number) => boolean) =>
   z
@@ -41,20 +41,15 @@ const price = z.object({
 const discount = z.object({
   ...place,
   /** Every type, if left out. */
-  instanceTypes: optionalText.refine((text) => !text || !patternFault(text), NOT_PATTERNS),
+  instanceTypes: optionalText.superRefine((text, context) => {
+    for (const message of text ? faultsAmong(patternsIn(text)) : [])
+      context.addIssue({ code: 'custom', message });
+  }),
   percent: decimal('must be a number of 0 or more and below 100, such as 28', (n) => n >= 0 && n < 100),
 });
 
 export type ListedPrice = z.infer<typeof price>;
 export type Discount = z.infer<typeof discount>;
-
-export function patternsIn(text: string): string[] {
-  return text.split(',').map((pattern) => pattern.trim().toLowerCase());
-}
-
-export function patternFault(text: string): string | undefined {
-  return patternsIn(text).every((pattern) => /^[-\w.*?]+$/.test(pattern)) ? undefined : NOT_PATTERNS;
-}
 
 const subjectOf = (each: ListedPrice) =>
   [

@@ -17,7 +17,7 @@ describe('the merged configuration', () => {
     const [demo, real] = await Promise.all([mergedConfig(DEMO), mergedConfig(REAL, SETTINGS)]);
     const { services, volumes, networks } = real;
     expect(JSON.stringify({ services, volumes, networks })).not.toMatch(
-      /simulator|etcd|kube-|cluster|examples|"--demo"|demo-|"AWS_|"AZURE_|ARM_ENDPOINT|CA_CERTS/,
+      /simulator|etcd|kube-|cluster|examples|"--demo"|demo-|"AWS_|"AZURE_|ARM_ENDPOINT|PRICES_ENDPOINT|CA_CERTS/,
     );
     const names = [demo, real].flatMap((config) => Object.values(config.volumes).map(({ name }) => name));
     expect(new Set(names).size).toBe(names.length);

@@ -158,7 +158,7 @@ describe('a PriceList', () => {
     [{ prices: [listed(1, { provider: 'gcp' })] }, 'prices.0.provider'],
     [{ discounts: [{ provider: 'aws', percent: 100 }] }, 'discounts.0.percent'],
     [
-      { discounts: [{ provider: 'aws', percent: 5, instanceTypes: 'm6i.* c6i.*' }] },
+      { discounts: [{ provider: 'aws', percent: 5, instanceTypes: 'm6i.*|c6i.*' }] },
       'discounts.0.instanceTypes',
     ],
     [{ currency: '$' }, 'currency'],

@@ -27,6 +27,7 @@ const SAMPLES = {
   awsAccounts: '012345678901,123456789012',
   azureSubscriptions: '00000000-0000-0000-0000-000000000001',
   azureArmEndpoint: 'https://arm.invalid',
+  azurePricesEndpoint: 'https://prices.invalid',
   apiAllowNamespaceDeletion: true,
   // The ends of what the services accept.
   retryMin: '1ms',

@@ -2,16 +2,15 @@
 import type { Account } from '../../gen/drover/v1/cloud.js';
 import { OfferingPart, type Offerings, type Shape } from '../../gen/drover/v1/offerings.js';
 import { hasFeature } from '../../providers/features.js';
+import { matchesType, patternsIn } from '../../resources/instance-types.js';
 import {
   type Discount,
   type ListedPrice,
   MARKETS,
   type Market,
   type PriceListSpec,
-  patternsIn,
 } from '../../resources/price-list.js';
 import { groupBy } from '../../util/collections.js';
-import { matchesWildcards } from '../../util/wildcards.js';
 import type { Catalog } from '../catalog/state.js';
 import type { Resource } from '../common/resource.js';
 
@@ -127,7 +126,7 @@ export class PriceBook {
     const full = this.#listedPrice(type, purchase) ?? this.#cloudPrice(type, purchase);
     const discount = this.#discounts.find(
       ({ market = 'on-demand', patterns }) =>
-        market === purchase.market && patterns.some((pattern) => matchesWildcards(pattern, type)),
+        market === purchase.market && patterns.some((pattern) => matchesType(pattern, type)),
     );
     if (!full || !discount) return full;
     const percent = Number(discount.percent);

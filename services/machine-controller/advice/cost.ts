@@ -1,9 +1,8 @@
 import { askAutoscaler } from '../../../libs/eventlog/cost-questions.js';
 import type { Fleet } from '../../../libs/model/fleet/fleet.js';
 import { accountsInUse, catalogOf } from '../../../libs/model/queries/prices.js';
-import { patternFault, patternsIn } from '../../../libs/resources/price-list.js';
+import { faultsAmong, matchesType, patternsIn } from '../../../libs/resources/instance-types.js';
 import { messageOf, UserError } from '../../../libs/util/errors.js';
-import { matchesWildcards } from '../../../libs/util/wildcards.js';
 import {
   type ClusterAnswer,
   type CostQuestion,
@@ -35,13 +34,11 @@ async function askForCluster(question: CostQuestion, { fleet, bus }: CommandPort
 
 /** A slip in a pattern would otherwise read as a smaller saving. */
 function checkPatterns(text: string, fleet: Fleet): void {
-  const fault = patternFault(text);
+  const [fault] = faultsAmong(patternsIn(text));
   if (fault) throw new UserError(`the instance types ${fault}`);
   const names = accountsInUse(fleet).flatMap((account) =>
     Object.keys(catalogOf(fleet, account)?.offerings.shapes ?? {}),
   );
-  const idle = patternsIn(text).find(
-    (pattern) => !names.some((name) => matchesWildcards(pattern, name.toLowerCase())),
-  );
+  const idle = patternsIn(text).find((pattern) => !names.some((name) => matchesType(pattern, name)));
   if (idle && names.length > 0) throw new UserError(`no instance type matches ${idle}`);
 }
