@@ -74,7 +74,11 @@ function headline({
 function layoutSections(layout: Layout, total: Spend, currency: string): string[] {
   const { moves, moveCount, saving, cost, enabled } = layout;
   const assumptions = layout.assumptions.map((each) => `This assumes that ${each}.`);
-  if (moveCount === 0) return [lines(['No cheaper layout is within reach.', ...assumptions])];
+  const staying = table(
+    ['NODES', 'STAY BECAUSE'],
+    layout.staying.map(({ nodes, reason }) => [String(nodes), reason]),
+  );
+  if (moveCount === 0) return [lines(['No cheaper layout is within reach.', ...assumptions]), staying];
   const rows = moves.map(({ remove, add, pods, saving: own }) => [
     listOf(remove.map(({ machine, instanceType }) => `${machine} (${instanceType})`)),
     listOf(
@@ -91,9 +95,10 @@ function layoutSections(layout: Layout, total: Spend, currency: string): string[
       ...assumptions,
       enabled
         ? 'Consolidation is on, and makes each move once its Nodes have waited their time.'
-        : 'Drover makes such moves when it acts, and the ClusterAutoscaler has the annotation drover.dev/optimize-cost: "true".',
+        : 'Drover makes these moves only if it acts, scale-down is on, and the ClusterAutoscaler has drover.dev/optimize-cost: "true".',
     ]),
     table(['REMOVE', 'ADD', 'PODS', 'SAVES MONTHLY'], rows, moveCount),
+    staying,
   ];
 }
 

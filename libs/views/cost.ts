@@ -53,6 +53,8 @@ export interface Layout {
   moveCount: number;
   /** The first of them, in order. */
   moves: PlannedMove[];
+  /** Why the other Nodes stay, commonest first. */
+  staying: { reason: string; nodes: number }[];
 }
 
 /** What only the autoscaler can tell, since it alone sees the pods. */

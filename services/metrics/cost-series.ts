@@ -1,10 +1,11 @@
 import { OFFERING_PARTS } from '../../libs/model/catalog/state.js';
 import type { Fleet } from '../../libs/model/fleet/fleet.js';
 import { accountOf } from '../../libs/model/machine/account.js';
+import { autoscalerOf } from '../../libs/model/queries/autoscaler.js';
 import { accountsInUse, catalogOf, currencyOf, priceBookOf } from '../../libs/model/queries/prices.js';
 import { type Bill, billsOf, labelsOf } from '../../libs/model/queries/spend.js';
 import { groupBy } from '../../libs/util/collections.js';
-import { type Family, gauge } from './family.js';
+import { counter, type Family, gauge } from './family.js';
 import type { Count } from './tally.js';
 
 function summed(counts: Count[], add = (a: number, b: number) => a + b): Count[] {
@@ -31,6 +32,13 @@ export function costSeries(fleet: Fleet): Family[] {
           : [],
       ),
     );
+  // Each offering in use starts at 0, so that its first saving shows as an increase.
+  const savings = [...bills.map((bill) => ({ ...bill, hourly: 0 })), ...autoscalerOf(fleet).savings].map(
+    ({ instanceType, zone, market, hourly }) => ({
+      labels: { instance_type: instanceType, zone, market, currency },
+      value: hourly,
+    }),
+  );
   const reads = accountsInUse(fleet).flatMap((account) => {
     const catalog = catalogOf(fleet, account);
     return OFFERING_PARTS.flatMap((part) => {
@@ -50,6 +58,11 @@ export function costSeries(fleet: Fleet): Family[] {
       'drover_cost_below_on_demand_hourly',
       'What spot prices and discounts save in an hour',
       amounts((bill, hourly) => belowOnDemand(bill, hourly, fleet)),
+    ),
+    counter(
+      'drover_cost_consolidated_hourly_total',
+      'The hourly savings of the finished moves, by what they removed',
+      summed(savings),
     ),
     gauge('drover_cost_unpriced_machines', 'Machines whose VM is billed at an unknown price', [
       { labels: {}, value: bills.filter(({ price }) => !price).length },

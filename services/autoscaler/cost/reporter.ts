@@ -1,10 +1,13 @@
 // Answers the controller's question for `drover cost`. It writes nothing, to the log or the cluster.
+
 import type { KubeApi } from '../../../libs/kube/api.js';
+import { obtain } from '../../../libs/scheduler/memo.js';
 import { type Clock, type MonotonicClock, sleepOn } from '../../../libs/util/clock.js';
 import { messageOf } from '../../../libs/util/errors.js';
 import type { ClusterAnswer, CostQuestion } from '../../../libs/views/cost.js';
 import { type ClusterWatch, watchCluster } from '../cluster/watch.js';
 import { doubtOf } from '../decide.js';
+import type { Solver } from '../solver/problem.js';
 import type { ClusterSnapshot, World } from '../world.js';
 import { answerOf } from './answer.js';
 
@@ -12,8 +15,9 @@ const LIST_WITHIN_MS = 45_000;
 const LOOK_EVERY_MS = 50;
 /** A cluster's pods take much memory, so a watch that serves only this ends when nobody asks. */
 const KEEP_WATCHING_MS = 10 * 60_000;
-/** An answer is given again for this many times as long as it took, so that askers cannot hold scale-ups back. */
-const REUSE_FACTOR = 5;
+const SLOW_MS = 2000;
+/** A slow answer is given again for this many times as long as it took, so that askers cannot hold scale-ups back. */
+const REUSE_FACTOR = 3;
 
 interface ReporterPorts {
   kube: KubeApi | undefined;
@@ -21,6 +25,7 @@ interface ReporterPorts {
   world(): World;
   /** Whether the autoscaler has a watch of its own. */
   isWatching(): boolean;
+  solve: Solver;
   clock: Clock;
   timers: MonotonicClock;
   stop: AbortSignal;
@@ -29,7 +34,8 @@ interface ReporterPorts {
 export class CostReporter {
   readonly #ports: ReporterPorts;
   #own: { watch: ClusterWatch; end: AbortController; cancelEnd?(): void; failure?: string } | undefined;
-  #last: { key: string; answer: ClusterAnswer; until: number } | undefined;
+  /** By question: those that are being worked out, or are fresh enough to give again. */
+  readonly #answers = new Map<string, Promise<ClusterAnswer>>();
 
   constructor(ports: ReporterPorts) {
     this.#ports = ports;
@@ -37,7 +43,7 @@ export class CostReporter {
   }
 
   async answer(question: CostQuestion): Promise<ClusterAnswer> {
-    const { kube, projection, timers } = this.#ports;
+    const { kube, projection } = this.#ports;
     if (!kube) return { clusterUnknown: 'the autoscaler has no kubeconfig' };
     try {
       await projection.catchUp();
@@ -48,14 +54,22 @@ export class CostReporter {
       if (!cluster)
         return { clusterUnknown: this.#own?.failure ?? "the autoscaler cannot list the cluster's pods" };
 
-      const [key, began] = [JSON.stringify(question), timers.now()];
-      if (this.#last?.key === key && began < this.#last.until) return this.#last.answer;
-      const answer = await answerOf(question, world, cluster);
-      this.#last = { key, answer, until: timers.now() + (timers.now() - began) * REUSE_FACTOR };
-      return answer;
+      return await this.#workOut(question, world, cluster);
     } catch (error) {
       return { clusterUnknown: `the autoscaler failed: ${messageOf(error)}` };
     }
+  }
+
+  #workOut(question: CostQuestion, world: World, cluster: ClusterSnapshot): Promise<ClusterAnswer> {
+    const { timers, solve } = this.#ports;
+    const [key, began] = [JSON.stringify(question), timers.now()];
+    return obtain(this.#answers, key, () =>
+      answerOf(question, world, cluster, solve).finally(() => {
+        const tookMs = timers.now() - began;
+        if (tookMs < SLOW_MS) this.#answers.delete(key);
+        else timers.after(tookMs * REUSE_FACTOR, () => this.#answers.delete(key));
+      }),
+    );
   }
 
   async #view(kube: KubeApi): Promise<ClusterSnapshot | undefined> {
