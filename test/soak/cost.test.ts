@@ -56,7 +56,6 @@ test('namespaces and idle spend add up to the total, and the saving shows, with 
   ]);
 
   const { stdout } = await stack.cli(['cost', '--instance-types', 'm6i.*,c6i.*']);
-  console.log(stdout);
   expect(stdout).toMatch(/would save 0\.9820 USD an hour, 716\.86 a month \(85%\)/);
   expect([await stack.logLength(), await cloudWrites(stack)]).toEqual([commits, []]);
 });

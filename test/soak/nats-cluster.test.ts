@@ -1,10 +1,12 @@
 // The log on three NATS servers that run the shipped configuration.
+
 import { randomUUID } from 'node:crypto';
 import { connect } from '@nats-io/transport-node';
 import { afterAll, beforeAll, describe, expect, it, onTestFinished } from 'vitest';
 import { appender } from '../../libs/eventlog/append.js';
 import { publishCall } from '../../libs/eventlog/calls.js';
 import { FORMAT_VERSION, readCommits, subjectOf } from '../../libs/eventlog/commits.js';
+import { answerController, askAutoscaler } from '../../libs/eventlog/cost-questions.js';
 import { warnOfSilentServers } from '../../libs/eventlog/redundancy.js';
 import { followLog } from '../../libs/eventlog/replay.js';
 import { CALLS, LOG, WAKE } from '../../libs/eventlog/streams.js';
@@ -43,6 +45,14 @@ it('keeps each stream on all three servers', async () => {
 });
 
 describe('access', () => {
+  it('lets the controller ask the autoscaler for the cost, and lets no other service ask', async () => {
+    answerController(await nats.openBus('autoscaler'), async (question) => ({ question }));
+    expect(await until('an answer', () => askAutoscaler(bus, { withUse: true }))).toEqual({
+      question: { withUse: true },
+    });
+    await expect(askAutoscaler(await nats.openBus('api'), {})).rejects.toThrow(/permission/i);
+  });
+
   it('is refused with a wrong password, and to a server of another authority', async () => {
     await expect(nats.openBus('api', { password: 'wrong' })).rejects.toThrow(
       'NATS refused the user api with the credential nats-password',

@@ -1,5 +1,5 @@
 import { dashboard } from './layout.js';
-import { graph, stackedGraph, stat, table, troubleStat } from './panels.js';
+import { graph, stackedGraph, stat, troubleStat } from './panels.js';
 
 const HOURS_PER_MONTH = 730;
 const SPEND = 'drover_cost_hourly';
@@ -8,7 +8,7 @@ const BELOW_ON_DEMAND = 'drover_cost_below_on_demand_hourly';
 const CONSOLIDATED = 'drover_cost_consolidated_hourly_total';
 
 /** Each replica reports everything. */
-const once = (series: string) => `max without (instance) (${series})`;
+const once = (series: string) => `max by (instance_type, region, zone, market) (${series})`;
 const monthly = (series: string) => `sum(${once(series)}) * ${HOURS_PER_MONTH}`;
 
 const DIMENSIONS = { type: 'instance_type', zone: 'zone', market: 'market' };
@@ -34,10 +34,12 @@ const summary = [
   ),
 ];
 
-const namespaces = table(
-  { title: 'Spend by namespace', description: "Each VM's price, divided by what its pods request." },
-  'A month',
-  `sum by (pod_namespace, currency) (${once('drover_cost_namespace_hourly')}) * ${HOURS_PER_MONTH}`,
+const namespaces = stackedGraph(
+  {
+    title: 'Spend by namespace',
+    description: "For an hour: each VM's price, divided by what its pods request.",
+  },
+  { '{{pod_namespace}}': 'max by (pod_namespace) (drover_cost_namespace_hourly)' },
 );
 
 const age = graph(
