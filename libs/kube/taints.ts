@@ -1,6 +1,8 @@
 // Which taints are only of one Node at one time.
+
 import { TO_BE_DELETED } from './marks.js';
 import type { KubeNode } from './objects.js';
+import { SHUNNED } from './steering.js';
 
 /** On a Node: the keys of the taints that it had before it was first ready, and that nothing else explains. */
 export const REGISTERED_TAINTS = 'drover.dev/registered-taints';
@@ -28,6 +30,7 @@ const PASSING_PREFIXES = [
   'node.cloudprovider.kubernetes.io/',
   'status-taint.cluster-autoscaler.kubernetes.io/',
   TO_BE_DELETED,
+  SHUNNED,
   'DeletionCandidateOfClusterAutoscaler',
 ];
 

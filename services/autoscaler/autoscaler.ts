@@ -26,14 +26,13 @@ import type { AutoscalerMetrics } from './metrics/metrics.js';
 import { optionsOf } from './options.js';
 import { afterScan, type Plans, type Solver } from './solver/problem.js';
 import { isUnschedulable } from './state/pods.js';
+import { Burst } from './steering/burst.js';
 import type { Inspection, Tuning, World } from './world.js';
 
 export const SERVICE = 'autoscaler';
 
 /** Lets the commits of one change arrive together. */
 const SETTLE_MS = 20;
-/** A steady stream of pods puts a decision off by at most this many settling windows. */
-const MAX_WINDOWS = 3;
 
 interface AutoscalerPorts extends LogPorts {
   controller: Client<ScalingDefinition>;
@@ -55,6 +54,7 @@ export class Autoscaler {
   readonly #reconciler: Reconciler<World>;
   readonly #effects: Effects;
   readonly #complaints = new Map<string, number>();
+  readonly #burst: Burst;
   readonly #scheduler = new SchedulerActivity();
   #watch: ClusterWatch | undefined;
   /** The Nodes that are being removed, as read after the autoscaler's commit with this sequence. */
@@ -63,13 +63,12 @@ export class Autoscaler {
   #plans: Plans = {};
   #scanAt = 0;
   #restUntil = 0;
-  /** While pods are turning unschedulable. */
-  #gathering: { until: number; limit: number } | undefined;
 
   constructor(ports: AutoscalerPorts) {
     const { clock, log } = ports;
     const store = new Store(ports, SERVICE, () => this.#world());
     this.#ports = ports;
+    this.#burst = new Burst(ports.settings.scaleUpSettle);
     this.cost = new CostReporter({
       ...ports,
       world: () => this.#world(),
@@ -94,7 +93,7 @@ export class Autoscaler {
       clock,
       log,
       settleMs: () => SETTLE_MS,
-      notBefore: () => Math.max(this.#restUntil, this.#gathering?.until ?? 0),
+      notBefore: () => Math.max(this.#restUntil, this.#burst.endsAt(clock.now())),
       read: () => this.#read(),
       decide: (_, world) => this.#pass(world),
       failed: (error) => this.#complain('decide', error),
@@ -117,7 +116,7 @@ export class Autoscaler {
 
   async #read(): Promise<void> {
     const { fleet, projection } = this.#ports;
-    this.#gathering = undefined;
+    this.#burst.close();
     await projection.catchUp();
     this.#watchIfNeeded();
     this.#inspected = { sequence: fleet.sequenceOf(AUTOSCALER_REF), nodes: await this.#inspectRemovals() };
@@ -181,6 +180,7 @@ export class Autoscaler {
     if (this.#watch || !kube || (!optionsOf(fleet) && !fleet.get(AUTOSCALER_REF))) return;
     const listener = {
       podChanged: (before: Pod | undefined, after: Pod | undefined) => this.#podChanged(before, after),
+      podsOwed: (uid: string, owes: boolean) => this.#burst.noteSign(uid, owes, clock.now()),
       changed: () => this.poke(),
       failed: (path: string, error: unknown) => this.#complain(`watch ${path}`, error),
     };
@@ -191,8 +191,9 @@ export class Autoscaler {
     const [was, is] = [before, after].map((pod) => pod !== undefined && isUnschedulable(pod));
     const nodeName = (after ?? before)?.spec.nodeName;
     this.#scheduler.note(before, after, this.#ports.clock.now());
+    this.#burst.notePod(before, after, this.#ports.clock.now());
     if (before && was && !is) this.#effects.podEvents?.forget(before);
-    if ((is && !was) || (!was && this.#takesHeadroom(before, after))) this.#gather();
+    if ((is && !was) || (!was && this.#takesHeadroom(before, after))) this.#gather(is ?? false);
     else if (was !== is || nodesBeingRemoved(this.#ports.fleet).some(({ name }) => name === nodeName))
       this.poke();
   }
@@ -203,10 +204,10 @@ export class Autoscaler {
   }
 
   /** A pod has turned unschedulable or taken room that is kept, and others may be about to. */
-  #gather(): void {
-    const { clock, settings } = this.#ports;
-    const limit = this.#gathering?.limit ?? clock.now() + settings.scaleUpSettle * MAX_WINDOWS;
-    this.#gathering = { until: Math.min(clock.now() + settings.scaleUpSettle, limit), limit };
+  #gather(isPending: boolean): void {
+    const { clock, fleet } = this.#ports;
+    const byPrice = isPending && (optionsOf(fleet)?.optimizeCost ?? false);
+    this.#burst.add(clock.now(), byPrice);
     this.poke();
   }
 

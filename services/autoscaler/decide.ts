@@ -21,6 +21,7 @@ import { type Options, optionsOf, withDefaults } from './options.js';
 import { followOrders, recordFindings } from './records.js';
 import { type ClusterState, clusterStateOf } from './state/cluster-state.js';
 import { displacementOf } from './state/displaced.js';
+import { steerArrivals } from './steering/arrivals.js';
 import { scaleUp } from './up/scale-up.js';
 import { reportLinking, withdraw } from './withdraw.js';
 import type { World } from './world.js';
@@ -106,6 +107,7 @@ function step(found: ClusterState, enabled: boolean, decision: DecisionBuilder):
   for (const group of found.groups) withdraw(group, { demand, wanted }, found, decision);
   const displaces = enabled && [...demand.displacement.pods.values()].some((pods) => pods.length > 0);
   const asks = demand.pending.length > 0 || displaces || isKept;
+  steerArrivals(found, () => forecastOnce().planned, decision);
   scaleUp(found, asks ? forecastOnce() : undefined, isKept ? wanted : [], decision);
   if (!found.observeOnly)
     followMoves(

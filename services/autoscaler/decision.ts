@@ -2,7 +2,7 @@
 import type { HeadroomAssessed } from '../../libs/gen/drover/v1/autoscaler_log.js';
 import type { ObjectRef } from '../../libs/gen/drover/v1/cloud.js';
 import type { Addition, ResizeOrder, ResizeReason } from '../../libs/gen/drover/v1/scaling.js';
-import type { Pod } from '../../libs/kube/scheduling.js';
+import type { Node, Pod } from '../../libs/kube/scheduling.js';
 import { isScaleUp, type ScalingEvent } from '../../libs/model/autoscaler/state.js';
 import { type DomainEvent, event } from '../../libs/model/common/events.js';
 import type { MachineSet } from '../../libs/model/machine-set/state.js';
@@ -15,11 +15,18 @@ import type { Sighting } from './world.js';
 /** Keeps a commit well below a message's size. What is left over is decided again at once. */
 export const MAX_PER_DECISION = 100;
 
+export interface Nomination {
+  pod: Pod;
+  node: string;
+}
+
 export type Effect =
   | { type: 'resize'; order: ResizeOrder }
   | { type: 'reportLinking'; machineSet: ObjectRef; problem: string }
   | { type: 'reportHeadroom'; headroom: ObjectRef; assessment: HeadroomAssessed }
   | { type: 'relistNodes' }
+  | { type: 'nominate'; nominations: Nomination[] }
+  | { type: 'openNodes'; nodes: Node[] }
   | { type: 'plan'; scope: Scope; key: string; problem: Problem }
   | { type: 'tellPods'; pods: Pod[]; reason: 'TriggeredScaleUp' | 'NotTriggerScaleUp'; message: string };
 

@@ -1,4 +1,5 @@
 // Carries out a decision's effects, each as a task.
+
 import { type Client, ClientError, Status } from 'nice-grpc';
 import type { Logger } from 'pino';
 import type { ResizeOrder, ScalingDefinition } from '../../libs/gen/drover/v1/scaling.js';
@@ -14,6 +15,7 @@ import type { AutoscalerMetrics } from './metrics/metrics.js';
 import { MINUTE } from './options.js';
 import { dropRefused } from './records.js';
 import type { Plan, Scope, Solver } from './solver/problem.js';
+import { nominate, openNodes } from './steering/writes.js';
 import type { World } from './world.js';
 
 /** After a search, the next waits so many times as long, or a busy cluster would keep a core busy too. */
@@ -65,6 +67,12 @@ export class Effects {
         break;
       case 'relistNodes':
         start('', this.#ports.relistNodes);
+        break;
+      case 'nominate':
+        start('', () => nominate(kube, effect.nominations));
+        break;
+      case 'openNodes':
+        start('', () => openNodes(kube, effect.nodes));
         break;
       case 'tellPods':
         for (const pod of effect.pods) this.podEvents?.tell(pod, effect.reason, effect.message, clock.now());

@@ -3,6 +3,7 @@
 import { DrainStage } from '../../libs/gen/drover/v1/log.js';
 import { annotationOf, isDaemon } from '../../libs/kube/pods.js';
 import type { Node, Pod } from '../../libs/kube/scheduling.js';
+import { isHeld } from '../../libs/kube/steering.js';
 import type { Machine } from '../../libs/model/machine/state.js';
 import { loadsOf, nodesToGo } from '../../libs/model/queries/moves.js';
 import { loadOfMachine } from '../../libs/model/queries/sizes.js';
@@ -53,11 +54,16 @@ export interface Forecast {
 }
 
 /** The unschedulable pods for which a Node may be added. */
-export function pendingPods({ podsByNode, options, now }: ClusterState, decision: DecisionBuilder): Pod[] {
+export function pendingPods(
+  { cluster, leaving, podsByNode, options, now }: ClusterState,
+  decision: DecisionBuilder,
+): Pod[] {
+  // The scheduler may take minutes to notice that a pod's nominated Node has gone.
+  const staying = new Set(cluster.nodes.flatMap((node) => (leaving.has(node) ? [] : nameOf(node))));
   return (podsByNode.get('') ?? []).filter((pod) => {
     if (
       !isUnschedulable(pod) ||
-      pod.status.nominatedNodeName ||
+      staying.has(pod.status.nominatedNodeName ?? '') ||
       isDaemon(pod) ||
       !takesRoom(pod, options, now)
     )
@@ -197,7 +203,7 @@ function startingNodes({ sets }: ClusterState, { down }: Displacement): Map<Node
     sets.flatMap(({ members, sizes }) =>
       inState(members, 'notStarted').flatMap(({ machine, node, trouble }) => {
         const template = sizes.templateOfMachine(machine);
-        return node && template && !trouble && !node.spec.unschedulable && !down.has(node)
+        return node && template && !trouble && (!node.spec.unschedulable || isHeld(node)) && !down.has(node)
           ? [[node, template] as const]
           : [];
       }),

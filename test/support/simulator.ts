@@ -44,6 +44,7 @@ export const TEST_CONFIG = {
   minorOperationMs: 20,
   pollAfterSeconds: 0,
   bootMs: 100,
+  networkMs: 0,
   leaseMs: 1000,
   podStopMs: 100,
 } satisfies Partial<SimulatorConfig>;

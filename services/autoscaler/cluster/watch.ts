@@ -32,8 +32,16 @@ const CONTROLLERS = {
   Job: '/apis/batch/v1/jobs',
 };
 
+interface Controller extends KubeObject {
+  spec?: { replicas?: number };
+  status?: { replicas?: number };
+  owes?: boolean;
+}
+
 interface WatchListener {
   podChanged(before: Pod | undefined, after: Pod | undefined): void;
+  /** Whether a ReplicaSet has yet to make some of its pods. */
+  podsOwed?(uid: string, owes: boolean): void;
   changed(): void;
   failed(path: string, error: unknown): void;
 }
@@ -90,9 +98,20 @@ export function watchCluster(
   const csiDrivers = watch<CsiDriver>('/apis/storage.k8s.io/v1/csidrivers', { optional: true });
   const budgets = watch<PodBudget>('/apis/policy/v1/poddisruptionbudgets');
   const daemonSets = watch<DaemonSet>('/apis/apps/v1/daemonsets');
+  const replicaSets: Partial<InformerOptions<Controller>> = {
+    trim: (each) => ({
+      ...identityOf(each),
+      owes: (each.spec?.replicas ?? 0) > (each.status?.replicas ?? 0),
+    }),
+    onChange: (before, after) =>
+      listener.podsOwed?.((after ?? before)?.metadata.uid ?? '', after?.owes ?? false),
+  };
   const controllers = new Map<string, { get(key: string): unknown }>([
     ['DaemonSet', daemonSets],
-    ...Object.entries(CONTROLLERS).map(([kind, path]) => [kind, watch(path, { trim: identityOf })] as const),
+    ...Object.entries(CONTROLLERS).map(
+      ([kind, path]) =>
+        [kind, watch<Controller>(path, kind === 'ReplicaSet' ? replicaSets : { trim: identityOf })] as const,
+    ),
   ]);
   watch<KubeObject & { data?: { priorities?: string } }>(
     `/api/v1/namespaces/${DEFAULT_NAMESPACE}/configmaps`,

@@ -3,6 +3,7 @@
 import { Lifecycle } from '../../../libs/gen/drover/v1/cloud.js';
 import { conditionOf, isReady } from '../../../libs/kube/objects.js';
 import type { Node } from '../../../libs/kube/scheduling.js';
+import { isHeld } from '../../../libs/kube/steering.js';
 import { isStartupTaint } from '../../../libs/kube/taints.js';
 import type { SetRecord } from '../../../libs/model/autoscaler/state.js';
 import type { Machine } from '../../../libs/model/machine/state.js';
@@ -114,6 +115,9 @@ function isSound(node: Node): boolean {
   );
 }
 
+export const takesPodsOnceOpen = (node: Node, options: Options) =>
+  isSound(node) && !isUnfinished(node, undefined, options);
+
 /** The cloud's word can be a minute old, so a Node that is ready outweighs it. */
 export function isPoweredOff(node: Node, machine: Machine | undefined): boolean {
   if (isReady(node)) return false;
@@ -139,6 +143,7 @@ export function nodeStateOf(
   const ready = isSound(node) && !isUnfinished(node, member?.expected, options);
   if (ageOf(node, now) >= STARTUP_MS) return ready ? 'ready' : 'unready';
   if (!ready) return hasBrokenDown(node, member?.machine) ? 'unready' : 'notStarted';
+  if (isHeld(node)) return 'notStarted';
   if (!member) return 'ready';
   const isAwaited = ageOf(node, now) < AGENTS_MS && owesPods(node, member.expected);
   return !isAwaited && isComplete(node, member.expected, hasSettled(member.machine, now))

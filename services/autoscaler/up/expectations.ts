@@ -1,5 +1,6 @@
 // Why no Node is added for a pod that waits for one which is ready. The log shows the other waits by itself.
 
+import { isHeld } from '../../../libs/kube/steering.js';
 import { workloadOf } from '../../../libs/model/autoscaler/state.js';
 import { type DecisionBuilder, MAX_PER_DECISION } from '../decision.js';
 import type { Forecast } from '../forecast.js';
@@ -30,7 +31,7 @@ function expectationsIn(
   const found = new Map<string, string>();
   for (const [pod, name] of placed) {
     const node = nodes.get(name);
-    if (!node || fitting.has(pod) || found.has(workloadOf(pod))) continue;
+    if (!node || isHeld(node) || fitting.has(pod) || found.has(workloadOf(pod))) continue;
     const machine = machineOfNode(node, fleet);
     const link = machine?.node;
     if (machine && !(link?.wasEverReady && decision.hasPassed(link.readinessSince + NOTEWORTHY_MS))) continue;

@@ -67,7 +67,7 @@ export class NodeAgent {
         this.#patchStatus(name, { status: { capacity: devices, allocatable: devices } }),
       );
     const conditions = conditionsToPost(node, reclaimAt !== undefined && !withoutHandler, now);
-    if (conditions.length > 0) {
+    if (conditions.length > 0 && now >= (registered.networkAt ?? 0)) {
       const patch = { metadata: { resourceVersion: node.metadata.resourceVersion }, status: { conditions } };
       attempt(`status/${id}`, () => this.#patchStatus(name, patch).catch(tolerate(404, 409)));
     }
@@ -85,7 +85,7 @@ export class NodeAgent {
     // First, since the scheduler takes a Node without one for having no limit.
     if (volumeLimits)
       await api.request('POST', CSI_NODES, { body: csiNodeOf(vm.name, volumeLimits) }).catch(tolerate(409));
-    const body = newNode(vm, config.nodeProviderId, clock.now());
+    const body = newNode(vm, config.nodeProviderId, clock.now(), config.networkMs === 0);
     const created = await api.request<Node>('POST', NODES, { body }).catch(tolerate(409));
     // After a reboot, or with the name of an earlier VM, a kubelet takes over the Node that is there.
     if (!created) await this.#patchStatus(vm.name, { status: bootStatus(vm, clock.now()) });
@@ -95,7 +95,8 @@ export class NodeAgent {
         body: { metadata: { ownerReferences } },
       });
     }
-    this.#roster.update(id, { registered: { boot, nodeName: vm.name, devices } });
+    const networkAt = clock.now() + config.networkMs;
+    this.#roster.update(id, { registered: { boot, nodeName: vm.name, devices, networkAt } });
   }
 
   #hasDriver({ boot, imageId }: LiveKubelet): boolean {

@@ -17,6 +17,7 @@ const HEALTHY = [
   { type: 'PIDPressure', status: 'False', reason: 'KubeletHasSufficientPID' },
   { type: 'Ready', status: 'True', reason: 'KubeletReady' },
 ];
+const NO_NETWORK = { type: 'Ready', status: 'False', reason: 'NetworkPluginNotReady' };
 const TERMINATING = { type: 'Terminating', status: 'True', reason: 'TerminationRequested' };
 
 type Condition = typeof TERMINATING;
@@ -24,7 +25,7 @@ type Condition = typeof TERMINATING;
 /** A VM, as its image and its agents have set it up by now. */
 export type Booted = NodeFacts & Pick<NodeImage, 'taints'> & { devices: Record<string, string> };
 
-export function newNode(facts: Booted, withProviderId: boolean, now: number) {
+export function newNode(facts: Booted, withProviderId: boolean, now: number, hasNetwork = true) {
   const labels = {
     'kubernetes.io/hostname': facts.name.length > 63 ? facts.name.split('.')[0] : facts.name,
     'kubernetes.io/os': facts.system ?? 'linux',
@@ -34,12 +35,13 @@ export function newNode(facts: Booted, withProviderId: boolean, now: number) {
     'topology.kubernetes.io/zone': facts.zone,
     ...facts.labels,
   };
+  const conditions = HEALTHY.map((each) => (each.type === 'Ready' && !hasNetwork ? NO_NETWORK : each));
   return {
     apiVersion: 'v1',
     kind: 'Node',
     metadata: { name: facts.name, labels },
     spec: { taints: facts.taints, ...(withProviderId && { providerID: facts.providerId }) },
-    status: bootStatus(facts, now),
+    status: { ...bootStatus(facts, now), conditions: stamped(conditions, now) },
   };
 }
 
@@ -86,9 +88,12 @@ export function csiNodeOf(name: string, volumeLimits: Record<string, number>) {
   return { metadata: { name }, spec: { drivers } };
 }
 
-/** Only what the control plane has marked Unknown is put right, so a condition that is set by hand stays. */
+/** For a Node whose network is up. A condition that is set by hand stays, unless to Unknown. */
 export function conditionsToPost(node: KubeNode, interrupted: boolean, now: number) {
-  const lost = HEALTHY.filter(({ type }) => (conditionOf(node, type)?.status ?? 'Unknown') === 'Unknown');
+  const lost = HEALTHY.filter(({ type }) => {
+    const { status = 'Unknown', reason }: Partial<Condition> = conditionOf(node, type) ?? {};
+    return status === 'Unknown' || reason === NO_NETWORK.reason;
+  });
   const untold = interrupted && conditionOf(node, TERMINATING.type)?.status !== 'True';
   return stamped(untold ? [...lost, TERMINATING] : lost, now);
 }

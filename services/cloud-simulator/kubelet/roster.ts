@@ -10,7 +10,7 @@ interface KubeletState {
   needs?: 'client' | 'serving';
   silenced?: boolean;
   /** The boot in which it last registered, by its time, and the Node's name. */
-  registered?: { boot: number; nodeName: string; devices?: Record<string, string> };
+  registered?: { boot: number; nodeName: string; devices?: Record<string, string>; networkAt?: number };
   /** When a spot interruption notice runs out. */
   reclaimAt?: number;
   /** No termination handler runs on the Node, so only the cloud's API tells of the notice. */

@@ -93,7 +93,9 @@ export function autoscalerRights(acts: boolean): Right[] {
     ...watch('policy', 'poddisruptionbudgets'),
     ...watch('storage.k8s.io', 'storageclasses', 'csinodes', 'csidrivers'),
     ...watch('', 'configmaps').map((right) => ({ ...right, name: PRIORITIES, namespace: DEFAULT_NAMESPACE })),
-    ...(acts ? rights(['create'], '', ['events']) : []),
+    ...(acts
+      ? [...rights(['create'], '', ['events']), ...rights(['patch'], '', ['nodes', 'pods/status'])]
+      : []),
   ];
 }
 

@@ -1,4 +1,5 @@
 import { isReady, type KubeNode } from '../../../libs/kube/objects.js';
+import { holdAnnotation } from '../../../libs/kube/steering.js';
 import {
   isReservingTaint,
   isStartupTaint,
@@ -11,6 +12,7 @@ import {
 import type { Fleet } from '../../../libs/model/fleet/fleet.js';
 import type { Machine } from '../../../libs/model/machine/state.js';
 import { clusterAutoscalerSpec } from '../../../libs/model/queries/scale-down.js';
+import { loadOfMachine } from '../../../libs/model/queries/sizes.js';
 import { Annotation } from '../../../libs/schema/well-known.js';
 import { specOf } from '../../../libs/views/machine.js';
 
@@ -46,7 +48,11 @@ export function nodePatch(
     node,
     { isFirst, age },
   );
+  // Until the autoscaler has nominated the pods that it was bought for.
+  const holds =
+    isFirst && age < STARTUP_TAINT_MS && !node.spec.unschedulable && loadOfMachine(machine, fleet);
   const own = {
+    ...(holds && holdAnnotation(now)),
     [Annotation.machine]: `${machine.ref.namespace}/${machine.ref.name}`,
     ...listing(REGISTERED_TAINTS, registered),
     ...listing(WATCHED_TAINTS, watched),
@@ -63,8 +69,9 @@ export function nodePatch(
 
   // A patch replaces the whole list of taints, so it must not land on a newer Node than it was made from.
   const { uid, resourceVersion } = node.metadata;
-  return added.length > 0
-    ? { metadata: { uid, resourceVersion, labels, annotations }, spec: { taints: [...present, ...added] } }
+  const spec = { taints: [...present, ...added], ...(holds && { unschedulable: true }) };
+  return added.length > 0 || holds
+    ? { metadata: { uid, resourceVersion, labels, annotations }, spec }
     : { metadata: { uid, labels, annotations } };
 }
 

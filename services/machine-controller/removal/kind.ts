@@ -1,6 +1,7 @@
 import type { ObjectRef } from '../../../libs/gen/drover/v1/cloud.js';
 import { wasMarkedByDrover } from '../../../libs/kube/marks.js';
 import type { KubeNode } from '../../../libs/kube/objects.js';
+import { isSteered } from '../../../libs/kube/steering.js';
 import { AUTOSCALER } from '../../../libs/model/autoscaler/state.js';
 import { CLUSTER, type Cluster } from '../../../libs/model/cluster/state.js';
 import { type Change, type Fleet, machineOf } from '../../../libs/model/fleet/fleet.js';
@@ -17,6 +18,7 @@ import { concernsMajority, type Reconciled, settlingFleet } from '../shell/kind.
 import type { Shell } from '../shell/shell.js';
 import type { Drainer } from './drain/drainer.js';
 import { decideStrayMarks } from './drain/stages.js';
+import { decideSteeringExpiry, type Unsteer } from './drain/steering/expiry.js';
 import { listNodesAndGrant } from './effects.js';
 import type { Remediator } from './external/remediator.js';
 import { decideRemovals, type RemovalsEffect } from './grant.js';
@@ -44,12 +46,16 @@ export const removals: Reconciled<Removals, RemovalsEffect, RemovalWorkers> = {
 };
 
 /** The cluster's subject holds the control plane's turn, and answers for the marks that no removal owns. */
-export const clusterRemovals: Reconciled<Cluster, KubeNode, { drainer?: Drainer }> = {
-  decide: (_, world) => together(decideTurn(world), decideStrayMarks(world)),
-  run: (node, _, { drainer }) => drainer?.uncordonStray(node),
+export const clusterRemovals: Reconciled<Cluster, KubeNode | Unsteer, { drainer?: Drainer }> = {
+  decide: (_, world) =>
+    together<KubeNode | Unsteer>(decideTurn(world), decideStrayMarks(world), decideSteeringExpiry(world)),
+  run: (effect, _, { drainer }) =>
+    'patch' in effect ? drainer?.unsteer(effect) : drainer?.uncordonStray(effect),
   affectedBy: (change) => (concernsMajority(change) || mayLeaveMarks(change) ? [CLUSTER] : []),
   affectedByNode: (node, machines) =>
-    isControlPlaneNode(node) || machines.some(isControlPlane) || wasMarkedByDrover(node) ? [CLUSTER] : [],
+    isControlPlaneNode(node) || machines.some(isControlPlane) || wasMarkedByDrover(node) || isSteered(node)
+      ? [CLUSTER]
+      : [],
   settleMs: settlingFleet,
 };
 

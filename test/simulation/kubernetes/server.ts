@@ -64,6 +64,11 @@ export function answer(world: World, store: Store, method: string, path: string,
       const patched = mergePatch(object, body);
       return isDeepStrictEqual(patched, object) ? object : store.update(resource, patched);
     }
+    case 'PATCH status':
+      requireMatch(object, body.metadata);
+      if (resource !== 'pods' || Object.keys(body.status).join() !== 'nominatedNodeName')
+        world.violate(`P7: ${method} ${path} does more than nominate a pod`);
+      return store.update(resource, mergePatch(object, body));
     case 'DELETE nodes':
     case 'DELETE reboots':
       requireMatch(object, body?.preconditions);

@@ -37,6 +37,7 @@
 - { apiGroups: [storage.k8s.io], resources: [storageclasses, csinodes, csidrivers], verbs: [list, watch] }
 {{- if not .observeOnly }}
 - { apiGroups: [""], resources: [events], verbs: [create] }
+- { apiGroups: [""], resources: [nodes, pods/status], verbs: [patch] }
 {{- end }}
 {{- end }}
 

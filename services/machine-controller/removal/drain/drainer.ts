@@ -20,16 +20,21 @@ import type { Rivals } from '../../rivals/rivals.js';
 import type { World } from '../../shell/decision.js';
 import type { Shell } from '../../shell/shell.js';
 import { onNoNode } from './decide.js';
-import { evictAll, notHeldBack } from './evictions.js';
+import { evictAll, notHeldBack, type Refusal } from './evictions.js';
 import { LayoutReader } from './layout.js';
 import { daemonsToEvict, type EvictionPlan, gracePeriodOf, planEvictions } from './pods.js';
 import { type DrainPass, hasWaitedForVolumes, onDrainError, onDrainPass, wantsDrain } from './progress.js';
 import { needsRoom, strandedOn } from './room.js';
 import { marksAreWanted, mayDrain, onChecked, onCordoned, onLeftToHooks, onUncordoned } from './stages.js';
+import type { Unsteer } from './steering/expiry.js';
+import { routeOf } from './steering/route.js';
+import { Steerer } from './steering/steerer.js';
 import { type DrainTerms, drainTermsOf, needsChecks } from './terms.js';
 import { volumesToDetach } from './volumes.js';
 
 type ReadLifecycle = (machine: Machine) => Promise<Lifecycle | undefined>;
+
+type Evicted = Pick<DrainPass, 'stranded' | 'evictions'> & { leaving: Pod[]; refusals: Refusal[] };
 
 type Outcome = (current: Machine, world: World) => DomainEvent[];
 
@@ -40,6 +45,7 @@ export class Drainer {
   readonly #askCloud: ReadLifecycle;
   readonly #rivals: Rivals;
   readonly #layouts: LayoutReader;
+  readonly #steerer: Steerer;
   /** Two drains that begin together must not count on the same room. */
   readonly #inTurn = pLimit(1);
 
@@ -49,6 +55,7 @@ export class Drainer {
     this.#cluster = cluster;
     this.#askCloud = askCloud;
     this.#layouts = new LayoutReader(cluster.api);
+    this.#steerer = new Steerer(cluster, this.#layouts, shell.clock);
   }
 
   drain(machine: Machine): void {
@@ -73,6 +80,12 @@ export class Drainer {
 
   uncordonStray({ metadata: { name, uid } }: KubeNode): void {
     this.#shell.tasks.run(CLUSTER, `uncordon/${uid}`, () => this.#unmark(name, uid));
+  }
+
+  unsteer({ node, patch }: Unsteer): void {
+    this.#shell.tasks.run(CLUSTER, `unsteer/${node.metadata.uid}`, async () => {
+      if (!(await this.#patch(node, patch))) await this.#cluster.reread(node.metadata.name);
+    });
   }
 
   /** The read comes first, so that the marks of a removal which was granted since are not taken for stray ones. */
@@ -167,7 +180,7 @@ export class Drainer {
     }
     if (drainIsHeld(machine)) return onLeftToHooks;
     if (plan.evict.length + plan.ending.length > 0) {
-      const { leaving, ...found } = await evict(plan.evict);
+      const { leaving, ...found } = await this.#evictSteered(plan.evict, node, machine, terms);
       const lifecycle = isReady(node) ? undefined : await this.#readLifecycle(machine);
       return conclude({
         ...found,
@@ -199,6 +212,34 @@ export class Drainer {
       if (!stranded) await this.#record(machine, (current, world) => onChecked(current, createdUntil, world));
       return { refusals, stranded };
     });
+  }
+
+  /** The pods of a move go only as their planned Nodes can take them. */
+  async #evictSteered(pods: Pod[], node: KubeNode, machine: Machine, terms: DrainTerms): Promise<Evicted> {
+    const { fleet } = this.#shell;
+    const evict = (some: Pod[]) => this.#evict(some, node, machine, terms);
+    const route = routeOf(machine, terms, fleet);
+    const moving = route ? pods.filter((pod) => needsRoom(pod, terms)) : [];
+    if (!route || moving.length === 0) return evict(pods);
+    const isWanted = () => {
+      const latest = fleet.machine(machine.ref);
+      return latest !== undefined && wantsDrain(latest, fleet);
+    };
+    const others = await evict(pods.filter((pod) => !moving.includes(pod)));
+    const { evicted, stranded, ...steered } = await this.#steerer.evict(
+      node.metadata.name,
+      moving,
+      route,
+      evict,
+      isWanted,
+    );
+    const refusals = [...others.refusals, ...steered.refusals];
+    return {
+      leaving: pods.filter((pod) => !refusals.some((each) => each.pod === pod)),
+      refusals,
+      stranded,
+      evictions: { succeeded: others.leaving.length + evicted.length, failed: refusals.length },
+    };
   }
 
   async #evict(pods: Pod[], node: KubeNode, { ref }: Machine, { maxGraceSeconds }: DrainTerms) {

@@ -5,6 +5,8 @@ import { isReady } from '../../../../libs/kube/objects.js';
 import { isDaemon, isFinished, isMirror, isUnprocessed, ownerOf } from '../../../../libs/kube/pods.js';
 import type { Node, Pod } from '../../../../libs/kube/scheduling.js';
 import type { Fleet } from '../../../../libs/model/fleet/fleet.js';
+import { loadsOf, nodesToGo } from '../../../../libs/model/queries/moves.js';
+import { placeAsPlanned } from '../../../../libs/planner/loads.js';
 import { type Host, hostOf } from '../../../../libs/scheduler/host.js';
 import {
   largestFirst,
@@ -41,18 +43,28 @@ export function strandedOn(
     throw forbidden;
   const simulation = new Simulation(surroundings);
   for (const node of nodes) simulation.addHost(hostOf(node), byNode.get(node.metadata.name) ?? []);
+  const loads = fleet
+    .linkedTo(name)
+    .map((machine) => loadsOf(machine, fleet))
+    .find(Boolean);
+  const toGo = loads ? nodesToGo(fleet) : undefined;
+  const placeFirst = (some: readonly Pod[]) => (loads ? placeAsPlanned(simulation, some, loads) : [...some]);
   const homes = new Set(
     nodes
-      .filter((node) => isReady(node) && !isBeingDeleted(node, fleet))
+      .filter((node) => isReady(node) && !isBeingDeleted(node, fleet) && !toGo?.has(node.metadata.name))
       .map(({ metadata }) => metadata.name),
   );
   const isHome = (host: Host) => homes.has(host.name);
   const move = (node: Node, mayReturn: boolean) => {
     const moving = simulation.podsOn(node.metadata.name).filter((pod) => needsRoom(pod, terms));
-    return moveOff(simulation, whileDraining(hostOf(node), false), moving, { isHome, mayReturn });
+    return moveOff(simulation, whileDraining(hostOf(node), false), moving, { isHome, mayReturn, placeFirst });
   };
 
-  placeAll(simulation, largestFirst(counted.filter((pod) => isUnprocessed(pod) && !isDaemon(pod))), isHome);
+  placeAll(
+    simulation,
+    largestFirst(placeFirst(counted.filter((pod) => isUnprocessed(pod) && !isDaemon(pod)))),
+    isHome,
+  );
   for (const node of nodes) if (node.metadata.name !== name && isEvicting(node, fleet)) move(node, true);
   const own = nodes.find(({ metadata }) => metadata.name === name);
   return own && move(own, !terms.forSavings);

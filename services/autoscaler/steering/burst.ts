@@ -1,0 +1,55 @@
+// How long pods that turn pending together are gathered into one scale-up.
+import { isDaemon, isUnprocessed } from '../../../libs/kube/pods.js';
+import type { Pod } from '../../../libs/kube/scheduling.js';
+
+/** A steady stream of pods puts a decision off by at most this many settling windows. */
+const MAX_WINDOWS = 3;
+/** Nodes that are bought for a burst piece by piece cost more, and only evictions could mend that. */
+const MAX_WINDOWS_BY_PRICE = 75;
+/** With so many pods the pause that ends a burst is one window longer, up to `MAX_WINDOWS` in all. */
+const PODS_PER_WINDOW = 5;
+
+export class Burst {
+  readonly #windowMs: number;
+  /** The signs that more pods are coming, by uid, and since when each has stood. */
+  readonly #signs = new Map<string, number>();
+  #open: { since: number; until: number; pods: number; byPrice: boolean } | undefined;
+
+  constructor(windowMs: number) {
+    this.#windowMs = windowMs;
+  }
+
+  /** A pod needs a decision. `byPrice` is whether its Node will be packed with others' pods in view. */
+  add(now: number, byPrice: boolean): void {
+    const { since = now, until = now, pods = 0, byPrice: wasByPrice = false } = this.#open ?? {};
+    const pause = byPrice ? Math.min(MAX_WINDOWS, 1 + pods / PODS_PER_WINDOW) : 1;
+    const limit = since + this.#windowMs * (byPrice ? MAX_WINDOWS_BY_PRICE : MAX_WINDOWS);
+    const next = Math.min(now + Math.round(pause * this.#windowMs), limit);
+    this.#open = { since, until: Math.max(until, next), pods: pods + 1, byPrice: byPrice || wasByPrice };
+  }
+
+  /** A pod that the scheduler has yet to look at may be the next. */
+  notePod(before: Pod | undefined, after: Pod | undefined, now: number): void {
+    const uid = (after ?? before)?.metadata.uid ?? '';
+    this.noteSign(uid, after !== undefined && isUnprocessed(after) && !isDaemon(after), now);
+  }
+
+  noteSign(uid: string, stands: boolean, now: number): void {
+    if (!stands) this.#signs.delete(uid);
+    else if (!this.#signs.has(uid)) this.#signs.set(uid, now);
+  }
+
+  /** No decision is made before this. It is to be asked again then. */
+  endsAt(now: number): number {
+    if (!this.#open) return 0;
+    const { since, until, byPrice } = this.#open;
+    const longest = this.#windowMs * MAX_WINDOWS_BY_PRICE;
+    // An old sign is of something that is stuck, such as a ReplicaSet over its quota.
+    const isMoreComing = byPrice && [...this.#signs.values()].some((at) => at > now - longest);
+    return isMoreComing ? Math.max(until, Math.min(now + this.#windowMs, since + longest)) : until;
+  }
+
+  close(): void {
+    this.#open = undefined;
+  }
+}
