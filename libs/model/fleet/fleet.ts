@@ -307,7 +307,13 @@ export class Fleet {
   }
 
   #machinesAt(keys: Iterable<string>): Machine[] {
-    return [...keys].flatMap((key) => machineOf(this.#live.get(key)) ?? []);
+    // Nearly every query comes here, and flatMap takes several times as long.
+    const machines: Machine[] = [];
+    for (const key of keys) {
+      const machine = machineOf(this.#live.get(key));
+      if (machine) machines.push(machine);
+    }
+    return machines;
   }
 
   /** Where an object's removal has been lost, the commits of the next with its name must not change it. */

@@ -47,16 +47,26 @@ export function currencyOf(fleet: Fleet): string {
   return stated?.spec.currency || (ofClouds.includes(USUAL_CURRENCY) ? '' : ofClouds[0]) || USUAL_CURRENCY;
 }
 
-const shelves = new WeakMap<Fleet, { sources: object[]; books: Map<string, PriceBook> }>();
+const shelves = new WeakMap<Fleet, { position: number; sources: object[]; books: Map<string, PriceBook> }>();
+
+function shelfOf(fleet: Fleet) {
+  const last = shelves.get(fleet);
+  if (last?.position === fleet.position) return last;
+  const sources = [...fleet.all(CATALOG), ...fleet.all('PriceList')];
+  const stands =
+    last?.sources.length === sources.length && last.sources.every((each, at) => each === sources[at]);
+  const shelf = {
+    position: fleet.position,
+    sources,
+    books: stands ? last.books : new Map<string, PriceBook>(),
+  };
+  shelves.set(fleet, shelf);
+  return shelf;
+}
 
 /** The same object until a catalog or a PriceList changes. */
 export function priceBookOf(fleet: Fleet, account: Account): PriceBook {
-  const sources = [...fleet.all(CATALOG), ...fleet.all('PriceList')];
-  let shelf = shelves.get(fleet);
-  if (shelf?.sources.length !== sources.length || shelf.sources.some((each, at) => each !== sources[at])) {
-    shelf = { sources, books: new Map() };
-    shelves.set(fleet, shelf);
-  }
+  const shelf = shelfOf(fleet);
   const key = accountKey(account);
   const book =
     shelf.books.get(key) ??

@@ -28,9 +28,14 @@ import type { World } from '../shell/decision.js';
 type Progress = Pick<ListedRemoval, 'state'> & Partial<Pick<ListedRemoval, 'waitsFor' | 'until'>>;
 
 /** An empty namespace stands for all. */
-export function listRemovals(namespace: string, world: World): ListedRemoval[] {
+export function listRemovals(
+  namespace: string,
+  world: World,
+  proposals: RemovalProposal[] = proposeAll(world).proposals,
+): ListedRemoval[] {
   const { fleet } = world;
   const { held, grants, remediations } = removalsOf(fleet);
+  const observes = reasonToObserve(fleet) !== '';
   // By the Machine's uid. A later entry tells more than an earlier one.
   const listed = new Map<string, ListedRemoval>();
   const list = (
@@ -71,9 +76,9 @@ export function listRemovals(namespace: string, world: World): ListedRemoval[] {
           progress,
         );
   }
-  for (const proposal of proposeAll(world).proposals.toReversed()) {
+  for (const proposal of proposals.toReversed()) {
     const { limit, proposedAt = 0 } = held[proposal.machine.uid] ?? {};
-    const waitsFor = reasonToObserve(fleet) ? 'Drover only observes' : limit && describeLimit(limit);
+    const waitsFor = observes ? 'Drover only observes' : limit && describeLimit(limit);
     list(proposal, proposedAt, { state: limit ? 'Held' : 'Proposed', waitsFor, until: limit?.windowEnds });
   }
   for (const grant of Object.values(grants)) {

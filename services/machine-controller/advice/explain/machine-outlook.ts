@@ -2,7 +2,7 @@
 
 import type { Point } from '../../../../libs/gen/drover/v1/advice.js';
 import { NodeVerdict } from '../../../../libs/gen/drover/v1/autoscaler_log.js';
-import { conditionOf } from '../../../../libs/kube/objects.js';
+import { conditionOf, type KubeNode } from '../../../../libs/kube/objects.js';
 import type { Fleet } from '../../../../libs/model/fleet/fleet.js';
 import type { HealthCheck } from '../../../../libs/model/health-check/state.js';
 import type { Machine } from '../../../../libs/model/machine/state.js';
@@ -11,7 +11,6 @@ import { remediationOf, removalsOf } from '../../../../libs/model/queries/remova
 import { listOf } from '../../../../libs/util/text.js';
 import { timestamp } from '../../../../libs/views/metadata.js';
 import { diagnose, type HealthWait, remediatesExternally, selects } from '../../health-check/diagnosis.js';
-import { nodeOf } from '../../node/link.js';
 import type { World } from '../../shell/decision.js';
 import { movePoints, restPoints } from './moves.js';
 import { point, whileObserving } from './point.js';
@@ -33,22 +32,28 @@ export function healingPoints(machine: Machine, world: World): Point[] {
 }
 
 /** A Node can be ready, and yet have a condition for which a health check deletes its Machine. */
-export function conditionPoints(machine: Machine, world: World): Point[] {
-  const node = world.cluster.fresh ? nodeOf(machine, world) : undefined;
-  if (!node) return [];
+export function conditionPoints(
+  machine: Machine,
+  node: KubeNode | undefined,
+  { fleet, cluster }: World,
+): Point[] {
+  if (!node || !cluster.fresh) return [];
   const { name } = node.metadata;
-  return checksOn(machine, world.fleet).flatMap(({ ref, spec }) => {
+  return fleet.healthChecks().flatMap((check) => {
+    const { ref, spec } = check;
     const found = spec.unhealthyConditions
       .filter(({ type, status }) => conditionOf(node, type)?.status === status)
       .map(({ type, status }) => `${type}=${status}`);
-    if (found.length === 0) return [];
+    if (found.length === 0 || !isOn(check, machine)) return [];
     const text = `Its Node ${name} has ${listOf(found)}, which MachineHealthCheck ${ref.name} counts as unhealthy.`;
     return point(text, { advice: `See \`kubectl describe node ${name}\`.`, cause: 'NodeCondition' });
   });
 }
 
+const isOn = (check: HealthCheck, machine: Machine) => !check.deletion && selects(check, machine);
+
 function checksOn(machine: Machine, fleet: Fleet): HealthCheck[] {
-  return fleet.healthChecks().filter((check) => !check.deletion && selects(check, machine));
+  return fleet.healthChecks().filter((check) => isOn(check, machine));
 }
 
 const actsAt = (verb: string, time = 0) => `${verb}s it at ${timestamp(time)} if this lasts`;

@@ -131,7 +131,7 @@ function nodePoints(machine: Machine, vm: Vm, world: World): Point[] {
       point(`Its Node ${node.name} was deleted, and not by Drover.`, { advice, severity: Severity.ERROR }),
     ];
   }
-  if (node.ready) return conditionPoints(machine, world);
+  if (node.ready) return conditionPoints(machine, candidates[0], world);
   const silent = candidates[0] && conditionOf(candidates[0], 'Ready')?.status === 'Unknown';
   const state = silent ? 'has not reported' : 'has not been ready';
   const advice = `See \`kubectl describe node ${node.name}\` and the kubelet's log, or delete the Machine.`;

@@ -8,6 +8,7 @@ import type { ObjectRef } from '../../../../libs/gen/drover/v1/cloud.js';
 import type { Fleet } from '../../../../libs/model/fleet/fleet.js';
 import type { Machine } from '../../../../libs/model/machine/state.js';
 import { currencyOf } from '../../../../libs/model/queries/prices.js';
+import { removalsOf } from '../../../../libs/model/queries/removals.js';
 import { billsOf, hourlyOf } from '../../../../libs/model/queries/spend.js';
 import { groupBy } from '../../../../libs/util/collections.js';
 import { PHASES, phaseOf } from '../../../../libs/views/machine.js';
@@ -25,8 +26,13 @@ export function statusOf({ namespace, mostListed }: StatusRequest, world: WorldW
   const first = <T>(items: T[]) => (mostListed > 0 ? items.slice(0, mostListed) : items);
   const machines = fleet.machines().filter(inScope);
   const sets = fleet.machineSets().filter(inScope);
+  const observing = reasonToObserve(fleet);
   const byPhase = groupBy(machines, phaseOf);
-  const removals = listRemovals(namespace, world).sort((a, b) => Number(isQueued(a)) - Number(isQueued(b)));
+  // While Drover acts, a proposal is on record within a moment, and asking the proposers is slow.
+  const proposals = observing ? undefined : Object.values(removalsOf(fleet).held);
+  const removals = listRemovals(namespace, world, proposals).sort(
+    (a, b) => Number(isQueued(a)) - Number(isQueued(b)),
+  );
   return {
     time: now,
     machineSets: sets.length,
@@ -41,7 +47,7 @@ export function statusOf({ namespace, mostListed }: StatusRequest, world: WorldW
       ...each,
       objects: first(each.objects),
     })),
-    observing: reasonToObserve(fleet),
+    observing,
   };
 }
 

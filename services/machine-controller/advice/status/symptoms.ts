@@ -5,12 +5,14 @@ import type { ObjectRef } from '../../../../libs/gen/drover/v1/cloud.js';
 import type { Fleet } from '../../../../libs/model/fleet/fleet.js';
 import type { Aggregate } from '../../../../libs/model/fleet/kinds.js';
 import { accountsWithStrays, oversightAt } from '../../../../libs/model/fleet/mode.js';
+import type { HealthCheck } from '../../../../libs/model/health-check/state.js';
 import { accountKey } from '../../../../libs/model/machine/account.js';
 import type { Machine } from '../../../../libs/model/machine/state.js';
 import { straysRef } from '../../../../libs/model/oversight/state.js';
 import { accountOfSet } from '../../../../libs/model/queries/prices.js';
 import { grantOf } from '../../../../libs/model/queries/removals.js';
 import { KINDS } from '../../../../libs/resources/kinds.js';
+import { Annotation } from '../../../../libs/schema/well-known.js';
 import { counted } from '../../../../libs/util/text.js';
 import { isOverLimit } from '../../certificates/backlog.js';
 import {
@@ -58,7 +60,17 @@ export function symptomsIn(
   return [...ofObjects, ...pointsOfDrover(fleet).map((each) => ({ point: each }))];
 }
 
+/** By its record. To judge its Machines anew takes as long as all the rest of a status. */
+function isQuiet(
+  { assessment, annotations, deletion }: HealthCheck,
+  { cluster }: WorldWithRequests,
+): boolean {
+  const isWhole = assessment !== undefined && assessment.healthy === assessment.expected;
+  return isWhole && cluster.fresh && !deletion && !Object.hasOwn(annotations, Annotation.paused);
+}
+
 function pointsOf(aggregate: Aggregate, world: WorldWithRequests): Point[] {
+  if (aggregate.type === 'healthCheck' && isQuiet(aggregate.state, world)) return [];
   switch (aggregate.type) {
     case 'machine':
       return pointsOfMachine(aggregate.state, world);
