@@ -4,7 +4,6 @@ import {
   type StatusResponse,
   type Trouble,
 } from '../../libs/gen/drover/v1/advice.js';
-import { HOURS_PER_MONTH } from '../../libs/model/queries/prices.js';
 import { formatAge } from '../../libs/resources/columns.js';
 import { lastWord } from '../../libs/util/enums.js';
 import { counted } from '../../libs/util/text.js';
@@ -50,13 +49,13 @@ function fleetLines({ machines, machineSets, desired, ready, phases }: StatusRes
 }
 
 function describeCost(cost: FleetCost | undefined): string {
-  const { hourly = 0, priced = 0, unpriced = 0, currency = '' } = cost ?? {};
+  const { hourly = 0, monthly = 0, priced = 0, unpriced = 0, currency = '' } = cost ?? {};
   if (priced === 0)
     return unpriced > 0 ? 'unknown, since no Machine has a price; see "drover cost"' : 'nothing runs';
   const money = (amount: number, digits: number) =>
     `${amount.toLocaleString('en', { minimumFractionDigits: digits, maximumFractionDigits: digits })} ${currency}`;
   const without = unpriced > 0 ? `, without ${counted(unpriced, 'Machine')} of unknown price` : '';
-  return `${money(hourly, hourly < 1 ? 3 : 2)} an hour, ${money(hourly * HOURS_PER_MONTH, 0)} a month${without}`;
+  return `${money(hourly, hourly < 1 ? 3 : 2)} an hour, ${money(monthly, 0)} a month${without}`;
 }
 
 function removalLines({ removals, removalCount, time }: StatusResponse): Line[] {
@@ -110,7 +109,7 @@ export function statusData(status: StatusResponse) {
     machines,
     ready,
     phases: Object.fromEntries(phases.map((each) => [each.phase, each.machines])),
-    cost: { ...cost, hourly: isKnown ? Number(cost.hourly.toFixed(6)) : null },
+    cost: isKnown ? cost : { ...cost, hourly: null, monthly: null },
     removals: removals.map(removalData),
     troubles: troubles.map(({ severity, text, also, error, nextAttemptAt, advice, objects }) => ({
       severity: lastWord(severity),

@@ -8,8 +8,11 @@ import { publishCall } from '../../libs/eventlog/calls.js';
 import { FORMAT_VERSION, readCommits, subjectOf } from '../../libs/eventlog/commits.js';
 import { answerController, askAutoscaler } from '../../libs/eventlog/cost-questions.js';
 import { warnOfSilentServers } from '../../libs/eventlog/redundancy.js';
+import { publishRefusal } from '../../libs/eventlog/refused-writes.js';
 import { followLog } from '../../libs/eventlog/replay.js';
-import { CALLS, LOG, WAKE } from '../../libs/eventlog/streams.js';
+import { scan } from '../../libs/eventlog/scan.js';
+import { CALLS, LOG, REFUSALS, WAKE } from '../../libs/eventlog/streams.js';
+import { RefusedWrite } from '../../libs/gen/drover/v1/audit.js';
 import { CallEvent } from '../../libs/gen/drover/v1/calls.js';
 import { Commit } from '../../libs/gen/drover/v1/log.js';
 import { AUTOSCALER_REF } from '../../libs/model/autoscaler/state.js';
@@ -38,7 +41,7 @@ beforeAll(async () => {
 afterAll(() => nats?.stop());
 
 it('keeps each stream on all three servers', async () => {
-  for (const stream of [LOG, WAKE, CALLS]) {
+  for (const stream of [LOG, WAKE, CALLS, REFUSALS]) {
     const { config, cluster } = await bus.manager.streams.info(stream);
     expect([config.num_replicas, cluster.replicas.length]).toEqual([3, 2]);
   }
@@ -81,6 +84,13 @@ describe('access', () => {
       await expect(connection.request(subject), subject).rejects.toThrow(/Permissions Violation/i);
     }
     await connection.close();
+  });
+
+  it('lets the controller record refused writes, and read them', async () => {
+    await publishRefusal(bus, RefusedWrite.create({ actor: 'ann' }));
+    const actors = [];
+    for await (const { data } of scan(bus, REFUSALS)) actors.push(RefusedWrite.decode(data).actor);
+    expect(actors).toEqual(['ann']);
   });
 
   it('lets the autoscaler and the actuators write their own', async () => {

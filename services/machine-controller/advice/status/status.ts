@@ -11,6 +11,7 @@ import { currencyOf } from '../../../../libs/model/queries/prices.js';
 import { removalsOf } from '../../../../libs/model/queries/removals.js';
 import { billsOf, hourlyOf } from '../../../../libs/model/queries/spend.js';
 import { groupBy } from '../../../../libs/util/collections.js';
+import { amountOf } from '../../../../libs/views/cost.js';
 import { PHASES, phaseOf } from '../../../../libs/views/machine.js';
 import { reasonToObserve } from '../../observe-only/mode.js';
 import type { World } from '../../shell/decision.js';
@@ -63,5 +64,10 @@ const isQueued = ({ state }: ListedRemoval) => state === 'Proposed' || state ===
 function costOf(machines: Machine[], fleet: Fleet): FleetCost {
   const bills = billsOf(fleet, machines);
   const priced = bills.filter(({ price }) => price).length;
-  return { hourly: hourlyOf(bills), priced, unpriced: bills.length - priced, currency: currencyOf(fleet) };
+  return {
+    ...amountOf(hourlyOf(bills)),
+    priced,
+    unpriced: bills.length - priced,
+    currency: currencyOf(fleet),
+  };
 }
