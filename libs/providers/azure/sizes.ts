@@ -2,7 +2,7 @@ import { type JsonObject, listAt, textAt, valueAt } from '../../util/json.js';
 import type { SizeNeeds } from '../suitability.js';
 
 /** How publishers and OpenShift's installer name an image of Hyper-V's generation 2. */
-const GENERATION_2 = /[-_](gen2|g2)(\/versions\/[^/]+)?$/i;
+const GENERATION_2 = /(^|[-_])(gen2|g2)(\/versions\/[^/]+)?$/i;
 
 export function sizeNeedsOf(value: JsonObject): SizeNeeds {
   const dataDisks = listAt(value, 'dataDisks');

@@ -30,6 +30,7 @@ import { removeIfFinalized } from '../shell/finalizers.js';
 import { changesBetween, creationOf, manifestOf } from './changes.js';
 import { endTakeOver, SCALED, takeInSet } from './intake.js';
 import { checkProtectionInTime, refusalsOf } from './refusals.js';
+import { warnOfSizes } from './size-warnings.js';
 
 interface ApplyDecision extends ApplyResponse {
   events: DomainEvent[];
@@ -83,6 +84,7 @@ export function decideWrite(
   if (aggregate && deleting) checkProtectionInTime(aggregate, admission.manifest, report);
   if (report.errors.length > 0) return outcome(ApplyOutcome.REFUSED);
 
+  warnOfSizes(admission.manifest, object, world, report);
   const set = aggregate?.type === 'machineSet' ? aggregate.state : undefined;
   const { manifest, events: intake } =
     admission.manifest.kind === 'MachineSet'

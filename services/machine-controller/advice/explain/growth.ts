@@ -8,6 +8,7 @@ import { membersOf } from '../../../../libs/model/queries/membership.js';
 import type { World } from '../../shell/decision.js';
 import { backoffPoints, pointsOfMachines } from './machine-set.js';
 import { about, point } from './point.js';
+import { sizeBackoffPoints } from './sizes.js';
 
 const SEE_THE_SET = 'See `drover explain machineset NAME` for a set that cannot grow.';
 const REMEDIES: Partial<Record<Obstacle, string>> = {
@@ -24,22 +25,28 @@ export const TURN_AUTOSCALING_ON =
   'Apply the ClusterAutoscaler "default" and a MachineAutoscaler, or scale a MachineSet yourself.';
 export const CHECK_THE_AUTOSCALER = 'Check that the autoscaler is running, and read its log.';
 
-export function obstaclePoints(
-  whom: string,
-  reasons: string,
-  obstacles: Obstacle[],
-  { fleet, now }: World,
-): Point[] {
+export function obstaclePoints(whom: string, reasons: string, obstacles: Obstacle[], world: World): Point[] {
+  const { fleet, now } = world;
   const remedies = [...new Set(obstacles.flatMap((obstacle) => REMEDIES[obstacle] ?? []))];
   const backedOff = obstacles.includes(Obstacle.BACKED_OFF) ? fleet.machineSets() : [];
   return [
     point(`No MachineSet can grow for ${whom}: ${reasons}.`, { advice: remedies.join(' ') || MISFIT }),
-    ...backedOff.flatMap((set) => about(`MachineSet ${set.ref.name}`, backoffPoints(set, fleet, now))),
+    ...backedOff.flatMap((set) =>
+      about(`MachineSet ${set.ref.name}`, [
+        ...backoffPoints(set, fleet, now),
+        ...sizeBackoffPoints(set, world),
+      ]),
+    ),
   ];
 }
 
 const comingIn = (set: MachineSet, { fleet }: World) =>
   membersOf(fleet, set).filter(({ node }) => !node?.wasEverReady);
+
+function rationalePoints({ ref }: MachineSet, { fleet }: World): Point[] {
+  const rationale = autoscalerOf(fleet).sets[ref.uid]?.order?.rationale;
+  return rationale ? [point(`It added ${rationale}.`)] : [];
+}
 
 /** The sets that grew for the workload, and still wait for Nodes. */
 export function grownPoints(workload: string, whom: string, world: World): Point[] {
@@ -50,6 +57,7 @@ export function grownPoints(workload: string, whom: string, world: World): Point
     .filter((set) => comingIn(set, world).length > 0)
     .flatMap((set) => [
       point(`The autoscaler grew MachineSet ${set.ref.name} for ${whom}, and it waits for the new Nodes.`),
+      ...rationalePoints(set, world),
       ...pointsOfMachines(comingIn(set, world), world),
     ]);
 }

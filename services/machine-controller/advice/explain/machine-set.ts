@@ -29,6 +29,7 @@ import {
   retrying,
   whileObserving,
 } from './point.js';
+import { sizePoints } from './sizes.js';
 
 /** Kinds of trouble. A set of thousands is still explained in a few lines. */
 const MOST_GROUPS = 5;
@@ -53,6 +54,7 @@ export function explainMachineSet(set: MachineSet, world: World): Explanation {
   const counts = `${healthy} of ${spec.replicas} Machines are in service`;
   const guards = [
     ...imagePoints(set, fleet),
+    ...sizePoints(set, world),
     ...sparedPoints(set, fleet),
     ...heldRemovalPoints(set, fleet),
     ...protectionPoints(set),
