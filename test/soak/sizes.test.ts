@@ -1,6 +1,14 @@
 // Chosen sizes on the real scheduler, on both clouds, through a shortage and a restart. The tests share a stack.
 import { afterAll, beforeAll, describe, expect, test } from 'vitest';
-import { bounds, clusterAutoscaler, podSpec, poolSet, QUICK_AUTOSCALER, scalingDown, workloadsOn } from '../support/autoscaling.js';
+import {
+  bounds,
+  clusterAutoscaler,
+  podSpec,
+  poolSet,
+  QUICK_AUTOSCALER,
+  scalingDown,
+  workloadsOn,
+} from '../support/autoscaling.js';
 import { AWS, AZURE } from '../support/clouds.js';
 import { SET_LABEL } from '../support/manifests.js';
 import { startStack } from '../support/stack.js';
@@ -11,7 +19,12 @@ const TYPE_LABEL = 'node.kubernetes.io/instance-type';
 const SEVEN_CORES = { cpu: '7', memory: '8Gi' };
 const CLOUDS = [
   { cloud: AWS, patterns: 'M6i.*, c6i.*,', cheapest: 'c6i.2xlarge', nextBest: 'm6i.2xlarge' },
-  { cloud: AZURE, patterns: 'standard_d?s_v5 Standard_E?s_v5', cheapest: 'Standard_D8s_v5', nextBest: 'Standard_E8s_v5' },
+  {
+    cloud: AZURE,
+    patterns: 'standard_d?s_v5 Standard_E?s_v5',
+    cheapest: 'Standard_D8s_v5',
+    nextBest: 'Standard_E8s_v5',
+  },
 ];
 
 let stack;
@@ -33,7 +46,11 @@ beforeAll(async () => {
     ...CLOUDS.map(({ cloud, patterns }) =>
       poolSet(cloud.name, cloud.name, {
         providerSpec: cloud.spec(),
-        annotations: { ...bounds(0, 10), 'drover.dev/instance-types': patterns, 'drover.dev/rollout-strategy': 'RollingUpdate' },
+        annotations: {
+          ...bounds(0, 10),
+          'drover.dev/instance-types': patterns,
+          'drover.dev/rollout-strategy': 'RollingUpdate',
+        },
       }),
     ),
   );
@@ -41,12 +58,16 @@ beforeAll(async () => {
 afterAll(() => stack?.stop());
 
 const eventually = (what, check) => until(what, check, { timeoutMs: 120_000, intervalMs: 500 });
-const machinesOf = async (set) => (await stack.list('Machine', `${SET_LABEL}=${set}`)).filter(({ metadata }) => !metadata.deletionTimestamp);
+const machinesOf = async (set) =>
+  (await stack.list('Machine', `${SET_LABEL}=${set}`)).filter(({ metadata }) => !metadata.deletionTimestamp);
 const typeOf = ({ spec }) => spec.providerSpec.value.instanceType ?? spec.providerSpec.value.vmSize;
 const explained = async (set) => (await stack.cli(['explain', 'machineset', set])).stdout;
-const summariesOf = async (kind, name, type) => (await stack.history(kind, name)).filter((each) => each.type === type).map(({ summary }) => summary);
+const summariesOf = async (kind, name, type) =>
+  (await stack.history(kind, name)).filter((each) => each.type === type).map(({ summary }) => summary);
 async function typesUnder(pods) {
-  const nodes = await Promise.all(pods.map(({ spec }) => stack.cluster.api.request('GET', `/api/v1/nodes/${spec.nodeName}`)));
+  const nodes = await Promise.all(
+    pods.map(({ spec }) => stack.cluster.api.request('GET', `/api/v1/nodes/${spec.nodeName}`)),
+  );
   return nodes.map(({ metadata }) => metadata.labels[TYPE_LABEL]).sort();
 }
 
@@ -61,7 +82,12 @@ describe.each(CLOUDS)('on $cloud.name', ({ cloud, cheapest, nextBest }) => {
   });
 
   test('a shortage of that size gives the next best, and backs off nothing else', async () => {
-    await stack.cloud.addFault({ kind: 'error', action: cloud.actions.launch, code: cloud.codes.capacity, naming: cheapest });
+    await stack.cloud.addFault({
+      kind: 'error',
+      action: cloud.actions.launch,
+      code: cloud.codes.capacity,
+      naming: cheapest,
+    });
     await work.rescale(name, 2);
     expect(await typesUnder(await work.untilRunning(name, 2))).toEqual([cheapest, nextBest].sort());
     expect(await summariesOf('ClusterAutoscaler', 'default', 'SetBackedOff')).toEqual([]);
@@ -79,7 +105,10 @@ test('after a crash, the shortage is remembered, a replacement keeps its size, a
     await work.untilRunning(name, 3);
     const lost = (await machinesOf(name)).find((each) => typeOf(each) === nextBest);
     await stack.delete('Machine', lost.metadata.name);
-    await eventually('the Machine to go', async () => !(await stack.list('Machine')).some(({ metadata }) => metadata.uid === lost.metadata.uid));
+    await eventually(
+      'the Machine to go',
+      async () => !(await stack.list('Machine')).some(({ metadata }) => metadata.uid === lost.metadata.uid),
+    );
     const sizes = [cheapest, nextBest, nextBest].sort();
     expect(await typesUnder(await work.untilRunning(name, 3))).toEqual(sizes);
     expect((await machinesOf(name)).map(typeOf).sort()).toEqual(sizes);

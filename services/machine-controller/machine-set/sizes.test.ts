@@ -178,7 +178,10 @@ describe('the annotation', () => {
     [`${'*'.repeat(60)}2`, ['m.2', 'n.32']],
   ])('%j allows %j', (text, types) => {
     const story = mixed();
-    expect(story.write(pool({ [TYPES]: text }))).toMatchObject({ errors: '', warnings: expect.not.stringContaining(TYPES) });
+    expect(story.write(pool({ [TYPES]: text }))).toMatchObject({
+      errors: '',
+      warnings: expect.not.stringContaining(TYPES),
+    });
     expect(allowedSizesOf(story.set, story.fleet).suitable.map(({ instanceType }) => instanceType)).toEqual(
       types,
     );
