@@ -31,6 +31,15 @@ beforeAll(async () => {
   stops.push(up.stop);
   const endpoints = await up.ready(180_000);
   fleet = connectController(endpoints.controller, dataDir);
+  // Or the demo would replace Machines by itself, while the tests count them.
+  const { apiVersion, kind, spec } = await fleet.get('ClusterAutoscaler', 'default');
+  const metadata = { name: 'default', annotations: { 'drover.dev/optimize-cost': 'false' } };
+  await fleet.apply({
+    apiVersion,
+    kind,
+    metadata,
+    spec: { ...spec, scaleDown: { ...spec.scaleDown, unneededTime: '1h' } },
+  });
   cluster = { api: await openKubeApi(endpoints.clusterKubeconfig, 10_000) };
   browser = await launchBrowser();
   stops.push(fleet.close, () => browser.close());
@@ -177,7 +186,12 @@ test('the cost view has the figures of "drover cost", and the moves', async () =
   await see(dollars(report.total.monthly));
   const { monthly } = report.bySet.find(({ name }) => name === `${NAMESPACE}/${WORKERS}`);
   await see(dollars(monthly), region('By set').getByRole('row', { name: WORKERS }));
-  await region('Moves that would cut it').waitFor();
+  const moves = region('Moves that would cut it');
+  await see(/× Standard_D2s_v5/, moves);
+  await moves
+    .getByRole('link', { name: /^demo-worker-westeurope1-/ })
+    .first()
+    .waitFor();
   await expectAccessible('cost');
 });
 
@@ -210,7 +224,7 @@ test("users' text stays text", async () => {
   await see('<b>bold</b>', region('Troubles'));
   await page.goto(`${origin}/objects/Machine/${NAMESPACE}/${encodeURIComponent(MARKUP)}`);
   await see('Cannot show this Machine');
-  await see('<img src=x');
+  await see('<b>bold');
   expect(await page.locator('main img, main b').count()).toBe(0);
   await page.goto(`${origin}/?troubled=yes`);
   await untilTiles(1);

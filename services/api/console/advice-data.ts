@@ -68,17 +68,28 @@ function causeOf({ cause, causeObject }: HistoryResponse): Prose {
   return [`${cause.replace(` (${causeObject.name})`, '')} (`, { link: refOf(causeObject) }, ')'];
 }
 
+/** A step that is tried again and again would bury what led to it, so a run of like entries becomes its last. */
 export function timelineData(history: HistoryResponse[], namespace: string, fleet: Fleet): Timeline {
-  const entries = history
+  const runs: { entry: HistoryResponse; text: string; repeats: number; since: number }[] = [];
+  for (const entry of history) {
+    const [text, run] = [describeEntry(entry), runs.at(-1)];
+    const isAlike =
+      run?.text === text &&
+      (['type', 'actor', 'cause'] as const).every((key) => run.entry[key] === entry[key]);
+    if (isAlike) Object.assign(run, { entry, repeats: run.repeats + 1 });
+    else runs.push({ entry, text, repeats: 1, since: entry.time });
+  }
+  const entries = runs
     .slice(-MOST_ENTRIES)
     .reverse()
-    .map((entry): Timeline['entries'][number] => ({
+    .map(({ entry, text, repeats, since }): Timeline['entries'][number] => ({
       time: entry.time,
       type: entry.type,
-      summary: proseOf(describeEntry(entry), namespace, fleet),
+      summary: proseOf(text, namespace, fleet),
       actor: printableLines(entry.actor),
       cause: causeOf(entry),
       call: entry.call && (entry.call.outcome === 'failure' ? 'failure' : 'success'),
+      repeated: repeats > 1 ? { times: repeats, since } : undefined,
     }));
-  return { entries, omitted: history.length - entries.length };
+  return { entries, omitted: runs.length - entries.length };
 }

@@ -94,6 +94,8 @@ export interface TimelineEntry {
   cause: Prose;
   /** Only for a cloud call. */
   call?: 'success' | 'failure';
+  /** It stands for a run of like entries, of which it is the last. */
+  repeated?: { times: number; since: number };
 }
 
 export interface Timeline {

@@ -1,10 +1,12 @@
 import { expect, test } from 'vitest';
+import { HistoryResponse } from '../../../libs/gen/drover/v1/controller.js';
 import { Commit } from '../../../libs/gen/drover/v1/log.js';
 import { event } from '../../../libs/model/common/events.js';
 import { Fleet } from '../../../libs/model/fleet/fleet.js';
 import { accountOf } from '../../../libs/model/machine/account.js';
 import { catalogCommit, sold } from '../../../libs/model/queries/prices.fixture.js';
 import { awsProviderSpec, machine, NAMESPACE, REGION } from '../../../test/support/manifests.js';
+import { timelineData } from './advice-data.js';
 import { costData } from './cost-data.js';
 import { fleetData } from './fleet-data.js';
 import { proseOf } from './prose.js';
@@ -130,6 +132,20 @@ test('only what names a live object becomes a link', () => {
   ]);
   for (const text of ['web-10, web-2 and xweb-1', 'pod shop/web-1', 'Node web-1', '<b>`</b>'])
     expect(prose(text)).toEqual([text]);
+});
+
+test('a timeline has the newest first, a run of like entries once, and a link to a cause that has gone', () => {
+  const causeObject = { kind: 'MachineSet', namespace: NAMESPACE, name: 'web' };
+  const history = [
+    { time: 1, type: 'ObjectCreated', cause: 'scale (web)', causeObject },
+    ...[2, 3, 4].map((time) => ({ time, type: 'DrainBlocked', summary: 'pod a' })),
+    { time: 5, type: 'DrainBlocked', summary: 'pod b' },
+  ].map((entry) => HistoryResponse.fromPartial(entry));
+  expect(timelineData(history, NAMESPACE, new Fleet()).entries).toMatchObject([
+    { time: 5, repeated: undefined },
+    { time: 4, repeated: { times: 3, since: 2 } },
+    { time: 1, cause: ['scale (', { link: causeObject }, ')'] },
+  ]);
 });
 
 test('the cost view says what its figures leave out', () => {

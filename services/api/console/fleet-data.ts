@@ -18,7 +18,7 @@ import type { FleetData, MachineRow, SetRow } from './contract.js';
 export const hourlyOf = (fleet: Fleet, machine: Machine) =>
   isBilled(machine) ? priceOf(fleet, machine)?.hourly : undefined;
 
-/** Every Machine once, under its set. */
+/** Every Machine once, under its set. Sets that are scaled to zero come last. */
 export function fleetData(fleet: Fleet): FleetData {
   const sets = fleet.machineSets().map((set) => setRow(fleet, set));
   const loose = fleet
@@ -34,7 +34,9 @@ export function fleetData(fleet: Fleet): FleetData {
   }));
   const inOrder = (a: SetRow, b: SetRow) =>
     a.namespace.localeCompare(b.namespace) || a.name.localeCompare(b.name, 'en', { numeric: true });
-  return { currency: currencyOf(fleet), sets: [...sets.sort(inOrder), ...rest.sort(inOrder)] };
+  const all = [...sets.sort(inOrder), ...rest.sort(inOrder)];
+  const isUnused = ({ machines, desired }: SetRow) => Number(machines.length === 0 && !desired);
+  return { currency: currencyOf(fleet), sets: all.sort((a, b) => isUnused(a) - isUnused(b)) };
 }
 
 function setRow(fleet: Fleet, set: MachineSet): SetRow {

@@ -67,7 +67,7 @@ export function Board({ title, fleet: { sets, currency }, marks = NO_MARKS, bare
           type="search"
           aria-label="Search"
           aria-keyshortcuts="/"
-          placeholder="Search by name, Node, instance or type  ( / )"
+          placeholder="Search name, Node or instance ( / )"
           value={filters.q}
           onChange={({ target }) => setParams({ q: target.value })}
         />

@@ -95,7 +95,6 @@ export function Tiles({ shown, colouring, marks, currency, bare }: Props) {
                   />
                 );
               })}
-              {machines.length === 0 && <p className="no-tiles muted">No Machines</p>}
             </div>
           </div>
         );
@@ -109,7 +108,7 @@ function SetSummary({ set, currency, namespaced }: { set: SetRow; currency: stri
   const { ready, hourly } = totalsOf(machines);
   const hasNodes = machines.some(({ node }) => node);
   const size =
-    desired === undefined
+    desired === undefined || (desired === 0 && machines.length === 0)
       ? count(machines.length, 'Machine')
       : `${number(hasNodes ? ready : machines.length)} of ${number(desired)}${hasNodes ? ' ready' : ''}`;
   const join = (...parts: (string | false | undefined)[]) => parts.filter(Boolean).join(' · ');

@@ -168,8 +168,8 @@ function Moves({ layout, currency }: { layout: Layout; currency: string }) {
                 'Drover makes these moves by itself, as budgets allow.'
               ) : (
                 <>
-                  Drover makes them once the ClusterAutoscaler has{' '}
-                  <code>drover.dev/optimize-cost: "true"</code>.
+                  Drover is not making these moves. That takes a ClusterAutoscaler with scale-down and{' '}
+                  <code>drover.dev/optimize-cost: "true"</code>, outside observe-only mode.
                 </>
               )}
               {moveCount > moves.length && ` These are the first ${moves.length} of ${moveCount}.`}

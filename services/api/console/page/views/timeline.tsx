@@ -30,10 +30,15 @@ const COLUMNS: Column<TimelineEntry>[] = [
   {
     id: 'what',
     title: 'What happened',
-    cell: ({ type, call, summary }) => (
+    cell: ({ type, call, summary, repeated }) => (
       <div className={`entry ${call ?? 'event'}`}>
         <strong>{call ? `Cloud call${call === 'failure' ? ' failed' : ''}` : type}</strong>{' '}
         <Text prose={summary} />
+        {repeated && (
+          <p className="muted small">
+            {number(repeated.times)} times since {moment(repeated.since)}
+          </p>
+        )}
       </div>
     ),
   },

@@ -1,7 +1,7 @@
 import { useState } from 'react';
 import type { StatusData, Trouble } from '../../contract.js';
 import { pathOf } from '../data/address.js';
-import { number } from '../parts/format.js';
+import { count, number } from '../parts/format.js';
 import { Card } from '../parts/layout.js';
 import { ObjectLink, plain, Remedy, Text } from '../parts/text.js';
 
@@ -14,7 +14,7 @@ function useFew<T>(items: T[], few: number) {
   const [all, setAll] = useState(false);
   const button = items.length > few && (
     <button type="button" className="quiet" aria-expanded={all} onClick={() => setAll(!all)}>
-      {all ? 'Show fewer' : `Show ${number(items.length - few)} more`}
+      {all ? 'Show fewer' : `Show ${number(items.length - few)}${few > 0 ? ' more' : ''}`}
     </button>
   );
   return [all ? items : items.slice(0, few), button] as const;
@@ -78,11 +78,12 @@ function TroubleItem({ trouble }: { trouble: Trouble }) {
   );
 }
 
-export function Removals({ status: { removals, removalCount } }: { status: StatusData }) {
-  const [shown, more] = useFew(removals, FIRST_REMOVALS);
+export function Removals({ status: { removals, removalCount, troubles } }: { status: StatusData }) {
+  // Under troubles they are folded, or no tile would be in view.
+  const [shown, more] = useFew(removals, troubles.length > 0 ? 0 : FIRST_REMOVALS);
   if (removals.length === 0) return null;
   return (
-    <Card title="Removals" aside={more}>
+    <Card title={count(removalCount, 'removal')} aside={more}>
       <ul className="findings">
         {shown.map(({ machine, reason, state, waitsFor }) => (
           <li key={pathOf(machine)}>
