@@ -149,6 +149,8 @@ export interface Layout {
   moveCount: number;
   /** The first of them. */
   moves: Move[];
+  /** Why the other Nodes stay. */
+  staying: { reason: Prose; nodes: number }[];
 }
 
 /** By `<namespace>/<name>` of a Machine, the share of its Node's CPU or memory that pods request, whichever is larger. */

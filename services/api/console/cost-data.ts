@@ -60,6 +60,7 @@ export function costData(report: CostReport, fleet: Fleet): CostData {
       hourlySaving: layout.saving.hourly,
       enabled: layout.enabled,
       assumptions: layout.assumptions.map(sentence),
+      staying: layout.staying.map(({ reason, nodes }) => ({ reason: sentence(reason), nodes })),
       moveCount: layout.moveCount,
       moves: layout.moves.map((move) => moveOf(move, fleet)),
     },

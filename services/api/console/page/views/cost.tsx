@@ -126,7 +126,7 @@ function Breakdown({ id, title, rows, cost }: { id: string; title: string; rows:
 }
 
 function Moves({ layout, currency }: { layout: Layout; currency: string }) {
-  const { moves, moveCount, enabled, assumptions } = layout;
+  const { moves, moveCount, enabled, assumptions, staying } = layout;
   const columns = useMemo<Column<Move>[]>(
     () => [
       {
@@ -186,6 +186,18 @@ function Moves({ layout, currency }: { layout: Layout; currency: string }) {
         <Empty title="No move would pay">
           <code>drover cost --instance-types</code> shows what other sizes would save.
         </Empty>
+      )}
+      {staying.length > 0 && (
+        <details className="padded">
+          <summary>Why the other Nodes stay</summary>
+          <ul>
+            {staying.map(({ reason, nodes }) => (
+              <li key={plain(reason)}>
+                <strong>{count(nodes, 'Node')}:</strong> <Text prose={reason} />
+              </li>
+            ))}
+          </ul>
+        </details>
       )}
     </Card>
   );
