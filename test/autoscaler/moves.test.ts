@@ -413,6 +413,18 @@ describe('a move is given up', () => {
     expect([causes(story), story.evicted]).toEqual([[expect.stringContaining(cause)], []]);
   });
 
+  test.each([
+    ['when pods like its own turn pending with no room', 0, 1],
+    ['but not for such pods that were stuck before', -HOUR, 0],
+  ])('%s', (_, age, abandoned) => {
+    const { story } = bought({ spec: { resourceLimits: { maxNodesTotal: 2 } } });
+    const metadata = { creationTimestamp: new Date(story.now + age).toISOString() };
+    const spec = { volumes: [{ name: 'data', persistentVolumeClaim: { claimName: 'missing' } }] };
+    story.addPods(1, 1, { metadata, spec });
+    story.carryOut();
+    expect([causes(story).length, story.replicas().big]).toEqual([abandoned, abandoned]);
+  });
+
   test("but not for a pod's budget that its own evictions have used up", () => {
     const { story } = bought();
     story.budgets = [podBudget(0)];

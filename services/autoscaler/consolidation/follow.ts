@@ -1,6 +1,7 @@
 // Takes the recorded moves from stage to stage: replacements first, and then the old Nodes become due.
 import { NodeVerdict, RemovalKind, RemovalStage } from '../../../libs/gen/drover/v1/autoscaler_log.js';
 import { MoveStage } from '../../../libs/gen/drover/v1/move_log.js';
+import type { Pod } from '../../../libs/kube/scheduling.js';
 import type { Move } from '../../../libs/model/autoscaler/moves.js';
 import { destinationsOf } from '../../../libs/model/queries/moves.js';
 import { cooldownEnd } from '../../../libs/model/queries/scale-down.js';
@@ -25,18 +26,17 @@ const FEW_AHEAD = 4;
 /** A plan that makes no headway for so long is made again. */
 const PATIENCE_MS = 30 * MINUTE;
 
-interface Surroundings {
+/** Kubernetes dates objects to the second. */
+const STAMP_MS = 1000;
+
+interface Situation {
   /** Worked out only if it is asked for. */
   forecast(): Forecast;
   wanted: Wanted[];
   hasPendingPods: boolean;
 }
 
-export function followMoves(
-  clusterState: ClusterState,
-  around: Surroundings,
-  decision: DecisionBuilder,
-): void {
+export function followMoves(clusterState: ClusterState, around: Situation, decision: DecisionBuilder): void {
   const { moves, abandoned } = clusterState.recorded;
   if (Object.keys(abandoned).length > 0 && !(around.hasPendingPods && awaitsNodes(around.forecast())))
     withdrawLeftovers(clusterState, decision);
@@ -62,7 +62,7 @@ function finish(move: Move, clusterState: ClusterState, decision: DecisionBuilde
 function endsIfFaulty(
   move: Move,
   clusterState: ClusterState,
-  around: Surroundings,
+  around: Situation,
   decision: DecisionBuilder,
 ): boolean {
   const halted = whyHalted(move, clusterState);
@@ -73,13 +73,14 @@ function endsIfFaulty(
   return fault !== undefined && abandon(move, fault, clusterState, decision);
 }
 
-/** A Node would be added for them, which undoes the saving. */
+/** A Node would be added for them, which undoes the saving. A pod that was stuck before is not the move's doing. */
 function shortageOf(
-  { add, destinations }: Move,
-  { hasPendingPods, forecast }: Surroundings,
+  { add, destinations, since }: Move,
+  { hasPendingPods, forecast }: Situation,
 ): Fault | undefined {
-  const moved = (likeness: string) => [...add, ...destinations].some(({ load }) => likeness in load);
-  const isShort = hasPendingPods && forecast().waiting.some((pod) => moved(likenessOf(pod)));
+  const isLikeMoved = (pod: Pod) => [...add, ...destinations].some(({ load }) => likenessOf(pod) in load);
+  const isNew = ({ metadata }: Pod) => Date.parse(metadata.creationTimestamp) > since - STAMP_MS;
+  const isShort = hasPendingPods && forecast().waiting.some((pod) => isNew(pod) && isLikeMoved(pod));
   return isShort ? { cause: 'pods like those that it moves are pending, and no Node has room' } : undefined;
 }
 
@@ -154,7 +155,7 @@ function nextSteps(clusterState: ClusterState, decision: DecisionBuilder): Map<M
   return steps;
 }
 
-function advance(clusterState: ClusterState, around: Surroundings, decision: DecisionBuilder): void {
+function advance(clusterState: ClusterState, around: Situation, decision: DecisionBuilder): void {
   const { moves } = clusterState.recorded;
   const steps = nextSteps(clusterState, decision);
   const [first] = moves;
@@ -198,7 +199,7 @@ function whyNotBegun(
   move: Move,
   buying: Move[],
   clusterState: ClusterState,
-  around: Surroundings,
+  around: Situation,
 ): Fault | undefined {
   const unpriced = move.remove.find(({ node }) => {
     const source = sourcesOf(clusterState).get(node);

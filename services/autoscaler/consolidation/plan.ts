@@ -14,6 +14,7 @@ import type { ClusterState } from '../state/cluster-state.js';
 import { keyOf, type Outlook, pose } from './pose.js';
 import { pricedMove } from './priced-move.js';
 import { rehearse } from './rehearse.js';
+import { restEnd } from './rest.js';
 import { type Source, sourcesOf, whyForbidden } from './sources.js';
 
 /** Timers that end within this of the first are waited for, so that one plan sees the whole of a fall in demand. */
@@ -132,14 +133,15 @@ function ripeAmong(
   return new Set(timers.filter(({ ripeAt }) => ripeAt <= now).map(({ node }) => node));
 }
 
-function ripeTimeOf({ group, machine }: Source, { fleet, recorded, options, now }: ClusterState): number {
+function ripeTimeOf({ group, machine }: Source, clusterState: ClusterState): number {
+  const { fleet, recorded, options, now } = clusterState;
   const known = recorded.verdicts[machine.ref.uid];
   const since = known?.verdict === NodeVerdict.REPLACEABLE ? known.since : now;
   return Math.max(
     Math.max(since, resumedAt(fleet)) + group.options.unneededTime,
     (group.record?.grownAt ?? 0) + options.delayAfterAdd,
     cooldownEnd(fleet),
-    recorded.rest?.until ?? 0,
+    restEnd(clusterState),
   );
 }
 

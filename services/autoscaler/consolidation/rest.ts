@@ -18,6 +18,11 @@ export function rememberedRest({ recorded: { rest }, now }: ClusterState) {
   return rest && now - rest.until < FORGOTTEN_AFTER_MS ? rest : undefined;
 }
 
+/** A move that was dropped before it began costs nothing, but must not be planned and dropped at every scan. */
+export function restEnd({ recorded: { rest, abandoned } }: ClusterState): number {
+  return Math.max(rest?.until ?? 0, ...Object.values(abandoned).map(({ at }) => at + SHORTEST_REST_MS));
+}
+
 /** Moves that fail together count once. */
 export function restAfter(
   { since }: Move,
