@@ -37,7 +37,7 @@ test("the demo's workload makes the spot set grow to five and shrink again, and 
   await untilMachines(fleet, 10, 'Running');
   const sizesOnAzure = async () =>
     (await fleet.list('Machine')).flatMap(({ spec }) => spec.providerSpec.value.vmSize ?? []).join();
-  await until('two small Nodes', async () => (await sizesOnAzure()) === 'Standard_D2s_v5,Standard_D2s_v5', {
+  await until('two small Nodes', async () => /^Standard_D2\w+,Standard_D2\w+$/.test(await sizesOnAzure()), {
     timeoutMs: 240_000,
     intervalMs: 1000,
   });

@@ -5,8 +5,9 @@ import { isDaemon, isMirror } from '../../../libs/kube/pods.js';
 import type { Node, Pod } from '../../../libs/kube/scheduling.js';
 import { priceOf } from '../../../libs/model/queries/prices.js';
 import { attachmentsOf } from '../../../libs/scheduler/attachments.js';
-import { likenessOf } from '../../../libs/scheduler/likeness.js';
-import { obtain } from '../../../libs/scheduler/memo.js';
+import { footprintOf } from '../../../libs/scheduler/footprint.js';
+import { workloadOf } from '../../../libs/model/autoscaler/state.js';
+import { obtain, oncePerObject } from '../../../libs/scheduler/memo.js';
 import type { Surroundings } from '../../../libs/scheduler/simulation.js';
 import { volumeNeedsOf } from '../../../libs/scheduler/volumes.js';
 import { Label } from '../../../libs/schema/well-known.js';
@@ -123,12 +124,18 @@ function surroundingsOf(pods: Pod[], all: Surroundings): KnownSurroundings {
   return known;
 }
 
+/** Stands in for the likeness, which would take seconds for all the pods of a large cluster. */
+const kindOf = oncePerObject((pod: Pod) => {
+  const { cpu, memory } = footprintOf(pod);
+  return [workloadOf(pod), pod.metadata.labels?.['controller-revision-hash'], cpu, memory].join();
+});
+
 /** The same for as long as another search would find the same. A swing of a spot price does not change it. */
 export function keyOf({ sites, offers, bounds, surroundings }: Problem): string {
   const hash = createHash('sha256');
   const add = (part: unknown) => hash.update(JSON.stringify(part));
   for (const { host, fixed, moving, terms } of sites)
-    add([host, [...fixed, ...moving].map(likenessOf).sort(), terms && { ...terms, hourly: 0 }]);
+    add([host, [...fixed, ...moving].map(kindOf).sort(), terms && { ...terms, hourly: 0 }]);
   for (const { id, steadyHourly, priority, template } of offers)
     add([id, steadyHourly, priority, template.host.allocatable, template.host.taints, template.pods.length]);
   add(bounds.map(({ room }) => room));
