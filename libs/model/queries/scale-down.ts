@@ -70,12 +70,12 @@ export function isCurrent({ foundAt }: Due, fleet: Fleet): boolean {
 export const isForMove = (due: Due | undefined) => due?.kind === RemovalKind.CONSOLIDATED;
 
 /** The autoscaler judges such a Node again once it is cordoned, and lowers its set's count once it is empty. */
-export const isAutoscalers = (reason: RemovalReason | undefined) =>
+export const isAutoscalerReason = (reason: RemovalReason | undefined) =>
   reason === RemovalReason.UNNEEDED || reason === RemovalReason.CONSOLIDATION;
 
-export function unneededGrantOf(machine: Machine, fleet: Fleet): Grant | undefined {
+export function autoscalerGrantOf(machine: Machine, fleet: Fleet): Grant | undefined {
   const grant = grantOf(machine, fleet);
-  return isAutoscalers(grant?.reason) ? grant : undefined;
+  return isAutoscalerReason(grant?.reason) ? grant : undefined;
 }
 
 /** Its set's count has been lowered for it, so there is no going back. */

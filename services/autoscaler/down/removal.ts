@@ -13,11 +13,11 @@ import type { Drain } from '../../../libs/model/machine/node.js';
 import type { Machine } from '../../../libs/model/machine/state.js';
 import { abortableGrants } from '../../../libs/model/queries/removals.js';
 import {
+  autoscalerGrantOf,
   dueOf,
-  isAutoscalers,
+  isAutoscalerReason,
   isForMove,
   isNamedVictim,
-  unneededGrantOf,
 } from '../../../libs/model/queries/scale-down.js';
 import type { Grant } from '../../../libs/model/removal/state.js';
 import { describeStranded } from '../../../libs/scheduler/move.js';
@@ -61,7 +61,7 @@ type Step = { callOff: string; failed?: boolean } | 'wait' | 'confirm' | 'finish
 export function nodesBeingRemoved(fleet: Fleet): { name: string; stage?: DrainStage }[] {
   return abortableGrants(fleet).flatMap(({ machine: ref }) => {
     const machine = fleet.machine(ref);
-    if (!machine?.node || machine.deletion || !unneededGrantOf(machine, fleet)) return [];
+    if (!machine?.node || machine.deletion || !autoscalerGrantOf(machine, fleet)) return [];
     return { name: machine.node.name, stage: machine.drain?.stage };
   });
 }
@@ -86,7 +86,7 @@ export function followRemovals(
       else decision.record('nodeAssessed', { machine: ref, node, verdict: NodeVerdict.NEEDED, detail: '' });
       decision.scanAt = 0;
     } else if (machine.abort && !dueOf(machine, fleet)) {
-      callOff(machine.abort.cause, isAutoscalers(machine.abort.reason) && machine.abort.retryAt > 0);
+      callOff(machine.abort.cause, isAutoscalerReason(machine.abort.reason) && machine.abort.retryAt > 0);
     } else {
       const found = caseOf(machine, due, clusterState);
       if (found === 'orphaned') callOff('its set is no longer autoscaled');
@@ -117,7 +117,7 @@ function caseOf(
   due: Due,
   { fleet, cluster, groups }: ClusterState,
 ): Case | 'orphaned' | undefined {
-  const grant = unneededGrantOf(machine, fleet);
+  const grant = autoscalerGrantOf(machine, fleet);
   const { node, pods = [], stage } = cluster.inspections.get(machine.node?.name ?? '') ?? {};
   if (
     !grant ||

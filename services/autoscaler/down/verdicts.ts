@@ -4,7 +4,7 @@ import { type NodeAssessed, NodeVerdict } from '../../../libs/gen/drover/v1/auto
 import { isUnneeded, type Verdict } from '../../../libs/model/autoscaler/state.js';
 import type { Fleet } from '../../../libs/model/fleet/fleet.js';
 import { moveRemoving } from '../../../libs/model/queries/moves.js';
-import { dueOf, isCurrent, unneededGrantOf } from '../../../libs/model/queries/scale-down.js';
+import { autoscalerGrantOf, dueOf, isCurrent } from '../../../libs/model/queries/scale-down.js';
 import { type DecisionBuilder, MAX_PER_DECISION } from '../decision.js';
 import type { ClusterState } from '../state/cluster-state.js';
 
@@ -43,5 +43,5 @@ export function isUnderWay({ machine: ref, due }: Verdict, fleet: Fleet): boolea
   const machine = ref && fleet.machine(ref);
   if (!machine || machine.deletion) return due !== undefined;
   if (moveRemoving(machine.ref, fleet)) return true;
-  return unneededGrantOf(machine, fleet) !== undefined || (due !== undefined && !dueOf(machine, fleet));
+  return autoscalerGrantOf(machine, fleet) !== undefined || (due !== undefined && !dueOf(machine, fleet));
 }

@@ -5,7 +5,7 @@ import type { Autoscaler } from '../../../libs/model/autoscaler/state.js';
 import { autoscalerOf } from '../../../libs/model/queries/autoscaler.js';
 import { accountOfSet } from '../../../libs/model/queries/prices.js';
 import { isLeaving, namedVictimsOf } from '../../../libs/model/queries/removals.js';
-import { unneededGrantOf } from '../../../libs/model/queries/scale-down.js';
+import { autoscalerGrantOf } from '../../../libs/model/queries/scale-down.js';
 import { choosesSizes } from '../../../libs/resources/instance-types.js';
 import { hostOf } from '../../../libs/scheduler/host.js';
 import { groupBy } from '../../../libs/util/collections.js';
@@ -60,7 +60,7 @@ export function clusterStateOf(world: World, cluster: ClusterSnapshot, options: 
     const { uid } = machine.ref;
     if (!claimed.has(uid) || machine.node?.uid === node.metadata.uid) claimed.set(uid, node);
     if (isLeaving(machine, fleet) || retired.has(uid) || machine.drain) leaving.add(node);
-    if (!machine.deletion && (machine.drain || unneededGrantOf(machine, fleet))) evacuating.add(node);
+    if (!machine.deletion && (machine.drain || autoscalerGrantOf(machine, fleet))) evacuating.add(node);
   }
 
   const [anyNode] = claimed.values();

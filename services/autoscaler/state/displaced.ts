@@ -6,7 +6,7 @@ import type { Node, Pod } from '../../../libs/kube/scheduling.js';
 import type { Fleet } from '../../../libs/model/fleet/fleet.js';
 import type { Machine } from '../../../libs/model/machine/state.js';
 import { isCondemned, isLeaving } from '../../../libs/model/queries/removals.js';
-import { unneededGrantOf } from '../../../libs/model/queries/scale-down.js';
+import { autoscalerGrantOf } from '../../../libs/model/queries/scale-down.js';
 import { matches } from '../../../libs/resources/selector.js';
 import { parseDuration } from '../../../libs/schema/duration.js';
 import type { DecisionBuilder } from '../decision.js';
@@ -59,7 +59,7 @@ function givesUpItsPods(machine: Machine, fleet: Fleet): boolean {
   if (machine.deletion) return true;
   // An unneeded Node stays if room is short. A condemned one is a moment away from its deletion, and only
   // then is its replacement counted as on its way.
-  if (unneededGrantOf(machine, fleet) || isCondemned(machine, fleet)) return false;
+  if (autoscalerGrantOf(machine, fleet) || isCondemned(machine, fleet)) return false;
   return machine.drain !== undefined && isLeaving(machine, fleet);
 }
 

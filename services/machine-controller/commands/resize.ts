@@ -12,7 +12,7 @@ import { describeHold, pickVictims } from '../../../libs/model/queries/holds.js'
 import { membersOf } from '../../../libs/model/queries/membership.js';
 import { namedVictimsOf } from '../../../libs/model/queries/removals.js';
 import { awaitsTakeOver } from '../../../libs/model/queries/rollout.js';
-import { unneededGrantOf } from '../../../libs/model/queries/scale-down.js';
+import { autoscalerGrantOf } from '../../../libs/model/queries/scale-down.js';
 import { allowsType } from '../../../libs/resources/instance-types.js';
 import { readNodeGroup } from '../../../libs/resources/node-group.js';
 import { stepRecovered } from '../shell/decision.js';
@@ -71,7 +71,7 @@ export function decideResize(
 }
 
 function isEvacuated(machine: Machine | undefined, fleet: Fleet): boolean {
-  return machine?.drain?.stage === DrainStage.EVACUATED && unneededGrantOf(machine, fleet) !== undefined;
+  return machine?.drain?.stage === DrainStage.EVACUATED && autoscalerGrantOf(machine, fleet) !== undefined;
 }
 
 export function decideLinking(set: MachineSet, problem: string): DomainEvent[] {

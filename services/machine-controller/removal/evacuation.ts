@@ -10,7 +10,7 @@ import type { Machine } from '../../../libs/model/machine/state.js';
 import { autoscalerOf } from '../../../libs/model/queries/autoscaler.js';
 import {
   dueOf,
-  isAutoscalers,
+  isAutoscalerReason,
   isNamedVictim,
   removalOptions,
 } from '../../../libs/model/queries/scale-down.js';
@@ -43,7 +43,7 @@ interface TimeLimit {
 export function decideEvacuation(machine: Machine, grant: Grant, world: World): Decision<NodeEffect> {
   const { fleet, now } = world;
   const { drain } = machine;
-  const unneeded = isAutoscalers(grant.reason);
+  const unneeded = isAutoscalerReason(grant.reason);
   const isOver = drain?.stage === DrainStage.EVACUATED;
   if (unneeded ? isNamedVictim(machine, fleet) : isOver || drainsOnlyOnceDeleted(machine, world))
     return { events: requestDeletion(machine, grant.reason, fleet) };
@@ -98,7 +98,7 @@ function limitOf(machine: Machine, drain: Drain, grant: Grant, { fleet, policy }
         failure: `The Node could not be cordoned${drain.blocked ? `. ${failure}` : ''}`,
       };
     case DrainStage.CORDONED: {
-      const due = isAutoscalers(grant.reason) ? dueOf(machine, fleet) : undefined;
+      const due = isAutoscalerReason(grant.reason) ? dueOf(machine, fleet) : undefined;
       if (!due) return { ms: awaitsScaleUp(drain, fleet) ? SCALE_UP_LIMIT_MS : EVICTION_LIMIT_MS, failure };
       const ms = due.graceMs + AUTOSCALER_LIMIT_MS;
       return {

@@ -10,7 +10,7 @@ import type { Fleet } from '../../../../libs/model/fleet/fleet.js';
 import { drainIsHeld } from '../../../../libs/model/machine/hooks.js';
 import type { Machine } from '../../../../libs/model/machine/state.js';
 import { isLeaving, removalsOf } from '../../../../libs/model/queries/removals.js';
-import { dueOf, isAutoscalers } from '../../../../libs/model/queries/scale-down.js';
+import { dueOf, isAutoscalerReason } from '../../../../libs/model/queries/scale-down.js';
 import type { Grant } from '../../../../libs/model/removal/state.js';
 import type { Decision } from '../../../../libs/runtime/decision.js';
 import { gate, write } from '../../../../libs/runtime/gate.js';
@@ -31,7 +31,7 @@ export function mayDrain(machine: Machine, world: World): boolean {
 
 /** An unneeded Node is judged again by the autoscaler, once no more pods can land on it. */
 export function isConfirmed(machine: Machine, { reason, serial }: Grant, fleet: Fleet): boolean {
-  return !isAutoscalers(reason) || dueOf(machine, fleet)?.confirmed === serial;
+  return !isAutoscalerReason(reason) || dueOf(machine, fleet)?.confirmed === serial;
 }
 
 /** The short delay lets the scheduler bind the pods that it has already sent here. */

@@ -9,7 +9,7 @@ import { liveSetOf } from '../../../../libs/model/queries/ownership.js';
 import { grantOf } from '../../../../libs/model/queries/removals.js';
 import {
   clusterAutoscalerSpec,
-  isAutoscalers,
+  isAutoscalerReason,
   removalOptions,
 } from '../../../../libs/model/queries/scale-down.js';
 import { drainTimeoutOf, rolloutLimits } from '../../../../libs/resources/set-options.js';
@@ -55,11 +55,11 @@ export function drainTermsOf(machine: Machine, fleet: Fleet): DrainTerms {
   const set = liveSetOf(machine, fleet);
   // When a whole set goes, its pods may well have nowhere to go.
   const voluntary = VOLUNTARY.includes(reason) && set !== undefined;
-  const autoscaled = isAutoscalers(reason) ? removalOptions(clusterAutoscalerSpec(fleet)) : undefined;
+  const autoscaled = isAutoscalerReason(reason) ? removalOptions(clusterAutoscalerSpec(fleet)) : undefined;
   return {
     checksEvictions: voluntary,
     checksRoom: voluntary && (reason !== RemovalReason.ROLLOUT || keepsCapacity(set)),
-    forSavings: isAutoscalers(reason),
+    forSavings: isAutoscalerReason(reason),
     priorityThreshold: autoscaled?.priorityThreshold ?? 0,
     cordon: machine.deletion !== undefined || (autoscaled?.cordon ?? true),
     maxGraceSeconds: machine.deletion ? undefined : autoscaled?.maxPodGraceSeconds,

@@ -4,7 +4,7 @@ import type { Machine } from '../../../../libs/model/machine/state.js';
 import type { MachineSet } from '../../../../libs/model/machine-set/state.js';
 import { fitsSet } from '../../../../libs/model/queries/membership.js';
 import { grantOf } from '../../../../libs/model/queries/removals.js';
-import { unneededGrantOf } from '../../../../libs/model/queries/scale-down.js';
+import { autoscalerGrantOf } from '../../../../libs/model/queries/scale-down.js';
 import { isSteady } from '../../machine-set/decide.js';
 import { surplusOf } from '../../machine-set/victims.js';
 import { isAvailable } from '../../node/availability.js';
@@ -22,7 +22,7 @@ export function scaleDownOf(set: MachineSet, fleet: Fleet): Proposed[] {
   const named = new Set(set.victims.map(({ uid }) => uid));
   // The count was lowered for that very removal, which keeps its own reason.
   const goesAsUnneeded = (machine: Machine) =>
-    named.has(machine.ref.uid) && unneededGrantOf(machine, fleet) !== undefined;
+    named.has(machine.ref.uid) && autoscalerGrantOf(machine, fleet) !== undefined;
   return surplus
     .filter((each) => !goesAsUnneeded(each))
     .flatMap((each) => [...startingSuccessorOf(each, set, fleet), each])
