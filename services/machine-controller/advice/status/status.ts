@@ -59,7 +59,7 @@ export function awaitsNodes({ fleet }: World): boolean {
   );
 }
 
-const isQueued = ({ state }: ListedRemoval) => state === 'Proposed' || state === 'Held';
+const isQueued = ({ state }: ListedRemoval) => ['Planned', 'Proposed', 'Held'].includes(state);
 
 function costOf(machines: Machine[], fleet: Fleet): FleetCost {
   const bills = billsOf(fleet, machines);
