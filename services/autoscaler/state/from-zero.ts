@@ -1,9 +1,11 @@
 // The next Node of a set that has never shown one.
+
 import type { Taint } from '../../../libs/kube/scheduling.js';
 import { parseTaint } from '../../../libs/kube/taints.js';
 import { type MachineSet, sizeKeyOf } from '../../../libs/model/machine-set/state.js';
 import { parseQuantity } from '../../../libs/resources/quantity.js';
 import type { VolumeLimits } from '../../../libs/scheduler/attachments.js';
+import { oncePerObject } from '../../../libs/scheduler/memo.js';
 import type { Resources } from '../../../libs/scheduler/resources.js';
 import { Annotation } from '../../../libs/schema/well-known.js';
 import { GIB } from '../options.js';
@@ -23,8 +25,9 @@ interface Size {
   allocatable: Resources;
 }
 
-export const learnedCapacityOf = (set: MachineSet) =>
-  set.size?.key === sizeKeyOf(set) ? set.size.capacity : undefined;
+export const learnedCapacityOf = oncePerObject((set: MachineSet) =>
+  set.size?.key === sizeKeyOf(set) ? set.size.capacity : undefined,
+);
 
 function quantityOf(set: MachineSet, key: string, unit = 1): number | undefined {
   const value = parseQuantity(set.annotations[key] ?? '');

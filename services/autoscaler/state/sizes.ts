@@ -1,4 +1,5 @@
 // A set's sizes: those that it has or had, and an estimate for any other.
+
 import type { Node } from '../../../libs/kube/scheduling.js';
 import type { Absence, SetRecord } from '../../../libs/model/autoscaler/state.js';
 import type { Machine } from '../../../libs/model/machine/state.js';
@@ -13,6 +14,7 @@ import { extrapolateShape, extrapolateSize, type Witness } from './extrapolation
 import { learnedCapacityOf } from './from-zero.js';
 import type { Member } from './members.js';
 import { ageOf, STARTUP_MS } from './nodes.js';
+import { judgeTaints } from './set-taints.js';
 import type { Shape } from './shape.js';
 import { type SizeState, sizeStateOf } from './size.js';
 import { sizedSet, sizeNameOf, sizeNameOfMachine } from './sized-set.js';
@@ -90,9 +92,8 @@ export class Sizes {
   #template(name: string): NodeTemplate | undefined {
     const set = this.#sized(name);
     const own = this.#states.get(name);
-    const state =
-      own && (own.peers.length > 0 || this.recorded(name)) ? own : this.#judge(name, [], this.witnesses);
-    const shape = state.seen ?? this.recorded(name) ?? this.#estimate(name, this.witnesses);
+    const shape = own?.seen ?? this.recorded(name) ?? this.#estimate(name, this.witnesses);
+    const state = own && (own.peers.length > 0 || this.recorded(name)) ? own : this.#withoutNodes(set, shape);
     const absent = this.absence && this.absence.until > this.#world.now ? this.absence.keys : [];
     const template = templateOf(set, { ...state, shape, members: this.members, absent }, this.#context);
     const nominal = learnedCapacityOf(set);
@@ -103,6 +104,20 @@ export class Sizes {
     const { capacity, allocatable } = extrapolateSize(nominal, others);
     const host = { ...template.host, allocatable: { ...template.host.allocatable, ...allocatable } };
     return { ...template, host, capacity: { ...template.capacity, ...capacity } };
+  }
+
+  /** Much quicker than `#judge`, for there can be hundreds of such sizes. */
+  #withoutNodes(set: MachineSet, shape: Shape | undefined) {
+    const { podsByNode, options } = this.#context;
+    const { lasting, lifted } = judgeTaints(set, {
+      peers: [],
+      record: { order: this.record?.order, shape },
+      podsByNode,
+      startupTaints: options.startupTaints,
+      provisionTime: this.#evidence.provisionTime,
+      now: this.#world.now,
+    });
+    return { samples: [], taints: lasting, liftedTaints: lifted };
   }
 
   #judge(name: string, machines: Machine[], witnesses: Witness[]): SizeState {
