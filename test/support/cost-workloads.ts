@@ -1,7 +1,7 @@
 // Runs a workload on the real scheduler, with Drover buying its Nodes by price.
 import { onTestFinished } from 'vitest';
 import { Informer } from '../../libs/kube/informer.js';
-import { isOfDaemonSet } from '../../libs/kube/pods.js';
+import { isOfDaemonSet, scheduledCondition } from '../../libs/kube/pods.js';
 import type { Node, Pod } from '../../libs/kube/scheduling.js';
 import { type InstanceType, specOf, type Workload } from '../../libs/planner/workloads.fixture.js';
 import { bounds, clusterAutoscaler } from './autoscaling.js';
@@ -25,7 +25,7 @@ export async function offerTypes(stack: Stack, types: InstanceType[], scaleDown:
   const autoscaler = clusterAutoscaler({ scaleDown });
   const annotations = {
     ...bounds(0, 100),
-    'drover.dev/instance-types': types.map(({ name }) => name).join(),
+    'drover.dev/instance-types': '*',
   };
   await stack.apply(
     {
@@ -85,6 +85,7 @@ export function runningWorkload(stack: Stack, { daemonSets, deployments }: Workl
 
   return {
     nodes: () => nodes.all(),
+    pending: () => own().filter((pod) => scheduledCondition(pod)?.reason === 'Unschedulable'),
     async deploy() {
       for (const each of daemonSets) await api.request('POST', `${APPS}/daemonsets`, controller(each));
       for (const { name, maxUnavailable } of deployments.filter((each) => each.maxUnavailable))

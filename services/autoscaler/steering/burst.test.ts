@@ -12,7 +12,7 @@ const everyTenth = (count) => Array.from({ length: count }, (_, index) => index 
 it('lets one pod wait for one window, and a stream for three, or by price for 15 s', () => {
   expect(endAfterPods([0], true)).toBe(200);
   expect(endAfterPods(everyTenth(6), false)).toBe(600);
-  expect(endAfterPods(everyTenth(51), true)).toBe(5600);
+  expect(endAfterPods(everyTenth(51), true)).toBe(6000);
   expect(endAfterPods(everyTenth(150), true)).toBe(15_000);
 });
 

@@ -6,8 +6,9 @@ import type { Pod } from '../../../libs/kube/scheduling.js';
 const MAX_WINDOWS = 3;
 /** Nodes that are bought for a burst piece by piece cost more, and only evictions could mend that. */
 const MAX_WINDOWS_BY_PRICE = 75;
-/** With so many pods the pause that ends a burst is one window longer, up to `MAX_WINDOWS` in all. */
-const PODS_PER_WINDOW = 5;
+/** With so many pods the pause that ends a burst is one window longer, up to `LONGEST_PAUSE` in all. */
+const PODS_PER_WINDOW = 3;
+const LONGEST_PAUSE = 5;
 
 export class Burst {
   readonly #windowMs: number;
@@ -22,7 +23,7 @@ export class Burst {
   /** A pod needs a decision. `byPrice` is whether its Node will be packed with others' pods in view. */
   add(now: number, byPrice: boolean): void {
     const { since = now, until = now, pods = 0, byPrice: wasByPrice = false } = this.#open ?? {};
-    const pause = byPrice ? Math.min(MAX_WINDOWS, 1 + pods / PODS_PER_WINDOW) : 1;
+    const pause = byPrice ? Math.min(LONGEST_PAUSE, 1 + pods / PODS_PER_WINDOW) : 1;
     const limit = since + this.#windowMs * (byPrice ? MAX_WINDOWS_BY_PRICE : MAX_WINDOWS);
     const next = Math.min(now + Math.round(pause * this.#windowMs), limit);
     this.#open = { since, until: Math.max(until, next), pods: pods + 1, byPrice: byPrice || wasByPrice };
