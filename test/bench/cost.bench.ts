@@ -74,7 +74,7 @@ it.each(cases)('$name, at its peak and at its trough', async ({ name, types, wor
     chartRoles: true,
     prices: true,
     also: ['autoscaler'],
-    simulator: { bootMs: 3000, networkMs: Number(process.env.BENCH_NETWORK_MS ?? 1500), leaseMs: 10_000 },
+    simulator: { bootMs: 3000, networkMs: Number(process.env.BENCH_NETWORK_MS ?? 10_000), leaseMs: 10_000 },
     env: { DROVER_SCAN_INTERVAL: '2s', DROVER_SCALE_DOWN_GRACE: '1s', DROVER_RESYNC: '10s' },
   });
   onTestFinished(stack.stop);

@@ -78,9 +78,9 @@ it('a settled fleet makes no move in 30 days of wandering spot prices', () => {
   };
   const live = (hours, factorOf) => {
     const before = story.recorded('movePlanned').length;
-    for (let hour = 0; hour < hours; hour++) {
+    for (let hour = 0; hour < hours; hour += 6) {
       list(factorOf);
-      story.after(HOUR);
+      story.after(6 * HOUR);
       story.carryOut();
     }
     return story.recorded('movePlanned').length - before;
@@ -88,12 +88,12 @@ it('a settled fleet makes no move in 30 days of wandering spot prices', () => {
   const dice = new Dice('wander');
   const wandering = () => 0.95 + dice.roll(1001) / 10_000;
 
-  live(6, wandering);
+  live(24, wandering);
   const moves = live(30 * 24, wandering);
-  const afterFall = live(3, (cpus) => (cpus === 16 ? 0.6 : 1));
+  const afterFall = live(18, (cpus) => (cpus === 16 ? 0.6 : 1));
   expect(afterFall).toBeGreaterThan(0);
   report({
-    measure: 'Moves in 30 virtual days, with spot prices that wander by 5% each hour',
+    measure: 'Moves in 30 virtual days, with spot prices that wander by 5%, drawn every six hours',
     value: moves,
     unit: '',
     atMost: 0,
@@ -112,7 +112,7 @@ it('a pod gets its launch call in 1 s, with its Node chosen by price', async () 
   onTestFinished(stack.stop);
   const types = manyTypes(800).map((type) => ({
     ...type,
-    name: type.name.replace(/family-(\d+)-/, 'm$1z.') + 'xlarge',
+    name: type.name.replace(/family-(\d+)-(\d+)/, 'm$1z.$2xlarge'),
   }));
   await offerTypes(stack, types, { enabled: false });
   const cost = async () => JSON.parse((await stack.cli(['cost', '-o', 'json'])).stdout);

@@ -69,10 +69,14 @@ export function nodePatch(
 
   // A patch replaces the whole list of taints, so it must not land on a newer Node than it was made from.
   const { uid, resourceVersion } = node.metadata;
-  const spec = { taints: [...present, ...added], ...(holds && { unschedulable: true }) };
-  return added.length > 0 || holds
-    ? { metadata: { uid, resourceVersion, labels, annotations }, spec }
-    : { metadata: { uid, labels, annotations } };
+  // A hold races the scheduler, so a change to the Node meanwhile must not turn it back.
+  const cordon = holds ? { unschedulable: true } : undefined;
+  return added.length > 0
+    ? {
+        metadata: { uid, resourceVersion, labels, annotations },
+        spec: { ...cordon, taints: [...present, ...added] },
+      }
+    : { metadata: { uid, labels, annotations }, ...(cordon && { spec: cordon }) };
 }
 
 /**
