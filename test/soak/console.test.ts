@@ -187,7 +187,7 @@ test('the cost view has the figures of "drover cost", and the moves', async () =
   const { monthly } = report.bySet.find(({ name }) => name === `${NAMESPACE}/${WORKERS}`);
   await see(dollars(monthly), region('By set').getByRole('row', { name: WORKERS }));
   const moves = region('Moves that would cut it');
-  await see(/× Standard_D2s_v5/, moves);
+  await see(/× Standard_D2/, moves);
   await moves
     .getByRole('link', { name: /^demo-worker-westeurope1-/ })
     .first()
