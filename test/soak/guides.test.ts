@@ -22,6 +22,8 @@ import { skipWithoutNatsServer } from './up.fixture.js';
 await skipWithoutNatsServer();
 
 const SET = 'demo-worker-us-east-2a';
+const AZURE_SET = 'demo-worker-westeurope1';
+const UNNEEDED_TIME = 'machine.openshift.io/autoscaling-options-scaledownunneededtime';
 const KUBELETS = { leaseMs: 10_000 };
 const QUICK = {
   DROVER_PENDING_REQUEUE: '300ms',
@@ -105,7 +107,7 @@ describe('with the simulator in place of a real account', () => {
     expect(await section('Launch a trial VM')).toContain('ok join');
     expect((await cloud.instances()).map(({ state }) => state)).toEqual(['terminated']);
 
-    await section('Scale up');
+    expect(await section('Scale up')).toContain('3 Machines');
     expect(await vmsOf(await running(SET, 3))).toHaveLength(3);
     expect(existsSync(join(reader.home, 'first-day.backup'))).toBe(true);
   });
@@ -153,6 +155,11 @@ describe('on the demo', () => {
     const DROVER_SIMULATOR_CONFIG = JSON.stringify({ ...TEST_CONFIG, ...KUBELETS });
     reader = await startReader('.local/state/drover', { ...QUICK, DROVER_SIMULATOR_CONFIG });
     await reader.type('drover up --demo');
+    // The demo consolidates by itself. Left on, that would change the fleet under the other guides.
+    const kubectl = await kubectlFor(reader.endpoints().kubeconfig, reader.home);
+    await kubectl('annotate clusterautoscaler default drover.dev/optimize-cost-');
+    await kubectl(`annotate --overwrite machineset ${AZURE_SET} drover.dev/instance-types- ${UNNEEDED_TIME}=1s`);
+    await kubectl(`delete machineautoscaler ${AZURE_SET}`);
     await running(SET, 3);
   });
   afterAll(() => reader.stop());
@@ -161,6 +168,34 @@ describe('on the demo', () => {
   };
   beforeEach(simulator);
   const demoCluster = async () => ({ api: await openKubeApi(reader.endpoints().clusterKubeconfig, 30_000) });
+
+  guide('cut-the-bill.md', async (section) => {
+    const sizes = async () =>
+      (await cloud.liveInstances({ cloud: 'azure' })).map(({ instanceType }) => instanceType);
+    const report = async () => JSON.parse(await reader.type('drover cost -o json'));
+    const hourly = async () => (await report()).sets.find(({ name }) => name.endsWith(AZURE_SET)).hourly;
+    await running(AZURE_SET, 2);
+    const listPrice = await until('prices', hourly, { intervalMs: 500 });
+
+    await section('Cut the bill');
+    expect(await section('See where the money goes')).toContain('Standard_D2s_v5');
+    await section('Enter your discounts');
+    expect(await hourly()).toBeCloseTo(listPrice * 0.8, 3);
+    await section('Let the set choose its sizes');
+    expect(await sizes()).toEqual(Array(2).fill('Standard_D4s_v5'));
+
+    await section('Turn consolidation on');
+    await until('smaller VMs', async () => `${await sizes()}` === 'Standard_D2s_v5,Standard_D2s_v5', {
+      timeoutMs: 180_000,
+      intervalMs: 500,
+    });
+    await running(AZURE_SET, 2);
+    expect(await section('Check the saving')).toContain('Standard_D2s_v5');
+    expect(await hourly()).toBeCloseTo(listPrice * 0.4, 3);
+    await section('Turn it off');
+    const { metadata } = await ask((fleet) => fleet.get('ClusterAutoscaler', 'default'));
+    expect(metadata.annotations).not.toHaveProperty(['drover.dev/optimize-cost']);
+  });
 
   guide('roll-an-image.md', async (section) => {
     const images = async () => (await vmsOf(await running(SET, 3))).map(({ imageId }) => imageId);
@@ -173,6 +208,7 @@ describe('on the demo', () => {
     expect(await section('Pause and resume')).toMatch(/paused.*resumed/s);
     await section('Roll back');
     expect(await images()).toEqual(Array(3).fill('ami-0d3e0000000000001'));
+    expect(await section('See who changed what')).toMatch(/ami-0d3e0000000000002.* -> .*ami-0d3e0000000000001/);
   });
 
   guide('lose-a-zone.md', async (section) => {
@@ -191,7 +227,9 @@ describe('on the demo', () => {
     await cloud.configure({ disruptedZones: ['us-east-2a'] });
 
     await section('Lose a zone');
+    await until('the outage to show', async () => (await reader.type('drover status')).includes('Unavailable'));
     const affected = await section('See what is affected');
+    expect(affected).toContain('Unavailable');
     for (const name of namesIn(machines)) expect(affected).toContain(name);
     await section('Add capacity in another zone');
     const spare = await vmsOf(await running('demo-worker-us-east-2b', 3));
