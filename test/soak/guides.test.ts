@@ -173,7 +173,7 @@ describe('on the demo', () => {
     const sizes = async () =>
       (await cloud.liveInstances({ cloud: 'azure' })).map(({ instanceType }) => instanceType);
     const report = async () => JSON.parse(await reader.type('drover cost -o json'));
-    const hourly = async () => (await report()).sets.find(({ name }) => name.endsWith(AZURE_SET)).hourly;
+    const hourly = async () => (await report()).bySet.find(({ name }) => name.endsWith(AZURE_SET)).hourly;
     await running(AZURE_SET, 2);
     const listPrice = await until('prices', hourly, { intervalMs: 500 });
 
