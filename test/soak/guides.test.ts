@@ -158,7 +158,9 @@ describe('on the demo', () => {
     // The demo consolidates by itself. Left on, that would change the fleet under the other guides.
     const kubectl = await kubectlFor(reader.endpoints().kubeconfig, reader.home);
     await kubectl('annotate clusterautoscaler default drover.dev/optimize-cost-');
-    await kubectl(`annotate --overwrite machineset ${AZURE_SET} drover.dev/instance-types- ${UNNEEDED_TIME}=1s`);
+    await kubectl(
+      `annotate --overwrite machineset ${AZURE_SET} drover.dev/instance-types- ${UNNEEDED_TIME}=1s`,
+    );
     await kubectl(`delete machineautoscaler ${AZURE_SET}`);
     await running(SET, 3);
   });
@@ -208,7 +210,9 @@ describe('on the demo', () => {
     expect(await section('Pause and resume')).toMatch(/paused.*resumed/s);
     await section('Roll back');
     expect(await images()).toEqual(Array(3).fill('ami-0d3e0000000000001'));
-    expect(await section('See who changed what')).toMatch(/ami-0d3e0000000000002.* -> .*ami-0d3e0000000000001/);
+    expect(await section('See who changed what')).toMatch(
+      /ami-0d3e0000000000002.* -> .*ami-0d3e0000000000001/,
+    );
   });
 
   guide('lose-a-zone.md', async (section) => {
@@ -227,7 +231,9 @@ describe('on the demo', () => {
     await cloud.configure({ disruptedZones: ['us-east-2a'] });
 
     await section('Lose a zone');
-    await until('the outage to show', async () => (await reader.type('drover status')).includes('Unavailable'));
+    await until('the outage to show', async () =>
+      (await reader.type('drover status')).includes('Unavailable'),
+    );
     const affected = await section('See what is affected');
     expect(affected).toContain('Unavailable');
     for (const name of namesIn(machines)) expect(affected).toContain(name);
