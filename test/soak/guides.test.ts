@@ -161,7 +161,6 @@ describe('on the demo', () => {
     await kubectl(
       `annotate --overwrite machineset ${AZURE_SET} drover.dev/instance-types- ${UNNEEDED_TIME}=1s`,
     );
-    await kubectl(`delete machineautoscaler ${AZURE_SET}`);
     await running(SET, 3);
   });
   afterAll(() => reader.stop());
@@ -177,7 +176,11 @@ describe('on the demo', () => {
     const report = async () => JSON.parse(await reader.type('drover cost -o json'));
     const hourly = async () => (await report()).bySet.find(({ name }) => name.endsWith(AZURE_SET)).hourly;
     await running(AZURE_SET, 2);
-    const listPrice = await until('prices', hourly, { intervalMs: 500 });
+    const listPrice = await until('prices', hourly, { timeoutMs: 90_000, intervalMs: 500 });
+    await until('the demo service to run', async () => (await report()).cluster.byNamespace[0].pods === 2, {
+      timeoutMs: 90_000,
+      intervalMs: 500,
+    });
 
     await section('Cut the bill');
     expect(await section('See where the money goes')).toContain('Standard_D2s_v5');
