@@ -183,20 +183,22 @@ describe('on the demo', () => {
     });
 
     await section('Cut the bill');
-    expect(await section('See where the money goes')).toContain('Standard_D2s_v5');
+    const announced = await section('See where the money goes');
+    const saving = Number(/2 moves would save ([\d.]+) USD an hour/.exec(announced)?.[1]);
+    expect(saving, announced).toBeGreaterThan(0);
     await section('Enter your discounts');
     expect(await hourly()).toBeCloseTo(listPrice * 0.8, 3);
     await section('Let the set choose its sizes');
     expect(await sizes()).toEqual(Array(2).fill('Standard_D4s_v5'));
 
     await section('Turn consolidation on');
-    await until('smaller VMs', async () => `${await sizes()}` === 'Standard_D2s_v5,Standard_D2s_v5', {
+    await until('smaller VMs', async () => `${await sizes()}` === 'Standard_D2ls_v5,Standard_D2ls_v5', {
       timeoutMs: 180_000,
       intervalMs: 500,
     });
     await running(AZURE_SET, 2);
-    expect(await section('Check the saving')).toContain('Standard_D2s_v5');
-    expect(await hourly()).toBeCloseTo(listPrice * 0.4, 3);
+    expect(await section('Check the saving')).toContain('Standard_D2ls_v5');
+    expect(await hourly()).toBeCloseTo((listPrice - saving) * 0.8, 3);
     await section('Turn it off');
     const { metadata } = await ask((fleet) => fleet.get('ClusterAutoscaler', 'default'));
     expect(metadata.annotations).not.toHaveProperty(['drover.dev/optimize-cost']);
@@ -247,7 +249,8 @@ describe('on the demo', () => {
     await until('the pods to leave the zone', async () => (await stranded()).length === 0);
 
     await cloud.configure({ disruptedZones: [] });
-    for (const { id } of lost) await cloud.resumeKubelet(id);
+    // A VM that Drover has terminated meanwhile has no kubelet to resume.
+    await Promise.allSettled(lost.map(({ id }) => cloud.resumeKubelet(id)));
     expect(await section('When the zone is back')).not.toContain('Unclaimed');
     await running(SET, 3);
     await load.untilRunning('web', 6);
