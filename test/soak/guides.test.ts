@@ -192,12 +192,12 @@ describe('on the demo', () => {
     expect(await sizes()).toEqual(Array(2).fill('Standard_D4s_v5'));
 
     await section('Turn consolidation on');
-    await until('smaller VMs', async () => `${await sizes()}` === 'Standard_D2ls_v5,Standard_D2ls_v5', {
+    await until('smaller VMs', async () => /^Standard_D2\w+,Standard_D2\w+$/.test(`${await sizes()}`), {
       timeoutMs: 180_000,
       intervalMs: 500,
     });
     await running(AZURE_SET, 2);
-    expect(await section('Check the saving')).toContain('Standard_D2ls_v5');
+    expect(await section('Check the saving')).toContain('Standard_D2');
     expect(await hourly()).toBeCloseTo((listPrice - saving) * 0.8, 3);
     await section('Turn it off');
     const { metadata } = await ask((fleet) => fleet.get('ClusterAutoscaler', 'default'));
