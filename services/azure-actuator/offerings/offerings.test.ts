@@ -21,6 +21,9 @@ const row = (retailPrice, rest = {}) => ({
 
 test.each([
   { productName: 'Dasv5 Series Cloud Services' },
+  { productName: 'Dasv5 Series Dedicated Host' },
+  { productName: 'Dasv5 Series Windows' },
+  { productName: 'Dasv5 Series Windows VM' },
   { productName: 'Virtual Machines Dasv5 Series Windows' },
   { productName: 'Virtual Machines Dasv5 Series Win', skuName: 'D2as v5 Spot' },
   { meterName: 'D2as v5 Low Priority' },
@@ -41,6 +44,13 @@ test.each([
     expect([onDemand, spot[SIZE].byZone]).toEqual([{ [SIZE]: 0.086 }, { '': 0.02 }]);
   }
 });
+
+test.each(['NCads A100 v4 Series Linux', 'DCasv5-series Linux', 'ECasv7 Series VM'])(
+  'the product %s is a Linux VM, though it lacks the usual prefix',
+  (productName) => {
+    expect(retailPricesIn([row(3.673, { productName })], NOW).onDemand).toEqual({ [SIZE]: 3.673 });
+  },
+);
 
 const sku = (restrictions, capabilities = {}) => ({
   resourceType: 'virtualMachines',

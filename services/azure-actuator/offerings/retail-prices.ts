@@ -16,6 +16,10 @@ const CURRENCY = 'USD';
 /** A location has about ten. */
 const MOST_PAGES = 10_000;
 
+/** Some series lack the usual prefix, as in "NCads A100 v4 Series Linux". */
+const VM_PRODUCT = /^Virtual Machines|\b(?:Linux|Series|VM)$/i;
+const OTHER_PRODUCT = /\b(?:Win(?:dows)?|Cloud ?Services|Dedicated ?Host)\b/i;
+
 const pageSchema = z.object({ Items: z.array(z.unknown()), NextPageLink: z.string().nullish().catch(null) });
 const rowSchema = z.object({
   armSkuName: z.string().min(1),
@@ -23,7 +27,7 @@ const rowSchema = z.object({
   currencyCode: z.literal(CURRENCY),
   unitOfMeasure: z.literal('1 Hour'),
   type: z.literal('Consumption'),
-  productName: z.string().startsWith('Virtual Machines'),
+  productName: z.string().regex(VM_PRODUCT),
   skuName: z.string(),
   meterName: z.string(),
   effectiveStartDate: z.string().nullish(),
@@ -57,7 +61,7 @@ export function retailPricesIn(rows: unknown[], now: number) {
   const timeOf = (date: string | null | undefined) => Date.parse(date ?? '') || 0;
   const current = rows
     .flatMap((row) => rowSchema.safeParse(row).data ?? [])
-    .filter((row) => !/ Win(?:dows)?$/.test(row.productName) && !row.meterName.endsWith(' Low Priority'))
+    .filter((row) => !OTHER_PRODUCT.test(row.productName) && !row.meterName.endsWith(' Low Priority'))
     .filter((row) => timeOf(row.effectiveStartDate) <= now && now < (timeOf(row.effectiveEndDate) || now + 1))
     // The last stays: the latest to take effect, and of those the highest.
     .sort(
