@@ -4,8 +4,8 @@ import { ListedOfferings, OfferingPart } from '../../../libs/gen/drover/v1/offer
 import { catalogRef, emptyCatalog, OFFERING_PARTS } from '../../../libs/model/catalog/state.js';
 import { offeringsFrom, sold } from '../../../libs/model/queries/prices.fixture.js';
 import { catalogOf, offeringsOf } from '../../../libs/model/queries/prices.js';
-import { cloudError, Story } from '../shell/story.fixture.js';
-import { onListed, partsDue } from './decide.js';
+import { cloudError, policy, Story } from '../shell/story.fixture.js';
+import { onListed, partsDue, retryDelay } from './decide.js';
 
 const ACCOUNT = { provider: 'aws', region: 'us-east-2', credentials: undefined };
 const HOUR = 3_600_000;
@@ -123,4 +123,12 @@ test('1,400 types in six zones go in commits far below 1 MiB', () => {
     );
   expect(Math.max(...sizes)).toBeLessThan(2 ** 18);
   expect(offeringsOf(shop.fleet, ACCOUNT)).toHaveLength(1400 * 6 * 2);
+});
+
+test('a read is soon tried again for a secret that is not there yet, and seldom for a withheld right', () => {
+  const delay = (error, failures = 0) => retryDelay(error, failures, { ...policy, priceRefresh: 6 * HOUR });
+  const noSecret = cloudError('AUTH', 'CredentialsUnavailable');
+  expect([delay(noSecret), delay(noSecret, 1), delay(noSecret, 20)]).toEqual([4000, 8000, HOUR / 4]);
+  const withheld = cloudError('AUTH', 'AccessDenied', { diagnosis: { cause: 'ERROR_CAUSE_NOT_PERMITTED' } });
+  expect([delay(withheld), delay(cloudError('INVALID', 'NoPriceService'))]).toEqual([HOUR / 4, HOUR / 4]);
 });

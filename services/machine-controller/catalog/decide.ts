@@ -1,7 +1,7 @@
 // When an account's offerings are read, and what of a read goes into the log.
 
 import { isDeepStrictEqual } from 'node:util';
-import { type Account, CloudError, ErrorClass } from '../../../libs/gen/drover/v1/cloud.js';
+import { type Account, CloudError, ErrorCause, ErrorClass } from '../../../libs/gen/drover/v1/cloud.js';
 import {
   type ListedOfferings,
   OfferingPart,
@@ -15,11 +15,14 @@ import { type Catalog, OFFERING_PARTS } from '../../../libs/model/catalog/state.
 import { type DomainEvent, event } from '../../../libs/model/common/events.js';
 import { chunks } from '../../../libs/util/collections.js';
 import { describePart } from '../../../libs/views/offerings-summary.js';
+import { backoff, type World } from '../shell/decision.js';
 
 /** A type takes under 1 KiB in six zones, so a commit stays far below NATS's 1 MiB. */
 const TYPES_PER_COMMIT = 300;
 /** A steady price stays while the present one is this near, so that small swings move no pod. */
 const STEADY_WITHIN = 0.12;
+/** A right that is granted later is noticed within this time. */
+const LONGEST_RETRY_MS = 15 * 60_000;
 
 const FIELDS = {
   [OfferingPart.SHAPES]: 'shapes',
@@ -35,6 +38,14 @@ export function partsDue({ reads }: Catalog, now: number, refreshMs: number): Of
     const read = reads[part];
     return !read || read.error || now >= read.readAt + refreshMs;
   });
+}
+
+/** A missing optional right or price service is likely to stay so. A secret often comes just after its set. */
+export function retryDelay(error: CloudError, earlierFailures: number, policy: World['policy']): number {
+  const retryMax = Math.min(policy.priceRefresh || LONGEST_RETRY_MS, LONGEST_RETRY_MS);
+  const lasts =
+    error.errorClass === ErrorClass.INVALID || error.diagnosis?.cause === ErrorCause.NOT_PERMITTED;
+  return lasts ? retryMax : backoff(earlierFailures + 2, error, { ...policy, retryMax });
 }
 
 /** An empty list is a failed read: no region sells nothing. */

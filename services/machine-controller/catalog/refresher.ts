@@ -1,18 +1,15 @@
-import { type Account, ErrorClass, Purpose } from '../../../libs/gen/drover/v1/cloud.js';
+import { type Account, Purpose } from '../../../libs/gen/drover/v1/cloud.js';
 import { ListedOfferings, type OfferingPart } from '../../../libs/gen/drover/v1/offerings.js';
 import { catalogRef, emptyCatalog } from '../../../libs/model/catalog/state.js';
 import type { Fleet } from '../../../libs/model/fleet/fleet.js';
 import { accountsInUse, catalogOf } from '../../../libs/model/queries/prices.js';
 import { everyTick } from '../../../libs/runtime/ticks.js';
 import { withCorrelation } from '../../../libs/service/logger.js';
-import { backoff } from '../shell/decision.js';
 import type { Shell } from '../shell/shell.js';
-import { onListed, partsDue, unreadIn } from './decide.js';
+import { onListed, partsDue, retryDelay, unreadIn } from './decide.js';
 
 const LOOK_EVERY_MS = 5000;
 const READ_DEADLINE_MS = 300_000;
-/** A right that is granted later is noticed within this time. */
-const LONGEST_RETRY_MS = 15 * 60_000;
 
 /** Never throws: with no answer, every part is unread. `fleet` may be a draft, whose endpoints then count. */
 export async function listOfferings(
@@ -61,13 +58,11 @@ export class CatalogRefresher {
       if (failing && failing.infrastructure === fleet.infrastructure() && now < failing.retryAt) continue;
       const parts = partsDue(catalogOf(fleet, account) ?? emptyCatalog(ref), now, refreshMs);
       if (parts.length > 0)
-        withCorrelation(newId(), () =>
-          tasks.run(ref, 'offerings', () => this.#read(account, parts, refreshMs)),
-        );
+        withCorrelation(newId(), () => tasks.run(ref, 'offerings', () => this.#read(account, parts)));
     }
   }
 
-  async #read(account: Account, parts: OfferingPart[], refreshMs: number): Promise<void> {
+  async #read(account: Account, parts: OfferingPart[]): Promise<void> {
     const { fleet, store } = this.#shell;
     const object = catalogRef(account);
     const infrastructure = fleet.infrastructure();
@@ -81,11 +76,9 @@ export class CatalogRefresher {
 
     const { now, policy } = store.world();
     const count = this.#failing.get(object.name)?.count ?? 0;
-    const retryMax = Math.min(refreshMs, LONGEST_RETRY_MS);
-    const delays = unreadIn(listed, account).flatMap(({ error }) => {
-      const passes = error?.errorClass === ErrorClass.TRANSIENT || error?.errorClass === ErrorClass.THROTTLED;
-      return error && passes ? backoff(count + 2, error, { ...policy, retryMax }) : retryMax;
-    });
+    const delays = unreadIn(listed, account).flatMap(({ error }) =>
+      error ? retryDelay(error, count, policy) : [],
+    );
     if (delays.length === 0) this.#failing.delete(object.name);
     else
       this.#failing.set(object.name, {
