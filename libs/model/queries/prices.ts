@@ -150,6 +150,18 @@ export function nextPurchaseOf(fleet: Fleet, set: MachineSet): Purchase {
   return { ...asked, zone: asked.zone || seen.zone, tariff: billedAs(asked.tariff, newest.vm?.instance) };
 }
 
+/** For a verdict on the template. A VM tells its zone only if it was placed as the template now asks. */
+export function templatePurchaseOf(fleet: Fleet, set: MachineSet): Purchase {
+  const { region } = priceBookOf(fleet, accountOfSet(set));
+  const placeOf = (value: JsonObject) => JSON.stringify([purchaseBy(value, {}, region).zone, value.subnet]);
+  const { value } = set.spec.template.spec.providerSpec;
+  const alike = fleet
+    .ownedBy(set.ref.uid)
+    .findLast(({ vm, spec }) => vm?.seen && placeOf(spec.providerSpec.value) === placeOf(value));
+  const { zone } = alike ? purchaseOf(fleet, alike) : purchaseBy(value, {}, region);
+  return { ...nextPurchaseOf(fleet, set), zone };
+}
+
 function purchaseBy(value: JsonObject, labels: Record<string, string>, region: string): Purchase {
   const { machine } = cloudOf(value);
   const { zone, spot, system } = machine.nodeOf(value, region, '');

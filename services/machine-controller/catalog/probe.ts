@@ -3,7 +3,13 @@ import { OfferingPart } from '../../../libs/gen/drover/v1/offerings.js';
 import { catalogRef, emptyCatalog, type Read } from '../../../libs/model/catalog/state.js';
 import type { Fleet } from '../../../libs/model/fleet/fleet.js';
 import { accountKey, accountOf } from '../../../libs/model/machine/account.js';
-import { accountOfSet, catalogOf, nextPurchaseOf, purchaseOf } from '../../../libs/model/queries/prices.js';
+import {
+  accountOfSet,
+  catalogOf,
+  notOffered,
+  purchaseOf,
+  templatePurchaseOf,
+} from '../../../libs/model/queries/prices.js';
 import { groupBy } from '../../../libs/util/collections.js';
 import type { Shell } from '../shell/shell.js';
 import { onListed } from './decide.js';
@@ -24,14 +30,18 @@ export async function probeOfferings(
   const { now, policy } = shell.store.world();
   if (!policy.priceRefresh) return;
   const uses = [
-    ...draft.machineSets().map((set) => ({ account: accountOfSet(set), ...nextPurchaseOf(draft, set) })),
+    ...draft.machineSets().map((set) => ({ account: accountOfSet(set), ...templatePurchaseOf(draft, set) })),
     ...draft.machines().map((machine) => ({ account: accountOf(machine), ...purchaseOf(draft, machine) })),
   ];
   const probes = [...groupBy(uses, ({ account }) => accountKey(account)).values()].map(async (own) => {
     const [{ account }] = own;
     const object = catalogRef(account);
     const catalog = catalogOf(draft, account) ?? emptyCatalog(object);
-    const parts = PARTS.filter((part) => isWanted(catalog.reads[part]));
+    // No check is to fail on an old list: the user may just have had a restriction lifted.
+    const lacksSize = own.some((use) => notOffered(draft, account, use));
+    const parts = PARTS.filter(
+      (part) => isWanted(catalog.reads[part]) || (lacksSize && part === OfferingPart.ZONES),
+    );
     if (parts.length === 0) return;
     const types = [...new Set(own.map(({ instanceType }) => instanceType))];
     const request = { parts, instanceTypes: types.length > MOST_TYPES ? [] : types };

@@ -4,7 +4,7 @@ import { type Account, ErrorCause } from '../../../libs/gen/drover/v1/cloud.js';
 import { OFFERING_PARTS } from '../../../libs/model/catalog/state.js';
 import { describeError } from '../../../libs/model/common/failures.js';
 import { type Fleet, machineOf } from '../../../libs/model/fleet/fleet.js';
-import { catalogOf, nextPurchaseOf, notOffered, purchaseOf } from '../../../libs/model/queries/prices.js';
+import { catalogOf, notOffered, purchaseOf, templatePurchaseOf } from '../../../libs/model/queries/prices.js';
 import { checkOf, failedCheck, hasFailed, passed, warned } from '../../../libs/providers/aspects.js';
 import { formatAge } from '../../../libs/resources/columns.js';
 import { describePart } from '../../../libs/views/offerings-summary.js';
@@ -38,7 +38,7 @@ export function withZoneChecks({ objects, ...checked }: CheckedAccount, fleet: F
     objects: objects.map(({ object, checks }) => {
       const [set, machine] = [fleet.machineSet(object), machineOf(fleet.get(object))];
       const waiting = machine && !machine.vm && !machine.failed && !machine.deletion ? machine : undefined;
-      const purchase = set ? nextPurchaseOf(fleet, set) : waiting && purchaseOf(fleet, waiting);
+      const purchase = set ? templatePurchaseOf(fleet, set) : waiting && purchaseOf(fleet, waiting);
       const fault = purchase && notOffered(fleet, checked.account, purchase);
       if (!fault || checks.some((each) => each.aspect === 'size' && hasFailed(each)))
         return { object, checks };
