@@ -32,10 +32,13 @@ export function costSeries(fleet: Fleet): Family[] {
           : [],
       ),
     );
+  // A move names a type as its Machine did, which on Azure may be in any case.
+  const books = accountsInUse(fleet).map((account) => priceBookOf(fleet, account));
+  const spellingOf = (type: string) => books.find((book) => book.shapeOf(type))?.spellingOf(type) ?? type;
   // Each offering in use starts at 0, so that its first saving shows as an increase.
   const savings = [...bills.map((bill) => ({ ...bill, hourly: 0 })), ...autoscalerOf(fleet).savings].map(
     ({ instanceType, zone, market, hourly }) => ({
-      labels: { instance_type: instanceType, zone, market, currency },
+      labels: { instance_type: spellingOf(instanceType), zone, market, currency },
       value: hourly,
     }),
   );

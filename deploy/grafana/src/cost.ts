@@ -25,8 +25,13 @@ const summary = [
   stat({ title: 'Spend a month', description: "At today's fleet and prices. VMs only." }, monthly(SPEND)),
   stat({ title: 'Idle a month', description: 'Paid for, and requested by no pod.' }, monthly(IDLE)),
   stat(
-    { title: 'Saved a month by consolidation', description: 'The savings of all finished moves, added up.' },
-    monthly(CONSOLIDATED),
+    {
+      title: 'Cut from the hourly cost by consolidation',
+      description:
+        'By the moves of this time range, added up. Room that was bought and cut again counts again.',
+    },
+    // A fleet that grows and shrinks makes the same cut every day, so the total is no rate of saving.
+    `sum(${once(`increase(${CONSOLIDATED}[$__range])`)})`,
   ),
   stat(
     { title: 'Saved a month by spot and discounts', description: 'Against the full on-demand prices.' },
@@ -62,7 +67,11 @@ export const cost = dashboard({
     Now: [summary],
     Spend: [byDimension('Spend', 'For an hour.', SPEND), byDimension('Idle spend', 'For an hour.', IDLE)],
     Saved: [
-      byDimension('Saved by consolidation', 'For an hour, by what the finished moves removed.', CONSOLIDATED),
+      byDimension(
+        'Saved by consolidation',
+        'The cuts in the hourly cost so far, added up by what was removed.',
+        CONSOLIDATED,
+      ),
       byDimension('Saved by spot and discounts', 'For an hour.', BELOW_ON_DEMAND),
     ],
     Details: [[namespaces, age, unpriced]],
