@@ -3,6 +3,7 @@
 import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { afterAll, afterEach, beforeAll, describe, expect, test } from 'vitest';
+import { parse } from 'yaml';
 import { isReady } from '../../libs/kube/objects.js';
 import { headroom } from '../support/autoscaling.js';
 import { awsNetwork, failNatGateways } from '../support/aws-network.js';
@@ -86,6 +87,22 @@ describe('the first start', () => {
       });
     }
     await expectRunning(7);
+  });
+
+  // Early, so that no move changes the fleet under a later test.
+  test("halves the Azure Nodes under the demo's pods, and counts the saving", {
+    timeout: 600_000,
+  }, async () => {
+    const body = parse(readFileSync(join(ROOT, 'deploy/demo-service.yaml'), 'utf8'));
+    const api = await stack.clusterApi();
+    await api.request('POST', '/apis/apps/v1/namespaces/default/deployments', { body });
+    const sizes = async () =>
+      (await stack.list('machines')).flatMap(({ spec }) => spec.providerSpec.value.vmSize ?? []).join();
+    await expect.poll(sizes, { timeout: 420_000, interval: 5000 }).toMatch(/^Standard_D2\w+,Standard_D2\w+$/);
+    await expectRunning(7);
+    await prometheus.untilResult(
+      'drover_cost_consolidated_hourly_total{instance_type="Standard_D4s_v5"} > 0',
+    );
   });
 
   test("has a cluster with the Machines' Nodes, on which a Deployment runs", async () => {
