@@ -10,9 +10,18 @@ const BASH_BEFORE = `if ! declare -F _get_comp_words_by_ref >/dev/null; then
   }
 fi
 {`;
-/** It sets read-only variables, of which bash complains when it is loaded again, and it completes no file. */
+/**
+ * It sets read-only variables, of which bash complains when it is loaded again, and it completes no file.
+ * It also gives the line to eval, so a Tab after "> FILE" would overwrite that file, and one after "$(...)" run it.
+ */
 const BASH_AFTER = `} 2>/dev/null
-complete -o default -F __drover_complete drover`;
+__drover_complete_safely() {
+  case $COMP_LINE in
+    *'<'* | *'>'* | *'$('* | *'\`'*) ;;
+    *) __drover_complete "$@" ;;
+  esac
+}
+complete -o default -F __drover_complete_safely drover`;
 
 export function printScript(shell: 'bash' | 'zsh' | 'fish'): void {
   if (shell === 'bash') printLines(BASH_BEFORE);
