@@ -62,13 +62,17 @@ export class Past {
     this.#now = now;
   }
 
-  async at(time: number): Promise<Fleet> {
+  /** `signal` ends the replay of a caller who has left, which would hold up all who still wait. */
+  async at(time: number, signal?: AbortSignal): Promise<Fleet> {
     if (time > this.#now() + CLOCK_TOLERANCE_MS) throw refusal(`${iso(time)} is in the future`);
     if (time < this.#present.horizon.time) throw tooEarly(time, this.#present.horizon.time);
     return this.#oneAtATime(async () => {
       if (this.#last?.at === time) return this.#last.fleet;
-      const fleet = await this.#fold(time);
+      signal?.throwIfAborted();
+      // So that only one past fleet is in memory.
       clearTimeout(this.#last?.expiry);
+      this.#last = undefined;
+      const fleet = await this.#fold(time, signal);
       const expiry = setTimeout(() => {
         this.#last = undefined;
       }, REUSE_MS).unref();
@@ -77,14 +81,19 @@ export class Past {
     });
   }
 
-  async #fold(time: number): Promise<Fleet> {
+  async #fold(time: number, signal: AbortSignal | undefined): Promise<Fleet> {
     try {
-      const { fleet, next = 0 } = await foldUntil(this.#replay(), time, this.#now() + CLOCK_TOLERANCE_MS);
+      const { fleet, next = 0 } = await foldUntil(
+        this.#replay(),
+        time,
+        this.#now() + CLOCK_TOLERANCE_MS,
+        () => signal?.throwIfAborted(),
+      );
       const begins = fleet.position === 0 ? next : fleet.horizon.time;
       if (time < begins) throw tooEarly(time, begins);
       return fleet;
     } catch (error) {
-      if (error instanceof Overtaken) return this.#fold(time);
+      if (error instanceof Overtaken) return this.#fold(time, signal);
       throw error;
     }
   }

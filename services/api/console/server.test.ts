@@ -1,10 +1,11 @@
+import { once } from 'node:events';
 import { gunzipSync } from 'node:zlib';
 import { pino } from 'pino';
-import { expect, test } from 'vitest';
+import { expect, onTestFinished, test } from 'vitest';
 import { consoleToken, isConsoleToken } from '../../../libs/service/console-token.js';
 import { PeerUnreachable } from '../../../libs/service/grpc-client.js';
 import { consoleServer } from './server.js';
-import { sharedAnswer } from './shared-answer.js';
+import { sharedAnswer, sharedAnswers } from './shared-answer.js';
 
 const FLEET = { sets: Array(2000).fill('set') };
 const away = async () => Promise.reject(new PeerUnreachable('refused'));
@@ -87,4 +88,34 @@ test('open pages share one answer, but not a failure', async () => {
   const answer = sharedAnswer(3_600_000, async () => (++calls === 1 ? away() : calls));
   await expect(answer()).rejects.toThrow('refused');
   expect([...(await Promise.all([answer(), answer()])), await answer()]).toEqual([2, 2, 2]);
+});
+
+test('pages of one object share its timeline, and the number of objects that are kept is bounded', async () => {
+  const asked = [];
+  const answer = sharedAnswers(({ name }) => new Promise(() => asked.push(name)));
+  for (const name of ['a', 'b', 'a']) void answer({ name });
+  expect(asked).toEqual(['a', 'b']);
+  for (let name = 0; name < 100; name++) void answer({ name });
+  void answer({ name: 'a' });
+  expect(asked.at(-1)).toBe('a');
+});
+
+test('a page that gives up on a past time ends its replay, which is no fault', async () => {
+  const [page, errors] = [new AbortController(), []];
+  let ended = false;
+  async function fleetAt(_, signal) {
+    page.abort();
+    await once(signal, 'abort');
+    setImmediate(() => {
+      ended = true;
+    });
+    throw signal.reason;
+  }
+  const log = { error: (each) => errors.push(each) };
+  const server = consoleServer({ sources: { fleetAt }, admits: () => true, consoleUrl: '', log }, null);
+  onTestFinished(() => server.close());
+  const url = await server.listen({ host: '127.0.0.1', port: 0 });
+  await expect(fetch(`${url}/data/fleet?at=1`, { signal: page.signal })).rejects.toThrow();
+  await expect.poll(() => ended, { timeout: 60_000 }).toBe(true);
+  expect(errors).toEqual([]);
 });

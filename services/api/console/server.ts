@@ -59,7 +59,8 @@ interface Ports {
 export function consoleServer({ sources, files, admits, consoleUrl, log }: Ports, tls: ServerOptions | null) {
   function refuse(error: unknown, _: FastifyRequest, reply: FastifyReply) {
     const [code, message] = refusalOf(error);
-    if (code === 500) log.error({ err: error }, 'a request of the console failed');
+    // A page gives up its request whenever its slider moves on.
+    if (code === 500 && !reply.raw.destroyed) log.error({ err: error }, 'a request of the console failed');
     return reply.code(code).headers(HEADERS).send({ message });
   }
   const app = fastify({
@@ -81,10 +82,10 @@ export function consoleServer({ sources, files, admits, consoleUrl, log }: Ports
     return undefined;
   });
 
-  const routes: Record<string, (query: unknown) => Promise<object>> = {
-    fleet(query) {
+  const routes: Record<string, (query: unknown, signal: AbortSignal) => Promise<object>> = {
+    fleet(query, signal) {
       const { at } = MOMENT.parse(query);
-      return at === undefined ? sources.fleet() : sources.fleetAt(at);
+      return at === undefined ? sources.fleet() : sources.fleetAt(at, signal);
     },
     status: sources.status,
     cost: sources.cost,
@@ -99,7 +100,10 @@ export function consoleServer({ sources, files, admits, consoleUrl, log }: Ports
         const message = 'the token is missing, wrong or expired; "drover console" gives a new one';
         return reply.code(401).header('www-authenticate', 'Bearer').send({ message });
       }
-      return send(request, reply.type('application/json; charset=utf-8'), await answer(request.query));
+      const closed = new AbortController();
+      reply.raw.once('close', () => closed.abort());
+      const data = await answer(request.query, closed.signal);
+      return send(request, reply.type('application/json; charset=utf-8'), data);
     });
   }
   app.get('/data/*', (_, reply) => reply.code(404).send({ message: 'the console has no such data' }));

@@ -9,7 +9,7 @@ import { explanationData, statusData, timelineData } from './advice-data.js';
 import type { FleetData, Ref } from './contract.js';
 import { costData, usageData } from './cost-data.js';
 import { fleetData } from './fleet-data.js';
-import { sharedAnswer } from './shared-answer.js';
+import { sharedAnswer, sharedAnswers } from './shared-answer.js';
 import type { Trend } from './trend.js';
 
 interface Ports {
@@ -34,7 +34,7 @@ export function consoleSources({ fleet, trend, past, catchUp, advice, controller
       if (latest?.position !== fleet.position) latest = { position: fleet.position, data: fleetData(fleet) };
       return latest.data;
     }),
-    fleetAt: async (time: number) => fleetData(await past.at(time)),
+    fleetAt: async (time: number, signal: AbortSignal) => fleetData(await past.at(time, signal)),
     async trend() {
       await catchUp();
       return trend.data(Date.now());
@@ -44,10 +44,10 @@ export function consoleSources({ fleet, trend, past, catchUp, advice, controller
     use: sharedAnswer(2000, async () => usageData(await report({ withUse: true }), fleet)),
     explain: async (object: Ref) =>
       explanationData(await advice.explain({ object }), object.namespace, fleet),
-    async timeline(object: Ref) {
+    timeline: sharedAnswers(async (object: Ref) => {
       const history: HistoryResponse[] = [];
       for await (const entry of controller.history({ object, withCalls: true })) history.push(entry);
       return timelineData(history, object.namespace, fleet);
-    },
+    }),
   };
 }

@@ -44,9 +44,9 @@ export function controllerService(ports: CommandPorts): ServiceImplementation<Co
     () => replayLog(bus),
     () => clock.now(),
   );
-  const fleetAt = async (time: number | undefined) => {
+  const fleetAt = async (time: number | undefined, signal: AbortSignal) => {
     await upToDate();
-    return time === undefined ? fleet : past.at(time);
+    return time === undefined ? fleet : past.at(time, signal);
   };
   return {
     async apply({ objectJson, strict, dryRun }, context) {
@@ -104,16 +104,16 @@ export function controllerService(ports: CommandPorts): ServiceImplementation<Co
         });
     },
 
-    async get({ object, at }) {
+    async get({ object, at }, { signal }) {
       const ref = normalize(object);
-      const shown = await fleetAt(at);
+      const shown = await fleetAt(at, signal);
       return { objectJson: JSON.stringify(objectView(shown, find(shown, ref))) };
     },
 
-    async *listObjects({ kind, namespace, labelSelector, at, refsOnly }) {
+    async *listObjects({ kind, namespace, labelSelector, at, refsOnly }, { signal }) {
       const everywhere = namespace === '' || !kindOf(kind).namespaced;
       const selector = parseSelector(labelSelector);
-      const shown = await fleetAt(at);
+      const shown = await fleetAt(at, signal);
       const aggregates = shown
         .all(kindOf(kind).kind)
         .filter(({ state }) => everywhere || state.ref.namespace === namespace)
