@@ -12,6 +12,9 @@ await script(async () => {
     process.env.DROVER_TEST_WITHOUT_GRAFANA = '1';
     console.error(`WARNING: ${grafana} cannot be had, so Grafana is left out. Its queries are still tested.`);
   }
+  // Here, and not under a test's time limit.
+  const { CHROMIUM_VARIABLE, obtainChromium } = await import('../dist/libs/programs/chromium.js');
+  process.env[CHROMIUM_VARIABLE] = await obtainChromium();
 });
 
 process.argv.splice(2, 0, 'run', '--mode', 'compose');

@@ -35,7 +35,7 @@ await script(async () => {
   const controlPlane = await kubernetes.obtainControlPlane();
   process.env[kubernetes.KUBERNETES_VARIABLE] = controlPlane.kubernetes;
   process.env[kubernetes.ETCD_VARIABLE] = controlPlane.etcd;
-  if (process.argv.some((argument) => ['soak', 'package', 'bench', 'compose'].includes(argument))) {
+  if (process.argv.some((argument) => ['soak', 'package', 'bench'].includes(argument))) {
     const { CHROMIUM_VARIABLE, obtainChromium } = await import('../dist/libs/programs/chromium.js');
     process.env[CHROMIUM_VARIABLE] = await obtainChromium();
   }

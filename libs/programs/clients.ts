@@ -1,5 +1,6 @@
 // The tests check the chart with Helm itself, and the API with OpenShift's own client.
 import { join } from 'node:path';
+import { installInPlace } from './conda.js';
 import { configuredProgram, findProgram, pathFolders } from './find.js';
 import { installFromConda } from './kubernetes.js';
 import { cacheFolder, obtain } from './obtain.js';
@@ -32,14 +33,18 @@ const OC = {
 export const obtainHelm = (host = thisHost) => obtainClient(HELM, host);
 export const obtainOc = (host = thisHost) => obtainClient(OC, host);
 
-async function obtainClient({ name, variable, condaPackage, product }: Client, host: Host): Promise<string> {
+async function obtainClient(
+  { name, variable, condaPackage, product }: Client,
+  host: Host,
+  install = installFromConda,
+): Promise<string> {
   const configured = configuredProgram(variable, host.env);
   if (configured) return configured;
 
   const prefix = join(cacheFolder(host), name);
   const found = () => findProgram(name, [...pathFolders(host.env), join(prefix, 'bin')]);
   const fromConda = async () => {
-    await installFromConda(host, name, prefix, [condaPackage]);
+    await install(host, name, prefix, [condaPackage]);
     return found();
   };
   return obtain(
@@ -52,4 +57,8 @@ async function obtainClient({ name, variable, condaPackage, product }: Client, h
 
 /** For the tests of completion. */
 export const obtainShell = (name: 'zsh' | 'fish', host = thisHost) =>
-  obtainClient({ name, variable: `DROVER_${name.toUpperCase()}`, condaPackage: name, product: name }, host);
+  obtainClient(
+    { name, variable: `DROVER_${name.toUpperCase()}`, condaPackage: name, product: name },
+    host,
+    installInPlace,
+  );
