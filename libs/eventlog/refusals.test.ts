@@ -6,12 +6,14 @@ import { JetStreamApiError } from '@nats-io/jetstream';
 import { TimeoutError } from '@nats-io/transport-node';
 import { afterAll, beforeAll, expect, it, onTestFinished } from 'vitest';
 import { startNats } from '../../test/support/nats.js';
+import { RefusedWrite } from '../gen/drover/v1/audit.js';
 import { Commit } from '../gen/drover/v1/log.js';
 import { appender } from './append.js';
 import { openBus } from './bus.js';
 import { FORMAT_VERSION, readCommits } from './commits.js';
+import { publishRefusal } from './refused-writes.js';
 import { StoreHealth } from './store-health.js';
-import { ensureStreams, LOG } from './streams.js';
+import { ensureStreams, LOG, REFUSALS } from './streams.js';
 
 let nats, bus;
 
@@ -125,4 +127,17 @@ it.each([
   const manager = { streams: { info: async () => ({ config: { ...config, ...setting } }) } };
   const setUp = { serverVersion: '2.12.0', replicas: 1, makesStreams: true, log: bus.log };
   await expect(ensureStreams(manager, setUp)).rejects.toThrow(words);
+});
+
+it('starts on a server that refuses the stream of refused writes, and makes it once that is allowed', async () => {
+  await bus.manager.streams.delete(REFUSALS);
+  const add = () => Promise.reject(new Error('Permissions Violation'));
+  const manager = { streams: { info: (name) => bus.manager.streams.info(name), add } };
+  const warnings = [];
+  const setUp = { serverVersion: '2.12.0', replicas: 1, log: { warn: (text) => warnings.push(text) } };
+  for (const makesStreams of [true, false]) await ensureStreams(manager, { ...setUp, makesStreams });
+  expect(warnings).toEqual([expect.stringMatching(/cannot make REFUSALS.*Permissions Violation/)]);
+
+  await publishRefusal(bus, RefusedWrite.create({ actor: 'ann' }));
+  expect((await bus.manager.streams.info(REFUSALS)).state.messages).toBe(1);
 });

@@ -3,6 +3,7 @@ import { createHash } from 'node:crypto';
 import { RefusedWrite } from '../gen/drover/v1/audit.js';
 import { type MonotonicClock, monotonicClock } from '../util/clock.js';
 import type { Bus } from './bus.js';
+import { ensureRefusalsStream } from './streams.js';
 
 const WINDOW_MS = 10_000;
 /** Of one actor, in one window. */
@@ -41,7 +42,9 @@ function bounded({ time, actor, verb, object, message, omitted }: RefusedWrite):
   };
 }
 
-export async function publishRefusal({ js }: Bus, refusal: RefusedWrite): Promise<void> {
+export async function publishRefusal({ js, manager, replicas }: Bus, refusal: RefusedWrite): Promise<void> {
+  // NATS may have refused it at the start.
+  await ensureRefusalsStream(manager, replicas);
   await js.publish(`refusals.${bucketOf(refusal.actor)}`, RefusedWrite.encode(bounded(refusal)).finish());
 }
 

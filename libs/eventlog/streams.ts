@@ -44,15 +44,16 @@ const STREAMS = [
     max_msgs: 2_000_000,
     duplicate_window: nanos(HOUR_MS),
   },
-  // A message has under 2.5 kB. A limit in bytes would have NATS reserve them.
-  {
-    name: REFUSALS,
-    subjects: ['refusals.*'],
-    max_age: nanos(30 * 24 * HOUR_MS),
-    max_msgs: 20_000,
-    max_msgs_per_subject: 2000,
-  },
 ];
+
+/** A message has under 2.5 kB. A limit in bytes would have NATS reserve them. */
+const REFUSALS_STREAM = {
+  name: REFUSALS,
+  subjects: ['refusals.*'],
+  max_age: nanos(30 * 24 * HOUR_MS),
+  max_msgs: 20_000,
+  max_msgs_per_subject: 2000,
+};
 
 interface StreamSetUp {
   serverVersion: string;
@@ -65,24 +66,41 @@ interface StreamSetUp {
 export async function ensureStreams(manager: JetStreamManager, setUp: StreamSetUp): Promise<void> {
   const { serverVersion, replicas, makesStreams, log } = setUp;
   refuseOldServer(serverVersion, replicas);
-  const make = (config: (typeof STREAMS)[number]) =>
-    manager.streams.add({ ...config, storage: StorageType.File, num_replicas: replicas }).catch((error) => {
-      throw explainRefusal(error, replicas);
-    });
+  const warnIfTooFew = ({ config: { name, num_replicas: held } }: StreamInfo) => {
+    if (held < replicas)
+      log.warn(`${name} was made with ${held} of the ${replicas} replicas wanted; raise that in NATS`);
+  };
   for (const config of STREAMS) {
     const info = await manager.streams.info(config.name).catch((error: unknown) => {
       if (!hasApiCode(error, JetStreamApiCodes.StreamNotFound)) throw error;
       if (!makesStreams) throw new Error(`the machine-controller has not made ${config.name}`);
-      return make(config);
+      return make(manager, config, replicas);
     });
-    const held = info.config.num_replicas;
     if (config.name === LOG) {
-      refuseOldServer(serverVersion, held);
+      refuseOldServer(serverVersion, info.config.num_replicas);
       refuseVolatileLog(info.config);
     }
-    if (held < replicas)
-      log.warn(`${config.name} was made with ${held} of the ${replicas} replicas wanted; raise that in NATS`);
+    warnIfTooFew(info);
   }
+  // No decision needs it, so a server that will not have it must not stop the fleet.
+  if (makesStreams)
+    await ensureRefusalsStream(manager, replicas).then(warnIfTooFew, (error: unknown) =>
+      log.warn(`cannot make ${REFUSALS}, so "drover events" will lack refused writes: ${messageOf(error)}`),
+    );
+}
+
+export async function ensureRefusalsStream(manager: JetStreamManager, replicas: number): Promise<StreamInfo> {
+  return (
+    (await manager.streams.info(REFUSALS).catch(unlessMissing)) ?? make(manager, REFUSALS_STREAM, replicas)
+  );
+}
+
+function make(manager: JetStreamManager, config: Partial<StreamConfig> & { name: string }, replicas: number) {
+  return manager.streams
+    .add({ ...config, storage: StorageType.File, num_replicas: replicas })
+    .catch((error) => {
+      throw explainRefusal(error, replicas);
+    });
 }
 
 function explainRefusal(error: unknown, replicas: number): unknown {

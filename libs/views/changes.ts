@@ -20,8 +20,11 @@ const HIDDEN = '(hidden)';
 const LONGEST_VALUE = 2000;
 const SECRET_NAME =
   /secret|token|passw|passphrase|credential|(?:private|api|access)[-_.]?key|(?:user|custom)[-_.]?data/i;
-const SECRET_VALUE =
-  /PRIVATE KEY-----|^\s*#(?:cloud-config|!)|"ignition"\s*:|\beyJ[\w-]{10}|:\/\/[^/\s]*:[^/\s]*@|[?&]sig=/;
+const SECRET_VALUES = [
+  /PRIVATE KEY-----|^\s*#(?:cloud-config|!)|"ignition"\s*:|\beyJ[\w-]{10}|:\/\/[^/\s]*:[^/\s]*@|[?&]sig=/,
+  // Connection strings, headers, and the JSON or flags that tools keep in an annotation.
+  /(?:secret|token|passw(?:or)?d|pwd|(?:account|api|access)[-_]?key)(?:=|"\s*:)|\bbearer \S/i,
+];
 
 export const isChange = ({ $case }: DomainEvent) => CHANGES.has($case);
 
@@ -51,7 +54,8 @@ function writtenOf({ labels, annotations, finalizers, owners, spec, status = {} 
 
 /** Drover stores only the names of secrets, but labels, annotations and tags hold whatever users put there. */
 function masked(value: unknown, name = ''): unknown {
-  if (typeof value === 'string') return SECRET_NAME.test(name) || SECRET_VALUE.test(value) ? HIDDEN : value;
+  if (typeof value === 'string')
+    return SECRET_NAME.test(name) || SECRET_VALUES.some((form) => form.test(value)) ? HIDDEN : value;
   if (Array.isArray(value)) return value.map((item) => masked(item, name));
   if (!isJsonObject(value)) return value;
   const tag = textAt(value, 'name') || textAt(value, 'key');

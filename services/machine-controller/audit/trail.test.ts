@@ -1,3 +1,4 @@
+import { Status } from 'nice-grpc';
 import { expect, it } from 'vitest';
 import { keyOf } from '../../../libs/eventlog/subjects.js';
 import { ListEventsRequest, RefusedWrite } from '../../../libs/gen/drover/v1/audit.js';
@@ -17,7 +18,7 @@ class Trail extends MemoryLog {
   /** What the last listing has read. */
   reads = { scanned: 0, subjects: [], replays: 0 };
 
-  async list(request = {}) {
+  async list(request = {}, unreadable = '') {
     const reads = { scanned: 0, subjects: [], replays: 0 };
     this.reads = reads;
     const numbered = (items, type, timeOf) =>
@@ -40,6 +41,7 @@ class Trail extends MemoryLog {
       fleet: this.fleet,
       endOf: async (stream) => streams[stream].at(-1)?.seq ?? 0,
       async *scan(stream, { since = 0, after = 0 }) {
+        if (stream === unreadable) throw new Error('no responders');
         const found = streams[stream].filter(({ seq, time }) => seq > after && time >= since);
         reads.scanned += found.length;
         yield* found;
@@ -57,6 +59,7 @@ class Trail extends MemoryLog {
     for await (const page of listEvents(ListEventsRequest.create(request), sources)) {
       events.push(...page.events);
       this.position = page.position;
+      this.damage = page.damage;
     }
     return events;
   }
@@ -110,6 +113,8 @@ it('shows the fields that changed, and none of the secrets that users put among 
           'example.com/api-token': secret,
           note: `#cloud-config\n${secret}`,
           owner: instanceType,
+          database: `Server=db;User=app;Password=${secret}`,
+          header: `Bearer ${secret}`,
         },
         providerSpec: awsProviderSpec({
           instanceType,
@@ -126,7 +131,9 @@ it('shows the fields that changed, and none of the secrets that users put among 
     each.changes.map(({ path, beforeJson, afterJson }) => [path.at(-1), beforeJson, afterJson].join(' ')),
   );
   expect(changes.sort()).toEqual([
+    'database "(hidden)" "(hidden)"',
     'example.com/api-token "(hidden)" "(hidden)"',
+    'header "(hidden)" "(hidden)"',
     'instanceType "m6i.large" "m6i.xlarge"',
     'name "old" "new"',
     'note "(hidden)" "(hidden)"',
@@ -171,3 +178,20 @@ it('merges calls and refusals by time, filters all alike, and goes on from a pos
   expect(await trail.lines({ since, after: trail.position })).toEqual(['replicas set to 5 (was 3)']);
   await expect(trail.list({ kinds: ['lanch'] })).rejects.toThrow('the nearest is "Launch"');
 });
+
+it('lists the rest if the refused writes cannot be read, says so, and gives them later', async () => {
+  const trail = new Trail();
+  trail.apply(machineSet('a'));
+  trail.refusals.push({ time: trail.now, actor: 'ann', verb: 'delete', message: 'no' });
+  expect((await trail.list({}, 'REFUSALS')).map(({ type }) => type)).toContain('ObjectCreated');
+  expect(trail.damage).toMatch(/refused writes.*no responders/);
+  expect(await trail.lines({ after: trail.position })).toEqual(['delete refused: no']);
+  expect(trail.damage).toBe('');
+});
+
+it.each(['LOG', 'CALLS'])(
+  'reports a broken read of %s as an outage, which a watch outlasts',
+  async (stream) => {
+    await expect(new Trail().list({}, stream)).rejects.toMatchObject({ code: Status.UNAVAILABLE });
+  },
+);

@@ -1,4 +1,5 @@
 // Reads the log, the failed calls and the refused writes side by side, from a time or a position.
+import { ServerError, Status } from 'nice-grpc';
 import { decodeCommit } from '../../../libs/eventlog/commits.js';
 import type { ScanRange } from '../../../libs/eventlog/scan.js';
 import { CALLS, LOG, REFUSALS } from '../../../libs/eventlog/streams.js';
@@ -10,6 +11,7 @@ import {
 } from '../../../libs/gen/drover/v1/audit.js';
 import { CallEvent } from '../../../libs/gen/drover/v1/calls.js';
 import type { HistoryResponse } from '../../../libs/gen/drover/v1/controller.js';
+import { messageOf, UserError } from '../../../libs/util/errors.js';
 import { compactionEntry } from '../archive/entries.js';
 import { Lineage, type LineageSources } from '../archive/lineage.js';
 import { filterOf } from './filter.js';
@@ -37,6 +39,19 @@ export async function* listEvents(
   request: ListEventsRequest,
   sources: TrailSources,
 ): AsyncGenerator<ListEventsResponse> {
+  try {
+    yield* pagesOf(request, sources);
+  } catch (error) {
+    if (error instanceof UserError) throw error;
+    // A watch outlasts an outage, so NATS going away in the middle of a read must count as one.
+    throw new ServerError(Status.UNAVAILABLE, `cannot read the events: ${messageOf(error)}`);
+  }
+}
+
+async function* pagesOf(
+  request: ListEventsRequest,
+  sources: TrailSources,
+): AsyncGenerator<ListEventsResponse> {
   const { since, until, after } = request;
   const { fleet } = sources;
   const readUpTo = fleet.position;
@@ -61,6 +76,19 @@ export async function* listEvents(
     }
   }
 
+  let unread = '';
+  /** Drover runs without this stream where NATS refuses it. */
+  async function* refusals(): AsyncGenerator<Step> {
+    try {
+      yield* steps('refusals', REFUSALS, undefined, (data) => {
+        const refusal = RefusedWrite.decode(data);
+        return { time: refusal.time, entries: () => reader.ofRefusal(refusal) };
+      });
+    } catch (error) {
+      unread = `the refused writes in ${REFUSALS} cannot be read (${messageOf(error)})`;
+    }
+  }
+
   const [onlyKind, otherKind] = filter.kinds;
   const all = inOrderOfTime([
     steps('log', LOG, onlyKind && !otherKind ? `log.${onlyKind}.>` : undefined, (data, sequence) => {
@@ -74,10 +102,7 @@ export async function* listEvents(
       const time = Math.round(call.startedAt + call.durationMs);
       return { time, entries: () => reader.ofCall(call, time) };
     }),
-    steps('refusals', REFUSALS, undefined, (data) => {
-      const refusal = RefusedWrite.decode(data);
-      return { time: refusal.time, entries: () => reader.ofRefusal(refusal) };
-    }),
+    refusals(),
   ]);
 
   const isCutShort =
@@ -87,7 +112,7 @@ export async function* listEvents(
   const page = () => ({
     events: events.splice(0),
     position: { ...position },
-    damage: fleet.losses.report ?? '',
+    damage: [fleet.losses.report, unread].filter(Boolean).join('; '),
   });
   for await (const { stream, sequence, time, entries } of all) {
     if (until > 0 && time > until + CLOCK_TOLERANCE_MS) break;
