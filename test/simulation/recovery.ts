@@ -2,6 +2,7 @@ import { replayBackup, restoredEntries } from '../../cli/restore/restored-log.js
 import { modeOf } from '../../libs/model/fleet/mode.js';
 import { nextEpoch } from '../../libs/model/oversight/state.js';
 import { machineSet } from '../support/manifests.js';
+import { PROTECT } from './manifests.js';
 import type { System } from './run.js';
 
 const REVIEW_EVERY_MS = 10_000;
@@ -101,7 +102,8 @@ export class Recovery {
       world.note(`the review has obstacles: ${review.obstacles.join('; ')}`);
       // The review's advice where it cannot tell whose an instance is.
       if (tries % REVIEWS_BEFORE_DELETING === 0) {
-        for (const { ref } of referee.fleet.machines().filter(({ vm }) => !vm)) {
+        for (const { ref, annotations } of referee.fleet.machines().filter(({ vm }) => !vm)) {
+          if (annotations[PROTECT]) await terminal.annotate(ref, { [PROTECT]: null });
           referee.removals.askedFor.add(ref.uid);
           await terminal.delete(ref);
         }

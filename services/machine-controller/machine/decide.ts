@@ -18,7 +18,7 @@ import { endTrial } from '../removal/trial.js';
 import { mayLeaveService } from '../removal/turns.js';
 import { clearingOf, remainingWrites } from '../removal/writes.js';
 import type { World } from '../shell/decision.js';
-import { finalize, removeUnfinalized } from './deletion.js';
+import { endStaleTermination, finalize, removeUnfinalized } from './deletion.js';
 import { discardFailedInstance } from './discard.js';
 import { failureOfGoneVm } from './observation.js';
 import { followOwner } from './owner.js';
@@ -51,6 +51,7 @@ export function decideMachine(machine: Machine, world: World): Decision<MachineE
     trial,
     { events: markControlPlane(machine, world.cluster) },
     { events: followNetwork(machine, world.fleet) },
+    { events: endStaleTermination(machine) },
     decideInterruption(machine, world),
     machine.deletion ? decideDeletion(machine, world) : failIfDead(machine, world),
     machine.deletion ? {} : decideGranted(machine, world),

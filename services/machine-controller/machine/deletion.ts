@@ -53,3 +53,8 @@ export function finalize(machine: Machine): DomainEvent[] {
 export function removeUnfinalized(machine: Machine): DomainEvent[] {
   return removeIfFinalized(machine, machine.vm !== undefined && !machine.vm.terminationAccepted);
 }
+
+/** A restore, or damage to the log, can take away the deletion that a failed termination belonged to. */
+export function endStaleTermination(machine: Machine): DomainEvent[] {
+  return machine.vm && !machine.drained ? stepRecovered(machine, Step.TERMINATE) : [];
+}

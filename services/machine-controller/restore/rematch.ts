@@ -1,14 +1,14 @@
 // A Machine that had no VM when the backup was taken may have got one since. It must not get a second (P3).
 import type { Sightings } from '../../../libs/gen/drover/v1/actuator.js';
 import type { Account, Instance } from '../../../libs/gen/drover/v1/cloud.js';
-import { LaunchOutcome, Step } from '../../../libs/gen/drover/v1/log.js';
+import { LaunchOutcome } from '../../../libs/gen/drover/v1/log.js';
 import { type DomainEvent, event } from '../../../libs/model/common/events.js';
 import type { Fleet } from '../../../libs/model/fleet/fleet.js';
 import { type Launch, slotOf } from '../../../libs/model/launch/state.js';
 import { accountKey, accountOf } from '../../../libs/model/machine/account.js';
 import type { Machine } from '../../../libs/model/machine/state.js';
 import { isEnding } from '../launch/sweep.js';
-import { stepRecovered, type World } from '../shell/decision.js';
+import type { World } from '../shell/decision.js';
 import { everySighting, type Sighted } from '../strays/decide.js';
 
 export interface VmMatch {
@@ -102,12 +102,7 @@ export function settleMachine(machine: Machine, match: VmMatch | undefined, worl
   if (vm || slotIsFilled(machine, fleet) || (launch && !launch.closed)) return [];
   if (match && !deletion && !fleet.holderOf(match.instance.providerId)) {
     const { region, instance } = match;
-    return [
-      // What an earlier VM left now waits for the sweep or the deletion, so no call would take this back.
-      ...stepRecovered(machine, Step.TERMINATE),
-      event('instanceLaunched', { region, instance }),
-      event('lookScheduled', { dueAt: now }),
-    ];
+    return [event('instanceLaunched', { region, instance }), event('lookScheduled', { dueAt: now })];
   }
   const owed = fleet.launches().find((each) => mayStillGive(each, machine));
   if (owed) return [event('launchClaimed', { launchId: owed.ref.name })];

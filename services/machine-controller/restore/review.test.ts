@@ -64,6 +64,13 @@ it('ends the failure to clear an earlier VM of a Machine that takes one', () => 
   expect(story.machine(a).failures).toEqual({});
 });
 
+it('ends a failed termination whose deletion the log has lost', () => {
+  story.provision(a, 'i-1');
+  story.commit(a, [event('stepFailed', { step: Step.TERMINATE, retryAt: story.now })]);
+  expect(story.settle(a).effects ?? []).not.toContain('terminate');
+  expect(story.machine(a).failures).toEqual({});
+});
+
 it("goes by the Machine's uid where the VM has it, whatever the VM's name", () => {
   const vms = [
     since('i-1', { name: 'a', machineUid: 'other' }),

@@ -81,6 +81,11 @@ export class Referee {
     return this.#everHeld.has(key) || this.#forgottenLaunches.has(launchId);
   }
 
+  /** The cloud has denied it while its Node was silent, so it rightly counts as gone. */
+  isWrittenOff({ key }: TrueVm): boolean {
+    return this.#writtenOff.has(key);
+  }
+
   isOfForgottenLaunch(part: string): boolean {
     const members = [...this.#forgottenLaunches.values()].flatMap((launch) => launch.members);
     const writtenOff = [...this.#writtenOff].flatMap((key) => this.#holders.get(key)?.ref ?? []);

@@ -127,7 +127,8 @@ export class Removals {
     const grant = removalsOf(fleet).grants[uid];
     const grounds = {
       Deletion: () => this.askedFor.has(uid) || this.askedFor.has(object?.uid),
-      Interruption: () => vm?.spot && (vm.hasNotice || !vm.live || vm.wasStopped),
+      Interruption: () =>
+        vm?.spot && (vm.hasNotice || !vm.live || vm.wasStopped || this.#referee.isWrittenOff(vm)),
     };
     // A grant can be replaced by another while the deletion is on its way.
     const isGranted = grant !== undefined && grant.serial !== machine.abort?.serial;
