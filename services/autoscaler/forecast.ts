@@ -12,6 +12,7 @@ import type { Load } from '../../libs/planner/types.js';
 import { addFromTemplate, estimate } from '../../libs/scheduler/estimate.js';
 import { type Host, hostOf } from '../../libs/scheduler/host.js';
 import { largestFirst, moveOff, placeAll, type Stranded, whileDraining } from '../../libs/scheduler/move.js';
+import { placeInBestOrder } from '../../libs/scheduler/repack.js';
 import { Simulation } from '../../libs/scheduler/simulation.js';
 import { parseDuration } from '../../libs/schema/duration.js';
 import { groupBy } from '../../libs/util/collections.js';
@@ -24,6 +25,9 @@ import { inState } from './state/groups.js';
 import { ageOf, STARTUP_MS } from './state/nodes.js';
 import { isExpendable, isUnschedulable, mustLeave, takesRoom } from './state/pods.js';
 import type { NodeTemplate } from './state/template.js';
+
+/** With more pods than this, one Node too many matters less than a quick decision. */
+const MAX_REPACKED = 100;
 
 /** The pods that are on the lookout for a Node. */
 export interface Demand {
@@ -268,8 +272,26 @@ function addPlannedHosts(simulation: Simulation, { sets, fleet, now }: ClusterSt
   return { loads, machines };
 }
 
+/** Tries other orders too: a Node that is bought for a pod that only a poor order has left over may stay empty. */
+function placeOnUpcoming(simulation: Simulation, pods: Pod[], clusterState: ClusterState): Pod[] {
+  const pack = (some: Pod[]) => packAsOrdered(simulation, some, clusterState);
+  if (pods.length > MAX_REPACKED || clusterState.sets.every(({ upcoming }) => upcoming.length === 0))
+    return pack(pods);
+  const left = simulation.attempt(
+    () => pack(pods),
+    ({ length }) => length === 0,
+  );
+  if (left.length === 0) return left;
+  const isBetter = ({ length }: Pod[]) => length < left.length;
+  const repacked = simulation.attempt(() => {
+    pack([]);
+    return placeInBestOrder(simulation, largestFirst(pods));
+  }, isBetter);
+  return isBetter(repacked) ? repacked : pack(pods);
+}
+
 /** Packs as the scale-up did, since a looser packing would leave pods over and ask for a Node too many. */
-function placeOnUpcoming(simulation: Simulation, pods: Pod[], { sets }: ClusterState): Pod[] {
+function packAsOrdered(simulation: Simulation, pods: Pod[], { sets }: ClusterState): Pod[] {
   const expecting = sets
     .filter(({ upcoming }) => upcoming.length > 0)
     .sort((a, b) => (a.record?.growthRank ?? 0) - (b.record?.growthRank ?? 0));

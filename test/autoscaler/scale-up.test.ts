@@ -398,3 +398,18 @@ test('no small Node is bought for pods that fit the large one which others need'
   story.after();
   expect(story.replicas()).toEqual({ small: 0, large: 1 });
 });
+
+test('a later pod gets no Node if the earlier ones can make room for it on those that are on their way', () => {
+  const story = new ScalingStory();
+  const inZone = (zone) => ({ nodeSelector: { 'topology.kubernetes.io/zone': `us-east-2${zone}` } });
+  story.addSet('a', { zone: 'a' });
+  story.addSet('b', { zone: 'b' });
+  story.addPods(1, 0.2, { app: 'first', spec: inZone('a') });
+  story.after();
+  story.addPods(1, 0.2, { app: 'second', spec: inZone('b') });
+  story.addPods(1, 3, { app: 'anywhere' });
+  story.after();
+  story.addPods(1, 2, { app: 'third', spec: inZone('a') });
+  story.after();
+  expect(story.replicas()).toEqual({ a: 1, b: 1 });
+});

@@ -149,7 +149,7 @@ test('30 random workloads run, leave no Node empty, and come to rest', { timeout
     expect(nodes.filter(({ spec }) => spec.unschedulable)).toEqual([]);
     for (const { spec, status } of await stack.list('Headroom')) expect(status.readyPods).toBe(spec.pods);
     const empty = nodes.filter(({ metadata }) => !pods.some(({ spec }) => spec.nodeName === metadata.name));
-    return { nodes: nodes.length, empty: empty.map(({ metadata }) => metadata.labels.pool) };
+    return { empty: empty.map(({ metadata }) => metadata.labels.pool) };
   }
 
   await stack.apply(...worlds.flatMap(({ manifests }) => manifests));
@@ -177,8 +177,7 @@ test('30 random workloads run, leave no Node empty, and come to rest', { timeout
   await stack.apply(clusterAutoscaler({ scaleDown: { enabled: false } }));
   await deploy(late);
   const bought = await until('every pod that a set could hold to run', settled, PATIENT);
-  // The scheduler may by luck pack a pool tighter than the autoscaler, which must not count on that.
-  expect(bought.empty.length).toBeLessThanOrEqual(bought.nodes * 0.05);
+  expect(bought.empty, (await resizes()).join('\n')).toEqual([]);
 
   const spares = worlds.flatMap(({ spare }) => spare || []);
   await stack.apply(...spares, clusterAutoscaler(scalingDown(`${UNNEEDED_MS}ms`)));
