@@ -25,6 +25,7 @@ import { inState } from './state/groups.js';
 import { ageOf, STARTUP_MS } from './state/nodes.js';
 import { isExpendable, isUnschedulable, mustLeave, takesRoom } from './state/pods.js';
 import type { NodeTemplate } from './state/template.js';
+import { nominatingNodes } from './steering/nominations.js';
 
 /** With more pods than this, one Node too many matters less than a quick decision. */
 const MAX_REPACKED = 100;
@@ -58,16 +59,13 @@ export interface Forecast {
 }
 
 /** The unschedulable pods for which a Node may be added. */
-export function pendingPods(
-  { cluster, leaving, podsByNode, options, now }: ClusterState,
-  decision: DecisionBuilder,
-): Pod[] {
-  // The scheduler may take minutes to notice that a pod's nominated Node has gone.
-  const staying = new Set(cluster.nodes.flatMap((node) => (leaving.has(node) ? [] : nameOf(node))));
+export function pendingPods(clusterState: ClusterState, decision: DecisionBuilder): Pod[] {
+  const { podsByNode, options, now } = clusterState;
+  const nominating = nominatingNodes(clusterState);
   return (podsByNode.get('') ?? []).filter((pod) => {
     if (
       !isUnschedulable(pod) ||
-      staying.has(pod.status.nominatedNodeName ?? '') ||
+      nominating.has(pod.status.nominatedNodeName ?? '') ||
       isDaemon(pod) ||
       !takesRoom(pod, options, now)
     )
@@ -237,7 +235,8 @@ function simulateNodes(
   }
   for (const pod of podsByNode.get('') ?? []) {
     const nominated = pod.status.nominatedNodeName ?? '';
-    if (simulation.hasHost(nominated) && takesRoom(pod, options, now)) simulation.place(pod, nominated);
+    if (nominatingNodes(clusterState).has(nominated) && takesRoom(pod, options, now))
+      simulation.place(pod, nominated);
   }
   return simulation;
 }

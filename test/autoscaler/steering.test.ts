@@ -99,3 +99,23 @@ it('buys for a pod whose nominated Node has gone', () => {
   story.after();
   expect(story.replicas()).toEqual({ workers: 1 });
 });
+
+it('buys for a pod whose nomination the scheduler neither honours nor clears, unless it may be preempting', () => {
+  const story = new MovesStory();
+  story.addNodes('workers', 4);
+  const [pod] = story.addPods(1, 3, { spec: { preemptionPolicy: 'Never' } });
+  story.after();
+  const [node] = story.join('workers');
+  nominateAll(story, [{ pod, node }]);
+  const [rival] = story.addPods(1, 2, { app: 'rival', on: node });
+  story.after(59_000);
+  expect(story.replicas()).toEqual({ workers: 1 });
+
+  const deletionTimestamp = new Date(story.now + 30_000).toISOString();
+  story.pods = story.pods.with(-1, { ...rival, metadata: { ...rival.metadata, deletionTimestamp } });
+  story.after(1000);
+  expect(story.replicas()).toEqual({ workers: 1 });
+  story.pods = story.pods.with(-1, rival);
+  story.after();
+  expect(story.replicas()).toEqual({ workers: 2 });
+});

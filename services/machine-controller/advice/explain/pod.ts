@@ -6,6 +6,7 @@ import type { Pod } from '../../../../libs/kube/scheduling.js';
 import { MAX_REFUSALS, workloadOf } from '../../../../libs/model/autoscaler/state.js';
 import { autoscalerOf } from '../../../../libs/model/queries/autoscaler.js';
 import { clusterAutoscalerSpec, removalOptions } from '../../../../libs/model/queries/scale-down.js';
+import { loadOfMachine } from '../../../../libs/model/queries/sizes.js';
 import { likenessOf } from '../../../../libs/scheduler/likeness.js';
 import { trimPod } from '../../../../libs/scheduler/shape.js';
 import { parseDuration } from '../../../../libs/schema/duration.js';
@@ -82,7 +83,9 @@ function autoscalerPoints(pod: Pod, world: World): Point[] {
 
 function whyPassedOver(pod: Pod, { fleet, now }: World): Point | undefined {
   const { spec, status, metadata } = pod;
-  if (status.nominatedNodeName)
+  // Drover itself nominates pods for the Nodes that it has planned.
+  const isPlanned = fleet.linkedTo(status.nominatedNodeName ?? '').some((each) => loadOfMachine(each, fleet));
+  if (status.nominatedNodeName && !isPlanned)
     return point(`It waits for the pods that it preempts on Node ${status.nominatedNodeName}.`);
   if (isDaemon(pod))
     return point("A DaemonSet's pod is meant for one Node, so no other would help.", {
