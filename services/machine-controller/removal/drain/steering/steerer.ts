@@ -92,23 +92,29 @@ export class Steerer {
 
   async #shunRivals({ destination, rivals }: Wave, shunned: Set<string>): Promise<void> {
     const added = rivals.filter((name) => !shunned.has(name));
-    const lifted = shunned.has(destination) ? [destination] : [];
     for (const name of added) shunned.add(name);
-    await Promise.all([...added, ...lifted].map((name) => this.#shun(name, name !== destination)));
+    // The destination may have the taint from a pass that crashed, too.
+    const changed = await Promise.all(
+      [...added, destination].map((name) => this.#shun(name, name !== destination)),
+    );
     shunned.delete(destination);
-    if (added.length + lifted.length > 0) await this.#clock.sleep(NOTICE_MS);
+    if (changed.includes(true)) await this.#clock.sleep(NOTICE_MS);
   }
 
-  async #shun(name: string, shunned: boolean): Promise<void> {
+  /** True if the Node was changed. */
+  async #shun(name: string, shunned: boolean): Promise<boolean> {
     for (let tries = 0; tries < PATCH_TRIES; tries++) {
       const node = await this.#cluster.reread(name);
       const body = node && shunPatch(node, shunned, this.#clock.now());
-      if (!body) return;
+      if (!body) return false;
       const patched = await this.#cluster.api
         .request<KubeNode>('PATCH', nodePath(name), { body })
         .catch(tolerate(404, 409));
-      if (patched) return this.#cluster.take(patched);
+      if (!patched) continue;
+      this.#cluster.take(patched);
+      return true;
     }
+    return false;
   }
 
   /** False if they did not all come, so that the cluster has to be read again. */
