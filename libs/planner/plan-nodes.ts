@@ -20,7 +20,7 @@ const MAX_ROUNDS = 4;
 const SCATTER_RISK = 0.25;
 
 export function planNodes<C extends Choice>(request: NodesRequest<C>): NodesPlan<C> {
-  const { simulation, pods, limits = [], namePrefix = 'planned/' } = request;
+  const { simulation, pods, limits = [], namePrefix = 'planned/', effort = 1 } = request;
   const purchase = new Purchase(simulation, limits, namePrefix);
   const choicesFor = (some: readonly Pod[]) =>
     shortlist(
@@ -36,7 +36,7 @@ export function planNodes<C extends Choice>(request: NodesRequest<C>): NodesPlan
   for (let round = 0, before = -1; round < MAX_ROUNDS && before < purchase.placements.size; round++) {
     before = purchase.placements.size;
     const plain = unplaced().filter((pod) => !tangled.has(pod));
-    if (plain.length > 0) buyByPacking(plain, choicesFor(plain), purchase, WORK / 4 ** round);
+    if (plain.length > 0) buyByPacking(plain, choicesFor(plain), purchase, (WORK * effort) / 4 ** round);
   }
   const rest = placeAll(simulation, unplaced(), undefined, purchase.placements);
   const left = rest.length > 0 ? buyByFirstFit(rest, choicesFor(rest), purchase) : [];

@@ -54,6 +54,8 @@ export interface NodesRequest<C extends Choice> {
   choices: readonly C[];
   limits?: readonly Limit<C, never>[];
   namePrefix?: string;
+  /** The share of the usual search to make. */
+  effort?: number;
 }
 
 export interface NodesPlan<C> {

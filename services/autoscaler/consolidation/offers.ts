@@ -6,6 +6,7 @@ import { choicesOf } from '../state/choices.js';
 import type { ClusterState } from '../state/cluster-state.js';
 import type { Group } from '../state/groups.js';
 import type { NodeTemplate } from '../state/template.js';
+import { priorityOf } from '../up/expanders.js';
 import { rememberedRest } from './rest.js';
 import { isFresh } from './sources.js';
 
@@ -14,13 +15,6 @@ export interface SetOffer extends Offer {
   instanceType: string;
   pool: string;
   template: NodeTemplate;
-}
-
-/** By the priority expander, where that is in use. A set that no pattern matches comes last. */
-export function priorityOf({ id }: Group, { cluster, options }: ClusterState): number {
-  if (!options.expanders.some((name) => name === 'Priority')) return 0;
-  const matching = cluster.priorityTable?.priorities.filter(({ matches }) => matches(id)) ?? [];
-  return Math.max(Number.MIN_SAFE_INTEGER, ...matching.map(({ priority }) => priority));
 }
 
 /** By the choice's id. */

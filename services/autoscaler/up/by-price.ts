@@ -23,6 +23,8 @@ import type { Plan } from './growth.js';
 const DEAREST_EVENNESS = 1.25;
 /** Keeps a lower tier's Nodes to the pods that need their zone. */
 const LAST_RESORT = 1000;
+/** The share of the planner's work that is enough to tell what the cheapest layout costs, and where it crowds. */
+const DRAFT_EFFORT = 1 / 16;
 
 /** A choice as the planner sees it. Its price is only a weight. */
 interface Candidate extends Pick<Choice, 'id' | 'market' | 'template'> {
@@ -78,12 +80,8 @@ function withoutIdleGpus(choices: Choice[], wanted: ReadonlySet<string>): Choice
 
 /** The better tier first. Without a price, the template's own size comes first, as in a set that has no other. */
 function tiersOf(choices: Choice[], { clusterState }: Plan): Choice[][] {
-  const usesPriorities = clusterState.options.expanders.some((name) => name === 'Priority');
   const ranked = [...groupBy(choices, ({ group }) => group)].flatMap(([group, own]) => {
-    const ofGroup = [
-      Number(hasDiedOut(group, clusterState)),
-      usesPriorities ? -priorityOf(group, clusterState) : 0,
-    ];
+    const ofGroup = [Number(hasDiedOut(group, clusterState)), -priorityOf(group, clusterState)];
     return own.map((choice) => {
       const pricing = choice.hourly ? 0 : sizeNameOf(choice.instanceType, group.set) ? 2 : 1;
       return { choice, rank: [...ofGroup, Number(isReclaimed(choice)), pricing] };
@@ -129,7 +127,7 @@ function evenLayout(
   const { clusterState, simulation, growth } = plan;
   const groups = [...new Set(candidates.map(({ choice }) => choice.group))];
   const namePrefix = `new/${growth.nodeCount()}/`;
-  const layOut = (some: Pod[], bounds: Limit<Choice, never>[], earlier: Layout['nodes'] = []): Layout => {
+  const layOut = (some: Pod[], bounds: typeof limits, earlier: Layout['nodes'] = [], effort = 1): Layout => {
     const { nodes, left } = planNodes({
       simulation,
       pods: some,
@@ -139,19 +137,29 @@ function evenLayout(
         takes: ({ choice }: Candidate) => limit.takes(choice),
       })),
       namePrefix,
+      effort,
     });
     return { nodes: [...earlier, ...nodes], left };
   };
-  const cheapest = simulation.attempt(
-    () => layOut(pods, limits),
-    () => false,
-  );
-  const planned = cheapest.nodes.map(({ choice }) => choice.choice);
-  const evenness = [
-    ...poolLimits(planned, clusterState, growth),
-    ...balanceLimits(planned, groups, clusterState, growth),
-  ];
-  if (evenness.some((limit) => takenBy(cheapest.nodes, limit) > limit.room)) {
+  const cheapestWith = (effort: number) =>
+    simulation.attempt(
+      () => layOut(pods, limits, [], effort),
+      () => false,
+    );
+  const unevenness = (layout: Layout) => {
+    const planned = layout.nodes.map(({ choice }) => choice.choice);
+    const evenness = [
+      ...poolLimits(planned, clusterState, growth),
+      ...balanceLimits(planned, groups, clusterState, growth),
+    ];
+    return evenness.some((limit) => takenBy(layout.nodes, limit) > limit.room) && { layout, evenness };
+  };
+  // A burst of spot Nodes nearly always crowds into one pool, so a draft spares a whole search.
+  const draft = candidates.some(({ market }) => market === 'spot') && unevenness(cheapestWith(DRAFT_EFFORT));
+  const searched = draft ? undefined : cheapestWith(1);
+  const uneven = searched ? unevenness(searched) : draft;
+  if (uneven) {
+    const { layout: cheapest, evenness } = uneven;
     const isGood = ({ nodes, left }: Layout) =>
       left.length <= cheapest.left.length && costOf(nodes) <= costOf(cheapest.nodes) * DEAREST_EVENNESS;
     const even = simulation.attempt(() => {
@@ -160,6 +168,7 @@ function evenLayout(
     }, isGood);
     if (isGood(even)) return even;
   }
+  const cheapest = searched ?? cheapestWith(1);
   for (const { name, choice, pods: own } of cheapest.nodes) {
     addFromTemplate(simulation, choice.template, name);
     for (const pod of own) simulation.place(pod, name);

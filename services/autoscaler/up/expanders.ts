@@ -26,10 +26,11 @@ const waste: Score = ({ capacity, pods }) => {
   return unused('cpu') + unused('memory');
 };
 
-/** A set that no pattern matches is the last choice. */
-export function priorityOf({ id }: Group, { cluster }: ClusterState): number {
+/** The same for all unless the priority expander is in use. A set that no pattern matches is the last choice. */
+export function priorityOf({ id }: Group, { cluster, options }: ClusterState): number {
+  if (!options.expanders.some((name) => name === 'Priority')) return 0;
   const matching = cluster.priorityTable?.priorities.filter(({ matches }) => matches(id)) ?? [];
-  return Math.max(-Number.MAX_VALUE, ...matching.map((each) => each.priority));
+  return Math.max(Number.MIN_SAFE_INTEGER, ...matching.map((each) => each.priority));
 }
 
 const priority: Score = ({ group }, clusterState) => -priorityOf(group, clusterState);
