@@ -177,6 +177,14 @@ describe('something that new Nodes never get', () => {
     });
   });
 
+  test('is noticed though the tries for two pods overlap, so that a Node is always starting', () => {
+    const story = withWorkingGpus(NO_SCALE_DOWN, { max: 30 });
+    purchasesOver(story, 1 / 12);
+    story.now += 5 * MINUTE;
+    story.addPods(1, 1, GPU);
+    expect(purchasesOver(story, 0.75)).toEqual([0, 10, 15]);
+  });
+
   test('does not keep the set from growing for other pods', () => {
     const story = withWorkingGpus(NO_SCALE_DOWN);
     purchasesOver(story, 2);

@@ -1,6 +1,10 @@
 import { describe, expect, test } from 'vitest';
+import { Commit } from '../../libs/gen/drover/v1/log.js';
 import { RemovalReason } from '../../libs/gen/drover/v1/removal_log.js';
 import { event } from '../../libs/model/common/events.js';
+import { Fleet } from '../../libs/model/fleet/fleet.js';
+import { writeImage } from '../../libs/model/fleet/image.js';
+import { MODE, oversightEvent } from '../../libs/model/oversight/state.js';
 import { sold } from '../../libs/model/queries/prices.fixture.js';
 import { readPriorities } from '../../services/autoscaler/priorities.js';
 import { choicesOf } from '../../services/autoscaler/state/choices.js';
@@ -310,6 +314,57 @@ describe('spot', () => {
   });
 });
 
+describe('a snapshot', () => {
+  function throughSnapshot(story) {
+    const commit = Commit.create({ object: { kind: 'Snapshot' }, time: story.now });
+    const [image, sequence] = [writeImage(story.fleet.image(story.now)), story.fleet.position];
+    story.fleet = new Fleet();
+    story.fleet.apply({ commit, sequence, image });
+  }
+
+  /** An m.16 that is being replaced by a c.4, which has no Node yet. */
+  function inMidMove() {
+    const story = grown(15, 1, {
+      pod: { requests: { memory: '4Gi' } },
+      spec: { scaleDown: { enabled: true } },
+    });
+    story.arrive();
+    story.pods = [];
+    story.addPods(3, 1, { on: story.nodeNames('pool')[0] });
+    story.ripen();
+    expect(story.sizes('pool')).toEqual(['c.4', 'm.16']);
+    throughSnapshot(story);
+    return story;
+  }
+
+  test('keeps the back-off of a size, and the pods that each Machine was bought for', () => {
+    const story = grown(7, 1);
+    story.refuseType('c.8');
+    story.after();
+    const kept = () => [story.sizes('pool'), story.set('pool').sizes, story.state];
+    const before = kept();
+    throughSnapshot(story);
+    story.after();
+    expect(kept()).toEqual(before);
+    expect(story.sizes('pool')).toEqual(['m.8']);
+  });
+
+  test('lets a move go on with the replacement that it has', () => {
+    const story = inMidMove();
+    story.carryOut();
+    expect([story.sizes('pool'), story.evicted.length]).toEqual([['c.4'], 3]);
+  });
+
+  test('that is restored ends the move, and its replacement is taken back', () => {
+    const story = inMidMove();
+    for (const $case of ['logRestored', 'restoreConfirmed']) {
+      story.commit(MODE, [oversightEvent({ $case, value: { backupTakenAt: story.now, epoch: 1 } })]);
+      story.after(1000);
+    }
+    expect([story.sizes('pool'), story.moves, story.evicted]).toEqual([['m.16'], [], []]);
+  });
+});
+
 describe('estimates', () => {
   const offered = (story, set, type) =>
     choicesOf(story.after().clusterState).find(
@@ -323,6 +378,27 @@ describe('estimates', () => {
     for (const set of ['pool', 'other'])
       expect(offered(story, set, 'm.16').allocatable).toMatchObject({ cpu: 15_000, memory: 55 * GIB });
     expect(offered(story, 'pool', 'm.16').labels['node.kubernetes.io/instance-type']).toBe('m.16');
+  });
+
+  test('are kept between decisions, until a Node, a DaemonSet or the set tells otherwise', () => {
+    const story = grown(1, 3);
+    const estimate = () => offered(story, 'pool', 'm.16');
+    const first = estimate();
+    expect(estimate()).toBe(first);
+    story.arrive({ reservedCores: 1 });
+    expect([first.allocatable.cpu, estimate().allocatable.cpu]).toEqual([15_500, 15_000]);
+    story.daemonSets = [
+      {
+        metadata: story.meta('logs', { namespace: 'shop' }),
+        spec: { template: { spec: { containers: [] } } },
+      },
+    ];
+    expect(
+      choicesOf(story.after().clusterState).filter(({ template }) => template.pods.length !== 1),
+    ).toEqual([]);
+    const set = { 'capacity.cluster-autoscaler.kubernetes.io/labels': 'tier=gold' };
+    story.commit(story.set('pool').ref, [event('annotationsChanged', { set, removed: [] })]);
+    expect(estimate().labels.tier).toBe('gold');
   });
 
   test('a wrong one costs one Node, and is remembered when that has gone', () => {

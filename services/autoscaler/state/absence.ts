@@ -13,23 +13,27 @@ const FORGOTTEN_AFTER_MS = 60 * MINUTE;
 /** Machines that were created this close together are one try. */
 const ONE_TRY_MS = MINUTE;
 
+interface Bought extends Peer {
+  /** The keys of the labels and devices that a new Node of its size should get. */
+  promised: string[];
+}
+
 interface Evidence {
   /** Newest first. */
-  peers: Peer[];
+  peers: Bought[];
   members: Member[];
-  /** The keys of the labels and devices that a new Node should get. */
-  promised: string[];
   templateKey: string;
   now: number;
 }
 
 /** Gives `recorded` itself if there is no news. */
 export function absenceOf(recorded: Absence | undefined, evidence: Evidence): Absence | undefined {
-  const { promised, templateKey, now } = evidence;
+  const { templateKey, now } = evidence;
   const last = recorded?.templateKey === templateKey ? recorded : undefined;
-  const tried = lastTry(evidence);
-  const [newest] = tried;
-  if (!newest) return last;
+  const found = lastTry(evidence);
+  if (!found) return last;
+  const { newest, tried } = found;
+  const { promised } = newest;
   const isLacked = (key: string) =>
     tried
       .map(({ node }) => hostOf(node))
@@ -49,11 +53,19 @@ export function absenceOf(recorded: Absence | undefined, evidence: Evidence): Ab
 const narrowed = (last: Absence, keys: string[]) =>
   keys.length < last.keys.length ? { ...last, keys } : last;
 
-/** The newest Nodes, once all have had their time to start. One that is down shows nothing. */
-function lastTry({ peers, members, now }: Evidence): Peer[] {
+/**
+ * The newest Machine of the last try whose Nodes have all had their time to start. `tried` also has the later ones,
+ * which are not waited for: where tries overlap, one is always starting. A Node that is down shows nothing.
+ */
+function lastTry({ peers, members, now }: Evidence): { newest: Bought; tried: Peer[] } | undefined {
   const working = peers.filter(({ node, machine }) => !hasBrokenDown(node, machine));
-  const since = (working[0]?.machine.createdAt ?? 0) - ONE_TRY_MS;
-  const tried = working.filter(({ machine }) => machine.createdAt >= since);
   const starting = new Set(members.filter(({ state }) => state === 'notStarted').map(({ node }) => node));
-  return tried.some(({ node }) => starting.has(node) || ageOf(node, now) < AGENTS_MS) ? [] : tried;
+  const isEarly = ({ node }: Peer) => starting.has(node) || ageOf(node, now) < AGENTS_MS;
+  for (let from = 0, newest = working[0]; newest; newest = working[from]) {
+    const since = newest.machine.createdAt - ONE_TRY_MS;
+    const tried = working.filter(({ machine }) => machine.createdAt >= since);
+    if (!tried.slice(from).some(isEarly)) return { newest, tried };
+    from = tried.length;
+  }
+  return undefined;
 }

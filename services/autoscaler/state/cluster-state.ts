@@ -66,14 +66,13 @@ export function clusterStateOf(world: World, cluster: ClusterSnapshot, options: 
   const [anyNode] = claimed.values();
   const usualPods = (anyNode && hostOf(anyNode).allocatable.pods) || KUBELET_MAX_PODS;
   const podsByNode = groupBy(cluster.pods, ({ spec }) => spec.nodeName ?? '');
-  const limitsByType = volumeLimitsByType(cluster, recorded);
   const context: TemplateContext = {
     options,
     daemonSets: cluster.daemonSets,
     podsByNode,
     usualPods,
     volumeLimitsOf: (node) => cluster.surroundings.volumeLimits(node),
-    usualVolumeLimits: (type) => limitsByType.get(type),
+    usualVolumeLimits: volumeLimitsByType(cluster, recorded),
     isWanted: wantedBy(podsByNode.get('') ?? [], cluster.surroundings),
     witnessesFor: (set) =>
       choosesSizes(set.annotations)

@@ -44,11 +44,14 @@ interface SetTaints {
 const has = ({ node }: Peer, taint: Taint) => node.spec.taints?.some((each) => isSame(each, taint)) ?? false;
 const isSame = (a: Taint, b: Taint) => a.key === b.key && a.effect === b.effect;
 
+export const remembersTaints = ({ order }: Pick<SetRecord, 'order'>, now: number) =>
+  now - (order?.at ?? 0) < MEMORY_MS;
+
 export function judgeTaints(set: MachineSet, evidence: Evidence): SetTaints {
   const { peers, record, startupTaints, provisionTime, now } = evidence;
   const remembered = (record.shape?.taints ?? []).flatMap((text) => parseTaint(text) ?? []);
   const lifted = liftedKeysOf(evidence);
-  const isRecent = now - (record.order?.at ?? 0) < MEMORY_MS;
+  const isRecent = remembersTaints(record, now);
   if (peers.length === 0) return { lasting: isRecent ? remembered : [], lifted, awaited: new Set() };
 
   const declared = [...(set.spec.template.spec.taints ?? []), ...hintedTaints(set)];

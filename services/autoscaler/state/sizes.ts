@@ -10,15 +10,16 @@ import { obtain } from '../../../libs/scheduler/memo.js';
 import { groupBy } from '../../../libs/util/collections.js';
 import type { World } from '../world.js';
 import { absenceOf } from './absence.js';
+import { estimatesFor, type Templates } from './estimates.js';
 import { extrapolateShape, extrapolateSize, type Witness } from './extrapolation.js';
 import { learnedCapacityOf } from './from-zero.js';
 import type { Member } from './members.js';
 import { ageOf, STARTUP_MS } from './nodes.js';
-import { judgeTaints } from './set-taints.js';
+import { judgeTaints, remembersTaints } from './set-taints.js';
 import type { Shape } from './shape.js';
 import { type SizeState, sizeStateOf } from './size.js';
 import { sizedSet, sizeNameOf, sizeNameOfMachine } from './sized-set.js';
-import { type NodeTemplate, type TemplateContext, templateOf } from './template.js';
+import { type NodeTemplate, placeOf, type TemplateContext, templateOf } from './template.js';
 
 interface Evidence {
   machines: Machine[];
@@ -43,7 +44,8 @@ export class Sizes {
   readonly #context: TemplateContext;
   readonly #sets = new Map<string, MachineSet>();
   readonly #states = new Map<string, SizeState>();
-  readonly #templates = new Map<string, NodeTemplate | undefined>();
+  readonly #templates: Templates = new Map();
+  #estimates: Templates | undefined;
 
   constructor(set: MachineSet, evidence: Evidence, world: World, context: TemplateContext) {
     this.set = set;
@@ -81,8 +83,9 @@ export class Sizes {
   /** An empty type is the template's. Undefined while its size is unknown. */
   templateOf(instanceType: string): NodeTemplate | undefined {
     const name = sizeNameOf(instanceType, this.set);
-    if (!this.#templates.has(name)) this.#templates.set(name, this.#template(name));
-    return this.#templates.get(name);
+    const templates = this.#states.has(name) ? this.#templates : this.#keptEstimates();
+    if (!templates.has(name)) templates.set(name, this.#template(name));
+    return templates.get(name);
   }
 
   templateOfMachine(machine: Machine): NodeTemplate | undefined {
@@ -94,16 +97,41 @@ export class Sizes {
     const own = this.#states.get(name);
     const shape = own?.seen ?? this.recorded(name) ?? this.#estimate(name, this.witnesses);
     const state = own && (own.peers.length > 0 || this.recorded(name)) ? own : this.#withoutNodes(set, shape);
-    const absent = this.absence && this.absence.until > this.#world.now ? this.absence.keys : [];
+    const absent = this.#absent();
     const template = templateOf(set, { ...state, shape, members: this.members, absent }, this.#context);
     const nominal = learnedCapacityOf(set);
     if (shape || !template || !nominal) return template;
-    // Another set's kubelets may be set up otherwise, but they tell more than a rule of thumb.
-    const others = this.witnesses.length > 0 ? this.witnesses : this.#context.witnessesFor(this.set);
+    const others = this.#anyWitnesses();
     if (others.length === 0) return template;
     const { capacity, allocatable } = extrapolateSize(nominal, others);
     const host = { ...template.host, allocatable: { ...template.host.allocatable, ...allocatable } };
     return { ...template, host, capacity: { ...template.capacity, ...capacity } };
+  }
+
+  /** Whatever `#template` reads for a size that has no state must be among these inputs. */
+  #keptEstimates(): Templates {
+    const { set, record, members } = this;
+    const { fleet, now } = this.#world;
+    const { options, daemonSets, usualPods, usualVolumeLimits } = this.#context;
+    this.#estimates ??= estimatesFor(set, [
+      set.spec.template,
+      priceBookOf(fleet, accountOfSet(set)),
+      JSON.stringify([set.annotations, set.size, placeOf(members), this.#absent()]),
+      JSON.stringify([this.witnesses.length, this.#anyWitnesses()]),
+      JSON.stringify([options.startupTaints, usualPods, [...usualVolumeLimits]]),
+      remembersTaints({ order: record?.order }, now),
+      ...daemonSets,
+    ]);
+    return this.#estimates;
+  }
+
+  /** Another set's kubelets may be set up otherwise, but they tell more than a rule of thumb. */
+  #anyWitnesses(): Witness[] {
+    return this.witnesses.length > 0 ? this.witnesses : this.#context.witnessesFor(this.set);
+  }
+
+  #absent(): string[] {
+    return this.absence && this.absence.until > this.#world.now ? this.absence.keys : [];
   }
 
   /** Much quicker than `#judge`, for there can be hundreds of such sizes. */
@@ -160,7 +188,6 @@ export class Sizes {
       .sort((a, b) => b.machine.createdAt - a.machine.createdAt);
     const withGpus = all.filter(({ name }) => learnedCapacityOf(this.#sized(name))?.gpus);
     const peers = withGpus.some(({ node }) => ageOf(node, now) < 2 * STARTUP_MS) ? withGpus : all;
-    const promised = peers[0]?.promised ?? [];
-    return absenceOf(record?.absence, { peers, members: this.members, promised, templateKey, now });
+    return absenceOf(record?.absence, { peers, members: this.members, templateKey, now });
   }
 }

@@ -40,8 +40,8 @@ export interface TemplateContext {
   /** How many pods the cluster's other Nodes take. */
   usualPods: number;
   volumeLimitsOf(node: string): VolumeLimits;
-  /** Those of any set's Nodes of this instance type. */
-  usualVolumeLimits(instanceType: string): VolumeLimits | undefined;
+  /** Those of any set's Nodes, by instance type. */
+  usualVolumeLimits: ReadonlyMap<string, VolumeLimits>;
   /** Whether a pending pod asks for this label or resource. */
   isWanted(key: string): boolean;
   /** What other sets' Nodes show of this set's sizes. Not to be asked before every set has its state. */
@@ -68,11 +68,7 @@ export function templateOf(
 ): NodeTemplate | undefined {
   const { shape, samples, members } = known;
   const { providerSpec, metadata, taints = [] } = set.spec.template.spec;
-  const seen = members.findLast(({ machine }) => machine.vm)?.machine.vm;
-  const expected = expectedNodeOf(providerSpec.value, {
-    region: seen?.instance.region,
-    zone: seen?.instance.zone,
-  });
+  const expected = expectedNodeOf(providerSpec.value, placeOf(members));
   const size = shape ? sizeOfShape(shape, set) : sizeFromZero(set, expected.rootDiskGib, context.usualPods);
   if (!size) return undefined;
 
@@ -100,12 +96,17 @@ export function templateOf(
     unschedulable: false,
     allocatable: withoutKeys(size.allocatable, known.absent),
     volumeLimits: {
-      ...context.usualVolumeLimits(labels[INSTANCE_TYPE] ?? ''),
+      ...context.usualVolumeLimits.get(labels[INSTANCE_TYPE] ?? ''),
       ...hintedVolumeLimits(set),
       ...shape?.volumeLimits,
     },
   };
   return { host, capacity: size.capacity, pods: daemonPodsFor(host, context.daemonSets) };
+}
+
+export function placeOf(members: Member[]) {
+  const seen = members.findLast(({ machine }) => machine.vm)?.machine.vm;
+  return { region: seen?.instance.region, zone: seen?.instance.zone };
 }
 
 function sizeOfShape(shape: Shape, set: MachineSet) {

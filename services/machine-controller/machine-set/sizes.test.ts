@@ -5,7 +5,13 @@ import { allowedSizesOf } from '../../../libs/model/queries/allowed-sizes.js';
 import { catalogCommit, sold } from '../../../libs/model/queries/prices.fixture.js';
 import { accountOfSet } from '../../../libs/model/queries/prices.js';
 import { bounds, clusterAutoscaler } from '../../../test/support/autoscaling.js';
-import { awsProviderSpec, azureProviderSpec, machine, machineSet } from '../../../test/support/manifests.js';
+import {
+  awsProviderSpec,
+  azureProviderSpec,
+  healthCheck,
+  machine,
+  machineSet,
+} from '../../../test/support/manifests.js';
 import { DryRun } from '../advice/plan/dry-run.js';
 import { decideResize } from '../commands/resize.js';
 import { blueprintKey } from '../shell/blueprint.js';
@@ -92,6 +98,20 @@ describe('a chosen size', () => {
     expect([sizes(story), story.set.sizes, story.set.ordered]).toEqual([['m.2', 'm.2'], {}, []]);
   });
 
+  it('leaves with a Machine that is handed back, and no later Machine inherits it', () => {
+    const story = mixed();
+    const large = ofType(story, 'm.16');
+    const set = { 'drover.dev/release': 'true' };
+    story.commit(large.ref, [event('annotationsChanged', { set, removed: [] })]);
+    const { providerID } = story.served(large.ref).spec;
+    story.userDeletes(large);
+    story.settleAll();
+    expect([story.fleet.wasReleased(providerID), sizes(story)]).toEqual([true, ['m.2', 'm.8']]);
+    story.scale(3);
+    story.converge();
+    expect(sizes(story)).toEqual(['m.2', 'm.2', 'm.8']);
+  });
+
   it('survives an export, and is passed on by the set that takes it over', () => {
     const exported = mixed(ROLLING).export();
     const story = new SetStory();
@@ -112,6 +132,18 @@ describe('a replacement', () => {
     expect(new DryRun(story.world, () => 'seed').letAct(story.set.ref).create).toBe(3);
     story.converge();
     expect(sizes(story)).toEqual(MIXED);
+  });
+
+  it("for a health check has the unhealthy Machine's size", () => {
+    const story = mixed();
+    story.apply(healthCheck('check'));
+    const sick = ofType(story, 'm.16');
+    story.setReady(sick, false);
+    story.now += 60_000;
+    story.settleSets();
+    expect(story.unlaunched.map(typeOf)).toEqual(['m.16']);
+    story.converge();
+    expect([sizes(story), story.fleet.machine(sick.ref)]).toEqual([MIXED, undefined]);
   });
 
   it('for age has its size too', () => {
