@@ -154,10 +154,12 @@ function evenLayout(
     ];
     return evenness.some((limit) => takenBy(layout.nodes, limit) > limit.room) && { layout, evenness };
   };
-  // A burst of spot Nodes nearly always crowds into one pool, so a draft spares a whole search.
-  const draft = candidates.some(({ market }) => market === 'spot') && unevenness(cheapestWith(DRAFT_EFFORT));
-  const searched = draft ? undefined : cheapestWith(1);
-  const uneven = searched ? unevenness(searched) : draft;
+  // Spot Nodes often crowd into one pool. A draft shows that, and spares a search for a layout that is not taken.
+  const draft = candidates.some(({ market }) => market === 'spot') ? cheapestWith(DRAFT_EFFORT) : undefined;
+  if (draft?.left.length === pods.length) return draft;
+  const crowded = draft && unevenness(draft);
+  const searched = crowded ? undefined : cheapestWith(1);
+  const uneven = searched ? unevenness(searched) : crowded;
   if (uneven) {
     const { layout: cheapest, evenness } = uneven;
     const isGood = ({ nodes, left }: Layout) =>
