@@ -40,7 +40,7 @@ let cloud: SimulatorControl;
 const followed: string[] = [];
 function guide(name: string, steps: Parameters<Reader['follow']>[1]) {
   followed.push(name);
-  test(name, { timeout: 420_000 }, () => reader.follow(name, steps));
+  test(name, { timeout: 600_000 }, () => reader.follow(name, steps));
 }
 
 /** Connects anew, since a guide may have restarted Drover or replaced its token. */
@@ -82,7 +82,7 @@ describe('with the simulator in place of a real account', () => {
   });
   const newcomer = (name: string, steps: Parameters<Reader['follow']>[1]) => {
     followed.push(name);
-    test(name, { timeout: 420_000 }, async () => {
+    test(name, { timeout: 600_000 }, async () => {
       reader = await startReader('drover/prod', { ...cleanEnv(simulator.url, simulator), ...QUICK });
       onTestFinished(reader.stop);
       await cloud.clearRequests();

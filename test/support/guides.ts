@@ -68,7 +68,8 @@ export async function startReader(dataPath: string, settings: NodeJS.ProcessEnv)
     const printed = await shell(commands.slice(0, found.index));
     const script = `. "${variables}"\nexec ${found[0]}`;
     up = spawnUp(dataDir, [], { command: ['bash', '-c', script], env, cwd: home });
-    await up.ready(120_000);
+    // On a damaged log, Drover starts twice.
+    await up.ready(240_000);
     return printed + up.printed();
   }
 
