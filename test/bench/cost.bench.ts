@@ -75,7 +75,12 @@ it.each(cases)('$name, at its peak and at its trough', async ({ name, types, wor
     prices: true,
     also: ['autoscaler'],
     simulator: { bootMs: 3000, networkMs: Number(process.env.BENCH_NETWORK_MS ?? 10_000), leaseMs: 10_000 },
-    env: { DROVER_SCAN_INTERVAL: '2s', DROVER_SCALE_DOWN_GRACE: '1s', DROVER_RESYNC: '10s' },
+    env: {
+      DROVER_SCALE_UP_SETTLE: process.env.BENCH_SETTLE ?? '200ms',
+      DROVER_SCAN_INTERVAL: '2s',
+      DROVER_SCALE_DOWN_GRACE: '1s',
+      DROVER_RESYNC: '10s',
+    },
   });
   onTestFinished(stack.stop);
   const timers = { unneededTime: `${UNNEEDED_SECONDS}s`, delayAfterAdd: `${UNNEEDED_SECONDS}s` };

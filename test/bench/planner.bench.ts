@@ -9,11 +9,13 @@ import { build } from 'rolldown';
 import { expect, it, onTestFinished } from 'vitest';
 import { ListedOfferings } from '../../libs/gen/drover/v1/offerings.js';
 import { catalogRef, OFFERING_PARTS } from '../../libs/model/catalog/state.js';
+import { event } from '../../libs/model/common/events.js';
 import { offeringsFrom, sold } from '../../libs/model/queries/prices.fixture.js';
 import { accountOfSet, catalogOf } from '../../libs/model/queries/prices.js';
 import { manyTypes } from '../../libs/planner/workloads.fixture.js';
 import { Dice } from '../../libs/scheduler/dice.fixture.js';
 import { onListed } from '../../services/machine-controller/catalog/decide.js';
+import { instance } from '../../services/machine-controller/shell/story.fixture.js';
 import { MovesStory } from '../autoscaler/moves.fixture.js';
 import { offerTypes } from '../support/cost-workloads.js';
 import { startStack, until } from '../support/index.js';
@@ -55,17 +57,25 @@ it('one plan for 1,000 Nodes, 30,000 pods and 800 types takes 5 s', async () => 
   });
 });
 
+class SpotStory extends MovesStory {
+  provision(ref, id) {
+    const launched = { ...instance(id, 'RUNNING'), interruptible: true };
+    this.commit(ref, [
+      event('instanceLaunched', { region: 'us-east-2', instance: launched }),
+      event('instanceObserved', { instance: launched }),
+    ]);
+  }
+}
+
 it('a settled fleet makes no move in 30 days of wandering spot prices', () => {
-  const story = new MovesStory();
+  const story = new SpotStory();
   const spot = { providerSpec: { spotMarketOptions: {} } };
   // The other sizes cost so little less that the wander alone would often pay for a move.
   const middles = { 4: 0.1, 8: 0.2, 16: 0.372, 32: 0.76 };
-  story.addNodes('spot', 8, Array(12).fill(7), {
-    ...spot,
-    spot: middles[8],
-    annotations: { 'drover.dev/instance-types': '*' },
-  });
-  const account = accountOfSet(story.set('spot'));
+  for (const [cpus, price] of Object.entries(middles))
+    story.addNodes(`spot-${cpus}`, +cpus, cpus === '8' ? Array(12).fill(7) : [], { ...spot, spot: price });
+  expect(story.hourly).toBeCloseTo(12 * middles[8]);
+  const account = accountOfSet(story.set('spot-8'));
   const list = (factorOf) => {
     const types = Object.entries(middles).map(([cpus, price]) => [
       `c${cpus}g0.large`,

@@ -45,7 +45,8 @@ async function watchPods(api) {
     path: '/api/v1/namespaces/default/pods',
     onChange(_, pod) {
       for (const { type, reason } of pod?.status.conditions ?? []) {
-        if (type === 'DisruptionTarget') seen.evicted.add(pod.metadata.uid);
+        // A crash before the deletion would leave the budget spent for two minutes, as if the pod had gone.
+        if (type === 'DisruptionTarget' && pod.metadata.deletionTimestamp) seen.evicted.add(pod.metadata.uid);
         if (reason === 'Unschedulable') seen.refused.add(pod.metadata.uid);
       }
       const ready = pods.all().filter((each) => isPodReady(each) && !each.metadata.deletionTimestamp);
