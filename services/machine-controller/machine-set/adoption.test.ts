@@ -1,6 +1,6 @@
 import fc from 'fast-check';
 import { describe, expect, it } from 'vitest';
-import { ResizeReason } from '../../../libs/gen/drover/v1/scaling.js';
+import { ResizeOrder } from '../../../libs/gen/drover/v1/scaling.js';
 import { Label } from '../../../libs/schema/well-known.js';
 import { awsProviderSpec, machine, machineSet, SET_LABEL } from '../../../test/support/manifests.js';
 import { explainMachineSet } from '../advice/explain/machine-set.js';
@@ -171,7 +171,7 @@ describe('a surplus that comes from adoption waits for a person', () => {
       'machine.openshift.io/cluster-api-autoscaler-node-group-max-size': '9',
     };
     const story = running(1, { annotations });
-    const order = { generation: 1, from: 1, to: 2, victims: [], reason: ResizeReason.UNSPECIFIED };
+    const order = ResizeOrder.create({ generation: 1, from: 1, to: 2 });
     expect(decideResize(story.set, order, story.fleet)).toHaveProperty('events');
     applySlowly(story, extra('a'), extra('b'));
     expect(decideResize(story.set, order, story.fleet)).toHaveProperty('refusal');

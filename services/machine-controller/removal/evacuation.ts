@@ -28,6 +28,8 @@ import { requestDeletion } from './request.js';
 const MINUTE = 60_000;
 const CORDON_LIMIT_MS = MINUTE;
 const EVICTION_LIMIT_MS = 2 * MINUTE;
+/** An eviction that a crash has cut short keeps its pod's budget spent for two minutes. */
+const MOVE_EVICTION_LIMIT_MS = 3 * MINUTE;
 const POD_END_MARGIN_MS = 30_000;
 const AUTOSCALER_LIMIT_MS = 5 * MINUTE;
 const SCALE_UP_LIMIT_MS = 15 * MINUTE;
@@ -116,8 +118,9 @@ function limitOf(machine: Machine, drain: Drain, grant: Grant, { fleet, policy }
       const toEnd =
         drain.blocked && drain.cause !== DrainCause.API_ERROR ? 0 : graceSeconds * 1000 + POD_END_MARGIN_MS;
       // A move empties full Nodes, where a budget may let one pod go at a time.
-      const since = grant.reason === RemovalReason.CONSOLIDATION ? drain.evictedAt : undefined;
-      return { ms: EVICTION_LIMIT_MS + toEnd, since, failure };
+      return grant.reason === RemovalReason.CONSOLIDATION
+        ? { ms: MOVE_EVICTION_LIMIT_MS + toEnd, since: drain.evictedAt, failure }
+        : { ms: EVICTION_LIMIT_MS + toEnd, failure };
     }
   }
 }

@@ -229,6 +229,7 @@ describe('Drover keeps the majority in', () => {
       from: 3,
       to: 1,
       victims: members.slice(1).map(({ ref }) => ref),
+      additions: [],
     };
     expect(decideResize(set, order, fleet).refusal).toMatch('majority');
   });
