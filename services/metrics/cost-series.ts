@@ -32,7 +32,7 @@ export function costSeries(fleet: Fleet): Family[] {
           : [],
       ),
     );
-  // A move names a type as its Machine did, which on Azure may be in any case.
+  // A move names a type as its Machine did, and a cloud may take it in any case.
   const books = accountsInUse(fleet).map((account) => priceBookOf(fleet, account));
   const spellingOf = (type: string) => books.find((book) => book.shapeOf(type))?.spellingOf(type) ?? type;
   // Each offering in use starts at 0, so that its first saving shows as an increase.

@@ -55,7 +55,7 @@ test("each panel fits the grid and uses the provisioned data source, which knows
 test('each query is valid PromQL', async () => {
   const rules = panels
     .flatMap(({ targets }) => targets)
-    .map(({ expr }, index) => ({ record: `query_${index}`, expr }));
+    .map(({ expr }, index) => ({ record: `query_${index}`, expr: expr.replaceAll('$__range', '1h') }));
   const report = await promtool('check', 'rules', yamlFile({ groups: [{ name: 'queries', rules }] }));
   expect(report).toContain(`${rules.length} rules found`);
 });

@@ -56,5 +56,6 @@ export function removeUnfinalized(machine: Machine): DomainEvent[] {
 
 /** A restore, or damage to the log, can take away the deletion that a failed termination belonged to. */
 export function endStaleTermination(machine: Machine): DomainEvent[] {
-  return machine.vm && !machine.drained ? stepRecovered(machine, Step.TERMINATE) : [];
+  const { vm, deletion, drained } = machine;
+  return vm && !deletion && !drained ? stepRecovered(machine, Step.TERMINATE) : [];
 }

@@ -76,7 +76,7 @@ it('a failed successor goes, and not a Machine that is marked for the next scale
 it('a victim that a higher count has let off does not go first in a later scale-down', async () => {
   const story = new GuardStory(2, { annotations: BOUNDS });
   const [named, marked] = story.members;
-  const order = { generation: story.set.generation, from: 2, to: 1, victims: [named.ref] };
+  const order = { generation: story.set.generation, from: 2, to: 1, victims: [named.ref], additions: [] };
   story.commit(story.set.ref, decideResize(story.set, order, story.fleet).events);
   expect(story.proposed).toEqual([named.ref.name]);
   story.scale(2);
@@ -95,7 +95,7 @@ it('a victim with no Node goes even if the count has been raised again', () => {
   story.scale(2);
   story.settleSets();
   const [{ ref }] = story.unlaunched;
-  const order = { generation: story.set.generation, from: 2, to: 1, victims: [ref] };
+  const order = { generation: story.set.generation, from: 2, to: 1, victims: [ref], additions: [] };
   story.commit(story.set.ref, decideResize(story.set, order, story.fleet).events);
   story.scale(2);
   story.settleSets();
