@@ -12,7 +12,7 @@ import { OFFERINGS_SUMMARIES } from './offerings-summary.js';
 import { OVERSIGHT_SUMMARIES } from './oversight-summary.js';
 import { REMOVAL_SUMMARIES } from './removal-summary.js';
 import { ROLLOUT_SUMMARIES } from './rollout-summary.js';
-import { type Summaries, type Summary, summarizeWith } from './summaries.js';
+import { type Summaries, type Summary, summarizeWith, typeName } from './summaries.js';
 
 const names = (objects: ObjectRef[]) => listOf(objects.map(({ name }) => name));
 
@@ -131,6 +131,16 @@ const SUMMARIES: Summaries<
       : 'certificate approval is off',
   surplusTerminated: ({ instanceIds }) => `terminated ${listOf(instanceIds)}, which no Machine holds`,
 };
+
+export const EVENT_TYPES = [
+  SUMMARIES,
+  NETWORK_SUMMARIES,
+  REMOVAL_SUMMARIES,
+  OFFERINGS_SUMMARIES,
+  ROLLOUT_SUMMARIES,
+  OVERSIGHT_SUMMARIES,
+  AUTOSCALER_SUMMARIES,
+].flatMap((family) => Object.keys(family).map(typeName));
 
 export function summarize(event: DomainEvent): Summary {
   switch (event.$case) {

@@ -53,7 +53,8 @@ export function consolidationPoints(world: World): Point[] {
         `${moves.length - MOST_LISTED} more moves follow: see \`drover get removals\`.`,
       replaceable.length > 0 &&
         `A cheaper layout does without these Machines: ${listOf(replaceable.sort())}.`,
-      hourlySaving > 0 && `Its finished moves have lowered the cost by ${saved}.`,
+      hourlySaving > 0 &&
+        `The savings of its finished moves, each as it was at the time, add up to ${saved}.`,
     ].flatMap((text) => (text ? point(text) : [])),
   ];
 }
