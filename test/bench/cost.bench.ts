@@ -76,7 +76,7 @@ it.each(cases)('$name, at its peak and at its trough', async ({ name, types, wor
     also: ['autoscaler'],
     simulator: { bootMs: 3000, networkMs: Number(process.env.BENCH_NETWORK_MS ?? 10_000), leaseMs: 10_000 },
     env: {
-      DROVER_SCALE_UP_SETTLE: process.env.BENCH_SETTLE ?? '200ms',
+      DROVER_SCALE_UP_SETTLE: '200ms',
       DROVER_SCAN_INTERVAL: '2s',
       DROVER_SCALE_DOWN_GRACE: '1s',
       DROVER_RESYNC: '10s',
