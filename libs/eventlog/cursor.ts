@@ -1,4 +1,5 @@
 import { randomUUID } from 'node:crypto';
+import { setTimeout as sleep } from 'node:timers/promises';
 import { AckPolicy, type ConsumerConfig } from '@nats-io/jetstream';
 import { type Msg, type MsgHdrs, nanos, type Subscription } from '@nats-io/transport-node';
 import type { Bus } from './bus.js';
@@ -9,6 +10,9 @@ const PULL_MESSAGES = 1000;
 const PULL_BYTES = 2 ** 20;
 const PULL_MS = 2000;
 const SILENCE_MS = PULL_MS + 3000;
+const NO_RESPONDERS = 503;
+const MOST_EARLY_PULLS = 3;
+const EARLY_PAUSE_MS = 100;
 
 /** Why a pull ended. After `broken`, the cursor is of no more use. */
 type Ending = 'finished' | 'silence' | 'broken';
@@ -20,6 +24,7 @@ export class Cursor {
   readonly #name: string;
   #subscription: Subscription | undefined;
   #delivered = 0;
+  #earlyPulls = 0;
   #ending: Ending = 'finished';
 
   private constructor(bus: Bus, stream: string, name: string) {
@@ -64,6 +69,10 @@ export class Cursor {
     const last = this.#delivered + PULL_MESSAGES;
     try {
       for await (const message of subscription) {
+        if (!message.reply && this.#isEarly(message)) {
+          await sleep(EARLY_PAUSE_MS);
+          return this.#end('finished');
+        }
         if (!message.reply) return this.#end(isRoutine(message) ? 'finished' : 'broken');
         const delivery = new Delivery(message);
         if (delivery.count !== ++this.#delivered) return this.#end('broken');
@@ -91,6 +100,11 @@ export class Cursor {
     this.#bus.manager.consumers
       .delete(this.#stream, this.#name)
       .catch(() => 'the server drops an idle one anyway');
+  }
+
+  /** In a cluster, the first pull can leave before our server has heard which other one holds the new consumer. */
+  #isEarly({ headers }: Msg): boolean {
+    return headers?.code === NO_RESPONDERS && this.#delivered === 0 && ++this.#earlyPulls <= MOST_EARLY_PULLS;
   }
 
   #end(ending: Ending): void {

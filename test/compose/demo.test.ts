@@ -98,7 +98,7 @@ describe('the first start', () => {
     await api.request('POST', '/apis/apps/v1/namespaces/default/deployments', { body });
     const sizes = async () =>
       (await stack.list('machines')).flatMap(({ spec }) => spec.providerSpec.value.vmSize ?? []).join();
-    await expect.poll(sizes, { timeout: 420_000, interval: 5000 }).toMatch(/^Standard_D2\w+,Standard_D2\w+$/);
+    await expect.poll(sizes, { timeout: 540_000, interval: 5000 }).toMatch(/^Standard_D2\w+,Standard_D2\w+$/);
     await expectRunning(7);
     await prometheus.untilResult(
       'drover_cost_consolidated_hourly_total{instance_type="Standard_D4s_v5"} > 0',

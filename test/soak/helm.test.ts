@@ -62,7 +62,9 @@ test("each role denies what is another service's to do", async () => {
   const secret = (name: string, namespace = NAMESPACE) => `/api/v1/namespaces/${namespace}/secrets/${name}`;
   const attempts = {
     'delete a Node': ['DELETE', '/api/v1/nodes/absent', 'machine-controller'],
-    'cordon a Node': ['PATCH', '/api/v1/nodes/absent', 'machine-controller'],
+    // The autoscaler opens the Nodes that were held for their planned pods.
+    'patch a Node': ['PATCH', '/api/v1/nodes/absent', 'machine-controller', 'autoscaler'],
+    'nominate a pod': ['PATCH', `${PODS}/absent/status`, 'autoscaler'],
     'delete a pod': ['DELETE', `${PODS}/absent`],
     "read AWS's keys": ['GET', secret('aws-cloud-credentials'), 'aws-actuator'],
     "read Azure's keys": ['GET', secret('azure-cloud-credentials'), 'azure-actuator'],
