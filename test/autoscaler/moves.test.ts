@@ -88,7 +88,7 @@ describe('a move', () => {
     story.carryOut();
     expect(said('small')).toMatch(/^Consolidation keeps its Node: it has taken the pods of a move/);
     expect(consolidationPoints(story.world)).toMatchObject([
-      { text: expect.stringContaining('by 0.600 USD') },
+      { text: expect.stringContaining('add up to 0.600 USD') },
     ]);
   });
 
