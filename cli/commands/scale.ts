@@ -1,3 +1,5 @@
+import { excessOfScale } from '../../libs/resources/copies.js';
+import type { MachineSetSpec } from '../../libs/resources/machine-set.js';
 import { UserError } from '../../libs/util/errors.js';
 import { describeFailure, isRefusal, withController } from '../client/controller.js';
 import { readTargets, requireExplicit, selectObjects } from '../client/select.js';
@@ -23,7 +25,8 @@ export async function runScale(args: string[], options: ScaleOptions): Promise<v
   requireExplicit(targets, options);
 
   await withController(options, async (controller) => {
-    const sets = (await selectObjects(controller, targets, options)).map(refOf);
+    const objects = await selectObjects(controller, targets, options);
+    const sets = objects.map(refOf);
     if (sets.length === 0 && !targets.every(isNamed)) throw new UserError('no MachineSet matches');
     await confirmIfLarge(
       sets.map((set) => ({
@@ -33,10 +36,13 @@ export async function runScale(args: string[], options: ScaleOptions): Promise<v
       options,
     );
     const scaled: Ref[] = [];
-    for (const machineSet of sets) {
+    for (const object of objects) {
+      const machineSet = refOf(object);
       const name = qualifiedName(machineSet.kind, machineSet.name);
       if (options.dryRun !== 'none') {
-        print(`${name} scaled (dry run)`);
+        const excess = excessOfScale(object.spec as MachineSetSpec, options.replicas);
+        if (excess) fail(`${name} cannot be scaled: ${excess}`);
+        else print(`${name} scaled (dry run)`);
         continue;
       }
       try {

@@ -21,7 +21,7 @@ export function targetNameOf({ ref, spec }: MachineAutoscaler) {
   return { kind: 'MachineSet', namespace: ref.namespace, name: spec.scaleTargetRef.name, uid: '' };
 }
 
-export function targets(autoscaler: MachineAutoscaler, { ref }: MachineSet): boolean {
+export function targets(autoscaler: MachineAutoscaler, { ref }: Pick<MachineSet, 'ref'>): boolean {
   const { namespace, name } = targetNameOf(autoscaler);
   return !autoscaler.deletion && namespace === ref.namespace && name === ref.name;
 }

@@ -28,6 +28,7 @@ import { requestForUser } from '../removal/request.js';
 import type { World } from '../shell/decision.js';
 import { removeIfFinalized } from '../shell/finalizers.js';
 import { changesBetween, creationOf, manifestOf } from './changes.js';
+import { checkCopies } from './copies.js';
 import { endTakeOver, SCALED, takeInSet } from './intake.js';
 import { checkProtectionInTime, refusalsOf } from './refusals.js';
 import { warnOfSizes } from './size-warnings.js';
@@ -80,6 +81,7 @@ export function decideWrite(
   if (!admission.manifest) return outcome(ApplyOutcome.REFUSED);
   if (!current) report.errors.push(...instanceIsTaken(admission.manifest, fleet));
   checkOptions(admission.manifest, report);
+  checkCopies(admission.manifest, current, fleet, report);
   if (current && deleting) checkReleaseStands(current, admission.manifest, report);
   if (aggregate && deleting) checkProtectionInTime(aggregate, admission.manifest, report);
   if (report.errors.length > 0) return outcome(ApplyOutcome.REFUSED);

@@ -5,6 +5,7 @@ import { ApplyOutcome, Cascade, type ControllerDefinition } from '../../../libs/
 import { StatusError } from '../../../libs/kube/status.js';
 import { versionBase } from '../../../libs/model/fleet/mode.js';
 import { identify } from '../../../libs/resources/admission.js';
+import { excessOfScale } from '../../../libs/resources/copies.js';
 import { MAX_REPLICAS } from '../../../libs/resources/limits.js';
 import { matches, parseSelector } from '../../../libs/resources/selector.js';
 import { Past } from '../../../libs/runtime/past.js';
@@ -78,6 +79,9 @@ export function controllerService(ports: CommandPorts): ServiceImplementation<Co
             throw new UserError(`only a MachineSet can be scaled, not a ${ref.kind}`);
           if (target.state.deletion)
             throw new ServerError(Status.FAILED_PRECONDITION, `${label(ref)} is being deleted`);
+          const excess = excessOfScale(target.state.spec, replicas);
+          if (excess)
+            throw new ServerError(Status.FAILED_PRECONDITION, `${label(ref)} cannot be scaled: ${excess}`);
           const events = decideScale(target.state, replicas);
           return {
             machineSet: target.state.ref,

@@ -14,6 +14,7 @@ import {
   serverSideIntentOf,
   withLastApplied,
 } from '../../../libs/resources/apply.js';
+import { excessOfScale } from '../../../libs/resources/copies.js';
 import { MAX_REPLICAS } from '../../../libs/resources/limits.js';
 import type { Manager, Writer } from '../../../libs/resources/managers/entries.js';
 import { type Field, fieldOf, stepsOf } from '../../../libs/resources/managers/fields.js';
@@ -198,6 +199,8 @@ function changeScale({ before, document, request }: Write, world: World): Change
       { field: 'spec.replicas', message: `must be a whole number from 0 to ${MAX_REPLICAS}` },
     ]);
   if (set.deletion) throw conflict(set.ref, 'it is being deleted');
+  const excess = excessOfScale(set.spec, replicas);
+  if (excess) throw invalid(set.ref, [{ field: 'spec.replicas', message: excess }]);
   const events = decideScale(set, replicas);
   return {
     object: set.ref,

@@ -9,6 +9,7 @@ import { isOutdated } from '../../../../libs/model/machine-set/rollout-template.
 import type { MachineSet } from '../../../../libs/model/machine-set/state.js';
 import { placeHoldersOf } from '../../../../libs/model/queries/removals.js';
 import { isRollingOut } from '../../../../libs/model/queries/rollout.js';
+import { excessOfScale } from '../../../../libs/resources/copies.js';
 import { identify } from '../../../../libs/resources/identify.js';
 import { required } from '../../../../libs/util/errors.js';
 import { isChange } from '../../../../libs/views/changes.js';
@@ -84,9 +85,11 @@ export class DryRun {
     return { ...manifest, metadata: { ...manifest.metadata, labels, annotations }, spec: view.spec };
   }
 
+  /** One that would be refused changes nothing. */
   scale(ref: ObjectRef, replicas: number): void {
     const set = this.fleet.machineSet(ref);
-    if (set && !set.deletion) this.#commit(set.ref, decideScale(set, replicas));
+    if (set && !set.deletion && !excessOfScale(set.spec, replicas))
+      this.#commit(set.ref, decideScale(set, replicas));
   }
 
   /** With the cascade to a set's Machines. One that would be refused changes nothing. */
