@@ -4,6 +4,7 @@ import { FORMAT_VERSION } from '../eventlog/commits.js';
 import { keyOf, type ObjectName } from '../eventlog/subjects.js';
 import type { ObjectRef } from '../gen/drover/v1/cloud.js';
 import type { DomainEvent } from '../model/common/events.js';
+import { abridge } from '../model/fleet/abridge.js';
 import type { Fleet } from '../model/fleet/fleet.js';
 import { correlationId } from '../service/logger.js';
 
@@ -113,7 +114,8 @@ export class Store<World extends BaseWorld> {
         events: result.events.map((kind) => ({ kind })),
       };
       if (!commit.object) throw new Error(`a commit on ${keyOf(name)} has no object`);
-      const sequence = await this.#limit(() => append(commit, name, expected));
+      const stored = abridge(commit, fleet);
+      const sequence = await this.#limit(() => append(stored, name, expected));
       await (sequence === 'conflict' ? projection.catchUp() : projection.reached(sequence));
       if (sequence !== 'conflict' && !fleet.isVoid(sequence)) return result;
     }

@@ -1,7 +1,9 @@
 // The old and new values of what an event changes, fit for an audit trail that is passed around.
+
 import type { FieldDifference } from '../gen/drover/v1/controller.js';
 import type { DomainEvent } from '../model/common/events.js';
 import { evolveResource, type Resource } from '../model/common/resource.js';
+import { providerSpecAfter } from '../model/machine/state.js';
 import { isJsonObject, textAt, valueAt } from '../util/json.js';
 import { differencesBetween } from './differences.js';
 
@@ -43,7 +45,7 @@ function changed(resource: Resource<object>, event: DomainEvent): Resource<objec
   const withSpec = (field: object) => ({ ...resource, spec: { ...resource.spec, ...field } });
   if (event.$case === 'replicasChanged') return withSpec({ replicas: event.value.replicas });
   if (event.$case === 'providerSpecChanged')
-    return withSpec({ providerSpec: JSON.parse(event.value.providerSpecJson) });
+    return withSpec({ providerSpec: providerSpecAfter(resource.spec, event.value) });
   return evolveResource(resource, event, 0);
 }
 

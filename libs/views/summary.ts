@@ -44,7 +44,8 @@ const SUMMARIES: Summaries<
   annotationsChanged: mapChange,
   finalizersChanged: ({ finalizers }) => `finalizers: ${listOf(finalizers)}`,
   ownersChanged: ({ owners }) => `owners: ${listOf(owners.map(({ kind, name }) => `${kind} ${name}`))}`,
-  specFieldChanged: ({ field, valueJson }) => `spec.${field} ${valueJson ? 'changed' : 'removed'}`,
+  specFieldChanged: ({ field, valueJson, edits }) =>
+    `spec.${field} ${valueJson || edits ? 'changed' : 'removed'}`,
   statusFieldChanged: ({ field, valueJson }) => `status.${field} ${valueJson ? 'changed' : 'removed'}`,
   deletionRequested: () => 'deletion requested',
   objectRemoved: ({ instanceReleased }) =>

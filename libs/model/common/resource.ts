@@ -4,6 +4,7 @@ import type { Cascade } from '../../gen/drover/v1/controller.js';
 import type { FieldChanged, MapChange, ObjectCreated, OwnerReference } from '../../gen/drover/v1/log.js';
 import type { Json, JsonObject } from '../../util/json.js';
 import type { DomainEvent, Occasion } from './events.js';
+import { withEdits } from './json-edits.js';
 import { parseShared } from './shared-json.js';
 
 export interface Resource<Spec = JsonObject> {
@@ -35,7 +36,7 @@ export function writtenOf({ labels, annotations, finalizers, owners, spec, statu
 
 /** The spec was validated before it was committed, so it is trusted to be a `Spec`. */
 export function createResource<Spec>(created: ObjectCreated, { object, time }: Occasion): Resource<Spec> {
-  const { specJson, statusJson, ...metadata } = created;
+  const { specJson, statusJson, like: _, ...metadata } = created;
   return {
     ...metadata,
     ref: object,
@@ -65,7 +66,10 @@ export function evolveResource<State extends Resource<object>>(
     case 'statusFieldChanged':
       return { ...state, status: changeField(state.status ?? {}, event.value) };
     case 'managersChanged': {
-      const json = event.value.managedFieldsJson;
+      const { managedFieldsJson, edits } = event.value;
+      const json = edits
+        ? state.managers && JSON.stringify(withEdits(JSON.parse(state.managers.json), edits))
+        : managedFieldsJson;
       return { ...state, managers: json ? { json, of: writtenOf(state) } : undefined };
     }
     case 'deletionRequested':
@@ -84,7 +88,8 @@ function changeMap(map: Record<string, string>, { set, removed }: MapChange): Re
   return { ...Object.fromEntries(Object.entries(map).filter(([key]) => !gone.has(key))), ...set };
 }
 
-function changeField(object: object, { field, valueJson }: FieldChanged): JsonObject {
-  const { [field]: _, ...rest } = object as Record<string, Json>;
+function changeField(object: object, { field, valueJson, edits }: FieldChanged): JsonObject {
+  const { [field]: before, ...rest } = object as Record<string, Json>;
+  if (edits) return { ...rest, [field]: withEdits(before, edits) };
   return valueJson === '' ? rest : { ...rest, [field]: parseShared(valueJson) };
 }

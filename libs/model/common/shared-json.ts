@@ -1,16 +1,34 @@
 import { createHash } from 'node:crypto';
 import type { SharedValue } from '../../gen/common/stored.js';
-import { isJsonObject, type Json } from '../../util/json.js';
+import { canonicalJson, isJsonObject, type Json } from '../../util/json.js';
 
 const REMEMBERED = 256;
 const LONG_TEXT = 1024;
 const recent = new Map<string, Json>();
+const texts = new WeakMap<object, string>();
+const digests = new WeakMap<object, string>();
 
 /** The Machines of a set have one spec, so they share one parsed copy. Nothing may mutate it. */
 export function parseShared(text: string): Json {
-  const known = recent.get(text);
-  if (known !== undefined) return known;
-  const value: Json = JSON.parse(text);
+  return recent.get(text) ?? remember(text, JSON.parse(text));
+}
+
+/** Gives one text for one value, from which `parseShared` gets that very value back. */
+export function stringifyShared(value: object): string {
+  const text = texts.get(value) ?? JSON.stringify(value);
+  texts.set(value, text);
+  remember(text, value as Json);
+  return text;
+}
+
+/** Such values are immutable and shared, so each is hashed once. */
+export function digestOf(value: object): string {
+  const digest = digests.get(value) ?? createHash('sha256').update(canonicalJson(value)).digest('base64url');
+  digests.set(value, digest);
+  return digest;
+}
+
+function remember(text: string, value: Json): Json {
   if (recent.size >= REMEMBERED) recent.clear();
   recent.set(text, value);
   return value;

@@ -35,8 +35,12 @@ export class Compaction {
    */
   admit({ basis }: Commit, sequence: number, redatedBy = 0): boolean {
     if (basis === undefined || basis >= Math.max(this.fence, redatedBy)) return true;
-    this.#void.add(sequence);
+    this.annul(sequence);
     return false;
+  }
+
+  annul(sequence: number): void {
+    this.#void.add(sequence);
   }
 
   isVoid(sequence: number): boolean {

@@ -22,6 +22,7 @@ import { CLOCK, correctionIn } from '../oversight/state.js';
 import { Compaction } from './compaction.js';
 import { Departed } from './departed.js';
 import { evolveCommit, resourceOf, type Tombstone } from './evolve.js';
+import { baseIn, expand } from './expand.js';
 import { type Forgettable, forgettable } from './forget.js';
 import { type FleetImage, readImage } from './image.js';
 import type { Aggregate } from './kinds.js';
@@ -74,7 +75,9 @@ export class Fleet {
       this.#restore(readImage(image));
       return { commit, sequence, object, before, after: before };
     }
-    if (!this.#compaction.admit(commit, sequence, this.#sequences.get(CLOCK_KEY))) {
+    const whole = expand(commit, (source) => baseIn(this.get(source)));
+    if (!whole) this.#compaction.annul(sequence);
+    if (!whole || !this.#compaction.admit(commit, sequence, this.#sequences.get(CLOCK_KEY))) {
       return { commit: { ...commit, events: [] }, sequence, object, before, after: before };
     }
 
@@ -87,11 +90,11 @@ export class Fleet {
 
     const correction = correctionIn(commit);
     if (correction) this.#redate(redateBy(correction, commit.time));
-    const { after, tombstone } = evolveCommit(this.#live.get(key), commit);
+    const { after, tombstone } = evolveCommit(this.#live.get(key), whole);
     if (tombstone) this.#departed.bury(tombstone, sequence);
     this.#replace(object, before, after);
     this.#noteMembership(machineOf(before), machineOf(after), sequence);
-    return { commit, sequence, object, before, after };
+    return { commit: whole, sequence, object, before, after };
   }
 
   /** The sequence of the last commit that was applied. */
@@ -114,7 +117,10 @@ export class Fleet {
     return this.#compaction.dispensableAfter(horizon);
   }
 
-  /** The commit is in the log, but was decided before a horizon or a correction of the clock, and counts for nothing. */
+  /**
+   * The commit is in the log, but counts for nothing: it was decided before a horizon or a correction
+   * of the clock, or takes after a value that was no longer there.
+   */
   isVoid(sequence: number): boolean {
     return this.#compaction.isVoid(sequence);
   }

@@ -39,11 +39,14 @@ export function forgettable(fleet: Fleet, { sequences, graves, horizon, now }: P
   );
   const isAround = (uid: string) => fleet.withUid(uid) !== undefined || recentlyGone.has(uid);
 
+  const isRetained = (launch: Launch) => fleet.sequenceOf(launch.ref) > horizon;
+  const sources = new Set(fleet.launches().flatMap((each) => (isRetained(each) && each.requestOf) || []));
   const launches: Launch[] = [];
   const members = new Set<string>();
   for (const launch of fleet.launches()) {
     const needed =
-      fleet.sequenceOf(launch.ref) > horizon ||
+      isRetained(launch) ||
+      sources.has(launch.ref.name) ||
       mentioned.has(launch.ref.name) ||
       sweepMayNeed(launch, fleet, now) ||
       namingMayNeed(launch, fleet, isAround);

@@ -16,10 +16,12 @@ import type { DomainEvent, Occasion } from '../common/events.js';
 export const LAUNCH = 'Launch';
 
 /** One frozen request for a batch of Machines. Its name is the cloud's idempotency token. */
-export interface Launch extends Omit<LaunchSealed, 'account'> {
+export interface Launch extends Omit<LaunchSealed, 'account' | 'like'> {
   ref: ObjectRef;
   account: Account;
   sealedAt: number;
+  /** The id of the launch whose request its commit takes after. */
+  requestOf?: string;
   /** In order. An attempt with no recorded failure is UNSPECIFIED. */
   attempts: AttemptOutcome[];
   /** By launch index. Slot i belongs to member i. */
@@ -40,13 +42,14 @@ export function launchRef(id: string): ObjectRef {
   return { kind: LAUNCH, namespace: '', name: id, uid: id };
 }
 
-export function createLaunch(sealed: LaunchSealed, { object, time }: Occasion): Launch {
+export function createLaunch({ like, ...sealed }: LaunchSealed, { object, time }: Occasion): Launch {
   const account = sealed.account ?? Account.create();
   return {
     ...sealed,
     account,
     ref: object,
     sealedAt: time,
+    ...(like?.source && { requestOf: like.source.name }),
     attempts: [],
     slots: {},
     next: 'attempt',

@@ -3,13 +3,16 @@ import {
   type InstanceLaunched,
   type MachineFailed,
   type ObjectCreated,
+  type ProviderSpecChanged,
   Step,
   type TerminationProgressed,
 } from '../../gen/drover/v1/log.js';
 import { RemovalReason } from '../../gen/drover/v1/removal_log.js';
 import type { MachineSpec } from '../../resources/machine.js';
+import { valueAt } from '../../util/json.js';
 import type { DomainEvent, Occasion } from '../common/events.js';
 import { evolveFailures, type Failure, type Failures, failedAgain, without } from '../common/failures.js';
+import { withEdits } from '../common/json-edits.js';
 import { createResource, evolveResource, type Resource } from '../common/resource.js';
 import { parseShared } from '../common/shared-json.js';
 import { evolveNetworkWait, type NetworkWait } from './network-wait.js';
@@ -93,7 +96,7 @@ export function evolveMachine(machine: Machine, event: DomainEvent, time: number
 
   switch (event.$case) {
     case 'providerSpecChanged':
-      return changeProviderSpec(machine, event.value.providerSpecJson, time);
+      return changeProviderSpec(machine, event.value, time);
     case 'launchClaimed':
       return { ...machine, claim: event.value.launchId };
     case 'claimReleased':
@@ -263,9 +266,14 @@ function progress(vm: Vm, { progress, retryAt }: TerminationProgressed, time: nu
   };
 }
 
+export function providerSpecAfter(spec: object, { providerSpecJson, edits }: ProviderSpecChanged) {
+  const value = edits ? withEdits(valueAt(spec, 'providerSpec'), edits) : parseShared(providerSpecJson);
+  return value as MachineSpec['providerSpec'];
+}
+
 /** The user may have mended what made a step fail, so every delay is cut short (P2). */
-function changeProviderSpec(machine: Machine, json: string, time: number): Machine {
-  const providerSpec = parseShared(json) as MachineSpec['providerSpec'];
+function changeProviderSpec(machine: Machine, change: ProviderSpecChanged, time: number): Machine {
+  const providerSpec = providerSpecAfter(machine.spec, change);
   return {
     ...machine,
     spec: { ...machine.spec, providerSpec },

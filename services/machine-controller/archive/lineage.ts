@@ -1,10 +1,13 @@
-// What an object was just before a commit. Only that object's own commits are read for it.
+// What an object was just before a commit. Only its own commits are read for it, and at times its set's.
 import type { Bus } from '../../../libs/eventlog/bus.js';
 import { type StoredCommit, scanCommits } from '../../../libs/eventlog/commits.js';
 import { replayLog } from '../../../libs/eventlog/replay.js';
 import type { ObjectName } from '../../../libs/eventlog/subjects.js';
 import type { ObjectRef } from '../../../libs/gen/drover/v1/cloud.js';
+import type { Commit } from '../../../libs/gen/drover/v1/log.js';
+import { digestOf } from '../../../libs/model/common/shared-json.js';
 import { evolveCommit } from '../../../libs/model/fleet/evolve.js';
+import { baseIn, expand, likenessIn } from '../../../libs/model/fleet/expand.js';
 import { Fleet } from '../../../libs/model/fleet/fleet.js';
 import type { Aggregate } from '../../../libs/model/fleet/kinds.js';
 import { isKindName } from '../../../libs/resources/kinds.js';
@@ -27,6 +30,9 @@ export class Lineage {
   readonly #sources: LineageSources;
   /** By uid. Undefined where the object has gone, or its beginning is lost. */
   readonly #states = new Map<string, Aggregate | undefined>();
+  /** By digest: those that the sets in `#setsRead` have had in the retained history. */
+  readonly #templates = new Map<string, object>();
+  readonly #setsRead = new Set<string>();
   #atHorizon: Promise<Fleet> | undefined;
 
   constructor(sources: LineageSources) {
@@ -45,13 +51,38 @@ export class Lineage {
     return this.known(object);
   }
 
-  pass(stored: StoredCommit): void {
+  async pass(stored: StoredCommit): Promise<void> {
     const object = required(stored.commit.object, 'object');
     const before = this.known(object);
-    if (before || isCreation(stored)) this.#states.set(object.uid, evolveCommit(before, stored.commit).after);
+    if (before || isCreation(stored)) this.#states.set(object.uid, await this.#evolve(before, stored.commit));
   }
 
-  async #lookBack(object: ObjectRef, upTo: number): Promise<Aggregate | undefined> {
+  async #evolve(before: Aggregate | undefined, commit: Commit): Promise<Aggregate | undefined> {
+    const like = likenessIn(commit);
+    const template = like?.source && (await this.#templateOf(like.source, like.digest));
+    const whole = expand(commit, () => template);
+    return whole && evolveCommit(before, whole).after;
+  }
+
+  async #templateOf(set: ObjectRef, digest: string): Promise<object | undefined> {
+    const note = (state: Aggregate | undefined) => {
+      const template = baseIn(state);
+      if (template) this.#templates.set(digestOf(template), template);
+    };
+    note(this.#sources.fleet.get(set));
+    if (!this.#templates.has(digest) && !this.#setsRead.has(set.uid)) {
+      this.#setsRead.add(set.uid);
+      await this.#lookBack(set, Number.POSITIVE_INFINITY, note);
+    }
+    return this.#templates.get(digest);
+  }
+
+  /** `passed` gets each state on the way. */
+  async #lookBack(
+    object: ObjectRef,
+    upTo: number,
+    passed?: (state: Aggregate | undefined) => void,
+  ): Promise<Aggregate | undefined> {
     const { fleet, readCommits } = this.#sources;
     const own: StoredCommit[] = [];
     for await (const stored of readCommits(object)) {
@@ -61,8 +92,11 @@ export class Lineage {
     const base = own[0] && isCreation(own[0]) ? undefined : await this.#fleetAtHorizon();
     let state = base?.get(object);
     if (base && !state) return undefined;
-    for (const { commit, sequence } of own)
-      if (sequence > (base?.position ?? 0)) state = evolveCommit(state, commit).after;
+    passed?.(state);
+    for (const { commit } of own.filter(({ sequence }) => sequence > (base?.position ?? 0))) {
+      state = await this.#evolve(state, commit);
+      passed?.(state);
+    }
     return state;
   }
 

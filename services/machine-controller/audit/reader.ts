@@ -34,7 +34,7 @@ export class Reader {
       isWanted && (needsLabels || isWorthLookingBack(commit))
         ? await lineage.before(stored)
         : lineage.known(object);
-    lineage.pass(stored);
+    await lineage.pass(stored);
     const states = present ? [present] : [before, lineage.known(object)];
     return isWanted && states.some(filter.takesLabelsOf)
       ? entriesOf(stored, before).filter(filter.takesType)

@@ -45,7 +45,7 @@ export async function eventEntries(
   for (const stored of commits) {
     const isChanged = stored.commit.events.some(({ kind }) => kind && isChange(kind));
     entries.push(...entriesOf(stored, isChanged ? await lineage.before(stored) : undefined));
-    lineage.pass(stored);
+    await lineage.pass(stored);
   }
   const first = entries.find(({ object }) => object?.kind === name.kind);
   if (fleet.horizon.sequence === 0 || first?.type === 'ObjectCreated') return entries;

@@ -2,6 +2,7 @@ import { MAX_OBJECTS_PER_MESSAGE } from '../../../libs/eventlog/streams.js';
 import type { ObjectRef } from '../../../libs/gen/drover/v1/cloud.js';
 import { Cascade } from '../../../libs/gen/drover/v1/controller.js';
 import { type DomainEvent, event } from '../../../libs/model/common/events.js';
+import { stringifyShared } from '../../../libs/model/common/shared-json.js';
 import type { Fleet } from '../../../libs/model/fleet/fleet.js';
 import { sizedTemplate } from '../../../libs/model/machine-set/chosen-size.js';
 import type { MachineSet } from '../../../libs/model/machine-set/state.js';
@@ -71,7 +72,7 @@ export function createPlanned(set: MachineSet | undefined, machine: ObjectRef, f
       annotations: metadata?.annotations ?? {},
       finalizers: [MACHINE_FINALIZER],
       owners: [ownerReferenceTo(set)],
-      specJson: JSON.stringify(spec),
+      specJson: stringifyShared(spec),
       statusJson: '',
     }),
   ];

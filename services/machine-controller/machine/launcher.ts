@@ -1,5 +1,6 @@
 import { MAX_OBJECTS_PER_MESSAGE } from '../../../libs/eventlog/streams.js';
 import { type CloudError, type ObjectRef, Purpose } from '../../../libs/gen/drover/v1/cloud.js';
+import { isLarge } from '../../../libs/model/fleet/abridge.js';
 import { launchRef } from '../../../libs/model/launch/state.js';
 import { accountOf } from '../../../libs/model/machine/account.js';
 import type { Machine } from '../../../libs/model/machine/state.js';
@@ -51,9 +52,11 @@ export class Launcher {
     const seals = [...groupBy(waiting, (machine) => machine.claim)].flatMap(([claimed, group]) => {
       const refs = group.map(({ ref }) => ref);
       const batches = claimed ? [refs] : chunks(refs, Math.max(1, maxMembers));
-      return batches.map((batch) => this.#claimAndSeal(claimed ?? newId(), batch, resolution));
+      return batches.map((batch) => () => this.#claimAndSeal(claimed ?? newId(), batch, resolution));
     });
-    await Promise.all(seals);
+    // The first seal holds a large request for the others.
+    if (isLarge(requestJson)) await seals.shift()?.();
+    await Promise.all(seals.map((claimAndSeal) => claimAndSeal()));
   }
 
   async #holdBack(machines: ObjectRef[], key: string, error: CloudError, askedAt: number): Promise<void> {

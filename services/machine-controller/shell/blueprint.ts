@@ -1,12 +1,8 @@
-import { createHash } from 'node:crypto';
 import type { Blueprint } from '../../../libs/gen/drover/v1/actuator.js';
+import { digestOf } from '../../../libs/model/common/shared-json.js';
 import type { Machine } from '../../../libs/model/machine/state.js';
 import type { MachineSpec } from '../../../libs/resources/machine.js';
 import { Label } from '../../../libs/schema/well-known.js';
-import { canonicalJson, type JsonObject } from '../../../libs/util/json.js';
-
-/** Specs are immutable and shared, so each is hashed once. */
-const digests = new WeakMap<JsonObject, string>();
 
 export function clusterIdOf(machine: Machine): string {
   return machine.labels[Label.cluster] ?? '';
@@ -32,8 +28,6 @@ export function blueprintKey(machine: Machine): string {
   );
 }
 
-export function specDigest({ providerSpec: { value } }: MachineSpec): string {
-  const digest = digests.get(value) ?? createHash('sha256').update(canonicalJson(value)).digest('base64url');
-  digests.set(value, digest);
-  return digest;
+export function specDigest({ providerSpec }: MachineSpec): string {
+  return digestOf(providerSpec.value);
 }

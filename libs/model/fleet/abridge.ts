@@ -1,0 +1,84 @@
+// A commit stores a large value as its differences from one that every reader has already.
+import type { ObjectRef } from '../../gen/drover/v1/cloud.js';
+import type { Commit, JsonEdits, LaunchSealed, Likeness, ObjectCreated } from '../../gen/drover/v1/log.js';
+import { valueAt } from '../../util/json.js';
+import { type DomainEvent, event } from '../common/events.js';
+import { editsBetween, lengthOf } from '../common/json-edits.js';
+import { digestOf, parseShared } from '../common/shared-json.js';
+import type { Machine } from '../machine/state.js';
+import type { Fleet } from './fleet.js';
+
+/** An ordinary spec is smaller. Its commits stand alone, so that no loss of another takes them along. */
+const LARGE = 2048;
+const REQUESTS_TO_TRY = 4;
+
+export const isLarge = (text: string) => text.length > LARGE;
+
+/** The commit as it is stored. `fleet` is the state on which it was decided. */
+export function abridge(commit: Commit, fleet: Fleet): Commit {
+  const machine = commit.object && fleet.machine(commit.object);
+  const events = commit.events.map(({ kind }) => ({ kind: kind && abridgeEvent(kind, machine, fleet) }));
+  return { ...commit, events };
+}
+
+function abridgeEvent(happened: DomainEvent, machine: Machine | undefined, fleet: Fleet): DomainEvent {
+  if (happened.$case === 'objectCreated') return event('objectCreated', creation(happened.value, fleet));
+  if (happened.$case === 'launchSealed') return event('launchSealed', seal(happened.value, fleet));
+  return (machine && change(happened, machine)) ?? happened;
+}
+
+function creation(created: ObjectCreated, fleet: Fleet): ObjectCreated {
+  const { labels, annotations, specJson, owners } = created;
+  const length = specJson.length + JSON.stringify([labels, annotations]).length;
+  if (length <= LARGE) return created;
+  const set = fleet.withUid(owners.find(({ controller }) => controller)?.uid ?? '');
+  if (set?.type !== 'machineSet') return created;
+  const { ref, spec } = set.state;
+  const own = { metadata: { ...spec.template.metadata, labels, annotations }, spec: parseShared(specJson) };
+  const like = likeness(ref, spec.template, own, length);
+  return like ? { ...created, labels: {}, annotations: {}, specJson: '', like } : created;
+}
+
+/** It takes after a launch of the same set that holds its own request, so that no chain forms. */
+function seal(sealed: LaunchSealed, fleet: Fleet): LaunchSealed {
+  const { requestJson, blueprintKey } = sealed;
+  if (!isLarge(requestJson)) return sealed;
+  const ofSet = blueprintKey.slice(0, blueprintKey.lastIndexOf('/') + 1);
+  const earlier = fleet.launches().filter((each) => !each.requestOf && each.blueprintKey.startsWith(ofSet));
+  for (const source of earlier.slice(-REQUESTS_TO_TRY).reverse()) {
+    const [base, own] = [parseShared(source.requestJson), parseShared(requestJson)];
+    const like = likeness(source.ref, base as object, own, requestJson.length);
+    if (like) return { ...sealed, requestJson: '', like };
+  }
+  return sealed;
+}
+
+/** A commit changes each of these at most once, so the Machine has the value that the edits apply to. */
+function change(happened: DomainEvent, { spec, managers }: Machine): DomainEvent | undefined {
+  const editsTo = (json: string, base: () => unknown) =>
+    isLarge(json) ? ifShorter(editsBetween(base(), JSON.parse(json)), json.length) : undefined;
+  switch (happened.$case) {
+    case 'providerSpecChanged': {
+      const edits = editsTo(happened.value.providerSpecJson, () => spec.providerSpec);
+      return edits && event('providerSpecChanged', { providerSpecJson: '', edits });
+    }
+    case 'specFieldChanged': {
+      const { field, valueJson } = happened.value;
+      const edits = editsTo(valueJson, () => valueAt(spec, field));
+      return edits && event('specFieldChanged', { field, valueJson: '', edits });
+    }
+    case 'managersChanged': {
+      const edits = editsTo(happened.value.managedFieldsJson, () => managers && JSON.parse(managers.json));
+      return edits && event('managersChanged', { managedFieldsJson: '', edits });
+    }
+    default:
+      return undefined;
+  }
+}
+
+function likeness(source: ObjectRef, base: object, own: unknown, length: number): Likeness | undefined {
+  const edits = ifShorter(editsBetween(base, own), length);
+  return edits && { source, digest: digestOf(base), edits };
+}
+
+const ifShorter = (edits: JsonEdits, length: number) => (lengthOf(edits) < length / 2 ? edits : undefined);
