@@ -1,9 +1,8 @@
-import { AZURE_SPEC_KIND } from '../../libs/providers/azure/provider-spec.js';
+import { AZURE_SPEC_KIND, DEFAULT_SECRET } from '../../libs/providers/azure/provider-spec.js';
 import type { Report } from '../../libs/schema/report.js';
 import type { AzureConfig, AzureMachines } from './azure-schema.js';
 import { type Choices, Draft, distinct, overlay, resourceTagsOf, USER_DATA_SECRET } from './draft.js';
 
-const CREDENTIALS = 'azure-cloud-credentials';
 const DEFAULT_SIZES = { amd64: 'Standard_D4s_v3', arm64: 'Standard_D4ps_v5' };
 const DEFAULT_DISK = { diskSizeGB: 128, diskType: 'Premium_LRS' };
 
@@ -18,7 +17,7 @@ export function draftAzure(config: AzureConfig, choices: Choices, report: Report
     ? existingNetwork(azure, resourceGroup, draft)
     : newNetwork(azure, resourceGroup, draft);
 
-  draft.needed.add(`the secret ${draft.namespace}/${CREDENTIALS}, with credentials for Azure`);
+  draft.needed.add(`the secret ${draft.namespace}/${DEFAULT_SECRET}, with credentials for Azure`);
   draft.addInfrastructure('Azure', {
     resourceGroupName: resourceGroup,
     networkResourceGroupName: network.networkResourceGroup,
@@ -28,7 +27,11 @@ export function draftAzure(config: AzureConfig, choices: Choices, report: Report
   });
   if (!azure.virtualNetwork) {
     const { cidr } = draft.machineNetwork();
-    draft.addNetwork({ cidr, credentialsSecret: { name: CREDENTIALS }, azure: { location, resourceGroup } });
+    draft.addNetwork({
+      cidr,
+      credentialsSecret: { name: DEFAULT_SECRET },
+      azure: { location, resourceGroup },
+    });
   }
 
   for (const pool of draft.workerPools(config.compute)) {
@@ -145,7 +148,7 @@ function settingsOf(machines: AzureMachines, draft: Draft) {
     securityProfile: encryptionAtHost || settings ? { encryptionAtHost, settings } : undefined,
     ultraSSDCapability,
     acceleratedNetworking: vmNetworkingType && vmNetworkingType === 'Accelerated',
-    credentialsSecret: { name: CREDENTIALS, namespace: draft.namespace },
+    credentialsSecret: { name: DEFAULT_SECRET, namespace: draft.namespace },
     userDataSecret: { name: USER_DATA_SECRET },
   };
 }

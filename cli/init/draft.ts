@@ -2,12 +2,11 @@
 import { createHash } from 'node:crypto';
 import { KINDS } from '../../libs/resources/kinds.js';
 import type { Report } from '../../libs/schema/report.js';
-import { DEFAULT_NAMESPACE, Label } from '../../libs/schema/well-known.js';
+import { DEFAULT_NAMESPACE, Label, NAME_ALPHABET } from '../../libs/schema/well-known.js';
 import { type CommonConfig, DEFAULT_POOL } from './schema.js';
 
 /** With its suffix, as long as the installer's longest id. */
 const MAX_ID_STEM = 21;
-const ID_LETTERS = 'bcdfghjklmnpqrstvwxz2456789';
 const DEFAULT_CIDR = '10.0.0.0/16';
 
 export const USER_DATA_SECRET = 'worker-user-data';
@@ -147,7 +146,7 @@ const headOf = (kind: keyof typeof KINDS) => ({ apiVersion: KINDS[kind].apiVersi
 function clusterIdOf(name: string, identity: string): string {
   const stem = name.replace(/[.-]+/g, '-').slice(0, MAX_ID_STEM).replace(/-$/, '');
   const digest = createHash('sha256').update(identity).digest().subarray(0, 5);
-  return `${stem}-${[...digest].map((byte) => ID_LETTERS[byte % ID_LETTERS.length]).join('')}`;
+  return `${stem}-${[...digest].map((byte) => NAME_ALPHABET[byte % NAME_ALPHABET.length]).join('')}`;
 }
 
 export function resourceTagsOf(tags: Record<string, string>) {

@@ -6,7 +6,8 @@ import type { LifecycleHook } from '../../libs/resources/machine.js';
 import { BoundsAnnotation } from '../../libs/resources/node-group.js';
 import type { LabelSelector } from '../../libs/resources/selector.js';
 import { type Move, SetOption } from '../../libs/resources/set-options.js';
-import { MACHINE_FINALIZER } from '../../libs/schema/well-known.js';
+import { HOOK_STAGES, MACHINE_FINALIZER, NO_UID } from '../../libs/schema/well-known.js';
+import { withoutKeys } from '../../libs/util/json.js';
 
 type Texts = Record<string, string>;
 type Hooks = Partial<Record<(typeof HOOK_STAGES)[number], LifecycleHook[]>>;
@@ -44,14 +45,12 @@ export interface Item {
 }
 
 const HOOK = 'drover.dev/move';
-const HOOK_STAGES = ['preDrain', 'preTerminate'] as const;
 /** Argo CD prunes what has one of these and is not in Git. */
 const ARGO_MARKS = [
   'argocd.argoproj.io/tracking-id',
   'argocd.argoproj.io/instance',
   'app.kubernetes.io/instance',
 ];
-const NO_UID = '00000000-0000-0000-0000-000000000000';
 
 export const nameOf = ({ metadata }: Item) => metadata.name;
 export const labelsOf = ({ metadata }: Item) => metadata.labels ?? {};
@@ -95,14 +94,11 @@ export function hooksOf({ spec }: Item, setName?: string): Required<Hooks> {
   return { preDrain: at('preDrain'), preTerminate: at('preTerminate') };
 }
 
-const without = (texts: Texts, keys: string[]) =>
-  Object.fromEntries(Object.entries(texts).filter(([key]) => !keys.includes(key)));
-
 /** Owners and finalizers belong to the side that it leaves. An unknown owner would have it deleted. */
 export function portable(item: Item, added: Texts = {}): Item {
   const { kind, spec, status } = item;
   const { name, namespace, labels } = item.metadata;
-  const annotations = { ...without(annotationsOf(item), [SetOption.move, SetOption.release]), ...added };
+  const annotations = { ...withoutKeys(annotationsOf(item), [SetOption.move, SetOption.release]), ...added };
   return {
     apiVersion: KINDS[kind].apiVersion,
     kind,
@@ -152,8 +148,8 @@ export function ownBoundsOf(set: Item): Texts {
 
 /** Not autoscaled, and with room for every Machine, since the cluster would delete a surplus. */
 export function setForCluster(set: Item, machines: number, added: Texts = {}): Item {
-  const annotations = without(annotationsOf(set), [...Object.values(BoundsAnnotation), ...ARGO_MARKS]);
-  const labels = set.metadata.labels && without(set.metadata.labels, ARGO_MARKS);
+  const annotations = withoutKeys(annotationsOf(set), [...Object.values(BoundsAnnotation), ...ARGO_MARKS]);
+  const labels = set.metadata.labels && withoutKeys(set.metadata.labels, ARGO_MARKS);
   const spec = { ...set.spec, replicas: Math.max(replicasOf(set), machines) };
   return portable({ ...set, metadata: { ...set.metadata, labels, annotations }, spec }, added);
 }

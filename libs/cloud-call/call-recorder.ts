@@ -11,7 +11,7 @@ import { refuseWriteIfObserving } from './write-guard.js';
 
 const MAX_NAMES_LOGGED = 10;
 
-export type PublishCall = (event: CallEvent) => Promise<void>;
+type PublishCall = (event: CallEvent) => Promise<void>;
 
 export interface RecorderPorts {
   publish: PublishCall;

@@ -24,10 +24,10 @@ type Outcome = string | Verdict | Supply;
 /** Each gives its outcomes, or throws a CloudFailure. */
 export type Probes = Partial<Record<Aspect, () => Promise<Outcome | Outcome[]>>>;
 
-export const OPTIONAL_RIGHTS = 'Grant the optional rights in deploy/policies.';
+const OPTIONAL_RIGHTS = 'Grant the optional rights in deploy/policies.';
 
 /** Every probe runs, so that one fault hides no other. */
-export async function runProbes(probes: Probes): Promise<Checklist> {
+async function runProbes(probes: Probes): Promise<Checklist> {
   const results = await Promise.all(
     (Object.keys(probes) as Aspect[]).map(async (aspect) => {
       const outcomes = await probes[aspect]?.().catch((thrown: unknown) =>

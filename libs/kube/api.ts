@@ -20,7 +20,7 @@ export interface RequestExtras {
   as?: { user: string; groups?: string[] };
 }
 
-export interface WatchEvent<T> {
+interface WatchEvent<T> {
   type: 'ADDED' | 'MODIFIED' | 'DELETED' | 'BOOKMARK';
   object: T;
 }

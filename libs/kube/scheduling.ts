@@ -12,7 +12,7 @@ export interface NodeSelectorTerm {
   matchFields?: Requirement[];
 }
 
-export interface NodeSelector {
+interface NodeSelector {
   nodeSelectorTerms: NodeSelectorTerm[];
 }
 

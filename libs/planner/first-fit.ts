@@ -2,8 +2,7 @@
 import type { Pod } from '../kube/scheduling.js';
 import { estimate } from '../scheduler/estimate.js';
 import { placeAll } from '../scheduler/move.js';
-import { shapeOf } from '../scheduler/shape.js';
-import { groupBy } from '../util/collections.js';
+import { sampleOf } from '../scheduler/shape.js';
 import { placeChecked } from './model.js';
 import type { Purchase } from './purchase.js';
 import type { Choice } from './types.js';
@@ -31,7 +30,7 @@ export function buyByFirstFit<C extends Choice>(
     );
   let left = pods;
   for (let round = 0; left.length > 0 && round < MAX_ROUNDS; round++) {
-    const sample = sampleOf(left);
+    const sample = sampleOf(left, SAMPLE_SIZE);
     const offers = choices.map((choice) => {
       const { hosts, placed } = rehearse(choice, sample);
       return { choice, placed: placed.size, each: (hosts.length * choice.hourly) / placed.size };
@@ -50,12 +49,4 @@ export function buyByFirstFit<C extends Choice>(
     left = placeAll(simulation, rest, undefined, purchase.placements);
   }
   return left;
-}
-
-function sampleOf(pods: Pod[]): Pod[] {
-  if (pods.length <= SAMPLE_SIZE) return pods;
-  const share = SAMPLE_SIZE / pods.length;
-  return [...groupBy(pods, shapeOf).values()].flatMap((alike) =>
-    alike.slice(0, Math.ceil(alike.length * share)),
-  );
 }

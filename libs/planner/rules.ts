@@ -3,12 +3,13 @@ import type { Pod } from '../kube/scheduling.js';
 import { labelOf } from '../resources/selector.js';
 import { type CountedSpread, floorOf } from '../scheduler/demand.js';
 import { clash, footprintOf } from '../scheduler/footprint.js';
-import { HOSTNAME, type Host } from '../scheduler/host.js';
+import type { Host } from '../scheduler/host.js';
 import { needsOf } from '../scheduler/needs.js';
 import type { Simulation } from '../scheduler/simulation.js';
+import { NodeLabel } from '../schema/well-known.js';
 import type { Spread } from './packing/problem.js';
 
-const isByHost = ({ rule }: CountedSpread) => rule.scope.topologyKey === HOSTNAME;
+const isByHost = ({ rule }: CountedSpread) => rule.scope.topologyKey === NodeLabel.hostname;
 
 /** The pod's spread over zones, or other domains of several hosts. */
 export const wideSpreadOf = (simulation: Simulation, pod: Pod): CountedSpread | undefined =>
@@ -22,7 +23,7 @@ export function isTangled(simulation: Simulation, pod: Pod): boolean {
   const isRising = (spread: CountedSpread) => floorOf(spread) > 0 || spread.topology.domains === 0;
   return (
     affinity.length > 0 ||
-    footprint.antiAffinity.some(({ topologyKey }) => topologyKey !== HOSTNAME) ||
+    footprint.antiAffinity.some(({ topologyKey }) => topologyKey !== NodeLabel.hostname) ||
     spreads.filter((spread) => !isByHost(spread)).length > 1 ||
     spreads.some((spread) => !spread.rule.selectsItself || (isByHost(spread) && isRising(spread)))
   );

@@ -1,9 +1,9 @@
 // Of thousands of choices, the few that no other beats.
 import type { Pod } from '../kube/scheduling.js';
-import { HOSTNAME } from '../scheduler/host.js';
 import { oncePerObject } from '../scheduler/memo.js';
 import { needsOf } from '../scheduler/needs.js';
 import { requestsOf, totalRequest } from '../scheduler/resources.js';
+import { NodeLabel } from '../schema/well-known.js';
 import { groupBy } from '../util/collections.js';
 import type { Choice, Limit } from './types.js';
 
@@ -52,7 +52,8 @@ export function shortlist<C extends Choice>(
 export function looksOf({ template: { host, pods } }: Choice, keys: ReadonlySet<string>): string {
   let looks = '';
   for (const key in host.labels)
-    if (key !== HOSTNAME && (keys.has(key) || PLACE.test(key))) looks += `${key}=${host.labels[key]},`;
+    if (key !== NodeLabel.hostname && (keys.has(key) || PLACE.test(key)))
+      looks += `${key}=${host.labels[key]},`;
   for (const { key, value, effect } of host.taints) looks += `${key}=${value}:${effect},`;
   for (const { metadata } of pods) looks += `${metadata.namespace}/${metadata.name},`;
   return looks + Object.keys(host.volumeLimits ?? {}).join();

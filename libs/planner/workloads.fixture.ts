@@ -15,7 +15,7 @@ import {
 import { Simulation } from '../scheduler/simulation.js';
 import type { Choice, Move, NewNode, PlannedNode } from './types.js';
 
-export interface Requests {
+interface Requests {
   name: string;
   cpu: string;
   memory: string;
@@ -42,7 +42,7 @@ export interface InstanceType {
 
 export const ZONES = ['zone-a', 'zone-b', 'zone-c'];
 
-export const DAEMONS: Requests[] = [{ name: 'agent', cpu: '150m', memory: '256Mi' }];
+const DAEMONS: Requests[] = [{ name: 'agent', cpu: '150m', memory: '256Mi' }];
 
 /** Made-up prices: three ratios of memory, in seven sizes. */
 export const TYPES: InstanceType[] = [

@@ -1,8 +1,7 @@
 // The tests check the chart with Helm itself, and the API with OpenShift's own client.
 import { join } from 'node:path';
-import { installInPlace } from './conda.js';
+import { installFromConda, installInPlace } from './conda.js';
 import { configuredProgram, findProgram, pathFolders } from './find.js';
-import { installFromConda } from './kubernetes.js';
 import { cacheFolder, obtain } from './obtain.js';
 import { type Host, thisHost } from './run.js';
 

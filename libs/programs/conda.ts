@@ -1,5 +1,5 @@
 import { existsSync } from 'node:fs';
-import { mkdir, mkdtemp, rm, symlink } from 'node:fs/promises';
+import { mkdir, mkdtemp, rename, rm, symlink } from 'node:fs/promises';
 import { dirname, join } from 'node:path';
 import { findProgram, pathFolders } from './find.js';
 import { type Host, run } from './run.js';
@@ -31,10 +31,8 @@ export async function installInPlace(
   link: string,
   packages: string[],
 ): Promise<void> {
-  const conda = findConda(host);
+  const conda = await prepareInstall(host, name, link);
   if (!conda) return;
-  host.say(`${name} is not on PATH. Installing it from conda-forge into ${link}, which may take minutes.`);
-  await mkdir(dirname(link), { recursive: true });
   const folder = await mkdtemp(`${link}-`);
   try {
     await createCondaEnvironment(host, conda, join(folder, 'env'), packages);
@@ -44,4 +42,34 @@ export async function installInPlace(
     // Another process may have finished the same download first.
     if (!existsSync(link)) throw error;
   }
+}
+
+/** Go programs can be moved, so the folder appears whole or not at all. Does nothing without conda. */
+export async function installFromConda(
+  host: Host,
+  name: string,
+  prefix: string,
+  packages: string[],
+): Promise<void> {
+  const conda = await prepareInstall(host, name, prefix);
+  if (!conda) return;
+  const work = await mkdtemp(`${prefix}.partial-`);
+  try {
+    await createCondaEnvironment(host, conda, join(work, 'env'), packages);
+    await rename(join(work, 'env'), prefix).catch((error: unknown) => {
+      // Another process may have finished the same download first.
+      if (!existsSync(prefix)) throw error;
+    });
+  } finally {
+    await rm(work, { recursive: true, force: true });
+  }
+}
+
+/** The conda program, if there is one to install `target` with. */
+async function prepareInstall(host: Host, name: string, target: string): Promise<string | undefined> {
+  const conda = findConda(host);
+  if (!conda) return undefined;
+  host.say(`${name} is not on PATH. Installing it from conda-forge into ${target}, which may take minutes.`);
+  await mkdir(dirname(target), { recursive: true });
+  return conda;
 }

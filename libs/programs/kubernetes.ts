@@ -1,8 +1,6 @@
-import { existsSync } from 'node:fs';
-import { mkdir, mkdtemp, rename, rm } from 'node:fs/promises';
-import { dirname, join, resolve } from 'node:path';
+import { join, resolve } from 'node:path';
 import { UserError } from '../util/errors.js';
-import { createCondaEnvironment, findConda } from './conda.js';
+import { installFromConda } from './conda.js';
 import { hasApt, unpackDebianPackage } from './debian.js';
 import { configuredProgram, findProgram, pathFolders } from './find.js';
 import { cacheFolder, obtain } from './obtain.js';
@@ -78,27 +76,4 @@ async function obtainEtcd(host: Host): Promise<string> {
     return found();
   };
   return obtain(host, 'etcd', [found, fromApt, fromConda], ETCD_ADVICE);
-}
-
-/** Go programs can be moved, so the folder appears whole or not at all. Does nothing without conda. */
-export async function installFromConda(
-  host: Host,
-  name: string,
-  prefix: string,
-  packages: string[],
-): Promise<void> {
-  const conda = findConda(host);
-  if (!conda) return;
-  host.say(`${name} is not on PATH. Installing it from conda-forge into ${prefix}, which may take minutes.`);
-  await mkdir(dirname(prefix), { recursive: true });
-  const work = await mkdtemp(`${prefix}.partial-`);
-  try {
-    await createCondaEnvironment(host, conda, join(work, 'env'), packages);
-    await rename(join(work, 'env'), prefix).catch((error: unknown) => {
-      // Another process may have finished the same download first.
-      if (!existsSync(prefix)) throw error;
-    });
-  } finally {
-    await rm(work, { recursive: true, force: true });
-  }
 }

@@ -1,6 +1,6 @@
 // What a providerSpec says of the Node that its VM will be.
 
-import { Label } from '../schema/well-known.js';
+import { Label, NodeLabel } from '../schema/well-known.js';
 import type { JsonObject } from '../util/json.js';
 import { cloudOf } from './clouds.js';
 
@@ -22,11 +22,11 @@ export function expectedNodeOf(
   const instanceType = machine.instanceTypeOf(value);
   const { zone, driverLabels, system, spot, rootDiskGib } = machine.nodeOf(value, region, seen.zone ?? '');
   const wellKnown = {
-    'topology.kubernetes.io/region': region,
+    [NodeLabel.region]: region,
     'failure-domain.beta.kubernetes.io/region': region,
-    'topology.kubernetes.io/zone': zone,
+    [NodeLabel.zone]: zone,
     'failure-domain.beta.kubernetes.io/zone': zone,
-    'node.kubernetes.io/instance-type': instanceType,
+    [NodeLabel.instanceType]: instanceType,
     'beta.kubernetes.io/instance-type': instanceType,
   };
   return {

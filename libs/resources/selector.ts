@@ -1,5 +1,6 @@
 import { LABEL_VALUE, QUALIFIED_NAME } from '../schema/names.js';
 import { UserError } from '../util/errors.js';
+import { compareText } from '../util/text.js';
 
 export type Requirement = {
   key: string;
@@ -74,7 +75,7 @@ export function formatSelector({ matchLabels = {}, matchExpressions = [] }: Labe
       text: formatRequirement(requirement),
     })),
   ]
-    .sort((a, b) => Number(a.key > b.key) - Number(a.key < b.key))
+    .sort((a, b) => compareText(a.key, b.key))
     .map(({ text }) => text)
     .join(',');
 }

@@ -1,4 +1,5 @@
 import type { Pod } from '../kube/scheduling.js';
+import { NodeLabel } from '../schema/well-known.js';
 import type { Host } from './host.js';
 import { requestsOf } from './resources.js';
 import type { Simulation } from './simulation.js';
@@ -22,7 +23,7 @@ interface Estimate {
 }
 
 export function addFromTemplate(simulation: Simulation, { host, pods }: Template, name: string): void {
-  simulation.addHost({ ...host, name, labels: { ...host.labels, 'kubernetes.io/hostname': name } }, pods);
+  simulation.addHost({ ...host, name, labels: { ...host.labels, [NodeLabel.hostname]: name } }, pods);
 }
 
 /** Packs the pods onto new hosts, largest first. The hosts and the placements stay in the simulation. */

@@ -11,8 +11,6 @@ import { oncePerObject } from './memo.js';
 import { isChosen, nodeChoiceOf, untoleratedTaint } from './node-rules.js';
 import { containerRequestsOf, isPodLevelResource, type Resources, resourcesOf } from './resources.js';
 
-export const HOSTNAME = 'kubernetes.io/hostname';
-
 /** A node as the scheduler sees it, whether it exists or not. */
 export interface Host {
   name: string;

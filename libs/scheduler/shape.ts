@@ -1,4 +1,5 @@
 import type { Affinity, Container, ContainerStatus, Pod, Volume } from '../kube/scheduling.js';
+import { groupBy } from '../util/collections.js';
 import { inTreeDiskOf } from './attachments.js';
 import { oncePerObject } from './memo.js';
 import { needsOf } from './needs.js';
@@ -90,4 +91,13 @@ function trimAffinity({ nodeAffinity, podAffinity, podAntiAffinity }: Affinity):
 function onlyRequired<T>(rules: { requiredDuringSchedulingIgnoredDuringExecution?: T } | undefined) {
   const required = rules?.requiredDuringSchedulingIgnoredDuringExecution;
   return required === undefined ? undefined : { requiredDuringSchedulingIgnoredDuringExecution: required };
+}
+
+/** About `size` of the pods, with every shape in its proportion. */
+export function sampleOf(pods: Pod[], size: number): Pod[] {
+  if (pods.length <= size) return pods;
+  const share = size / pods.length;
+  return [...groupBy(pods, shapeOf).values()].flatMap((alike) =>
+    alike.slice(0, Math.ceil(alike.length * share)),
+  );
 }

@@ -6,6 +6,7 @@ import type {
   VolumeClaim,
 } from '../kube/scheduling.js';
 import { allHold, labelOf } from '../resources/selector.js';
+import { NodeLabel } from '../schema/well-known.js';
 import type { Host } from './host.js';
 import { isChosen, type NodeChoice } from './node-rules.js';
 import { namespaceOf } from './pod-terms.js';
@@ -29,14 +30,12 @@ export interface VolumeNeeds {
   zones: { key: string; values: string[] }[];
 }
 
-const ZONE = 'topology.kubernetes.io/zone';
-const REGION = 'topology.kubernetes.io/region';
 /** Each label, and the one that a node may have in its place. */
 const ZONE_LABELS: Record<string, string> = {
-  'failure-domain.beta.kubernetes.io/zone': ZONE,
-  'failure-domain.beta.kubernetes.io/region': REGION,
-  [ZONE]: ZONE,
-  [REGION]: REGION,
+  'failure-domain.beta.kubernetes.io/zone': NodeLabel.zone,
+  'failure-domain.beta.kubernetes.io/region': NodeLabel.region,
+  [NodeLabel.zone]: NodeLabel.zone,
+  [NodeLabel.region]: NodeLabel.region,
 };
 
 export function claimNamesOf({ metadata, spec }: Pod): { name: string; ephemeral: boolean }[] {

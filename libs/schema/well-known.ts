@@ -10,6 +10,17 @@ export const Label = {
   interruptible: 'machine.openshift.io/interruptible-instance',
 } as const;
 
+/** Kubernetes' own labels on a Node. */
+export const NodeLabel = {
+  hostname: 'kubernetes.io/hostname',
+  os: 'kubernetes.io/os',
+  architecture: 'kubernetes.io/arch',
+  region: 'topology.kubernetes.io/region',
+  zone: 'topology.kubernetes.io/zone',
+  instanceType: 'node.kubernetes.io/instance-type',
+  accelerator: 'cluster-api/accelerator',
+} as const;
+
 export const Annotation = {
   instanceState: 'machine.openshift.io/instance-state',
   deleteMachine: 'machine.openshift.io/delete-machine',
@@ -30,6 +41,17 @@ export const Annotation = {
 } as const;
 
 export const MACHINE_FINALIZER = 'machine.machine.openshift.io';
+
+export const HOOK_STAGES = ['preDrain', 'preTerminate'] as const;
+
+/** In an owner reference, stands for "the set of this name", where an exported uid would mean something else. */
+export const NO_UID = '00000000-0000-0000-0000-000000000000';
+
+/** Kubernetes' own choice for generated names: no vowels and no look-alikes, so no word appears by chance. */
+export const NAME_ALPHABET = 'bcdfghjklmnpqrstvwxz2456789';
+
+/** The ConfigMap of the autoscaler's priority expander. */
+export const PRIORITIES = 'cluster-autoscaler-priority-expander';
 
 export function hasControlPlaneRole(labels: Record<string, unknown>): boolean {
   return [Label.role, Label.type].some((label) => labels[label] === 'master');

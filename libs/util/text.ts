@@ -9,3 +9,6 @@ export function listOf(items: string[], separator = ', '): string {
 export function counted(amount: number, noun: string): string {
   return `${amount} ${noun}${amount === 1 ? '' : 's'}`;
 }
+
+/** For sorting by code unit, which no locale changes. */
+export const compareText = (a = '', b = ''): number => Number(a > b) - Number(a < b);

@@ -6,13 +6,11 @@ import { membersOf } from '../model/queries/membership.js';
 import { readNodeGroup } from '../resources/node-group.js';
 import { parseQuantity } from '../resources/quantity.js';
 import { formatSelector } from '../resources/selector.js';
-import { Annotation } from '../schema/well-known.js';
+import { Annotation, NodeLabel } from '../schema/well-known.js';
 import { imageConditions } from './image.js';
 import { linkingConditions } from './machine-autoscaler.js';
 import { type Condition, condition, headerOf, unlessEmpty } from './metadata.js';
 import { rolloutConditions, updatedReplicas } from './rollout.js';
-
-const ARCHITECTURE = 'kubernetes.io/arch';
 
 export interface ReplicaCounts {
   replicas: number;
@@ -71,8 +69,10 @@ function capacityAnnotations(set: MachineSet): Record<string, string> {
   const capacity = set.size?.key === sizeKeyOf(set) ? set.size.capacity : undefined;
   if (!capacity) return {};
   const written = (set.annotations[Annotation.capacityLabels] ?? '').split(',').filter(Boolean);
-  const hasArchitecture = written.some((entry) => entry.trim().startsWith(`${ARCHITECTURE}=`));
-  const labels = hasArchitecture ? written : [...written, `${ARCHITECTURE}=${capacity.architecture}`];
+  const hasArchitecture = written.some((entry) => entry.trim().startsWith(`${NodeLabel.architecture}=`));
+  const labels = hasArchitecture
+    ? written
+    : [...written, `${NodeLabel.architecture}=${capacity.architecture}`];
   return {
     [Annotation.vCpu]: String(capacity.vcpus),
     [Annotation.memoryMb]: String(capacity.memoryMib),

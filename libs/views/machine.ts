@@ -1,10 +1,13 @@
+import type { ObjectRef } from '../gen/drover/v1/cloud.js';
 import { RemovalReason } from '../gen/drover/v1/removal_log.js';
 import type { Fleet } from '../model/fleet/fleet.js';
 import { accountKey, accountOf, accountRef } from '../model/machine/account.js';
 import type { Machine } from '../model/machine/state.js';
+import { isTrial } from '../model/queries/ownership.js';
 import { removalsOf } from '../model/queries/removals.js';
 import { REMOVALS } from '../model/removal/state.js';
 import { cloudOf } from '../providers/clouds.js';
+import { type LabelSelector, matches } from '../resources/selector.js';
 import { Annotation, Label } from '../schema/well-known.js';
 import { conditionsOf, launchTrouble, type Surroundings } from './machine-conditions.js';
 import { condition, type Derived, headerOf, timestamp, unlessEmpty } from './metadata.js';
@@ -54,6 +57,16 @@ export function machineView(fleet: Fleet, machine: Machine) {
 /** The user's labels, and those that Drover adds. */
 export function labelsOf(machine: Machine): Record<string, string> {
   return { ...machine.labels, ...derivedMetadata(machine).labels };
+}
+
+/** Whether a health check or a budget concerns the Machine. None concerns the doctor's trial. */
+export function selects(
+  { ref, spec }: { ref: ObjectRef; spec: { selector: LabelSelector } },
+  machine: Machine,
+): boolean {
+  return (
+    machine.ref.namespace === ref.namespace && matches(spec.selector, labelsOf(machine)) && !isTrial(machine)
+  );
 }
 
 function instanceStateOf(machine: Machine): string | undefined {

@@ -46,7 +46,7 @@ const MOVE_WORDS: Record<Move, { reason: string; state: string; command: string 
   copy: undefined,
 };
 
-export function moveCondition({ ref, annotations, createdAt }: MachineSet): Condition | undefined {
+function moveCondition({ ref, annotations, createdAt }: MachineSet): Condition | undefined {
   const move = moveOf(annotations);
   const words = move && MOVE_WORDS[move];
   if (!words) return undefined;

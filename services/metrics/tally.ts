@@ -16,8 +16,8 @@ import { phaseOf } from '../../libs/views/machine.js';
 export const CALL_BUCKETS = [0.025, 0.05, 0.1, 0.25, 0.5, 1, 2.5, 5, 10, 30];
 export const PHASE_BUCKETS = [5, 10, 20, 30, 60, 90, 120, 180, 240, 300, 360, 480, 600];
 
-export type Labels = Record<string, string>;
-export type Operation = 'create' | 'update' | 'delete';
+type Labels = Record<string, string>;
+type Operation = 'create' | 'update' | 'delete';
 
 export interface Count {
   labels: Labels;

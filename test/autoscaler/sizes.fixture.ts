@@ -21,7 +21,7 @@ export const TYPES = {
   'm.16': sold(16, 64, 0.8, { spot: 0.26 }),
 };
 
-export const typeOf = ({ spec }) => spec.providerSpec.value.instanceType;
+const typeOf = ({ spec }) => spec.providerSpec.value.instanceType;
 
 export class SizesStory extends MovesStory {
   types = TYPES;

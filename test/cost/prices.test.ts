@@ -7,7 +7,7 @@ import {
   currencyOf,
   notOffered,
   offeringsFor,
-  offeringsOf,
+  priceBookOf,
   priceOf,
   purchaseOf,
 } from '../../libs/model/queries/prices.js';
@@ -171,11 +171,13 @@ describe('a PriceList', () => {
 describe('offerings', () => {
   test('are one object until a price changes', () => {
     const { story, account } = running();
-    const first = offeringsOf(story.fleet, account);
+    const first = priceBookOf(story.fleet, account).offerings();
     story.apply(machine('b'));
-    expect(offeringsOf(story.fleet, account)).toBe(first);
+    expect(priceBookOf(story.fleet, account).offerings()).toBe(first);
     story.apply(priceList('a', { prices: [listed(1)] }));
-    expect(offeringsOf(story.fleet, account)).toContainEqual(expect.objectContaining({ hourly: 1 }));
+    expect(priceBookOf(story.fleet, account).offerings()).toContainEqual(
+      expect.objectContaining({ hourly: 1 }),
+    );
   });
 
   test("of a set are those of its zone and market, at the set's tariff", () => {

@@ -4,7 +4,7 @@ import type { DomainEvent, Occasion } from '../common/events.js';
 import { createResource, evolveResource, type Resource } from '../common/resource.js';
 
 /** A run of remediations whose replacements never became ready. */
-export interface Streak {
+interface Streak {
   templateKey: string;
   rounds: number;
   lastAt: number;

@@ -2,7 +2,7 @@
 import { type DrainCause, DrainStage, type Evictions } from '../../gen/drover/v1/log.js';
 import type { DomainEvent } from '../common/events.js';
 
-export interface LinkedNode {
+interface LinkedNode {
   name: string;
   uid: string;
   /** False once the Node is deleted. The link itself stays, as in the Machine API. */

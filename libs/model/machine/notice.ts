@@ -2,7 +2,7 @@
 
 import { type Notice, NoticeKind } from '../../gen/drover/v1/cloud.js';
 
-export type RecordedNotice = Notice & { at: number };
+type RecordedNotice = Notice & { at: number };
 
 export interface NoticeState {
   /** The VM is going to end: its kind is SPOT or RETIREMENT. A spot notice displaces the other. */

@@ -4,6 +4,7 @@ import { hasFeature } from '../../providers/features.js';
 import { whyUnsuitable } from '../../providers/suitability.js';
 import { choosesSizes, matchesType, patternsOf } from '../../resources/instance-types.js';
 import { quote } from '../../schema/messages.js';
+import { NodeLabel } from '../../schema/well-known.js';
 import { listOf } from '../../util/text.js';
 import type { Fleet } from '../fleet/fleet.js';
 import { instanceTypeIn, isSameType } from '../machine-set/chosen-size.js';
@@ -19,7 +20,6 @@ export interface AllowedSizes {
   faults: string[];
 }
 
-const ACCELERATOR = 'cluster-api/accelerator';
 const NONE: AllowedSizes = { suitable: [], unsuitable: [], faults: [] };
 
 /** Starts with a wildcard, or has nothing before it that tells one series from another. */
@@ -52,7 +52,7 @@ function sift(set: MachineSet, offerings: Offering[], book: PriceBook): AllowedS
     };
   const needs = cloudOf(value).machine.sizeNeedsOf(value);
   // A Node with this label counts as starting until it offers an accelerator.
-  const needsGpus = own.gpus > 0 && ACCELERATOR in (set.spec.template.spec.metadata?.labels ?? {});
+  const needsGpus = own.gpus > 0 && NodeLabel.accelerator in (set.spec.template.spec.metadata?.labels ?? {});
 
   function whyNot({ instanceType, shape, hourly = 0 }: Offering, patterns: string[]): string | undefined {
     if (!own || isSameType(instanceType, ownType)) return undefined;
@@ -62,7 +62,7 @@ function sift(set: MachineSet, offerings: Offering[], book: PriceBook): AllowedS
     if (isNew('burstable') && patterns.every((each) => BROAD.test(each)))
       return 'it is burstable, and no pattern names its series';
     if (needsGpus && (shape.gpus === 0 || shape.gpuResource !== own.gpuResource))
-      return `it lacks the GPUs that the label ${ACCELERATOR} promises`;
+      return `it lacks the GPUs that the label ${NodeLabel.accelerator} promises`;
     if (hourly > (needs.maxHourly ?? hourly)) return "its price is above the template's maxPrice";
     return whyUnsuitable(shape, own, needs);
   }

@@ -36,7 +36,7 @@ export function knownImagesOf(set: MachineSet): KnownImages | undefined {
   return set.images && set.images.key === imageKeyOf(set) ? set.images : undefined;
 }
 
-export const imageIdOf = ({ vm }: Machine) => vm?.instance.imageId;
+const imageIdOf = ({ vm }: Machine) => vm?.instance.imageId;
 
 /** Clouds ignore the case of an id (P4). */
 export function findImage(images: Image[], id: string | undefined): Image | undefined {

@@ -22,7 +22,7 @@ export function nodesToGo(fleet: Fleet): Set<string> {
 export const replacementMark = ({ id }: Pick<Move, 'id'>, index: number) => `${id}/${index}`;
 
 /** The id of the move for which the Machine was bought. */
-export function moveIdOf({ ref }: Machine, set: MachineSet): string | undefined {
+function moveIdOf({ ref }: Machine, set: MachineSet): string | undefined {
   return set.sizes[ref.uid]?.move.split('/')[0] || undefined;
 }
 

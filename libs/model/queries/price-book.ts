@@ -24,7 +24,7 @@ export interface Tariff {
   tenancy: string;
 }
 
-export const PLAIN_TARIFF: Tariff = { os: 'linux', tenancy: 'default' };
+const PLAIN_TARIFF: Tariff = { os: 'linux', tenancy: 'default' };
 
 export const isPlain = ({ os, tenancy }: Tariff) => os === 'linux' && tenancy === 'default';
 

@@ -75,11 +75,6 @@ export function priceBookOf(fleet: Fleet, account: Account): PriceBook {
   return book;
 }
 
-/** All that the account can buy, at the prices of Linux on shared hardware. */
-export function offeringsOf(fleet: Fleet, account: Account): Offering[] {
-  return priceBookOf(fleet, account).offerings();
-}
-
 /** What the set can buy in its zone and market, at its own tariff. Not every one suits its template. */
 export function offeringsFor(fleet: Fleet, set: MachineSet, zone?: string): Offering[] {
   const purchase = nextPurchaseOf(fleet, set);

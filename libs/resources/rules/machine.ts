@@ -2,7 +2,7 @@ import { cloudOf } from '../../providers/clouds.js';
 import { canonicalProviderId } from '../../providers/provider-id.js';
 import { read } from '../../schema/read.js';
 import type { Report } from '../../schema/report.js';
-import { Label } from '../../schema/well-known.js';
+import { HOOK_STAGES, Label } from '../../schema/well-known.js';
 import {
   isJsonObject,
   type Json,
@@ -15,8 +15,6 @@ import {
 import { type MachineSpec, machineSpecSchema } from '../machine.js';
 import type { AdmissionContext, Manifest } from '../manifest.js';
 import { admitProviderSpec, type ProviderSpecFacts } from './provider-spec.js';
-
-const HOOK_STAGES = ['preDrain', 'preTerminate'] as const;
 
 /** The number of characters that follow a generateName. */
 const GENERATED_SUFFIX_LENGTH = 5;

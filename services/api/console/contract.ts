@@ -62,7 +62,7 @@ export interface Trouble extends Finding {
   objects: Ref[];
 }
 
-export interface Removal {
+interface Removal {
   machine: Ref;
   reason: string;
   state: string;

@@ -15,15 +15,13 @@ import type {
   StorageClass,
   VolumeClaim,
 } from '../../../libs/kube/scheduling.js';
-import { volumeLimitsOf } from '../../../libs/scheduler/attachments.js';
 import { footprintOf } from '../../../libs/scheduler/footprint.js';
 import { shapeOf, trimPod } from '../../../libs/scheduler/shape.js';
-import { DEFAULT_NAMESPACE } from '../../../libs/schema/well-known.js';
+import { surroundingsIn } from '../../../libs/scheduler/surroundings.js';
+import { DEFAULT_NAMESPACE, PRIORITIES } from '../../../libs/schema/well-known.js';
 import type { MonotonicClock } from '../../../libs/util/clock.js';
 import { readPriorities } from '../priorities.js';
 import type { ClusterSnapshot } from '../world.js';
-
-const PRIORITIES = 'cluster-autoscaler-priority-expander';
 
 const CONTROLLERS = {
   ReplicationController: '/api/v1/replicationcontrollers',
@@ -140,13 +138,7 @@ export function watchCluster(
           controllers.get(kind)?.get(`${namespace}/${name}`) !== undefined,
         blindToDrivers: csiNodes.forbidden || csiDrivers.forbidden,
         tracksCapacity: (driver) => csiDrivers.get(driver)?.spec.storageCapacity ?? false,
-        surroundings: {
-          namespaceLabels: (name) => namespaces.get(name)?.metadata.labels,
-          claim: (namespace, name) => claims.get(`${namespace}/${name}`),
-          volume: (name) => volumes.get(name),
-          storageClass: (name) => classes.get(name),
-          volumeLimits: (name) => volumeLimitsOf(csiNodes.get(name)),
-        },
+        surroundings: surroundingsIn({ namespaces, claims, volumes, classes, csiNodes }),
       };
     },
     async relistNodes() {

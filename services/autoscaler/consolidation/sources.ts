@@ -1,19 +1,17 @@
 // Which Nodes a move may remove, and why the others stay.
 import { RemovalReason } from '../../../libs/gen/drover/v1/removal_log.js';
 import type { Node, Pod } from '../../../libs/kube/scheduling.js';
-import type { Budget } from '../../../libs/model/budget/state.js';
 import type { Machine } from '../../../libs/model/machine/state.js';
 import { budgetsOf } from '../../../libs/model/queries/budgets.js';
 import { type Price, priceOf } from '../../../libs/model/queries/prices.js';
 import { remediationOf } from '../../../libs/model/queries/removals.js';
 import { amountOf, reasonsHeldBy } from '../../../libs/resources/machine-disruption-budget.js';
-import { matches } from '../../../libs/resources/selector.js';
 import { asksForRelease } from '../../../libs/resources/set-options.js';
 import { oncePerObject } from '../../../libs/scheduler/memo.js';
 import { describeStranded } from '../../../libs/scheduler/move.js';
 import { untoleratedTaint } from '../../../libs/scheduler/node-rules.js';
 import { windowAt } from '../../../libs/schema/schedule.js';
-import { labelsOf } from '../../../libs/views/machine.js';
+import { selects } from '../../../libs/views/machine.js';
 import { blockerAmong, whyProtected } from '../down/blockers.js';
 import { whyKept } from '../down/guards.js';
 import { drainingHostOf } from '../forecast.js';
@@ -85,9 +83,6 @@ function whyPodsReturn(node: Node, pods: readonly Pod[], clusterState: ClusterSt
   );
   return pod && describeStranded({ pod, returns: true });
 }
-
-const selects = ({ ref, spec }: Budget, machine: Machine) =>
-  ref.namespace === machine.ref.namespace && matches(spec.selector, labelsOf(machine));
 
 /** The budgets that allow no consolidation at all just now. */
 const closedBudgets = oncePerObject(({ fleet, now }: ClusterState) =>

@@ -47,7 +47,7 @@ export function sharesOf({ fleet, cluster, podsByNode }: View): Share[] {
   });
 }
 
-export const idleOf = (shares: Share[]) => shares.reduce((sum, { idle }) => sum + idle, 0);
+const idleOf = (shares: Share[]) => shares.reduce((sum, { idle }) => sum + idle, 0);
 
 export function spendByNamespace(shares: Share[]) {
   const pods = shares.flatMap((share) => share.pods);

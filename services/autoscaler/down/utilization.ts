@@ -2,7 +2,8 @@ import { isDaemon } from '../../../libs/kube/pods.js';
 import type { Node, Pod } from '../../../libs/kube/scheduling.js';
 import { hostOf } from '../../../libs/scheduler/host.js';
 import { requestsOf } from '../../../libs/scheduler/resources.js';
-import { ACCELERATOR, acceleratorsIn, devicesIn, NVIDIA_GPU } from '../state/accelerators.js';
+import { NodeLabel } from '../../../libs/schema/well-known.js';
+import { acceleratorsIn, devicesIn, NVIDIA_GPU } from '../state/accelerators.js';
 import type { ClusterState } from '../state/cluster-state.js';
 import { hintedAccelerator, offersDevicesByClaim } from '../state/from-zero.js';
 import type { Group } from '../state/groups.js';
@@ -33,7 +34,7 @@ export function utilizationOf(
     return { resource, share: used === 0 ? 0 : used / Math.max(available, used) };
   };
   const accelerators = acceleratorsIn(allocatable, labels, hintedAccelerator(set));
-  const hasGpus = accelerators.length > 0 || (ACCELERATOR in labels && !offersDevicesByClaim(set));
+  const hasGpus = accelerators.length > 0 || (NodeLabel.accelerator in labels && !offersDevicesByClaim(set));
   const [first = NVIDIA_GPU, ...others] = hasGpus
     ? [...accelerators, ...devicesIn(allocatable)]
     : ['cpu', 'memory', ...devicesIn(allocatable)];

@@ -8,11 +8,12 @@ import { type ResizeOrder, ResizeReason } from '../../../libs/gen/drover/v1/scal
 import type { Fleet } from '../../../libs/model/fleet/fleet.js';
 import { chosenTypeOf } from '../../../libs/model/machine-set/chosen-size.js';
 import type { Decision } from '../../../libs/runtime/decision.js';
+import { NodeLabel } from '../../../libs/schema/well-known.js';
 import { registerCostGauges } from '../cost/gauges.js';
 import type { Observations } from '../decide.js';
 import { type Effect, scalingEventsIn } from '../decision.js';
 import { optionsOf } from '../options.js';
-import { ACCELERATOR, acceleratorsIn } from '../state/accelerators.js';
+import { acceleratorsIn } from '../state/accelerators.js';
 import type { ClusterState } from '../state/cluster-state.js';
 import { hintedAccelerator } from '../state/from-zero.js';
 import { SKIP_REASONS } from '../state/totals.js';
@@ -171,7 +172,11 @@ export class AutoscalerMetrics {
     if (!set || !template) return NO_GPU;
     const [resource] = acceleratorsIn(template.capacity, template.host.labels, hintedAccelerator(set)).sort();
     return resource
-      ? { ...NO_GPU, gpu_resource_name: resource, gpu_name: template.host.labels[ACCELERATOR] ?? 'generic' }
+      ? {
+          ...NO_GPU,
+          gpu_resource_name: resource,
+          gpu_name: template.host.labels[NodeLabel.accelerator] ?? 'generic',
+        }
       : NO_GPU;
   }
 

@@ -1,8 +1,8 @@
 // Which of a Node's extended resources are its accelerators.
 import type { Resources } from '../../../libs/scheduler/resources.js';
+import { NodeLabel } from '../../../libs/schema/well-known.js';
 
 export const NVIDIA_GPU = 'nvidia.com/gpu';
-export const ACCELERATOR = 'cluster-api/accelerator';
 
 const ACCELERATOR_NAME =
   /gpu|accel|fpga|gaudi|neuron|[./]tpu|\/npu|^([^/]+\.)?(nvidia\.com|amd\.com|xilinx\.com|habana\.ai)\//i;
@@ -37,7 +37,7 @@ export function acceleratorsIn(
 ): string[] {
   const devices = devicesIn(resources).filter((name) => name === named || !AUXILIARY_NAME.test(name));
   const known = devices.filter((name) => name === named || ACCELERATOR_NAME.test(name));
-  const found = known.length === 0 && !named && (hasAny || ACCELERATOR in labels) ? devices : known;
+  const found = known.length === 0 && !named && (hasAny || NodeLabel.accelerator in labels) ? devices : known;
   const whole = found.filter((name) => name === named || !PART_NAME.test(name));
   return whole.length > 0 ? whole : found.slice(0, 1);
 }

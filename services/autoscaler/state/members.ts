@@ -18,7 +18,7 @@ const NEWS_MS = 30 * MINUTE;
 
 export type MemberState = NodeState | 'launching' | 'unfilled' | 'unregistered' | 'longUnregistered';
 
-export interface Trouble {
+interface Trouble {
   code: string;
   message: string;
   at: number;

@@ -11,9 +11,9 @@ import type { MachineSet } from '../../../libs/model/machine-set/state.js';
 import { expectedNodeOf } from '../../../libs/providers/expected-node.js';
 import { type Host, hostOf } from '../../../libs/scheduler/host.js';
 import { type Resources, resourcesOf } from '../../../libs/scheduler/resources.js';
-import { Annotation } from '../../../libs/schema/well-known.js';
+import { Annotation, NodeLabel } from '../../../libs/schema/well-known.js';
 import { MINUTE, type Options } from '../options.js';
-import { ACCELERATOR, type AcceleratorHint, acceleratorsIn, devicesIn } from './accelerators.js';
+import { type AcceleratorHint, acceleratorsIn, devicesIn } from './accelerators.js';
 import { acceleratorsFromZero, hintedAccelerator, hintedLabels, offersDevicesByClaim } from './from-zero.js';
 
 export const STARTUP_MS = 15 * MINUTE;
@@ -103,7 +103,7 @@ export function isUnfinished(node: Node, expected: Expected | undefined, options
   const host = hostOf(node);
   return (
     hasStartupTaint(node, options) ||
-    (ACCELERATOR in host.labels && !expected?.byClaim && !offersAccelerator(host, expected))
+    (NodeLabel.accelerator in host.labels && !expected?.byClaim && !offersAccelerator(host, expected))
   );
 }
 

@@ -2,12 +2,11 @@
 
 import type { Node } from '../../../libs/kube/scheduling.js';
 import { oncePerObject } from '../../../libs/scheduler/memo.js';
+import { NodeLabel } from '../../../libs/schema/well-known.js';
 import { groupBy } from '../../../libs/util/collections.js';
 import type { ClusterState } from './cluster-state.js';
 import { type Group, inState } from './groups.js';
 import { isTroubled } from './members.js';
-
-export const ZONE = 'topology.kubernetes.io/zone';
 
 interface Tally {
   working: number;
@@ -17,7 +16,7 @@ interface Tally {
 const tallyByZone = oncePerObject(({ cluster, nodeStates }: ClusterState) => {
   const count = (nodes: Node[], state: string) =>
     nodes.filter((node) => nodeStates.get(node) === state).length;
-  const zones = groupBy(cluster.nodes, ({ metadata }) => metadata.labels?.[ZONE] ?? '');
+  const zones = groupBy(cluster.nodes, ({ metadata }) => metadata.labels?.[NodeLabel.zone] ?? '');
   return new Map(
     [...zones].map(([zone, nodes]): [string, Tally] => [
       zone,
@@ -27,7 +26,9 @@ const tallyByZone = oncePerObject(({ cluster, nodeStates }: ClusterState) => {
 });
 
 function tallyOfZone({ template }: Group, clusterState: ClusterState): Tally {
-  return tallyByZone(clusterState).get(template?.host.labels[ZONE] ?? '') ?? { working: 0, broken: 0 };
+  return (
+    tallyByZone(clusterState).get(template?.host.labels[NodeLabel.zone] ?? '') ?? { working: 0, broken: 0 }
+  );
 }
 
 const isHit = ({ working, broken }: Tally) => broken > 0 && broken >= working;

@@ -6,6 +6,7 @@ import type { MachineSet } from '../../../libs/model/machine-set/state.js';
 import type { VolumeLimits } from '../../../libs/scheduler/attachments.js';
 import { hostOf } from '../../../libs/scheduler/host.js';
 import { type Resources, resourcesOf } from '../../../libs/scheduler/resources.js';
+import { NodeLabel } from '../../../libs/schema/well-known.js';
 import { jsonEqual } from '../../../libs/util/json.js';
 import { acceleratorsIn, devicesIn } from './accelerators.js';
 import { hintedAccelerator } from './from-zero.js';
@@ -15,11 +16,7 @@ import type { Peer } from './peers.js';
 export type Shape = NonNullable<SetRecord['shape']>;
 
 /** A template makes these itself. */
-const DERIVED_LABELS = new Set([
-  'kubernetes.io/hostname',
-  'beta.kubernetes.io/os',
-  'beta.kubernetes.io/arch',
-]);
+const DERIVED_LABELS = new Set([NodeLabel.hostname, 'beta.kubernetes.io/os', 'beta.kubernetes.io/arch']);
 /** Nodes of one instance type differ by a few bytes. */
 const TOLERANCE = 0.02;
 

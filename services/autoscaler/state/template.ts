@@ -8,6 +8,7 @@ import type { VolumeLimits } from '../../../libs/scheduler/attachments.js';
 import type { Template } from '../../../libs/scheduler/estimate.js';
 import { daemonPodsFor } from '../../../libs/scheduler/host.js';
 import { type Resources, resourcesOf } from '../../../libs/scheduler/resources.js';
+import { NodeLabel } from '../../../libs/schema/well-known.js';
 import { withoutKeys } from '../../../libs/util/json.js';
 import type { Options } from '../options.js';
 import type { Witness } from './extrapolation.js';
@@ -23,11 +24,6 @@ import type { Member } from './members.js';
 import { unseenAccelerators } from './nodes.js';
 import type { Peer } from './peers.js';
 import type { Shape } from './shape.js';
-
-const HOSTNAME = 'kubernetes.io/hostname';
-const OS = 'kubernetes.io/os';
-const ARCHITECTURE = 'kubernetes.io/arch';
-export const INSTANCE_TYPE = 'node.kubernetes.io/instance-type';
 
 export interface NodeTemplate extends Template {
   capacity: Resources;
@@ -75,15 +71,15 @@ export function templateOf(
   const name = `new-${set.ref.name}`;
   const architecture = learnedCapacityOf(set)?.architecture;
   const labels: Record<string, string> = {
-    [OS]: expected.system ?? hintedSystem(set) ?? 'linux',
-    [ARCHITECTURE]: architecture || 'amd64',
+    [NodeLabel.os]: expected.system ?? hintedSystem(set) ?? 'linux',
+    [NodeLabel.architecture]: architecture || 'amd64',
     ...(shape?.labels ?? expected.labels),
     ...metadata?.labels,
     ...(samples.length === 0 && hintedLabels(set)),
-    ...(!shape && architecture && { [ARCHITECTURE]: architecture }),
-    [HOSTNAME]: name,
+    ...(!shape && architecture && { [NodeLabel.architecture]: architecture }),
+    [NodeLabel.hostname]: name,
   };
-  for (const key of [OS, ARCHITECTURE]) labels[`beta.${key}`] = labels[key] ?? '';
+  for (const key of [NodeLabel.os, NodeLabel.architecture]) labels[`beta.${key}`] = labels[key] ?? '';
   const isShown = ({ key }: Taint) =>
     samples.length === 0 || samples.some(({ node }) => node.spec.taints?.some((taint) => taint.key === key));
   const declared = [...taints, ...hintedTaints(set).filter(isShown)];
@@ -96,7 +92,7 @@ export function templateOf(
     unschedulable: false,
     allocatable: withoutKeys(size.allocatable, known.absent),
     volumeLimits: {
-      ...context.usualVolumeLimits.get(labels[INSTANCE_TYPE] ?? ''),
+      ...context.usualVolumeLimits.get(labels[NodeLabel.instanceType] ?? ''),
       ...hintedVolumeLimits(set),
       ...shape?.volumeLimits,
     },

@@ -3,8 +3,9 @@
 import type { Node } from '../../../libs/kube/scheduling.js';
 import { oncePerObject } from '../../../libs/scheduler/memo.js';
 import { type Resources, resourcesOf } from '../../../libs/scheduler/resources.js';
+import { NodeLabel } from '../../../libs/schema/well-known.js';
 import type { Options } from '../options.js';
-import { ACCELERATOR, acceleratorsIn } from './accelerators.js';
+import { acceleratorsIn } from './accelerators.js';
 import type { NodeTemplate } from './template.js';
 
 /** Amounts by the name of the limit that they count against. */
@@ -28,7 +29,7 @@ function amountsOf(capacity: Resources, labels: Record<string, string> = {}): To
     [NODES, 1],
     [CORES, (capacity.cpu ?? 0) / 1000],
     [MEMORY, capacity.memory ?? 0],
-    [gpuLimitName(labels[ACCELERATOR]), gpus],
+    [gpuLimitName(labels[NodeLabel.accelerator]), gpus],
   ]);
 }
 

@@ -1,8 +1,8 @@
 // What the cluster shows of the volumes that each instance type can attach.
 import type { Autoscaler } from '../../../libs/model/autoscaler/state.js';
 import type { VolumeLimits } from '../../../libs/scheduler/attachments.js';
+import { NodeLabel } from '../../../libs/schema/well-known.js';
 import type { ClusterSnapshot } from '../world.js';
-import { INSTANCE_TYPE } from './template.js';
 
 /** The highest that is seen: too high a guess costs a second scale-up, and too low a one an empty Node. */
 export function volumeLimitsByType(
@@ -11,7 +11,7 @@ export function volumeLimitsByType(
 ): Map<string, VolumeLimits> {
   const byType = new Map<string, VolumeLimits>();
   const note = (labels: Record<string, string> | undefined, limits: VolumeLimits) => {
-    const type = labels?.[INSTANCE_TYPE];
+    const type = labels?.[NodeLabel.instanceType];
     if (!type) return;
     const highest = byType.get(type) ?? {};
     for (const [driver, count] of Object.entries(limits))

@@ -5,8 +5,8 @@
 import type { Node, Pod } from '../../../libs/kube/scheduling.js';
 import { isHeld } from '../../../libs/kube/steering.js';
 import type { Machine } from '../../../libs/model/machine/state.js';
-import { HOSTNAME } from '../../../libs/scheduler/host.js';
 import { needsOf } from '../../../libs/scheduler/needs.js';
+import { NodeLabel } from '../../../libs/schema/well-known.js';
 import type { DecisionBuilder } from '../decision.js';
 import { machineOfNode } from '../state/claims.js';
 import type { ClusterState } from '../state/cluster-state.js';
@@ -25,7 +25,8 @@ const LAST_CHANCE_MS = 20_000;
  * A pod that spreads over zones is not nominated: the scheduler would count all that are nominated to a Node
  * against each of them. It takes the room that the others leave.
  */
-const spreadsWidely = (pod: Pod) => needsOf(pod).spreads.some(({ scope }) => scope.topologyKey !== HOSTNAME);
+const spreadsWidely = (pod: Pod) =>
+  needsOf(pod).spreads.some(({ scope }) => scope.topologyKey !== NodeLabel.hostname);
 
 /** `planned` gives the Machine of each pending pod that is not nominated yet. */
 export function steerArrivals(

@@ -4,10 +4,11 @@ import { CLOUDS } from '../../../libs/providers/clouds.js';
 import { expectedNodeOf } from '../../../libs/providers/expected-node.js';
 import { patternsOf } from '../../../libs/resources/instance-types.js';
 import { type Resources, totalRequest } from '../../../libs/scheduler/resources.js';
+import { NodeLabel } from '../../../libs/schema/well-known.js';
 import { jsonEqual } from '../../../libs/util/json.js';
 import type { Options } from '../options.js';
 import type { Group } from '../state/groups.js';
-import { INSTANCE_TYPE, type NodeTemplate } from '../state/template.js';
+import type { NodeTemplate } from '../state/template.js';
 import type { Offer } from './expanders.js';
 import type { Growth } from './growth.js';
 
@@ -15,7 +16,7 @@ const MEMORY_TOLERANCE = 0.015;
 const ROOM_TOLERANCE = 0.05;
 
 const IGNORED_LABELS = [
-  'kubernetes.io/hostname',
+  NodeLabel.hostname,
   ...['topology.kubernetes.io', 'failure-domain.beta.kubernetes.io'].flatMap((domain) => [
     `${domain}/zone`,
     `${domain}/region`,
@@ -25,7 +26,7 @@ const IGNORED_LABELS = [
   ...Object.values(CLOUDS).flatMap(({ machine }) => machine.poolLabels),
 ];
 
-const TYPE_LABELS = [INSTANCE_TYPE, 'beta.kubernetes.io/instance-type'];
+const TYPE_LABELS = [NodeLabel.instanceType, 'beta.kubernetes.io/instance-type'];
 
 interface Choice {
   chosen: Offer;

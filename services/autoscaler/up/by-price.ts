@@ -3,17 +3,17 @@ import type { Pod } from '../../../libs/kube/scheduling.js';
 import { planNodes } from '../../../libs/planner/plan-nodes.js';
 import type { Limit, NewNode } from '../../../libs/planner/types.js';
 import { addFromTemplate } from '../../../libs/scheduler/estimate.js';
-import { HOSTNAME } from '../../../libs/scheduler/host.js';
 import { placeAll } from '../../../libs/scheduler/move.js';
 import { spreadsOf } from '../../../libs/scheduler/pod-terms.js';
 import { requestsOf } from '../../../libs/scheduler/resources.js';
+import { NodeLabel } from '../../../libs/schema/well-known.js';
 import { groupBy } from '../../../libs/util/collections.js';
 import { GIB } from '../options.js';
 import { acceleratorsIn } from '../state/accelerators.js';
 import { type Choice, choicesIn, isOnSale, isReclaimed } from '../state/choices.js';
 import { offersDevicesByClaim } from '../state/from-zero.js';
 import type { Group } from '../state/groups.js';
-import { hasDiedOut, ZONE } from '../state/outage.js';
+import { hasDiedOut } from '../state/outage.js';
 import { sizeNameOf } from '../state/sized-set.js';
 import { balanceLimits, coresOf, poolLimits } from './evenness.js';
 import { priorityOf } from './expanders.js';
@@ -104,11 +104,12 @@ function candidateOf(choice: Choice, factor = 1): Candidate {
   return { id, market, template, hourly: weight * factor, choice };
 }
 
-const spreadsOverZones = (pod: Pod) => spreadsOf(pod).some(({ scope }) => scope.topologyKey !== HOSTNAME);
+const spreadsOverZones = (pod: Pod) =>
+  spreadsOf(pod).some(({ scope }) => scope.topologyKey !== NodeLabel.hostname);
 
 /** Planned one tier at a time, pods that spread would get a small Node for every few. */
 function inOtherZones(tier: Choice[], lower: Choice[][]): Candidate[] {
-  const zoneOf = ({ template }: Choice) => template.host.labels[ZONE];
+  const zoneOf = ({ template }: Choice) => template.host.labels[NodeLabel.zone];
   const covered = new Set(tier.map(zoneOf));
   return lower.flatMap((choices) => {
     const fresh = choices.filter((choice) => !covered.has(zoneOf(choice)));

@@ -3,7 +3,7 @@
 import type { Pod } from '../../../libs/kube/scheduling.js';
 import { estimate } from '../../../libs/scheduler/estimate.js';
 import { placeAll } from '../../../libs/scheduler/move.js';
-import { shapeOf } from '../../../libs/scheduler/shape.js';
+import { sampleOf } from '../../../libs/scheduler/shape.js';
 import { groupBy } from '../../../libs/util/collections.js';
 import { choicesIn } from '../state/choices.js';
 import type { Group } from '../state/groups.js';
@@ -119,7 +119,7 @@ export function follow(allowed: Step[], pods: Pod[], plan: Plan): Omit<Outcome, 
 
 /** A set whose zone seems to be down is the last choice. */
 export function offersFor(pods: Pod[], plan: Plan): Offer[] {
-  const sample = sampleOf(pods);
+  const sample = sampleOf(pods, SAMPLE_SIZE);
   const offers = [
     ...plan.clusterState.groups.flatMap(
       (group) => (group.offerings.length === 0 && offerOf(group, sample, plan)) || [],
@@ -128,15 +128,6 @@ export function offersFor(pods: Pod[], plan: Plan): Offer[] {
   ];
   const promising = offers.filter(({ group }) => !hasDiedOut(group, plan.clusterState));
   return promising.length > 0 ? promising : offers;
-}
-
-/** Every shape of pod, in its proportion. */
-function sampleOf(pods: Pod[]): Pod[] {
-  if (pods.length <= SAMPLE_SIZE) return pods;
-  const share = SAMPLE_SIZE / pods.length;
-  return [...groupBy(pods, shapeOf).values()].flatMap((alike) =>
-    alike.slice(0, Math.ceil(alike.length * share)),
-  );
 }
 
 function offerOf(group: Group, pods: Pod[], { simulation, growth }: Plan): Offer | undefined {

@@ -9,6 +9,7 @@ import {
 } from '@aws-sdk/client-ec2';
 import { allFinished } from '../../../libs/cloud-call/failure.js';
 import type { AwsProviderSpec, AwsReference } from '../../../libs/providers/aws/provider-spec.js';
+import { compareText } from '../../../libs/util/text.js';
 import type { LookedUp } from '../account/looked-up.js';
 import { REASONS } from '../reasons.js';
 import { literal, lookUp, readAll } from '../sdk/look-up.js';
@@ -70,8 +71,8 @@ export async function matchingImages(ec2: EC2Client, ami: Questions['ami']): Pro
   return images.sort(
     (a, b) =>
       Number(isLaunchable(b)) - Number(isLaunchable(a)) ||
-      compare(b.CreationDate, a.CreationDate) ||
-      compare(a.ImageId, b.ImageId),
+      compareText(b.CreationDate, a.CreationDate) ||
+      compareText(a.ImageId, b.ImageId),
   );
 }
 
@@ -91,7 +92,9 @@ export async function findSubnet(ec2: EC2Client, { subnet, zone, needsZoneType }
       message: sought ? `no subnet matches ${sought}` : 'the region has no subnet',
     },
   });
-  const [{ SubnetId = '', AvailabilityZone = '' }] = subnets.sort((a, b) => compare(a.SubnetId, b.SubnetId));
+  const [{ SubnetId = '', AvailabilityZone = '' }] = subnets.sort((a, b) =>
+    compareText(a.SubnetId, b.SubnetId),
+  );
   return {
     subnetId: SubnetId,
     inWavelengthZone: needsZoneType && (await isWavelength(ec2, AvailabilityZone)),
@@ -138,8 +141,4 @@ function filtersOf({ filters = [] }: AwsReference): Filter[] {
 
 function inWords(filters: Filter[]): string {
   return filters.map(({ Name, Values = [] }) => `${Name}=${Values.join('|')}`).join(' and ');
-}
-
-function compare(a = '', b = ''): number {
-  return Number(a > b) - Number(a < b);
 }

@@ -1,6 +1,7 @@
 import type { Pricing } from '@aws-sdk/client-pricing';
 import { z } from 'zod';
 import { priceFrom } from '../../../libs/cloud-call/offerings.js';
+import { tryParseJson } from '../../../libs/util/json.js';
 import { REASONS } from '../reasons.js';
 import { readAll } from '../sdk/look-up.js';
 
@@ -54,7 +55,7 @@ export async function readProducts(pricing: Pricing, regionCode: string, instanc
 /** Each product is a text of JSON. Without `usual`, the currency is the first that a price has. */
 export function onDemandPricesIn(products: string[], usual?: string) {
   const rows = products.flatMap((text) => {
-    const { product, terms } = productSchema.safeParse(parseJson(text)).data ?? {};
+    const { product, terms } = productSchema.safeParse(tryParseJson(text)).data ?? {};
     if (!product || !terms) return [];
     return Object.values(terms.OnDemand)
       .flatMap(({ priceDimensions }) => Object.values(priceDimensions))
@@ -69,12 +70,4 @@ export function onDemandPricesIn(products: string[], usual?: string) {
   const prices = rows.filter((row) => row.currency === currency).sort((a, b) => a.hourly - b.hourly);
   // Of two prices for one type the higher stays, whatever order the pages came in.
   return { currency, onDemand: Object.fromEntries(prices.map(({ name, hourly }) => [name, hourly])) };
-}
-
-function parseJson(text: string): unknown {
-  try {
-    return JSON.parse(text);
-  } catch {
-    return undefined;
-  }
 }

@@ -3,6 +3,7 @@
 import { z } from 'zod';
 import { CloudFailure } from '../../../libs/cloud-call/failure.js';
 import { ErrorClass, Purpose } from '../../../libs/gen/drover/v1/cloud.js';
+import { tryParseJson } from '../../../libs/util/json.js';
 import type { Action } from './actions.js';
 import { diagnose } from './diagnosis.js';
 import { classOf, lacksNetwork, mayBeLag } from './error-classes.js';
@@ -51,7 +52,7 @@ export function readReply(
   purpose?: Purpose,
 ): Reply {
   const requestId = headers.get('x-ms-request-id') ?? headers.get('x-ms-correlation-request-id') ?? '';
-  const body = parseJson(bodyAsText ?? '');
+  const body = tryParseJson(bodyAsText ?? '');
   const reply = { status, body, requestId, operation: headers.get('azure-asyncoperation') };
   if (status < 300 && isWhole(action, body)) return reply;
 
@@ -116,12 +117,4 @@ function isExpected({ name, verb }: Action, status: number, code: string): boole
 function retryAfterOf(header: string | undefined, now: number): number {
   const ms = /^\d+$/.test(header ?? '') ? Number(header) * 1000 : Date.parse(header ?? '') - now;
   return ms > 0 ? Math.min(ms, LONGEST_PAUSE_MS) : 0;
-}
-
-function parseJson(text: string): unknown {
-  try {
-    return JSON.parse(text);
-  } catch {
-    return undefined;
-  }
 }

@@ -1,6 +1,6 @@
 // All that the kubelets know of a cloud.
 
-export interface Vm {
+interface Vm {
   /** The id by which the control API knows the instance. */
   id: string;
   imageId: string;

@@ -17,7 +17,7 @@ export function decideBudget(budget: Budget, world: World): Decision {
     : { events: [removalEvent('budgetAssessed', assessment)] };
 }
 
-export function assessBudget(budget: Budget, world: World): BudgetAssessed {
+function assessBudget(budget: Budget, world: World): BudgetAssessed {
   const { selected, taken, limits } = standingOf(budget, world);
   const changes = limits.flatMap(({ window }) => window.until ?? []);
   return {

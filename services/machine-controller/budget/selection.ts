@@ -9,7 +9,7 @@ import { isGone, type Machine } from '../../../libs/model/machine/state.js';
 import type { MachineSet } from '../../../libs/model/machine-set/state.js';
 import { budgetsOf } from '../../../libs/model/queries/budgets.js';
 import { isBeingHandedBack, releasingSetOf } from '../../../libs/model/queries/hand-back.js';
-import { isTrial, liveSetOf } from '../../../libs/model/queries/ownership.js';
+import { liveSetOf } from '../../../libs/model/queries/ownership.js';
 import {
   abortableGrants,
   chargedTo,
@@ -17,17 +17,10 @@ import {
   isLeaving,
   removalsOf,
 } from '../../../libs/model/queries/removals.js';
-import { matches } from '../../../libs/resources/selector.js';
 import { asksForRelease, rolloutLimits } from '../../../libs/resources/set-options.js';
 import { MACHINE_FINALIZER } from '../../../libs/schema/well-known.js';
 import { groupBy } from '../../../libs/util/collections.js';
-import { labelsOf } from '../../../libs/views/machine.js';
-
-export function isSelectedBy({ ref, spec }: Budget, machine: Machine): boolean {
-  return (
-    machine.ref.namespace === ref.namespace && matches(spec.selector, labelsOf(machine)) && !isTrial(machine)
-  );
-}
+import { selects } from '../../../libs/views/machine.js';
 
 /** Its Node and VM go on under another owner, so its removal disrupts nothing. */
 export function staysInService(machine: Machine, fleet: Fleet): boolean {
@@ -47,8 +40,7 @@ export function awaitsGrant(machine: Machine, fleet: Fleet): boolean {
   if (removalsOf(fleet).grants[ref.uid]?.reason === RemovalReason.DELETION) return false;
   return budgetsOf(fleet).some(
     (budget) =>
-      budget.spec.limits.some(({ reasons }) => reasons?.includes('Deletion')) &&
-      isSelectedBy(budget, machine),
+      budget.spec.limits.some(({ reasons }) => reasons?.includes('Deletion')) && selects(budget, machine),
   );
 }
 

@@ -11,8 +11,9 @@ import { remediationOf } from '../../../libs/model/queries/removals.js';
 import { REASONS } from '../../../libs/model/removal/reasons.js';
 import { amountOf, reasonsHeldBy } from '../../../libs/resources/machine-disruption-budget.js';
 import { type Window, windowAt } from '../../../libs/schema/schedule.js';
+import { selects } from '../../../libs/views/machine.js';
 import type { World } from '../shell/decision.js';
-import { baseOf, isSelectedBy, placesTakenIn, staysInService } from './selection.js';
+import { baseOf, placesTakenIn, staysInService } from './selection.js';
 
 export interface LimitStanding extends RemovalLimit {
   window: Window;
@@ -29,7 +30,7 @@ export interface BudgetStanding {
 }
 
 export function standingOf(budget: Budget, { fleet, now }: World): BudgetStanding {
-  const selected = fleet.machines().filter((machine) => isSelectedBy(budget, machine));
+  const selected = fleet.machines().filter((machine) => selects(budget, machine));
   const base = baseOf(selected, fleet);
   const baseWithSurplus = baseOf(selected, fleet, { withSurplus: true });
   const limits = budget.spec.limits.map((limit) => {

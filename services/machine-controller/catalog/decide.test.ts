@@ -3,7 +3,7 @@ import { Commit } from '../../../libs/gen/drover/v1/log.js';
 import { ListedOfferings, OfferingPart } from '../../../libs/gen/drover/v1/offerings.js';
 import { catalogRef, emptyCatalog, OFFERING_PARTS } from '../../../libs/model/catalog/state.js';
 import { offeringsFrom, sold } from '../../../libs/model/queries/prices.fixture.js';
-import { catalogOf, offeringsOf } from '../../../libs/model/queries/prices.js';
+import { catalogOf, priceBookOf } from '../../../libs/model/queries/prices.js';
 import { cloudError, policy, Story } from '../shell/story.fixture.js';
 import { onListed, partsDue, retryDelay } from './decide.js';
 
@@ -26,9 +26,9 @@ class Shop extends Story {
   }
 
   offering(name, market = 'on-demand') {
-    return offeringsOf(this.fleet, ACCOUNT).find(
-      (each) => each.instanceType === name && each.market === market,
-    );
+    return priceBookOf(this.fleet, ACCOUNT)
+      .offerings()
+      .find((each) => each.instanceType === name && each.market === market);
   }
 }
 
@@ -122,7 +122,7 @@ test('1,400 types in six zones go in commits far below 1 MiB', () => {
         Commit.encode(Commit.fromPartial({ events: events.map((kind) => ({ kind })) })).finish().length,
     );
   expect(Math.max(...sizes)).toBeLessThan(2 ** 18);
-  expect(offeringsOf(shop.fleet, ACCOUNT)).toHaveLength(1400 * 6 * 2);
+  expect(priceBookOf(shop.fleet, ACCOUNT).offerings()).toHaveLength(1400 * 6 * 2);
 });
 
 test('a read is soon tried again for a secret that is not there yet, and seldom for a withheld right', () => {

@@ -11,7 +11,7 @@ import { Transitions } from './transitions.js';
 
 const NODES = '/api/v1/nodes';
 
-export interface ClusterListener {
+interface ClusterListener {
   nodeChanged(before: KubeNode | undefined, after: KubeNode | undefined): void;
   contact(contact: Contact): void;
 }

@@ -11,10 +11,10 @@ import {
   type Verdict,
   warned,
 } from '../../../libs/providers/aspects.js';
-import { DEFAULT_NAMESPACE } from '../../../libs/schema/well-known.js';
+import { DEFAULT_NAMESPACE, PRIORITIES } from '../../../libs/schema/well-known.js';
 import { messageOf } from '../../../libs/util/errors.js';
 import { counted } from '../../../libs/util/text.js';
-import { isPending, type SigningRequest } from '../certificates/request.js';
+import { CLIENT_SIGNER, isPending, SERVING_SIGNER, type SigningRequest } from '../certificates/request.js';
 import type { World } from '../shell/decision.js';
 
 export interface ClusterSetUp {
@@ -25,11 +25,9 @@ export interface ClusterSetUp {
 }
 
 const CERTIFICATES = 'certificates.k8s.io';
-const CLIENT_SIGNER = 'kubernetes.io/kube-apiserver-client-kubelet';
-const SIGNERS = [CLIENT_SIGNER, 'kubernetes.io/kubelet-serving'];
+const SIGNERS = [CLIENT_SIGNER, SERVING_SIGNER];
 /** Whoever has this role has kube-controller-manager approve a new kubelet's request. */
 const AUTO_APPROVAL = 'system:certificates.k8s.io:certificatesigningrequests:nodeclient';
-const PRIORITIES = 'cluster-autoscaler-priority-expander';
 const LONG_PENDING_MS = 5 * 60_000;
 const APPROVE = 'Start Drover with --approve-certificates.';
 

@@ -5,20 +5,19 @@ import type { Fleet } from '../../../libs/model/fleet/fleet.js';
 import { type HealthCheck, isRestricted } from '../../../libs/model/health-check/state.js';
 import type { Machine } from '../../../libs/model/machine/state.js';
 import { type Hold, pickVictims } from '../../../libs/model/queries/holds.js';
-import { isTrial, liveSetOf, mayBeRemediated } from '../../../libs/model/queries/ownership.js';
+import { liveSetOf, mayBeRemediated } from '../../../libs/model/queries/ownership.js';
 import { isCondemned } from '../../../libs/model/queries/removals.js';
 import { formatAge } from '../../../libs/resources/columns.js';
 import { ANNOTATING_STRATEGY } from '../../../libs/resources/machine-health-check.js';
-import { matches } from '../../../libs/resources/selector.js';
 import type { Wait } from '../../../libs/runtime/decision.js';
 import { Annotation } from '../../../libs/schema/well-known.js';
-import { labelsOf } from '../../../libs/views/machine.js';
+import { selects } from '../../../libs/views/machine.js';
 import { awaitsGrant } from '../budget/selection.js';
 import type { World } from '../shell/decision.js';
 import { backoffOf } from './backoff.js';
 import { judge } from './verdict.js';
 
-export interface Suspect {
+interface Suspect {
   machine: Machine;
   reason: string;
   dueAt: number;
@@ -37,12 +36,6 @@ export interface Diagnosis {
   assessment?: HealthAssessed;
   due: Suspect[];
   waits: HealthWait[];
-}
-
-export function selects({ ref, spec }: HealthCheck, machine: Machine): boolean {
-  return (
-    machine.ref.namespace === ref.namespace && matches(spec.selector, labelsOf(machine)) && !isTrial(machine)
-  );
 }
 
 export function hasRemediator({ spec, annotations }: HealthCheck): boolean {

@@ -6,10 +6,8 @@ import type { Manifest } from '../../../libs/resources/manifest.js';
 import { matches } from '../../../libs/resources/selector.js';
 import { SetOption } from '../../../libs/resources/set-options.js';
 import type { Report } from '../../../libs/schema/report.js';
+import { NO_UID } from '../../../libs/schema/well-known.js';
 import { textAt } from '../../../libs/util/json.js';
-
-/** Stands for "the set of this name", where the exported uid means something else in this log. */
-const NO_UID = '00000000-0000-0000-0000-000000000000';
 
 const WITHOUT_INSTANCE =
   'The Machine was exported with no providerID, so none is launched for it. Check that the cloud has no VM of this name, then delete the Machine';

@@ -64,7 +64,7 @@ export const EVENT_CODES = [
   'system-maintenance',
 ] as const;
 
-export interface ScheduledEvent {
+interface ScheduledEvent {
   code: (typeof EVENT_CODES)[number];
   description: string;
   notBefore: string;

@@ -1,4 +1,4 @@
-export type XmlValue = string | number | boolean | undefined | readonly XmlValue[] | XmlFields;
+type XmlValue = string | number | boolean | undefined | readonly XmlValue[] | XmlFields;
 export interface XmlFields {
   readonly [element: string]: XmlValue;
 }

@@ -2,7 +2,7 @@ import { type Limit, TokenBuckets } from '../../core/token-buckets.js';
 import type { World } from '../../core/world.js';
 import { AzureError } from './errors.js';
 
-export type Access = 'reads' | 'writes' | 'deletes';
+type Access = 'reads' | 'writes' | 'deletes';
 export type ComputePolicy = keyof typeof COMPUTE;
 
 export interface Demand {

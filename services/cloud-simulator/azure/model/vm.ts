@@ -4,7 +4,7 @@ import type { Resource } from './collection.js';
 import type { Failure } from './errors.js';
 import { idOf, parseId, TYPES } from './ids.js';
 
-export type Power = 'starting' | 'running' | 'stopping' | 'stopped' | 'deallocating' | 'deallocated';
+type Power = 'starting' | 'running' | 'stopping' | 'stopped' | 'deallocating' | 'deallocated';
 
 export interface Vm extends Resource {
   vmId: string;

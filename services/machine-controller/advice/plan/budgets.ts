@@ -6,8 +6,9 @@ import type { Machine } from '../../../../libs/model/machine/state.js';
 import { budgetsOf } from '../../../../libs/model/queries/budgets.js';
 import { nameOfReason } from '../../../../libs/model/removal/reasons.js';
 import { counted } from '../../../../libs/util/text.js';
+import { selects } from '../../../../libs/views/machine.js';
 import { describeLimit } from '../../../../libs/views/removal-summary.js';
-import { isSelectedBy, staysInService } from '../../budget/selection.js';
+import { staysInService } from '../../budget/selection.js';
 import { appliesTo, byStrictness, standingOf } from '../../budget/standing.js';
 import type { World } from '../../shell/decision.js';
 
@@ -16,7 +17,7 @@ export function notesOnHolds(machines: Machine[], reason: RemovalReason, world: 
   const { fleet } = world;
   if (machines.length === 0) return [];
   return budgetsOf(fleet).flatMap((budget) => {
-    const own = machines.filter((each) => isSelectedBy(budget, each) && !staysInService(each, fleet));
+    const own = machines.filter((each) => selects(budget, each) && !staysInService(each, fleet));
     const { taken, limits } = standingOf(budget, world);
     const [limit] = limits.filter((each) => appliesTo(reason, each)).sort(byStrictness);
     const takenByOthers = taken.size - own.filter(({ ref }) => taken.has(ref.uid)).length;

@@ -15,7 +15,7 @@ export interface SetOutlook {
   hold?: SetHold;
 }
 
-export interface CheckOutlook {
+interface CheckOutlook {
   replace: Machine[];
   /** Those that it leaves to a remediator. */
   remediate: Machine[];

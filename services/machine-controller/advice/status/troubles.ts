@@ -4,7 +4,7 @@ import { type Point, Severity, type Trouble } from '../../../../libs/gen/drover/
 import { ErrorClass, type ObjectRef } from '../../../../libs/gen/drover/v1/cloud.js';
 import { ownerUidOf } from '../../../../libs/model/fleet/fleet.js';
 import { groupBy } from '../../../../libs/util/collections.js';
-import { counted } from '../../../../libs/util/text.js';
+import { compareText, counted } from '../../../../libs/util/text.js';
 import { generalized } from '../explain/point.js';
 import type { Symptom } from './symptoms.js';
 
@@ -15,13 +15,12 @@ type Symptoms = [Symptom, ...Symptom[]];
 
 export function troublesIn(symptoms: Symptom[]): Trouble[] {
   // By name, so that a view that is kept live holds still.
-  const sorted = symptoms.toSorted((a, b) => compare(a.object?.name ?? '', b.object?.name ?? ''));
+  const sorted = symptoms.toSorted((a, b) => compareText(a.object?.name ?? '', b.object?.name ?? ''));
   return [...groupBy(sorted, causeOf).values()]
     .map(troubleOf)
     .sort((a, b) => rankOf(a.severity) - rankOf(b.severity) || reachOf(b) - reachOf(a));
 }
 
-const compare = (a: string, b: string) => Number(a > b) - Number(a < b);
 const rankOf = (severity: Severity) => WORST_FIRST.indexOf(severity);
 const reachOf = ({ objectCount }: Trouble) => objectCount || Number.MAX_SAFE_INTEGER;
 

@@ -11,9 +11,10 @@ import type {
   StorageClass,
   VolumeClaim,
 } from '../../../../libs/kube/scheduling.js';
-import { inTreeDiskOf, volumeLimitsOf } from '../../../../libs/scheduler/attachments.js';
+import { inTreeDiskOf } from '../../../../libs/scheduler/attachments.js';
 import { trimPod } from '../../../../libs/scheduler/shape.js';
 import type { Surroundings } from '../../../../libs/scheduler/simulation.js';
+import { surroundingsIn } from '../../../../libs/scheduler/surroundings.js';
 import { claimNamesOf } from '../../../../libs/scheduler/volumes.js';
 
 export interface Layout {
@@ -89,12 +90,6 @@ async function readLayout(api: KubeApi): Promise<Layout> {
     nodes: nodes.items,
     pods: pods.items,
     forbidden,
-    surroundings: {
-      namespaceLabels: (name) => namespaces.get(name)?.metadata.labels,
-      claim: (namespace, name) => claims.get(`${namespace}/${name}`),
-      volume: (name) => volumes.get(name),
-      storageClass: (name) => classes.get(name),
-      volumeLimits: (name) => volumeLimitsOf(csiNodes.get(name)),
-    },
+    surroundings: surroundingsIn({ namespaces, claims, volumes, classes, csiNodes }),
   };
 }

@@ -30,7 +30,7 @@ export function mayDrain(machine: Machine, world: World): boolean {
 }
 
 /** An unneeded Node is judged again by the autoscaler, once no more pods can land on it. */
-export function isConfirmed(machine: Machine, { reason, serial }: Grant, fleet: Fleet): boolean {
+function isConfirmed(machine: Machine, { reason, serial }: Grant, fleet: Fleet): boolean {
   return !isAutoscalerReason(reason) || dueOf(machine, fleet)?.confirmed === serial;
 }
 
@@ -58,7 +58,7 @@ export function onLeftToHooks(machine: Machine, world: World): DomainEvent[] {
 }
 
 /** An evacuation that was given up. */
-export function needsUndoing(machine: Machine, fleet: Fleet): boolean {
+function needsUndoing(machine: Machine, fleet: Fleet): boolean {
   return machine.drain !== undefined && !isLeaving(machine, fleet);
 }
 

@@ -13,8 +13,8 @@ import type { Remediation } from '../../../../libs/model/removal/remediation.js'
 import { REMOVALS, removalEvent } from '../../../../libs/model/removal/state.js';
 import type { RemediationTemplate } from '../../../../libs/resources/machine-health-check.js';
 import { messageOf } from '../../../../libs/util/errors.js';
+import { selects } from '../../../../libs/views/machine.js';
 import type { ClusterConnection } from '../../cluster/connection.js';
-import { selects } from '../../health-check/diagnosis.js';
 import type { Shell } from '../../shell/shell.js';
 import { ended } from './decide.js';
 import { changeRemediation } from './remediator.js';

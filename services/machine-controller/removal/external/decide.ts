@@ -13,7 +13,8 @@ import { removalEvent } from '../../../../libs/model/removal/state.js';
 import { type Decision, together } from '../../../../libs/runtime/decision.js';
 import { gate, write } from '../../../../libs/runtime/gate.js';
 import { Annotation } from '../../../../libs/schema/well-known.js';
-import { type Diagnosis, diagnose, remediatesExternally, selects } from '../../health-check/diagnosis.js';
+import { selects } from '../../../../libs/views/machine.js';
+import { type Diagnosis, diagnose, remediatesExternally } from '../../health-check/diagnosis.js';
 import { judge } from '../../health-check/verdict.js';
 import type { World } from '../../shell/decision.js';
 

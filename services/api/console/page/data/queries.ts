@@ -17,7 +17,7 @@ const PATIENCE_MS = 15_000;
 /** For what is read from the log's history. */
 const LONG_PATIENCE_MS = 120_000;
 
-export class Refusal extends Error {
+class Refusal extends Error {
   /** 0 if there was no answer. */
   readonly code: number;
 

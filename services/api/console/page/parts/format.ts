@@ -1,5 +1,5 @@
 /** A year has 8,760 hours. */
-export const HOURS_PER_MONTH = 730;
+const HOURS_PER_MONTH = 730;
 
 const formats = new Map<string, Intl.NumberFormat>();
 
