@@ -3,11 +3,14 @@
 /** Control characters, line separators, and the marks that change the direction of text. */
 const UNPRINTABLE = /[\p{Cc}\p{Bidi_Control}\u2028\u2029\ufeff\ufffe\uffff]/gu;
 
+/** Several times as fast, and nearly all text fails it. */
+const BEYOND_ASCII = /[^ -~]/;
+
 const escaped = (character: string) => `\\u${character.charCodeAt(0).toString(16).padStart(4, '0')}`;
 
 /** One line that cannot move the cursor or pose as another line. */
 export function printable(text: string): string {
-  return text.replace(UNPRINTABLE, escaped);
+  return BEYOND_ASCII.test(text) ? text.replace(UNPRINTABLE, escaped) : text;
 }
 
 /** Like `printable`, but line breaks stay. Its escapes are also those of JSON and of quoted YAML. */

@@ -1,4 +1,4 @@
-import { AttemptOutcome, Step } from '../gen/drover/v1/log.js';
+import { Step } from '../gen/drover/v1/log.js';
 import { RemovalReason } from '../gen/drover/v1/removal_log.js';
 import { describeError, type Failure } from '../model/common/failures.js';
 import type { Launch } from '../model/launch/state.js';
@@ -13,7 +13,9 @@ import { describeLimit } from './removal-summary.js';
 
 /** What is recorded once, on another subject, and shows on each Machine that it concerns. */
 export interface Surroundings {
-  launch?: Launch;
+  launchFailure?: Launch['lastFailure'];
+  /** An attempt of its launch may have made an instance. */
+  launchInDoubt?: boolean;
   listFailure?: Failure;
   held?: HeldRemoval;
 }
@@ -42,11 +44,11 @@ export function conditionsOf(machine: Machine, surroundings: Surroundings): Cond
 /** Why a Machine has no instance yet, if anything has gone wrong. */
 export function launchTrouble(
   machine: Machine,
-  { launch }: Surroundings,
+  { launchFailure }: Surroundings,
 ): { message: string; at: number } | undefined {
   if (machine.failed) return machine.failed;
   if (machine.networkWait) return undefined;
-  const failure = launch?.lastFailure ?? machine.failures[Step.LAUNCH];
+  const failure = launchFailure ?? machine.failures[Step.LAUNCH];
   return failure && { message: describeError(failure.error), at: failure.at };
 }
 
@@ -75,9 +77,7 @@ function networkCondition({ networkWait: wait }: Machine): Condition | undefined
 
 function absence(machine: Machine, surroundings: Surroundings): Condition {
   const trouble = launchTrouble(machine, surroundings);
-  const inDoubt = surroundings.launch?.attempts.some(
-    (outcome) => outcome === AttemptOutcome.UNCLEAR || outcome === AttemptOutcome.TOKEN_SPENT,
-  );
+  const inDoubt = surroundings.launchInDoubt;
   return condition('InstanceExists', inDoubt ? 'Unknown' : 'False', trouble?.at ?? machine.createdAt, {
     reason: inDoubt ? 'ErrorCheckingProvider' : 'InstanceNotCreated',
     message: trouble?.message ?? 'Instance has not been created',

@@ -1,4 +1,5 @@
 import type { ObjectRef } from '../gen/drover/v1/cloud.js';
+import { AttemptOutcome } from '../gen/drover/v1/log.js';
 import { RemovalReason } from '../gen/drover/v1/removal_log.js';
 import type { Fleet } from '../model/fleet/fleet.js';
 import { accountKey, accountOf, accountRef } from '../model/machine/account.js';
@@ -22,21 +23,36 @@ export function phaseOf(machine: Machine): Phase {
   return machine.vm?.started ? 'Provisioned' : 'Provisioning';
 }
 
-/** The Machine as Kubernetes clients see it. */
-export function machineView(fleet: Fleet, machine: Machine) {
+const UNTROUBLED: Surroundings = {};
+const IN_DOUBT: AttemptOutcome[] = [AttemptOutcome.UNCLEAR, AttemptOutcome.TOKEN_SPENT];
+
+/** All that a Machine's view takes from the rest of the fleet. */
+export function surroundingsOf(fleet: Fleet, machine: Machine) {
   const account = machine.vm && accountKey(accountOf(machine));
   const mayBeHeld = machine.removalReason === RemovalReason.DELETION && !machine.drain && !machine.drained;
-  const surroundings = {
-    launch: fleet.launch(machine.claim),
+  const launch = fleet.launch(machine.claim);
+  const found: Surroundings = {
+    launchFailure: launch?.lastFailure,
+    launchInDoubt: launch?.attempts.some((outcome) => IN_DOUBT.includes(outcome)),
     listFailure: account ? fleet.listFailure(account) : undefined,
     held: mayBeHeld ? removalsOf(fleet).held[machine.ref.uid] : undefined,
   };
   const resourceVersion = Math.max(
     fleet.sequenceOf(machine.ref),
-    surroundings.launch ? fleet.sequenceOf(surroundings.launch.ref) : 0,
+    launch ? fleet.sequenceOf(launch.ref) : 0,
     account ? fleet.sequenceOf(accountRef(account)) : 0,
     mayBeHeld ? fleet.sequenceOf(REMOVALS) : 0,
   );
+  return { surroundings: Object.values(found).some(Boolean) ? found : UNTROUBLED, resourceVersion };
+}
+
+/** The Machine as Kubernetes clients see it. */
+export function machineView(fleet: Fleet, machine: Machine) {
+  const { surroundings, resourceVersion } = surroundingsOf(fleet, machine);
+  return machineViewIn(surroundings, machine, resourceVersion);
+}
+
+export function machineViewIn(surroundings: Surroundings, machine: Machine, resourceVersion: number) {
   const failed = phaseOf(machine) === 'Failed' ? machine.failed : undefined;
   return {
     ...headerOf(machine, resourceVersion, derivedMetadata(machine)),

@@ -11,9 +11,19 @@ export interface Condition {
   lastTransitionTime: string;
 }
 
+/** A Machine's view has six, and formatting them would take most of its time. */
+const timestamps = new Map<number, string>();
+const REMEMBERED = 1024;
+
 /** Kubernetes keeps times to the second. */
 export function timestamp(ms: number): string {
-  return new Date(ms).toISOString().replace(/\.\d+Z$/, 'Z');
+  const second = Math.floor(ms / 1000);
+  const known = timestamps.get(second);
+  if (known) return known;
+  if (timestamps.size >= REMEMBERED) timestamps.clear();
+  const text = `${new Date(ms).toISOString().slice(0, -5)}Z`;
+  timestamps.set(second, text);
+  return text;
 }
 
 export function condition(

@@ -28,13 +28,24 @@ export function servedView(
   refOf = refsIn(fleet),
 ): ServedView | undefined {
   const [view, resource] = [viewWithSequence(fleet, aggregate), resourceOf(aggregate)];
-  if (!view || !resource) return undefined;
-  const metadata = {
-    ...view.metadata,
+  return view && resource && asServed(view, resource, resolvedOwners(resource, refOf));
+}
+
+export function asServed(
+  view: ObjectView,
+  resource: Resource<unknown>,
+  owners: OwnerReference[],
+): ServedView {
+  const metadata = Object.assign({}, view.metadata, {
     managedFields: unlessEmpty(writeManagers(managersOf(resource))),
-    ownerReferences: unlessEmpty(resource.owners.filter((owner) => resolves(owner, resource, refOf))),
-  };
+    ownerReferences: unlessEmpty(owners),
+  });
   return { ...view, metadata };
+}
+
+export function resolvedOwners(resource: Resource<unknown>, refOf: RefLookup): OwnerReference[] {
+  const resolved = resource.owners.filter((owner) => resolves(owner, resource, refOf));
+  return resolved.length === resource.owners.length ? resource.owners : resolved;
 }
 
 /** A cluster's garbage collector deletes an object whose owners it cannot find. */

@@ -2,6 +2,8 @@ import type { JsonObject } from '../../libs/util/json.js';
 
 /** Of each kind. A watch or a list's next page that is further behind gets 410. */
 const KEPT_REVISIONS = 30_000;
+/** Of those that are no longer fresh, as many are kept as there are objects, and at least this many. */
+const KEPT_WHEN_OLD = 2000;
 
 export interface ServedObject {
   apiVersion: string;
@@ -13,8 +15,10 @@ export interface Row {
   readonly key: string;
   /** The last commit that changed it. */
   readonly sequence: number;
-  /** Without its resourceVersion. */
+  /** Without its resourceVersion. It may be made anew at each read. */
   readonly object: ServedObject;
+  /** The object's, where they cost less than the object. */
+  readonly labels?: Record<string, string>;
 }
 
 export interface Revision {
@@ -28,6 +32,11 @@ export interface Revision {
 export const rowKey = ({ namespace, name }: { namespace?: string; name: string }) =>
   `${namespace ?? ''}/${name}`;
 
+export function nameInKey(key: string): { namespace: string; name: string } {
+  const slash = key.indexOf('/');
+  return { namespace: key.slice(0, slash), name: key.slice(slash + 1) };
+}
+
 export function withVersion(object: ServedObject, resourceVersion: string): JsonObject {
   return { ...object, metadata: { ...object.metadata, resourceVersion } };
 }
@@ -40,6 +49,8 @@ export class Collection {
   #revisions: Revision[] = [];
   #firstIndex = 0;
   #oldest = 0;
+  /** `endIndex` at the last calls of `age`, oldest first. */
+  #marks: number[] = [];
 
   constructor(private readonly capacity = KEPT_REVISIONS) {}
 
@@ -68,7 +79,7 @@ export class Collection {
     else this.#rows.delete(key);
     if (!before || !after) this.#sortedKeys = undefined;
     this.#revisions.push({ key, sequence, before, after });
-    if (this.#revisions.length > this.capacity * 1.25) this.#trim();
+    if (this.#revisions.length > this.capacity * 1.25) this.#trim(this.capacity);
     for (const listener of this.#listeners) listener();
   }
 
@@ -78,17 +89,26 @@ export class Collection {
     this.#oldest = oldest;
   }
 
-  /** Ordered by key, as they were after that commit. */
-  rowsAt(sequence: number): Row[] {
+  /** A revision is fresh until this has been called more than `freshFor` times since. */
+  age(freshFor: number): void {
+    this.#marks = [...this.#marks, this.endIndex].slice(-freshFor - 1);
+    if (this.#marks.length <= freshFor) return;
+    const kept = Math.max(this.endIndex - (this.#marks[0] ?? 0), this.#rows.size, KEPT_WHEN_OLD);
+    if (this.#revisions.length > kept) this.#trim(kept);
+  }
+
+  /** Ordered by key, as they were after that commit. Read them before the next change. */
+  *rowsAt(sequence: number, afterKey = ''): Generator<Row> {
     const earlier = new Map<string, Row | undefined>();
     for (const { key, before } of this.revisionsFrom(this.indexAfter(sequence)).reverse())
       earlier.set(key, before);
     this.#sortedKeys ??= [...this.#rows.keys()].sort();
-    const removed = [...earlier.keys()].filter((key) => !this.#rows.has(key));
-    const keys = removed.length > 0 ? [...this.#sortedKeys, ...removed].sort() : this.#sortedKeys;
-    return keys
-      .map((key) => (earlier.has(key) ? earlier.get(key) : this.#rows.get(key)))
-      .filter((row) => !!row);
+    const removed = [...earlier.keys()].filter((key) => key > afterKey && !this.#rows.has(key));
+    const present = this.#sortedKeys.slice(countUpTo(this.#sortedKeys, afterKey));
+    for (const key of removed.length > 0 ? present.concat(removed).sort() : present) {
+      const row = earlier.has(key) ? earlier.get(key) : this.#rows.get(key);
+      if (row) yield row;
+    }
   }
 
   indexAfter(sequence: number): number {
@@ -111,8 +131,8 @@ export class Collection {
     return () => this.#listeners.delete(listener);
   }
 
-  #trim(): void {
-    const firstKept = this.#revisions.at(-this.capacity)?.sequence ?? 0;
+  #trim(kept: number): void {
+    const firstKept = this.#revisions.at(-kept)?.sequence ?? 0;
     const dropped = this.#revisions.splice(
       0,
       this.#revisions.findIndex(({ sequence }) => sequence === firstKept),
@@ -120,4 +140,14 @@ export class Collection {
     this.#firstIndex += dropped.length;
     this.#oldest = Math.max(this.#oldest, (dropped.at(-1)?.sequence ?? -1) + 1);
   }
+}
+
+function countUpTo(sorted: string[], last: string): number {
+  let [low, high] = [0, sorted.length];
+  while (low < high) {
+    const middle = (low + high) >>> 1;
+    if ((sorted[middle] ?? '') <= last) low = middle + 1;
+    else high = middle;
+  }
+  return low;
 }

@@ -12,6 +12,7 @@ import { apiTlsDir, readCredential } from '../../libs/service/data-dir.js';
 import { connectGrpc, peerAccess } from '../../libs/service/grpc-client.js';
 import { API_RELAY } from '../../libs/service/grpc-metadata.js';
 import { serveGrpc } from '../../libs/service/grpc-server.js';
+import { keepHeapSmall } from '../../libs/service/heap.js';
 import { serveHttp } from '../../libs/service/http.js';
 import { Readiness } from '../../libs/service/readiness.js';
 import { runService } from '../../libs/service/run-service.js';
@@ -24,7 +25,7 @@ import { catchUp, probeLog } from './catch-up.js';
 import { serveConsole } from './console/serve.js';
 import { Trend } from './console/trend.js';
 import { writeEventsToCluster } from './events/cluster-writer.js';
-import { Projection } from './projection/projection.js';
+import { AGE_EVERY_MS, Projection } from './projection/projection.js';
 import { WATCH_LIMITS } from './read/watch.js';
 import { apiSeries } from './series.js';
 import { apiServer } from './server.js';
@@ -110,8 +111,10 @@ runService('api', apiSettings, async (service) => {
     catchUp: () => catchUp(commits, readiness),
     isApiToken: (header) => tokenUser(header) !== undefined,
   });
+  void keepHeapSmall(() => projection.fleet.count('Machine'), service.stopping);
   readiness.set(REPLAY, true);
 
+  setInterval(() => projection.age(), AGE_EVERY_MS).unref();
   void probeLog(commits, readiness, stopping);
   void trust.keepFresh(app.server, log, stopping);
   if (!kube) return;

@@ -13,6 +13,7 @@ import { isObserveOnly } from '../../libs/model/fleet/mode.js';
 import { autoscalerSettings } from '../../libs/service/catalog.js';
 import { connectGrpc, peerAccess } from '../../libs/service/grpc-client.js';
 import { serveGrpc } from '../../libs/service/grpc-server.js';
+import { keepHeapSmall } from '../../libs/service/heap.js';
 import { serveHttp } from '../../libs/service/http.js';
 import { Readiness } from '../../libs/service/readiness.js';
 import { runService } from '../../libs/service/run-service.js';
@@ -74,5 +75,6 @@ runService(SERVICE, autoscalerSettings, async (service) => {
   void timekeeper.run(service.stopping);
   autoscaler.start();
   answerController(bus, (question: CostQuestion) => autoscaler.cost.answer(question));
+  void keepHeapSmall(() => fleet.count('Machine'), service.stopping);
   readiness.set(REPLAY, true);
 });

@@ -102,5 +102,5 @@ export function affectedByNode(node: KubeNode, fleet: Fleet): ObjectRef[] {
 }
 
 export function settleMsOf(object: ObjectRef, fleet: Fleet): number {
-  return kindAt(object)?.settleMs?.(fleet.count('Machine')) ?? 0;
+  return kindAt(object)?.settleMs?.(fleet, object) ?? 0;
 }

@@ -1,5 +1,4 @@
 import { randomUUID } from 'node:crypto';
-import { setFlagsFromString } from 'node:v8';
 import { appender } from '../../libs/eventlog/append.js';
 import { joinBus, NATS } from '../../libs/eventlog/bus.js';
 import type { StoredCommit } from '../../libs/eventlog/commits.js';
@@ -28,6 +27,7 @@ import { actuatorAddressKey } from '../../libs/service/actuators.js';
 import { controllerSettings } from '../../libs/service/catalog.js';
 import { connectGrpc, peerAccess } from '../../libs/service/grpc-client.js';
 import { grpcApi, serveGrpc } from '../../libs/service/grpc-server.js';
+import { keepHeapSmall } from '../../libs/service/heap.js';
 import { serveHttp } from '../../libs/service/http.js';
 import { Readiness } from '../../libs/service/readiness.js';
 import { runService } from '../../libs/service/run-service.js';
@@ -143,7 +143,6 @@ runService(CONTROLLER, controllerSettings, async (service) => {
     grpcApi(DoctorDefinition, doctorService(ports, { ...settings, kube })),
     grpcApi(ScalingDefinition, scalingService(ports)),
   );
-  // Left alone, V8 lets garbage grow to three times the fleet's size. The replay is faster without the cap.
-  setFlagsFromString('--heap-growing-percent=80');
+  void keepHeapSmall(() => fleet.count('Machine'), service.stopping);
   readiness.set(REPLAY, true);
 });

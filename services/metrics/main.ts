@@ -6,6 +6,7 @@ import { CALLS, LOG, WAKE } from '../../libs/eventlog/streams.js';
 import { Fleet } from '../../libs/model/fleet/fleet.js';
 import { metricsSettings } from '../../libs/service/catalog.js';
 import { serveGrpc } from '../../libs/service/grpc-server.js';
+import { keepHeapSmall } from '../../libs/service/heap.js';
 import { serveHttp } from '../../libs/service/http.js';
 import { Readiness } from '../../libs/service/readiness.js';
 import { runService } from '../../libs/service/run-service.js';
@@ -98,5 +99,6 @@ runService('metrics', metricsSettings, async (service) => {
     ]);
     return `${lags}\n${await render([...families(), ...ofLog, ...ofBackups])}`;
   };
+  void keepHeapSmall(() => fleet.count('Machine'), service.stopping);
   readiness.set(REPLAY, true);
 });

@@ -93,7 +93,7 @@ test('after every commit, each object is served as its view says', async () => {
   story.followers.push({
     apply() {
       for (const kind of Object.keys(KINDS)) {
-        const served = projection.collection(kind).rowsAt(projection.settle());
+        const served = [...projection.collection(kind).rowsAt(projection.settle())];
         const views = projection.fleet.all(kind).map((each) => bare(servedView(projection.fleet, each)));
         expect(served.map(({ object }) => bare(object)).sort()).toEqual(views.sort());
         checked += views.length;

@@ -11,11 +11,10 @@ import { required } from '../../util/errors.js';
 import { MultiMap } from '../../util/multimap.js';
 import { CLUSTER, type Cluster, NO_CLUSTER } from '../cluster/state.js';
 import type { Failure } from '../common/failures.js';
-import { controllerOf } from '../common/resource.js';
 import type { HealthCheck } from '../health-check/state.js';
 import { LAUNCH, type Launch, launchRef, mayHaveLeftParts } from '../launch/state.js';
 import { ACCOUNT, accountRef } from '../machine/account.js';
-import { canonicalDnsName, internalNamesOf } from '../machine/addresses.js';
+import { canonicalDnsName } from '../machine/addresses.js';
 import type { Machine } from '../machine/state.js';
 import type { MachineSet } from '../machine-set/state.js';
 import { CLOCK, correctionIn } from '../oversight/state.js';
@@ -26,10 +25,9 @@ import { baseIn, expand } from './expand.js';
 import { type Forgettable, forgettable } from './forget.js';
 import { type FleetImage, readImage } from './image.js';
 import type { Aggregate } from './kinds.js';
+import { changesMembership, MachineIndex, ownerUidOf } from './machine-index.js';
 import { type Redate, redateBy } from './times.js';
 
-/** The owner "uid" under which Machines without a controller are filed. */
-const NO_OWNER = '';
 const CLOCK_KEY = keyOf(CLOCK);
 
 export interface Change extends StoredCommit {
@@ -50,13 +48,8 @@ export class Fleet {
   readonly #departed = new Departed();
   readonly #membershipSequences = new Map<string, number>();
   readonly #byKind = new MultiMap<string, string>();
-  readonly #byOwner = new MultiMap<string, string>();
-  readonly #byClaim = new MultiMap<string, string>();
-  readonly #byNodeName = new MultiMap<string, string>();
-  readonly #byAddress = new MultiMap<string, string>();
-  readonly #byDnsName = new MultiMap<string, string>();
   readonly #launchesByMemberName = new MultiMap<string, string>();
-  readonly #byProviderId = new MultiMap<string, string>();
+  readonly #index = new MachineIndex(() => [...this.#live].map(([key, each]) => [key, machineOf(each)]));
   readonly #compaction = new Compaction();
   readonly losses = new Losses();
   #position = 0;
@@ -142,14 +135,13 @@ export class Fleet {
 
   /** All that `apply` needs to become this fleet again. `time` is that of the last commit. */
   image(time: number): FleetImage {
-    const holders = [...this.#byProviderId.keys()].map((id) => [...this.#byProviderId.get(id)]);
     return {
       horizon: { sequence: this.#position, time },
       fence: this.#compaction.fence,
       aggregates: this.everything(),
       sequences: [...this.#sequences],
       membershipSequences: [...this.#membershipSequences],
-      coHolders: holders.filter((keys) => keys.length > 1).flat(),
+      coHolders: this.#index.coHolders(),
       ...this.#departed.image(),
     };
   }
@@ -179,6 +171,9 @@ export class Fleet {
 
   /** A uid, if given, must match: the name may have been reused. */
   get(name: ObjectName & { uid?: string }): Aggregate | undefined {
+    // Making a key takes several times as long as looking one up.
+    const likely = name.uid && this.#live.get(this.#keysByUid.get(name.uid) ?? '');
+    if (likely && isNamed(likely.state.ref, name)) return likely;
     const aggregate = this.#live.get(keyOf(name));
     return !name.uid || aggregate?.state.ref.uid === name.uid ? aggregate : undefined;
   }
@@ -277,35 +272,39 @@ export class Fleet {
   }
 
   ownedBy(ownerUid: string): Machine[] {
-    return this.#machinesAt(this.#byOwner.get(ownerUid));
+    return this.#machinesAt(this.#index.byOwner.get(ownerUid));
   }
 
   /** Machines with no controller, or with one that is not a live object here. */
   withoutLiveOwner(): Machine[] {
-    return [...this.#byOwner.keys()]
+    return [...this.#index.byOwner.keys()]
       .filter((uid) => !this.#keysByUid.has(uid))
       .flatMap((uid) => this.ownedBy(uid));
   }
 
+  countOwnedBy(ownerUid: string): number {
+    return this.#index.byOwner.get(ownerUid).size;
+  }
+
   claimants(launchId: string): Machine[] {
-    return this.#machinesAt(this.#byClaim.get(launchId));
+    return this.#machinesAt(this.#index.byClaim.get(launchId));
   }
 
   holderOf(providerId: string): Machine | undefined {
-    return this.#machinesAt(this.#byProviderId.get(canonicalProviderId(providerId)))[0];
+    return this.#machinesAt(this.#index.byProviderId.get(canonicalProviderId(providerId)))[0];
   }
 
   /** More than one only where a Node's name was reused after its first Node had gone. */
   linkedTo(nodeName: string): Machine[] {
-    return this.#machinesAt(this.#byNodeName.get(nodeName));
+    return this.#machinesAt(this.#index.byNodeName.get(nodeName));
   }
 
   withInternalIp(address: string): Machine[] {
-    return this.#machinesAt(this.#byAddress.get(address));
+    return this.#machinesAt(this.#index.addresses.byIp.get(address));
   }
 
   withInternalName(name: string): Machine[] {
-    return this.#machinesAt(this.#byDnsName.get(canonicalDnsName(name)));
+    return this.#machinesAt(this.#index.addresses.byDnsName.get(canonicalDnsName(name)));
   }
 
   wasReleased(providerId: string): boolean {
@@ -341,11 +340,7 @@ export class Fleet {
     for (const aggregate of image.aggregates) this.#replace(aggregate.state.ref, undefined, aggregate);
     for (const [key, sequence] of image.sequences) this.#sequences.set(key, sequence);
     for (const [uid, sequence] of image.membershipSequences) this.#membershipSequences.set(uid, sequence);
-    for (const key of image.coHolders) {
-      const providerId = heldIdOf(machineOf(this.#live.get(key)));
-      this.#byProviderId.move(key, providerId, undefined);
-      this.#byProviderId.move(key, undefined, providerId);
-    }
+    for (const key of image.coHolders) this.#index.requeueHolder(key, machineOf(this.#live.get(key)));
   }
 
   #replace(object: ObjectRef, before: Aggregate | undefined, after: Aggregate | undefined): void {
@@ -364,21 +359,7 @@ export class Fleet {
       for (const { name } of launch.state.members)
         this.#launchesByMemberName.move(object.name, before && name, after && name);
     }
-    this.#indexMachine(key, machineOf(before), machineOf(after));
-  }
-
-  #indexMachine(key: string, before: Machine | undefined, after: Machine | undefined): void {
-    if (!before && !after) return;
-    this.#byOwner.move(key, ownerUidOf(before), ownerUidOf(after));
-    this.#byClaim.move(key, before?.claim, after?.claim);
-    this.#byProviderId.move(key, heldIdOf(before), heldIdOf(after));
-    this.#byNodeName.move(key, before?.node?.name, after?.node?.name);
-    if (before?.vm?.instance.addresses !== after?.vm?.instance.addresses) {
-      for (const address of internalIpsOf(before)) this.#byAddress.move(key, address, undefined);
-      for (const address of internalIpsOf(after)) this.#byAddress.move(key, undefined, address);
-      for (const name of internalNamesOf(before)) this.#byDnsName.move(key, name, undefined);
-      for (const name of internalNamesOf(after)) this.#byDnsName.move(key, undefined, name);
-    }
+    this.#index.replace(key, machineOf(before), machineOf(after));
   }
 
   #noteMembership(before: Machine | undefined, after: Machine | undefined, sequence: number): void {
@@ -389,31 +370,9 @@ export class Fleet {
   }
 }
 
+const isNamed = (ref: ObjectRef, { uid, name, namespace, kind }: Partial<ObjectRef>) =>
+  ref.uid === uid && ref.name === name && ref.namespace === namespace && ref.kind === kind;
+
 export function machineOf(aggregate: Aggregate | undefined): Machine | undefined {
   return aggregate?.type === 'machine' ? aggregate.state : undefined;
-}
-
-export function ownerUidOf(machine: Machine | undefined): string | undefined {
-  return machine && (controllerOf(machine)?.uid ?? NO_OWNER);
-}
-
-/** Whether a commit on a Machine can change which Machines its set has, or how many are up to date. */
-export function changesMembership(before: Machine | undefined, after: Machine | undefined): boolean {
-  return (
-    before?.labels !== after?.labels ||
-    before?.annotations !== after?.annotations ||
-    before?.spec.providerSpec !== after?.spec.providerSpec ||
-    before?.owners !== after?.owners ||
-    before?.deletion !== after?.deletion
-  );
-}
-
-function heldIdOf(machine: Machine | undefined): string | undefined {
-  return machine?.vm && canonicalProviderId(machine.vm.instance.providerId);
-}
-
-export function internalIpsOf(machine: Machine | undefined): string[] {
-  return (machine?.vm?.instance.addresses ?? []).flatMap(({ type, address }) =>
-    type === 'InternalIP' ? address : [],
-  );
 }

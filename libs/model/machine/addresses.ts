@@ -19,6 +19,8 @@ export function addressesOfType(machine: Machine | undefined, ...types: string[]
   );
 }
 
+export const internalIpsOf = (machine: Machine | undefined) => addressesOfType(machine, 'InternalIP');
+
 /** With the bare host name, which kubeadm gives a Node where no cloud provider names it. */
 export function internalNamesOf(machine: Machine | undefined): string[] {
   const names = addressesOfType(machine, 'InternalDNS').map(canonicalDnsName);

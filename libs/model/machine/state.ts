@@ -9,12 +9,14 @@ import {
 } from '../../gen/drover/v1/log.js';
 import { RemovalReason } from '../../gen/drover/v1/removal_log.js';
 import type { MachineSpec } from '../../resources/machine.js';
+import { intern } from '../../util/intern.js';
 import { valueAt } from '../../util/json.js';
 import type { DomainEvent, Occasion } from '../common/events.js';
 import { evolveFailures, type Failure, type Failures, failedAgain, without } from '../common/failures.js';
 import { withEdits } from '../common/json-edits.js';
 import { createResource, evolveResource, type Resource } from '../common/resource.js';
 import { parseShared } from '../common/shared-json.js';
+import { amended, leanInstance, sharedLineage } from './lean.js';
 import { evolveNetworkWait, type NetworkWait } from './network-wait.js';
 import { evolveNode, type NodeState } from './node.js';
 import { type NoticeState, noticeField } from './notice.js';
@@ -66,13 +68,13 @@ export interface Machine extends Resource<MachineSpec>, NodeState, NoticeState, 
 }
 
 export function createMachine(created: ObjectCreated, occasion: Occasion): Machine {
-  return {
-    ...createResource<MachineSpec>(created, occasion),
+  const resource = createResource<MachineSpec>(created, occasion);
+  return Object.assign({}, resource, sharedLineage(resource), {
     lookAt: 0,
     failures: {},
     hooksChangedAt: occasion.time,
     statusChangedAt: occasion.time,
-  };
+  });
 }
 
 /** From when a Node is expected of it. Undefined while it waits for a Network. */
@@ -86,19 +88,16 @@ export function startingSince({
 }
 
 export function evolveMachine(machine: Machine, event: DomainEvent, time: number): Machine {
-  const withStatus = (change: Partial<Machine>): Machine => ({
-    ...machine,
-    ...change,
-    statusChangedAt: time,
-  });
+  const withStatus = (change: Partial<Machine>): Machine =>
+    Object.assign(amended(machine, change), { statusChangedAt: time });
   const withVm = (change: (vm: Vm) => Partial<Vm>): Machine =>
-    machine.vm ? withStatus({ vm: { ...machine.vm, ...change(machine.vm) } }) : machine;
+    machine.vm ? withStatus({ vm: amended(machine.vm, change(machine.vm)) }) : machine;
 
   switch (event.$case) {
     case 'providerSpecChanged':
       return changeProviderSpec(machine, event.value, time);
     case 'launchClaimed':
-      return { ...machine, claim: event.value.launchId };
+      return amended(machine, { claim: event.value.launchId });
     case 'claimReleased':
       return { ...machine, claim: undefined };
     case 'network': {
@@ -217,8 +216,8 @@ function acquire(
   time: number,
 ): Vm {
   return {
-    region,
-    instance,
+    region: intern(region),
+    instance: leanInstance(instance),
     takenOver,
     acquiredAt: time,
     changedAt: time,
@@ -233,7 +232,7 @@ function acquire(
 function observe(vm: Vm, instance: Instance, time: number): Partial<Vm> {
   const ending = instance.lifecycle === Lifecycle.TERMINATING || instance.lifecycle === Lifecycle.GONE;
   return {
-    instance,
+    instance: leanInstance(instance),
     changedAt: time,
     seen: true,
     started:

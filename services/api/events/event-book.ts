@@ -1,13 +1,16 @@
 import type { Change, Fleet } from '../../../libs/model/fleet/fleet.js';
 import { KINDS, type KindName } from '../../../libs/resources/kinds.js';
+import { intern } from '../../../libs/util/intern.js';
 import { printable } from '../../../libs/util/printable.js';
 import { timestamp } from '../../../libs/views/metadata.js';
-import { Collection, type Row, rowKey } from '../collection.js';
+import { Collection, nameInKey, type Row, rowKey } from '../collection.js';
 import type { Notice } from './notice.js';
 import { noticesOf } from './notices.js';
 
 export const EVENTS_PER_OBJECT = 40;
 const OUTLIVE_MS = 3_600_000;
+/** Of the deleted objects, only this many keep their Events. */
+export const OUTLIVING_OBJECTS = 2000;
 /** Leaves room in a name for the suffix. */
 const LONGEST_STEM = 220;
 
@@ -17,14 +20,18 @@ export class EventRow implements Row {
 
   constructor(
     readonly notice: Notice,
-    readonly name: string,
+    name: string,
     readonly sequence: number,
     readonly actor: string,
     readonly lastAt: number,
     readonly firstAt = lastAt,
     readonly count = 1,
   ) {
-    this.key = rowKey(this);
+    this.key = rowKey({ namespace: this.namespace, name });
+  }
+
+  get name(): string {
+    return nameInKey(this.key).name;
   }
 
   get namespace(): string {
@@ -81,7 +88,7 @@ export class EventBook {
     for (const [index, notice] of noticesOf(change, this.fleet).entries()) this.#add(notice, index, change);
     if (!after && this.#byUid.has(object.uid)) this.#removedAt.set(object.uid, commit.time);
     for (const [uid, at] of this.#removedAt) {
-      if (commit.time - at < OUTLIVE_MS) break;
+      if (commit.time - at < OUTLIVE_MS && this.#removedAt.size <= OUTLIVING_OBJECTS) break;
       for (const { key } of this.about(uid)) this.collection.put(key, undefined, sequence);
       this.#byUid.delete(uid);
       this.#removedAt.delete(uid);
@@ -97,9 +104,24 @@ export class EventBook {
       type === 'Warning' && repeated && gistOf(repeated.notice) === gistOf(notice) ? repeated : undefined;
     const stem = about.name.slice(0, LONGEST_STEM).replace(/[.-]+$/, '');
     const name = first?.name ?? `${stem}.${hex(time, 11)}${hex(sequence, 8)}${hex(index, 3)}`;
-    const row = new EventRow(notice, name, sequence, actor, time, first?.firstAt, (first?.count ?? 0) + 1);
+    // Each commit brings its own copies of these.
+    const shared = {
+      about: this.fleet.withUid(about.uid)?.state.ref ?? about,
+      type,
+      reason: intern(reason),
+      message: notice.message,
+    };
+    const row = new EventRow(
+      shared,
+      name,
+      sequence,
+      intern(actor),
+      time,
+      first?.firstAt,
+      (first?.count ?? 0) + 1,
+    );
 
-    const kept = [...rows.filter((each) => each !== first), row];
+    const kept = rows.filter((each) => each !== first).concat(row);
     for (const { key } of kept.splice(0, kept.length - EVENTS_PER_OBJECT))
       this.collection.put(key, undefined, sequence);
     this.#byUid.set(about.uid, kept);

@@ -1,21 +1,16 @@
 import type { ObjectName } from '../../../libs/eventlog/subjects.js';
 import type { KindName } from '../../../libs/resources/kinds.js';
-import { jsonEqual } from '../../../libs/util/json.js';
-import { MultiMap } from '../../../libs/util/multimap.js';
-import { servedView } from '../../../libs/views/served.js';
-import { Collection, rowKey } from '../collection.js';
-import type { Trace, TracedFleet } from './traced-fleet.js';
-
-/** A view that reads more objects than this, as a large set's does, is not made anew for each commit. */
-const CHEAP_COST = 50;
+import { Collection, nameInKey, type Row, rowKey } from '../collection.js';
+import { Readers } from './readers.js';
+import { rowOf, showTheSame } from './rows.js';
+import type { TracedFleet } from './traced-fleet.js';
 
 /** Keeps one kind's collection equal to what its views say. */
 export class KindView {
   readonly collection: Collection;
-  readonly #traces = new Map<string, Trace & { name: ObjectName }>();
-  readonly #readers = new MultiMap<string, string>();
-  /** In the order of the last commit that may have changed each. */
-  readonly #stale = new Map<string, { name: ObjectName; sequence: number }>();
+  readonly #readers = new Readers();
+  /** The last commit that may have changed each row, in the order of those commits. */
+  readonly #stale = new Map<string, number>();
   #costly = false;
 
   constructor(
@@ -29,8 +24,8 @@ export class KindView {
   /** Starts from the fleet as it is. */
   load(oldest: number): void {
     for (const { state } of this.fleet.all(this.kind)) {
-      const { key, object, ownVersion } = this.#read(state.ref);
-      if (object) this.collection.put(key, { key, object, sequence: ownVersion }, 0);
+      const row = this.#read(rowKey(state.ref));
+      if (row) this.collection.put(row.key, row, 0);
     }
     this.collection.forgetHistory(oldest);
   }
@@ -38,12 +33,11 @@ export class KindView {
   /** Gives false if work is left for `refresh`. */
   noteCommit(object: ObjectName, topics: string[], sequence: number): boolean {
     const own = object.kind === this.kind;
-    if (own) this.#markStale(rowKey(object), object, sequence);
+    if (own) this.#markStale(rowKey(object), sequence);
     for (const topic of topics) {
-      for (const key of this.#readers.get(topic)) {
-        const trace = this.#traces.get(key);
-        if (trace) this.#markStale(key, trace.name, sequence);
-        this.#costly ||= (trace?.cost ?? 0) > CHEAP_COST;
+      for (const { keys, costly } of this.#readers.of(topic)) {
+        for (const key of keys) this.#markStale(key, sequence);
+        this.#costly ||= costly;
       }
     }
     if (own || !this.#costly) this.refresh();
@@ -52,36 +46,27 @@ export class KindView {
 
   refresh(): void {
     if (this.#stale.size === 0) return;
-    for (const { name, sequence } of this.#stale.values()) {
-      const { key, object } = this.#read(name);
-      const row = this.collection.get(key);
-      if (!jsonEqual(row?.object, object))
-        this.collection.put(key, object && { key, object, sequence }, sequence);
+    for (const [key, sequence] of this.#stale) {
+      const before = this.collection.get(key);
+      const after = this.#read(before?.key ?? key, sequence);
+      if (!showTheSame(before, after)) this.collection.put(before?.key ?? key, after, sequence);
       // Another process may have shown its watchers a state that was skipped here.
-      else if (row && this.#costly) this.collection.put(key, row, sequence);
+      else if (before && this.#costly) this.collection.put(key, before, sequence);
     }
     this.#stale.clear();
     this.#costly = false;
   }
 
-  #markStale(key: string, { kind, namespace, name }: ObjectName, sequence: number): void {
+  #markStale(key: string, sequence: number): void {
     this.#stale.delete(key);
-    this.#stale.set(key, { name: { kind, namespace, name }, sequence });
+    this.#stale.set(key, sequence);
   }
 
-  #read(name: ObjectName) {
-    const { fleet } = this;
-    const key = rowKey(name);
-    const aggregate = fleet.get(name);
-    const [object, trace] = fleet.trace(() => servedView(fleet, aggregate, (uid) => fleet.refOf(uid)));
-    for (const topic of this.#traces.get(key)?.topics ?? []) this.#readers.move(key, topic, undefined);
-    for (const topic of trace.topics) this.#readers.move(key, undefined, topic);
-    if (object) this.#traces.set(key, { ...trace, name });
-    else this.#traces.delete(key);
-
-    const ownVersion = Number(object?.metadata.resourceVersion);
-    // That one also moves with commits that change nothing here.
-    if (object) object.metadata.resourceVersion = '';
-    return { key, object, ownVersion };
+  #read(key: string, sequence?: number): Row | undefined {
+    const { fleet, kind } = this;
+    const aggregate = fleet.get({ kind, ...nameInKey(key) });
+    const [row, trace] = fleet.trace(() => aggregate && rowOf(fleet, key, aggregate, sequence));
+    this.#readers.note(key, row && trace);
+    return row;
   }
 }

@@ -12,6 +12,9 @@ import { TracedFleet, topicsOf } from './traced-fleet.js';
 const REPLAYED_COMMITS = 20_000;
 
 const REFRESH_DELAY_MS = 100;
+export const AGE_EVERY_MS = 15_000;
+/** As long as kube-apiserver's watch cache keeps every change. */
+const FRESH_MS = 75_000;
 
 /** All that the API serves, folded from the log. */
 export class Projection {
@@ -55,6 +58,12 @@ export class Projection {
     if (this.#position > 0) this.#track(this.#position);
     for (const view of Object.values(this.#views)) view.refresh();
     return this.#position;
+  }
+
+  /** Lets go of what a burst of changes has left. Call it every `AGE_EVERY_MS`. */
+  age(): void {
+    for (const { collection } of [...Object.values(this.#views), this.events])
+      collection.age(FRESH_MS / AGE_EVERY_MS);
   }
 
   collection(kind: KindName): Collection {

@@ -1,7 +1,8 @@
 import type { ObjectName } from '../../../libs/eventlog/subjects.js';
 import type { ObjectRef } from '../../../libs/gen/drover/v1/cloud.js';
-import { type Change, Fleet, machineOf, ownerUidOf } from '../../../libs/model/fleet/fleet.js';
+import { type Change, Fleet, machineOf } from '../../../libs/model/fleet/fleet.js';
 import type { Aggregate } from '../../../libs/model/fleet/kinds.js';
+import { ownerUidOf } from '../../../libs/model/fleet/machine-index.js';
 import type { Machine } from '../../../libs/model/machine/state.js';
 import { CLOCK } from '../../../libs/model/oversight/state.js';
 
@@ -62,6 +63,11 @@ export class TracedFleet extends Fleet {
 
   override ownedBy(ownerUid: string): Machine[] {
     return this.#inBulk(`owner ${ownerUid}`, super.ownedBy(ownerUid));
+  }
+
+  override countOwnedBy(ownerUid: string): number {
+    this.#trace?.topics.push(`owner ${ownerUid}`);
+    return super.countOwnedBy(ownerUid);
   }
 
   override all(kind: string): Aggregate[] {

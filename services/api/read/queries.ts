@@ -58,7 +58,7 @@ export function listObjects(projection: Projection, call: Call): Answer {
   const subject = call.type === EVENTS && sequence === position && demanded(call, 'involvedObject.uid');
   const candidates = subject
     ? projection.events.about(subject).toSorted((a, b) => (a.key < b.key ? -1 : 1))
-    : collection.rowsAt(sequence);
+    : collection.rowsAt(sequence, token?.after);
   const rows: Row[] = [];
   for (const row of candidates) {
     if (row.key > (token?.after ?? '') && wanted(row) && rows.push(row) > limit) break;

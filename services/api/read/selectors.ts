@@ -16,10 +16,11 @@ export function filterOf(target: Target): (row: Row) => boolean {
   const selector = parseSelector(target.query.get('labelSelector') ?? '');
   const terms = fieldTermsOf(target);
   const prefix = target.namespace && `${target.namespace}/`;
-  return (row) => {
-    if (!row.key.startsWith(prefix)) return false;
-    if (terms.length === 0 && !selector.matchExpressions) return true;
-    const { object } = row;
-    return matchesFields(terms, object) && matches(selector, object.metadata.labels ?? {});
-  };
+  const name = demanded(target, 'metadata.name');
+  // The cheapest test comes first, and the object last.
+  return (row) =>
+    row.key.startsWith(prefix) &&
+    (name === undefined || row.key.endsWith(name)) &&
+    (!selector.matchExpressions || matches(selector, row.labels ?? row.object.metadata.labels ?? {})) &&
+    (terms.length === 0 || matchesFields(terms, row.object));
 }

@@ -146,8 +146,7 @@ export class Watch {
 
     const resourceVersion = completeVersionOf(projection, this.#collection, position);
     // Oldest first, so that a watch that is cut off here can resume from the last one.
-    const rows = this.#collection
-      .rowsAt(position)
+    const rows = [...this.#collection.rowsAt(position)]
       .filter(this.#wanted)
       .sort((a, b) => a.sequence - b.sequence);
     for (const batch of chunks(rows, BATCH))

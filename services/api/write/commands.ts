@@ -83,7 +83,7 @@ export async function deleteCollection(ports: WritePorts, call: Call): Promise<A
       'a collection is deleted whole: it takes no preconditions, limit or continue',
     );
   const position = projection.settle();
-  const rows = collectionOf(projection, call).rowsAt(position).filter(filterOf(call));
+  const rows = [...collectionOf(projection, call).rowsAt(position)].filter(filterOf(call));
   const refs = rows.map(({ object: { metadata } }) => ({
     ...nameOf(call),
     name: metadata.name,

@@ -1,6 +1,7 @@
 import type { ObjectRef } from '../../../libs/gen/drover/v1/cloud.js';
 import { CLUSTER } from '../../../libs/model/cluster/state.js';
-import { changesMembership, type Fleet, ownerUidOf } from '../../../libs/model/fleet/fleet.js';
+import type { Fleet } from '../../../libs/model/fleet/fleet.js';
+import { changesMembership, ownerUidOf } from '../../../libs/model/fleet/machine-index.js';
 import type { Machine } from '../../../libs/model/machine/state.js';
 import type { MachineSet } from '../../../libs/model/machine-set/state.js';
 import { liveSetOf } from '../../../libs/model/queries/ownership.js';
@@ -10,6 +11,8 @@ import { rollsOut } from '../../../libs/resources/set-options.js';
 import { machinesIn, type Reconciled, refsOf } from '../shell/kind.js';
 import { decideMachineSet, type SetEffect } from './decide.js';
 import type { SetEffects } from './effects.js';
+
+const LARGE = 500;
 
 export const machineSets: Reconciled<MachineSet, SetEffect, { sets: SetEffects }> = {
   decide: (set, world, { newId }) => decideMachineSet(set, newId(), world),
@@ -24,6 +27,12 @@ export const machineSets: Reconciled<MachineSet, SetEffect, { sets: SetEffects }
   },
   affectedByNode: (_, machines, fleet) =>
     refsOf(machines.flatMap((each) => liveSetOf(each, fleet) ?? []).filter(({ rollout }) => rollout)),
+  // While a large set shrinks or rolls out, nearly every commit on a member calls for a pass over them all.
+  settleMs(fleet, ref) {
+    const [set, owned] = [fleet.machineSet(ref), fleet.countOwnedBy(ref.uid)];
+    const staying = set?.rollout || set?.deletion ? 0 : (set?.spec.replicas ?? 0);
+    return owned - staying > LARGE ? owned * 0.02 : 0;
+  },
 };
 
 function concernedWith(before: Machine | undefined, after: Machine | undefined, fleet: Fleet): ObjectRef[] {

@@ -50,10 +50,15 @@ export function inDeletionOrder(
   beforePolicy: Rank[] = [],
 ): Machine[] {
   const ranks = [marked, failed, ...beforePolicy, ...BY_POLICY[policy ?? 'Random']];
-  return members.toSorted((a, b) => {
-    const decisive = ranks.find((rank) => rank(a) !== rank(b));
-    return decisive ? decisive(a) - decisive(b) : a.ref.name < b.ref.name ? -1 : 1;
+  const ranked = members.map((machine) => ({ machine, places: ranks.map((rank) => rank(machine)) }));
+  ranked.sort((a, b) => {
+    for (let at = 0; at < ranks.length; at++) {
+      const difference = (a.places[at] ?? 0) - (b.places[at] ?? 0);
+      if (difference !== 0) return difference;
+    }
+    return a.machine.ref.name < b.machine.ref.name ? -1 : 1;
   });
+  return ranked.map(({ machine }) => machine);
 }
 
 /** The members for which the count leaves no room, and that may go. */
@@ -63,6 +68,8 @@ export function surplusOf(set: MachineSet, fleet: Fleet): Machine[] {
 
 /** `held` were passed over on the way to the victims. A rollout has room for its surge, and a paused one for what it had of it. */
 export function cutOf(set: MachineSet, fleet: Fleet): Cut {
+  if (set.victims.length === 0 && fleet.countOwnedBy(set.ref.uid) <= set.spec.replicas)
+    return { victims: [], held: [] };
   const members = placeHoldersOf(set, fleet).filter((each) => !isCondemned(each, fleet));
   const named = namedVictimsOf(set, fleet).filter((each) => isWrittenOff(each) && !isCondemned(each, fleet));
   const writtenOff = new Set(pickVictims(named, fleet).victims);

@@ -1,8 +1,9 @@
 // Which Node is a Machine's, and what its state means for the Machine.
 import { conditionOf, isReady, type KubeNode, reportsIn } from '../../../libs/kube/objects.js';
 import { type DomainEvent, event } from '../../../libs/model/common/events.js';
-import { type Fleet, internalIpsOf } from '../../../libs/model/fleet/fleet.js';
+import type { Fleet } from '../../../libs/model/fleet/fleet.js';
 import { isGoneByAbsence } from '../../../libs/model/machine/absence.js';
+import { internalIpsOf } from '../../../libs/model/machine/addresses.js';
 import { isGone, type Machine } from '../../../libs/model/machine/state.js';
 import { liveSetOf } from '../../../libs/model/queries/ownership.js';
 import { parseProviderId } from '../../../libs/providers/provider-id.js';

@@ -1,6 +1,5 @@
 // When a grant gives its places back.
 
-import { MAX_OBJECTS_PER_MESSAGE } from '../../../libs/eventlog/streams.js';
 import { RemovalReason } from '../../../libs/gen/drover/v1/removal_log.js';
 import type { Fleet } from '../../../libs/model/fleet/fleet.js';
 import { resumedAt } from '../../../libs/model/fleet/mode.js';
@@ -10,6 +9,7 @@ import type { Decision } from '../../../libs/runtime/decision.js';
 import { groupBy } from '../../../libs/util/collections.js';
 import { isAvailable } from '../node/availability.js';
 import type { World } from '../shell/decision.js';
+import { BYTES_OF, MOST_IN_A_PASS, thoseThatFit } from './commit-size.js';
 import { earliest } from './proposer.js';
 
 /** A replacement is created after its grant, but by a replica whose clock may be behind. */
@@ -36,10 +36,11 @@ export function closeGrants(world: World): Decision {
     const inOrder = grants.toSorted((a, b) => b.chargedTo.length - a.chargedTo.length || b.serial - a.serial);
     for (const grant of inOrder.slice(owed)) closed.push([grant, 'its set is whole again']);
   }
+  const closures = closed
+    .slice(0, MOST_IN_A_PASS)
+    .map(([{ machine }, outcome]) => removalEvent('removalClosed', { machine, outcome }));
   return {
-    events: closed
-      .slice(0, MAX_OBJECTS_PER_MESSAGE)
-      .map(([{ machine }, outcome]) => removalEvent('removalClosed', { machine, outcome })),
+    events: thoseThatFit(closures, BYTES_OF.closures),
     wakeAt: earliest(awaiting.map((grant) => replacementDeadline(grant, fleet))),
   };
 }

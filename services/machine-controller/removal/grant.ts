@@ -1,6 +1,5 @@
 // The one decider that lets a removal begin.
 
-import { MAX_OBJECTS_PER_MESSAGE } from '../../../libs/eventlog/streams.js';
 import type { ObjectRef } from '../../../libs/gen/drover/v1/cloud.js';
 import { RemovalReason } from '../../../libs/gen/drover/v1/removal_log.js';
 import type { DomainEvent } from '../../../libs/model/common/events.js';
@@ -16,6 +15,7 @@ import { gate } from '../../../libs/runtime/gate.js';
 import { unusedNames } from '../machine-set/decide.js';
 import type { World } from '../shell/decision.js';
 import { closeGrants } from './close.js';
+import { BYTES_OF, MOST_IN_A_PASS, thoseThatFit } from './commit-size.js';
 import { decideRemediations, type RemediationEffect, requestOf } from './external/decide.js';
 import { recordHolds } from './held.js';
 import type { Proposed } from './proposer.js';
@@ -41,11 +41,16 @@ export function decideRemovals(seed: string, listed: boolean, world: World): Dec
   const { fleet } = world;
   const { proposals, limits, wakeAt } = proposeAll(world);
   const rulings = rule(inTurn(proposals, fleet), limits, fleet);
-  const granted = rulings.filter(({ full }) => !full).slice(0, MAX_OBJECTS_PER_MESSAGE);
+  const granted = rulings.filter(({ full }) => !full).slice(0, MOST_IN_A_PASS);
   const granting: Decision<RemovalsEffect> =
     !listed && granted.some(({ proposal }) => proposal.needsFreshNodes)
       ? { effects: ['listNodes'] }
-      : { events: granted.map((each) => grant(each, seed, fleet)) };
+      : {
+          events: thoseThatFit(
+            granted.map((each) => grant(each, seed, fleet)),
+            BYTES_OF.grants,
+          ),
+        };
   const writes = () =>
     rulings.flatMap(({ proposal, machine }) => {
       if (proposal.external) return requestOf(machine.ref, proposal.detail);

@@ -42,7 +42,7 @@ export const removals: Reconciled<Removals, RemovalsEffect, RemovalWorkers> = {
   affectedBy: ({ object }) => (UNCONCERNED.includes(object.kind) ? [] : [REMOVALS]),
   affectedByNode: () => [REMOVALS],
   // Shorter than for the other passes over the whole fleet, since every scale-down waits for it.
-  settleMs: (machines) => settlingFleet(machines) / 4,
+  settleMs: (fleet) => settlingFleet(fleet) / 4,
 };
 
 /** The cluster's subject holds the control plane's turn, and answers for the marks that no removal owns. */

@@ -27,12 +27,12 @@ export interface Reconciled<State, Effect = never, Ports = Shell> {
   affectedBy?(change: Change, fleet: Fleet): ObjectRef[];
   /** The same for a change to a Node, which concerns these Machines. */
   affectedByNode?(node: KubeNode, machines: Machine[], fleet: Fleet): ObjectRef[];
-  /** For a kind whose pass goes over the whole fleet: how long a burst of changes may gather first. */
-  settleMs?(machines: number): number;
+  /** For a kind whose pass goes over many Machines: how long a burst of changes may gather first. */
+  settleMs?(fleet: Fleet, object: ObjectRef): number;
 }
 
 /** Keeps a pass over the whole fleet to a small share of the time, whatever the fleet's size. */
-export const settlingFleet = (machines: number) => Math.max(100, machines * 0.2);
+export const settlingFleet = (fleet: Fleet) => Math.max(100, fleet.count('Machine') * 0.2);
 
 export const refsOf = (objects: { ref: ObjectRef }[]) => objects.map(({ ref }) => ref);
 

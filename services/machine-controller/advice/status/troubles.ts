@@ -2,7 +2,7 @@
 
 import { type Point, Severity, type Trouble } from '../../../../libs/gen/drover/v1/advice.js';
 import { ErrorClass, type ObjectRef } from '../../../../libs/gen/drover/v1/cloud.js';
-import { ownerUidOf } from '../../../../libs/model/fleet/fleet.js';
+import { ownerUidOf } from '../../../../libs/model/fleet/machine-index.js';
 import { groupBy } from '../../../../libs/util/collections.js';
 import { compareText, counted } from '../../../../libs/util/text.js';
 import { generalized } from '../explain/point.js';

@@ -2,7 +2,8 @@
 
 import { DrainCause, DrainStage } from '../../../../libs/gen/drover/v1/log.js';
 import { RemovalReason } from '../../../../libs/gen/drover/v1/removal_log.js';
-import { type Fleet, ownerUidOf } from '../../../../libs/model/fleet/fleet.js';
+import type { Fleet } from '../../../../libs/model/fleet/fleet.js';
+import { ownerUidOf } from '../../../../libs/model/fleet/machine-index.js';
 import type { Machine } from '../../../../libs/model/machine/state.js';
 import type { MachineSet } from '../../../../libs/model/machine-set/state.js';
 import { liveSetOf } from '../../../../libs/model/queries/ownership.js';
