@@ -1,3 +1,4 @@
+import { subscribe, unsubscribe } from 'node:diagnostics_channel';
 import { promises as dns } from 'node:dns';
 import { once } from 'node:events';
 import { copyFileSync, readFileSync } from 'node:fs';
@@ -69,10 +70,15 @@ function stubDns(...hosts: string[]) {
   return records;
 }
 
-function caller(address: string, rest = {}) {
+function connection(address: string, rest = {}) {
   const peer = { address, token: 'token', actor: 'test', deadlineMs: 10_000, connectMs: 10_000, ...rest };
-  const { client, close } = connectGrpc(HealthDefinition, peer);
-  onTestFinished(close);
+  const opened = connectGrpc(HealthDefinition, peer);
+  onTestFinished(opened.close);
+  return opened;
+}
+
+function caller(address: string, rest = {}) {
+  const { client } = connection(address, rest);
   return () => client.check({});
 }
 
@@ -123,6 +129,65 @@ test('a connection that never opens is given up, so a replica that hung is used 
   front.reboot();
   await answered;
   expect(server.calls).toBe(1);
+});
+
+/** Accepts connections, and neither answers nor closes them. */
+async function mute() {
+  const accepted = [];
+  const server = createTcpServer({ allowHalfOpen: true }, (socket) =>
+    accepted.push(socket.on('error', () => 'a client may reset it').resume()),
+  );
+  await once(server.listen(0, '127.0.0.1'), 'listening');
+  onTestFinished(() => {
+    server.close();
+    for (const socket of accepted) socket.destroy();
+  });
+  return {
+    address: `127.0.0.1:${server.address().port}`,
+    accepted: () => accepted.length,
+    open: () => accepted.filter((socket) => !socket.readableEnded && !socket.destroyed).length,
+  };
+}
+
+/** Counts this process's own ends, since a server cannot tell a closed socket from a half-closed one. */
+function socketsTo(address: string) {
+  const sockets = [];
+  const note = ({ socket }) =>
+    socket.once('connect', () => address.endsWith(`:${socket.remotePort}`) && sockets.push(socket));
+  subscribe('net.client.socket', note);
+  onTestFinished(() => void unsubscribe('net.client.socket', note));
+  return { made: () => sockets.length, open: () => sockets.filter(({ destroyed }) => !destroyed).length };
+}
+
+test.each(['without', 'with'])('redials of a hung replica leave one socket open, %s TLS', async (tls) => {
+  const server = await mute();
+  const own = socketsTo(server.address);
+  const caFile = tls === 'with' ? (await tlsFiles('own')).caFile : undefined;
+  const { client, close } = connection(server.address, { connectMs: 0, caFile });
+  const realNow = performance.now.bind(performance);
+  let skipped = 0;
+  const clock = vi.spyOn(performance, 'now').mockImplementation(() => realNow() + skipped);
+  onTestFinished(() => clock.mockRestore());
+
+  for (let dials = 1; dials <= 5; dials++, skipped += 5000) {
+    await expect(client.check({})).rejects.toThrow(PeerUnreachable);
+    await until('the next connection', () => server.accepted() >= dials && own.made() >= dials);
+  }
+  await until('one open connection', () => server.open() === 1 && own.open() === 1);
+  close();
+  await until('no open connection', () => server.open() === 0 && own.open() === 0);
+});
+
+test('the socket to a replica that hung after it had served is closed too', async () => {
+  const front = await hangable(await replica());
+  const address = `127.0.0.1:${front.port}`;
+  const own = socketsTo(address);
+  const { client, close } = connection(address);
+  await client.check({});
+  front.hang();
+  expect(own.open()).toBe(1);
+  close();
+  await until('no open connection', () => own.open() === 0);
 });
 
 // Elsewhere only 127.0.0.1 is on loopback.

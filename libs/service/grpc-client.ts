@@ -7,7 +7,6 @@ import {
   ClientError,
   type ClientMiddleware,
   type CompatServiceDefinition,
-  createChannel,
   createClientFactory,
   Metadata,
   Status,
@@ -16,6 +15,7 @@ import { UserError } from '../util/errors.js';
 import { readCredential } from './data-dir.js';
 import { clientCredentials } from './grpc-credentials.js';
 import { FailoverChannel } from './grpc-failover.js';
+import { Link } from './grpc-link.js';
 import { ACTOR, AUTHORIZATION, CORRELATION_ID, MESSAGE_LIMITS } from './grpc-metadata.js';
 import { type Dial, ReplicaGroup } from './grpc-replicas.js';
 import { correlationId } from './logger.js';
@@ -68,7 +68,7 @@ function openChannel({ address, caFile }: GrpcPeer): FailoverChannel {
   const mayHaveReplicas = peers.length > 1 || peers.some(({ host }) => !isIP(host));
   const tls = caFile ? clientCredentials(caFile) : undefined;
   const dial: Dial = (peer, ip) =>
-    createChannel(formatHostPort({ host: ip, port: peer.port }), tls?.(), {
+    new Link(formatHostPort({ host: ip, port: peer.port }), tls?.(), {
       ...MESSAGE_LIMITS,
       'grpc.default_authority': formatHostPort(peer),
       ...(tls && { 'grpc.ssl_target_name_override': peer.host }),

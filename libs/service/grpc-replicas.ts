@@ -1,8 +1,8 @@
 import { promises as dns } from 'node:dns';
 import { isIP } from 'node:net';
-import { connectivityState } from '@grpc/grpc-js';
 import type { Channel } from 'nice-grpc';
 import { messageOf } from '../util/errors.js';
+import type { Link } from './grpc-link.js';
 import type { HostPort } from './settings.js';
 
 const PASS_OVER_MS = 5000;
@@ -10,27 +10,27 @@ const CONNECT_LIMIT_MS = 5000;
 const LOOK_UP_EVERY_MS = 1000;
 
 /** Opens a channel to one IP address of the peer. */
-export type Dial = (peer: HostPort, ip: string) => Channel;
+export type Dial = (peer: HostPort, ip: string) => Link;
 
 /** One process, at one IP address. */
 export class Replica {
-  readonly #open: () => Channel;
-  #channel: Channel;
+  readonly #open: () => Link;
+  #link: Link;
   #connectingSince: number | undefined;
   #refusedAt = Number.NEGATIVE_INFINITY;
 
-  constructor(open: () => Channel) {
+  constructor(open: () => Link) {
     this.#open = open;
-    this.#channel = open();
+    this.#link = open();
   }
 
   get channel(): Channel {
-    return this.#channel;
+    return this.#link.channel;
   }
 
   /** Asking makes it try to connect. */
   get connected(): boolean {
-    return this.#channel.getConnectivityState(true) === connectivityState.READY;
+    return this.#link.connected;
   }
 
   get passedOver(): boolean {
@@ -47,9 +47,13 @@ export class Replica {
     const now = performance.now();
     this.#connectingSince = this.connected ? undefined : (this.#connectingSince ?? now);
     if (now - (this.#connectingSince ?? now) < CONNECT_LIMIT_MS) return;
-    this.#channel.close();
-    this.#channel = this.#open();
+    this.#link.close();
+    this.#link = this.#open();
     this.#connectingSince = now;
+  }
+
+  close(): void {
+    this.#link.close();
   }
 }
 
@@ -88,7 +92,7 @@ export class ReplicaGroup {
 
   close(): void {
     this.#closed = true;
-    for (const { channel } of this.#replicas.values()) channel.close();
+    for (const replica of this.#replicas.values()) replica.close();
     this.#replicas.clear();
   }
 
@@ -113,7 +117,7 @@ export class ReplicaGroup {
     for (const [ip, replica] of this.#replicas) {
       if (next.has(ip)) continue;
       if (replica.connected) next.set(ip, replica);
-      else replica.channel.close();
+      else replica.close();
     }
     this.#replicas = next;
   }
