@@ -173,9 +173,11 @@ test.each(['without', 'with'])('redials of a hung replica leave one socket open,
     await expect(client.check({})).rejects.toThrow(PeerUnreachable);
     await until('the next connection', () => server.accepted() >= dials && own.made() >= dials);
   }
-  await until('one open connection', () => server.open() === 1 && own.open() === 1);
+  expect(own.open()).toBe(1);
+  await until('one open connection', () => server.open() === 1);
   close();
-  await until('no open connection', () => server.open() === 0 && own.open() === 0);
+  expect(own.open()).toBe(0);
+  await until('no open connection', () => server.open() === 0);
 });
 
 test('the socket to a replica that hung after it had served is closed too', async () => {
