@@ -92,7 +92,7 @@ export class Autoscaler {
       store,
       clock,
       log,
-      settleMs: () => SETTLE_MS,
+      settleMs: () => (this.#burst.isLone ? 0 : SETTLE_MS),
       notBefore: () => Math.max(this.#restUntil, this.#burst.endsAt(clock.now())),
       read: () => this.#read(),
       decide: (_, world) => this.#pass(world),
@@ -206,8 +206,8 @@ export class Autoscaler {
   /** A pod has turned unschedulable or taken room that is kept, and others may be about to. */
   #gather(isPending: boolean): void {
     const { clock, fleet } = this.#ports;
-    const byPrice = isPending && (optionsOf(fleet)?.optimizeCost ?? false);
-    this.#burst.add(clock.now(), byPrice);
+    const need = optionsOf(fleet)?.optimizeCost ? 'packed' : 'pending';
+    this.#burst.add(clock.now(), isPending ? need : 'took');
     this.poke();
   }
 

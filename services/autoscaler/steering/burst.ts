@@ -9,24 +9,46 @@ const MAX_WINDOWS_BY_PRICE = 75;
 /** With so many pods the pause that ends a burst is one window longer, up to `LONGEST_PAUSE` in all. */
 const PODS_PER_WINDOW = 3;
 const LONGEST_PAUSE = 5;
+/** How often a first pod looks whether the signs of others have gone. */
+const LOOK_EVERY_MS = 5;
+
+/**
+ * Why a decision is needed. A pod that is `packed` by price shares a Node's type with those that follow it,
+ * and one that `took` room that is kept is already running, so only one that is `pending` gains by haste.
+ */
+export type Need = 'pending' | 'packed' | 'took';
 
 export class Burst {
   readonly #windowMs: number;
   /** The signs that more pods are coming, by uid, and since when each has stood. */
   readonly #signs = new Map<string, number>();
-  #open: { since: number; until: number; pods: number; byPrice: boolean } | undefined;
+  #open: { since: number; until: number; pods: number; byPrice: boolean; isLone: boolean } | undefined;
+  #lastPendingAt = Number.NEGATIVE_INFINITY;
 
   constructor(windowMs: number) {
     this.#windowMs = windowMs;
   }
 
-  /** A pod needs a decision. `byPrice` is whether its Node will be packed with others' pods in view. */
-  add(now: number, byPrice: boolean): void {
+  add(now: number, need: Need): void {
+    const byPrice = need === 'packed';
+    const isLone = need === 'pending' && !this.#open && now - this.#lastPendingAt >= this.#windowMs;
+    if (need !== 'took') this.#lastPendingAt = now;
     const { since = now, until = now, pods = 0, byPrice: wasByPrice = false } = this.#open ?? {};
     const pause = byPrice ? Math.min(LONGEST_PAUSE, 1 + pods / PODS_PER_WINDOW) : 1;
     const limit = since + this.#windowMs * (byPrice ? MAX_WINDOWS_BY_PRICE : MAX_WINDOWS);
     const next = Math.min(now + Math.round(pause * this.#windowMs), limit);
-    this.#open = { since, until: Math.max(until, next), pods: pods + 1, byPrice: byPrice || wasByPrice };
+    this.#open = {
+      since,
+      until: Math.max(until, next),
+      pods: pods + 1,
+      byPrice: byPrice || wasByPrice,
+      isLone,
+    };
+  }
+
+  /** The only pod that waits is the first after a pause. */
+  get isLone(): boolean {
+    return this.#open?.isLone ?? false;
   }
 
   /** A pod that the scheduler has yet to look at may be the next. */
@@ -43,11 +65,14 @@ export class Burst {
   /** No decision is made before this. It is to be asked again then. */
   endsAt(now: number): number {
     if (!this.#open) return 0;
-    const { since, until, byPrice } = this.#open;
+    const { since, until, byPrice, isLone } = this.#open;
     const longest = this.#windowMs * MAX_WINDOWS_BY_PRICE;
     // An old sign is of something that is stuck, such as a ReplicaSet over its quota.
-    const isMoreComing = byPrice && [...this.#signs.values()].some((at) => at > now - longest);
-    return isMoreComing ? Math.max(until, Math.min(now + this.#windowMs, since + longest)) : until;
+    const isMoreComing = () => [...this.#signs.values()].some((at) => at > now - longest);
+    if (isLone) return isMoreComing() ? Math.min(now + LOOK_EVERY_MS, until) : since;
+    return byPrice && isMoreComing()
+      ? Math.max(until, Math.min(now + this.#windowMs, since + longest))
+      : until;
   }
 
   close(): void {
