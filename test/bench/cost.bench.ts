@@ -13,10 +13,19 @@ import { offerTypes, runningWorkload } from '../support/cost-workloads.js';
 import { startStack, until } from '../support/index.js';
 import { sharedPath } from '../support/shared.js';
 import { report } from './figures.js';
+import { sized, TINY } from './size.js';
 
-const UNNEEDED_SECONDS = 15;
+const UNNEEDED_SECONDS = sized(15, 3);
 /** Long enough for a Node to come due, and for a move to be planned and begun. */
-const QUIET_MS = 3 * UNNEEDED_SECONDS * 1000;
+const QUIET_MS = sized(3, 1) * UNNEEDED_SECONDS * 1000;
+
+/** Each pod needs a Node of its own, so the trough frees one. */
+const TINY_WORKLOAD = {
+  daemonSets: [],
+  deployments: [
+    { name: 'app', cpu: '500m', memory: '512Mi', peak: 2, trough: 1, spread: 'hostAntiAffinity' },
+  ],
+};
 
 const shared = (file: string) => readFileSync(sharedPath(`cost/workloads/${file}`), 'utf8');
 
@@ -48,8 +57,8 @@ function ownCases() {
     const size = type.cores === 2 ? 'large' : `${type.cores === 4 ? '' : type.cores / 4}xlarge`;
     return { ...type, name: `${families[type.name.split('-')[0]]}.${size}` };
   });
-  return (['web', 'mixed', 'batch'] as const).map((sort) => {
-    const workload = generatedWorkload(sort, process.env.BENCH_SEED ?? '1');
+  return sized(['web', 'mixed', 'batch'], ['web']).map((sort) => {
+    const workload = sized(generatedWorkload(sort, process.env.BENCH_SEED ?? '1'), TINY_WORKLOAD);
     const packed = (phase) => {
       const deployments = workload.deployments.map((each) => ({ ...each, peak: each[phase] }));
       const pods = podsAtPeak({ ...workload, deployments });
@@ -65,7 +74,7 @@ function ownCases() {
 }
 
 const cases =
-  existsSync(sharedPath('cost/workloads')) && !process.env.BENCH_SEED ? sharedCases() : ownCases();
+  existsSync(sharedPath('cost/workloads')) && !process.env.BENCH_SEED && !TINY ? sharedCases() : ownCases();
 const ratios: number[] = [];
 
 it.each(cases)('$name, at its peak and at its trough', async ({ name, types, workload, best: bestOf }) => {
@@ -74,10 +83,14 @@ it.each(cases)('$name, at its peak and at its trough', async ({ name, types, wor
     chartRoles: true,
     prices: true,
     also: ['autoscaler'],
-    simulator: { bootMs: 3000, networkMs: Number(process.env.BENCH_NETWORK_MS ?? 10_000), leaseMs: 10_000 },
+    simulator: {
+      bootMs: sized(3000, 100),
+      networkMs: Number(process.env.BENCH_NETWORK_MS ?? sized(10_000, 500)),
+      leaseMs: 10_000,
+    },
     env: {
       DROVER_SCALE_UP_SETTLE: '200ms',
-      DROVER_SCAN_INTERVAL: '2s',
+      DROVER_SCAN_INTERVAL: sized('2s', '300ms'),
       DROVER_SCALE_DOWN_GRACE: '1s',
       DROVER_RESYNC: '10s',
     },
@@ -99,6 +112,9 @@ it.each(cases)('$name, at its peak and at its trough', async ({ name, types, wor
   await running.scaleToTrough();
   const before = await running.settled(1000);
   const announced = (await cost()).cluster.layout.saving.hourly;
+  // On a busy machine, the tiny run's quiet time may pass before the first removal begins.
+  if (TINY)
+    await until('a Node to go', () => running.nodes().length < peak.bought.length, { timeoutMs: 90_000 });
   const trough = await running.settled(QUIET_MS);
 
   const best = bestOf();
@@ -121,7 +137,7 @@ it.each(cases)('$name, at its peak and at its trough', async ({ name, types, wor
     });
   }
   report({ measure: `${name}, trough: pods evicted twice`, value: trough.evictedAgain, unit: '', atMost: 0 });
-  const saved = before.hourly - trough.hourly;
+  const saved = sized(before, peak).hourly - trough.hourly;
   expect(saved).toBeGreaterThan(0);
   report({
     measure: `${name}, trough: error of the saving that \`drover cost\` announced`,

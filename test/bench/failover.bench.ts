@@ -14,10 +14,12 @@ import { type ReplicatedStack, startReplicatedStack } from '../support/replicate
 import { scrape } from '../support/samples.js';
 import { until } from '../support/until.js';
 import { REAL_DELAYS, report, secondsFor } from './figures.js';
+import { sized } from './size.js';
 
 const PATIENCE = { timeoutMs: 80_000 };
 /** Longer than a client passes over a replica that has failed it, so that the first is in use again. */
-const RETURN_MS = 6000;
+const RETURN_MS = sized(6000, 0);
+const [LEADER, FOLLOWER] = ["the log's leader", 'another NATS server'];
 
 let stack: ReplicatedStack;
 let kubectl: Kubectl;
@@ -83,7 +85,7 @@ const WORK = {
   },
 };
 
-describe.each(['SIGKILL', 'SIGSTOP'])('after a %s', (signal) => {
+describe.each(sized(['SIGKILL', 'SIGSTOP'], ['SIGKILL']))('after a %s', (signal) => {
   async function measure(what: string, lost, atMost: number, work: () => Promise<unknown>) {
     const value = await secondsFor(async () => {
       if (signal === 'SIGKILL') await lost.kill();
@@ -96,38 +98,35 @@ describe.each(['SIGKILL', 'SIGSTOP'])('after a %s', (signal) => {
     await sleep(RETURN_MS);
   }
 
-  it.each(['machine-controller', 'aws-actuator', 'azure-actuator', 'autoscaler', 'api', 'metrics'])(
+  it.each([...sized(['machine-controller', 'aws-actuator', 'azure-actuator'], []), ...Object.keys(WORK)])(
     'of %s, new work is done within 10 s',
     (service) => measure(service, stack.replicasOf(service)[0], 10, WORK[service] ?? growBoth),
   );
 
-  it.each([
+  const senders = [
     ['machine-controller', 'aws', AWS],
     ['machine-controller', 'azure', AZURE],
     ['aws-actuator', 'aws', AWS],
     ['azure-actuator', 'azure', AZURE],
-  ])('of %s, a launch on %s that it cuts off is done within 10 s', async (service, _, cloud) => {
-    const [sender, heir] = stack.replicasOf(service);
-    // With the other away, it is certain which replica sends.
-    await heir.kill();
-    const held = await stack.cloud.addFault({ kind: 'hold', action: cloud.actions.launch, times: 1 });
-    await grow(cloud);
-    await untilHeld(stack, held);
-    await heir.start();
-    await measure(`${service}, amid a launch on ${cloud.name}`, sender, 10, untilLaunched);
-    await stack.cloud.release(held);
-  });
+  ];
+  it.each(sized(senders, senders.slice(-1)))(
+    'of %s, a launch on %s that it cuts off is done within 10 s',
+    async (service, _, cloud) => {
+      const [sender, heir] = stack.replicasOf(service);
+      // With the other away, it is certain which replica sends.
+      await heir.kill();
+      const held = await stack.cloud.addFault({ kind: 'hold', action: cloud.actions.launch, times: 1 });
+      await grow(cloud);
+      await untilHeld(stack, held);
+      await heir.start();
+      await measure(`${service}, amid a launch on ${cloud.name}`, sender, 10, untilLaunched);
+      await stack.cloud.release(held);
+    },
+  );
 
-  it("of the log's leader, new work is done within 20 s", async () =>
-    measure("the log's leader", await stack.leaderOf(LOG), 20, growBoth));
-
-  it('of another NATS server, new work is done within 20 s', async () => {
+  it.each(sized([LEADER, FOLLOWER], [FOLLOWER]))('of %s, new work is done within 20 s', async (what) => {
     const leader = await stack.leaderOf(LOG);
-    await measure(
-      'another NATS server',
-      stack.nats.nodes.find((node) => node !== leader),
-      20,
-      growBoth,
-    );
+    const lost = what === LEADER ? leader : stack.nats.nodes.find((node) => node !== leader);
+    await measure(what, lost, 20, growBoth);
   });
 });

@@ -1,6 +1,7 @@
 // How a benchmark reports. scripts/bench.js gathers the figures and prints them.
 import { appendFileSync } from 'node:fs';
-import { expect } from 'vitest';
+import { afterEach, expect } from 'vitest';
+import { TINY } from './size.js';
 
 interface Figure {
   measure: string;
@@ -22,13 +23,25 @@ export const REAL_DELAYS = {
 
 export const REAL_CLOUD = { rateLimits: true, latencyMs: 50 };
 
-/** A miss fails the benchmark, after it has taken its other figures. */
-export function report(figure: Figure): void {
+let reported = 0;
+
+afterEach(({ task }) => {
+  const count = reported;
+  reported = 0;
+  if (task.result?.state === 'pass') expect(count, 'the figures that it reported').toBeGreaterThan(0);
+});
+
+/** A miss fails the benchmark, after it has taken its other figures. At the tiny size nothing is a miss. */
+export function report({ atMost, ...measured }: Figure): void {
+  const { measure, value, beside = '' } = measured;
+  if (!Number.isFinite(value)) throw new Error(`"${measure}" is ${value}, which is not a number`);
+  expect(`${measure}: ${beside}`).not.toMatch(/\b(NaN|undefined|Infinity)\b/);
+  reported++;
+  const figure: Figure = TINY ? measured : { ...measured, atMost };
   const line = JSON.stringify(figure);
   if (process.env.BENCH_FIGURES) appendFileSync(process.env.BENCH_FIGURES, `${line}\n`);
   else console.log(line);
-  if (figure.atMost !== undefined)
-    expect.soft(figure.value, figure.measure).toBeLessThanOrEqual(figure.atMost);
+  if (figure.atMost !== undefined) expect.soft(value, measure).toBeLessThanOrEqual(figure.atMost);
 }
 
 export function quantile(values: number[], share: number): number {

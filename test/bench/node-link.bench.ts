@@ -5,8 +5,9 @@ import { followLog } from '../../libs/eventlog/replay.js';
 import { untilMachines } from '../support/fleet.js';
 import { machineSet, startStack, until } from '../support/index.js';
 import { median, report } from './figures.js';
+import { sized } from './size.js';
 
-const NODES = 100;
+const NODES = sized(100, 2);
 
 it('a Machine is linked within a second of its Node', { timeout: 180_000 }, async () => {
   const stack = await startStack({

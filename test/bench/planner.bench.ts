@@ -20,9 +20,12 @@ import { MovesStory } from '../autoscaler/moves.fixture.js';
 import { offerTypes } from '../support/cost-workloads.js';
 import { startStack, until } from '../support/index.js';
 import { median, REAL_CLOUD, REAL_DELAYS, report, secondsFor } from './figures.js';
+import { sized } from './size.js';
 
 const HOUR = 3_600_000;
-const ROUNDS = 10;
+const ROUNDS = sized(10, 1);
+const TYPES = sized(800, 30);
+const NODES = sized(1000, 20);
 
 /** As shipped: the test runner's own modules make each call between files slower. */
 async function bundledPlanner() {
@@ -38,8 +41,8 @@ async function bundledPlanner() {
 
 it('one plan for 1,000 Nodes, 30,000 pods and 800 types takes 5 s', async () => {
   const { planMoves, choicesOf, halfUsedCluster } = await bundledPlanner();
-  const choices = choicesOf(manyTypes(800));
-  const cluster = halfUsedCluster(choices, 1000, 30_000);
+  const choices = choicesOf(manyTypes(TYPES));
+  const cluster = halfUsedCluster(choices, NODES, 30 * NODES);
   const before = process.cpuUsage();
   let moves = [];
   const seconds = await secondsFor(async () => {
@@ -47,7 +50,7 @@ it('one plan for 1,000 Nodes, 30,000 pods and 800 types takes 5 s', async () => 
   });
   const cpu = process.cpuUsage(before);
   const removed = moves.flatMap(({ remove }) => remove).length;
-  expect(removed).toBeGreaterThan(900);
+  expect(removed).toBeGreaterThan(sized(900, 0));
   report({
     measure: 'One plan for 1,000 Nodes, 30,000 pods and 800 types, the first of a process',
     value: seconds,
@@ -99,7 +102,7 @@ it('a settled fleet makes no move in 30 days of wandering spot prices', () => {
   const wandering = () => 0.95 + dice.roll(1001) / 10_000;
 
   live(24, wandering);
-  const moves = live(30 * 24, wandering);
+  const moves = live(sized(30, 1) * 24, wandering);
   const afterFall = live(18, (cpus) => (cpus === 16 ? 0.6 : 1));
   expect(afterFall).toBeGreaterThan(0);
   report({
@@ -120,7 +123,7 @@ it('a pod gets its launch call in 1 s, with its Node chosen by price', async () 
     env: REAL_DELAYS,
   });
   onTestFinished(stack.stop);
-  const types = manyTypes(800).map((type) => ({
+  const types = manyTypes(TYPES).map((type) => ({
     ...type,
     name: type.name.replace(/family-(\d+)-(\d+)/, 'm$1z.$2xlarge'),
   }));
