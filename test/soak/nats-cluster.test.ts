@@ -97,6 +97,8 @@ describe('access', () => {
     const append = appender(await nats.openBus('autoscaler'));
     expect(await append(commitOn(AUTOSCALER_REF), AUTOSCALER_REF, 0)).toBeTypeOf('number');
     expect(await append(commitOn(AUTOSCALER_REF), AUTOSCALER_REF, 0)).toBe('conflict');
+    const headroom = { ...named('spare'), kind: 'Headroom' };
+    expect(await append(commitOn(headroom), headroom, 0)).toBeTypeOf('number');
     for (const provider of ['aws', 'azure']) {
       const call = CallEvent.create({ id: provider, account: { provider } });
       await publishCall(await nats.openBus(`${provider}-actuator`), call);
