@@ -45,6 +45,9 @@ export function shunPatch(node: KubeNode, shunned: boolean, now: number): object
 export function expiryOf(node: KubeNode, isDraining: boolean): { at: number; patch: object } | undefined {
   const patch = shunPatch(node, false, 0);
   if (patch) return { at: Number(shunOf(node)?.value) * 1000 || 0, patch };
+  // Someone has opened it. A later cordon is theirs, and the end of the hold must not take that off.
+  if (isHeld(node) && !node.spec.unschedulable)
+    return { at: 0, patch: { metadata: { uid: node.metadata.uid, annotations: { [HELD]: null } } } };
   if (!isHeld(node) || isDraining || isTainted(node)) return undefined;
   const readyAt = isReady(node)
     ? Date.parse(conditionOf(node, 'Ready')?.lastTransitionTime ?? '')

@@ -25,6 +25,14 @@ it('opens a held Node 30 s after it turned ready, or after three minutes', () =>
   expect(decide(held([]), 40_000)).toEqual({ wakeAt: 180_000 });
 });
 
+it('forgets the hold of a Node that someone has uncordoned, so that their next cordon stays', () => {
+  const opened = { ...held([]), spec: { taints: [OWN] } };
+  expect(decide(opened, 1000).effects.map(({ patch }) => patch)).toEqual([
+    { metadata: { uid: opened.metadata.uid, annotations: { 'drover.dev/held-until': null } } },
+  ]);
+  expect(decide({ ...held([]), metadata: meta('new') }, 1e9)).toEqual({});
+});
+
 it('leaves the cordon on a held Node that is being emptied', () => {
   expect(decide(held([], [{ key: 'ToBeDeletedByClusterAutoscaler', effect: 'NoSchedule' }]), 1e9)).toEqual(
     {},
