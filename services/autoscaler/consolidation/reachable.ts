@@ -23,14 +23,23 @@ export interface ReachableLayout {
   hourlySaving: number;
   /** Why each other Node stays, by its name. */
   stays: Record<string, string>;
-  /** No set is autoscaled, so each was taken to be, without bounds. */
-  assumesAutoscaling: boolean;
+  /** How many sets of fixed size were taken to be autoscaled, without bounds. */
+  assumedAutoscaled: number;
 }
 
-/** Timers and budgets' windows only put a saving off, so they are left aside. */
-export async function reachableLayout(found: ClusterState, solve: Solver): Promise<ReachableLayout> {
-  const assumesAutoscaling = found.groups.length === 0;
-  const sets = assumesAutoscaling ? found.sets.map((each) => ({ ...each, bounds: UNBOUNDED })) : found.sets;
+/**
+ * Timers and budgets' windows only put a saving off, so they are left aside. Sets of fixed size take part with
+ * `everySet`, or if there are no others.
+ */
+export async function reachableLayout(
+  found: ClusterState,
+  solve: Solver,
+  { everySet = false } = {},
+): Promise<ReachableLayout> {
+  const sets =
+    everySet || found.groups.length === 0
+      ? found.sets.map((each) => (isGroup(each) ? each : { ...each, bounds: UNBOUNDED }))
+      : found.sets;
   const options = { ...found.options, optimizeCost: true, scaleDown: true };
   const clusterState = { ...found, sets, groups: sets.filter(isGroup), options };
   const scratch = new DecisionBuilder(clusterState);
@@ -51,5 +60,6 @@ export async function reachableLayout(found: ClusterState, solve: Solver): Promi
     (move, index) => pricedMove(move, `${index + 1}`, clusterState) ?? [],
   );
   const hourlySaving = moves.reduce((sum, move) => sum + move.hourlySaving, 0);
-  return { moves, hourlySaving, stays: solution.stays, assumesAutoscaling };
+  const assumedAutoscaled = clusterState.groups.length - found.groups.length;
+  return { moves, hourlySaving, stays: solution.stays, assumedAutoscaled };
 }

@@ -52,9 +52,12 @@ function withInstanceTypes(fleet: Fleet, patterns: string, time: number): Fleet 
 async function layoutOf(state: ClusterState, instanceTypes: string, solve: Solver): Promise<Layout> {
   // The fleet moves on during the search.
   const hourly = hourlyOf(billsOf(state.fleet));
-  const { moves, hourlySaving, stays, assumesAutoscaling } = await reachableLayout(state, solve);
+  // Only the autoscaler chooses sizes, so a set can choose only if it is autoscaled.
+  const everySet = Boolean(instanceTypes);
+  const { moves, hourlySaving, stays, assumedAutoscaled } = await reachableLayout(state, solve, { everySet });
+  const assumed = state.groups.length > 0 ? 'every set of fixed size' : 'every set';
   const assumptions = [
-    assumesAutoscaling && 'every set is autoscaled, with no minimum or maximum',
+    assumedAutoscaled > 0 && `${assumed} is autoscaled, with no minimum or maximum`,
     instanceTypes && `every set may choose among ${instanceTypes}`,
   ].flatMap((each) => each || []);
   const { optimizeCost, scaleDown } = state.options;

@@ -1,0 +1,33 @@
+import { expect, test } from 'vitest';
+import { answerOf } from '../../services/autoscaler/cost/answer.js';
+import { solve } from '../../services/autoscaler/solver/solve.js';
+import { MovesStory } from '../autoscaler/moves.fixture.js';
+import { MINUTE } from '../autoscaler/story.fixture.js';
+
+/** A fixed set whose one large Node holds three small pods, beside a full Node in a set with this maximum. */
+async function layoutOf(instanceTypes, max) {
+  const story = new MovesStory({}, false);
+  story.addNodes('fixed', 16, [3], { max: 0 });
+  story.addNodes('other', 4, [3], { max });
+  const { clusterState: world } = story.after(2 * MINUTE);
+  const question = { withLayout: true, withUse: false, instanceTypes };
+  return (await answerOf(question, world, world.cluster, async (problem) => solve(problem))).cluster.layout;
+}
+
+test.each([
+  [1, 'every set of fixed size'],
+  [0, 'every set'],
+])('other sizes are tried for a fixed set, beside one with a maximum of %i', async (max, assumed) => {
+  expect(await layoutOf('c*', max)).toMatchObject({
+    saving: { hourly: expect.closeTo(0.6) },
+    moves: [{ remove: [{ instanceType: 'c16g0.large' }], add: [{ instanceType: 'c4g0.large' }] }],
+    assumptions: [`${assumed} is autoscaled, with no minimum or maximum`, 'every set may choose among c*'],
+  });
+});
+
+test('without other sizes, a fixed set beside an autoscaled one stays as it is', async () => {
+  expect(await layoutOf('', 1)).toMatchObject({
+    moves: [{ remove: [{ instanceType: 'c4g0.large' }], add: [] }],
+    assumptions: [],
+  });
+});
