@@ -3,7 +3,15 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import { StorageType, type StreamConfig } from '@nats-io/jetstream';
 import type { Bus } from '../../libs/eventlog/bus.js';
 import { CHECKPOINTS } from '../../libs/eventlog/checkpoint-store.js';
-import { LOG, LOG_END, RESTORING, streamInfo, unlessMissing, WAKE } from '../../libs/eventlog/streams.js';
+import {
+  FLEET_CHECKPOINTS,
+  LOG,
+  LOG_END,
+  RESTORING,
+  streamInfo,
+  unlessMissing,
+  WAKE,
+} from '../../libs/eventlog/streams.js';
 import type { Backup_Entry } from '../../libs/gen/drover/v1/oversight.js';
 import { UserError } from '../../libs/util/errors.js';
 
@@ -54,6 +62,7 @@ export async function replaceLog(
   const { streams } = bus.manager;
   await streams.delete(LOG).catch(unlessMissing);
   await streams.delete(CHECKPOINTS).catch(unlessMissing);
+  await streams.delete(FLEET_CHECKPOINTS).catch(unlessMissing);
   await streams.purge(WAKE);
   await streams.purge(LOG_END);
   await streams.add(config);

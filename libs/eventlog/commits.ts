@@ -17,8 +17,16 @@ export interface StoredCommit {
   storedAt?: number;
   /** Only on the stand-in for all commits up to `sequence`, with which a compacted log begins: their result. */
   image?: { version: number; data: Uint8Array };
+  /** Beside `image`, where that is from a checkpoint and not from a snapshot. */
+  checkpoint?: { commitId: string; latestTime: number; fleet: SavedFleet; own?: Uint8Array };
   /** Only on the stand-in for commits that damage has taken. */
   losses?: Loss[];
+}
+
+/** What a fleet holds besides its image. */
+export interface SavedFleet {
+  progress: Uint8Array;
+  shelf?: Uint8Array;
 }
 
 export const subjectOf = (object: ObjectName) => `log.${keyOf(object)}`;
@@ -42,8 +50,8 @@ export async function readCommits(bus: Bus, object: ObjectName): Promise<StoredC
 }
 
 /** As `readCommits`, but quicker where a name has thousands. */
-export async function* scanCommits(bus: Bus, object: ObjectName): AsyncGenerator<StoredCommit> {
-  for await (const { data, seq } of scan(bus, LOG, { subject: subjectOf(object) }))
+export async function* scanCommits(bus: Bus, object: ObjectName, after = 0): AsyncGenerator<StoredCommit> {
+  for await (const { data, seq } of scan(bus, LOG, { subject: subjectOf(object), after }))
     yield decodeCommit(data, seq);
 }
 

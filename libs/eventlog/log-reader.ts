@@ -48,6 +48,16 @@ export class LogReader {
     return this.#position;
   }
 
+  /** Before anything else, in place of the commits that the checkpoint includes. */
+  resume(checkpoint: StoredCommit): void {
+    this.#handOver(checkpoint);
+  }
+
+  /** In place of `take`, for a reader that only looks for gaps. */
+  skip(): void {
+    this.#position++;
+  }
+
   /** The message directly follows the position. */
   take(message: LogMessage): void {
     const stored = decodeCommit(message.data, message.seq);

@@ -43,6 +43,12 @@ function oversightIn({ events }: Commit): OversightEvent['kind'] {
   return kind?.$case === 'oversight' ? kind.value.kind : undefined;
 }
 
+/** Whether the commit records damage or a restore, after which the log may fold into something else. */
+export function beginsEpoch(commit: Commit): boolean {
+  const happened = oversightIn(commit)?.$case;
+  return happened === 'logDamaged' || happened === 'logRestored';
+}
+
 export function lossesRecordedBy(commit: Commit): Loss[] {
   const happened = oversightIn(commit);
   return happened?.$case === 'logDamaged' ? happened.value.losses : [];
@@ -70,6 +76,19 @@ export class Losses {
     this.#unconfirmed = [...this.#unconfirmed, ...happened.value.losses];
   }
 
+  /** For a checkpoint. */
+  save() {
+    const [found, unrecorded, unconfirmed] = [[...this.#found], this.#unrecorded, this.#unconfirmed];
+    return { found, unrecorded, unconfirmed, recordedAt: this.#recordedAt };
+  }
+
+  load(saved: ReturnType<Losses['save']>): void {
+    this.#found.push(...saved.found);
+    this.#unrecorded = saved.unrecorded;
+    this.#unconfirmed = saved.unconfirmed;
+    this.#recordedAt = saved.recordedAt;
+  }
+
   /** Whether this reader has passed a loss, confirmed or not. */
   get any(): boolean {
     return this.#found.length > 0;
@@ -86,8 +105,12 @@ export class Losses {
 
   /** Every process must fold the same commits, so one that has read what is now lost must start again. */
   requireFound(losses: Loss[]): void {
-    const unknown = losses.filter((loss) => !isAmong(this.#found)(loss));
+    const unknown = this.unknownAmong(losses);
     if (unknown.length > 0) throw new LostSinceRead(unknown);
+  }
+
+  unknownAmong(losses: Loss[]): Loss[] {
+    return losses.filter((loss) => !isAmong(this.#found)(loss));
   }
 
   get unrecorded(): Loss[] {

@@ -1,5 +1,6 @@
 // Reads the log from NATS: once, or for as long as the process runs.
-import type { LogEnd } from '../gen/drover/v1/oversight_log.js';
+import type { LogEnd, Loss } from '../gen/drover/v1/oversight_log.js';
+import { messageOf, UserError } from '../util/errors.js';
 import { type Bus, persist } from './bus.js';
 import { readCommits, type StoredCommit } from './commits.js';
 import type { Delivery } from './cursor.js';
@@ -9,7 +10,7 @@ import { LogReader, type LogSource } from './log-reader.js';
 import { Losses, LostSinceRead, lossesRecordedBy, standInForLosses } from './losses.js';
 import { messageAfter, scan } from './scan.js';
 import { SNAPSHOT_DATA } from './snapshots.js';
-import { LOG, streamInfo } from './streams.js';
+import { FLEET_CHECKPOINTS, LOG, streamInfo } from './streams.js';
 
 type Handle = (stored: StoredCommit) => void;
 
@@ -24,38 +25,60 @@ function logSource(bus: Bus): LogSource {
 }
 
 /** Reads what the log holds now, as `followLog` would hand it over. Leaving the loop ends the read. */
-export async function* replayLog(bus: Bus): AsyncGenerator<StoredCommit> {
+export async function* replayLog(bus: Bus, checkpoint?: StoredCommit): AsyncGenerator<StoredCommit> {
   const read: StoredCommit[] = [];
   const reader = new LogReader(logSource(bus), (stored) => read.push(stored));
+  if (checkpoint) reader.resume(checkpoint);
+  yield* read.splice(0);
   const { last_seq } = (await streamInfo(bus.manager, LOG)).state;
-  for await (const message of scan(bus, LOG)) {
+  for await (const message of scan(bus, LOG, { after: reader.position })) {
     if (message.seq > reader.position + 1) await reader.bridge(message.seq - 1);
     if (message.seq > reader.position) reader.take(message);
-    yield* read.splice(0);
+    for (const stored of read.splice(0)) yield stored;
   }
   await reader.bridge(last_seq);
   yield* read;
 }
 
-/** See LogReader for what `handle` gets. `onLostEnd` runs before the process ends for that reason. */
-export function followLog(bus: Bus, handle: Handle, onLostEnd?: (end: LogEnd) => Promise<void>): Follower {
-  return new Follower(bus, LOG, new LiveReader(bus, handle, onLostEnd));
+/** Several times as fast as `replayLog`, since it decodes nothing. So it cannot prove the gaps of format 1. */
+export async function suspectedLosses(bus: Bus): Promise<Loss[]> {
+  const found: Loss[] = [];
+  const reader = new LogReader(logSource(bus), ({ losses = [] }) => found.push(...losses));
+  const { last_seq } = (await streamInfo(bus.manager, LOG)).state;
+  for await (const { seq } of scan(bus, LOG, { headersOnly: true })) {
+    if (seq > reader.position + 1) await reader.bridge(seq - 1);
+    if (seq > reader.position) reader.skip();
+  }
+  await reader.bridge(last_seq);
+  return found;
+}
+
+interface Hooks {
+  /** Gives the stand-in to begin with, if there is one. */
+  findCheckpoint?(): Promise<StoredCommit | undefined>;
+  /** Runs before the process ends for that reason. */
+  onLostEnd?(end: LogEnd): Promise<void>;
+}
+
+/** See LogReader for what `handle` gets. */
+export function followLog(bus: Bus, handle: Handle, hooks: Hooks = {}): Follower {
+  return new Follower(bus, LOG, new LiveReader(bus, handle, hooks));
 }
 
 /** Also watches the log's end, and what other readers record as lost. */
 class LiveReader implements Reader {
   readonly #bus: Bus;
   readonly #handle: Handle;
-  readonly #onLostEnd: ((end: LogEnd) => Promise<void>) | undefined;
+  readonly #hooks: Hooks;
   readonly #log: LogReader;
   readonly #losses = new Losses();
   #endAtStart: number | undefined;
   #lastRead: LogEnd = { sequence: 0, commitId: '' };
 
-  constructor(bus: Bus, handle: Handle, onLostEnd?: (end: LogEnd) => Promise<void>) {
+  constructor(bus: Bus, handle: Handle, hooks: Hooks) {
     this.#bus = bus;
     this.#handle = handle;
-    this.#onLostEnd = onLostEnd;
+    this.#hooks = hooks;
     this.#log = new LogReader(logSource(bus), (stored) => this.#handOver(stored));
   }
 
@@ -68,7 +91,7 @@ class LiveReader implements Reader {
     for (const end of [this.#lastRead, { sequence: this.position, commitId: '' }]) {
       const loss = await lostEnd(this.#bus, end);
       if (!loss) continue;
-      await this.#onLostEnd?.(end);
+      await this.#hooks.onLostEnd?.(end);
       throw new LostSinceRead([loss]);
     }
   }
@@ -85,13 +108,22 @@ class LiveReader implements Reader {
     const noted = await readLogEnd(this.#bus);
     const loss = noted && (await lostEnd(this.#bus, noted));
     this.#endAtStart = (await streamInfo(this.#bus.manager, LOG)).state.last_seq;
-    if (loss) this.#handOver(standInForLosses([loss], 0));
+    if (loss) return this.#handOver(standInForLosses([loss], 0));
+    // After the end was read, so that damage is either known to the search or checked as it is handed over.
+    const checkpoint = await this.#hooks.findCheckpoint?.();
+    try {
+      if (checkpoint) this.#log.resume(checkpoint);
+    } catch (error) {
+      // Another try would go on with a fleet that is half filled.
+      throw new UserError(`cannot start from a checkpoint: ${messageOf(error)}. Purge ${FLEET_CHECKPOINTS}`);
+    }
   }
 
   #handOver(stored: StoredCommit): void {
     const { commit, sequence } = stored;
     this.#losses.note(stored);
-    if (commit.id) this.#lastRead = { sequence, commitId: commit.id };
+    const commitId = stored.checkpoint?.commitId ?? commit.id;
+    if (commitId) this.#lastRead = { sequence, commitId };
     if (sequence > (this.#endAtStart ?? 0)) this.#losses.requireFound(lossesRecordedBy(commit));
     this.#handle(stored);
   }

@@ -14,16 +14,19 @@ export interface ScanRange {
   since?: number;
   /** A sequence, in place of a time. */
   after?: number;
+  /** NATS still reads each message and checks its checksum, but sends no data. */
+  headersOnly?: boolean;
 }
 
 /** Reads what a stream holds now, in order. Unlike a Follower, it gives up in an outage. */
 export async function* scan(bus: Bus, stream: string, range: ScanRange = {}): AsyncGenerator<Delivery> {
-  const { subject, since, after = 0 } = range;
+  const { subject, since, after = 0, headersOnly } = range;
   const end = await lastSequence(bus, stream, range);
   if (end <= after) return;
   const cursor = await Cursor.open(bus, stream, 'scan', {
     idleMs: IDLE_CONSUMER_MS,
     filter_subject: subject,
+    headers_only: headersOnly,
     ...(since && { deliver_policy: DeliverPolicy.StartTime, opt_start_time: new Date(since).toISOString() }),
     ...(after > 0 && { deliver_policy: DeliverPolicy.StartSequence, opt_start_seq: after + 1 }),
   });

@@ -27,6 +27,11 @@ export class StoreHealth {
     return this.#diskFault() ?? (failure && this.#now() >= failure.countsFrom ? failure.reason : undefined);
   }
 
+  /** At the last look, if the disk can be seen. */
+  get freeBytes(): number | undefined {
+    return this.#disk?.freeBytes;
+  }
+
   /** Looks anew, so that a write can be kept from NATS: newer servers take no more after one has failed. */
   async checkDisk(): Promise<string | undefined> {
     if (this.#storeDir) this.#disk = await lookAtDisk(this.#storeDir);

@@ -13,6 +13,7 @@ import {
 import { nanos } from '@nats-io/transport-node';
 import type { Logger } from '../service/logger.js';
 import { messageOf, UserError } from '../util/errors.js';
+import { CHECKPOINT_SUBJECTS } from './checkpoint-list.js';
 import { refuseOldServer } from './server-version.js';
 
 export const LOG = 'LOG';
@@ -21,6 +22,8 @@ export const LOG_END_SUBJECT = 'end.log';
 export const WAKE = 'WAKE';
 export const CALLS = 'CALLS';
 export const REFUSALS = 'REFUSALS';
+/** A cache, which the controller makes once the log is long enough to need it. */
+export const FLEET_CHECKPOINTS = 'FLEET_CHECKPOINTS';
 /** Exists only from the start of a restore to its end. */
 export const RESTORING = 'RESTORING';
 
@@ -93,6 +96,11 @@ export async function ensureRefusalsStream(manager: JetStreamManager, replicas: 
   return (
     (await manager.streams.info(REFUSALS).catch(unlessMissing)) ?? make(manager, REFUSALS_STREAM, replicas)
   );
+}
+
+export async function ensureCheckpointStream(manager: JetStreamManager, replicas: number): Promise<void> {
+  if (await manager.streams.info(FLEET_CHECKPOINTS).catch(unlessMissing)) return;
+  await make(manager, { name: FLEET_CHECKPOINTS, subjects: [CHECKPOINT_SUBJECTS] }, replicas);
 }
 
 function make(manager: JetStreamManager, config: Partial<StreamConfig> & { name: string }, replicas: number) {

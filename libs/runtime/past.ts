@@ -5,7 +5,7 @@ import { Overtaken } from '../eventlog/log-reader.js';
 import { type Change, Fleet } from '../model/fleet/fleet.js';
 
 /** Between the sender's clock and the controller's. */
-const CLOCK_TOLERANCE_MS = 5000;
+export const CLOCK_TOLERANCE_MS = 5000;
 /** One `get` can ask for many kinds and names. */
 const REUSE_MS = 5000;
 
@@ -51,12 +51,13 @@ async function* dated(
 /** The fleet as it was. One replay runs at a time, in batches, beside the controller's own work. */
 export class Past {
   readonly #present: Fleet;
-  readonly #replay: () => AsyncIterable<StoredCommit>;
+  readonly #replay: (until: number) => AsyncIterable<StoredCommit>;
   readonly #now: () => number;
   readonly #oneAtATime = pLimit(1);
   #last: { at: number; fleet: Fleet; expiry: NodeJS.Timeout } | undefined;
 
-  constructor(present: Fleet, replay: () => AsyncIterable<StoredCommit>, now: () => number) {
+  /** `replay` may begin with a checkpoint that includes no commit after `until`. */
+  constructor(present: Fleet, replay: (until: number) => AsyncIterable<StoredCommit>, now: () => number) {
     this.#present = present;
     this.#replay = replay;
     this.#now = now;
@@ -84,7 +85,7 @@ export class Past {
   async #fold(time: number, signal: AbortSignal | undefined): Promise<Fleet> {
     try {
       const { fleet, next = 0 } = await foldUntil(
-        this.#replay(),
+        this.#replay(time),
         time,
         this.#now() + CLOCK_TOLERANCE_MS,
         () => signal?.throwIfAborted(),

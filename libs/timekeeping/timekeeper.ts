@@ -75,14 +75,16 @@ export class Timekeeper {
   }
 
   /** Takes every commit, before anything decides on it. Throws ClockWasSet. */
-  committed({ commit, sequence }: Change): void {
+  committed({ commit, sequence, checkpoint }: Change): void {
     const { clock, fleet } = this.#ports;
     const offBy = commit.time - clock.now();
     const correction = sequence > this.#setAfter ? correctionIn(commit) : undefined;
     if (correction && (correction.forwardMs > 0 || Math.abs(offBy) > TOLERANCE_MS))
       throw new ClockWasSet(correction.forwardMs || offBy);
-    const isSnapshot = commit.events.length === 0 && sequence === fleet.horizon.sequence;
-    if (isSnapshot ? this.#holdsFutureDate() : commit.events.length > 0 && offBy > TOLERANCE_MS)
+    const mayHideFuture = checkpoint
+      ? checkpoint.latestTime > clock.now() + TOLERANCE_MS
+      : commit.events.length === 0 && sequence === fleet.horizon.sequence;
+    if (mayHideFuture ? this.#holdsFutureDate() : commit.events.length > 0 && offBy > TOLERANCE_MS)
       this.#lastAhead = sequence;
   }
 

@@ -1,7 +1,6 @@
 import { joinBus, NATS, persist } from '../../libs/eventlog/bus.js';
 import { ConsumerLag } from '../../libs/eventlog/lag.js';
 import { refusalRecorder } from '../../libs/eventlog/refused-writes.js';
-import { followLog } from '../../libs/eventlog/replay.js';
 import { LOG, streamInfo } from '../../libs/eventlog/streams.js';
 import { AuditDefinition } from '../../libs/gen/drover/v1/audit.js';
 import { ObjectsDefinition } from '../../libs/gen/drover/v1/objects.js';
@@ -22,6 +21,7 @@ import { clusterReview } from './access/reviews.js';
 import { tokenReader } from './access/tokens.js';
 import { Trust } from './access/trust.js';
 import { catchUp, probeLog } from './catch-up.js';
+import { followWithCheckpoints } from './checkpoints.js';
 import { serveConsole } from './console/serve.js';
 import { Trend } from './console/trend.js';
 import { writeEventsToCluster } from './events/cluster-writer.js';
@@ -70,10 +70,7 @@ runService('api', apiSettings, async (service) => {
   const projection = new Projection(state.last_seq);
   damage = () => projection.fleet.losses.report;
   const trend = new Trend(projection.fleet);
-  const commits = followLog(bus, (stored) => {
-    trend.note(stored);
-    projection.apply(stored);
-  });
+  const { commits, checkpoints } = followWithCheckpoints(bus, projection, trend, state.last_seq);
   lag.watchFollower(bus, LOG, service.name, commits);
   await commits.catchUp();
 
@@ -115,6 +112,7 @@ runService('api', apiSettings, async (service) => {
   readiness.set(REPLAY, true);
 
   setInterval(() => projection.age(), AGE_EVERY_MS).unref();
+  checkpoints.start();
   void probeLog(commits, readiness, stopping);
   void trust.keepFresh(app.server, log, stopping);
   if (!kube) return;

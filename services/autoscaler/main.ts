@@ -1,4 +1,5 @@
 import { randomUUID } from 'node:crypto';
+import { checkpointToResume } from '../../libs/checkpoints/read.js';
 import { appender } from '../../libs/eventlog/append.js';
 import { joinBus, NATS } from '../../libs/eventlog/bus.js';
 import { answerController } from '../../libs/eventlog/cost-questions.js';
@@ -51,10 +52,14 @@ runService(SERVICE, autoscalerSettings, async (service) => {
     : undefined;
 
   const { clock, timekeeper } = await joinClock(bus, fleet);
-  const projection = followLog(bus, (stored) => {
-    timekeeper.committed(fleet.apply(stored));
-    autoscaler.poke();
-  });
+  const projection = followLog(
+    bus,
+    (stored) => {
+      timekeeper.committed(fleet.apply(stored));
+      autoscaler.poke();
+    },
+    { findCheckpoint: () => checkpointToResume(bus, 'machine-controller') },
+  );
   const autoscaler: Autoscaler = new Autoscaler({
     fleet,
     projection,

@@ -1,4 +1,6 @@
 import { randomUUID } from 'node:crypto';
+import { checkpointToResume } from '../../libs/checkpoints/read.js';
+import { CheckpointWriter } from '../../libs/checkpoints/writer.js';
 import { appender } from '../../libs/eventlog/append.js';
 import { joinBus, NATS } from '../../libs/eventlog/bus.js';
 import type { StoredCommit } from '../../libs/eventlog/commits.js';
@@ -35,6 +37,7 @@ import { joinClock } from '../../libs/timekeeping/join.js';
 import { monotonicClock } from '../../libs/util/clock.js';
 import { UserError } from '../../libs/util/errors.js';
 import { adviceService } from './advice/service.js';
+import { startCheckpoints } from './archive/checkpoints.js';
 import { startScrub } from './archive/scrub.js';
 import { startUpkeep } from './archive/upkeep.js';
 import { withRecordedCommands, withRecordedWrites } from './audit/refusals.js';
@@ -89,13 +92,26 @@ runService(CONTROLLER, controllerSettings, async (service) => {
   const pkcs10 = settings.approveCertificates ? await import('./certificates/pkcs10.js') : undefined;
   const logEnd = new LogEndWriter(bus);
   service.onStop(() => logEnd.flush());
+  const checkpoints = new CheckpointWriter({
+    bus,
+    fleet,
+    owner: CONTROLLER,
+    now: () => clock.now(),
+    saveOwn: () => controller.monitor.strays.departures.save(controller.shell.store.world()),
+  });
+  let skippedCommits = false;
   const handle = (stored: StoredCommit) => {
     const change = fleet.apply(stored);
     timekeeper.committed(change);
     controller.committed(change);
     logEnd.saw(stored);
+    checkpoints.saw(stored);
+    skippedCommits ||= stored.checkpoint !== undefined;
   };
-  const projection = followLog(bus, handle, (end) => logEnd.testify(end));
+  const projection = followLog(bus, handle, {
+    findCheckpoint: () => checkpointToResume(bus, CONTROLLER),
+    onLostEnd: (end) => logEnd.testify(end),
+  });
   lag.watchFollower(bus, LOG, CONTROLLER, projection);
   const controller: Controller = new Controller({
     fleet,
@@ -129,7 +145,8 @@ runService(CONTROLLER, controllerSettings, async (service) => {
   bus.onReconnect(() => controller.rearmAll());
 
   const ports = commandPorts(controller.shell, bus, readiness);
-  startScrub(bus, ports.store);
+  startScrub(bus, ports.store, skippedCommits);
+  startCheckpoints(ports, checkpoints);
   startUpkeep(ports, settings, service.stopping);
   const recordRefusal = recorderOf(ports);
   await serveGrpc(

@@ -1,3 +1,4 @@
+import { checkpointToResume } from '../../libs/checkpoints/read.js';
 import { joinBus, NATS } from '../../libs/eventlog/bus.js';
 import { followCalls } from '../../libs/eventlog/calls.js';
 import { ConsumerLag } from '../../libs/eventlog/lag.js';
@@ -47,11 +48,20 @@ runService('metrics', metricsSettings, async (service) => {
   const { clock, timekeeper } = await joinClock(bus, fleet);
   // Only the end of the replay tells whether the checkpoint is of this log and epoch.
   let counting = [saved, fresh];
-  const commits = followLog(bus, (stored) => {
-    const change = fleet.apply(stored);
-    timekeeper.committed(change);
-    for (const each of counting) countCommit(each, change);
-  });
+  // A commit that the fleet's checkpoint includes is never counted, so the counters must have it already.
+  const findCheckpoint = () =>
+    checkpointToResume(bus, 'machine-controller', (all) =>
+      all.filter(({ logId, sequence }) => logId === saved.log?.logId && sequence <= saved.logSequence),
+    );
+  const commits = followLog(
+    bus,
+    (stored) => {
+      const change = fleet.apply(stored);
+      timekeeper.committed(change);
+      for (const each of counting) countCommit(each, change);
+    },
+    { findCheckpoint },
+  );
   await commits.catchUp();
   void timekeeper.run(service.stopping);
   const tally = belongsTo(saved, fleet.log()) ? saved : fresh;

@@ -42,8 +42,12 @@ describe.each(recordedLogs())('a log of %s', (log) => {
 
   it('gives the same state from each of its snapshots as from its first commit', async () => {
     const stateOf = (fleet: Fleet) => {
-      const { aggregates, sequences, membershipSequences, graves, ...rest } = plain(fleet.image(0));
-      const sets = [aggregates, sequences, membershipSequences, graves].map((list) => new Set(list));
+      const { aggregates, sequences, membershipSequences, graves, formerNodes, ...rest } = plain(
+        fleet.image(0),
+      );
+      const sets = [aggregates, sequences, membershipSequences, graves, formerNodes].map(
+        (list) => new Set(list),
+      );
       return { sets, ...rest };
     };
     const whole = stateOf(fold(commits));

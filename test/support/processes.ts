@@ -11,7 +11,8 @@ export const ROOT = fileURLToPath(new URL('../..', import.meta.url));
 export const DIST = join(ROOT, 'dist');
 export const DROVER = join(DIST, 'cli/main.js');
 
-const START_LIMIT_MS = 60_000;
+/** A benchmark's service may have a million commits to replay. */
+const START_LIMIT_MS = import.meta.env?.MODE === 'bench' ? 600_000 : 60_000;
 const CLOSED_PORT = 'http://127.0.0.1:9';
 const CLOSED_TLS_PORT = 'https://127.0.0.1:9';
 

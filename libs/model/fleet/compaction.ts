@@ -63,6 +63,20 @@ export class Compaction {
     return undefined;
   }
 
+  /** For a checkpoint. */
+  save() {
+    const { horizon, finishedAt, fence } = this;
+    return { horizon, finishedAt, fence, void: [...this.#void], dispensable: this.dispensableAfter(0) };
+  }
+
+  load(saved: ReturnType<Compaction['save']>): void {
+    this.horizon = saved.horizon;
+    this.finishedAt = saved.finishedAt;
+    this.fence = saved.fence;
+    for (const sequence of saved.void) this.#void.add(sequence);
+    this.#dispensable = saved.dispensable;
+  }
+
   restore({ horizon, fence }: FleetImage): void {
     this.horizon = horizon;
     this.fence = fence;

@@ -1,4 +1,5 @@
 import { createHash } from 'node:crypto';
+import type { ObjectRef } from '../../gen/drover/v1/cloud.js';
 import { canonicalProviderId } from '../../providers/provider-id.js';
 import { MultiMap } from '../../util/multimap.js';
 import type { Tombstone } from './evolve.js';
@@ -10,8 +11,17 @@ export interface Grave {
   sequence: number;
 }
 
+/** A Node that a Machine was linked to. */
+export interface FormerNode {
+  name: string;
+  machine: ObjectRef;
+  /** Of the commit that ended the link. */
+  sequence: number;
+}
+
 export interface DepartedImage {
   graves: Grave[];
+  formerNodes: FormerNode[];
   released: string[];
   retiredNames: number[];
 }
@@ -23,6 +33,7 @@ const fingerprint = (name: string) => createHash('sha256').update(name).digest()
 export class Departed {
   readonly #graves = new Map<string, Grave>();
   readonly #holdersByName = new MultiMap<string, string>();
+  readonly #formerNodes = new Map<string, FormerNode>();
   /** Kept for ever, as is the next. */
   readonly #released = new Set<string>();
   /** Four bytes are all that stays of a forgotten Machine whose name an instance has had. */
@@ -36,11 +47,31 @@ export class Departed {
   }
 
   forget(uid: string): void {
-    const { ref, providerId } = this.tombstone(uid) ?? {};
+    const { ref, providerId } = this.grave(uid)?.tombstone ?? {};
     if (!ref) return;
-    this.#graves.delete(uid);
-    this.#holdersByName.move(uid, ref.name, undefined);
+    this.exhume(ref);
     if (providerId?.toLowerCase().endsWith(`/${ref.name}`)) this.retireName(ref.name);
+  }
+
+  /** For a grave that is kept elsewhere from now on. */
+  exhume({ uid, name }: ObjectRef): void {
+    this.#graves.delete(uid);
+    this.#holdersByName.move(uid, name, undefined);
+  }
+
+  noteFormerNode(node: FormerNode): void {
+    if (node.sequence > (this.formerNode(node.name)?.sequence ?? 0)) this.#formerNodes.set(node.name, node);
+  }
+
+  formerNode(name: string): FormerNode | undefined {
+    return this.#formerNodes.get(name);
+  }
+
+  /** Removes those whose link had ended by that commit. */
+  takeFormerNodes(upTo: number): FormerNode[] {
+    const taken = [...this.#formerNodes.values()].filter(({ sequence }) => sequence <= upTo);
+    for (const { name } of taken) this.#formerNodes.delete(name);
+    return taken;
   }
 
   redate(redate: Redate): void {
@@ -52,8 +83,8 @@ export class Departed {
     this.#retiredNames.add(fingerprint(name));
   }
 
-  tombstone(uid: string): Tombstone | undefined {
-    return this.#graves.get(uid)?.tombstone;
+  grave(uid: string): Grave | undefined {
+    return this.#graves.get(uid);
   }
 
   graves(): Grave[] {
@@ -71,12 +102,14 @@ export class Departed {
   image(): DepartedImage {
     return {
       graves: this.graves(),
+      formerNodes: [...this.#formerNodes.values()],
       released: [...this.#released],
-      retiredNames: [...this.#retiredNames].sort((a, b) => a - b),
+      retiredNames: [...Int32Array.from(this.#retiredNames).sort()],
     };
   }
 
-  restore({ graves, released, retiredNames }: DepartedImage): void {
+  restore({ graves, formerNodes, released, retiredNames }: DepartedImage): void {
+    for (const node of formerNodes) this.noteFormerNode(node);
     for (const providerId of released) this.#released.add(providerId);
     for (const name of retiredNames) this.#retiredNames.add(name);
     for (const { tombstone, sequence } of graves) this.bury(tombstone, sequence);

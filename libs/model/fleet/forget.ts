@@ -7,7 +7,6 @@ import { type Launch, mayHaveLeftParts, slotOf } from '../launch/state.js';
 import { accountKey } from '../machine/account.js';
 import type { Grave } from './departed.js';
 import type { Fleet } from './fleet.js';
-import { kindOf } from './kinds.js';
 import { isObserveOnly } from './mode.js';
 
 const DAY_MS = 24 * 3_600_000;
@@ -25,19 +24,21 @@ export interface Forgettable {
 
 interface Past {
   sequences: ReadonlyMap<string, number>;
+  /** At least those up to the horizon. */
   graves: Grave[];
+  graveOf(uid: string): Grave | undefined;
+  /** The uids, names and launch ids that any state refers to. */
+  mentioned: ReadonlySet<string>;
   horizon: number;
   now: number;
 }
 
 /** Forgetting what this gives changes nothing about the rest, so a reader may have done so already. */
-export function forgettable(fleet: Fleet, { sequences, graves, horizon, now }: Past): Forgettable {
+export function forgettable(fleet: Fleet, past: Past): Forgettable {
+  const { sequences, graves, graveOf, mentioned, horizon, now } = past;
   const live = fleet.everything();
-  const mentioned = new Set(live.flatMap(({ state }) => kindOf(state.ref).referencesOf(state)));
-  const recentlyGone = new Set(
-    graves.flatMap(({ tombstone, sequence }) => (sequence > horizon ? tombstone.ref.uid : [])),
-  );
-  const isAround = (uid: string) => fleet.withUid(uid) !== undefined || recentlyGone.has(uid);
+  const isRecentlyGone = (uid: string) => (graveOf(uid)?.sequence ?? 0) > horizon;
+  const isAround = (uid: string) => fleet.withUid(uid) !== undefined || isRecentlyGone(uid);
 
   const isRetained = (launch: Launch) => fleet.sequenceOf(launch.ref) > horizon;
   const sources = new Set(fleet.launches().flatMap((each) => (isRetained(each) && each.requestOf) || []));
@@ -57,7 +58,7 @@ export function forgettable(fleet: Fleet, { sequences, graves, horizon, now }: P
   const uids: string[] = [];
   const inUse = new Set(live.map(({ state }) => keyOf(state.ref)));
   for (const { ref } of graves.map(({ tombstone }) => tombstone)) {
-    if (recentlyGone.has(ref.uid) || mentioned.has(ref.uid) || members.has(ref.uid)) inUse.add(keyOf(ref));
+    if (isRecentlyGone(ref.uid) || mentioned.has(ref.uid) || members.has(ref.uid)) inUse.add(keyOf(ref));
     else uids.push(ref.uid);
   }
 

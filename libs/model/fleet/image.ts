@@ -3,6 +3,7 @@ import type { StoredImage } from '../../eventlog/snapshots.js';
 import { ObjectRef } from '../../gen/drover/v1/cloud.js';
 import type { Horizon } from '../../gen/drover/v1/snapshot.js';
 import { StoredFleet, StoredFleet_Grave } from '../../gen/fleet/stored.js';
+import { chunks } from '../../util/collections.js';
 import { required, UserError } from '../../util/errors.js';
 import type { JsonObject } from '../../util/json.js';
 import { readSharedValues, SharedValues } from '../common/shared-json.js';
@@ -29,20 +30,41 @@ export interface FleetImage extends DepartedImage {
 /** Version 1 was the state itself, as JSON. A new field or kind needs no new version. */
 export const IMAGE_VERSION = 2;
 
+const OBJECTS_PER_PIECE = 200;
+const ENTRIES_PER_PIECE = 2000;
+const NO_FIELDS = StoredFleet.create();
+
+export const EMPTY_IMAGE: FleetImage = {
+  horizon: { sequence: 0, time: 0 },
+  fence: 0,
+  aggregates: [],
+  sequences: [],
+  membershipSequences: [],
+  coHolders: [],
+  graves: [],
+  formerNodes: [],
+  released: [],
+  retiredNames: [],
+};
+
 export function writeImage(image: FleetImage): StoredImage {
+  return { version: IMAGE_VERSION, data: Buffer.concat([...piecesOf(image)]) };
+}
+
+/** Joined, they are the image's data, since protobuf merges messages. Each takes a few milliseconds. */
+export function* piecesOf(image: FleetImage): Generator<Uint8Array> {
+  const { aggregates, sequences, membershipSequences, ...rest } = image;
+  const encode = (part: Partial<StoredFleet>) => StoredFleet.encode({ ...NO_FIELDS, ...part }).finish();
   const shared = new SharedValues();
-  const aggregates = image.aggregates.map(({ state }) => ({
+  const write = ({ state }: Aggregate) => ({
     ref: state.ref,
     forms: kindOf(state.ref).forms.map((form) => form.write(state, shared)),
-  }));
-  const stored = StoredFleet.encode({
-    ...image,
-    aggregates,
-    shared: shared.values,
-    sequences: Object.fromEntries(image.sequences),
-    membershipSequences: Object.fromEntries(image.membershipSequences),
   });
-  return { version: IMAGE_VERSION, data: stored.finish() };
+  for (const some of chunks(aggregates, OBJECTS_PER_PIECE)) yield encode({ aggregates: some.map(write) });
+  for (const some of chunks(shared.values, ENTRIES_PER_PIECE)) yield encode({ shared: some });
+  for (const some of chunks(sequences, ENTRIES_PER_PIECE))
+    yield encode({ sequences: Object.fromEntries(some) });
+  yield encode({ ...rest, membershipSequences: Object.fromEntries(membershipSequences) });
 }
 
 export function readImage({ version, data }: StoredImage): FleetImage {
@@ -53,7 +75,7 @@ export function readImage({ version, data }: StoredImage): FleetImage {
   const { shared, aggregates, ...stored } = StoredFleet.decode(data);
   const values = readSharedValues(shared);
   return {
-    ...(stored as typeof stored & Pick<FleetImage, 'horizon' | 'graves'>),
+    ...(stored as typeof stored & Pick<FleetImage, 'horizon' | 'graves' | 'formerNodes'>),
     aggregates: aggregates.map(({ ref, forms }) =>
       assemble(ref, (form, index) => form.read(forms[index] ?? new Uint8Array(), values)),
     ),
@@ -70,7 +92,7 @@ interface Version1 extends Pick<FleetImage, 'sequences' | 'membershipSequences'>
 function fromVersion1({ aggregates, sequences, membershipSequences, ...rest }: Version1): FleetImage {
   const stored = StoredFleet.fromJSON(rest);
   return {
-    ...(stored as typeof stored & Pick<FleetImage, 'horizon' | 'graves'>),
+    ...(stored as typeof stored & Pick<FleetImage, 'horizon' | 'graves' | 'formerNodes'>),
     aggregates: aggregates.map(({ state }) => {
       const ref = ObjectRef.fromJSON(state.ref);
       const reshaped = kindOf(ref).fromVersion1?.(state) ?? state;

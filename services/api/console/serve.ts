@@ -1,6 +1,6 @@
 import { join } from 'node:path';
+import { replayUntil } from '../../../libs/checkpoints/read.js';
 import type { Bus } from '../../../libs/eventlog/bus.js';
-import { replayLog } from '../../../libs/eventlog/replay.js';
 import { AdviceDefinition } from '../../../libs/gen/drover/v1/advice.js';
 import { ControllerDefinition } from '../../../libs/gen/drover/v1/controller.js';
 import type { Fleet } from '../../../libs/model/fleet/fleet.js';
@@ -34,7 +34,7 @@ export async function serveConsole(service: Service<SettingValues<typeof apiSett
   const peer = { ...peerAccess(service), address: settings.controller, deadlineMs: 60_000, connectMs: 1000 };
   const [advice, controller] = [connectGrpc(AdviceDefinition, peer), connectGrpc(ControllerDefinition, peer)];
   for (const { close } of [advice, controller]) service.onStop(close);
-  const past = new Past(fleet, () => replayLog(bus), Date.now);
+  const past = new Past(fleet, replayUntil(bus, fleet), Date.now);
   const key = readCredential(dataDir, 'api-viewer-token');
 
   const { consoleUrl, consoleTls, consoleListen } = settings;

@@ -11,6 +11,10 @@ const STEP_MS = 1000;
 const COARSENESS = 1 / 400;
 const THIN_EVERY = 1000;
 
+export interface SavedTrend {
+  samples: Sample[];
+}
+
 /** The fleet's size and cost over time, noted while the log is folded, so that the chart needs no replay. */
 export class Trend {
   readonly #fleet: Fleet;
@@ -38,6 +42,15 @@ export class Trend {
     const { object } = commit;
     if (image || object?.kind === CATALOG || object?.kind === 'PriceList') this.#pricesChanged = true;
     else if (object?.kind === 'Machine') this.#changed.set(object.uid, object);
+  }
+
+  /** For a checkpoint, whose stand-in has every Machine priced anew. */
+  save(): SavedTrend {
+    return { samples: [...this.#samples] };
+  }
+
+  load({ samples }: SavedTrend): void {
+    this.#samples = this.#time === undefined ? samples : thin(samples, this.#time);
   }
 
   data(now: number): TrendData {

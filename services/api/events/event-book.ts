@@ -34,6 +34,10 @@ export class EventRow implements Row {
     return nameInKey(this.key).name;
   }
 
+  toJSON(): SavedRow {
+    return [this.notice, this.name, this.sequence, this.actor, this.lastAt, this.firstAt, this.count];
+  }
+
   get namespace(): string {
     return this.notice.about.namespace || 'default';
   }
@@ -70,6 +74,14 @@ export class EventRow implements Row {
   }
 }
 
+type SavedRow = ConstructorParameters<typeof EventRow>;
+
+export interface SavedEvents {
+  /** Each object's together. */
+  events: SavedRow[][];
+  removedAt: [string, number][];
+}
+
 /** The Events that the log gives rise to. They go by the log's clock, so a replay gives the same ones. */
 export class EventBook {
   readonly collection = new Collection();
@@ -81,6 +93,20 @@ export class EventBook {
 
   about(uid: string): Row[] {
     return this.#byUid.get(uid) ?? [];
+  }
+
+  /** For a checkpoint. A row becomes a `SavedRow` only as it is written. */
+  save(): Record<keyof SavedEvents, unknown[]> {
+    return { events: [...this.#byUid.values()], removedAt: [...this.#removedAt] };
+  }
+
+  load({ events, removedAt }: SavedEvents): void {
+    for (const saved of events) {
+      const rows = saved.map((row) => this.#leanRow(...row));
+      if (rows[0]) this.#byUid.set(rows[0].notice.about.uid, rows);
+      for (const row of rows) this.collection.put(row.key, row, 0);
+    }
+    for (const [uid, at] of removedAt) this.#removedAt.set(uid, at);
   }
 
   record(change: Change): void {
@@ -95,6 +121,17 @@ export class EventBook {
     }
   }
 
+  /** Each commit, and each row of a checkpoint, brings its own copies of what many rows have. */
+  #leanRow(...[{ about, type, reason, message }, name, sequence, actor, ...times]: SavedRow): EventRow {
+    const notice = {
+      about: this.fleet.withUid(about.uid)?.state.ref ?? about,
+      type,
+      reason: intern(reason),
+      message,
+    };
+    return new EventRow(notice, name, sequence, intern(actor), ...times);
+  }
+
   #add(notice: Notice, index: number, { commit: { actor, time }, sequence }: Change): void {
     const { about, reason, type } = notice;
     const rows = this.#byUid.get(about.uid) ?? [];
@@ -104,22 +141,7 @@ export class EventBook {
       type === 'Warning' && repeated && gistOf(repeated.notice) === gistOf(notice) ? repeated : undefined;
     const stem = about.name.slice(0, LONGEST_STEM).replace(/[.-]+$/, '');
     const name = first?.name ?? `${stem}.${hex(time, 11)}${hex(sequence, 8)}${hex(index, 3)}`;
-    // Each commit brings its own copies of these.
-    const shared = {
-      about: this.fleet.withUid(about.uid)?.state.ref ?? about,
-      type,
-      reason: intern(reason),
-      message: notice.message,
-    };
-    const row = new EventRow(
-      shared,
-      name,
-      sequence,
-      intern(actor),
-      time,
-      first?.firstAt,
-      (first?.count ?? 0) + 1,
-    );
+    const row = this.#leanRow(notice, name, sequence, actor, time, first?.firstAt, (first?.count ?? 0) + 1);
 
     const kept = rows.filter((each) => each !== first).concat(row);
     for (const { key } of kept.splice(0, kept.length - EVENTS_PER_OBJECT))

@@ -4,7 +4,7 @@ import { resourceOf } from '../../../libs/model/fleet/evolve.js';
 import type { Change } from '../../../libs/model/fleet/fleet.js';
 import { KINDS, type KindName } from '../../../libs/resources/kinds.js';
 import type { Collection } from '../collection.js';
-import { EventBook } from '../events/event-book.js';
+import { EventBook, type SavedEvents } from '../events/event-book.js';
 import { KindView } from './kind-view.js';
 import { TracedFleet, topicsOf } from './traced-fleet.js';
 
@@ -15,6 +15,10 @@ const REFRESH_DELAY_MS = 100;
 export const AGE_EVERY_MS = 15_000;
 /** As long as kube-apiserver's watch cache keeps every change. */
 const FRESH_MS = 75_000;
+
+export interface SavedProjection extends SavedEvents {
+  writtenAt: [string, number][];
+}
 
 /** All that the API serves, folded from the log. */
 export class Projection {
@@ -49,6 +53,17 @@ export class Projection {
       if (view.noteCommit(change.object, topics, change.sequence)) continue;
       this.#timer ??= setTimeout(() => this.settle(), REFRESH_DELAY_MS).unref();
     }
+  }
+
+  /** What a checkpoint needs besides the fleet. */
+  save(): Record<keyof SavedProjection, unknown[]> {
+    return { ...this.events.save(), writtenAt: [...this.#writtenAt] };
+  }
+
+  /** Call it once the checkpoint has been applied. */
+  load(saved: SavedProjection): void {
+    this.events.load(saved);
+    for (const [uid, sequence] of saved.writtenAt) this.#writtenAt.set(uid, sequence);
   }
 
   /** Brings every collection up to the last commit, and gives its sequence. Call it before each read. */

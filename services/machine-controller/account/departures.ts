@@ -1,3 +1,4 @@
+import { linesOf, listsIn } from '../../../libs/checkpoints/lines.js';
 import type { Account } from '../../../libs/gen/drover/v1/cloud.js';
 import { type Change, type Fleet, machineOf } from '../../../libs/model/fleet/fleet.js';
 import { accountOf } from '../../../libs/model/machine/account.js';
@@ -21,7 +22,8 @@ export interface Departure {
 export class Departures {
   #all: Departure[] = [];
 
-  committed({ before, after, commit }: Change, fleet: Fleet): void {
+  committed({ before, after, commit, checkpoint }: Change, fleet: Fleet): void {
+    if (checkpoint?.own) this.#all = listsIn<{ departures: Departure[] }>(checkpoint.own).departures;
     if (correctionIn(commit))
       this.#all = this.#all.map((each) => ({ ...each, at: Math.min(each.at, commit.time) }));
     const machine = after ? undefined : machineOf(before);
@@ -33,6 +35,11 @@ export class Departures {
       released: fleet.tombstone(machine.ref.uid)?.released ?? false,
       at: commit.time,
     });
+  }
+
+  /** For a checkpoint. */
+  save(world: World): Iterable<Uint8Array> {
+    return linesOf({ departures: [...this.recent(world)] });
   }
 
   /** Those whose ended instance a lagging list may still show, and those whose released one is still watched. */

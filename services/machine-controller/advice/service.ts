@@ -1,6 +1,5 @@
 import { ServerError, type ServiceImplementation, Status } from 'nice-grpc';
 import { scanCommits } from '../../../libs/eventlog/commits.js';
-import { replayLog } from '../../../libs/eventlog/replay.js';
 import type { AdviceDefinition, CountRequest, PlanRequest } from '../../../libs/gen/drover/v1/advice.js';
 import { apiPath, type KubeApi } from '../../../libs/kube/api.js';
 import type { KubeList } from '../../../libs/kube/objects.js';
@@ -26,8 +25,7 @@ export function adviceService(
   const { store, bus, upToDate } = ports;
   const sources: Sources = {
     world: () => store.world(),
-    readCommits: (name) => scanCommits(bus, name),
-    replay: () => replayLog(bus),
+    readCommits: (name, after) => scanCommits(bus, name, after),
     // The rest of an explanation is worth having without them.
     readRequests: async () =>
       kube && store.world().cluster.fresh ? readWaitingRequests(kube).catch(() => undefined) : undefined,

@@ -53,7 +53,7 @@ export async function writeSnapshot(ports: CompactionPorts, cutoff: number): Pro
 
   let expected: number | 'conflict' = lastPart;
   if (fleet.losses.report) return undefined;
-  const image = writeImage(past.fleet.image(horizon.time));
+  const image = writeImage({ ...past.fleet.image(horizon.time), formerNodes: [] });
   for (const part of await partsOf(image, fleet.dispensableAfter(horizon.sequence), ports.partBytes)) {
     expected = await append(ports, SNAPSHOT_DATA, { horizon, part }, expected);
     if (expected === 'conflict') return undefined;

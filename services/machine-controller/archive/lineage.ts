@@ -1,7 +1,7 @@
 // What an object was just before a commit. Only its own commits are read for it, and at times its set's.
+import { pastCheckpoints, replayPast } from '../../../libs/checkpoints/read.js';
 import type { Bus } from '../../../libs/eventlog/bus.js';
 import { type StoredCommit, scanCommits } from '../../../libs/eventlog/commits.js';
-import { replayLog } from '../../../libs/eventlog/replay.js';
 import type { ObjectName } from '../../../libs/eventlog/subjects.js';
 import type { ObjectRef } from '../../../libs/gen/drover/v1/cloud.js';
 import type { Commit } from '../../../libs/gen/drover/v1/log.js';
@@ -15,12 +15,22 @@ import { required } from '../../../libs/util/errors.js';
 
 export interface LineageSources {
   fleet: Fleet;
-  readCommits(name: ObjectName): AsyncIterable<StoredCommit>;
-  replay(): AsyncIterable<StoredCommit>;
+  /** At least those after that sequence. */
+  readCommits(name: ObjectName, after?: number): AsyncIterable<StoredCommit>;
+  /** May begin with a checkpoint up to that sequence. */
+  replay(upTo: number): AsyncIterable<StoredCommit>;
+  /** The sequence of the last checkpoint below this one. */
+  checkpointBefore?(sequence: number): Promise<number | undefined>;
 }
 
 export function lineageSources(bus: Bus, fleet: Fleet): LineageSources {
-  return { fleet, readCommits: (name) => scanCommits(bus, name), replay: () => replayLog(bus) };
+  return {
+    fleet,
+    readCommits: (name, after) => scanCommits(bus, name, after),
+    replay: (upTo) => replayPast(bus, fleet, ({ sequence }) => sequence <= upTo),
+    checkpointBefore: async (next) =>
+      (await pastCheckpoints(bus, fleet)).findLast(({ sequence }) => sequence < next)?.sequence,
+  };
 }
 
 const isCreation = ({ commit }: StoredCommit) => commit.events[0]?.kind?.$case === 'objectCreated';
@@ -30,10 +40,14 @@ export class Lineage {
   readonly #sources: LineageSources;
   /** By uid. Undefined where the object has gone, or its beginning is lost. */
   readonly #states = new Map<string, Aggregate | undefined>();
-  /** By digest: those that the sets in `#setsRead` have had in the retained history. */
+  /** By digest: those that the sets in `#setsRead` have had since the base. */
   readonly #templates = new Map<string, object>();
   readonly #setsRead = new Set<string>();
-  #atHorizon: Promise<Fleet> | undefined;
+  /** The sequence of the first commit that it was given. */
+  #first: number | undefined;
+  /** The horizon, or the last checkpoint before the first commit. */
+  #baseAt: number | undefined;
+  #base: Promise<Fleet> | undefined;
 
   constructor(sources: LineageSources) {
     this.#sources = sources;
@@ -45,6 +59,7 @@ export class Lineage {
   }
 
   async before(stored: StoredCommit): Promise<Aggregate | undefined> {
+    this.#first ??= stored.sequence;
     const object = required(stored.commit.object, 'object');
     if (!this.#states.has(object.uid) && isKindName(object.kind) && !isCreation(stored))
       this.#states.set(object.uid, await this.#lookBack(object, stored.sequence));
@@ -52,6 +67,7 @@ export class Lineage {
   }
 
   async pass(stored: StoredCommit): Promise<void> {
+    this.#first ??= stored.sequence;
     const object = required(stored.commit.object, 'object');
     const before = this.known(object);
     if (before || isCreation(stored)) this.#states.set(object.uid, await this.#evolve(before, stored.commit));
@@ -83,13 +99,14 @@ export class Lineage {
     upTo: number,
     passed?: (state: Aggregate | undefined) => void,
   ): Promise<Aggregate | undefined> {
-    const { fleet, readCommits } = this.#sources;
+    const { fleet, readCommits, checkpointBefore } = this.#sources;
+    this.#baseAt ??= (await checkpointBefore?.(this.#first ?? 0)) ?? fleet.horizon.sequence;
     const own: StoredCommit[] = [];
-    for await (const stored of readCommits(object)) {
+    for await (const stored of readCommits(object, this.#baseAt)) {
       if (stored.sequence >= upTo) break;
       if (stored.commit.object?.uid === object.uid && !fleet.isVoid(stored.sequence)) own.push(stored);
     }
-    const base = own[0] && isCreation(own[0]) ? undefined : await this.#fleetAtHorizon();
+    const base = own[0] && isCreation(own[0]) ? undefined : await this.#fleetAt(this.#baseAt);
     let state = base?.get(object);
     if (base && !state) return undefined;
     passed?.(state);
@@ -100,17 +117,17 @@ export class Lineage {
     return state;
   }
 
-  /** As a rule this reads only the snapshot with which the log begins. */
-  #fleetAtHorizon(): Promise<Fleet> {
-    this.#atHorizon ??= (async () => {
-      const [past, { sequence }] = [new Fleet(), this.#sources.fleet.horizon];
+  /** As a rule this reads only a checkpoint, or the snapshot with which the log begins. */
+  #fleetAt(sequence: number): Promise<Fleet> {
+    this.#base ??= (async () => {
+      const past = new Fleet();
       if (sequence === 0) return past;
-      for await (const stored of this.#sources.replay()) {
+      for await (const stored of this.#sources.replay(sequence)) {
         past.apply(stored);
         if (past.position >= sequence) break;
       }
       return past;
     })();
-    return this.#atHorizon;
+    return this.#base;
   }
 }

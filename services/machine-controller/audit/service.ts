@@ -1,7 +1,8 @@
 import type { ServiceImplementation } from 'nice-grpc';
+import { pastCheckpoints } from '../../../libs/checkpoints/read.js';
 import { publishRefusal, refusalRecorder } from '../../../libs/eventlog/refused-writes.js';
-import { scan } from '../../../libs/eventlog/scan.js';
-import { streamInfo } from '../../../libs/eventlog/streams.js';
+import { messageAfter, type ScanRange, scan } from '../../../libs/eventlog/scan.js';
+import { LOG, streamInfo } from '../../../libs/eventlog/streams.js';
 import type { AuditDefinition, RefusedWrite } from '../../../libs/gen/drover/v1/audit.js';
 import { messageOf, required } from '../../../libs/util/errors.js';
 import { lineageSources } from '../archive/lineage.js';
@@ -21,11 +22,22 @@ export function recorderOf(ports: CommandPorts) {
   );
 }
 
+/** NATS searches by when it stored a commit, and after a restore it has stored them all at once. */
+async function narrowed(range: ScanRange, { bus, fleet }: CommandPorts): Promise<ScanRange> {
+  const { subject, since } = range;
+  if (!since) return range;
+  const after = (await pastCheckpoints(bus, fleet)).findLast(({ time }) => time < since)?.sequence;
+  const next = after === undefined ? null : await messageAfter(bus, LOG, after - 1);
+  return next && next.time.getTime() >= since ? { subject, after } : range;
+}
+
 export function auditService(ports: CommandPorts): ServiceImplementation<AuditDefinition> {
   const { bus, fleet, upToDate } = ports;
   const sources: TrailSources = {
     ...lineageSources(bus, fleet),
-    scan: (stream, range) => scan(bus, stream, range),
+    async *scan(stream, range) {
+      yield* scan(bus, stream, stream === LOG ? await narrowed(range, ports) : range);
+    },
     endOf: async (stream) => (await streamInfo(bus.manager, stream)).state.last_seq,
   };
   return {

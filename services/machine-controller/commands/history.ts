@@ -9,7 +9,8 @@ import { isChange } from '../../../libs/views/changes.js';
 import { compactionEntry, entriesOf } from '../archive/entries.js';
 import { Lineage, type LineageSources } from '../archive/lineage.js';
 
-export type ReadCommits = (name: ObjectName) => AsyncIterable<StoredCommit>;
+/** Gives at least those after the sequence `after`. */
+export type ReadCommits = (name: ObjectName, after?: number) => AsyncIterable<StoredCommit>;
 
 const SCALED_KINDS = ['Machine', 'MachineSet', 'ClusterAutoscaler'];
 

@@ -1,6 +1,6 @@
 import { ServerError, type ServiceImplementation, Status } from 'nice-grpc';
+import { replayUntil } from '../../../libs/checkpoints/read.js';
 import { type StoredCommit, scanCommits } from '../../../libs/eventlog/commits.js';
-import { replayLog } from '../../../libs/eventlog/replay.js';
 import { ApplyOutcome, Cascade, type ControllerDefinition } from '../../../libs/gen/drover/v1/controller.js';
 import { StatusError } from '../../../libs/kube/status.js';
 import { versionBase } from '../../../libs/model/fleet/mode.js';
@@ -40,11 +40,7 @@ const PAGE_SIZE = 200;
 /** The gRPC face of the commands and queries. */
 export function controllerService(ports: CommandPorts): ServiceImplementation<ControllerDefinition> {
   const { store, fleet, newId, bus, clock, upToDate } = ports;
-  const past = new Past(
-    fleet,
-    () => replayLog(bus),
-    () => clock.now(),
-  );
+  const past = new Past(fleet, replayUntil(bus, fleet), () => clock.now());
   const fleetAt = async (time: number | undefined, signal: AbortSignal) => {
     await upToDate();
     return time === undefined ? fleet : past.at(time, signal);

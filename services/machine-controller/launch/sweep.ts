@@ -1,9 +1,9 @@
 // Which instances nobody holds. The sweep acts on recorded proof, never on absence (P3).
 
 import { type Instance, Lifecycle } from '../../../libs/gen/drover/v1/cloud.js';
-import { AttemptOutcome, LaunchOutcome } from '../../../libs/gen/drover/v1/log.js';
 import type { Fleet } from '../../../libs/model/fleet/fleet.js';
 import { predatesRestore } from '../../../libs/model/fleet/mode.js';
+import { isUntidy, leftEmptyHanded } from '../../../libs/model/fleet/settled.js';
 import type { Launch } from '../../../libs/model/launch/state.js';
 import { canonicalProviderId } from '../../../libs/providers/provider-id.js';
 import { nameIsRetired } from './names.js';
@@ -54,21 +54,7 @@ function isAwaited({ ref, members }: Launch, slot: number, fleet: Fleet): boolea
 
 /** Whether the launch's account must be listed even if no Machine is left in it. */
 export function mayLeaveSurplus(launch: Launch, fleet: Fleet, now: number): boolean {
-  const { closed, attempts, slots } = launch;
-  if (!closed || now - closed.at > SURPLUS_WATCH_MS) return false;
-  const mayHaveCreated = attempts.filter((outcome) => outcome !== AttemptOutcome.REFUSED).length;
-  const answered = closed.outcome === LaunchOutcome.LAUNCHED ? 1 : 0;
-  return (
-    launch.leftBehind ||
-    mayHaveCreated > answered ||
-    Object.keys(slots).some((slot) => leftEmptyHanded(launch, Number(slot), fleet))
-  );
-}
-
-/** The slot's member was deleted without ever holding an instance. */
-function leftEmptyHanded({ members }: Launch, slot: number, fleet: Fleet): boolean {
-  const tombstone = fleet.tombstone(members[slot]?.uid ?? '');
-  return tombstone !== undefined && tombstone.providerId === undefined;
+  return launch.closed !== undefined && now - launch.closed.at <= SURPLUS_WATCH_MS && isUntidy(launch, fleet);
 }
 
 /** Another instance that has the id of the held one. */

@@ -24,11 +24,11 @@ import { explainInfrastructure } from './infrastructure.js';
 import { explainMachine } from './machine.js';
 import { explainMachineSet } from './machine-set.js';
 import { explainNetwork } from './network.js';
-import { explainUnclaimed, linkIn, liveMachineOfNode, ofNode } from './node.js';
+import { explainUnclaimed, liveMachineOfNode, ofNode } from './node.js';
 import { explainPod } from './pod.js';
 import type { Explanation } from './point.js';
 import { explainPriceList } from './price-list.js';
-import { explainRemoved, removalOf, setBehind } from './removal.js';
+import { explainRemoved, removalOf, type SetBehind, setBehind } from './removal.js';
 
 type Explainer<Name extends KindName> = (state: StateOf<Name>, world: World) => Explanation;
 
@@ -45,12 +45,14 @@ const EXPLAINERS: { [Name in KindName]: Explainer<Name> } = {
   Infrastructure: explainInfrastructure,
 };
 
+/** In commits of the whole log. */
+const FIRST_LOOK_BACK = 1000;
+
 const OWN_KINDS = Object.keys(EXPLAINERS);
 
 export interface Sources {
   world(): World;
   readCommits: ReadCommits;
-  replay(): AsyncIterable<StoredCommit>;
   readPod(namespace: string, name: string): Promise<Pod | undefined>;
   /** Undefined if they cannot be read. */
   readRequests?(): Promise<WaitingRequest[] | undefined>;
@@ -77,7 +79,7 @@ async function explainObject(ref: ObjectRef, sources: Sources): Promise<Explanat
   const own = await commitsOf(live?.state.ref ?? ref, sources);
   if (!present && own.length === 0) throw notFound(label(ref), world.fleet);
   const set = setBehind(own);
-  const trail = { own, ofSet: set ? await commitsOf(set, sources) : [] };
+  const trail = { own, ofSet: set ? await lastCommitsOf(set, sources) : [] };
   return present
     ? { ...present, removal: removalOf(trail, world.fleet) }
     : explainRemoved(ref, trail, world.fleet);
@@ -101,8 +103,7 @@ async function explainNode(name: string, sources: Sources): Promise<Explanation>
     if (world.cluster.fresh) return explainUnclaimed(node);
     throw outOfView(name);
   }
-  // Nothing but the log remembers the Nodes of Machines that have gone.
-  if (!machine) for await (const stored of sources.replay()) machine = linkIn(stored, name) ?? machine;
+  machine ??= world.fleet.formerlyLinkedTo(name);
   if (!machine) throw world.cluster.fresh ? notFound(`nodes "${name}"`, world.fleet) : outOfView(name);
   const own = node ? [] : await commitsOf(machine, sources);
   return ofNode(name, node !== undefined, own, await explainObject(machine, sources));
@@ -123,6 +124,24 @@ async function commitsOf(ref: ObjectRef, { world, readCommits }: Sources): Promi
     if (stored.sequence > fleet.horizon.sequence && !fleet.isVoid(stored.sequence)) commits.push(stored);
   const uid = ref.uid || commits.at(-1)?.commit.object?.uid;
   return commits.filter(({ commit }) => commit.object?.uid === uid);
+}
+
+/** A busy set has tens of thousands, so they are read backwards, in ever longer stretches. */
+async function lastCommitsOf({ set, before, suffice }: SetBehind, sources: Sources): Promise<StoredCommit[]> {
+  const { fleet } = sources.world();
+  let commits: StoredCommit[] = [];
+  for (let [end, length] = [before - 1, FIRST_LOOK_BACK]; end > fleet.horizon.sequence; length *= 4) {
+    if (suffice(commits)) break;
+    const after = Math.max(fleet.horizon.sequence, end - length);
+    const earlier: StoredCommit[] = [];
+    for await (const stored of sources.readCommits(set, after)) {
+      const { commit, sequence } = stored;
+      if (sequence > end) break;
+      if (sequence > after && commit.object?.uid === set.uid && !fleet.isVoid(sequence)) earlier.push(stored);
+    }
+    [commits, end] = [[...earlier, ...commits], after];
+  }
+  return commits;
 }
 
 function outOfView(node: string): ServerError {

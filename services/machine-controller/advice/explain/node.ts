@@ -1,8 +1,5 @@
 import type { StoredCommit } from '../../../../libs/eventlog/commits.js';
-import type { ObjectRef } from '../../../../libs/gen/drover/v1/cloud.js';
 import { isReady, type KubeNode } from '../../../../libs/kube/objects.js';
-import { machineOf } from '../../../../libs/model/fleet/fleet.js';
-import { readImage } from '../../../../libs/model/fleet/image.js';
 import type { Machine } from '../../../../libs/model/machine/state.js';
 import { timestamp } from '../../../../libs/views/metadata.js';
 import { candidateNodes, machinesConcernedWith } from '../../node/link.js';
@@ -21,13 +18,6 @@ export function liveMachineOfNode(name: string, world: World): Machine | undefin
     );
   const since = (machine: Machine) => machine.node?.readinessSince ?? 0;
   return world.fleet.linkedTo(name).sort((a, b) => since(b) - since(a))[0];
-}
-
-/** The Machine that a commit links to a Node of this name. A snapshot may hold such a link too. */
-export function linkIn(stored: StoredCommit, name: string): ObjectRef | undefined {
-  if (!stored.image) return eventIn(stored, 'nodeLinked')?.name === name ? stored.commit.object : undefined;
-  return readImage(stored.image).aggregates.findLast((each) => machineOf(each)?.node?.name === name)?.state
-    .ref;
 }
 
 export function explainUnclaimed(node: KubeNode): Explanation {

@@ -5,7 +5,7 @@ import type { Fleet } from '../../../../libs/model/fleet/fleet.js';
 import { timestamp } from '../../../../libs/views/metadata.js';
 import { by, compacted, eventIn, lastWith } from './commits.js';
 import { type Explanation, explanation, tidy } from './point.js';
-import { whyReplaced, whyRetired } from './set-causes.js';
+import { settlesReplacement, settlesRetirement, whyReplaced, whyRetired } from './set-causes.js';
 
 /** How the cause of a health check's deletion starts, as `history` shows it and released logs hold it. */
 const REMEDIATION = 'remediation: ';
@@ -16,10 +16,25 @@ interface Trail {
   ofSet: StoredCommit[];
 }
 
+export interface SetBehind {
+  set: ObjectRef;
+  /** The deletion's sequence. */
+  before: number;
+  /** Whether the set's last commits before the deletion tell all that the earlier ones would. */
+  suffice(ofSet: StoredCommit[]): boolean;
+}
+
 /** The set whose commits the trail needs. */
-export function setBehind(own: StoredCommit[]): ObjectRef | undefined {
-  const object = lastWith(own, 'deletionRequested')?.commit.cause?.object;
-  return object?.kind === 'MachineSet' ? object : undefined;
+export function setBehind(own: StoredCommit[]): SetBehind | undefined {
+  const deletion = lastWith(own, 'deletionRequested');
+  const { cause, object } = deletion?.commit ?? {};
+  if (!deletion || cause?.object?.kind !== 'MachineSet') return undefined;
+  const suffice = (ofSet: StoredCommit[]) => {
+    if (cause.reason === 'scale-down') return settlesRetirement(object?.uid ?? '', ofSet);
+    if (cause.reason === 'rollout') return settlesReplacement(ofSet);
+    return cause.reason !== 'owner-deleted' || lastWith(ofSet, 'deletionRequested') !== undefined;
+  };
+  return { set: cause.object, before: deletion.sequence, suffice };
 }
 
 export function explainRemoved({ kind, name }: ObjectRef, trail: Trail, fleet: Fleet): Explanation {

@@ -53,6 +53,19 @@ export function whyRetired(uid: string, commits: StoredCommit[]): string | undef
   return commits.some((each) => eventIn(each, 'objectCreated')) ? SURPLUS : undefined;
 }
 
+/** Whether commits before these could not change what `whyRetired` says. */
+export function settlesRetirement(uid: string, commits: StoredCommit[]): boolean {
+  const counted = commits.findIndex((each) => eventIn(each, 'replicasChanged'));
+  const isReset = (each: StoredCommit) => eventIn(each, 'machinesPlanned') !== undefined;
+  const endsOrder = (each: StoredCommit) =>
+    eventIn(each, 'machinesRetired')?.machines.every((named) => named.uid !== uid);
+  const since = counted < 0 ? [] : commits.slice(counted);
+  return since.some(isReset) && since.some(endsOrder) && whyRetired(uid, commits) !== undefined;
+}
+
+/** Whether commits before these could not change what `whyReplaced` says. */
+export const settlesReplacement = (commits: StoredCommit[]) => whyReplaced(commits, []) !== undefined;
+
 const SURPLUS =
   "Nobody scaled the set down: it had more Machines than replicas, as it does after a rollout's surge.";
 

@@ -35,9 +35,6 @@ export class ExplainStory extends SetStory {
             ({ commit: { object } }) => object.kind === wanted.kind && object.name === wanted.name,
           );
         },
-        async *replay() {
-          yield* log;
-        },
         readPod: async (_, podName) => this.pods.find(({ metadata }) => metadata.name === podName),
       },
     );
