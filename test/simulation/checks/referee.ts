@@ -98,6 +98,9 @@ export class Referee {
     for (const stored of commits) this.fleet.apply(stored);
     this.#awaitsConfirmation = incomplete;
     this.isForgetful = true;
+    // The log may have lost a discard, while the call that ends that VM is still on its way.
+    for (const { key, launchId } of this.#cloud.vms())
+      if (this.#discardedLaunches.has(launchId)) this.#condemned.add(key);
     for (const [name, launch] of this.#launches) this.#forgottenLaunches.set(name, launch);
     const records = [this.#launches, this.#attemptsSent, this.#holders, this.#heldKeys, this.#endedByDrover];
     for (const each of [...records, this.#attemptsDueAt]) each.clear();
