@@ -7,7 +7,7 @@ import { STEP_LASTS_MS } from '../../../libs/timekeeping/timekeeper.js';
 import type { Cloud, TrueVm } from '../cloud.js';
 import type { Cluster } from '../kubernetes/cluster.js';
 import { targetOf } from '../kubernetes/server.js';
-import type { World } from '../world.js';
+import { PRICE_REFRESH_MS, type World } from '../world.js';
 import { Budgets } from './budgets.js';
 import { NodeHistory } from './node-history.js';
 import { Removals } from './removals.js';
@@ -17,6 +17,9 @@ const TOLERANCE_MS = 10_000;
 
 /** So many commits on one object within the window are a loop. */
 const STORM = { commits: 100, withinMs: 10_000 };
+
+/** Each of two replicas may record changed prices, that it read the prices, and that it read the shapes. */
+const COMMITS_PER_PRICE_REFRESH = 6;
 
 /** Holds the log against the ground truth of the cloud and the cluster, after each step that changes any. */
 export class Referee {
@@ -119,7 +122,7 @@ export class Referee {
   committed(stored: StoredCommit, decidedAt: number): void {
     const change = this.fleet.apply(stored);
     const { before, after, commit } = change;
-    this.#world.activeAt = this.#world.now;
+    if (!this.#isPriceRefresh(commit.object)) this.#world.activeAt = this.#world.now;
     if (this.fleet.isVoid(stored.sequence)) this.#world.count('void commit');
     const events = commit.events.map(({ kind }) => kind.$case);
     for (const { kind } of commit.events) this.#world.count(kind.value.kind?.$case ?? kind.$case);
@@ -136,10 +139,21 @@ export class Referee {
   }
 
   #checkStorm({ name, uid }, events: string[]): void {
-    const { now } = this.#world;
-    const times = (this.#commitTimes.get(uid) ?? []).filter((time) => time > now - STORM.withinMs);
-    this.#commitTimes.set(uid, [...times, now]);
-    if (times.length >= STORM.commits) this.#world.violate(`a storm of commits on ${name}: ${events}`);
+    if (this.#commitsWithin(uid, STORM.withinMs) >= STORM.commits)
+      this.#world.violate(`a storm of commits on ${name}: ${events}`);
+    this.#commitTimes.set(uid, [
+      ...(this.#commitTimes.get(uid) ?? []).slice(-STORM.commits),
+      this.#world.now,
+    ]);
+  }
+
+  /** Prices are read on a timer, even at rest. */
+  #isPriceRefresh({ kind, uid }): boolean {
+    return kind === 'Catalog' && this.#commitsWithin(uid, PRICE_REFRESH_MS) < COMMITS_PER_PRICE_REFRESH;
+  }
+
+  #commitsWithin(uid: string, ms: number): number {
+    return (this.#commitTimes.get(uid) ?? []).filter((time) => time > this.#world.now - ms).length;
   }
 
   #checkWrite(what: string): void {
