@@ -6,6 +6,7 @@ import {
   NetworkActuatorDefinition,
   type NetworkActuatorServiceImplementation,
 } from '../gen/drover/v1/network_actuator.js';
+import { optimizeOnlyHotCode } from '../service/compiler.js';
 import { grpcApi, serveGrpc } from '../service/grpc-server.js';
 import { serveHttp } from '../service/http.js';
 import type { NatsSettings } from '../service/nats-access.js';
@@ -75,5 +76,6 @@ export async function runActuator(
     grpcApi(ActuatorDefinition, guarded(implementation)),
     ...(network ? [grpcApi(NetworkActuatorDefinition, guarded(network))] : []),
   );
+  optimizeOnlyHotCode();
   readiness.set('gRPC', true);
 }

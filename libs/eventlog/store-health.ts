@@ -13,6 +13,7 @@ export class StoreHealth {
   readonly #storeDir: string;
   readonly #now: () => number;
   #disk: Disk | undefined;
+  #looking: Promise<Disk | undefined> | undefined;
   #failure: { reason: string; countsFrom: number; lastAt: number } | undefined;
 
   /** Without `storeDir`, it learns only from what becomes of writes. */
@@ -34,7 +35,12 @@ export class StoreHealth {
 
   /** Looks anew, so that a write can be kept from NATS: newer servers take no more after one has failed. */
   async checkDisk(): Promise<string | undefined> {
-    if (this.#storeDir) this.#disk = await lookAtDisk(this.#storeDir);
+    if (this.#storeDir) {
+      // The appends of a burst share one look.
+      this.#looking ??= lookAtDisk(this.#storeDir);
+      this.#disk = await this.#looking;
+      this.#looking = undefined;
+    }
     return this.#diskFault();
   }
 

@@ -4,9 +4,12 @@ export interface ObjectName {
   name: string;
 }
 
+const PLAIN = /^[A-Za-z0-9-]+$/;
+
 /** Makes any text one subject token: dots, wildcards and spaces lose their meaning. */
 export function escapeToken(text: string): string {
   if (text === '') return '_';
+  if (PLAIN.test(text)) return text;
   return text.replace(/[^A-Za-z0-9-]/gu, (character) =>
     Buffer.from(character).toString('hex').toUpperCase().replace(/../g, '%$&'),
   );

@@ -62,6 +62,8 @@ export interface MachineRules {
   absentState?: string;
   /** The states of a stopped VM in which it is still charged for. */
   billedWhileStopped: string[];
+  /** The most instances that one launch asks for. */
+  launchSize: number;
   regionOf(value: JsonObject): string;
   instanceTypeOf(value: JsonObject): string;
   /** "default" for shared hardware that is billed by the hour. */

@@ -7,6 +7,8 @@ interface BatcherOptions<Item> {
   maxSize: number;
   /** True while more items are known to be on their way. */
   expectsMore?: () => boolean;
+  /** True if a batch of so many, which began with this item, need not wait for more. */
+  isComplete?: (first: Item, count: number) => boolean;
   flush(items: [Item, ...Item[]]): Promise<void>;
 }
 
@@ -18,6 +20,8 @@ interface Entry<Item> {
 /** Gathers the items that share a key until they stop coming. A key has one flush at a time. */
 export class Batcher<Item> {
   readonly #queues = new Map<string, Entry<Item>[]>();
+  /** By key: ends the pause of a batch that is being gathered. */
+  readonly #hurry = new Map<string, () => void>();
   readonly #clock: Clock;
   readonly #options: BatcherOptions<Item>;
 
@@ -32,13 +36,14 @@ export class Batcher<Item> {
       const queue = this.#queues.get(key);
       if (queue) queue.push({ item, settle });
       else void this.#serve(key, [{ item, settle }]);
+      if (queue && this.#isComplete(queue)) this.#hurry.get(key)?.();
     });
   }
 
   async #serve(key: string, queue: Entry<Item>[]): Promise<void> {
     this.#queues.set(key, queue);
     while (queue.length > 0) {
-      await this.#gather(queue);
+      await this.#gather(key, queue);
       const entries = queue.splice(0, this.#options.maxSize);
       const flushed = this.#options.flush(entries.map(({ item }) => item) as [Item, ...Item[]]);
       for (const { settle } of entries) settle(flushed);
@@ -47,17 +52,27 @@ export class Batcher<Item> {
     this.#queues.delete(key);
   }
 
-  async #gather(queue: Entry<Item>[]): Promise<void> {
-    const { maxSize, expectsMore } = this.#options;
+  #isComplete(queue: Entry<Item>[]): boolean {
+    const { maxSize, isComplete } = this.#options;
+    const [first] = queue;
+    return queue.length >= maxSize || Boolean(first && isComplete?.(first.item, queue.length));
+  }
+
+  async #gather(key: string, queue: Entry<Item>[]): Promise<void> {
+    const { expectsMore } = this.#options;
     const deadline = this.#clock.now() + LONGEST_WAIT_MS;
     let seen = 0;
     while (
-      queue.length < maxSize &&
+      !this.#isComplete(queue) &&
       (queue.length > seen || expectsMore?.()) &&
       this.#clock.now() < deadline
     ) {
       seen = queue.length;
-      await this.#clock.sleep(IDLE_MS);
+      await new Promise<void>((resolve) => {
+        this.#hurry.set(key, resolve);
+        void this.#clock.sleep(IDLE_MS).then(resolve);
+      });
     }
+    this.#hurry.delete(key);
   }
 }

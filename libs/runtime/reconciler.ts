@@ -4,6 +4,7 @@ import type { Aggregate } from '../model/fleet/kinds.js';
 import { standingSubjects } from '../model/queries/subjects.js';
 import type { Logger } from '../service/logger.js';
 import type { Clock } from '../util/clock.js';
+import { chunks } from '../util/collections.js';
 import { messageOf } from '../util/errors.js';
 import { Echoes } from './echoes.js';
 import type { BaseWorld, Proposal, Store } from './store.js';
@@ -11,6 +12,9 @@ import { PAUSE_AFTER_ERROR_MS } from './tasks.js';
 
 /** A wake-up that is later than this was lost, or went to a replica that may have died with it. */
 const OVERDUE_MS = 1500;
+/** A wake-up takes a synced write, so one that is further off than this lets commits go first. */
+const FAR_MS = 6000;
+const HELD_SENT_AT_ONCE = 64;
 
 /** A decision, bound to the code that runs its effects. */
 export interface Pass extends Proposal {
@@ -41,6 +45,8 @@ export class Reconciler<World extends BaseWorld> {
   readonly #queued = new Set<string>();
   /** The wake-ups that this process has sent, so that a repeated pass does not send one again. */
   readonly #armed = new Map<string, { object: ObjectRef; dueAt: number }>();
+  /** The keys of those that are armed, but not sent yet. */
+  readonly #held = new Set<string>();
   readonly #echoes = new Echoes();
   #active = false;
 
@@ -52,6 +58,7 @@ export class Reconciler<World extends BaseWorld> {
   start(): void {
     this.#active = true;
     void this.#keepRearming();
+    if (this.#ports.scheduleWakeUp) void this.#keepSendingHeld(this.#ports.scheduleWakeUp);
   }
 
   stop(): void {
@@ -82,6 +89,27 @@ export class Reconciler<World extends BaseWorld> {
       this.rearm(clock.now() - OVERDUE_MS);
       this.#echoes.forgetOld(clock.now());
     }
+  }
+
+  /** One that is never sent is made up for like any that is lost. */
+  async #keepSendingHeld(schedule: (object: ObjectRef, dueAt: number) => Promise<void>): Promise<void> {
+    const { clock } = this.#ports;
+    while (this.#active) {
+      await clock.sleep(OVERDUE_MS);
+      for (const keys of chunks([...this.#held], HELD_SENT_AT_ONCE)) {
+        const sent = keys.flatMap((key) => {
+          const armed = this.#armed.get(key);
+          if (armed && this.#canWait(armed.dueAt)) return [];
+          return this.#held.delete(key) && armed ? schedule(armed.object, armed.dueAt) : [];
+        });
+        await Promise.allSettled(sent);
+      }
+    }
+  }
+
+  #canWait(dueAt: number): boolean {
+    const { store, clock } = this.#ports;
+    return store.isBusy && dueAt - clock.now() > FAR_MS;
   }
 
   async #pass(key: string, object: ObjectRef): Promise<void> {
@@ -133,8 +161,10 @@ export class Reconciler<World extends BaseWorld> {
     else if (this.#armed.get(key)?.dueAt !== dueAt) {
       this.#armed.set(key, { object, dueAt });
       const { scheduleWakeUp, clock } = this.#ports;
-      if (scheduleWakeUp) await scheduleWakeUp(object, dueAt);
-      else void clock.sleep(dueAt - clock.now()).then(() => this.#wakeIfArmed(key, dueAt));
+      this.#held.delete(key);
+      if (!scheduleWakeUp) void clock.sleep(dueAt - clock.now()).then(() => this.#wakeIfArmed(key, dueAt));
+      else if (this.#canWait(dueAt)) this.#held.add(key);
+      else await scheduleWakeUp(object, dueAt);
     }
   }
 }

@@ -8,9 +8,6 @@ import { abridge } from '../model/fleet/abridge.js';
 import type { Fleet } from '../model/fleet/fleet.js';
 import { correlationId } from '../service/logger.js';
 
-/** With more, appends queue inside NATS until they time out and are sent again. */
-const APPENDS_IN_FLIGHT = 64;
-
 /** What every decider may look at. Each service adds its own view of the outside. */
 export interface BaseWorld {
   fleet: Fleet;
@@ -48,7 +45,11 @@ export class Store<World extends BaseWorld> {
   readonly world: () => World;
   readonly #actor: string;
   readonly #ports: LogPorts;
-  readonly #limit = pLimit(APPENDS_IN_FLIGHT);
+  /**
+   * Only Machines come by the thousand. Their launches must not queue behind them, nor the next launch's
+   * members behind those of the last. With more in flight, appends time out inside NATS and are sent again.
+   */
+  readonly #lanes = { newMachine: pLimit(48), machine: pLimit(32), other: pLimit(16) };
   /** Queues this process's changes to one object. It only saves conflicts: safety rests on the append. */
   readonly #turns = new Map<string, Promise<unknown>>();
 
@@ -56,6 +57,11 @@ export class Store<World extends BaseWorld> {
     this.#ports = ports;
     this.#actor = actor;
     this.world = world;
+  }
+
+  /** Whether commits of Machines are on their way to the log. */
+  get isBusy(): boolean {
+    return this.#lanes.newMachine.activeCount + this.#lanes.machine.activeCount > 0;
   }
 
   /** Brings in what other replicas have committed. */
@@ -115,7 +121,8 @@ export class Store<World extends BaseWorld> {
       };
       if (!commit.object) throw new Error(`a commit on ${keyOf(name)} has no object`);
       const stored = abridge(commit, fleet);
-      const sequence = await this.#limit(() => append(stored, name, expected));
+      const lane = name.kind !== 'Machine' ? 'other' : expected === 0 ? 'newMachine' : 'machine';
+      const sequence = await this.#lanes[lane](() => append(stored, name, expected));
       await (sequence === 'conflict' ? projection.catchUp() : projection.reached(sequence));
       if (sequence !== 'conflict' && !fleet.isVoid(sequence)) return result;
     }

@@ -5,6 +5,8 @@ import { printable, printableLines } from '../util/printable.js';
 
 export type { Logger };
 
+const MOST_UNWRITTEN = 16_000;
+
 const correlation = new AsyncLocalStorage<string>();
 
 /** Everything that `work` logs, commits or calls carries the id, across gRPC too. */
@@ -21,19 +23,39 @@ function printableField(key: string, value: unknown): unknown {
   return key === 'stack' ? printableLines(value) : printable(value);
 }
 
-export function createLogger(service: string, level: string): Logger {
+/** JSON leaves some control characters raw, and a reader that parses it would get the others back. */
+function printableLine(line: string): string {
+  return /[\\\x7f-\uffff]/.test(line) ? `${JSON.stringify(JSON.parse(line), printableField)}\n` : line;
+}
+
+/** The lines of one turn of the event loop share a write. */
+function standardOutput() {
   // Buffered, pino would retry its last lines for ever at exit if the reader of the pipe had died.
   const output = destination({ sync: true });
+  let lines = '';
+  const flush = () => {
+    if (lines) output.write(lines);
+    lines = '';
+  };
+  process.on('exit', flush);
+  return {
+    write(line: string): void {
+      if (!lines) process.nextTick(flush);
+      lines += printableLine(line);
+      if (lines.length > MOST_UNWRITTEN) flush();
+    },
+  };
+}
+
+export function createLogger(service: string, level: string): Logger {
   return pino(
     {
       level,
       base: { service },
       timestamp: pino.stdTimeFunctions.isoTime,
       formatters: { level: (label) => ({ level: label }) },
-      // JSON leaves some control characters raw, and a reader that parses it would get the others back.
-      hooks: { streamWrite: (line) => `${JSON.stringify(JSON.parse(line), printableField)}\n` },
       mixin: () => ({ correlationId: correlationId() }),
     },
-    output,
+    standardOutput(),
   );
 }

@@ -27,6 +27,7 @@ import { isObserveOnly } from '../../libs/model/fleet/mode.js';
 import { PROVIDERS } from '../../libs/providers/provider.js';
 import { actuatorAddressKey } from '../../libs/service/actuators.js';
 import { controllerSettings } from '../../libs/service/catalog.js';
+import { optimizeOnlyHotCode } from '../../libs/service/compiler.js';
 import { connectGrpc, peerAccess } from '../../libs/service/grpc-client.js';
 import { grpcApi, serveGrpc } from '../../libs/service/grpc-server.js';
 import { keepHeapSmall } from '../../libs/service/heap.js';
@@ -161,5 +162,6 @@ runService(CONTROLLER, controllerSettings, async (service) => {
     grpcApi(ScalingDefinition, scalingService(ports)),
   );
   void keepHeapSmall(() => fleet.count('Machine'), service.stopping);
+  optimizeOnlyHotCode();
   readiness.set(REPLAY, true);
 });

@@ -1,6 +1,7 @@
 import type { Machine } from '../../libs/model/machine/state.js';
 import type { ClusterConnection } from './cluster/connection.js';
 import { Configurer } from './machine/configurer.js';
+import { firstClaims } from './machine/first-claim.js';
 import type { MachineWorkers } from './machine/kind.js';
 import { Launcher } from './machine/launcher.js';
 import { Observer } from './machine/observer.js';
@@ -22,7 +23,7 @@ export interface Workers extends MachineWorkers {
 }
 
 export function createWorkers(shell: Shell, cluster: ClusterConnection | undefined): Workers {
-  const sets = new SetEffects(shell);
+  const sets = new SetEffects(shell, firstClaims);
   const configurer = new Configurer(shell);
   const witness = new Witness(shell, cluster);
   const rivals = cluster && new Rivals(shell, cluster);

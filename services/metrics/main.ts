@@ -6,6 +6,7 @@ import { followLog } from '../../libs/eventlog/replay.js';
 import { CALLS, LOG, WAKE } from '../../libs/eventlog/streams.js';
 import { Fleet } from '../../libs/model/fleet/fleet.js';
 import { metricsSettings } from '../../libs/service/catalog.js';
+import { optimizeOnlyHotCode } from '../../libs/service/compiler.js';
 import { serveGrpc } from '../../libs/service/grpc-server.js';
 import { keepHeapSmall } from '../../libs/service/heap.js';
 import { serveHttp } from '../../libs/service/http.js';
@@ -110,5 +111,6 @@ runService('metrics', metricsSettings, async (service) => {
     return `${lags}\n${await render([...families(), ...ofLog, ...ofBackups])}`;
   };
   void keepHeapSmall(() => fleet.count('Machine'), service.stopping);
+  optimizeOnlyHotCode();
   readiness.set(REPLAY, true);
 });

@@ -68,7 +68,11 @@ export class Controllers {
     const controller = new Controller({
       ...joined.ports,
       cluster: kube && connectCluster(kube, fleet, clock, CLUSTER_TIMEOUT_MS / 2, process),
-      policy: { ...POLICY, priceRefresh: world.features.prices ? PRICE_REFRESH_MS : 0 },
+      policy: {
+        ...POLICY,
+        priceRefresh: world.features.prices ? PRICE_REFRESH_MS : 0,
+        fullLaunch: world.features.smallLaunches ? 2 : undefined,
+      },
       latestNow: () => clock.latest(),
       scheduleWakeUp: async (object, dueAt) => process.alive && this.#schedule(object, dueAt - clock.now()),
       announceSending: (launchIds) => this.#announce(launchIds),

@@ -33,5 +33,13 @@ export function featuresOf(seed: number) {
   const remediator = withCluster(0.4) && !chosen.healthCheck;
   const prices = random.chance(0.15);
   const consolidation = (random.chance(0.5) || prices) && autoscaler;
-  return { ...chosen, remediator, consolidation, prices: prices || consolidation };
+  const [smallLaunches, largeTemplates] = [random.chance(0.4), random.chance(0.3)];
+  return {
+    ...chosen,
+    smallLaunches,
+    largeTemplates,
+    remediator,
+    consolidation,
+    prices: prices || consolidation,
+  };
 }

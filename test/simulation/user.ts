@@ -220,6 +220,7 @@ export class User {
         }),
       },
       labels: { [ROLE]: 'worker' },
+      machineSpec: features.largeTemplates ? { metadata: { annotations: { note: 'x'.repeat(3000) } } } : {},
     });
     if (await this.#apply(manifest)) this.sets.set(name, replicas);
   }

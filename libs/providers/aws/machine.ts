@@ -22,6 +22,8 @@ export const machine: MachineRules = {
     value.marketType === 'CapacityBlock'
       ? 'capacity-block'
       : textAt(value, 'placement', 'tenancy') || 'default',
+  // Five launches of this size fill both of RunInstances' buckets exactly.
+  launchSize: 200,
   instanceTypeField: 'instanceType',
   sizeNeedsOf,
   imageQueryOf: (value) =>

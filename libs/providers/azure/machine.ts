@@ -25,6 +25,7 @@ export const machine: MachineRules = {
   regionOf: (value) => textAt(value, 'location').toLowerCase(),
   instanceTypeOf: (value) => textAt(value, 'vmSize'),
   tenancyOf: () => 'default',
+  launchSize: 1,
   instanceTypeField: 'vmSize',
   sizeNeedsOf,
   imageQueryOf(value) {

@@ -3,14 +3,12 @@ import { asFailure } from '../../../libs/cloud-call/failure.js';
 import { readUserData } from '../../../libs/cloud-call/user-data.js';
 import { MAX_OBJECTS_PER_MESSAGE } from '../../../libs/eventlog/streams.js';
 import type { Blueprint, Resolved } from '../../../libs/gen/drover/v1/actuator.js';
+import { machine } from '../../../libs/providers/aws/machine.js';
 import type { Target } from '../account/accounts.js';
 import { specOf } from '../inputs.js';
 import type { FrozenRequest } from './frozen-request.js';
 import { findImage, lookUpAll, questionsOf } from './look-ups.js';
 import { checkLaunchable, runInputOf } from './run-input.js';
-
-/** Five launches of this size fill both of RunInstances' buckets exactly. */
-const MAX_MEMBERS = 200;
 
 export async function resolve(target: Target, blueprint: Blueprint): Promise<Resolved> {
   const spec = specOf(blueprint);
@@ -33,7 +31,7 @@ export async function resolve(target: Target, blueprint: Blueprint): Promise<Res
   const runInstances = runInputOf(spec, target.platform, clusterId, found);
   const maxCount = target.caches.batchSizes.limitOf(runInstances);
   const request: FrozenRequest = { runInstances, userDataSecret, clusterId, maxCount };
-  return { requestJson: JSON.stringify(request), maxMembers: MAX_MEMBERS, footprint: '' };
+  return { requestJson: JSON.stringify(request), maxMembers: machine.launchSize, footprint: '' };
 }
 
 /** An event names only so many Machines. After a failure, those beyond get an attempt of their own. */

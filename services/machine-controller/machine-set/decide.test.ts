@@ -51,9 +51,9 @@ describe('growth', () => {
     expect(create(first)).toEqual([]);
   });
 
-  it('names at most 500 Machines in a commit', () => {
+  it('names at most two whole launches in a commit', () => {
     ref = story.apply(machineSet('pool', { replicas: 1200 }));
-    expect(new Set(plan()[0].value.machines.map(({ uid }) => uid)).size).toBe(500);
+    expect(new Set(plan()[0].value.machines.map(({ uid }) => uid)).size).toBe(400);
   });
 
   it('keeps a Failed member in its slot, and replaces one that stops matching', () => {

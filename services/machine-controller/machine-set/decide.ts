@@ -15,6 +15,7 @@ import { asksForRelease, isMoving } from '../../../libs/resources/set-options.js
 import { type Decision, together } from '../../../libs/runtime/decision.js';
 import { gate, ONLY_READS, write } from '../../../libs/runtime/gate.js';
 import { MACHINE_FINALIZER } from '../../../libs/schema/well-known.js';
+import { launchSizeOf } from '../shell/blueprint.js';
 import type { World } from '../shell/decision.js';
 import { removeIfFinalized } from '../shell/finalizers.js';
 import { generateIdentity } from '../shell/names.js';
@@ -124,7 +125,10 @@ function letOffVictims(set: MachineSet, fleet: Fleet): DomainEvent[] {
 }
 
 function plan(set: MachineSet, wanted: number, seed: string, world: World): Decision {
-  const machines = unusedNames(set, Math.min(wanted, MAX_OBJECTS_PER_MESSAGE), seed, world.fleet);
+  // Whole launches, so that no call is spent on a plan's remainder.
+  const most =
+    MAX_OBJECTS_PER_MESSAGE - (MAX_OBJECTS_PER_MESSAGE % launchSizeOf(set.spec.template.spec, world.policy));
+  const machines = unusedNames(set, Math.min(wanted, most), seed, world.fleet);
   if (machines.length === 0) return {};
   const writes = () => [write('scale-up', set.ref, `Create and launch ${wanted} more`)];
   const events = [event('machinesPlanned', { machines }), ...assignSizes(set, machines, world)];

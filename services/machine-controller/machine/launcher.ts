@@ -10,7 +10,7 @@ import { onLaunchError } from '../launch/claim.js';
 import { runLaunchEffect } from '../launch/sender.js';
 import { blueprintKey, blueprintOf } from '../shell/blueprint.js';
 import type { Shell } from '../shell/shell.js';
-import { awaitsLaunchOf, claim, type Resolution, seal } from './seal.js';
+import { awaitsLaunchOf, claim, isCompleteBatch, type Resolution, seal } from './seal.js';
 
 /** Takes waiting Machines through resolve, claim and seal. A single Machine is a batch of one. */
 export class Launcher {
@@ -22,12 +22,14 @@ export class Launcher {
     this.#batcher = new Batcher(shell.clock, {
       maxSize: MAX_OBJECTS_PER_MESSAGE,
       expectsMore: machinesAreBeingCreated,
+      isComplete: (first, count) => isCompleteBatch(first, count, shell.store.world()),
       flush: (machines) => this.#flush(machines),
     });
   }
 
   launch(machine: Machine): void {
-    this.#shell.tasks.run(machine.ref, 'launch', () => this.#batcher.add(blueprintKey(machine), machine));
+    const key = `${blueprintKey(machine)} ${machine.claim ?? ''}`;
+    this.#shell.tasks.run(machine.ref, 'launch', () => this.#batcher.add(key, machine));
   }
 
   async #flush(queued: [Machine, ...Machine[]]): Promise<void> {
@@ -48,10 +50,10 @@ export class Launcher {
 
     const { requestJson, footprint, maxMembers } = result.value;
     const resolution = { blueprintKey: key, requestJson, footprint };
-    // Claims from before a crash are sealed as they are.
+    // A claim that Machines came with is sealed as it is. Those that do not fit are then released.
     const seals = [...groupBy(waiting, (machine) => machine.claim)].flatMap(([claimed, group]) => {
       const refs = group.map(({ ref }) => ref);
-      const batches = claimed ? [refs] : chunks(refs, Math.max(1, maxMembers));
+      const batches = chunks(refs, Math.max(1, maxMembers)).slice(0, claimed ? 1 : undefined);
       return batches.map((batch) => () => this.#claimAndSeal(claimed ?? newId(), batch, resolution));
     });
     // The first seal holds a large request for the others.
@@ -75,8 +77,9 @@ export class Launcher {
   async #claimAndSeal(launchId: string, machines: ObjectRef[], resolution: Resolution): Promise<void> {
     const { store, fleet } = this.#shell;
     const origin = { reason: 'launch' };
+    const unclaimed = machines.filter((ref) => fleet.machine(ref)?.claim !== launchId);
     await Promise.all(
-      machines.map((ref) =>
+      unclaimed.map((ref) =>
         store.changeMachine(ref, origin, (machine, world) => claim(machine, launchId, resolution, world)),
       ),
     );

@@ -16,6 +16,8 @@ export interface Policy {
   volumeDetachTimeout: number;
   /** Without it, no prices are read. */
   priceRefresh?: number;
+  /** A count, and no time: so many Machines fill a launch, where a simulation has too few for a cloud's. */
+  fullLaunch?: number;
 }
 
 /** All that a decider may look at. It reads the fleet and never changes it. */

@@ -60,3 +60,28 @@ it('makes up for a lost wake-up within 3 s, and never early', async () => {
   while (now() < dueAt + 60_000) await scheduler.step();
   expect(passes).toEqual([-20_000, expect.toSatisfy((late) => late >= 0 && late <= 3000)]);
 });
+
+it.each([
+  ['as soon as the commits have gone', 2000, 3000],
+  ['well before it is due, if they never do', 60_000, 15_000],
+])('holds a far wake-up back while Machines are committed, and sends it %s', async (_, busyMs, expected) => {
+  const story = new Story();
+  const ref = story.apply(machine('m'));
+  const scheduler = new Scheduler();
+  const [began, now] = [scheduler.now, () => scheduler.now];
+  const store = new Store({ ...story.world, now });
+  Object.defineProperty(store, 'isBusy', { get: () => now() < began + busyMs });
+  const sent = [];
+  const reconciler = new Reconciler({
+    store,
+    clock: { now, sleep: (ms) => scheduler.sleep(ms) },
+    log: pino({ level: 'silent' }),
+    decide: () => whenDue(began + 20_000, now(), {}),
+    settleMs: () => 0,
+    scheduleWakeUp: async () => void sent.push(now() - began),
+  });
+  reconciler.start();
+  reconciler.poke(ref);
+  while (now() < began + 30_000) await scheduler.step();
+  expect(sent).toEqual([expected]);
+});
