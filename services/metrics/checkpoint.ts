@@ -1,8 +1,12 @@
+import { hash } from 'node:crypto';
 import { type Bus, persist } from '../../libs/eventlog/bus.js';
 import { CheckpointStore } from '../../libs/eventlog/checkpoint-store.js';
 import { CALLS, LOG, streamInfo } from '../../libs/eventlog/streams.js';
 import type { LogStarted } from '../../libs/gen/drover/v1/log.js';
 import { emptyTally, type Tally } from './tally.js';
+
+const LEAST_REST_MS = 5000;
+const BYTES_PER_MS = 400;
 
 interface Saved extends Tally {
   /** The log whose commits were counted. */
@@ -21,7 +25,8 @@ export function belongsTo({ log: counted }: Saved, log: LogStarted | undefined):
 export class Checkpoint {
   readonly #bus: Bus;
   readonly #store: CheckpointStore;
-  #saved = '';
+  #savedDigest = '';
+  #bytes = 0;
   #saving: Promise<unknown> = Promise.resolve();
 
   private constructor(bus: Bus, store: CheckpointStore) {
@@ -31,6 +36,11 @@ export class Checkpoint {
 
   static async open(bus: Bus): Promise<Checkpoint> {
     return new Checkpoint(bus, await CheckpointStore.open(bus));
+  }
+
+  /** How long to wait before the next save. Each Machine with a failed call makes the checkpoint larger. */
+  get restMs(): number {
+    return Math.max(LEAST_REST_MS, this.#bytes / BYTES_PER_MS);
   }
 
   load(): Promise<Saved> {
@@ -50,9 +60,10 @@ export class Checkpoint {
   /** A failure costs nothing but a longer replay, so it is only logged. */
   async save(tally: Tally, log: LogStarted | undefined): Promise<void> {
     const write = async () => {
-      const json = JSON.stringify({ ...tally, log });
-      if (json === this.#saved) return;
-      if (await this.#store.write(Buffer.from(json))) this.#saved = json;
+      const json = Buffer.from(JSON.stringify({ ...tally, log }));
+      const digest = hash('sha256', json);
+      this.#bytes = json.length;
+      if (digest !== this.#savedDigest && (await this.#store.write(json))) this.#savedDigest = digest;
     };
     this.#saving = this.#saving
       .then(write)

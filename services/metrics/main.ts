@@ -29,7 +29,8 @@ import { countCall, countCommit, emptyTally, expire } from './tally.js';
 import { tallySeries } from './tally-series.js';
 
 const REPLAY = 'the replay of the streams';
-const CHECKPOINT_EVERY_MS = 5000;
+/** In place of the retention, where thousands have gone. Prometheus has had several scrapes by then. */
+const BRIEF_RETENTION_MS = 60_000;
 
 runService('metrics', metricsSettings, async (service) => {
   const readiness = new Readiness(NATS, REPLAY);
@@ -79,15 +80,19 @@ runService('metrics', metricsSettings, async (service) => {
   lag.watchDurable(bus, WAKE, 'machine-controller');
 
   const liveTally = () => {
-    expire(tally, fleet, clock.now() - service.settings.metricsRetention);
+    expire(tally, fleet, clock.now() - service.settings.metricsRetention, clock.now() - BRIEF_RETENTION_MS);
     return tally;
   };
   // The last checkpoint may be all that tells of a lost end.
   const save = () =>
     readiness.ready && fleet.losses.unrecorded.length === 0 && checkpoint.save(liveTally(), fleet.log());
-  const timer = setInterval(save, CHECKPOINT_EVERY_MS);
+  const keepSaving = () => {
+    void save();
+    timer = setTimeout(keepSaving, checkpoint.restMs);
+  };
+  let timer = setTimeout(keepSaving, checkpoint.restMs);
   service.onStop(() => {
-    clearInterval(timer);
+    clearTimeout(timer);
     return save();
   });
   const families = () => [

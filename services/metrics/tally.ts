@@ -13,6 +13,8 @@ import { nameOfReason, type ReasonName } from '../../libs/model/removal/reasons.
 import { lastWord } from '../../libs/util/enums.js';
 import { phaseOf } from '../../libs/views/machine.js';
 
+export const MANY_SERIES = 2000;
+
 export const CALL_BUCKETS = [0.025, 0.05, 0.1, 0.25, 0.5, 1, 2.5, 5, 10, 30];
 export const PHASE_BUCKETS = [5, 10, 20, 30, 60, 90, 120, 180, 240, 300, 360, 480, 600];
 
@@ -142,13 +144,18 @@ function countRemovals({ removals, removalsGivenUp }: Tally, machine: Machine, {
   }
 }
 
-/** Drops the series of Machines that were gone by `time`, so that their number follows the live fleet. */
-export function expire(tally: Tally, fleet: Fleet, time: number): void {
+/**
+ * Drops the series of Machines that were gone by `time`, so that their number follows the live fleet.
+ * Where very many have gone, `timeIfMany` holds instead.
+ */
+export function expire(tally: Tally, fleet: Fleet, time: number, timeIfMany = time): void {
   for (const series of Object.values(tally.machineFailures)) {
-    for (const [key, { machine, lastAt }] of Object.entries(series)) {
-      const goneAt = Math.max(fleet.tombstone(machine.uid)?.removedAt ?? 0, lastAt);
-      if (goneAt <= time && !fleet.machine({ ...machine, uid: '' })) delete series[key];
-    }
+    const ofGone = Object.entries(series).filter(
+      ([, { machine }]) => !fleet.machine(machine) && !fleet.machine({ ...machine, uid: '' }),
+    );
+    const until = ofGone.length > MANY_SERIES ? Math.max(time, timeIfMany) : time;
+    for (const [key, { machine, lastAt }] of ofGone)
+      if (lastAt <= until && (fleet.tombstone(machine.uid)?.removedAt ?? 0) <= until) delete series[key];
   }
 }
 

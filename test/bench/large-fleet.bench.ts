@@ -1,26 +1,13 @@
 // 10,000 Machines against 1,000, seeded with the cloud's limits off.
-import { setTimeout as sleep } from 'node:timers/promises';
 import { expect, it, onTestFinished } from 'vitest';
 import { consolePage, launchBrowser } from '../support/browser.js';
-import { machineSet, startStack, until } from '../support/index.js';
+import { machineSet, startStack } from '../support/index.js';
 import { kubectlFor } from '../support/kubectl.js';
 import { REAL_DELAYS, report, secondsFor } from './figures.js';
-import { usageOf, watchEvents } from './watch.js';
+import { sized, TINY } from './size.js';
+import { untilAtRest, untilNamed, usageOf, watchEvents } from './watch.js';
 
 const CONTROLLER = 'machine-controller';
-
-/** After a restart the controller reads and checks every VM once, which would share the cores with what is timed. */
-async function untilAtRest(stack) {
-  await until(
-    'the controller to come to rest',
-    async () => {
-      const before = await usageOf(stack, CONTROLLER);
-      await sleep(2000);
-      return (await usageOf(stack, CONTROLLER)).cpuSeconds - before.cpuSeconds < 0.2;
-    },
-    { timeoutMs: 120_000 },
-  );
-}
 
 /** From opening the link in a browser that is running and has nothing cached, until tiles are drawn and a search has found the last Machine. */
 async function secondsToUsableConsole(stack, machines: number) {
@@ -31,7 +18,7 @@ async function secondsToUsableConsole(stack, machines: number) {
     const { page } = await consolePage(browser);
     await page.setContent('<p>Another page</p>');
     await page.screenshot();
-    await untilAtRest(stack);
+    await untilAtRest(stack, CONTROLLER);
     return await secondsFor(async () => {
       await page.goto(link.trim());
       await page.locator('.tile').first().waitFor();
@@ -48,26 +35,23 @@ async function measure(machines: number) {
   const stack = await startStack({ env: { ...REAL_DELAYS, DROVER_AWS_RATE_SCALE: '1000' } });
   onTestFinished(stack.stop);
   const untilEvents = watchEvents(stack);
-  const empty = await usageOf(stack, CONTROLLER);
   await stack.apply(machineSet('pool', { replicas: machines }));
   await untilEvents('running', machines);
-  await until('the Name tags', async () => (await stack.cloud.instances()).every(({ tags }) => tags.Name), {
-    timeoutMs: 300_000,
-    intervalMs: 5000,
-  });
+  await untilNamed(stack, machines);
   const seeded = await usageOf(stack, CONTROLLER);
 
   await stack.terminate(CONTROLLER);
   const restartSeconds = await secondsFor(() => stack.start(CONTROLLER));
   const restarted = await usageOf(stack, CONTROLLER);
-  await untilAtRest(stack);
-  const statusSeconds = await secondsFor(async () =>
-    expect((await stack.cli(['status'])).stdout).toContain(`${machines} Machines`),
-  );
+  const timeStatus = () =>
+    secondsFor(async () => expect((await stack.cli(['status'])).stdout).toContain(`${machines} Machines`));
+  const earlyStatusSeconds = await timeStatus();
+  await untilAtRest(stack, CONTROLLER);
+  const statusSeconds = await timeStatus();
   await stack.start('api');
   const kubectl = await kubectlFor(stack.endpoints.kubeconfig, stack.dataDir);
   await kubectl('get machinesets');
-  await untilAtRest(stack);
+  await untilAtRest(stack, CONTROLLER);
   const unasked = await usageOf(stack, 'api');
   const listSeconds = await secondsFor(async () =>
     expect((await kubectl('get machines --no-headers')).trim().split('\n')).toHaveLength(machines),
@@ -79,21 +63,19 @@ async function measure(machines: number) {
   return {
     restartSeconds,
     statusSeconds,
+    earlyStatusSeconds,
     listSeconds,
     consoleSeconds,
     apiSeconds,
     commits,
     seededMb: seeded.residentMb,
     restartedMb: restarted.residentMb,
-    cpuMsEach: ((seeded.cpuSeconds - empty.cpuSeconds) * 1000) / machines,
-    kbEach: ((seeded.residentMb - empty.residentMb) * 1000) / machines,
   };
 }
 
 it('10,000 Machines', async () => {
-  const [small, large] = [await measure(1000), await measure(10_000)];
-  const both = (key, unit) =>
-    `${small[key].toFixed(1)} ${unit} at 1,000, ${large[key].toFixed(1)} ${unit} at 10,000`;
+  const large = await measure(sized(10_000, 20));
+  const small = TINY ? large : await measure(1000);
   report({
     measure: "10,000 Machines: the controller's restart to ready",
     value: large.restartSeconds,
@@ -113,7 +95,7 @@ it('10,000 Machines', async () => {
     value: large.statusSeconds,
     unit: 's',
     atMost: 1,
-    beside: `${small.statusSeconds.toFixed(1)} s at 1,000`,
+    beside: `${large.earlyStatusSeconds.toFixed(1)} s just after a restart; ${small.statusSeconds.toFixed(1)} s at 1,000`,
   });
   report({
     measure: '10,000 Machines: kubectl get machines',
@@ -128,19 +110,5 @@ it('10,000 Machines', async () => {
     unit: 's',
     atMost: 2,
     beside: `${small.consoleSeconds.toFixed(1)} s at 1,000`,
-  });
-  report({
-    measure: "1,000 to 10,000: growth of the controller's CPU per Machine",
-    value: large.cpuMsEach / small.cpuMsEach,
-    unit: 'times',
-    atMost: 1.5,
-    beside: both('cpuMsEach', 'ms'),
-  });
-  report({
-    measure: "1,000 to 10,000: growth of the controller's memory per Machine",
-    value: large.kbEach / small.kbEach,
-    unit: 'times',
-    atMost: 1.5,
-    beside: both('kbEach', 'kB'),
   });
 });

@@ -4,11 +4,12 @@ import { consumeWakeUps, scheduleWakeUp } from '../../libs/eventlog/wake-ups.js'
 import { chunks } from '../../libs/util/collections.js';
 import { startNats, until } from '../support/index.js';
 import { median, quantile, report } from './figures.js';
+import { sized } from './size.js';
 
-const PENDING = 10_000;
+const PENDING = sized(10_000, 100);
 /** Long enough to schedule them all, on a server that syncs each one. */
-const LEAD_MS = 30_000;
-const SPREAD_MS = 20_000;
+const LEAD_MS = sized(30_000, 1000);
+const SPREAD_MS = sized(20_000, 500);
 
 it(`${PENDING} wake-ups`, async () => {
   const nats = await startNats();

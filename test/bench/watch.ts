@@ -1,7 +1,10 @@
+import { setTimeout as sleep } from 'node:timers/promises';
 import { followLog } from '../../libs/eventlog/replay.js';
+import { CALLS, streamInfo } from '../../libs/eventlog/streams.js';
 import { scrape } from '../support/samples.js';
 import type { Stack } from '../support/stack.js';
 import { until } from '../support/until.js';
+import { sized } from './size.js';
 
 /** Notes when each event reaches the log, which costs the services less than asking them. */
 export function watchEvents(stack: Stack) {
@@ -25,4 +28,26 @@ export async function usageOf(stack: Stack, service: string) {
     cpuSeconds: read('process_cpu_seconds_total'),
     residentMb: read('process_resident_memory_bytes') / 1e6,
   };
+}
+
+/** Until the service has used less than a tenth of a core for two seconds. */
+export async function untilAtRest(stack: Stack, service: string) {
+  const spanMs = sized(2000, 200);
+  await until(
+    `${service} to come to rest`,
+    async () => {
+      const before = await usageOf(stack, service);
+      await sleep(spanMs);
+      return (await usageOf(stack, service)).cpuSeconds - before.cpuSeconds < 0.2;
+    },
+    { timeoutMs: 120_000 },
+  );
+}
+
+/** Each Name tag on AWS takes a call, so the calls are counted first: that costs less than a list of the instances. */
+export async function untilNamed(stack: Stack, instances: number) {
+  const areNamed = async () =>
+    (await streamInfo(stack.bus.manager, CALLS)).state.messages >= instances &&
+    (await stack.cloud.instances()).every(({ tags }) => tags.Name);
+  await until('the Name tags', areNamed, { timeoutMs: 600_000, intervalMs: sized(2000, 100) });
 }

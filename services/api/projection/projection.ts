@@ -11,7 +11,9 @@ import { TracedFleet, topicsOf } from './traced-fleet.js';
 /** A start makes the changes of this many commits again, so that watches can resume. */
 const REPLAYED_COMMITS = 20_000;
 
-const REFRESH_DELAY_MS = 100;
+/** A large set's view goes over all its Machines, so a larger fleet waits longer for it. */
+const refreshDelayMs = (machines: number) => Math.max(100, machines * 0.04);
+
 export const AGE_EVERY_MS = 15_000;
 /** As long as kube-apiserver's watch cache keeps every change. */
 const FRESH_MS = 75_000;
@@ -51,7 +53,7 @@ export class Projection {
     const topics = topicsOf(change);
     for (const view of Object.values(this.#views)) {
       if (view.noteCommit(change.object, topics, change.sequence)) continue;
-      this.#timer ??= setTimeout(() => this.settle(), REFRESH_DELAY_MS).unref();
+      this.#timer ??= setTimeout(() => this.settle(), refreshDelayMs(this.fleet.count('Machine'))).unref();
     }
   }
 

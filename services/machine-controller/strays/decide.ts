@@ -39,12 +39,15 @@ export function straysIn(seen: Sightings, account: Account, departures: Departur
       instance,
     }));
 
-  const leaving = fleet
-    .machines()
-    .flatMap(({ vm, deletion }) => (vm && (deletion || isGone(vm)) ? vm.instance.providerId : []));
-  const vmNames = [...leaving, ...justEnded].map((id) => id.slice(id.lastIndexOf('/') + 1).toLowerCase());
-  const parts = seen.looseParts
-    .filter((part) => !isLookedAfter(part, world) && !isNamedAfter(part, vmNames))
+  const unattended = seen.looseParts.filter((part) => !isLookedAfter(part, world));
+  const leaving = (unattended.length > 0 ? fleet.machines() : []).flatMap(({ vm, deletion }) =>
+    vm && (deletion || isGone(vm)) ? vm.instance.providerId : [],
+  );
+  const vmNames = new Set(
+    [...leaving, ...justEnded].map((id) => id.slice(id.lastIndexOf('/') + 1).toLowerCase()),
+  );
+  const parts = unattended
+    .filter((part) => !isNamedAfter(part, vmNames))
     .map(({ kind, id, name, kept = false }) => ({ kind, id, name, provider, region, released: kept }));
 
   return [...instances, ...parts].sort(
@@ -70,10 +73,11 @@ function isLookedAfter({ launchId, machineUid }: LoosePart, { fleet, policy, now
 }
 
 /** The parts of a VM that was taken over have none of Drover's tags, and outlive it for a moment. */
-function isNamedAfter(part: LoosePart, vmNames: string[]): boolean {
+function isNamedAfter(part: LoosePart, vmNames: Set<string>): boolean {
   const name = part.name.toLowerCase();
-  return vmNames.some(
-    (vm) => name.startsWith(`${vm}-`) || name.startsWith(`${vm}_`) || name.endsWith(`-${vm}`),
+  return [...name.matchAll(/[-_]/g)].some(
+    ({ 0: separator, index }) =>
+      vmNames.has(name.slice(0, index)) || (separator === '-' && vmNames.has(name.slice(index + 1))),
   );
 }
 

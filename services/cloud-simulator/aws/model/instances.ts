@@ -80,7 +80,9 @@ export class Instances {
 
   allSeen(region: string): InstanceView[] {
     const now = this.#world.clock.now();
-    return [...this.#rows.values()].flatMap((instance) => this.#seenView(region, instance, now) ?? []);
+    return [...this.#rows.values()]
+      .map((instance) => this.#seenView(region, instance, now))
+      .filter((view) => view !== undefined);
   }
 
   /** One id that the API does not know fails them all. */
@@ -174,8 +176,9 @@ export class Instances {
   #seenView(region: string, instance: Instance, now: number): InstanceView | undefined {
     const { terminatedVisibleMs, terminatedTagsMs } = this.#world.config;
     const reservation = this.#reservations.get(instance.reservationId);
+    if (reservation?.region !== region || instance.hidden) return undefined;
     const status = statusSeenAt(instance.timeline, now);
-    if (reservation?.region !== region || !status || instance.hidden) return undefined;
+    if (!status) return undefined;
     const terminatedFor = status.state === 'terminated' ? now - status.seenAt : -1;
     if (terminatedFor >= terminatedVisibleMs) return undefined;
     const { tags } = instance.staleTags.find(({ until }) => until > now) ?? instance;
