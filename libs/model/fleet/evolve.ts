@@ -23,8 +23,12 @@ export function evolveCommit(
 ): { after: Aggregate | undefined; tombstone?: Tombstone } {
   const occasion = { object: required(commit.object, 'object'), time: commit.time };
   const events = commit.events.flatMap(({ kind }) => kind ?? []);
-  const together = before && kindOf(occasion.object).evolveAll?.(before.state, events, occasion);
-  if (together) return { after: { ...before, state: together } as Aggregate };
+  const { evolveAll } = kindOf(occasion.object);
+  if (evolveAll) {
+    const begun = before ?? (events[0] && evolve(undefined, events[0], occasion));
+    const rest = before ? events : events.slice(1);
+    return { after: begun && ({ ...begun, state: evolveAll(begun.state, rest, occasion) } as Aggregate) };
+  }
   let after = before;
   for (const event of events) {
     if (event.$case === 'objectRemoved') {
