@@ -1,6 +1,7 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { followLog } from '../../libs/eventlog/replay.js';
 import { CALLS, streamInfo } from '../../libs/eventlog/streams.js';
+import { Lifecycle } from '../../libs/gen/drover/v1/cloud.js';
 import { scrape } from '../support/samples.js';
 import type { Stack } from '../support/stack.js';
 import { until } from '../support/until.js';
@@ -12,7 +13,7 @@ export function watchEvents(stack: Stack) {
   const timesOf = (type: string) => times.get(type) ?? times.set(type, []).get(type);
   followLog(stack.bus, ({ commit }) => {
     for (const { kind } of commit.events) {
-      const running = kind.$case === 'instanceObserved' && kind.value.instance.state === 'running';
+      const running = kind.$case === 'instanceObserved' && kind.value.instance.lifecycle === Lifecycle.RUNNING;
       timesOf(running ? 'running' : kind.$case).push(Date.now());
     }
   });
