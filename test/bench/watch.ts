@@ -13,7 +13,8 @@ export function watchEvents(stack: Stack) {
   const timesOf = (type: string) => times.get(type) ?? times.set(type, []).get(type);
   followLog(stack.bus, ({ commit }) => {
     for (const { kind } of commit.events) {
-      const running = kind.$case === 'instanceObserved' && kind.value.instance.lifecycle === Lifecycle.RUNNING;
+      const running =
+        kind.$case === 'instanceObserved' && kind.value.instance.lifecycle === Lifecycle.RUNNING;
       timesOf(running ? 'running' : kind.$case).push(Date.now());
     }
   });

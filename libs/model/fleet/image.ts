@@ -8,6 +8,7 @@ import { required, UserError } from '../../util/errors.js';
 import type { JsonObject } from '../../util/json.js';
 import { readSharedValues, SharedValues } from '../common/shared-json.js';
 import type { MessageFor, StoredForm } from '../common/stored-form.js';
+import { leanMachine } from '../machine/state.js';
 import type { DepartedImage, Grave } from './departed.js';
 import { type Aggregate, kindOf } from './kinds.js';
 
@@ -109,5 +110,6 @@ function assemble(
 ): Aggregate {
   const ref = required(stored, 'ref');
   const { type, forms } = kindOf(ref);
-  return { type, state: Object.assign({ ref }, ...forms.map(read)) } as Aggregate;
+  const state = Object.assign({ ref }, ...forms.map(read));
+  return { type, state: type === 'machine' ? leanMachine(state) : state } as Aggregate;
 }

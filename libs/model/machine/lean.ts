@@ -4,10 +4,10 @@ import { intern } from '../../util/intern.js';
 import type { Resource } from '../common/resource.js';
 import { parseShared } from '../common/shared-json.js';
 
-type Lineage = Pick<Resource, 'generateName' | 'finalizers' | 'owners'>;
+type Lineage = Pick<Resource, 'generateName' | 'labels' | 'finalizers' | 'owners'>;
 
-export function sharedLineage({ generateName, finalizers, owners }: Lineage): Lineage {
-  return parseShared(JSON.stringify({ generateName, finalizers, owners })) as object as Lineage;
+export function sharedLineage({ generateName, labels, finalizers, owners }: Lineage): Lineage {
+  return parseShared(JSON.stringify({ generateName, labels, finalizers, owners })) as object as Lineage;
 }
 
 export function leanInstance(instance: Instance): Instance {

@@ -77,6 +77,15 @@ export function createMachine(created: ObjectCreated, occasion: Occasion): Machi
   });
 }
 
+/** A Machine from a snapshot then shares what one from its commits does. */
+export function leanMachine(machine: Machine): Machine {
+  const { vm } = machine;
+  return amended(machine, {
+    ...sharedLineage(machine),
+    vm: vm && amended(vm, { region: intern(vm.region), instance: leanInstance(vm.instance) }),
+  });
+}
+
 /** From when a Node is expected of it. Undefined while it waits for a Network. */
 export function startingSince({
   vm,
