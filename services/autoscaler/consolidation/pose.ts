@@ -87,7 +87,7 @@ function termsOf(
     source?.machine.vm?.instance.interruptible || Label.interruptible in (node.metadata.labels ?? {});
   const market = isSpot ? 'spot' : 'on-demand';
   if (!source)
-    return { hourly: 0, market, priority: Number.MIN_SAFE_INTEGER, stays: 'it is of no autoscaled set' };
+    return { hourly: 0, market, priority: Number.MIN_SAFE_INTEGER, stays: 'it is in no autoscaled set' };
   const { hourly = 0, steadyHourly } = priceOf(fleet, source.machine) ?? {};
   const { retryAt = 0 } = source.machine.abort ?? {};
   const stays =

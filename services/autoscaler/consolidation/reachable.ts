@@ -1,4 +1,6 @@
 // The layout that scale-down and consolidation would reach, whether they are on or not.
+
+import { NodeVerdict } from '../../../libs/gen/drover/v1/autoscaler_log.js';
 import type { MovePlanned } from '../../../libs/gen/drover/v1/move_log.js';
 import { isUnneeded } from '../../../libs/model/autoscaler/state.js';
 import { DecisionBuilder } from '../decision.js';
@@ -15,6 +17,7 @@ import { whyUnpriced } from './sources.js';
 
 /** A set that is close to its maximum needs several plans. */
 const ROUNDS = 4;
+const AT_MINIMUM: NodeVerdict[] = [NodeVerdict.SET_AT_MINIMUM, NodeVerdict.CLUSTER_AT_MINIMUM];
 const UNBOUNDED = { min: 0, max: Number.POSITIVE_INFINITY };
 
 export interface ReachableLayout {
@@ -61,5 +64,9 @@ export async function reachableLayout(
   );
   const hourlySaving = moves.reduce((sum, move) => sum + move.hourlySaving, 0);
   const assumedAutoscaled = clusterState.groups.length - found.groups.length;
-  return { moves, hourlySaving, stays: solution.stays, assumedAutoscaled };
+  // To the planner a minimum is one more bound, so it only says that it found nothing.
+  const stays = { ...solution.stays };
+  for (const { node, verdict, detail } of verdicts)
+    if (node in stays && AT_MINIMUM.includes(verdict)) stays[node] = detail;
+  return { moves, hourlySaving, stays, assumedAutoscaled };
 }

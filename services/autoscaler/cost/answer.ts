@@ -2,6 +2,7 @@ import { Commit } from '../../../libs/gen/drover/v1/log.js';
 import type { MovePlanned } from '../../../libs/gen/drover/v1/move_log.js';
 import { event } from '../../../libs/model/common/events.js';
 import type { Fleet } from '../../../libs/model/fleet/fleet.js';
+import { allowedSizesOf } from '../../../libs/model/queries/allowed-sizes.js';
 import { billsOf, hourlyOf } from '../../../libs/model/queries/spend.js';
 import { SetOption } from '../../../libs/resources/set-options.js';
 import { groupBy } from '../../../libs/util/collections.js';
@@ -37,11 +38,18 @@ export async function answerOf(
   };
 }
 
-/** A private copy, in which every set may choose among these. */
+/** A private copy, in which every set may choose among these. One that none suits, as on another cloud, keeps its own. */
 function withInstanceTypes(fleet: Fleet, patterns: string, time: number): Fleet {
   const copy = fleet.copy(time);
-  const kind = event('annotationsChanged', { set: { [SetOption.instanceTypes]: patterns }, removed: [] });
-  for (const { ref: object } of fleet.machineSets())
+  const set = { [SetOption.instanceTypes]: patterns };
+  const kind = event('annotationsChanged', { set, removed: [] });
+  const suited = fleet
+    .machineSets()
+    .filter(
+      (each) =>
+        allowedSizesOf({ ...each, annotations: { ...each.annotations, ...set } }, fleet).suitable.length > 0,
+    );
+  for (const { ref: object } of suited)
     copy.apply({
       commit: Commit.fromPartial({ object, time, events: [{ kind }] }),
       sequence: copy.position + 1,
