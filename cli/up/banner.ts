@@ -38,7 +38,7 @@ export function banner(facts: BannerFacts, env: NodeJS.ProcessEnv): string {
   const { invocation, dataDir, endpoints, freshExamples, examplesFolder, kubectl } = facts;
   const { clusterKubeconfig } = endpoints;
   const usualDataDir = resolveDataDir(undefined, { XDG_STATE_HOME: env.XDG_STATE_HOME });
-  const suggestions = ['get machinesets', 'get machines'];
+  const suggestions = ['status', 'get machinesets', 'get machines'];
   if (freshExamples) {
     suggestions.push(
       `scale machineset ${EXAMPLE_SET} --replicas 5 --wait`,
