@@ -1,4 +1,4 @@
-import { mkdirSync, mkdtempSync, rmSync, writeFileSync } from 'node:fs';
+import { copyFileSync, mkdirSync, mkdtempSync, rmSync } from 'node:fs';
 import { join } from 'node:path';
 import { pathToFileURL } from 'node:url';
 import './build.js';
@@ -30,7 +30,7 @@ process.on('SIGINT', () => process.exit(130));
 
 await script(async () => {
   run('compile the simulation', tool('tsc'), ['--project', 'test/simulation', '--outDir', folder]);
-  writeFileSync(join(folder, 'package.json'), '{"type":"module"}');
+  copyFileSync(join(ROOT, 'package.json'), join(folder, 'package.json'));
   const { runSeeds } = await import(pathToFileURL(join(folder, 'test/simulation/seeds.js')));
   const failed = await runSeeds(program.opts());
   if (failed.length > 0) throw new Error(`these seeds failed: ${failed.join(', ')}`);
