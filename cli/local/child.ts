@@ -1,5 +1,7 @@
 import { type ChildProcess, spawn } from 'node:child_process';
+import { get, type IncomingMessage } from 'node:http';
 import { createInterface } from 'node:readline';
+import { text } from 'node:stream/consumers';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { messageOf, UserError } from '../../libs/util/errors.js';
 import { parseLogLine } from './log-line.js';
@@ -85,7 +87,7 @@ export class Child {
   get lastWords(): string {
     const lines = this.#lastLines.map(parseLogLine);
     const fatal = lines.filter(({ level }) => level === 'fatal');
-    return (fatal.length > 0 ? fatal : lines).map(({ text }) => `  ${text}`).join('\n');
+    return (fatal.length > 0 ? fatal : lines).map((line) => `  ${line.text}`).join('\n');
   }
 
   async ready(limitMs: number): Promise<void> {
@@ -134,12 +136,14 @@ function spawnTied({ run, env, stateless }: ChildSpec): ChildProcess {
       );
 }
 
+/** Not by `fetch`, whose loading would cost a container's health check more than all the rest. */
 export function httpProbe(url: string): ChildSpec['probe'] {
   return async () => {
-    const response = await fetch(url, { signal: AbortSignal.timeout(2000) }).catch(() => {
-      throw new Error(`nothing answers at ${url}`);
+    const request = get(url, { agent: false, signal: AbortSignal.timeout(2000) });
+    const response = await new Promise<IncomingMessage>((resolve, reject) => {
+      request.on('response', resolve).on('error', () => reject(new Error(`nothing answers at ${url}`)));
     });
-    const body = await response.text();
-    if (!response.ok) throw new Error(body.trim());
+    const body = await text(response);
+    if (response.statusCode !== 200) throw new Error(body.trim());
   };
 }
