@@ -38,6 +38,8 @@ export async function bundle(dist) {
       chunkFileNames: 'chunks/[name]-[hash].js',
       // Errors and SDK commands are told apart by their names.
       keepNames: true,
+      // Node would scan them at each start.
+      comments: { legal: true, annotation: false, jsdoc: false },
       strictExecutionOrder: true,
       // Node keeps quiet about what libraries use only while they are in node_modules.
       intro: 'process.noDeprecation ||= true;',
