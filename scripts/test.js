@@ -21,24 +21,33 @@ await script(async () => {
     '../dist/libs/programs/clients.js'
   );
   const kubernetes = await import('../dist/libs/programs/kubernetes.js');
-  const natsImage = await composeImage('nats');
-  if ((await findNatsServer()) || !takeFromDocker('nats-server', 'DROVER_TEST_NATS_IMAGE', natsImage)) {
-    await obtainNatsServer();
-  }
-  const moto = await findMoto();
-  if (moto || !takeFromDocker('moto', 'DROVER_TEST_MOTO_IMAGE', MOTO_IMAGE)) {
-    process.env[MOTO_VARIABLE] = moto ?? (await obtainMoto());
-  }
-  process.env[PROMTOOL_VARIABLE] = await obtainPromtool();
-  process.env[HELM_VARIABLE] = await obtainHelm();
-  process.env[OC_VARIABLE] = await obtainOc();
-  const controlPlane = await kubernetes.obtainControlPlane();
-  process.env[kubernetes.KUBERNETES_VARIABLE] = controlPlane.kubernetes;
-  process.env[kubernetes.ETCD_VARIABLE] = controlPlane.etcd;
-  if (process.argv.some((argument) => ['soak', 'package', 'bench'].includes(argument))) {
-    const { CHROMIUM_VARIABLE, obtainChromium } = await import('../dist/libs/programs/chromium.js');
-    process.env[CHROMIUM_VARIABLE] = await obtainChromium();
-  }
+
+  // These two lists run side by side. Installs by conda share its package cache, so they stay in one.
+  const fromConda = async () => {
+    const moto = await findMoto();
+    if (moto || !takeFromDocker('moto', 'DROVER_TEST_MOTO_IMAGE', MOTO_IMAGE)) {
+      process.env[MOTO_VARIABLE] = moto ?? (await obtainMoto());
+    }
+    process.env[HELM_VARIABLE] = await obtainHelm();
+    process.env[OC_VARIABLE] = await obtainOc();
+    const controlPlane = await kubernetes.obtainControlPlane();
+    process.env[kubernetes.KUBERNETES_VARIABLE] = controlPlane.kubernetes;
+    process.env[kubernetes.ETCD_VARIABLE] = controlPlane.etcd;
+  };
+  const fromSystem = async () => {
+    const natsImage = await composeImage('nats');
+    if ((await findNatsServer()) || !takeFromDocker('nats-server', 'DROVER_TEST_NATS_IMAGE', natsImage)) {
+      await obtainNatsServer();
+    }
+    process.env[PROMTOOL_VARIABLE] = await obtainPromtool();
+    if (process.argv.some((argument) => ['soak', 'package', 'bench'].includes(argument))) {
+      const { CHROMIUM_VARIABLE, obtainChromium } = await import('../dist/libs/programs/chromium.js');
+      process.env[CHROMIUM_VARIABLE] = await obtainChromium();
+    }
+  };
+  // Neither is left half done by the other's failure.
+  const outcomes = await Promise.allSettled([fromConda(), fromSystem()]);
+  for (const { reason } of outcomes) if (reason) throw reason;
 });
 
 process.argv.splice(2, 0, 'run');
