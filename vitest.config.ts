@@ -1,5 +1,6 @@
 import { defineConfig } from 'vitest/config';
 import { BaseSequencer, type TestSpecification } from 'vitest/node';
+import { TUNED_VARIABLE, WORKER_FLAGS } from './test/support/tuning.js';
 
 /** Each runs on its own, as `npm run test:MODE`: they need the npm registry, Docker, minutes, or an idle machine. */
 const SUITES: Record<string, string> = {
@@ -11,12 +12,19 @@ const SUITES: Record<string, string> = {
 };
 
 /** Short files that run for long. Started last, they would leave the other workers idle. */
-const LONG_WAITS =
-  /\/(scale|azure-scale|p2-delays|demo-workload|autoscaler|capacity|damaged-store|bounded-log)\.test\.ts$/;
+const LONG_WAITS = [
+  /\/integration\/(autoscaler|p2-delays|live-nodes|spot-notices|moto|prices|p8-damage)\.test\.ts$/,
+  /\/soak\/(guides|up|restore|full-disk|large-template|chaos|p3-crashes|damaged-up|damaged-store)\.test\.ts$/,
+  /\/soak\/(scale|azure-scale|demo-workload|capacity|bounded-log|scheduled-backups|steering)\.test\.ts$/,
+];
+
+/** Much of the tests' time is spent waiting. The benchmarks want the machine alone. */
+const WORKERS: Record<string, number> = { test: 4, soak: 4, compose: 2 };
 
 class LongWaitsFirst extends BaseSequencer {
   override async sort(files: TestSpecification[]): Promise<TestSpecification[]> {
-    const rank = ({ moduleId }: TestSpecification) => (LONG_WAITS.test(moduleId) ? 0 : 1);
+    const rank = ({ moduleId }: TestSpecification) =>
+      LONG_WAITS.some((files) => files.test(moduleId)) ? 0 : 1;
     return (await super.sort(files)).sort((a, b) => rank(a) - rank(b));
   }
 }
@@ -25,8 +33,10 @@ class LongWaitsFirst extends BaseSequencer {
 const ISOLATED = ['test/simulation/*.test.ts', 'test/integration/aws-actuator-credentials.test.ts'];
 
 export default defineConfig(({ mode }) => {
+  const tuned = mode === 'test' || mode === 'soak';
   const common = {
-    env: { AWS_EC2_METADATA_DISABLED: 'true' },
+    env: { AWS_EC2_METADATA_DISABLED: 'true', [TUNED_VARIABLE]: tuned ? '1' : '' },
+    execArgv: tuned ? WORKER_FLAGS : [],
     server: { deps: { external: [/\/dist\//] } },
     setupFiles: ['test/support/setup.ts'],
     testTimeout: mode === 'bench' ? 900_000 : 180_000,
@@ -49,8 +59,7 @@ export default defineConfig(({ mode }) => {
       ...(mode in SUITES ? { ...common, include: [SUITES[mode]] } : { projects }),
       globalSetup: ['test/permissions/global-setup.ts'],
       sequence: { sequencer: LongWaitsFirst },
-      // Much of the tests' time is spent waiting. The other suites want the machine, or its build cache, alone.
-      maxWorkers: mode === 'soak' ? 3 : mode in SUITES ? 1 : 4,
+      maxWorkers: WORKERS[mode] ?? 1,
     },
   };
 });

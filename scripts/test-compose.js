@@ -1,5 +1,5 @@
 import './build.js';
-import { composeImage, hasCompose, hasEngine, obtainImage } from './lib/docker.js';
+import { composeImage, hasCompose, hasEngine, obtainImage, warmBuildCache } from './lib/docker.js';
 import { script } from './lib/project.js';
 
 await script(async () => {
@@ -12,6 +12,7 @@ await script(async () => {
     process.env.DROVER_TEST_WITHOUT_GRAFANA = '1';
     console.error(`WARNING: ${grafana} cannot be had, so Grafana is left out. Its queries are still tested.`);
   }
+  warmBuildCache();
   // Here, and not under a test's time limit.
   const { CHROMIUM_VARIABLE, obtainChromium } = await import('../dist/libs/programs/chromium.js');
   process.env[CHROMIUM_VARIABLE] = await obtainChromium();

@@ -43,6 +43,7 @@ describe('a proxy', () => {
     const proxy = await startProxy();
     const front = await startTlsFront();
     const stack = await startStack({
+      metrics: false,
       awsEndpoint: front.url,
       env: { HTTPS_PROXY: proxy.url.replace('http://', ''), NODE_EXTRA_CA_CERTS: front.caFile },
     });

@@ -24,7 +24,7 @@ import {
 import { type Kubectl, kubectlFor, ocFor } from '../support/kubectl.js';
 import { needsShared, sharedPath } from '../support/shared.js';
 
-const stack = sharedStack({ also: ['api'] });
+const stack = sharedStack({ also: ['api'], metrics: false });
 let kubectl: Kubectl;
 
 beforeAll(async () => {

@@ -11,7 +11,7 @@ import {
 } from '../support/fleet.js';
 import { awsProviderSpec, machine, machineSet, REGION, until } from '../support/index.js';
 
-const stack = sharedStack({ env: { DROVER_RESYNC: '300ms', DROVER_MISSING_TIMEOUT: '1s' } });
+const stack = sharedStack({ metrics: false, env: { DROVER_RESYNC: '300ms', DROVER_MISSING_TIMEOUT: '1s' } });
 
 const callsOf = async (action) => (await stack.cloud.requests({ action })).length;
 const untilCalls = (action, count) =>

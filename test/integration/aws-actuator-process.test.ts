@@ -20,7 +20,7 @@ let stack;
 let connection;
 
 beforeAll(async () => {
-  stack = await startStack();
+  stack = await startStack({ metrics: false });
   connection = connectGrpc(ActuatorDefinition, {
     address: stack.addresses[ACTUATOR].grpc,
     token: readCredential(stack.dataDir, 'grpc-token'),

@@ -17,7 +17,7 @@ let stack: Stack;
 const folder = makeTempDir();
 
 beforeAll(async () => {
-  stack = await startStack();
+  stack = await startStack({ metrics: false });
 });
 
 afterAll(async () => {

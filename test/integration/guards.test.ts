@@ -6,7 +6,7 @@ import { type Kubectl, kubectlFor } from '../support/kubectl.js';
 const ROLE = 'machine.openshift.io/cluster-api-machine-role';
 const MACHINES = `/apis/machine.openshift.io/v1beta1/namespaces/${NAMESPACE}/machines`;
 
-const stack = sharedStack({ also: ['api'] });
+const stack = sharedStack({ also: ['api'], metrics: false });
 let kubectl: Kubectl;
 
 beforeAll(async () => {

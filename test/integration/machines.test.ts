@@ -10,7 +10,7 @@ import {
 } from '../support/fleet.js';
 import { awsProviderSpec, machine, machineSet, REGION, until } from '../support/index.js';
 
-const stack = sharedStack({ env: { DROVER_RESYNC: '400ms' } });
+const stack = sharedStack({ metrics: false, env: { DROVER_RESYNC: '400ms' } });
 
 const KEY = 'machine.openshift.io';
 const hook = [{ name: 'Backup', owner: 'test-suite' }];

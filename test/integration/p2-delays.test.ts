@@ -16,6 +16,7 @@ describe.each(CLOUDS)('on $name', (cloud) => {
   async function pendingAndInvisible(delay) {
     stack = await startStack(
       withClouds([cloud], {
+        metrics: false,
         env: { DROVER_PENDING_REQUEUE: delay, DROVER_RESYNC: '1s' },
         simulator: { pendingMs: 3_600_000 },
       }),
@@ -73,7 +74,7 @@ describe.each(CLOUDS)('on $name', (cloud) => {
 });
 
 it('a wake-up that NATS has lost is armed again from the log', async () => {
-  stack = await startStack({ env: { DROVER_PENDING_REQUEUE: '4s', DROVER_RESYNC: '576h' } });
+  stack = await startStack({ metrics: false, env: { DROVER_PENDING_REQUEUE: '4s', DROVER_RESYNC: '576h' } });
   await stack.apply(machine('sleeper'));
   await until('a parked wake-up', async () => {
     const { state } = await stack.bus.manager.streams.info('WAKE', { subjects_filter: 'wake.Machine.>' });

@@ -17,6 +17,7 @@ import { GROUP, LOCATION, machine, machineSet, REGION, until } from '../support/
 
 const stack = sharedStack(
   withClouds(CLOUDS, {
+    metrics: false,
     simulator: { readLagMs: 500 },
     env: { DROVER_MISSING_TIMEOUT: '4s', DROVER_AWS_RATE_SCALE: '20' },
   }),

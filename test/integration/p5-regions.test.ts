@@ -8,7 +8,7 @@ import { sharedStack, untilMachines } from '../support/fleet.js';
 import { awsProviderSpec, azureInfrastructure, infrastructure, machineSet, until } from '../support/index.js';
 import { startSimulator } from '../support/simulator.js';
 
-const stack = sharedStack(withClouds(CLOUDS));
+const stack = sharedStack(withClouds(CLOUDS, { metrics: false }));
 
 /** A region that opened lately, and one that does not exist. */
 const CASES = {

@@ -5,7 +5,7 @@ import { emptyFleet, expectOneInstanceEach, sharedStack, untilMachines } from '.
 import { until } from '../support/index.js';
 import { needsShared, sharedPath } from '../support/shared.js';
 
-const stack = sharedStack();
+const stack = sharedStack({ metrics: false });
 
 beforeEach((context) => needsShared(context, 'manifests'));
 

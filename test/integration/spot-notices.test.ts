@@ -5,7 +5,9 @@ import { instanceIdOf, sharedStack, untilMachines } from '../support/fleet.js';
 import { awsProviderSpec, azureProviderSpec, machineSet, until } from '../support/index.js';
 import { getNode, nodeNameOf, workloads } from '../support/workloads.js';
 
-const stack = sharedStack(withClouds(CLOUDS, { cluster: true, env: { DROVER_RESYNC: '60s' } }));
+const stack = sharedStack(
+  withClouds(CLOUDS, { cluster: true, metrics: false, env: { DROVER_RESYNC: '60s' } }),
+);
 
 it("spot Nodes get the handler's label on both clouds, and AWS's notice starts the drain within 15 s", async () => {
   await stack.apply(

@@ -35,7 +35,7 @@ const restartApi = async (env: object) => {
 const series = async () => (await fetch(`http://${stack.addresses.api.http}/metrics`)).text();
 
 beforeAll(async () => {
-  stack = await startStack({ cluster: true });
+  stack = await startStack({ cluster: true, metrics: false });
   kubectl = await kubectlFor(stack.cluster.kubeconfig, stack.dataDir);
   authority = readPair(apiTlsDir(stack.dataDir), 'ca').cert;
   const items = readdirSync(MANIFESTS)

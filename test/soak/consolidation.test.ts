@@ -62,6 +62,7 @@ test('three Nodes give way to one, and no pod is pending, moves twice or breaks 
   timeout: 420_000,
 }, async () => {
   const stack = await startStack({
+    metrics: false,
     cluster: true,
     chartRoles: true,
     prices: true,

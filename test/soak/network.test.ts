@@ -71,6 +71,7 @@ async function tap(stack, cloud, onWrite, plans) {
 /** Builds and removes a Network on each cloud. `interrupter` notes each step that it has cut off. */
 async function liveThrough(interrupter) {
   const stack = await startStack({
+    metrics: false,
     clouds: CLOUDS,
     env: { DROVER_MISSING_TIMEOUT: '3s', DROVER_AWS_RATE_SCALE: '20', DROVER_AZURE_RATE_SCALE: '20' },
     simulator: { readLagMs: 600, rateLimits: true },

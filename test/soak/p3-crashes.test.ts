@@ -4,7 +4,7 @@ import { CLOUDS, withClouds } from '../support/clouds.js';
 import { expectOneInstanceEach, instanceIdOf, sharedStack, untilHeld } from '../support/fleet.js';
 import { until } from '../support/index.js';
 
-const stack = sharedStack(withClouds(CLOUDS, { simulator: { readLagMs: 700 } }));
+const stack = sharedStack(withClouds(CLOUDS, { metrics: false, simulator: { readLagMs: 700 } }));
 
 const launchedSince = async (time) =>
   (await stack.cloud.instances()).filter(({ launchedAt }) => launchedAt >= time);

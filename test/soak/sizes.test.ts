@@ -32,6 +32,7 @@ let work;
 
 beforeAll(async () => {
   stack = await startStack({
+    metrics: false,
     cluster: { nodeGraceMs: 60_000 },
     clouds: ['aws', 'azure'],
     prices: true,

@@ -20,6 +20,7 @@ const WORKLOAD = {
 
 test('pods land on the Nodes that were bought for them, though the autoscaler crashes meanwhile', async () => {
   const stack = await startStack({
+    metrics: false,
     cluster: { nodeGraceMs: 120_000 },
     chartRoles: true,
     prices: true,

@@ -106,6 +106,7 @@ function worldOf(seed: number) {
 
 test('30 random workloads run, leave no Node empty, and come to rest', { timeout: 900_000 }, async () => {
   const stack = await startStack({
+    metrics: false,
     cluster: { nodeGraceMs: 300_000 },
     also: ['autoscaler'],
     simulator: { leaseMs: 40_000 },

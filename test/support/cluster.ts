@@ -8,6 +8,7 @@ import { openKubeApi } from '../../libs/kube/api.js';
 import { obtainControlPlane } from '../../libs/programs/kubernetes.js';
 import { writePrivateFile } from '../../libs/service/data-dir.js';
 import { makeTempDir, removeDir, testProcess } from './processes.js';
+import { GO_TUNING } from './tuning.js';
 
 const CALL_LIMIT_MS = 30_000;
 
@@ -29,7 +30,9 @@ export async function startCluster({ nodeGraceMs = 8000 }: ClusterOptions = {}) 
     { programs, folder, nodeGraceMs, disposable: true },
     { reserve: () => ports.reserve() },
   );
-  const processes = Object.fromEntries(stages.flat().map((spec) => [spec.name, testProcess(spec)]));
+  const processes = Object.fromEntries(
+    stages.flat().map((spec) => [spec.name, testProcess({ ...spec, env: { ...spec.env, ...GO_TUNING } })]),
+  );
 
   const stop = async () => {
     await Promise.all(Object.values(processes).map(({ dispose }) => dispose()));

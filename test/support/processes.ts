@@ -6,6 +6,7 @@ import { fileURLToPath } from 'node:url';
 import { Child, type ChildSpec } from '../../cli/local/child.js';
 import { type StandIns, withoutRealClouds } from '../../cli/up/demo.js';
 import { recordOutput } from './output.js';
+import { NODE_TUNING } from './tuning.js';
 
 export const ROOT = fileURLToPath(new URL('../..', import.meta.url));
 export const DIST = join(ROOT, 'dist');
@@ -22,12 +23,18 @@ export const removeDir = (path: string): void =>
 
 /** Takes no Drover or cloud setting from the developer's shell, and leads the SDKs to loopback. */
 export function cleanEnv(awsUrl = CLOSED_PORT, azure?: Omit<StandIns, 'awsUrl'>): NodeJS.ProcessEnv {
-  const inherited = Object.entries(process.env).filter(([name]) => !name.startsWith('DROVER_'));
-  return withoutRealClouds(Object.fromEntries(inherited), {
-    awsUrl,
-    azureUrl: azure?.azureUrl ?? CLOSED_TLS_PORT,
-    caFile: azure?.caFile,
-  });
+  // Node reads the extra certificates at each start, and no server on loopback needs them.
+  const inherited = Object.entries(process.env).filter(
+    ([name]) => !/^(DROVER_|NODE_EXTRA_CA_CERTS$)/.test(name),
+  );
+  return withoutRealClouds(
+    { ...Object.fromEntries(inherited), ...NODE_TUNING },
+    {
+      awsUrl,
+      azureUrl: azure?.azureUrl ?? CLOSED_TLS_PORT,
+      caFile: azure?.caFile,
+    },
+  );
 }
 
 /** A process that a test starts and kills at will. Nothing restarts it. */

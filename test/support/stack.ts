@@ -49,6 +49,8 @@ export interface StackOptions {
   clouds?: ('aws' | 'azure')[];
   /** The controller reads the simulator's prices. Otherwise it reads none, and its other calls can be counted. */
   prices?: boolean;
+  /** False leaves the metrics service out, for tests that never scrape it. */
+  metrics?: boolean;
   /** The services that start only on request. */
   also?: ServiceName[];
 }
@@ -122,7 +124,8 @@ async function assemble(options: StackOptions, onStop: OnStop) {
     writeEndpoints(dataDir, { ...endpoints, pids: Object.fromEntries(pids) });
   };
   const actuators = (options.clouds ?? ['aws']).map((cloud) => `${cloud}-actuator`);
-  const names = ['machine-controller', 'metrics', ...actuators, ...(options.also ?? [])];
+  const names = ['machine-controller', ...actuators, ...(options.also ?? [])];
+  if (options.metrics ?? true) names.push('metrics');
   const wanted = services.filter(([name]) => names.includes(name));
   await Promise.all(wanted.map(([, service]) => service.start()));
   publish();

@@ -9,7 +9,8 @@ export async function until<T>(
   check: () => T | Promise<T>,
   { timeoutMs = 30_000, intervalMs = 50 } = {},
 ): Promise<Exclude<T, Falsy>> {
-  const deadline = Date.now() + timeoutMs;
+  const began = Date.now();
+  const deadline = began + timeoutMs;
   let lastError: unknown;
   do {
     let timer: NodeJS.Timeout | undefined;
@@ -24,7 +25,8 @@ export async function until<T>(
     } finally {
       clearTimeout(timer);
     }
-    await sleep(intervalMs);
+    // A long wait polls less often, which adds a twentieth to it at most.
+    await sleep(Math.max(intervalMs, Math.min((Date.now() - began) / 20, intervalMs * 4)));
   } while (Date.now() < deadline);
   const detail = lastError === undefined ? '' : `; the last error was: ${messageOf(lastError)}`;
   throw new Error(`waited ${timeoutMs} ms for ${what}${detail}`, { cause: lastError });
