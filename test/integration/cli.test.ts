@@ -89,6 +89,21 @@ test('a set is applied, shown, scaled and deleted', async () => {
   expect((await json('history machineset/herd')).at(-1)).toMatchObject({ type: 'ObjectRemoved' });
 });
 
+test('a set with a large template launches, but is refused a count whose copies pass the limit', async () => {
+  const metadata = { annotations: { note: 'x'.repeat(200_000) } };
+  const heavy = (replicas) => set('heavy', { replicas, machineSpec: { metadata } });
+  await stack.apply(heavy(0));
+  for (const command of ['plan -f -', 'apply -f - --dry-run', 'scale -f - --dry-run', 'scale -f -']) {
+    const line = command.startsWith('scale') ? `${command} --replicas 50000` : command;
+    const { code, stdout, stderr } = await drover(line, yaml(heavy(50_000)));
+    expect([code, stdout + stderr]).toEqual([1, expect.stringContaining('the limit for a set is 1024 MiB')]);
+  }
+  expect((await drover('scale machineset heavy --replicas 2 --wait')).code).toBe(0);
+  const members = await stack.list('Machine', `${SET_LABEL}=heavy`);
+  expect(members.map(({ spec }) => spec.metadata)).toEqual([metadata, metadata]);
+  expect((await drover('delete machineset heavy --wait')).code).toBe(0);
+});
+
 describe('apply', () => {
   test('reads folders, lists, JSON and files from Windows, and a second time changes nothing', async () => {
     const labels = { form: 'any' };

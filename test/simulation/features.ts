@@ -33,7 +33,7 @@ export function featuresOf(seed: number) {
   const remediator = withCluster(0.4) && !chosen.healthCheck;
   const prices = random.chance(0.15);
   const consolidation = (random.chance(0.5) || prices) && autoscaler;
-  const [smallLaunches, largeTemplates] = [random.chance(0.4), random.chance(0.3)];
+  const [smallLaunches, largeTemplates] = [random.chance(0.4), seed % 3 === 0];
   return {
     ...chosen,
     smallLaunches,

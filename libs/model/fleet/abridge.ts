@@ -5,12 +5,15 @@ import { valueAt } from '../../util/json.js';
 import { type DomainEvent, event } from '../common/events.js';
 import { editsBetween, lengthOf } from '../common/json-edits.js';
 import { digestOf, parseShared } from '../common/shared-json.js';
+import type { Launch } from '../launch/state.js';
 import type { Machine } from '../machine/state.js';
 import type { Fleet } from './fleet.js';
 
 /** An ordinary spec is smaller. Its commits stand alone, so that no loss of another takes them along. */
 const LARGE = 2048;
 const REQUESTS_TO_TRY = 4;
+/** By set, the id of the launch that served last. It saves a search of all launches for each one. */
+const lastSources = new WeakMap<Fleet, Map<string, string>>();
 
 export const isLarge = (text: string) => text.length > LARGE;
 
@@ -44,13 +47,21 @@ function seal(sealed: LaunchSealed, fleet: Fleet): LaunchSealed {
   const { requestJson, blueprintKey } = sealed;
   if (!isLarge(requestJson)) return sealed;
   const ofSet = blueprintKey.slice(0, blueprintKey.lastIndexOf('/') + 1);
-  const earlier = fleet.launches().filter((each) => !each.requestOf && each.blueprintKey.startsWith(ofSet));
-  for (const source of earlier.slice(-REQUESTS_TO_TRY).reverse()) {
+  for (const source of sourcesFor(ofSet, fleet)) {
     const [base, own] = [parseShared(source.requestJson), parseShared(requestJson)];
     const like = likeness(source.ref, base as object, own, requestJson.length);
-    if (like) return { ...sealed, requestJson: '', like };
+    if (!like) continue;
+    lastSources.set(fleet, (lastSources.get(fleet) ?? new Map<string, string>()).set(ofSet, source.ref.name));
+    return { ...sealed, requestJson: '', like };
   }
   return sealed;
+}
+
+function* sourcesFor(ofSet: string, fleet: Fleet): Generator<Launch> {
+  const last = fleet.launch(lastSources.get(fleet)?.get(ofSet));
+  if (last) yield last;
+  const earlier = fleet.launches().filter((each) => !each.requestOf && each.blueprintKey.startsWith(ofSet));
+  yield* earlier.slice(-REQUESTS_TO_TRY).reverse();
 }
 
 /** A commit changes each of these at most once, so the Machine has the value that the edits apply to. */
