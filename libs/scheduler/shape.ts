@@ -26,9 +26,20 @@ export const shapeOf: (pod: Pod) => string = oncePerObject((pod: Pod) => {
 
 /** Drops what no decision reads, which is most of a pod. */
 export function trimPod({ metadata, spec, status }: Pod): Pod {
-  const { managedFields: _, ...kept }: Pod['metadata'] & { managedFields?: unknown } = metadata;
   return {
-    metadata: kept,
+    // Field by field, so that all pods have one layout in memory: a decision reads each of them many times.
+    metadata: {
+      name: metadata.name,
+      namespace: metadata.namespace,
+      uid: metadata.uid,
+      resourceVersion: metadata.resourceVersion,
+      creationTimestamp: metadata.creationTimestamp,
+      deletionTimestamp: metadata.deletionTimestamp,
+      deletionGracePeriodSeconds: metadata.deletionGracePeriodSeconds,
+      labels: metadata.labels,
+      annotations: metadata.annotations,
+      ownerReferences: metadata.ownerReferences,
+    },
     spec: {
       nodeName: spec.nodeName,
       schedulerName: spec.schedulerName,

@@ -39,6 +39,7 @@ export function pose(
   const { cluster, leaving } = clusterState;
   const { simulation, isHome } = forecast;
   const going = new Set<Node>();
+  const imagined = new Set(wanted.map(({ pod }) => pod));
   const sites = discarding(simulation, () => {
     fillReadyNodes(wanted, forecast);
     return cluster.nodes.flatMap((node): Site | [] => {
@@ -46,23 +47,23 @@ export function pose(
       if (leaving.has(node) || !simulation.hasHost(name)) return [];
       const host = { volumeLimits: cluster.surroundings.volumeLimits(name), ...simulation.hostNamed(name) };
       const pods = simulation.podsOn(name).filter(({ metadata }) => !metadata.deletionTimestamp);
-      const isFixed = (pod: Pod) => isDaemon(pod) || isMirror(pod);
-      // One object stands for all the pods of a Headroom.
-      const moving = pods
-        .filter((pod) => !isFixed(pod))
-        .map((pod) => (isImagined(pod, wanted) ? { ...pod } : pod));
-      const site = { host, fixed: pods.filter(isFixed), moving };
+      const site: Site & Record<'fixed' | 'moving', Pod[]> = { host, fixed: [], moving: [] };
+      for (const pod of pods) {
+        if (isDaemon(pod) || isMirror(pod)) site.fixed.push(pod);
+        // One object stands for all the pods of a Headroom.
+        else site.moving.push(imagined.has(pod) ? { ...pod } : pod);
+      }
       const isUnneeded = host.taints.some(({ key }) => key === TO_BE_DELETED) && !isTainted(node);
       if (isUnneeded) going.add(node);
       if (isUnneeded || !isHome(host)) return site;
-      const real = pods.filter((pod) => !isImagined(pod, wanted));
+      const real = imagined.size > 0 ? pods.filter((pod) => !imagined.has(pod)) : pods;
       return { ...site, terms: termsOf(node, real, clusterState, whyElse) };
     });
   });
   const offers = [...offersOf(clusterState).values()];
   const pods = [
-    ...sites.flatMap(({ fixed, moving }) => [...fixed, ...moving]),
-    ...new Set(offers.flatMap(({ template }) => template.pods)),
+    ...sites.flatMap(({ fixed, moving }) => [fixed, moving]),
+    ...offers.map(({ template }) => template.pods),
   ];
   return {
     sites: sites.sort((a, b) => (a.host.name < b.host.name ? -1 : 1)),
@@ -72,8 +73,6 @@ export function pose(
     rounds: 1,
   };
 }
-
-const isImagined = (pod: Pod, wanted: Wanted[]) => wanted.some((each) => each.pod === pod);
 
 function termsOf(
   node: Node,
@@ -102,7 +101,7 @@ function termsOf(
 }
 
 /** Notes what the scheduler's filters look up for these pods. */
-function surroundingsOf(pods: Pod[], all: Surroundings): KnownSurroundings {
+function surroundingsOf(podLists: (readonly Pod[])[], all: Surroundings): KnownSurroundings {
   const known: KnownSurroundings = {
     namespaces: new Map(),
     claims: new Map(),
@@ -115,12 +114,14 @@ function surroundingsOf(pods: Pod[], all: Surroundings): KnownSurroundings {
     volume: (name: string) => obtain(known.volumes, name, () => all.volume(name)),
     storageClass: (name: string) => obtain(known.classes, name, () => all.storageClass(name)),
   };
-  for (const pod of pods) {
-    const { namespace = 'default' } = pod.metadata;
-    obtain(known.namespaces, namespace, () => all.namespaceLabels(namespace));
-    if (!pod.spec.volumes?.length) continue;
-    volumeNeedsOf(pod, noting);
-    attachmentsOf(pod, noting);
+  for (const pods of podLists) {
+    for (const pod of pods) {
+      const { namespace = 'default' } = pod.metadata;
+      if (!known.namespaces.has(namespace)) known.namespaces.set(namespace, all.namespaceLabels(namespace));
+      if (!pod.spec.volumes?.length) continue;
+      volumeNeedsOf(pod, noting);
+      attachmentsOf(pod, noting);
+    }
   }
   return known;
 }

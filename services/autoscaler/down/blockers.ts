@@ -101,10 +101,11 @@ function whyNotEvictable(pod: Pod, { cluster }: ClusterState): string | undefine
 }
 
 function localVolumeOf(pod: Pod): string | undefined {
+  if (!pod.spec.volumes?.length) return undefined;
   const released = (annotationOf(pod, 'safe-to-evict-local-volumes') ?? '')
     .split(',')
     .map((name) => name.trim());
-  return pod.spec.volumes?.find(
+  return pod.spec.volumes.find(
     ({ name, hostPath, emptyDir }) =>
       (hostPath || (emptyDir && emptyDir.medium !== 'Memory')) && !released.includes(name),
   )?.name;
