@@ -6,10 +6,12 @@ import { note } from '../terminal.js';
 import { encodeBackup, stampOf, writeBackup } from './backup-file.js';
 import { copyWholeLog } from './copy-log.js';
 import { type LogOptions, noLog, requireLogFolder, withLog } from './log-access.js';
+import { keepHeapSmall } from './small-heap.js';
 
 export async function runBackup(file: string | undefined, options: LogOptions): Promise<void> {
   if (file === '-' && process.stdout.isTTY)
     throw new UserError('a backup is binary; redirect it into a file');
+  keepHeapSmall();
   const dataDir = resolveDataDir(options.dataDir);
   await withLog(options, {
     dataDir,

@@ -1,5 +1,6 @@
 // One scheduled backup, as a process of its own: its memory is given back, and one that hangs can be ended.
 import type { Bus } from '../../libs/eventlog/bus.js';
+import { readCommits } from '../../libs/eventlog/commits.js';
 import { replayLog } from '../../libs/eventlog/replay.js';
 import { LOG, streamInfo } from '../../libs/eventlog/streams.js';
 import { Fleet } from '../../libs/model/fleet/fleet.js';
@@ -12,11 +13,14 @@ import { runBackup } from '../backup-file/backup.js';
 import { withLog } from '../backup-file/log-access.js';
 import { backUpAndPrune } from './folder.js';
 
-/** Folds only what names the log, so that memory does not grow with the fleet. */
+/** Reads only what names the log: the snapshot that it may begin with, and the commits of one subject. */
 async function identify(bus: Bus) {
   const fleet = new Fleet();
-  for await (const stored of replayLog(bus))
-    if (stored.image || stored.commit.object?.kind === LOG_ITSELF.kind) fleet.apply(stored);
+  for await (const first of replayLog(bus)) {
+    if (first.image) fleet.apply(first);
+    break;
+  }
+  for (const stored of await readCommits(bus, LOG_ITSELF)) if (stored.sequence > fleet.position) fleet.apply(stored);
   const log = fleet.log();
   if (!log) throw new UserError('the controller has not started the log yet');
   return { log, logBytes: (await streamInfo(bus.manager, LOG)).state.bytes };

@@ -16,12 +16,14 @@ import {
 } from '../backup-file/backup-file.js';
 import { copyLog } from '../backup-file/copy-log.js';
 import { type LogOptions, onBus, ownServer, requireLogFolder, withLog } from '../backup-file/log-access.js';
+import { keepHeapSmall } from '../backup-file/small-heap.js';
 import { recordedMode } from '../local/data-folder.js';
 import { note } from '../terminal.js';
 import { markRestoring, refuseReaders, replaceLog } from './replace-log.js';
 import { foldBackup, repairedEntries } from './restored-log.js';
 
 export function runRepair(options: LogOptions): Promise<void> {
+  keepHeapSmall();
   const dataDir = resolveDataDir(options.dataDir);
   return withLog(options, {
     dataDir,

@@ -2,7 +2,6 @@ import type { FileHandle } from 'node:fs/promises';
 import { join } from 'node:path';
 import type { Bus } from '../../libs/eventlog/bus.js';
 import { LOG, streamInfo } from '../../libs/eventlog/streams.js';
-import { modeOf } from '../../libs/model/fleet/mode.js';
 import { nextEpoch } from '../../libs/model/oversight/state.js';
 import { ensureCredential, resolveDataDir } from '../../libs/service/data-dir.js';
 import { messageOf, UserError } from '../../libs/util/errors.js';
@@ -15,6 +14,7 @@ import {
 } from '../backup-file/backup-file.js';
 import { copyLog } from '../backup-file/copy-log.js';
 import { type LogOptions, withLog } from '../backup-file/log-access.js';
+import { keepHeapSmall } from '../backup-file/small-heap.js';
 import { createDataFolder, initDataFolder, recordedMode } from '../local/data-folder.js';
 import { note, print, printLines } from '../terminal.js';
 import { openBackup } from './open-backup.js';
@@ -36,6 +36,7 @@ interface RestoreOptions extends LogOptions {
 }
 
 export async function runRestore(file: string, options: RestoreOptions): Promise<void> {
+  keepHeapSmall();
   const dataDir = resolveDataDir(options.dataDir);
   const name = file === '-' ? 'standard input' : file;
   const handle = await openBackup(file, dataDir).catch((error: unknown) => {
@@ -64,7 +65,7 @@ async function restore(replayed: Replayed, dataDir: string, options: RestoreOpti
     async work(bus) {
       await refuseReaders(bus);
       const predecessor = (await unfinishedRestore(bus)) ?? (await begin(bus, dataDir, options));
-      const epoch = nextEpoch([epochOf(replayed), predecessor.epoch], Date.now());
+      const epoch = nextEpoch([replayed.epoch, predecessor.epoch], Date.now());
       await replaceLog(bus, predecessor.config, restoredEntries(replayed, epoch, Date.now())).catch(
         (error) => {
           throw new UserError(`the restore is unfinished, so run it again: ${messageOf(error)}`);
@@ -72,14 +73,11 @@ async function restore(replayed: Replayed, dataDir: string, options: RestoreOpti
       );
     },
   });
-  const counts = `${replayed.fleet.count('MachineSet')} MachineSets and ${replayed.fleet.count('Machine')} Machines`;
+  const counts = `${replayed.machineSets} MachineSets and ${replayed.machines} Machines`;
   print(`Restored ${counts}, as they were at ${new Date(takenAt).toISOString()}.`);
-  if (replayed.fleet.losses.report) note(`Warning: in this backup, ${replayed.fleet.losses.report}.`);
+  if (replayed.damage) note(`Warning: in this backup, ${replayed.damage}.`);
   printLines(NEXT_STEPS);
 }
-
-/** Damage raises it too. */
-const epochOf = ({ log, fleet }: Replayed) => Math.max(log.epoch, modeOf(fleet).restore?.epoch ?? 0);
 
 async function readBackup(file: FileHandle, name: string): Promise<Replayed> {
   const backup = await decodeBackup(file).catch((error: unknown) => {
@@ -104,7 +102,7 @@ async function begin(bus: Bus, dataDir: string, { replace }: RestoreOptions): Pr
     await writeBackup(path, encodeBackup(existing, await measureBackup(existing)));
     print(`Set the existing log aside as ${path}.`);
     // It may be damaged, which is a reason to restore.
-    predecessor.epoch = await replayBackup(existing).then(epochOf, () => 0);
+    predecessor.epoch = await replayBackup(existing).then(({ epoch }) => epoch, () => 0);
   }
   await markRestoring(bus, predecessor);
   return predecessor;

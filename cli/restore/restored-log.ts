@@ -8,20 +8,31 @@ import type { Backup_Entry } from '../../libs/gen/drover/v1/oversight.js';
 import type { Loss } from '../../libs/gen/drover/v1/oversight_log.js';
 import { type DomainEvent, event } from '../../libs/model/common/events.js';
 import { Fleet } from '../../libs/model/fleet/fleet.js';
-import { recordDamage } from '../../libs/model/fleet/mode.js';
+import { modeOf, recordDamage } from '../../libs/model/fleet/mode.js';
 import { LOG_ITSELF, MODE, oversightEvent } from '../../libs/model/oversight/state.js';
 import { UserError } from '../../libs/util/errors.js';
 import type { BackupContent } from '../backup-file/backup-body.js';
 import { provedEntries } from '../backup-file/proved-entries.js';
 
-interface Folded {
+/** A backup, and where it ends. */
+interface Ended {
   backup: BackupContent;
-  fleet: Fleet;
+  position: number;
   lastCommitAt: number;
 }
 
-export interface Replayed extends Folded {
+interface Folded extends Ended {
+  fleet: Fleet;
+}
+
+/** It lacks the fleet, so that a restore never holds that beside the fleet of the log that it replaces. */
+export interface Replayed extends Ended {
   log: LogStarted & { ref: ObjectRef };
+  /** The log's, or the higher one that damage gave it. */
+  epoch: number;
+  machineSets: number;
+  machines: number;
+  damage: string | undefined;
 }
 
 /** Reads every commit as the services will. `lastSequence` is where the log ended, if that is known. */
@@ -35,16 +46,23 @@ export async function foldBackup(backup: BackupContent, lastSequence = 0): Promi
     lastCommitAt = Math.max(lastCommitAt, fleet.apply(stored).commit.time);
   };
   for await (const _ of provedEntries(backup.entries(), { snapshotParts, lastSequence, handle }));
-  return { backup, fleet, lastCommitAt };
+  return { backup, fleet, position: fleet.position, lastCommitAt };
 }
 
 /** Refuses a backup that the services cannot use. */
 export async function replayBackup(backup: BackupContent): Promise<Replayed> {
-  const folded = await foldBackup(backup);
-  const started = folded.fleet.everything().find((aggregate) => aggregate.type === 'log');
-  if (started) return { ...folded, log: started.state };
-  if (!folded.fleet.losses.any) throw new UserError('it holds no log that a controller has started');
-  return { ...folded, log: { ref: LOG_ITSELF, logId: randomUUID(), epoch: 0 } };
+  const { fleet, ...ended } = await foldBackup(backup);
+  const started = fleet.everything().find((aggregate) => aggregate.type === 'log');
+  if (!started && !fleet.losses.any) throw new UserError('it holds no log that a controller has started');
+  const log = started?.state ?? { ref: LOG_ITSELF, logId: randomUUID(), epoch: 0 };
+  return {
+    ...ended,
+    log,
+    epoch: Math.max(log.epoch, modeOf(fleet).restore?.epoch ?? 0),
+    machineSets: fleet.count('MachineSet'),
+    machines: fleet.count('Machine'),
+    damage: fleet.losses.report,
+  };
 }
 
 /** The backup's own entries, and after them the commits that raise the epoch and hold every write. */
@@ -68,7 +86,7 @@ export function repairedEntries(folded: Folded, lostEnds: Loss[], now: number): 
 }
 
 async function* followedBy(
-  { backup, fleet, lastCommitAt }: Folded,
+  { backup, position, lastCommitAt }: Ended,
   now: number,
   additions: [ObjectRef, DomainEvent][],
 ): AsyncGenerator<Backup_Entry> {
@@ -81,12 +99,12 @@ async function* followedBy(
       actor: 'drover restore',
       cause: { reason: 'restore' },
       formatVersion: FORMAT_VERSION,
-      basis: fleet.position,
+      basis: position,
       object,
       events: [{ kind }],
     });
     yield {
-      sequence: fleet.position + index + 1,
+      sequence: position + index + 1,
       subject: subjectOf(object),
       data: Commit.encode(commit).finish(),
     };
