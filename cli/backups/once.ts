@@ -20,7 +20,8 @@ async function identify(bus: Bus) {
     if (first.image) fleet.apply(first);
     break;
   }
-  for (const stored of await readCommits(bus, LOG_ITSELF)) if (stored.sequence > fleet.position) fleet.apply(stored);
+  for (const stored of await readCommits(bus, LOG_ITSELF))
+    if (stored.sequence > fleet.position) fleet.apply(stored);
   const log = fleet.log();
   if (!log) throw new UserError('the controller has not started the log yet');
   return { log, logBytes: (await streamInfo(bus.manager, LOG)).state.bytes };

@@ -102,7 +102,10 @@ async function begin(bus: Bus, dataDir: string, { replace }: RestoreOptions): Pr
     await writeBackup(path, encodeBackup(existing, await measureBackup(existing)));
     print(`Set the existing log aside as ${path}.`);
     // It may be damaged, which is a reason to restore.
-    predecessor.epoch = await replayBackup(existing).then(({ epoch }) => epoch, () => 0);
+    predecessor.epoch = await replayBackup(existing).then(
+      ({ epoch }) => epoch,
+      () => 0,
+    );
   }
   await markRestoring(bus, predecessor);
   return predecessor;
