@@ -1,6 +1,15 @@
 // NATS uses two fields of a stored record before, or without, checking them. One flipped bit there makes
 // it hide all later messages, fill the memory or crash, and Drover could then not even report the damage.
-import { closeSync, existsSync, openSync, readdirSync, readFileSync, rmSync, writeSync } from 'node:fs';
+import {
+  closeSync,
+  existsSync,
+  fstatSync,
+  openSync,
+  readdirSync,
+  readSync,
+  rmSync,
+  writeSync,
+} from 'node:fs';
 import { join } from 'node:path';
 
 /** A record: its length, sequence and time, the subject, the headers' length, the headers, data and a checksum. */
@@ -50,11 +59,31 @@ function mendHeaderLength({ path, offset, bytes }: StoredRecord): void {
   closeSync(file);
 }
 
+/** Each block overwrites the last. A new buffer for each would pile up faster than they are collected. */
+function blockReader(): (path: string) => Buffer {
+  let buffer = Buffer.alloc(0);
+  return (path) => {
+    const file = openSync(path, 'r');
+    try {
+      const { size } = fstatSync(file);
+      // Blocks are of nearly one size, and pages that are never written take no memory.
+      if (size > buffer.length) buffer = Buffer.allocUnsafe(2 * size);
+      let length = 0;
+      for (let count = 1; count > 0 && length < size; length += count)
+        count = readSync(file, buffer, length, size - length, length);
+      return buffer.subarray(0, length);
+    } finally {
+      closeSync(file);
+    }
+  };
+}
+
 function* recordsIn(folder: string): Generator<StoredRecord> {
   const blocks = readdirSync(folder).filter((name) => /^\d+\.blk$/.test(name));
+  const read = blockReader();
   for (const name of blocks.sort((a, b) => Number.parseInt(a, 10) - Number.parseInt(b, 10))) {
     const path = join(folder, name);
-    const block = readFileSync(path);
+    const block = read(path);
     for (let offset = 0; offset + SHORTEST_RECORD <= block.length; ) {
       const length = block.readUInt32LE(offset) % HAS_HEADERS;
       if (length < SHORTEST_RECORD) break;

@@ -25,7 +25,7 @@ import {
   replaceLog,
   unfinishedRestore,
 } from './replace-log.js';
-import { type Replayed, replayBackup, restoredEntries } from './restored-log.js';
+import { epochIn, type Replayed, replayBackup, restoredEntries } from './restored-log.js';
 
 const NEXT_STEPS = `Start Drover. It writes to no cloud and no cluster until you confirm:
   drover restore --review     shows how the cloud differs from the backup
@@ -102,10 +102,7 @@ async function begin(bus: Bus, dataDir: string, { replace }: RestoreOptions): Pr
     await writeBackup(path, encodeBackup(existing, await measureBackup(existing)));
     print(`Set the existing log aside as ${path}.`);
     // It may be damaged, which is a reason to restore.
-    predecessor.epoch = await replayBackup(existing).then(
-      ({ epoch }) => epoch,
-      () => 0,
-    );
+    predecessor.epoch = await epochIn(existing).catch(() => 0);
   }
   await markRestoring(bus, predecessor);
   return predecessor;

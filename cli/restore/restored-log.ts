@@ -25,7 +25,7 @@ interface Folded extends Ended {
   fleet: Fleet;
 }
 
-/** It lacks the fleet, so that a restore never holds that beside the fleet of the log that it replaces. */
+/** It lacks the fleet, whose memory the rest of a restore can then use. */
 export interface Replayed extends Ended {
   log: LogStarted & { ref: ObjectRef };
   /** The log's, or the higher one that damage gave it. */
@@ -37,16 +37,36 @@ export interface Replayed extends Ended {
 
 /** Reads every commit as the services will. `lastSequence` is where the log ended, if that is known. */
 export async function foldBackup(backup: BackupContent, lastSequence = 0): Promise<Folded> {
+  const fleet = new Fleet();
+  let lastCommitAt = 0;
+  await readAsLog(backup, lastSequence, (stored) => {
+    lastCommitAt = Math.max(lastCommitAt, fleet.apply(stored).commit.time);
+  });
+  return { backup, fleet, position: fleet.position, lastCommitAt };
+}
+
+/** Folds only what can raise the epoch, so that the fleet is not in memory. */
+export async function epochIn(backup: BackupContent): Promise<number> {
+  const fleet = new Fleet();
+  await readAsLog(backup, 0, (stored) => {
+    const kind = stored.commit.object?.kind;
+    if (stored.image || kind === LOG_ITSELF.kind || kind === MODE.kind) fleet.apply(stored);
+  });
+  return epochOf(fleet);
+}
+
+/** Damage raises it too. */
+const epochOf = (fleet: Fleet) => Math.max(fleet.log()?.epoch ?? 0, modeOf(fleet).restore?.epoch ?? 0);
+
+async function readAsLog(
+  backup: BackupContent,
+  lastSequence: number,
+  handle: (stored: StoredCommit) => void,
+): Promise<void> {
   const snapshotParts: StoredCommit[] = [];
   for await (const { subject, data, sequence } of backup.entries())
     if (subject === subjectOf(SNAPSHOT_DATA)) snapshotParts.push(decodeCommit(data, sequence));
-  const fleet = new Fleet();
-  let lastCommitAt = 0;
-  const handle = (stored: StoredCommit) => {
-    lastCommitAt = Math.max(lastCommitAt, fleet.apply(stored).commit.time);
-  };
   for await (const _ of provedEntries(backup.entries(), { snapshotParts, lastSequence, handle }));
-  return { backup, fleet, position: fleet.position, lastCommitAt };
 }
 
 /** Refuses a backup that the services cannot use. */
@@ -58,7 +78,7 @@ export async function replayBackup(backup: BackupContent): Promise<Replayed> {
   return {
     ...ended,
     log,
-    epoch: Math.max(log.epoch, modeOf(fleet).restore?.epoch ?? 0),
+    epoch: epochOf(fleet),
     machineSets: fleet.count('MachineSet'),
     machines: fleet.count('Machine'),
     damage: fleet.losses.report,
