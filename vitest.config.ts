@@ -16,6 +16,7 @@ const LONG_WAITS = [
   /\/integration\/(autoscaler|p2-delays|live-nodes|spot-notices|moto|prices|p8-damage)\.test\.ts$/,
   /\/soak\/(guides|up|restore|full-disk|large-template|chaos|p3-crashes|damaged-up|damaged-store)\.test\.ts$/,
   /\/soak\/(scale|azure-scale|demo-workload|capacity|bounded-log|scheduled-backups|steering)\.test\.ts$/,
+  /\/soak\/(consolidation|whole-runs|up-cluster|network|metrics)\.test\.ts$/,
 ];
 
 /** Much of the tests' time is spent waiting. The benchmarks want the machine alone. */
