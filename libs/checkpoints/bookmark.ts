@@ -15,7 +15,7 @@ const { version } = createRequire(PACKAGE_ROOT)('./package.json');
 
 /** Raise the last number when a checkpoint's content changes between two releases. */
 export const CHECKPOINT_VERSION = escapeToken(
-  [...version.split('.'), FORMAT_VERSION, IMAGE_VERSION, 1].join('-'),
+  [...version.split('.'), FORMAT_VERSION, IMAGE_VERSION, 2].join('-'),
 );
 
 export function seriesOf(fleet: Fleet): Series {

@@ -6,10 +6,7 @@ import type { Listed } from '../../libs/eventlog/checkpoint-list.js';
 import type { StoredCommit } from '../../libs/eventlog/commits.js';
 import { followLog } from '../../libs/eventlog/replay.js';
 import type { SavedTrend, Trend } from './console/trend.js';
-import type { Projection, SavedProjection } from './projection/projection.js';
-
-/** No watch can resume from before the checkpoint, so one that is nearer the log's end is the last resort. */
-const RESUMABLE_COMMITS = 1000;
+import { type Projection, REPLAYED_COMMITS, type SavedProjection } from './projection/projection.js';
 
 /** The API's checkpoints also hold its Events and the console's chart, which no other service folds. */
 export function followWithCheckpoints(bus: Bus, projection: Projection, trend: Trend, logEnd: number) {
@@ -29,7 +26,8 @@ export function followWithCheckpoints(bus: Bus, projection: Projection, trend: T
     projection.load(saved);
     trend.load(saved);
   };
-  const isNearEnd = ({ sequence }: Listed) => sequence > logEnd - RESUMABLE_COMMITS;
+  // No watch can resume from before the checkpoint, so such a one is the last resort.
+  const isNearEnd = ({ sequence }: Listed) => sequence > logEnd - REPLAYED_COMMITS;
   const findCheckpoint = () =>
     checkpointToResume(bus, 'api', (all) => [
       ...all.filter(isNearEnd),

@@ -33,26 +33,20 @@ async function untilAtRest(stack: Stack) {
 
 /** The first start has no checkpoint, as after an upgrade or a restore. */
 async function startFirst(stack: Stack) {
-  const seconds = await secondsFor(() => stack.start(CONTROLLER));
-  const filled = secondsFor(() =>
-    until(
-      'the checkpoints of the past',
-      async () => {
-        const all = await listCheckpoints(stack.bus);
-        const newest = all.findLast((each) => each.owner === CONTROLLER && isWhole(each));
-        return newest && holes(all, { ...newest, horizon: 0, end: newest.sequence }).length === 0;
-      },
-      PATIENCE,
-    ),
-  );
-  await stack.start('api');
-  await stack.start('metrics');
-  const beside = `the checkpoints of the past took ${Math.round(await filled)} s more`;
+  const startAll = () =>
+    Promise.all(([CONTROLLER, 'api', 'metrics'] as const).map((name) => stack.start(name)));
+  const value = await secondsFor(startAll);
+  const isFilled = async () => {
+    const all = await listCheckpoints(stack.bus);
+    const newest = all.findLast((each) => each.owner === CONTROLLER && isWhole(each));
+    return newest && holes(all, { ...newest, horizon: 0, end: newest.sequence }).length === 0;
+  };
+  const filling = await secondsFor(() => until('the checkpoints of the past', isFilled, PATIENCE));
   report({
-    measure: 'The first start of the controller, with no checkpoint',
-    value: seconds,
+    measure: 'A start with no checkpoint: the controller, the API and the metrics at once',
+    value,
     unit: 's',
-    beside,
+    beside: `the checkpoints of the past took ${Math.round(filling)} s more`,
   });
   const hasOwn = async () =>
     (await listCheckpoints(stack.bus)).some((each) => each.owner === 'api' && isWhole(each));

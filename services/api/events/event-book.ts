@@ -1,3 +1,4 @@
+import type { ObjectRef } from '../../../libs/gen/drover/v1/cloud.js';
 import type { Change, Fleet } from '../../../libs/model/fleet/fleet.js';
 import { KINDS, type KindName } from '../../../libs/resources/kinds.js';
 import { intern } from '../../../libs/util/intern.js';
@@ -32,10 +33,6 @@ export class EventRow implements Row {
 
   get name(): string {
     return nameInKey(this.key).name;
-  }
-
-  toJSON(): SavedRow {
-    return [this.notice, this.name, this.sequence, this.actor, this.lastAt, this.firstAt, this.count];
   }
 
   get namespace(): string {
@@ -74,11 +71,14 @@ export class EventRow implements Row {
   }
 }
 
-type SavedRow = ConstructorParameters<typeof EventRow>;
+type RowFields = ConstructorParameters<typeof EventRow>;
+
+/** The fields of a row, without the object that it is about. */
+const savedRow = ({ notice, name, sequence, actor, lastAt, firstAt, count }: EventRow) =>
+  [notice.type, notice.reason, notice.message, name, sequence, actor, lastAt, firstAt, count] as const;
 
 export interface SavedEvents {
-  /** Each object's together. */
-  events: SavedRow[][];
+  events: [about: ObjectRef, rows: ReturnType<typeof savedRow>[]][];
   removedAt: [string, number][];
 }
 
@@ -95,15 +95,20 @@ export class EventBook {
     return this.#byUid.get(uid) ?? [];
   }
 
-  /** For a checkpoint. A row becomes a `SavedRow` only as it is written. */
+  /** For a checkpoint. An object's rows get their saved form only as they are written. */
   save(): Record<keyof SavedEvents, unknown[]> {
-    return { events: [...this.#byUid.values()], removedAt: [...this.#removedAt] };
+    const events = [...this.#byUid.values()].map((rows) => ({
+      toJSON: () => [rows[0]?.notice.about, rows.map(savedRow)],
+    }));
+    return { events, removedAt: [...this.#removedAt] };
   }
 
   load({ events, removedAt }: SavedEvents): void {
-    for (const saved of events) {
-      const rows = saved.map((row) => this.#leanRow(...row));
-      if (rows[0]) this.#byUid.set(rows[0].notice.about.uid, rows);
+    for (const [about, saved] of events) {
+      const rows = saved.map(([type, reason, message, ...rest]) =>
+        this.#leanRow({ about, type, reason, message }, ...rest),
+      );
+      this.#byUid.set(about.uid, rows);
       for (const row of rows) this.collection.put(row.key, row, 0);
     }
     for (const [uid, at] of removedAt) this.#removedAt.set(uid, at);
@@ -122,7 +127,7 @@ export class EventBook {
   }
 
   /** Each commit, and each row of a checkpoint, brings its own copies of what many rows have. */
-  #leanRow(...[{ about, type, reason, message }, name, sequence, actor, ...times]: SavedRow): EventRow {
+  #leanRow(...[{ about, type, reason, message }, name, sequence, actor, ...times]: RowFields): EventRow {
     const notice = {
       about: this.fleet.withUid(about.uid)?.state.ref ?? about,
       type,

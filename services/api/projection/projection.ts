@@ -9,7 +9,7 @@ import { KindView } from './kind-view.js';
 import { TracedFleet, topicsOf } from './traced-fleet.js';
 
 /** A start makes the changes of this many commits again, so that watches can resume. */
-const REPLAYED_COMMITS = 20_000;
+export const REPLAYED_COMMITS = 1000;
 
 /** A large set's view goes over all its Machines, so a larger fleet waits longer for it. */
 const refreshDelayMs = (machines: number) => Math.max(100, machines * 0.04);
