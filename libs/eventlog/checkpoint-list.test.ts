@@ -49,7 +49,7 @@ it('leaves one that is being written, and one of two that replicas wrote at once
 });
 
 it('finds the stretches that lack checkpoints, by the size of the fleet', () => {
-  const all = listOf(forPast(300), forPast(400), forPast(700, { machines: 200 }), at(1000, {}, ['fleet']));
+  const all = listOf(forPast(300), forPast(400), forPast(700, { machines: 400 }), at(1000, {}, ['fleet']));
   expect(holes(all, LOG)).toEqual([{ after: 0, before: 300 }]);
   expect(holes(all, { ...LOG, horizon: 100 })).toEqual([]);
 });

@@ -35,13 +35,13 @@ export interface Listed extends CheckpointName {
 export const CHECKPOINT_SUBJECTS = 'checkpoint.>';
 
 /** A start replays at most about this many commits. */
-export const CHECKPOINT_EVERY = 10_000;
+export const CHECKPOINT_EVERY = 5000;
 /** The second serves if the first is corrupt, or is ahead of the metrics' counters. */
 const KEPT_WHOLE = 2;
 const ABANDONED_AFTER_MS = 600_000;
 
 /** A large fleet waits longer, so that checkpoints cost the same for each commit. */
-export const intervalFor = (machines: number, every = CHECKPOINT_EVERY) => Math.max(every, machines);
+export const intervalFor = (machines: number, every = CHECKPOINT_EVERY) => Math.max(every, machines / 2);
 
 export function subjectFor(name: CheckpointName, piece: Piece | '*'): string {
   const { owner, version, logId, epoch, sequence, time, machines, writtenAt, id } = name;

@@ -6,10 +6,13 @@ export interface ObjectName {
 
 const PLAIN = /^[A-Za-z0-9-]+$/;
 
+const NEEDS_ESCAPE = /[^A-Za-z0-9-]/;
+
 /** Makes any text one subject token: dots, wildcards and spaces lose their meaning. */
 export function escapeToken(text: string): string {
   if (text === '') return '_';
   if (PLAIN.test(text)) return text;
+  if (!NEEDS_ESCAPE.test(text)) return text;
   return text.replace(/[^A-Za-z0-9-]/gu, (character) =>
     Buffer.from(character).toString('hex').toUpperCase().replace(/../g, '%$&'),
   );

@@ -6,6 +6,8 @@ import { type Change, Fleet } from '../model/fleet/fleet.js';
 
 /** Between the sender's clock and the controller's. */
 export const CLOCK_TOLERANCE_MS = 5000;
+/** In commits. A fold from a checkpoint is shorter, and is not kept long enough to be worth packing. */
+const SHELVE_EVERY = 50_000;
 /** One `get` can ask for many kinds and names. */
 const REUSE_MS = 5000;
 
@@ -19,7 +21,7 @@ export async function foldUntil(
   now = Number.POSITIVE_INFINITY,
   applied?: (change: Change) => void,
 ): Promise<{ fleet: Fleet; time: number; next?: number }> {
-  const fleet = new Fleet();
+  const fleet = new Fleet(SHELVE_EVERY);
   let time = 0;
   for await (const [stored, at] of dated(commits, now)) {
     if (at > until && !stored.image) return { fleet, time, next: at };

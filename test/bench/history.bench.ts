@@ -6,9 +6,10 @@ import { CALLS } from '../../libs/eventlog/streams.js';
 import { CallEvent } from '../../libs/gen/drover/v1/calls.js';
 import { startNats, until } from '../support/index.js';
 import { report } from './figures.js';
+import { sized } from './size.js';
 
-const MACHINES = 5000;
-const MOST_ROUNDS = 100;
+const MACHINES = sized(5000, 50);
+const MOST_ROUNDS = sized(100, 2);
 /** A server that syncs each message stores fewer in this time. */
 const FILL_MS = 60_000;
 

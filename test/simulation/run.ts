@@ -132,6 +132,10 @@ async function play(world: World, profile: Profile): Promise<void> {
     const current = controllers.fleets().filter(({ position }) => position === log.last);
     if (current.some((fleet) => served(fleet) !== served(referee.fleet)))
       world.violate('a controller serves other objects than the whole log gives');
+    world.require(
+      referee.restarter.agreesWith(referee.fleet),
+      'P8: checkpoints give another fleet than the log',
+    );
   }
 
   if (cluster) causeMishaps(world, cloud, cluster).catch((error) => world.violate(error.stack));

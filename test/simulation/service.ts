@@ -4,6 +4,7 @@ import { type Change, Fleet } from '../../libs/model/fleet/fleet.js';
 import { isObserveOnly } from '../../libs/model/fleet/mode.js';
 import { SteadyClock } from '../../libs/timekeeping/steady-clock.js';
 import { Timekeeper } from '../../libs/timekeeping/timekeeper.js';
+import { SHELVE_EVERY } from './checks/checkpoints.js';
 import { Follower } from './follower.js';
 import { connect } from './kubernetes/connection.js';
 import type { System } from './run.js';
@@ -16,7 +17,7 @@ export async function joinServices(
   process: Process,
   committed: (change: Change) => void,
 ) {
-  const fleet = new Fleet();
+  const fleet = new Fleet(SHELVE_EVERY);
   const bus = log.busOf(process);
   const clock = new SteadyClock({
     now: () => clocks.timeOn(process.name),

@@ -7,11 +7,17 @@ import { appender } from '../../libs/eventlog/append.js';
 import { publishCall } from '../../libs/eventlog/calls.js';
 import { FORMAT_VERSION, readCommits, subjectOf } from '../../libs/eventlog/commits.js';
 import { answerController, askAutoscaler } from '../../libs/eventlog/cost-questions.js';
+import {
+  listCheckpoints,
+  purgeCheckpoints,
+  readCheckpoint,
+  writeCheckpoint,
+} from '../../libs/eventlog/fleet-checkpoints.js';
 import { warnOfSilentServers } from '../../libs/eventlog/redundancy.js';
 import { publishRefusal } from '../../libs/eventlog/refused-writes.js';
 import { followLog } from '../../libs/eventlog/replay.js';
 import { scan } from '../../libs/eventlog/scan.js';
-import { CALLS, LOG, REFUSALS, WAKE } from '../../libs/eventlog/streams.js';
+import { CALLS, FLEET_CHECKPOINTS, LOG, REFUSALS, WAKE } from '../../libs/eventlog/streams.js';
 import { RefusedWrite } from '../../libs/gen/drover/v1/audit.js';
 import { CallEvent } from '../../libs/gen/drover/v1/calls.js';
 import { Commit } from '../../libs/gen/drover/v1/log.js';
@@ -67,7 +73,14 @@ describe('access', () => {
   });
 
   const [MACHINE, AUTOSCALER] = [subjectOf(named('x')), subjectOf(AUTOSCALER_REF)];
-  const CONTROLLERS = [MACHINE, 'wake.Machine.ns.x', '$JS.API.STREAM.PURGE.LOG', '$JS.API.STREAM.CREATE.LOG'];
+  const CONTROLLERS = [
+    MACHINE,
+    'wake.Machine.ns.x',
+    '$JS.API.STREAM.PURGE.LOG',
+    '$JS.API.STREAM.CREATE.LOG',
+    'checkpoint.machine-controller.x',
+    `$JS.API.STREAM.PURGE.${FLEET_CHECKPOINTS}`,
+  ];
   const NOBODYS = ['DELETE', 'UPDATE', 'MSG.DELETE'].map((verb) => `$JS.API.STREAM.${verb}.LOG`);
   const [AWS, AZURE] = ['calls.aws.success.none', 'calls.azure.success.none'];
 
@@ -91,6 +104,41 @@ describe('access', () => {
     const actors = [];
     for await (const { data } of scan(bus, REFUSALS)) actors.push(RefusedWrite.decode(data).actor);
     expect(actors).toEqual(['ann']);
+  });
+
+  it('lets the controller and the API keep checkpoints, which every reader of the log can read', async () => {
+    const { seq: sequence } = await bus.js.publish(
+      MACHINE,
+      Commit.encode({ ...commitOn(named('x')), id: 'last' }).finish(),
+    );
+    const content = {
+      commitId: 'last',
+      latestTime: 0,
+      imageVersion: 0,
+      sections: { image: [Buffer.from('fleet')], progress: [] },
+    };
+    const series = {
+      version: 'v',
+      logId: 'l',
+      epoch: 0,
+      sequence,
+      time: 0,
+      machines: 0,
+      writtenAt: 0,
+      id: 'a',
+    };
+    await writeCheckpoint(bus, { ...series, owner: 'machine-controller' }, content);
+    await writeCheckpoint(await nats.openBus('api'), { ...series, owner: 'api' }, content);
+    for (const user of ['machine-controller', 'api', 'autoscaler', 'metrics']) {
+      const own = await nats.openBus(user);
+      const read = await Promise.all(
+        (await listCheckpoints(own)).map((each) => readCheckpoint(own, each, false)),
+      );
+      expect(read.map(({ image }) => `${image.data}`)).toEqual(['fleet', 'fleet']);
+    }
+    expect((await bus.manager.streams.info(FLEET_CHECKPOINTS)).config.num_replicas).toBe(3);
+    await purgeCheckpoints(bus);
+    expect(await listCheckpoints(bus)).toEqual([]);
   });
 
   it('lets the autoscaler and the actuators write their own', async () => {

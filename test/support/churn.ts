@@ -13,7 +13,7 @@ import { until } from './until.js';
 
 export const FLEET = 100;
 export const CHURN = 20_000;
-const WAVE = 500;
+export const WAVE = 500;
 const PATIENCE = { timeoutMs: 240_000, intervalMs: 250 };
 
 export const logState = async (stack: Stack) => (await stack.bus.manager.streams.info(LOG)).state;
@@ -24,9 +24,9 @@ export function bytesOnDisk({ dataDir }: Stack): number {
   return readdirSync(folder).reduce((sum, name) => sum + sizeOf(name), 0);
 }
 
-export async function startNewFleet(): Promise<Stack> {
+export async function startNewFleet(machines = FLEET): Promise<Stack> {
   const stack = await startStack({ env: { DROVER_AWS_RATE_SCALE: '100', DROVER_LOG_LEVEL: 'warn' } });
-  await resize(stack, FLEET);
+  await resize(stack, machines);
   return stack;
 }
 
@@ -39,10 +39,10 @@ async function resize(stack: Stack, replicas: number): Promise<void> {
  * One wave really comes and goes. Its commits are then appended again under other names and ids,
  * since the simulator would take many minutes for the rest. Leaves the controller stopped.
  */
-export async function churn(stack: Stack): Promise<void> {
+export async function churn(stack: Stack, size = { fleet: FLEET, wave: WAVE, churn: CHURN }): Promise<void> {
   const start = await stack.logLength();
-  await resize(stack, FLEET + WAVE);
-  await resize(stack, FLEET);
+  await resize(stack, size.fleet + size.wave);
+  await resize(stack, size.fleet);
   await stack.terminate('machine-controller');
 
   const commits = [];
@@ -54,7 +54,7 @@ export async function churn(stack: Stack): Promise<void> {
   const numbers = new Map(born.map(({ object }, index) => [object.name, index]));
   const wave = commits.filter(({ object }) => uids.has(object.uid));
 
-  for (let copy = 1; copy < CHURN / WAVE; copy++) {
+  for (let copy = 1; copy < size.churn / size.wave; copy++) {
     // Each substitute is as long as its original, so the bytes stay valid protobuf.
     const rename = (text: string) =>
       text.replace(/pool-[a-z0-9]{5}|i-[0-9a-f]{17}|[0-9a-f]{8}-[0-9a-f-]{27}/g, (id) => {

@@ -123,11 +123,14 @@ export function controllerService(ports: CommandPorts): ServiceImplementation<Co
         yield { refs: aggregates.map(({ state }) => state.ref) };
         return;
       }
-      const views = aggregates
-        .flatMap((aggregate) => objectView(shown, aggregate) ?? [])
-        .filter(({ metadata }) => matches(selector, metadata.labels ?? {}));
-      for (const page of chunks(views, PAGE_SIZE))
-        yield { objectsJson: page.map((view) => JSON.stringify(view)) };
+      const viewsOf = (some: typeof aggregates) =>
+        some
+          .flatMap((aggregate) => objectView(shown, aggregate) ?? [])
+          .filter(({ metadata }) => matches(selector, metadata.labels ?? {}));
+      // Only the present moves on between pages. The past is viewed while the client reads the page before.
+      for (const some of at === undefined ? [aggregates] : chunks(aggregates, PAGE_SIZE))
+        for (const page of chunks(viewsOf(some), PAGE_SIZE))
+          yield { objectsJson: page.map((view) => JSON.stringify(view)) };
     },
 
     async getLogState() {

@@ -9,6 +9,7 @@ import type { Cluster } from '../kubernetes/cluster.js';
 import { targetOf } from '../kubernetes/server.js';
 import { PRICE_REFRESH_MS, type World } from '../world.js';
 import { Budgets } from './budgets.js';
+import { Restarter } from './checkpoints.js';
 import { NodeHistory } from './node-history.js';
 import { Removals } from './removals.js';
 
@@ -24,7 +25,8 @@ const COMMITS_PER_PRICE_REFRESH = 6;
 /** Holds the log against the ground truth of the cloud and the cluster, after each step that changes any. */
 export class Referee {
   /** The whole log, with no delay. */
-  fleet = new Fleet();
+  fleet = new Fleet(Number.POSITIVE_INFINITY);
+  restarter = new Restarter();
   readonly nodes: NodeHistory;
   readonly removals: Removals;
   /** The log has lost commits, by a restore or by damage. */
@@ -97,8 +99,9 @@ export class Referee {
 
   /** The log has been restored or damaged while Drover was stopped. */
   beginAgain(commits: StoredCommit[], incomplete: boolean): void {
-    this.fleet = new Fleet();
-    for (const stored of commits) this.fleet.apply(stored);
+    this.fleet = new Fleet(Number.POSITIVE_INFINITY);
+    this.restarter = new Restarter();
+    for (const stored of commits) for (const each of [this.fleet, this.restarter]) each.apply(stored);
     this.#awaitsConfirmation = incomplete;
     this.isForgetful = true;
     // The log may have lost a discard, while the call that ends that VM is still on its way.
@@ -121,6 +124,7 @@ export class Referee {
 
   committed(stored: StoredCommit, decidedAt: number): void {
     const change = this.fleet.apply(stored);
+    this.restarter.apply(stored);
     const { before, after, commit } = change;
     if (!this.#isPriceRefresh(commit.object)) this.#world.activeAt = this.#world.now;
     if (this.fleet.isVoid(stored.sequence)) this.#world.count('void commit');

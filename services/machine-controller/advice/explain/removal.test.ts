@@ -73,6 +73,23 @@ it('follows each victim back to the user whose scale named it, for its Node too'
   expect((await causes(story, second))[1]).toBe('User bob scaled the set from 3 to 2 at T (apply).');
 });
 
+it('finds a cause that lies thousands of commits back, and a Node whose Machine is on the shelf', async () => {
+  const story = running(3);
+  const letOthersWrite = () => {
+    for (let count = 0; count < 1100; count++) story.commit(MODE, onStart(count % 2 === 0, story.fleet));
+  };
+  scale(story, 'ann', 4);
+  story.settleSets();
+  letOthersWrite();
+  scale(story, 'bob', 1);
+  letOthersWrite();
+  const gone = follow(story);
+  story.fleet.shelve();
+  const told = await Promise.all(gone.map((each) => causes(story, each)));
+  expect(told.map(([, cause]) => cause)).toEqual(Array(3).fill('User bob scaled the set from 4 to 1 at T.'));
+  expect(await causes(story, { kind: 'Node', name: gone.at(-1).name })).toEqual(told.at(-1));
+});
+
 it('finds the user when the victims were named later, as after observe-only mode', async () => {
   const story = running(3);
   story.commit(MODE, onStart(true, story.fleet));
