@@ -3,33 +3,27 @@ import { Losses } from '../../eventlog/losses.js';
 import { SNAPSHOT } from '../../eventlog/snapshots.js';
 import { keyOf, type ObjectName } from '../../eventlog/subjects.js';
 import type { ObjectRef } from '../../gen/drover/v1/cloud.js';
-import { type LogStarted, Step } from '../../gen/drover/v1/log.js';
 import type { Horizon, SequenceRange } from '../../gen/drover/v1/snapshot.js';
-import { canonicalProviderId } from '../../providers/provider-id.js';
-import type { InfrastructureStatus } from '../../resources/infrastructure.js';
 import { chunks } from '../../util/collections.js';
 import { required } from '../../util/errors.js';
 import { MultiMap } from '../../util/multimap.js';
-import { CLUSTER, type Cluster, NO_CLUSTER } from '../cluster/state.js';
-import type { Failure } from '../common/failures.js';
-import type { HealthCheck } from '../health-check/state.js';
-import { LAUNCH, type Launch, launchRef, mayHaveLeftParts } from '../launch/state.js';
-import { ACCOUNT, accountRef } from '../machine/account.js';
-import { canonicalDnsName } from '../machine/addresses.js';
+import { LAUNCH, type Launch, mayHaveLeftParts } from '../launch/state.js';
 import type { Machine } from '../machine/state.js';
-import type { MachineSet } from '../machine-set/state.js';
 import { CLOCK, correctionIn } from '../oversight/state.js';
 import { Compaction } from './compaction.js';
 import { Departed, type Grave } from './departed.js';
-import { evolveCommit, resourceOf, type Tombstone } from './evolve.js';
+import { evolveCommit, type Tombstone } from './evolve.js';
 import { baseIn, expand } from './expand.js';
 import { type Forgettable, forgettable } from './forget.js';
 import { type FleetImage, piecesOf, readImage } from './image.js';
 import { type Aggregate, kindOf } from './kinds.js';
-import { changesMembership, MachineIndex, ownerUidOf } from './machine-index.js';
+import { LiveObjects, machineOf } from './live-objects.js';
+import { changesMembership, ownerUidOf } from './machine-index.js';
 import { settledLaunches } from './settled.js';
 import { type Bundle, namesIn, Shelf } from './shelf.js';
 import { type Redate, redateBy } from './times.js';
+
+export { machineOf };
 
 const CLOCK_KEY = keyOf(CLOCK);
 /** In commits. A large fleet waits longer, since each time goes over all of it. */
@@ -47,16 +41,12 @@ export interface Change extends StoredCommit {
  * The log, folded up to some commit. It never holds a later commit without all earlier ones, so
  * whatever an object refers to is there, unless it has `losses`.
  */
-export class Fleet {
+export class Fleet extends LiveObjects {
   /** Outlives the object, since a reused name continues its subject. */
   readonly #sequences = new Map<string, number>();
-  readonly #live = new Map<string, Aggregate>();
-  readonly #keysByUid = new Map<string, string>();
   readonly #departed = new Departed();
   readonly #membershipSequences = new Map<string, number>();
-  readonly #byKind = new MultiMap<string, string>();
   readonly #launchesByMemberName = new MultiMap<string, string>();
-  readonly #index = new MachineIndex(() => [...this.#live].map(([key, each]) => [key, machineOf(each)]));
   readonly #compaction = new Compaction();
   readonly losses = new Losses();
   readonly #shelf = new Shelf();
@@ -65,6 +55,7 @@ export class Fleet {
   #shelvedAt = 0;
 
   constructor(shelveEvery = SHELVE_EVERY) {
+    super();
     this.#shelveEvery = shelveEvery;
   }
 
@@ -79,8 +70,8 @@ export class Fleet {
     this.#position = sequence;
     if (losses) return { commit, sequence, losses, object, before: undefined, after: undefined };
     if (this.losses.any) this.#dropNamesake(object);
-    if (object.kind === LAUNCH && !this.#live.has(key)) this.#unshelve(this.#shelf.takeLaunch(object.name));
-    const before = this.#live.get(key);
+    if (object.kind === LAUNCH && !this.at(key)) this.#unshelve(this.#shelf.takeLaunch(object.name));
+    const before = this.at(key);
     if (image) {
       this.#restore(readImage(image));
       if (checkpoint) this.#resume(checkpoint.fleet);
@@ -104,7 +95,7 @@ export class Fleet {
 
     const correction = correctionIn(commit);
     if (correction) this.#redate(redateBy(correction, commit.time));
-    const { after, tombstone } = evolveCommit(this.#live.get(key), whole);
+    const { after, tombstone } = evolveCommit(this.at(key), whole);
     if (tombstone) this.#departed.bury(tombstone, sequence);
     this.#replace(object, before, after);
     this.#noteMembership(machineOf(before), machineOf(after), sequence);
@@ -212,7 +203,7 @@ export class Fleet {
       aggregates: this.everything(),
       sequences: [...this.#sequences],
       membershipSequences: [...this.#membershipSequences],
-      coHolders: this.#index.coHolders(),
+      coHolders: this.coHolders(),
       ...this.#departed.image(),
     };
   }
@@ -242,71 +233,11 @@ export class Fleet {
     return this.#membershipSequences.get(setUid) ?? 0;
   }
 
-  /** A uid, if given, must match: the name may have been reused. */
-  get(name: ObjectName & { uid?: string }): Aggregate | undefined {
-    // Making a key takes several times as long as looking one up.
-    const likely = name.uid && this.#live.get(this.#keysByUid.get(name.uid) ?? '');
-    if (likely && isNamed(likely.state.ref, name)) return likely;
-    const aggregate = this.#live.get(keyOf(name)) ?? this.#shelved(name);
-    return !name.uid || aggregate?.state.ref.uid === name.uid ? aggregate : undefined;
-  }
-
-  /** As in `all` and `launches`, a launch may be left out once it has settled. */
-  everything(): Aggregate[] {
-    return [...this.#live.values()];
-  }
-
-  all(kind: string): Aggregate[] {
-    return [...this.#byKind.get(kind)].flatMap((key) => this.#live.get(key) ?? []);
-  }
-
-  count(kind: string): number {
-    return this.#byKind.get(kind).size;
-  }
-
-  machine(ref: ObjectRef): Machine | undefined {
-    return machineOf(this.get(ref));
-  }
-
-  machines(): Machine[] {
-    return this.#machinesAt(this.#byKind.get('Machine'));
-  }
-
-  machineSet(ref: ObjectRef): MachineSet | undefined {
-    const aggregate = this.get(ref);
-    return aggregate?.type === 'machineSet' ? aggregate.state : undefined;
-  }
-
-  machineSets(): MachineSet[] {
-    return this.all('MachineSet').flatMap((set) => (set.type === 'machineSet' ? set.state : []));
-  }
-
-  healthChecks(): HealthCheck[] {
-    return this.all('MachineHealthCheck').flatMap((check) =>
-      check.type === 'healthCheck' ? check.state : [],
-    );
-  }
-
-  /** Undefined until a controller has started on this log. */
-  log(): LogStarted | undefined {
-    const [aggregate] = this.all('Log');
-    return aggregate?.type === 'log'
-      ? { logId: aggregate.state.logId, epoch: aggregate.state.epoch }
-      : undefined;
-  }
-
-  cluster(): Cluster {
-    const aggregate = this.get(CLUSTER);
-    return aggregate?.type === 'cluster' ? aggregate.state : NO_CLUSTER;
-  }
-
-  launch(id: string | undefined): Launch | undefined {
-    const aggregate = id ? this.get(launchRef(id)) : undefined;
-    return aggregate?.type === 'launch' ? aggregate.state : undefined;
-  }
-
-  launches(): Launch[] {
-    return this.all(LAUNCH).flatMap((launch) => (launch.type === 'launch' ? launch.state : []));
+  override get(name: ObjectName & { uid?: string }): Aggregate | undefined {
+    const live = super.get(name);
+    if (live || name.kind !== LAUNCH) return live;
+    const state = this.#shelf.launch(name.name);
+    return state && (!name.uid || state.ref.uid === name.uid) ? { type: 'launch', state } : undefined;
   }
 
   /** Those that name their instance after a Machine of this name, in any namespace. Each Machine's are in order. */
@@ -322,58 +253,8 @@ export class Fleet {
     return this.#departed.hadHolderNamed(machineName) || this.#shelf.hadHolderNamed(machineName);
   }
 
-  listFailure(accountKey: string): Failure | undefined {
-    const aggregate = this.get(accountRef(accountKey));
-    return aggregate?.type === 'account' ? aggregate.state.failures[Step.LIST] : undefined;
-  }
-
-  /** The keys of the accounts whose last list failed. */
-  failingAccounts(): string[] {
-    return this.all(ACCOUNT)
-      .map(({ state }) => state.ref.name)
-      .filter((key) => this.listFailure(key));
-  }
-
-  infrastructure(): InfrastructureStatus | undefined {
-    const aggregate = this.get({ kind: 'Infrastructure', namespace: '', name: 'cluster' });
-    return resourceOf(aggregate)?.status as InfrastructureStatus | undefined;
-  }
-
-  /** The live object with this uid. */
-  withUid(uid: string): Aggregate | undefined {
-    return this.#live.get(this.#keysByUid.get(uid) ?? '');
-  }
-
   tombstone(uid: string): Tombstone | undefined {
     return this.#grave(uid)?.tombstone;
-  }
-
-  ownedBy(ownerUid: string): Machine[] {
-    return this.#machinesAt(this.#index.byOwner.get(ownerUid));
-  }
-
-  /** Machines with no controller, or with one that is not a live object here. */
-  withoutLiveOwner(): Machine[] {
-    return [...this.#index.byOwner.keys()]
-      .filter((uid) => !this.#keysByUid.has(uid))
-      .flatMap((uid) => this.ownedBy(uid));
-  }
-
-  countOwnedBy(ownerUid: string): number {
-    return this.#index.byOwner.get(ownerUid).size;
-  }
-
-  claimants(launchId: string): Machine[] {
-    return this.#machinesAt(this.#index.byClaim.get(launchId));
-  }
-
-  holderOf(providerId: string): Machine | undefined {
-    return this.#machinesAt(this.#index.byProviderId.get(canonicalProviderId(providerId)))[0];
-  }
-
-  /** More than one only where a Node's name was reused after its first Node had gone. */
-  linkedTo(nodeName: string): Machine[] {
-    return this.#machinesAt(this.#index.byNodeName.get(nodeName));
   }
 
   /** The last Machine whose link to a Node of this name has ended since the horizon. */
@@ -382,26 +263,8 @@ export class Fleet {
     return known.sort((a, b) => b.sequence - a.sequence)[0]?.machine;
   }
 
-  withInternalIp(address: string): Machine[] {
-    return this.#machinesAt(this.#index.addresses.byIp.get(address));
-  }
-
-  withInternalName(name: string): Machine[] {
-    return this.#machinesAt(this.#index.addresses.byDnsName.get(canonicalDnsName(name)));
-  }
-
   wasReleased(providerId: string): boolean {
     return this.#departed.wasReleased(providerId);
-  }
-
-  #machinesAt(keys: Iterable<string>): Machine[] {
-    // Nearly every query comes here, and flatMap takes several times as long.
-    const machines: Machine[] = [];
-    for (const key of keys) {
-      const machine = machineOf(this.#live.get(key));
-      if (machine) machines.push(machine);
-    }
-    return machines;
   }
 
   #grave(uid: string): Grave | undefined {
@@ -412,14 +275,9 @@ export class Fleet {
     return this.#sequences.get(key) ?? this.#shelf.sequenceOf(key);
   }
 
-  #shelved({ kind, name }: ObjectName): Aggregate | undefined {
-    const state = kind === LAUNCH ? this.#shelf.launch(name) : undefined;
-    return state && { type: 'launch', state };
-  }
-
   #mentioned(): Set<string> {
     const mentioned = new Set(this.#shelf.references());
-    for (const { state } of this.#live.values())
+    for (const { state } of this.everything())
       for (const text of kindOf(state.ref).referencesOf(state)) mentioned.add(text);
     return mentioned;
   }
@@ -446,7 +304,7 @@ export class Fleet {
   /** Removes those of the names that no object has now. */
   #takeSequences(names: ObjectName[]): [string, number][] {
     return names.map(keyOf).flatMap((key): [string, number][] => {
-      const sequence = this.#live.has(key) ? undefined : this.#sequences.get(key);
+      const sequence = this.at(key) ? undefined : this.#sequences.get(key);
       return sequence !== undefined && this.#sequences.delete(key) ? [[key, sequence]] : [];
     });
   }
@@ -477,14 +335,13 @@ export class Fleet {
 
   /** Where an object's removal has been lost, the commits of the next with its name must not change it. */
   #dropNamesake(object: ObjectRef): void {
-    const earlier = this.#live.get(keyOf(object));
+    const earlier = this.at(keyOf(object));
     if (earlier && earlier.state.ref.uid !== object.uid) this.#replace(earlier.state.ref, earlier, undefined);
   }
 
-  /** No index depends on a time. */
   #redate(redate: Redate): void {
     this.#unshelve(this.#shelf.takeUpTo(Number.POSITIVE_INFINITY));
-    for (const [key, aggregate] of this.#live) this.#live.set(key, redate(aggregate));
+    this.redateAll(redate);
     this.#departed.redate(redate);
   }
 
@@ -495,39 +352,23 @@ export class Fleet {
     for (const aggregate of image.aggregates) this.#replace(aggregate.state.ref, undefined, aggregate);
     for (const [key, sequence] of image.sequences) this.#sequences.set(key, sequence);
     for (const [uid, sequence] of image.membershipSequences) this.#membershipSequences.set(uid, sequence);
-    for (const key of image.coHolders) this.#index.requeueHolder(key, machineOf(this.#live.get(key)));
+    for (const key of image.coHolders) this.requeueHolder(key);
   }
 
   #replace(object: ObjectRef, before: Aggregate | undefined, after: Aggregate | undefined): void {
-    const key = keyOf(object);
-    this.#byKind.move(key, before && object.kind, after && object.kind);
-    if (after) {
-      this.#live.set(key, after);
-      this.#keysByUid.set(object.uid, key);
-    } else {
-      this.#live.delete(key);
-      this.#keysByUid.delete(object.uid);
-      this.#membershipSequences.delete(object.uid);
-    }
+    this.put(object, before, after);
+    if (!after) this.#membershipSequences.delete(object.uid);
     const launch = after ?? before;
     if (launch?.type === 'launch') {
       for (const name of namesIn(launch.state))
         this.#launchesByMemberName.move(object.name, before && name, after && name);
     }
-    this.#index.replace(key, machineOf(before), machineOf(after));
   }
 
   #noteMembership(before: Machine | undefined, after: Machine | undefined, sequence: number): void {
     if (!changesMembership(before, after) && before?.node === after?.node) return;
     for (const uid of [ownerUidOf(before), ownerUidOf(after)]) {
-      if (uid && this.#keysByUid.has(uid)) this.#membershipSequences.set(uid, sequence);
+      if (uid && this.isLive(uid)) this.#membershipSequences.set(uid, sequence);
     }
   }
-}
-
-const isNamed = (ref: ObjectRef, { uid, name, namespace, kind }: Partial<ObjectRef>) =>
-  ref.uid === uid && ref.name === name && ref.namespace === namespace && ref.kind === kind;
-
-export function machineOf(aggregate: Aggregate | undefined): Machine | undefined {
-  return aggregate?.type === 'machine' ? aggregate.state : undefined;
 }
