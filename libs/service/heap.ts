@@ -31,7 +31,7 @@ export class Falls {
 /** Call it after the replay, which is faster without it. */
 export async function keepHeapSmall(fleetSize: () => number, stop: AbortSignal): Promise<void> {
   // Left alone, V8 lets garbage grow to three times the live data.
-  setFlagsFromString('--heap-growing-percent=80');
+  setFlagsFromString('--heap-growing-percent=50');
   // And it collects only as a process allocates, so one that falls quiet keeps the heap of its busiest time.
   const falls = new Falls();
   while (!stop.aborted) {

@@ -30,6 +30,8 @@ export class Roster {
   readonly #world: World;
   readonly #clouds: VmSource[];
   readonly #rows: Table<KubeletState & { id: string }>;
+  /** The VMs at the last review. */
+  size = 0;
 
   constructor(world: World, clouds: VmSource[]) {
     this.#world = world;
@@ -52,10 +54,11 @@ export class Roster {
         }
         present.add(id);
         if (state.joins && !state.silenced && boot !== undefined && boot + config.bootMs <= now)
-          live.push({ ...state, imageId, boot, facts: () => cloud.nodeFacts(id) });
+          live.push({ imageId, boot, facts: () => cloud.nodeFacts(id), ...state });
       }
     }
     for (const { id } of this.#rows.values()) if (!present.has(id)) this.#rows.delete(id);
+    this.size = present.size;
     return live;
   }
 

@@ -7,7 +7,8 @@ import { NodeAgent } from './node-agent.js';
 import { PodAgent } from './pod-agent.js';
 import type { LiveKubelet, Roster } from './roster.js';
 
-const TICK_MS = 100;
+/** A tick goes over every VM, so a large fleet has fewer. */
+const tickMs = (vms: number) => Math.max(100, vms * 0.1);
 const QUIET_MS = 10_000;
 
 interface KubeletHost extends Pick<World, 'clock' | 'config'> {
@@ -32,7 +33,7 @@ export function runKubelets(simulator: KubeletHost, { api, stop, warn }: Kubelet
     warn(`a simulated kubelet failed, and will try again: ${messageOf(error)}`);
   };
   const serve = api && joinCluster(simulator, api, onFailure, stop);
-  const timer = setInterval(() => {
+  const tick = () => {
     try {
       const kubelets = simulator.kubelets.review();
       simulator.save();
@@ -40,8 +41,10 @@ export function runKubelets(simulator: KubeletHost, { api, stop, warn }: Kubelet
     } catch (error) {
       onFailure(error);
     }
-  }, TICK_MS).unref();
-  stop.addEventListener('abort', () => clearInterval(timer));
+    timer = setTimeout(tick, tickMs(simulator.kubelets.size)).unref();
+  };
+  let timer = setTimeout(tick, tickMs(0)).unref();
+  stop.addEventListener('abort', () => clearTimeout(timer));
 }
 
 function joinCluster(

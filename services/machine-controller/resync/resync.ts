@@ -76,8 +76,12 @@ export class Resync {
     }
 
     const sightingOf = sightingsByMachine(result.value.sightings);
-    const current = machines.flatMap(({ ref }) => fleet.machine(ref) ?? []);
-    await Promise.all(current.map((each) => this.#observer.listed(each, sightingOf(each), readAt)));
+    // In turns, so that a large account neither keeps commands waiting nor has all its work in memory at once.
+    for (const [turn, batch] of chunks(machines, MAX_OBJECTS_PER_MESSAGE).entries()) {
+      if (turn > 0) await clock.sleep(1);
+      const current = batch.flatMap(({ ref }) => fleet.machine(ref) ?? []);
+      await Promise.all(current.map((each) => this.#observer.listed(each, sightingOf(each), readAt)));
+    }
 
     // Another replica may have just given one of these instances to a Machine.
     await store.catchUp();
