@@ -1,5 +1,6 @@
 import type { StoredCommit } from '../../../libs/eventlog/commits.js';
 import { LaunchOutcome } from '../../../libs/gen/drover/v1/log.js';
+import { OFFERING_PARTS } from '../../../libs/model/catalog/state.js';
 import { Fleet, machineOf } from '../../../libs/model/fleet/fleet.js';
 import type { Launch } from '../../../libs/model/launch/state.js';
 import { isGone, type Machine } from '../../../libs/model/machine/state.js';
@@ -19,8 +20,8 @@ const TOLERANCE_MS = 10_000;
 /** So many commits on one object within the window are a loop. */
 const STORM = { commits: 100, withinMs: 10_000 };
 
-/** Each of two replicas may record changed prices, that it read the prices, and that it read the shapes. */
-const COMMITS_PER_PRICE_REFRESH = 6;
+/** Each of two replicas may record its read of each part, and the spot prices that changed. */
+const COMMITS_PER_PRICE_REFRESH = 2 * (OFFERING_PARTS.length + 1);
 
 /** Holds the log against the ground truth of the cloud and the cluster, after each step that changes any. */
 export class Referee {
