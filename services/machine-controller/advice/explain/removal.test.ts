@@ -79,7 +79,7 @@ it('finds a cause that lies thousands of commits back, and a Node whose Machine 
     for (let count = 0; count < 1100; count++) story.commit(MODE, onStart(count % 2 === 0, story.fleet));
   };
   scale(story, 'ann', 4);
-  story.settleSets();
+  story.joinAll();
   letOthersWrite();
   scale(story, 'bob', 1);
   letOthersWrite();
