@@ -17,6 +17,9 @@ const lastSources = new WeakMap<Fleet, Map<string, string>>();
 
 export const isLarge = (text: string) => text.length > LARGE;
 
+/** Such a launch stays off the shelf, which a fold of the past lacks. */
+export const mayBeTakenAfter = ({ requestJson, requestOf }: Launch) => isLarge(requestJson) && !requestOf;
+
 /** The commit as it is stored. `fleet` is the state on which it was decided. */
 export function abridge(commit: Commit, fleet: Fleet): Commit {
   const machine = commit.object && fleet.machine(commit.object);
@@ -60,7 +63,9 @@ function seal(sealed: LaunchSealed, fleet: Fleet): LaunchSealed {
 function* sourcesFor(ofSet: string, fleet: Fleet): Generator<Launch> {
   const last = fleet.launch(lastSources.get(fleet)?.get(ofSet));
   if (last) yield last;
-  const earlier = fleet.launches().filter((each) => !each.requestOf && each.blueprintKey.startsWith(ofSet));
+  const earlier = fleet
+    .launches()
+    .filter((each) => mayBeTakenAfter(each) && each.blueprintKey.startsWith(ofSet));
   yield* earlier.slice(-REQUESTS_TO_TRY).reverse();
 }
 

@@ -4,7 +4,7 @@ import { AttemptOutcome, LaunchOutcome } from '../../gen/drover/v1/log.js';
 import { groupBy } from '../../util/collections.js';
 import type { Launch } from '../launch/state.js';
 import { accountKey } from '../machine/account.js';
-import { isLarge } from './abridge.js';
+import { mayBeTakenAfter } from './abridge.js';
 import type { Fleet } from './fleet.js';
 
 /** Off the shelf, longer requests share their memory. */
@@ -53,9 +53,8 @@ export function settledLaunches(fleet: Fleet, mentioned: ReadonlySet<string>): L
 
 /** A Machine that gives its instance up brings the launch back. */
 function hasSettled(launch: Launch, fleet: Fleet): boolean {
-  const { ref, closed, members, slots, footprint, requestJson, requestOf } = launch;
-  const mayBeTakenAfter = isLarge(requestJson) && !requestOf;
-  if (!closed || mayBeTakenAfter || requestJson.length > LONGEST_REQUEST) return false;
+  const { ref, closed, members, slots, footprint, requestJson } = launch;
+  if (!closed || mayBeTakenAfter(launch) || requestJson.length > LONGEST_REQUEST) return false;
   return members.every(({ uid }, slot) => {
     const live = fleet.withUid(uid);
     if (live?.type !== 'machine') return !slots[slot] || fleet.tombstone(uid) !== undefined;

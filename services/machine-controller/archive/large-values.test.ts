@@ -191,6 +191,21 @@ it('keeps a launch for as long as a retained commit takes after its request', as
   expect([...log.fleet.launches(), ...(await log.restarted()).launches()]).toEqual([]);
 });
 
+it('takes after no request that is small enough to go on the shelf, which a fold of the past lacks', () => {
+  const log = new Log();
+  const set = log.apply(machineSet('pool'));
+  const requestsOf = [2000, 2100, 2200].map((length, n) => {
+    const ref = log.create(set);
+    const requestJson = JSON.stringify({ same: 'a'.repeat(1900), own: 'b'.repeat(length - 1900) });
+    const resolution = { blueprintKey: blueprintKey(log.machine(ref)), requestJson, footprint: '' };
+    const id = `launch-${n}`;
+    log.commit(ref, claim(log.machine(ref), id, resolution, log.world));
+    log.commit(launchRef(id), seal(id, [ref], resolution, log.world).events);
+    return log.fleet.launch(id).requestOf;
+  });
+  expect(requestsOf).toEqual([undefined, undefined, 'launch-1']);
+});
+
 it('makes no Machine of another template where damage took its own, and holds all writes', async () => {
   const log = new Log();
   const set = log.apply(largeSet('a'));
