@@ -29,7 +29,7 @@ interface StoredRecord {
 
 /** The server must be stopped. */
 export function makeStoreReadable(storeDir: string): void {
-  const streams = join(storeDir, 'jetstream/$G/streams');
+  const streams = streamsDir(storeDir);
   for (const stream of existsSync(streams) ? readdirSync(streams) : []) {
     const folder = join(streams, stream, 'msgs');
     let [previous, step, ordered] = [0, 1, true];
@@ -95,3 +95,6 @@ function* recordsIn(folder: string): Generator<StoredRecord> {
     }
   }
 }
+
+/** It has a folder for each stream, by its name. */
+export const streamsDir = (storeDir: string) => join(storeDir, 'jetstream/$G/streams');

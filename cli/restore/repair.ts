@@ -1,10 +1,12 @@
 // NATS leaves a bad record in its file, and at a later start drops all that follows it there. So a
 // damaged log is written anew, with every commit that can still be read.
+import { existsSync } from 'node:fs';
 import { open } from 'node:fs/promises';
 import { join } from 'node:path';
+import { exposeDamage } from '../../libs/checkpoints/hidden-damage.js';
 import type { Bus } from '../../libs/eventlog/bus.js';
 import { lostEnd, readLogEnd } from '../../libs/eventlog/log-end.js';
-import { LOG, refuseUnfinishedRestore, streamInfo } from '../../libs/eventlog/streams.js';
+import { FLEET_CHECKPOINTS, LOG, refuseUnfinishedRestore, streamInfo } from '../../libs/eventlog/streams.js';
 import { resolveDataDir } from '../../libs/service/data-dir.js';
 import { messageOf, UserError } from '../../libs/util/errors.js';
 import {
@@ -18,6 +20,8 @@ import { copyLog } from '../backup-file/copy-log.js';
 import { type LogOptions, onBus, ownServer, requireLogFolder, withLog } from '../backup-file/log-access.js';
 import { keepHeapSmall } from '../backup-file/small-heap.js';
 import { recordedMode } from '../local/data-folder.js';
+import { natsStoreDir } from '../local/nats.js';
+import { streamsDir } from '../local/nats-store.js';
 import { note } from '../terminal.js';
 import { markRestoring, refuseReaders, replaceLog } from './replace-log.js';
 import { foldBackup, repairedEntries } from './restored-log.js';
@@ -30,6 +34,12 @@ export function runRepair(options: LogOptions): Promise<void> {
     prepareFolder: () => requireLogFolder(dataDir, 'repair'),
     work: (bus) => repair(bus, dataDir),
   });
+}
+
+/** For `drover up`, before it starts the services. Damage that they found only later would go unrepaired. */
+export async function checkRunningLog(dataDir: string, natsUrl: string): Promise<void> {
+  if (existsSync(join(streamsDir(natsStoreDir(dataDir)), FLEET_CHECKPOINTS)))
+    await onBus(ownServer(natsUrl), { dataDir, work: exposeDamage });
 }
 
 /** For `drover up`, once it has stopped the services. */

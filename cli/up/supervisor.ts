@@ -37,8 +37,9 @@ export class Supervisor {
   }
 
   /** Rejects if a child dies before it is first ready, since trying again would not help. */
-  async start(): Promise<void> {
-    for (const stage of this.#stages) {
+  async start(afterFirstStage?: () => Promise<void>): Promise<void> {
+    for (const [index, stage] of this.#stages.entries()) {
+      if (index === 1) await afterFirstStage?.();
       this.#stopping.signal.throwIfAborted();
       await Promise.all(
         stage.map(async (spec) => {

@@ -10,7 +10,7 @@ import { Claims } from '../local/claims.js';
 import { checkMode, createDataFolder, initDataFolder } from '../local/data-folder.js';
 import { Ports } from '../local/ports.js';
 import { noteIfObserving } from '../observe-only/notice.js';
-import { repairRunningLog } from '../restore/repair.js';
+import { checkRunningLog, repairRunningLog } from '../restore/repair.js';
 import { banner, invocationOf } from './banner.js';
 import { childOutput } from './child-output.js';
 import { checkKubeconfig, kubectlOf, obtainDemoCluster } from './cluster/choice.js';
@@ -102,7 +102,11 @@ async function supervise(
 
   const start = async (): Promise<'ready' | 'damaged'> => {
     say(`Starting NATS${kubectl ? ', Kubernetes' : ''} and the services...`);
-    await supervisor.start();
+    await supervisor.start(() =>
+      checkRunningLog(dataDir, endpoints.nats).catch((error: unknown) => {
+        if (!signal.aborted) say(`Warning: cannot check the log: ${messageOf(error)}`);
+      }),
+    );
     const freshExamples =
       demo && examples && (await applyExamplesOnce(EXAMPLES, dataDir, endpoints.controller));
     if (freshExamples && kubectl && endpoints.clusterKubeconfig)

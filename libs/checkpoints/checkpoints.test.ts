@@ -16,6 +16,7 @@ import { Fleet } from '../model/fleet/fleet.js';
 import { LOG_ITSELF, MODE, oversightEvent } from '../model/oversight/state.js';
 import { foldUntil } from '../runtime/past.js';
 import { Bookmark } from './bookmark.js';
+import { exposeDamage, requireOnlyLosses, rethrowIfLost } from './hidden-damage.js';
 import { checkpointToResume, replayUntil } from './read.js';
 import { CheckpointUpkeep } from './upkeep.js';
 import { CheckpointWriter } from './writer.js';
@@ -178,6 +179,33 @@ it('finds a loss after the checkpoint by the start, and one before it by the che
   const { fleet, from } = await start();
   expect([from, fleet.losses.report]).toEqual([10, 'the log is damaged: commit 12 is missing']);
   expect(fleet.losses.unknownAmong(await suspectedLosses(bus))).toEqual([{ first: 5, last: 5 }]);
+});
+
+it('removes the checkpoints before a start if they hide damage that nobody has recorded', async () => {
+  const lose = (n) => bus.manager.streams.purge(LOG, { filter: subjectOf(nth(n)) });
+  await lose(3);
+  const losses = [{ first: 3, last: 3 }];
+  await append(MODE, oversightEvent({ $case: 'logDamaged', value: { losses, epoch: 5 } }));
+  await append(MODE, oversightEvent({ $case: 'restoreConfirmed', value: {} }));
+  await saveAt(last);
+  await exposeDamage(bus);
+  await expectStartFrom(last);
+
+  await lose(7);
+  await exposeDamage(bus);
+  const { fleet, from } = await start();
+  expect([from, fleet.losses.report]).toEqual([undefined, 'the log is damaged: commit 7 is missing']);
+});
+
+it('removes the checkpoints before a process ends for a loss that they hide', async () => {
+  await saveAt(10);
+  await rethrowIfLost(bus, new Error('timeout'));
+  await bus.manager.streams.purge(LOG, { filter: subjectOf(nth(5)) });
+  const { fleet, from } = await start();
+  expect(from).toBe(10);
+  const check = requireOnlyLosses(bus, fleet.losses).catch((error) => rethrowIfLost(bus, error));
+  await expect(check).rejects.toThrow('commit 5 is missing');
+  expect(await sequences()).toEqual([]);
 });
 
 it('lets two replicas write and prune at once, and keeps two to start from', async () => {

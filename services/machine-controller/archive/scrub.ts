@@ -1,8 +1,6 @@
 import pLimit from 'p-limit';
+import { requireOnlyLosses, rethrowIfLost } from '../../../libs/checkpoints/hidden-damage.js';
 import type { Bus } from '../../../libs/eventlog/bus.js';
-import { purgeCheckpoints } from '../../../libs/eventlog/fleet-checkpoints.js';
-import { LostSinceRead } from '../../../libs/eventlog/losses.js';
-import { replayLog, suspectedLosses } from '../../../libs/eventlog/replay.js';
 import { messageOf } from '../../../libs/util/errors.js';
 import type { Store } from '../shell/store.js';
 
@@ -18,16 +16,10 @@ export function startScrub(bus: Bus, store: Store, atOnce: boolean): void {
   async function scrub(): Promise<void> {
     try {
       await store.catchUp();
-      const known = store.world().fleet.losses;
-      if (known.unknownAmong(await suspectedLosses(bus)).length > 0)
-        for await (const { losses } of replayLog(bus)) if (losses) known.requireFound(losses);
+      await requireOnlyLosses(bus, store.world().fleet.losses);
       bus.log.debug('checked the whole log');
     } catch (error) {
-      if (error instanceof LostSinceRead) {
-        // They hold the lost commits, so the next start would not notice.
-        await purgeCheckpoints(bus).catch(() => 'that start checks again');
-        throw error;
-      }
+      await rethrowIfLost(bus, error);
       if (bus.closed.aborted) return;
       bus.log.warn(`cannot check the log now: ${messageOf(error)}`);
       clearTimeout(retry);

@@ -1,7 +1,7 @@
 import { setTimeout as sleep } from 'node:timers/promises';
+import { rethrowIfLost } from '../../../libs/checkpoints/hidden-damage.js';
 import { appender } from '../../../libs/eventlog/append.js';
 import { readCommits } from '../../../libs/eventlog/commits.js';
-import { LostSinceRead } from '../../../libs/eventlog/losses.js';
 import { purgeBelow } from '../../../libs/eventlog/purge.js';
 import { replayLog } from '../../../libs/eventlog/replay.js';
 import { readServerClock } from '../../../libs/eventlog/server-time.js';
@@ -67,8 +67,8 @@ export function startUpkeep(ports: CommandPorts, settings: UpkeepSettings, stop:
       );
       for (const step of [purge, snapshot]) {
         if (stop.aborted) return;
-        await step().catch((error: unknown) => {
-          if (error instanceof LostSinceRead) throw error;
+        await step().catch(async (error: unknown) => {
+          await rethrowIfLost(bus, error);
           log.warn(`cannot compact the log now: ${messageOf(error)}`);
         });
       }
