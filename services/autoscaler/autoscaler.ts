@@ -26,7 +26,7 @@ import type { AutoscalerMetrics } from './metrics/metrics.js';
 import { optionsOf } from './options.js';
 import { afterScan, type Plans, type Solver } from './solver/problem.js';
 import { isUnschedulable } from './state/pods.js';
-import { Burst } from './steering/burst.js';
+import { Burst, needOfPendingPod } from './steering/burst.js';
 import type { Inspection, Tuning, World } from './world.js';
 
 export const SERVICE = 'autoscaler';
@@ -206,8 +206,7 @@ export class Autoscaler {
   /** A pod has turned unschedulable or taken room that is kept, and others may be about to. */
   #gather(isPending: boolean): void {
     const { clock, fleet } = this.#ports;
-    const need = optionsOf(fleet)?.optimizeCost ? 'packed' : 'pending';
-    this.#burst.add(clock.now(), isPending ? need : 'took');
+    this.#burst.add(clock.now(), isPending ? needOfPendingPod(fleet) : 'took');
     this.poke();
   }
 

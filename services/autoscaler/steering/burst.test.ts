@@ -1,6 +1,7 @@
 import { expect, it } from 'vitest';
 import { pod } from '../../../libs/scheduler/objects.fixture.js';
-import { Burst } from './burst.js';
+import { ScalingStory } from '../../../test/autoscaler/story.fixture.js';
+import { Burst, needOfPendingPod } from './burst.js';
 
 function endAfterPods(times, byPrice) {
   const burst = new Burst(200);
@@ -61,4 +62,14 @@ it('does not wait for a ReplicaSet that has long been short of pods', () => {
   burst.noteSign('over-quota', true, 59_000);
   burst.add(60_000, 'packed');
   expect(burst.endsAt(60_200)).toBe(60_200);
+});
+
+it.each([
+  [{}, 0],
+  [{ 'drover.dev/instance-types': 'c*' }, 200],
+])('holds the first pod beside a set with %j for %i ms', (annotations, wait) => {
+  const [story, burst] = [new ScalingStory(), new Burst(200)];
+  story.addSet('pool', { annotations });
+  burst.add(1000, needOfPendingPod(story.fleet));
+  expect(burst.endsAt(1000)).toBe(1000 + wait);
 });

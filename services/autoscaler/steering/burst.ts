@@ -1,6 +1,12 @@
 // How long pods that turn pending together are gathered into one scale-up.
+
 import { isDaemon, isUnprocessed } from '../../../libs/kube/pods.js';
 import type { Pod } from '../../../libs/kube/scheduling.js';
+import type { Fleet } from '../../../libs/model/fleet/fleet.js';
+import type { MachineSet } from '../../../libs/model/machine-set/state.js';
+import { choosesSizes } from '../../../libs/resources/instance-types.js';
+import { readNodeGroup } from '../../../libs/resources/node-group.js';
+import { optionsOf } from '../options.js';
 
 /** A steady stream of pods puts a decision off by at most this many settling windows. */
 const MAX_WINDOWS = 3;
@@ -13,10 +19,18 @@ const LONGEST_PAUSE = 5;
 const LOOK_EVERY_MS = 5;
 
 /**
- * Why a decision is needed. A pod that is `packed` by price shares a Node's type with those that follow it,
- * and one that `took` room that is kept is already running, so only one that is `pending` gains by haste.
+ * Why a decision is needed. A pod that is `packed` by price, or whose Node may be `sized` for it, shares that
+ * Node with those that follow it. One that `took` room that is kept is already running. So only one that is
+ * `pending` gains by haste.
  */
-export type Need = 'pending' | 'packed' | 'took';
+export type Need = 'pending' | 'sized' | 'packed' | 'took';
+
+export function needOfPendingPod(fleet: Fleet): Need {
+  if (optionsOf(fleet)?.optimizeCost) return 'packed';
+  const isSizing = ({ annotations }: MachineSet) =>
+    choosesSizes(annotations) && readNodeGroup(annotations).bounds;
+  return fleet.machineSets().some(isSizing) ? 'sized' : 'pending';
+}
 
 export class Burst {
   readonly #windowMs: number;
