@@ -16,10 +16,12 @@ export function excessOf(copies: Copies, before?: Copies): string | undefined {
   const { count } = copies;
   const bytes = total / count;
   const inMib = (amount: number) => `${Math.ceil(amount / 2 ** 20)} MiB`;
-  return `${count} copies of the ${Math.ceil(bytes / 1024)} KiB template would take ${inMib(total)}, and the limit for a set is ${inMib(MAX_COPIES_BYTES)}; it allows ${Math.floor(MAX_COPIES_BYTES / bytes)} Machines with this template`;
+  return `${count} copies of the ${Math.ceil(bytes / 1024)} KiB template would take ${inMib(total)}, and the limit for a set is ${inMib(MAX_COPIES_BYTES)}; it allows ${mostCopiesOf(copies.template)} Machines with this template`;
 }
 
 export function excessOfScale(spec: { template: unknown; replicas: number }, count: number) {
   const { template, replicas } = spec;
   return excessOf({ template, count }, { template, count: replicas });
 }
+
+export const mostCopiesOf = (template: unknown) => Math.floor(MAX_COPIES_BYTES / bytesOf(template));

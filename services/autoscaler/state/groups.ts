@@ -11,12 +11,14 @@ import { membersOf } from '../../../libs/model/queries/membership.js';
 import type { Offering } from '../../../libs/model/queries/prices.js';
 import { namedVictimsOf, successorsIn } from '../../../libs/model/queries/removals.js';
 import { awaitsTakeOver, isRollingOut } from '../../../libs/model/queries/rollout.js';
+import { mostCopiesOf } from '../../../libs/resources/copies.js';
 import {
   type GroupOptions,
   type NodeGroupSettings,
   readNodeGroup,
 } from '../../../libs/resources/node-group.js';
 import { SetOption } from '../../../libs/resources/set-options.js';
+import { oncePerObject } from '../../../libs/scheduler/memo.js';
 import type { World } from '../world.js';
 import { nextBackoff } from './backoff.js';
 import { hasLostItsNode, isTroubled, type Member, type MemberState } from './members.js';
@@ -99,7 +101,7 @@ export function setStateOf(sizes: Sizes, world: World, context: TemplateContext)
   return {
     set,
     id: `MachineSet/${set.ref.namespace}/${set.ref.name}`,
-    bounds: awaitsTakeOver(set) ? undefined : bounds,
+    bounds: bounds && !awaitsTakeOver(set) ? withinCopyLimit(bounds, set) : undefined,
     faults: [...faults, ...sizeFaults.map((message) => ({ annotation: SetOption.instanceTypes, message }))],
     options: { ...context.options.group, ...overrides },
     record,
@@ -118,3 +120,11 @@ export function setStateOf(sizes: Sizes, world: World, context: TemplateContext)
 
 /** A paused rollout picks no Machine. One that has kept a surge will take it away, so its room cannot be counted on. */
 const standsAtItsCount = ({ rollout }: MachineSet) => rollout?.pause?.surge === 0;
+
+const copyLimitOf = oncePerObject<object, number>(mostCopiesOf);
+
+/** Bounds that were stored before the limit, or at the same moment as the template, may allow more than it does. */
+function withinCopyLimit(bounds: Group['bounds'], { spec }: MachineSet): Group['bounds'] {
+  const max = Math.min(bounds.max, Math.max(spec.replicas, copyLimitOf(spec.template)));
+  return { min: Math.min(bounds.min, max), max };
+}

@@ -13,6 +13,7 @@ import { membersOf } from '../../../libs/model/queries/membership.js';
 import { namedVictimsOf } from '../../../libs/model/queries/removals.js';
 import { awaitsTakeOver } from '../../../libs/model/queries/rollout.js';
 import { autoscalerGrantOf } from '../../../libs/model/queries/scale-down.js';
+import { excessOfScale } from '../../../libs/resources/copies.js';
 import { allowsType } from '../../../libs/resources/instance-types.js';
 import { readNodeGroup } from '../../../libs/resources/node-group.js';
 import { stepRecovered } from '../shell/decision.js';
@@ -39,6 +40,8 @@ export function decideResize(
   if (!bounds || awaitsTakeOver(set)) return { refusal: 'it is not autoscaled' };
   if (to > from ? to > bounds.max : to === from || to < bounds.min)
     return { refusal: `its bounds do not let it go from ${from} to ${to}` };
+  const excess = excessOfScale(set.spec, to);
+  if (excess) return { refusal: excess };
   const named = new Set(victims.map(({ uid }) => uid));
   if (victims.length !== Math.max(0, from - to) || named.size !== victims.length)
     return { refusal: 'the count must fall by one for each victim' };
