@@ -17,9 +17,17 @@ import { readAuthority, readServerPair } from './tls-files.js';
 
 async function replica({ host = '127.0.0.1', port = 0, tls = undefined } = {}) {
   const server = createServer();
-  const state = { calls: 0, ready: true, port, address: '', kill: () => server.forceShutdown() };
+  const state = {
+    calls: 0,
+    ready: true,
+    port,
+    address: '',
+    busy: undefined,
+    kill: () => server.forceShutdown(),
+  };
   const check = async () => {
     state.calls++;
+    await state.busy;
     if (!state.ready) throw new ServerError(Status.UNAVAILABLE, 'waiting for NATS');
     return { status: 1 };
   };
@@ -190,6 +198,25 @@ test('the socket to a replica that hung after it had served is closed too', asyn
   expect(own.open()).toBe(1);
   close();
   await until('no open connection', () => own.open() === 0);
+});
+
+test('a slow call outlasts the limit on a handshake, and the closing of its channel', async () => {
+  const server = await replica();
+  const { client, close } = connection(server.address);
+  let answer = () => {};
+  server.busy = new Promise((resolve) => {
+    answer = resolve;
+  });
+  const calls = [client.check({})];
+  await until('the first call', () => server.calls === 1);
+  const realNow = performance.now.bind(performance);
+  const clock = vi.spyOn(performance, 'now').mockImplementation(() => realNow() + 60_000);
+  onTestFinished(() => clock.mockRestore());
+  calls.push(client.check({}));
+  await until('the second call', () => server.calls === 2);
+  close();
+  answer();
+  expect(await Promise.all(calls)).toEqual([{ status: 1 }, { status: 1 }]);
 });
 
 // Elsewhere only 127.0.0.1 is on loopback.

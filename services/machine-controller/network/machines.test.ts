@@ -1,8 +1,11 @@
 import { expect, test } from 'vitest';
 import { event } from '../../../libs/model/common/events.js';
+import { machinesHolding } from '../../../libs/model/queries/network-use.js';
 import { machineView } from '../../../libs/views/machine.js';
-import { awsProviderSpec, azureProviderSpec, machine } from '../../../test/support/manifests.js';
+import { awsProviderSpec, azureProviderSpec, machine, machineSet } from '../../../test/support/manifests.js';
 import { onLaunchError } from '../launch/claim.js';
+import { firstClaims } from '../machine/first-claim.js';
+import { createPlanned, decideMachineSet } from '../machine-set/decide.js';
 import { cloudError, instance, policy, types } from '../shell/story.fixture.js';
 import { APPLY_GRACE_MS } from './machines.js';
 import { NetworkStory, networkManifest, planned } from './network.fixture.js';
@@ -130,4 +133,20 @@ test('a VM holds the network that it runs in, though its providerSpec has moved 
   ]);
   story.delete(story.ref);
   expect(story.calls()).toEqual([]);
+});
+
+test('a full launch of Machines that are created amid a teardown does not stop it', () => {
+  const story = new NetworkStory().begin(PLAN).build();
+  story.delete(story.ref);
+  expect(story.calls()).toEqual(['delete subnet-1']);
+  const ref = story.apply(machineSet('pool', { replicas: 2, providerSpec: aws(filter('tag:Name', SUBNET)) }));
+  story.commit(ref, decideMachineSet(story.fleet.machineSet(ref), 'seed', story.world).events);
+  const set = story.fleet.machineSet(ref);
+  const world = { ...story.world, policy: { ...policy, fullLaunch: 2 } };
+  const withClaim = firstClaims(set.planned, set, world, () => 'L');
+  for (const each of set.planned) {
+    story.commit(each, withClaim(createPlanned(set, each, story.fleet), each, world));
+    expect(launches(story, each)).toBe(false);
+  }
+  expect(machinesHolding(story.network, story.fleet)).toEqual([]);
 });
