@@ -19,7 +19,7 @@ async function layoutOf(story, instanceTypes = '') {
 }
 
 test.each([
-  [1, 'every set of fixed size'],
+  [1, 'every fixed set that the types suit'],
   [0, 'every set'],
 ])('other sizes are tried for a fixed set, beside one with a maximum of %i', async (max, assumed) => {
   expect(await layoutOf(mixed(max), 'c*')).toMatchObject({
@@ -42,6 +42,14 @@ test('a set that none of the other sizes suits keeps its own choice', async () =
   story.addNodes('spot', 4, [], { providerSpec: { spotMarketOptions: {} }, spot: 0.05 });
   expect(await layoutOf(story, 'Standard_D*')).toMatchObject({
     moves: [{ add: [{ set: 'big', instanceType: 'c4g0.large' }] }],
+  });
+});
+
+test('a fixed set that none of the other sizes suits adds no saving', async () => {
+  const [plain, other] = [await layoutOf(mixed(1)), await layoutOf(mixed(1), 'Standard_D*')];
+  expect(other).toMatchObject({
+    saving: plain.saving,
+    assumptions: ['every set may choose among Standard_D*'],
   });
 });
 

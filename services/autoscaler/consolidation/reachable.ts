@@ -31,18 +31,18 @@ export interface ReachableLayout {
 }
 
 /**
- * Timers and budgets' windows only put a saving off, so they are left aside. Sets of fixed size take part with
- * `everySet`, or if there are no others.
+ * Timers and budgets' windows only put a saving off, so they are left aside. A set of fixed size takes part if its
+ * uid is in `choosing`, or if no set is autoscaled.
  */
 export async function reachableLayout(
   found: ClusterState,
   solve: Solver,
-  { everySet = false } = {},
+  choosing: string[] = [],
 ): Promise<ReachableLayout> {
-  const sets =
-    everySet || found.groups.length === 0
-      ? found.sets.map((each) => (isGroup(each) ? each : { ...each, bounds: UNBOUNDED }))
-      : found.sets;
+  const sets = found.sets.map((each) => {
+    const takesPart = found.groups.length === 0 || choosing.includes(each.set.ref.uid);
+    return takesPart && !isGroup(each) ? { ...each, bounds: UNBOUNDED } : each;
+  });
   const options = { ...found.options, optimizeCost: true, scaleDown: true };
   const clusterState = { ...found, sets, groups: sets.filter(isGroup), options };
   const scratch = new DecisionBuilder(clusterState);

@@ -61,9 +61,12 @@ async function layoutOf(state: ClusterState, instanceTypes: string, solve: Solve
   // The fleet moves on during the search.
   const hourly = hourlyOf(billsOf(state.fleet));
   // Only the autoscaler chooses sizes, so a set can choose only if it is autoscaled.
-  const everySet = Boolean(instanceTypes);
-  const { moves, hourlySaving, stays, assumedAutoscaled } = await reachableLayout(state, solve, { everySet });
-  const assumed = state.groups.length > 0 ? 'every set of fixed size' : 'every set';
+  const choosing = state.fleet
+    .machineSets()
+    .filter(({ annotations }) => instanceTypes && annotations[SetOption.instanceTypes] === instanceTypes)
+    .map(({ ref }) => ref.uid);
+  const { moves, hourlySaving, stays, assumedAutoscaled } = await reachableLayout(state, solve, choosing);
+  const assumed = state.groups.length > 0 ? 'every fixed set that the types suit' : 'every set';
   const assumptions = [
     assumedAutoscaled > 0 && `${assumed} is autoscaled, with no minimum or maximum`,
     instanceTypes && `every set may choose among ${instanceTypes}`,
