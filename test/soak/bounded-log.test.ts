@@ -1,5 +1,3 @@
-import { setFlagsFromString } from 'node:v8';
-import { runInNewContext } from 'node:vm';
 import { expect, it, onTestFinished } from 'vitest';
 import { followLog } from '../../libs/eventlog/replay.js';
 import { Fleet } from '../../libs/model/fleet/fleet.js';
@@ -7,13 +5,8 @@ import { CHURN, churn, FLEET, logState, outliveRetention, startNewFleet } from '
 import { expectOneInstanceEach, metric } from '../support/fleet.js';
 import { until } from '../support/index.js';
 
-setFlagsFromString('--expose-gc');
-const collectGarbage = runInNewContext('gc');
-
-function heapMiB(): number {
-  collectGarbage();
-  return process.memoryUsage().heapUsed / 2 ** 20;
-}
+/** What has ended is held compressed, outside the heap. */
+const endedBytes = (fleet: Fleet) => Buffer.concat([...fleet.save().shelf]).length;
 
 it('after 20,000 Machines and the retention, the log is within twice the size of a new one', {
   timeout: 600_000,
@@ -27,20 +20,20 @@ it('after 20,000 Machines and the retention, the log is within twice the size of
   await churn(stack);
   await follower.catchUp();
   expect(fleet.image(0).graves).toHaveLength(CHURN);
-  const [grown, heapBefore] = [await logState(stack), heapMiB()];
+  const [grown, heldBefore] = [await logState(stack), endedBytes(fleet)];
 
   await outliveRetention(stack);
   await follower.catchUp();
-  const [compacted, heapAfter] = [await logState(stack), heapMiB()];
+  const [compacted, heldAfter] = [await logState(stack), endedBytes(fleet)];
   console.log(
     `bytes: new ${fresh.bytes}, grown ${grown.bytes} in ${grown.messages} commits, compacted ${compacted.bytes}; ` +
-      `a live follower's heap fell by ${(heapBefore - heapAfter).toFixed(0)} MiB`,
+      `a live follower held ${heldBefore} for what had ended, and then ${heldAfter}`,
   );
   expect(compacted.bytes).toBeLessThan(2 * fresh.bytes);
   expect(compacted.messages).toBeLessThan(fresh.messages);
-  // The set still names its last 500 victims.
-  expect(fleet.image(0).graves).toHaveLength(500);
-  expect(heapBefore - heapAfter).toBeGreaterThan(10);
+  // The set still names the Machines of its last plan: what whole launches left over of the wave.
+  expect(fleet.image(0).graves).toHaveLength(100);
+  expect(heldAfter).toBeLessThan(heldBefore / 10);
 
   const provisioned = () =>
     metric(stack, 'mapi_machine_phase_transition_seconds_count', { phase: 'Provisioned' });
