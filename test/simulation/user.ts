@@ -59,7 +59,7 @@ export class User {
 
   /** Does what Drover leaves to a person. An impatient one also lifts every guard. */
   async tend(impatient: boolean): Promise<void> {
-    const { world, terminal } = this.#system;
+    const { world, terminal, referee } = this.#system;
     if (impatient) await this.#liftGuards();
     if (impatient && this.#drainLacksRoom()) this.#scaleWorkload(0);
     for (const { ref, takeOver, spec } of this.#fleet.machineSets())
@@ -67,6 +67,10 @@ export class User {
     if (impatient || !world.features.healthCheck)
       for (const { ref, failed, deletion } of this.#fleet.machines())
         if (failed && !deletion) await this.#delete(ref);
+    // A VM that fails after its Node has joined counts as stopped, and a health check may not replace it.
+    for (const machine of impatient ? this.#fleet.machines() : [])
+      if (machine.node && !machine.deletion && referee.heldBy(machine)?.state === 'failed')
+        await this.#delete(machine.ref);
     await this.#recovery.endStrays();
   }
 

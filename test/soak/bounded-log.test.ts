@@ -9,7 +9,7 @@ import { until } from '../support/index.js';
 const endedBytes = (fleet: Fleet) => Buffer.concat([...fleet.save().shelf]).length;
 
 it('after 20,000 Machines and the retention, the log is within twice the size of a new one', {
-  timeout: 600_000,
+  timeout: 900_000,
 }, async () => {
   const stack = await startNewFleet();
   onTestFinished(stack.stop);

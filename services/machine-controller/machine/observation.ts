@@ -8,7 +8,7 @@ import { isGone, isSettled, type Machine, type Vm } from '../../../libs/model/ma
 import { lookDueAt } from '../../../libs/model/queries/next-step.js';
 import { jsonEqual } from '../../../libs/util/json.js';
 import { mayStillRun, testimonyOn } from '../node/testimony.js';
-import { stepFailed, stepRecovered, type World } from '../shell/decision.js';
+import { goneAt, stepFailed, stepRecovered, type World } from '../shell/decision.js';
 
 /** An instance that is taken over is not new, so read lag cannot hide it for long. */
 const READS_TO_MISS_A_TAKE_OVER = 3;
@@ -55,7 +55,7 @@ export function isBelieved(instance: Instance | undefined, machine: Machine, wor
 export function onMissed(machine: Machine, vm: Vm, readAt: number, world: World): DomainEvent[] {
   const testimony = testimonyOn(machine, world);
   const { missing } = vm;
-  const tooLong = missing !== undefined && readAt - missing.since >= world.policy.missingTimeout;
+  const tooLong = missing !== undefined && readAt >= goneAt(missing.since, world);
   const neverThere = vm.takenOver && !vm.seen && (missing?.reads ?? 0) + 1 >= READS_TO_MISS_A_TAKE_OVER;
   if (testimony.type === 'silent' && (tooLong || neverThere)) return [event('instanceLost', {})];
   return [event('instanceMissed', { liveNode: testimony.type === 'live' ? testimony.node : '' })];

@@ -19,7 +19,7 @@ import {
 import { type Network, networkEvent } from '../../../libs/model/network/state.js';
 import { stepsOf } from '../../../libs/model/queries/network-steps.js';
 import { cloudPartOf } from '../../../libs/resources/network.js';
-import { backoff, type World } from '../shell/decision.js';
+import { backoff, goneAt, type World } from '../shell/decision.js';
 
 export const MAX_REPLACEMENTS = 3;
 /** So that an outage between two reads does not pass for a run of them. */
@@ -60,7 +60,7 @@ export function onRead(
       .filter((each) => each.id === id && !newcomers.includes(each))
       .find((each) => each.token === token || !part.tokens.includes(each.token));
   const hasLasted = (run: Run | undefined) =>
-    run !== undefined && run.reads + 1 >= LEAST_READS && start.at - run.since >= policy.missingTimeout;
+    run !== undefined && run.reads + 1 >= LEAST_READS && start.at >= goneAt(run.since, world);
 
   if (isMissing(part) && !network.tearingDown) {
     const missed = !isStanding(part, sightings);

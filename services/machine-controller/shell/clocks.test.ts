@@ -9,7 +9,7 @@ import { STEP_LASTS_MS } from '../../../libs/timekeeping/timekeeper.js';
 import { machine } from '../../../test/support/manifests.js';
 import { Transitions } from '../cluster/transitions.js';
 import { decideLaunch } from '../launch/decide.js';
-import { onListed, onLook } from '../machine/observation.js';
+import { onListed, onLook, onMissed } from '../machine/observation.js';
 import { Clocks } from './clocks.fixture.js';
 import { cloudError, instance, policy, types } from './story.fixture.js';
 
@@ -292,4 +292,14 @@ it("a Node's condition that is dated in the future counts from when it was first
   story.commit(ref, [event('nodeLinked', node.metadata)]);
   story.now += 60_000;
   expect([since(first), since(start())]).toEqual([seenAt, seenAt]);
+});
+
+it('a controller that starts under a clock that is ahead gives a missing VM the whole timeout', () => {
+  const miss = (readAt, startedAt) =>
+    onMissed(story.machine(ref), story.machine(ref).vm, readAt, { ...story.world, now: readAt, startedAt });
+  story.commit(ref, miss(story.now, 0));
+  const ahead = story.now + HOUR;
+  expect(types(miss(ahead, 0))).toEqual(['instanceLost']);
+  expect(types(miss(ahead + policy.missingTimeout - 1, ahead))).toEqual(['instanceMissed']);
+  expect(types(miss(ahead + policy.missingTimeout, ahead))).toEqual(['instanceLost']);
 });

@@ -28,8 +28,18 @@ export interface World {
   now: number;
   /** Later than `now` while the host's clock has jumped ahead, which is right if the host was suspended. */
   latestNow?: number;
+  /** When this process began. */
+  startedAt?: number;
   /** Only for a user's write. */
   hasSecret?: AdmissionContext['hasSecret'];
+}
+
+/**
+ * When what has been missing since then counts as gone. Time before this process began is not counted,
+ * since it cannot tell having been down from a clock that has jumped ahead.
+ */
+export function goneAt(since: number, { startedAt = 0, policy }: World): number {
+  return Math.max(since, startedAt) + policy.missingTimeout;
 }
 
 export function backoff(earlierFailures: number, error: CloudError, policy: Policy): number {

@@ -18,7 +18,15 @@ export interface StorePorts extends LogPorts {
 export class Store extends RuntimeStore<World> {
   constructor(ports: StorePorts) {
     const { fleet, cluster, policy, now, latestNow } = ports;
-    super(ports, CONTROLLER, () => ({ fleet, cluster, policy, now: now(), latestNow: latestNow?.() }));
+    const startedAt = now();
+    super(ports, CONTROLLER, () => ({
+      fleet,
+      cluster,
+      policy,
+      startedAt,
+      now: now(),
+      latestNow: latestNow?.(),
+    }));
   }
 
   /** Does nothing if the Machine is gone, even where another has taken its name. */

@@ -11,7 +11,7 @@ import { listOf } from '../../../../libs/util/text.js';
 import { timestamp } from '../../../../libs/views/metadata.js';
 import { candidateNodes } from '../../node/link.js';
 import { testimonyOn } from '../../node/testimony.js';
-import type { World } from '../../shell/decision.js';
+import { goneAt, type World } from '../../shell/decision.js';
 import { certificatePoints, FLOODED, remedyForFlood } from './certificates.js';
 import { conditionPoints } from './machine-outlook.js';
 import { BOOT_MS, LAG_MS, point, retrying } from './point.js';
@@ -77,7 +77,7 @@ function stateOfVm(machine: Machine, vm: Vm, world: World): Point | undefined {
   if (contradiction) return contradiction;
   if (vm.missing) {
     const text = `No read has shown its VM ${id} since ${timestamp(vm.missing.since)}.`;
-    const deadline = timestamp(vm.missing.since + world.policy.missingTimeout);
+    const deadline = timestamp(goneAt(vm.missing.since, world));
     const advice = `Wait, since reads can lag, or check the providerID and the credentials' account. The Machine fails if the VM is still missing at ${deadline}.`;
     const ordinaryUntil = vm.seen ? 0 : vm.acquiredAt + LAG_MS;
     return point(text, { nextAttemptAt, advice, cause: 'VmMissing', ordinaryUntil });
