@@ -52,6 +52,8 @@ export class Referee {
   readonly #writtenOff = new Set<string>();
   /** The launches that began before the log last lost commits. */
   readonly #forgottenLaunches = new Map<string, Launch>();
+  /** By launch and id: the VMs whose deletion by name may still be on its way, though the log has lost it. */
+  readonly #forgottenEndings = new Set<string>();
   readonly #discardedLaunches = new Set<string>();
   readonly #commitTimes = new Map<string, number[]>();
   #awaitsConfirmation = false;
@@ -105,9 +107,9 @@ export class Referee {
     for (const stored of commits) for (const each of [this.fleet, this.restarter]) each.apply(stored);
     this.#awaitsConfirmation = incomplete;
     this.isForgetful = true;
-    // The log may have lost a discard, while the call that ends that VM is still on its way.
-    for (const { key, launchId } of this.#cloud.vms())
-      if (this.#discardedLaunches.has(launchId)) this.#condemned.add(key);
+    for (const { key, launchId, id } of this.#cloud.vms())
+      if (this.#condemned.has(key) || this.#discardedLaunches.has(launchId))
+        this.#forgottenEndings.add(`${launchId} ${id}`);
     for (const [name, launch] of this.#launches) this.#forgottenLaunches.set(name, launch);
     const records = [this.#launches, this.#attemptsSent, this.#holders, this.#heldKeys, this.#endedByDrover];
     for (const each of [...records, this.#attemptsDueAt]) each.clear();
@@ -292,7 +294,8 @@ export class Referee {
     const holder = this.#holders.get(vm.key);
     if (holder) this.removals.ended(vm, holder);
     if (this.wasHeld(vm)) {
-      this.#world.require(this.#condemned.has(vm.key), `P3: ${vm.id} was terminated while a Machine held it`);
+      const wasOrdered = this.#condemned.has(vm.key) || this.#forgottenEndings.has(`${vm.launchId} ${vm.id}`);
+      this.#world.require(wasOrdered, `P3: ${vm.id} was terminated while a Machine held it`);
       return;
     }
     this.#world.count('surplus VM swept');
