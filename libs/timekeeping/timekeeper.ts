@@ -50,6 +50,8 @@ export class Timekeeper {
   /** The last commit that was dated in the future. */
   #lastAhead = 0;
   #disagreesSince: number | undefined;
+  /** How far the server's clock was from this one at the last check. */
+  #serverOffBy = 0;
 
   constructor(ports: TimekeeperPorts) {
     this.#ports = ports;
@@ -81,6 +83,10 @@ export class Timekeeper {
     const correction = sequence > this.#setAfter ? correctionIn(commit) : undefined;
     if (correction && (correction.forwardMs > 0 || Math.abs(offBy) > TOLERANCE_MS))
       throw new ClockWasSet(correction.forwardMs || offBy);
+    // Its writer started after the server's clock went back, so by this clock its delays would end early (P2).
+    const isByEarlierClock = offBy < -TOLERANCE_MS && Math.abs(offBy - this.#serverOffBy) <= TOLERANCE_MS;
+    if (isByEarlierClock && this.#serverOffBy < -TOLERANCE_MS && sequence > this.#setAfter)
+      throw new ClockWasSet(this.#serverOffBy);
     const mayHideFuture = checkpoint
       ? checkpoint.latestTime > clock.now() + TOLERANCE_MS
       : commit.events.length === 0 && sequence === fleet.horizon.sequence;
@@ -103,6 +109,7 @@ export class Timekeeper {
   async #check(given: Corrector | undefined): Promise<void> {
     const { clock, fleet, log } = this.#ports;
     const { offBy } = await this.#compare();
+    this.#serverOffBy = offBy;
     const corrector = fleet.losses.report ? undefined : given;
     const logIsAhead = () => this.#lastAhead > clockOf(fleet).through;
     if (Math.abs(offBy) <= TOLERANCE_MS) {

@@ -303,3 +303,14 @@ it('a controller that starts under a clock that is ahead gives a missing VM the 
   expect(types(miss(ahead + policy.missingTimeout - 1, ahead))).toEqual(['instanceMissed']);
   expect(types(miss(ahead + policy.missingTimeout, ahead))).toEqual(['instanceLost']);
 });
+
+it('a short step back is accepted at once when a service that started after it commits', async () => {
+  const service = story.start();
+  await story.pass(60_000);
+  story.serverAhead = -20_000;
+  await story.pass(4000);
+  lookIn(DELAY);
+  expect(service.endedWith).toBeUndefined();
+  story.ahead(-20_000, () => lookIn(DELAY));
+  expect(service.endedWith).toMatch(/set back by 20 s/);
+});
