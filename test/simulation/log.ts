@@ -90,10 +90,12 @@ export class Log {
     this.#life++;
     const from = random.between(0, this.#messages.length - 2);
     const count = Math.min(random.pick([1, 1, 2, 20]), this.#messages.length - 1 - from);
+    const coveredBefore = this.snapshots().at(-1)?.horizon.sequence ?? 0;
     const lost = this.#messages.splice(from, count);
     this.#world.note(`damage takes commits ${lost.map(({ seq }) => seq)}`);
     const covered = this.snapshots().at(-1)?.horizon.sequence ?? 0;
-    const lacksStart = this.first > covered + 1;
+    // A start that earlier damage took has been confirmed already.
+    const lacksStart = covered < coveredBefore && this.first > covered + 1;
     return lacksStart || lost.some(({ seq, commit }) => seq > covered && commit.object.kind !== SNAPSHOT);
   }
 
