@@ -99,6 +99,7 @@ it('a check with a template keeps one request for an ill Machine, and none for a
   expect(first.metadata.annotations).toEqual({
     'machine.openshift.io/cloned-from-name': 'gentle',
     'machine.openshift.io/cloned-from-groupkind': 'RebootTemplate.remediation.example.com',
+    'drover.dev/machine-uid': ill.metadata.uid,
   });
   const { apiVersion, kind, metadata } = ill;
   expect(first.metadata.ownerReferences).toEqual([

@@ -18,7 +18,7 @@ import type { ClusterConnection } from '../../cluster/connection.js';
 import type { Shell } from '../../shell/shell.js';
 import { ended } from './decide.js';
 import { changeRemediation } from './remediator.js';
-import { isMadeFrom, typeOfRequest } from './request.js';
+import { isLeftBehind, isMadeFrom, typeOfRequest } from './request.js';
 import { collectionPath, objectPath, readTemplate, servedType } from './templates.js';
 
 export function auditRequests(shell: Shell, { api, view }: ClusterConnection): void {
@@ -45,7 +45,7 @@ async function endIfDeleted(shell: Shell, api: KubeApi, remediation: Remediation
 }
 
 async function takeOverRequests(
-  { store }: Shell,
+  { store, fleet: folded }: Shell,
   api: KubeApi,
   check: HealthCheck,
   template: RemediationTemplate,
@@ -59,7 +59,14 @@ async function takeOverRequests(
   const own = items.filter(
     ({ metadata }) => !metadata.deletionTimestamp && isMadeFrom(template, metadata.annotations),
   );
-  const names = new Set(own.map(({ metadata }) => metadata.name));
+  const names = new Set<string>();
+  for (const { name, uid, annotations } of own.map(({ metadata }) => metadata)) {
+    if (!isLeftBehind(folded, annotations)) names.add(name);
+    else
+      await api
+        .request('DELETE', objectPath(request, { namespace, name }), { body: { preconditions: { uid } } })
+        .catch(tolerate(404, 409));
+  }
   if (names.size === 0) return;
   await store.change(REMOVALS, { reason: 'remediation', object: check.ref }, ({ fleet }) => {
     const unrecorded = fleet

@@ -12,7 +12,7 @@ import { decideRemovals } from '../grant.js';
 import { GuardStory, MASTER, namesOf, PROTECT } from '../guards.fixture.js';
 import { machinesAffectedByRemovals } from '../kind.js';
 import { nextStepOf, requested } from './decide.js';
-import { requestFor } from './request.js';
+import { isLeftBehind, requestFor } from './request.js';
 
 const TEMPLATE = { apiVersion: 'example.com/v1', kind: 'RebootTemplate', name: 'gentle' };
 const REQUEST = { apiVersion: 'example.com/v1', kind: 'Reboot', resource: 'reboots' };
@@ -308,7 +308,20 @@ it("a request keeps the body's own kind and labels, and none of its identity", (
         'machine.openshift.io/cloned-from-name': 'gentle',
         'machine.openshift.io/cloned-from-groupkind': 'RebootTemplate.example.com',
         'remediation.medik8s.io/node-name': 'n',
+        'drover.dev/machine-uid': ref.uid,
       },
     },
   });
+});
+
+it('a request is left behind only once its own Machine is removed, and nothing else will delete it', () => {
+  const [story, ill] = remediating();
+  const { annotations } = requestFor(story.machine(ill.ref), TEMPLATE, {}, false).metadata;
+  expect(isLeftBehind(story.fleet, annotations)).toBe(false);
+  story.commit(ill.ref, [event('objectRemoved', { instanceReleased: false })]);
+  expect(isLeftBehind(story.fleet, annotations)).toBe(false);
+  story.commit(REMOVALS, [removalEvent('externalRemediationEnded', { machine: ill.ref, outcome: '' })]);
+  expect(isLeftBehind(story.fleet, annotations)).toBe(true);
+  expect(isLeftBehind(story.fleet, { 'drover.dev/machine-uid': 'unknown' })).toBe(false);
+  expect(isLeftBehind(story.fleet, {})).toBe(false);
 });
