@@ -12,22 +12,23 @@ import { watchObjects } from './get-watch.js';
 import { sortedBy } from './sort.js';
 
 export async function runGet(args: string[], options: GetOptions): Promise<void> {
-  const { at, sortBy, watch, watchOnly } = options;
+  const { sortBy, watch, watchOnly } = options;
   if (options.outputWatchEvents && !watch && !watchOnly)
     throw new UserError('--output-watch-events needs --watch');
   const targets = await readTargets(args, options);
   await withController(options, async (controller) => {
     if (watch || watchOnly) return watchObjects(controller, targets, options);
-    const objects = await selectObjects(asOf(controller, at), targets, options);
+    const objects = await selectObjects(asAsked(controller, options), targets, options);
     await show(sortBy ? sortedBy(objects, sortBy) : objects, targets, options);
   });
 }
 
-function asOf(controller: Controller, at: number | undefined): Controller {
+function asAsked(controller: Controller, { at, output, sortBy }: GetOptions): Controller {
+  const brief = output !== 'json' && output !== 'yaml' && !sortBy;
   return {
     ...controller,
     get: (request, call) => controller.get({ ...request, at }, call),
-    listObjects: (request, call) => controller.listObjects({ ...request, at }, call),
+    listObjects: (request, call) => controller.listObjects({ ...request, at, brief }, call),
   };
 }
 

@@ -18,8 +18,10 @@ export interface FieldTerm {
   value: string;
 }
 
+export const selectableFields = (kind: string) => [...COMMON_FIELDS, ...(OWN_FIELDS[kind] ?? [])];
+
 export function parseFieldSelector(text: string, kind: string): FieldTerm[] {
-  const known = [...COMMON_FIELDS, ...(OWN_FIELDS[kind] ?? [])];
+  const known = selectableFields(kind);
   return (text.match(/(?:\\.|[^,])+/gs) ?? []).map((term) => {
     const [, field, sign, value = ''] = /^([^!=]*)(!=|==|=)(.*)$/s.exec(term) ?? [];
     if (field === undefined)

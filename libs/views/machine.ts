@@ -10,6 +10,7 @@ import { REMOVALS } from '../model/removal/state.js';
 import { cloudOf } from '../providers/clouds.js';
 import { type LabelSelector, matches } from '../resources/selector.js';
 import { Annotation, Label } from '../schema/well-known.js';
+import { printableData } from '../util/printable.js';
 import { conditionsOf, launchTrouble, type Surroundings } from './machine-conditions.js';
 import { condition, type Derived, headerOf, timestamp, unlessEmpty } from './metadata.js';
 
@@ -67,6 +68,30 @@ export function machineViewIn(surroundings: Surroundings, machine: Machine, reso
       phase: phaseOf(machine),
       providerStatus: providerStatusOf(machine, surroundings),
     },
+  };
+}
+
+/** What a table and a selector read of a Machine, which is a small part of its view. */
+export function briefMachineView(machine: Machine) {
+  const { ref, vm, node } = machine;
+  const { annotations, labels } = printableData(derivedMetadata(machine));
+  const state = annotations?.[Annotation.instanceState] ?? machine.annotations[Annotation.instanceState];
+  return {
+    kind: ref.kind,
+    metadata: {
+      annotations: { [Annotation.instanceState]: state },
+      creationTimestamp: timestamp(machine.createdAt),
+      labels: Object.assign({}, machine.labels, labels),
+      name: ref.name,
+      namespace: ref.namespace,
+      uid: ref.uid,
+    },
+    spec: { providerID: vm ? vm.instance.providerId : machine.spec.providerID },
+    status: printableData({
+      nodeRef: node && { name: node.name },
+      phase: phaseOf(machine),
+      providerStatus: vm && { imageId: vm.instance.imageId },
+    }),
   };
 }
 

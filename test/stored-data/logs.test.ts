@@ -6,6 +6,10 @@ import { followLog } from '../../libs/eventlog/replay.js';
 import { completeSnapshots, standInFor } from '../../libs/eventlog/snapshots.js';
 import { Fleet } from '../../libs/model/fleet/fleet.js';
 import { IMAGE_VERSION, readImage } from '../../libs/model/fleet/image.js';
+import { COLUMNS } from '../../libs/resources/columns.js';
+import { selectableFields } from '../../libs/resources/field-selector.js';
+import { valueAt } from '../../libs/util/json.js';
+import { briefMachineView } from '../../libs/views/machine.js';
 import { objectView } from '../../libs/views/object.js';
 import { summarize } from '../../libs/views/summary.js';
 import { startNats } from '../support/nats.js';
@@ -32,6 +36,24 @@ describe.each(recordedLogs())('a log of %s', (log) => {
   it('replays to the objects that were served', () => {
     expect(objects.length).toBeGreaterThan(10);
     expectObjects(fold(commits));
+  });
+
+  it("gives a Machine's brief view all that tables and selectors read of the whole one", () => {
+    const fields = selectableFields('Machine');
+    const read = (view) => [
+      view.metadata.labels ?? {},
+      COLUMNS.Machine.map(({ cell }) => cell(view, Date.parse('2040-01-01'))),
+      fields.map((field) => valueAt(view, ...field.split('.'))),
+    ];
+    const [fleet, phases] = [new Fleet(), new Set()];
+    for (const stored of commits) {
+      const { after } = fleet.apply(stored);
+      if (after?.type !== 'machine') continue;
+      const brief = briefMachineView(after.state);
+      expect(read(brief)).toEqual(read(objectView(fleet, after)));
+      phases.add(brief.status.phase);
+    }
+    expect(phases.size).toBeGreaterThan(3);
   });
 
   it('has its commits on the subjects where appends expect them', () => {

@@ -12,6 +12,7 @@ import { Past } from '../../../libs/runtime/past.js';
 import { actorOf } from '../../../libs/service/grpc-server.js';
 import { chunks } from '../../../libs/util/collections.js';
 import { UserError } from '../../../libs/util/errors.js';
+import { briefMachineView } from '../../../libs/views/machine.js';
 import { objectView } from '../../../libs/views/object.js';
 import { lineageSources } from '../archive/lineage.js';
 import { callsAbout, interleave } from '../archive/timeline.js';
@@ -110,7 +111,7 @@ export function controllerService(ports: CommandPorts): ServiceImplementation<Co
       return { objectJson: JSON.stringify(objectView(shown, find(shown, ref))) };
     },
 
-    async *listObjects({ kind, namespace, labelSelector, at, refsOnly }, { signal }) {
+    async *listObjects({ kind, namespace, labelSelector, at, refsOnly, brief }, { signal }) {
       const everywhere = namespace === '' || !kindOf(kind).namespaced;
       const selector = parseSelector(labelSelector);
       const shown = await fleetAt(at, signal);
@@ -125,7 +126,9 @@ export function controllerService(ports: CommandPorts): ServiceImplementation<Co
       }
       const viewsOf = (some: typeof aggregates) =>
         some
-          .flatMap((aggregate) => objectView(shown, aggregate) ?? [])
+          .flatMap((each) =>
+            brief && each.type === 'machine' ? briefMachineView(each.state) : (objectView(shown, each) ?? []),
+          )
           .filter(({ metadata }) => matches(selector, metadata.labels ?? {}));
       // Only the present moves on between pages. The past is viewed while the client reads the page before.
       for (const some of at === undefined ? [aggregates] : chunks(aggregates, PAGE_SIZE))
