@@ -27,10 +27,15 @@ async function start(options = {}) {
 
 it(`${MACHINES} Machines get their instances`, async () => {
   const baselineSeconds = MACHINES * (await baselineSecondsPerLaunch());
-  const { stack, untilEvents } = await start();
+  const stack = await startStack({ simulator: REAL_CLOUD, env: REAL_DELAYS });
+  onTestFinished(stack.stop);
   const appliedAt = Date.now();
   await stack.apply(machineSet('pool', { replicas: MACHINES }));
-  const seconds = ((await untilEvents('instanceLaunched', MACHINES)) - appliedAt) / 1000;
+  // One more reader of the log would take the cores from Drover, so the times are read afterwards.
+  await until('two commits a Machine', async () => (await stack.logLength()) > 2 * MACHINES, {
+    intervalMs: 500,
+  });
+  const seconds = ((await watchEvents(stack)('instanceLaunched', MACHINES)) - appliedAt) / 1000;
 
   const { version } = stack.bus.connection.info;
   const calls = await stack.cloud.requests({ action: 'RunInstances' });

@@ -11,11 +11,11 @@ import { sized } from './size.js';
 export function watchEvents(stack: Stack) {
   const times = new Map<string, number[]>();
   const timesOf = (type: string) => times.get(type) ?? times.set(type, []).get(type);
-  followLog(stack.bus, ({ commit }) => {
+  followLog(stack.bus, ({ commit, storedAt }) => {
     for (const { kind } of commit.events) {
       const running =
         kind.$case === 'instanceObserved' && kind.value.instance.lifecycle === Lifecycle.RUNNING;
-      timesOf(running ? 'running' : kind.$case).push(Date.now());
+      timesOf(running ? 'running' : kind.$case).push(storedAt);
     }
   });
   /** Gives the time of the last. */
