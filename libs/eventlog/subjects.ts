@@ -6,16 +6,22 @@ export interface ObjectName {
 
 const PLAIN = /^[A-Za-z0-9-]+$/;
 
-const NEEDS_ESCAPE = /[^A-Za-z0-9-]/;
+/** Escaping is slow, and each Machine's view looks up its account's key. */
+const escaped = new Map<string, string>();
+const REMEMBERED = 256;
 
 /** Makes any text one subject token: dots, wildcards and spaces lose their meaning. */
 export function escapeToken(text: string): string {
   if (text === '') return '_';
   if (PLAIN.test(text)) return text;
-  if (!NEEDS_ESCAPE.test(text)) return text;
-  return text.replace(/[^A-Za-z0-9-]/gu, (character) =>
+  const known = escaped.get(text);
+  if (known) return known;
+  const token = text.replace(/[^A-Za-z0-9-]/gu, (character) =>
     Buffer.from(character).toString('hex').toUpperCase().replace(/../g, '%$&'),
   );
+  if (escaped.size >= REMEMBERED) escaped.clear();
+  escaped.set(text, token);
+  return token;
 }
 
 /** Identifies a name, in memory and at the end of its LOG and WAKE subjects. */

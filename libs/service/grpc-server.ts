@@ -14,6 +14,7 @@ import {
 import { HealthDefinition, HealthServiceImpl, HealthState } from 'nice-grpc-server-health';
 import { ServerReflection, ServerReflectionService } from 'nice-grpc-server-reflection';
 import { messageOf, UserError } from '../util/errors.js';
+import { lazy } from '../util/lazy.js';
 import { PACKAGE_ROOT } from '../util/package-root.js';
 import { readCredential } from './data-dir.js';
 import { serverCredentials } from './grpc-credentials.js';
@@ -60,7 +61,11 @@ export async function serveGrpc(
 
   const guarded = server.with(authenticate(readCredential(service.dataDir, 'grpc-token')));
   const described = [...names, HealthDefinition.fullName];
-  guarded.add(ServerReflectionService, ServerReflection(readFileSync(DESCRIPTORS), described));
+  // Reading the descriptors would add a tenth of a second to every start.
+  const reflection = lazy(() => ServerReflection(readFileSync(DESCRIPTORS), described));
+  guarded.add(ServerReflectionService, {
+    serverReflectionInfo: (requests, context) => reflection().serverReflectionInfo(requests, context),
+  });
   for (const api of apis) api.addTo(guarded.with(correlateAndReport(service.log)));
 
   await server.listen(formatHostPort(service.settings.grpcListen), serverCredentials(service));

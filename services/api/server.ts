@@ -6,9 +6,10 @@ import { StatusError } from '../../libs/kube/status.js';
 import { resourceOf } from '../../libs/model/fleet/evolve.js';
 import { type Logger, withCorrelation } from '../../libs/service/logger.js';
 import type { Readiness } from '../../libs/service/readiness.js';
+import { lazy } from '../../libs/util/lazy.js';
 import { type AccessPolicy, authorize, checkNamespaceDeletion } from './access/authorize.js';
 import { reviewSelf } from './access/self-reviews.js';
-import { discoveryDocuments, OPENAPI_V2 } from './discovery/documents.js';
+import { discoveryDocuments, OPENAPI_V2, openApiDocuments } from './discovery/documents.js';
 import { encodeSwagger, SWAGGER_PROTOBUF } from './discovery/swagger-protobuf.js';
 import { isApply, MAX_BODY_BYTES, textOf } from './http/body.js';
 import type { Answer, Call } from './http/exchange.js';
@@ -52,8 +53,8 @@ const HANDLERS: Record<string, (ports: ApiPorts, call: Call) => Answer | Promise
 
 export function apiServer(ports: ApiPorts, tls: ServerOptions) {
   const { projection, series, log } = ports;
-  const documents = discoveryDocuments();
-  const binarySwagger = encodeSwagger(documents.get(OPENAPI_V2));
+  const [discovery, openApi] = [discoveryDocuments(), lazy(openApiDocuments)];
+  const binarySwagger = lazy(() => encodeSwagger(openApi().get(OPENAPI_V2)));
   const watchers = new Watchers(projection, ports.watchLimits, series);
   const targets = new WeakMap<FastifyRequest, Target & { user: User }>();
 
@@ -99,12 +100,13 @@ export function apiServer(ports: ApiPorts, tls: ServerOptions) {
     }
     if (!user) throw new StatusError('Unauthorized', 'Unauthorized');
     const root = path.replace(/\/$/, '');
+    const documents = root.startsWith('/openapi/') ? openApi() : discovery;
     const document = request.method === 'GET' && documents.get(root);
     if (document) {
       // Argo CD passes over a group whose discovery fails, but gives up the whole cluster if a list does.
       if (/^\/apis?\//.test(root)) await ports.catchUp();
       const binary = root === OPENAPI_V2 && request.headers.accept?.includes('protobuf');
-      return binary ? reply.type(SWAGGER_PROTOBUF).send(binarySwagger) : reply.send(document);
+      return binary ? reply.type(SWAGGER_PROTOBUF).send(binarySwagger()) : reply.send(document);
     }
     const target = { ...parseTarget(request.method, path, query), user };
     targets.set(request, target);

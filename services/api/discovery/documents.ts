@@ -34,11 +34,6 @@ export function discoveryDocuments(): Map<string, object> {
       .map((groupVersion) => ({ groupVersion, version: versionIn(groupVersion) }));
     return { name, versions, preferredVersion: versions[0] };
   });
-  const specs = API_VERSIONS.map((apiVersion) => [rootOf(apiVersion), openApiOf(apiVersion)] as const);
-  const index = specs.map(([root, spec]) => {
-    const hash = createHash('sha256').update(JSON.stringify(spec)).digest('hex');
-    return [root.slice(1), { serverRelativeURL: `/openapi/v3${root}?hash=${hash}` }];
-  });
   return new Map<string, object>([
     ['/version', { major, minor, gitVersion: `v${KUBERNETES_VERSION}.0+drover` }],
     ['/api', { kind: 'APIVersions', versions: ['v1'], serverAddressByClientCIDRs: [] }],
@@ -47,6 +42,17 @@ export function discoveryDocuments(): Map<string, object> {
       (group) => [`/apis/${group.name}`, { kind: 'APIGroup', apiVersion: 'v1', ...group }] as const,
     ),
     ...API_VERSIONS.map((apiVersion) => [rootOf(apiVersion), resourceList(apiVersion)] as const),
+  ]);
+}
+
+/** They are slow to make, and only some clients ask for them. */
+export function openApiDocuments(): Map<string, object> {
+  const specs = API_VERSIONS.map((apiVersion) => [rootOf(apiVersion), openApiOf(apiVersion)] as const);
+  const index = specs.map(([root, spec]) => {
+    const hash = createHash('sha256').update(JSON.stringify(spec)).digest('hex');
+    return [root.slice(1), { serverRelativeURL: `/openapi/v3${root}?hash=${hash}` }];
+  });
+  return new Map<string, object>([
     [OPENAPI_V2, swagger()],
     ['/openapi/v3', { paths: Object.fromEntries(index) }],
     ...specs.map(([root, spec]) => [`/openapi/v3${root}`, spec] as const),
