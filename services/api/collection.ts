@@ -115,9 +115,9 @@ export class Collection {
     return this.#firstIndex + this.#revisions.findLastIndex((revision) => revision.sequence <= sequence) + 1;
   }
 
-  /** Whether that commit changed several objects. */
+  /** Whether that commit changed several objects. In doubt, true. */
   isShared(sequence: number): boolean {
-    return this.indexAfter(sequence) - this.indexAfter(sequence - 1) > 1;
+    return sequence < this.#oldest || this.indexAfter(sequence) - this.indexAfter(sequence - 1) > 1;
   }
 
   revisionsFrom(index: number, limit = Number.POSITIVE_INFINITY): Revision[] {

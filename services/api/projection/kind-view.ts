@@ -50,8 +50,8 @@ export class KindView {
       const before = this.collection.get(key);
       const after = this.#read(before?.key ?? key, sequence);
       if (!showTheSame(before, after)) this.collection.put(before?.key ?? key, after, sequence);
-      // Another process may have shown its watchers a state that was skipped here.
-      else if (before && this.#costly) this.collection.put(key, before, sequence);
+      // Another process may have shown its watchers a state that was skipped here, or put a change off until this commit.
+      else if (before && this.#readers.sawCostly) this.collection.put(key, before, sequence);
     }
     this.#stale.clear();
     this.#costly = false;

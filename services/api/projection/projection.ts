@@ -43,7 +43,7 @@ export class Projection {
   apply(stored: StoredCommit): void {
     // A snapshot has no events, and fills the fleet without telling of each object.
     const isChange = stored.commit.events.length > 0;
-    if (isChange && stored.sequence > this.#trackAfter) this.#track(this.#position && this.#position + 1);
+    if (isChange && stored.sequence > this.#trackAfter) this.#track();
     const change = this.fleet.apply(stored);
     this.#position = stored.sequence;
     this.#noteWrite(change);
@@ -72,7 +72,7 @@ export class Projection {
   settle(): number {
     clearTimeout(this.#timer);
     this.#timer = undefined;
-    if (this.#position > 0) this.#track(this.#position);
+    if (this.#position > 0) this.#track();
     for (const view of Object.values(this.#views)) view.refresh();
     return this.#position;
   }
@@ -92,9 +92,10 @@ export class Projection {
     return this.#writtenAt.get(uid);
   }
 
-  #track(oldest: number): void {
+  #track(): void {
     if (this.#tracking) return;
     this.#tracking = true;
+    const oldest = this.#position && this.#position + 1;
     for (const view of Object.values(this.#views)) view.load(oldest);
     this.events.collection.forgetHistory(oldest);
   }

@@ -17,6 +17,12 @@ export class Readers {
   readonly #bySignature = new Map<string, Group>();
   readonly #byKey = new Map<string, Group>();
   readonly #byTopic = new MultiMap<string, Group>();
+  #sawCostly = false;
+
+  /** Whether any row has been costly so far. */
+  get sawCostly(): boolean {
+    return this.#sawCostly;
+  }
 
   of(topic: string): Iterable<Pick<Group, 'costly' | 'keys'>> {
     return this.#byTopic.get(topic);
@@ -36,6 +42,7 @@ export class Readers {
 
   #groupFor({ topics, cost }: Trace): Group {
     const costly = cost > CHEAP_COST;
+    this.#sawCostly ||= costly;
     const signature = `${costly}\n${topics.join('\n')}`;
     const known = this.#bySignature.get(signature);
     if (known) return known;

@@ -23,9 +23,11 @@ export function completeVersionOf(projection: Projection, collection: Collection
   return `${collection.isShared(sequence) ? '0' : ''}${versionOf(projection, sequence)}`;
 }
 
+const isComplete = (version: string) => version.startsWith('0');
+
 export function resumeIndex(projection: Projection, collection: Collection, version: string): number {
   const sequence = keptSequenceOf(projection, collection, version);
-  const again = !version.startsWith('0') && collection.isShared(sequence);
+  const again = !isComplete(version) && collection.isShared(sequence);
   return collection.indexAfter(again ? sequence - 1 : sequence);
 }
 
@@ -33,7 +35,11 @@ export function resumeIndex(projection: Projection, collection: Collection, vers
 export function keptSequenceOf(projection: Projection, collection: Collection, version: string): number {
   const [sequence, position] = [sequenceOf(projection, version), projection.settle()];
   if (sequence > position) throw expired(`resource version ${version} is not of this log`);
-  const oldest = Math.max(collection.oldest, projection.fleet.horizon.sequence);
+  // Whoever has all of a commit needs only the changes after it.
+  const oldest = Math.max(
+    collection.oldest - (isComplete(version) ? 1 : 0),
+    projection.fleet.horizon.sequence,
+  );
   if (sequence < oldest)
     throw expired(`too old resource version: ${version} (${versionOf(projection, oldest)})`);
   return sequence;
