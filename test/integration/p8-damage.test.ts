@@ -6,7 +6,7 @@ import { readCommits } from '../../libs/eventlog/commits.js';
 import { readLogEnd } from '../../libs/eventlog/log-end.js';
 import { replayLog } from '../../libs/eventlog/replay.js';
 import { LOG_END } from '../../libs/eventlog/streams.js';
-import { collect } from '../support/backups.js';
+import { collect } from '../support/collect.js';
 import { blocksFolder, flipCommit, recordsOf } from '../support/damage.js';
 import { expectOneInstanceEach, metric, untilResyncs } from '../support/fleet.js';
 import { machineSet, NAMESPACE, type Stack, startStack, until } from '../support/index.js';

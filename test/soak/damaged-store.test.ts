@@ -7,7 +7,7 @@ import { makeStoreReadable } from '../../cli/local/nats-store.js';
 import { LOG } from '../../libs/eventlog/streams.js';
 import { OversightDefinition } from '../../libs/gen/drover/v1/oversight.js';
 import { Random } from '../simulation/random.js';
-import { collect } from '../support/backups.js';
+import { collect } from '../support/collect.js';
 import { blocksFolder, blocksOf, flipBit, recordsOf } from '../support/damage.js';
 import { expectOneInstanceEach, untilResyncs } from '../support/fleet.js';
 import { machineSet, type Stack, startStack, until } from '../support/index.js';

@@ -2,12 +2,7 @@
 import { open } from 'node:fs/promises';
 import { buffer } from 'node:stream/consumers';
 import { decodeBackup, encodeBackup, measureBackup } from '../../cli/backup-file/backup-file.js';
-
-export async function collect<T>(items: AsyncIterable<T>): Promise<T[]> {
-  const all = [];
-  for await (const item of items) all.push(item);
-  return all;
-}
+import { collect } from './collect.js';
 
 export const contentOf = (backup) => ({
   ...backup,

@@ -2,6 +2,7 @@ import { ClientError, Status } from 'nice-grpc';
 import { ApplyOutcome, Cascade, ControllerDefinition } from '../../libs/gen/drover/v1/controller.js';
 import { readCredential } from '../../libs/service/data-dir.js';
 import { connectGrpc } from '../../libs/service/grpc-client.js';
+import { collect } from './collect.js';
 import { NAMESPACE } from './manifests.js';
 
 const CLUSTER_SCOPED = new Set(['Infrastructure', 'ClusterAutoscaler']);
@@ -11,12 +12,6 @@ const CASCADES = { background: Cascade.BACKGROUND, foreground: Cascade.FOREGROUN
 const cascadeOf = (given: string) => CASCADES[given as keyof typeof CASCADES] ?? given;
 const namespaceOf = (kind: string) => (CLUSTER_SCOPED.has(kind) ? '' : NAMESPACE);
 const ref = (kind: string, name: string) => ({ kind, name, namespace: namespaceOf(kind) });
-
-async function collect<T>(items: AsyncIterable<T>): Promise<T[]> {
-  const all = [];
-  for await (const item of items) all.push(item);
-  return all;
-}
 
 /** The controller's commands, for objects in the default namespace. Kinds are spelled as in manifests. */
 export function connectController(address: string, dataDir: string, caFile?: string) {
