@@ -7,7 +7,7 @@ import { type Launch, slotOf } from '../../../libs/model/launch/state.js';
 import type { Machine } from '../../../libs/model/machine/state.js';
 import { networkMayYetAppear } from '../network/machines.js';
 import { blueprintKey, specDigest } from '../shell/blueprint.js';
-import { stepFailed, type World } from '../shell/decision.js';
+import { goneAt, stepFailed, type World } from '../shell/decision.js';
 import { leftoversAfter } from './leftovers.js';
 
 export function followLaunch(machine: Machine, launch: Launch, world: World): DomainEvent[] {
@@ -33,14 +33,18 @@ export function stillWants(machine: Machine | undefined, launch: Launch): boolea
   return machine !== undefined && !machine.deletion && blueprintKey(machine) === launch.blueprintKey;
 }
 
-function inheritFailure(machine: Machine, launch: Launch, { fleet, policy }: World): DomainEvent[] {
+function inheritFailure(
+  machine: Machine,
+  launch: Launch,
+  { fleet, policy, startedAt }: World,
+): DomainEvent[] {
   const { closed, lastFailure } = launch;
   // Another cluster label also makes another request, but only a new providerSpec cuts a delay short (P2).
   const sameSpec = launch.blueprintKey.endsWith(specDigest(machine.spec));
   if (!closed || !lastFailure || !sameSpec || machine.deletion || machine.failed) return [];
   const { error } = lastFailure;
   // Delays run from the launch's own times, so that its members come due together and share the next one.
-  const then = { fleet, policy, now: closed.at };
+  const then = { fleet, policy, startedAt, now: closed.at };
   switch (closed.outcome) {
     case LaunchOutcome.REFUSED:
       return onLaunchError(machine, error, { ...then, askedAt: launch.sealedAt });
@@ -57,14 +61,14 @@ function inheritFailure(machine: Machine, launch: Launch, { fleet, policy }: Wor
 export function onLaunchError(
   machine: Machine,
   error: CloudError,
-  when: Pick<World, 'fleet' | 'policy' | 'now'> & { askedAt?: number },
+  when: Pick<World, 'fleet' | 'policy' | 'now' | 'startedAt'> & { askedAt?: number },
   earlier = machine.failures[Step.LAUNCH],
 ): DomainEvent[] {
   const since = earlier?.error.code === error.code ? earlier.since : when.now;
   // An answer may be recorded long after it was given.
   const { askedAt = when.now } = when;
   const mayPass =
-    (error.mayBeLag && askedAt - since < when.policy.missingTimeout) ||
+    (error.mayBeLag && askedAt < goneAt(since, when)) ||
     (error.lacksNetwork && networkMayYetAppear(machine, when));
   if (error.errorClass !== ErrorClass.INVALID || mayPass)
     return [stepFailed({ failures: { [Step.LAUNCH]: earlier } }, Step.LAUNCH, error, when)];

@@ -164,6 +164,16 @@ describe.each([
     expect(story.settle(a).effects).toEqual(['terminate']);
   });
 
+  it('a restart begins the search anew', () => {
+    find();
+    story.restartAhead();
+    find();
+    expect(story.launch.closed).toBeUndefined();
+    story.now += policy.missingTimeout;
+    find();
+    expect(story.launch.closed.outcome).toBe('LAUNCH_OUTCOME_ABANDONED');
+  });
+
   it('only an unbroken run of complete look-ups abandons the launch', () => {
     find(first);
     story.now += policy.missingTimeout - 1;

@@ -9,7 +9,7 @@ import type { Machine } from '../../../libs/model/machine/state.js';
 import { placementOf } from '../../../libs/providers/placement.js';
 import { type Decision, whenDue } from '../../../libs/runtime/decision.js';
 import { gate, ONLY_READS, type Write, write } from '../../../libs/runtime/gate.js';
-import { backoff, type World } from '../shell/decision.js';
+import { backoff, goneAt, type World } from '../shell/decision.js';
 import { stillWants } from './claim.js';
 
 /** Well inside the 24 hours for which EC2 is known to honour a token. */
@@ -112,12 +112,8 @@ export function onAttempt(
   return nothingCreated ? [failed, close(LaunchOutcome.REFUSED)] : [failed];
 }
 
-export function onLookup(
-  launch: Launch,
-  result: LookupResult,
-  readAt: number,
-  { policy, now }: World,
-): DomainEvent[] {
+export function onLookup(launch: Launch, result: LookupResult, readAt: number, world: World): DomainEvent[] {
+  const { policy, now } = world;
   if (launch.closed) return [];
   if (result.$case === 'error') {
     const error = result.value;
@@ -131,7 +127,7 @@ export function onLookup(
     return [...filled, close(LaunchOutcome.LAUNCHED)];
   }
   const searchedEnough =
-    launch.searchingSince !== undefined && readAt - launch.searchingSince >= policy.missingTimeout;
+    launch.searchingSince !== undefined && readAt >= goneAt(launch.searchingSince, world);
   if (searchedEnough || tokenIsOld(launch, readAt)) return [...filled, close(LaunchOutcome.ABANDONED)];
   return [...filled, event('lookupFinished', { retryAt: now + policy.pendingRequeue })];
 }

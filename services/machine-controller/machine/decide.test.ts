@@ -111,6 +111,15 @@ describe('a read (P6)', () => {
   });
 });
 
+it('gives an error that may be lag the whole timeout again after a restart', () => {
+  const error = cloudError('INVALID', 'InvalidParameterValue', { mayBeLag: true });
+  story.commit(ref, onLaunchError(state(), error, story.world));
+  story.restartAhead();
+  expect(types(story.commit(ref, onLaunchError(state(), error, story.world)))).toEqual(['stepFailed']);
+  story.now += policy.missingTimeout;
+  expect(types(onLaunchError(state(), error, story.world))).toEqual(['machineFailed']);
+});
+
 it('fails on an error that may be lag only once it has lasted', () => {
   const error = cloudError('INVALID', 'InvalidParameterValue', { mayBeLag: true });
   expect(types(story.commit(ref, onLaunchError(state(), error, story.world)))).toEqual(['stepFailed']);

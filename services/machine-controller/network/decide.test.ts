@@ -92,6 +92,19 @@ describe('building', () => {
     expect(story.status.resources[0]).toMatchObject({ state: 'Replacing', reason: 'ResourceMissing' });
   });
 
+  test('an error that may be lag gets the whole timeout again after a restart', () => {
+    const story = started();
+    const lag = cloudError('INVALID', 'InvalidVpcID.NotFound', { mayBeLag: true });
+    story.answerCreate('nat', 'refused', lag);
+    story.restartAhead();
+    for (const phase of ['Provisioning', 'Failed']) {
+      story.next();
+      story.answerCreate('nat', 'refused', lag);
+      expect(story.status.phase).toBe(phase);
+      story.now += policy.missingTimeout;
+    }
+  });
+
   test('an invalid request fails the Network, but one that may be lag has to last', () => {
     const story = started();
     const lag = cloudError('INVALID', 'InvalidVpcID.NotFound', { mayBeLag: true });
@@ -206,6 +219,19 @@ describe('deleting', () => {
     const story = single().build();
     story.delete(story.ref);
     story.next();
+    story.answerDelete('nat', 'nat-1', 'notFound', {});
+    expect(story.callsWhenDue()).toEqual(['delete nat-1']);
+    story.now += policy.missingTimeout;
+    story.answerDelete('nat', 'nat-1', 'notFound', {});
+    expect([story.calls(), story.network]).toEqual([[], undefined]);
+  });
+
+  test('NotFound means "not yet" for the whole timeout after a restart', () => {
+    const story = single().build();
+    story.delete(story.ref);
+    story.next();
+    story.answerDelete('nat', 'nat-1', 'notFound', {});
+    story.restartAhead();
     story.answerDelete('nat', 'nat-1', 'notFound', {});
     expect(story.callsWhenDue()).toEqual(['delete nat-1']);
     story.now += policy.missingTimeout;

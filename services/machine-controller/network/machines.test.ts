@@ -95,6 +95,8 @@ test('just after Ready a missing subnet is lag, but a missing image is not', () 
   story.build();
   expect(reactionTo(story, ref, noSubnet)).toEqual(['stepFailed']);
   expect(reactionTo(story, ref, cloudError('INVALID', 'ImageNotFound'))).toEqual(['machineFailed']);
+  story.restartAhead();
+  expect(reactionTo(story, ref, noSubnet)).toEqual(['stepFailed']);
   story.now += policy.missingTimeout;
   expect(reactionTo(story, ref, noSubnet)).toEqual(['machineFailed']);
 });

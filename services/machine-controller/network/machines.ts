@@ -6,7 +6,7 @@ import { chosenOf, isMissing, type Part } from '../../../libs/model/network/part
 import { networkEvent, networkPhaseOf } from '../../../libs/model/network/state.js';
 import { expectsNetwork, networkHoldingBack, refersTo } from '../../../libs/model/queries/network-use.js';
 import { networksOf } from '../../../libs/model/queries/networks.js';
-import type { World } from '../shell/decision.js';
+import { goneAt, type World } from '../shell/decision.js';
 
 /** Long enough for the rest of a file, or of a folder, to be applied or deleted. */
 export const APPLY_GRACE_MS = 10_000;
@@ -23,11 +23,12 @@ export function followNetwork(machine: Machine, fleet: Fleet): DomainEvent[] {
 /** Whether a subnet that the cloud does not know may only mean "not yet" (P6). */
 export function networkMayYetAppear(
   machine: Machine,
-  { fleet, policy, now }: Pick<World, 'fleet' | 'policy' | 'now'>,
+  world: Pick<World, 'fleet' | 'policy' | 'now' | 'startedAt'>,
 ): boolean {
+  const { fleet, now } = world;
   if (now - machine.createdAt < APPLY_GRACE_MS && expectsNetwork(machine)) return true;
   if (networkHoldingBack(machine, fleet)) return true;
-  const isNew = (time = 0) => now - time < policy.missingTimeout;
+  const isNew = (time = 0) => now < goneAt(time, world);
   const isBeingRemade = (part: Part) =>
     isMissing(part) ||
     part.failure?.final === false ||

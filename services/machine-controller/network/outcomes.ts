@@ -11,7 +11,7 @@ import type { Failure } from '../../../libs/model/common/failures.js';
 import { isInDoubt, type Part } from '../../../libs/model/network/part.js';
 import { type Network, networkEvent, zonesOf } from '../../../libs/model/network/state.js';
 import { needsPlan } from '../../../libs/model/queries/network-steps.js';
-import { backoff, type World } from '../shell/decision.js';
+import { backoff, goneAt, type World } from '../shell/decision.js';
 import { choose, isNew } from './sightings.js';
 
 type PlanResult = NonNullable<PlanNetworkResponse['result']>;
@@ -115,7 +115,7 @@ export function onDelete(
     case 'notFound': {
       // An actuator may answer from one read, without having sent a delete.
       const repeated = copy.deleteFailure?.error.code === NOT_KNOWN_YET.code;
-      return copy.ending || (repeated && sentAt - copy.since >= world.policy.missingTimeout)
+      return copy.ending || (repeated && sentAt >= goneAt(copy.since, world))
         ? gone
         : [networkEvent('resourceDeleteFailed', { key, id, error: NOT_KNOWN_YET, retryAt: later })];
     }
@@ -142,14 +142,7 @@ function retryTime(error: CloudError, earlier: Failure | undefined, { policy, no
 }
 
 /** Only an invalid request is given up, and not while the cloud may just be catching up (P6). */
-function isFinal(
-  error: CloudError,
-  earlier: Failure | undefined,
-  sentAt: number,
-  { policy }: World,
-): boolean {
+function isFinal(error: CloudError, earlier: Failure | undefined, sentAt: number, world: World): boolean {
   const since = earlier?.error.code === error.code ? earlier.since : sentAt;
-  return (
-    error.errorClass === ErrorClass.INVALID && !(error.mayBeLag && sentAt - since < policy.missingTimeout)
-  );
+  return error.errorClass === ErrorClass.INVALID && !(error.mayBeLag && sentAt < goneAt(since, world));
 }

@@ -35,10 +35,13 @@ export interface World {
 }
 
 /**
- * When what has been missing since then counts as gone. Time before this process began is not counted,
- * since it cannot tell having been down from a clock that has jumped ahead.
+ * When the cloud's lag no longer explains what has been missing since then. Time before this process began
+ * is not counted, since it cannot tell having been down from a clock that has jumped ahead.
  */
-export function goneAt(since: number, { startedAt = 0, policy }: World): number {
+export function goneAt(
+  since: number,
+  { startedAt = 0, policy }: Pick<World, 'startedAt' | 'policy'>,
+): number {
   return Math.max(since, startedAt) + policy.missingTimeout;
 }
 

@@ -47,10 +47,17 @@ export class Story {
   fleet = new Fleet();
   cluster = NO_CLUSTER_VIEW;
   now = 1_000_000;
+  startedAt = 0;
   #sequence = 0;
 
   get world() {
-    return { fleet: this.fleet, cluster: this.cluster, policy, now: this.now };
+    return { fleet: this.fleet, cluster: this.cluster, policy, now: this.now, startedAt: this.startedAt };
+  }
+
+  /** The controller starts again, under a clock that has jumped past every timeout. */
+  restartAhead() {
+    this.now += 2 * policy.missingTimeout;
+    this.startedAt = this.now;
   }
 
   /** Goes through the wire format, as a real commit does. */
