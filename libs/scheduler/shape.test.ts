@@ -30,6 +30,8 @@ test('whatever a filter reads changes the shape', () => {
     web({ volumes: [{ name: 'data', persistentVolumeClaim: { claimName: 'one' } }] }),
     web({ volumes: [{ name: 'data', ephemeral: {} }] }),
     web({ volumes: [{ name: 'data', ephemeral: {} }] }),
+    web({ volumes: [{ name: 'data', awsElasticBlockStore: { volumeID: 'vol-1' } }] }),
+    web({ volumes: [{ name: 'data', awsElasticBlockStore: { volumeID: 'vol-2' } }] }),
   ];
   expect(new Set(pods.map(shapeOf)).size).toBe(pods.length);
 });

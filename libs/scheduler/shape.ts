@@ -15,13 +15,14 @@ const ORDINAL_LABELS = new Set([
 
 /**
  * Equal for pods that schedule alike, unless another pod's anti-affinity singles one out by its ordinal.
- * Pods with claims of their own differ. `Simulation.groupAlike` has neither limit.
+ * Pods with claims or disks of their own differ. `Simulation.groupAlike` has neither limit.
  */
 export const shapeOf: (pod: Pod) => string = oncePerObject((pod: Pod) => {
   const labels = Object.entries(pod.metadata.labels ?? {})
     .filter(([key]) => !ORDINAL_LABELS.has(key))
     .sort(([a], [b]) => (a < b ? -1 : 1));
-  return needsOf(pod).key + JSON.stringify([labels, claimNamesOf(pod)]);
+  const disks = pod.spec.volumes?.flatMap((volume) => inTreeDiskOf(volume) ?? []) ?? [];
+  return needsOf(pod).key + JSON.stringify([labels, [...claimNamesOf(pod), ...disks]]);
 });
 
 /** Drops what no decision reads, which is most of a pod. */
